@@ -1,0 +1,30 @@
+# What every target of this project shares: private headers, and warnings for developers.
+function(incompat_defaults target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:fmt::fmt> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  if(INCOMPAT_DEVELOPER)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  endif()
+endfunction()
+
+# Makes the bytes of the files that follow, joined, available to `target` as incompat::embedded::<name>().
+function(incompat_embed target name)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.cpp)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE files)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} "-DINPUTS=${files}" -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${output} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
+# find_package, with an error that says which package to install.
+macro(incompat_need package conda debian)
+  find_package(${package} ${ARGN} QUIET)
+  if(NOT ${package}_FOUND)
+    message(FATAL_ERROR "incompat needs ${package} ${ARGN}. Install `${conda}` from conda-forge or `${debian}` from "
+                        "Debian or Ubuntu, or add its prefix to CMAKE_PREFIX_PATH.")
+  endif()
+endmacro()

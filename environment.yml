@@ -1,0 +1,53 @@
+# The development environment. tools/dev creates it in .env/, and again whenever this file changes.
+name: incompat
+channels:
+  - conda-forge
+dependencies:
+  # Build
+  - cxx-compiler
+  - cmake
+  - ninja
+  - ccache
+  - pkg-config
+  # Libraries
+  - eigen=5
+  - libboost-headers
+  - fmt
+  - cli11
+  - nlohmann_json
+  - libhwy
+  - openblas=*=openmp*
+  - libjpeg-turbo
+  - libpng
+  - zlib
+  - pytorch=2.10=cpu_mkl*
+  - libtorch=2.10=cpu_mkl*
+  - onnxruntime-cpp
+  - openmpi
+  # Python
+  - python=3.12
+  - nanobind
+  - scikit-build-core
+  - numpy
+  - pillow
+  - torchvision
+  - timm
+  - transformers
+  - pip
+  # Tests and linters
+  - doctest
+  - pytest
+  - scipy
+  - scikit-image
+  - scikit-learn
+  - pandas
+  - matplotlib-base
+  - onnx
+  - onnxruntime
+  - selenium
+  - clang=22
+  - clangxx=22
+  - clang-tools=22
+  - compiler-rt=22
+  - ruff
+  - mypy

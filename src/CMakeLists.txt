@@ -1,0 +1,29 @@
+set(rooms support io forms analysis model attribution metrics study render)
+list(TRANSFORM rooms APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+
+add_library(incompat_core STATIC ${sources})
+add_library(incompat::core ALIAS incompat_core)
+set_target_properties(incompat_core PROPERTIES EXPORT_NAME core)
+incompat_defaults(incompat_core)
+target_compile_features(incompat_core PUBLIC cxx_std_20)
+target_include_directories(incompat_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(incompat_core SYSTEM PRIVATE ${INCOMPAT_BOOST_INCLUDE_DIR} ${INCOMPAT_SPECTRA_INCLUDE_DIR})
+# Eigen picks its allocator by the instruction set. One fixed alignment lets matrices pass between this library and
+# a program built with other flags.
+target_compile_definitions(incompat_core PUBLIC EIGEN_MAX_ALIGN_BYTES=64
+                                         PRIVATE EIGEN_DONT_PARALLELIZE)
+set_source_files_properties(support/text.cpp PROPERTIES COMPILE_DEFINITIONS INCOMPAT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(incompat_core PUBLIC Eigen3::Eigen
+                                    PRIVATE incompat::lapack fmt::fmt hwy::hwy ZLIB::ZLIB PNG::PNG JPEG::JPEG
+                                            Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_precompile_headers(incompat_core PRIVATE <Eigen/Core> <fmt/format.h> <fmt/ranges.h> <filesystem> <map> <mutex>)
+
+set(scripts dom pictures charts tables pair input dataset main)
+list(TRANSFORM scripts REPLACE "(.+)" "render/page/\\1.js")
+incompat_embed(incompat_core page_js ${scripts})
+incompat_embed(incompat_core page_css render/page/page.css)
+incompat_embed(incompat_core page_html render/page/page.html)
+
+add_subdirectory(runtimes)
