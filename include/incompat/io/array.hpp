@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+
+#include "incompat/types.hpp"
+
+namespace incompat {
+
+/// An array of any shape, in row-major order.
+struct Array {
+  Shape shape;
+  Vector values;
+  double rounding = kFloat64;  ///< of the type that it was stored in
+
+  [[nodiscard]] static Array of(const Vector& vector);
+  [[nodiscard]] static Array of_matrix(const Rows& matrix);
+  [[nodiscard]] static Array of_number(double number);
+
+  /// The values with the last axis as columns.
+  [[nodiscard]] Eigen::Map<const Rows> matrix() const;
+};
+
+/// Reads a NumPy file of floats, integers or booleans, in either byte order and either memory order.
+[[nodiscard]] Array read_npy(const std::filesystem::path& path);
+
+/// Writes float64, atomically.
+void write_npy(const std::filesystem::path& path, const Array& array);
+
+}  // namespace incompat

@@ -1,0 +1,115 @@
+#include "io/records.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+class Splitter {
+ public:
+  Splitter(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+
+  std::vector<Record> records(std::size_t most = std::numeric_limits<std::size_t>::max()) {
+    std::vector<Record> result;
+    for (; !rest_.empty() && result.size() < most; ++line_) {
+      Record record{.line = line_};
+      do {
+        record.cells.push_back(cell());
+      } while (take_separator());
+      const bool blank = std::ranges::all_of(record.cells, &std::string::empty);
+      if (!blank && !is_comment(record)) result.push_back(std::move(record));
+    }
+    return result;
+  }
+
+ private:
+  /// NumPy's savetxt puts "# " before its header, so a marked line with several filled cells is kept as one.
+  static bool is_comment(Record& record) {
+    std::string& first = record.cells.front();
+    if (!first.starts_with("# ") && (!first.starts_with('#') || record.cells.size() > 1)) return false;
+    if (record.cells.size() == 1 || parse_number(first.substr(1))) return true;
+    first = std::string(trim(first.substr(1)));
+    return false;
+  }
+
+  std::string cell() {
+    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
+    std::string text;
+    if (rest_.starts_with('"')) {
+      // Each round takes one quoted stretch; a doubled quote joins two of them.
+      for (std::size_t end = rest_.find('"', 1); end != std::string_view::npos; end = rest_.find('"', 1)) {
+        text += rest_.substr(1, end - 1);
+        rest_.remove_prefix(end + 1);
+        if (!rest_.starts_with('"')) break;
+        text += '"';
+      }
+      line_ += static_cast<std::size_t>(std::ranges::count(text, '\n'));
+    }
+    const std::size_t end = std::min(rest_.find_first_of(std::string{separator_, '\n'}), rest_.size());
+    text += rest_.substr(0, end);
+    rest_.remove_prefix(end);
+    return std::string(trim(text));
+  }
+
+  bool take_separator() {
+    if (rest_.empty()) return false;
+    const bool more = rest_.front() != '\n';
+    rest_.remove_prefix(1);
+    return more;
+  }
+
+  std::string_view rest_;
+  char separator_;
+  std::size_t line_ = 1;
+};
+
+/// How many of the first rows agree on a width above one.
+std::size_t agreement(std::string_view text, char separator) {
+  std::map<std::size_t, std::size_t> rows_by_width;
+  std::size_t best = 0;
+  for (const Record& record : Splitter(text, separator).records(200)) {
+    if (record.cells.size() > 1) best = std::max(best, ++rows_by_width[record.cells.size()]);
+  }
+  return best;
+}
+
+char separator_of(std::string_view text) {
+  if (text.starts_with("sep=") && text.size() > 4) return text[4];  // as Excel writes it
+  // The comma comes late, since decimal commas make it look like a separator.
+  char best = ',';
+  std::size_t most = 0;
+  for (const char separator : {'\t', ';', '|', ','}) {
+    const std::size_t rows = agreement(text, separator);
+    if (rows > most + (separator == ',' && most > 1 ? 1 : 0)) {
+      best = separator;
+      most = rows;
+    }
+  }
+  return most == 0 && agreement(text, ' ') > 1 ? ' ' : best;
+}
+
+std::string text_of(std::string_view bytes) {
+  require(!bytes.starts_with("PK\x03\x04") && !bytes.starts_with("\xD0\xCF"), "this is a workbook. Save it as CSV.");
+  std::string text = decode_text(bytes);
+  require(text.find('\0') == std::string::npos, "this is not a text file. Save it as text in UTF-8.");
+  return text;
+}
+
+}  // namespace
+
+Records parse_records(std::string_view bytes) {
+  const std::string text = text_of(bytes);
+  const char separator = separator_of(text);
+  Records records{.separator = separator, .rows = Splitter(text, separator).records()};
+  if (text.starts_with("sep=") && !records.rows.empty()) records.rows.erase(records.rows.begin());
+  return records;
+}
+
+std::vector<Record> parse_lines(std::string_view bytes) { return Splitter(text_of(bytes), '\n').records(); }
+
+}  // namespace incompat::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace incompat::detail {
+
+struct Record {
+  std::size_t line = 0;  ///< where it starts in the file, from 1
+  std::vector<std::string> cells;
+};
+
+struct Records {
+  char separator = ',';
+  std::vector<Record> rows;
+};
+
+/// Splits delimited text into trimmed cells, without blank rows and comments. Finds the separator.
+[[nodiscard]] Records parse_records(std::string_view bytes);
+
+/// The lines of a text file that are not blank or comments, trimmed and unquoted, each as a record of one cell.
+[[nodiscard]] std::vector<Record> parse_lines(std::string_view bytes);
+
+}  // namespace incompat::detail

@@ -1,0 +1,205 @@
+#include "io/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+
+#include "io/records.hpp"
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+}
+
+/// Whether the digits before the decimal mark come in threes, as in "12,345,678".
+bool is_grouped(std::string_view whole, char mark) {
+  if (whole.starts_with('-') || whole.starts_with('+')) whole.remove_prefix(1);
+  const auto groups = split(whole, mark);
+  const auto has_three = [](const std::string& group) { return group.size() == 3; };
+  return !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
+         std::all_of(groups.begin() + 1, groups.end(), has_three);
+}
+
+std::optional<double> cell_value(std::string text, char decimal) {
+  if (lower(text) == "true" || lower(text) == "false") return lower(text) == "true" ? 1 : 0;
+  replace_all(text, "\u2212", "-");
+  replace_all(text, "\u00A0", " ");
+  replace_all(text, "\u202F", " ");
+  for (const char mark : {decimal == '.' ? ',' : '.', ' ', '\''}) {
+    const std::size_t last = text.rfind(mark);
+    if (last == std::string::npos) continue;
+    const std::size_t point = text.find(decimal);
+    if (point < last || !is_grouped(std::string_view(text).substr(0, point), mark)) return std::nullopt;
+    std::erase(text, mark);
+  }
+  std::ranges::replace(text, decimal, '.');
+  const auto value = parse_number(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+bool is_number(const std::string& cell) { return cell_value(cell, '.') || cell_value(cell, ','); }
+
+std::size_t filled(const Record& record) {
+  return record.cells.size() - static_cast<std::size_t>(std::ranges::count(record.cells, ""));
+}
+
+std::size_t numbers(const Record& record) {
+  return static_cast<std::size_t>(std::ranges::count_if(record.cells, is_number));
+}
+
+std::size_t width_of(const Record& record) {
+  std::size_t width = record.cells.size();
+  while (width > 0 && record.cells[width - 1].empty()) --width;
+  return width;
+}
+
+/// What pandas writes above columns that have no names.
+bool counts_columns(const Record& record) {
+  const std::size_t first = record.cells[0].empty() ? 1 : 0;
+  for (std::size_t i = first; i < width_of(record); ++i) {
+    if (record.cells[i] != std::to_string(i - first)) return false;
+  }
+  return filled(record) > 2;
+}
+
+struct Sections {
+  const Record* header = nullptr;
+  std::span<const Record> body;
+};
+
+/// The body starts at the first row that holds about as many numbers as any. The header is the row before it, if
+/// that is about as wide; whatever stands above is a title.
+Sections sections_of(const std::vector<Record>& rows, Table& table) {
+  std::size_t most = 0;
+  for (const Record& row : std::span(rows).first(std::min<std::size_t>(rows.size(), 200))) {
+    most = std::max(most, numbers(row));
+  }
+  require(most > 0, "the table has no row of numbers. Put one input in each row, under a header.");
+  auto start = std::ranges::find_if(rows, [&](const Record& row) { return 2 * numbers(row) > most; });
+  const auto is_wide = [&](const Record& row) { return 2 * width_of(row) > width_of(*start); };
+  // A first row with gaps or words in it is still data, and must be reported as such.
+  while (start != rows.begin() && numbers(start[-1]) > 0 && start[-1].cells.size() == start->cells.size() &&
+         (start - 1 != rows.begin() ? is_wide(start[-2]) : numbers(start[-1]) == filled(start[-1]))) {
+    --start;
+  }
+  if (start != rows.begin() && is_wide(start[-1])) return {&start[-1], {start, rows.end()}};
+  if (counts_columns(*start) && start + 1 != rows.end()) {
+    table.notices.emplace_back("The first row counts 0, 1, 2, …, so it is read as the header.");
+    return {&*start, {start + 1, rows.end()}};
+  }
+  return {nullptr, {start, rows.end()}};
+}
+
+struct Column {
+  std::size_t position;
+  std::string name;
+};
+
+const std::string& cell_at(const Record& row, const Column& column) {
+  static const std::string nothing;
+  return column.position < row.cells.size() ? row.cells[column.position] : nothing;
+}
+
+std::string place_of(const Record& row, const Column& column) {
+  return fmt::format("row {}, column {}{}", row.line, column.position + 1,
+                     column.name.empty() ? "" : fmt::format(" ('{}')", printable(column.name)));
+}
+
+std::vector<Column> columns_of(const Sections& sections, const TableOptions& options, Table& table) {
+  std::size_t width = sections.header != nullptr ? width_of(*sections.header) : 0;
+  for (const Record& row : sections.body) {
+    require(sections.header == nullptr || width_of(row) <= width,
+            "row {} has {} cells, but the header has {}. Name every column, and quote cells that hold the separator.",
+            row.line, width_of(row), width);
+    width = std::max(width, width_of(row));
+  }
+  std::vector<Column> columns;
+  for (std::size_t i = 0; i < width; ++i) {
+    const Column column{i, sections.header != nullptr ? sections.header->cells[i] : ""};
+    const auto is_empty = [&](const Record& row) { return cell_at(row, column).empty(); };
+    if (column.name.empty() && std::ranges::all_of(sections.body, is_empty)) continue;
+    if (i == 0 && sections.header != nullptr && (column.name.empty() || column.name == "Unnamed: 0")) {
+      table.notices.emplace_back("The first column has no name, so it is left out as a row index.");
+      continue;
+    }
+    columns.push_back(column);
+  }
+  for (const std::string& unwanted : options.leave_out) {
+    auto found = std::ranges::find(columns, unwanted, &Column::name);
+    if (found == columns.end()) {
+      found = std::ranges::find_if(columns, [&](const Column& column) {
+        return lower(column.name) == lower(trim(unwanted)) || std::to_string(column.position + 1) == unwanted;
+      });
+    }
+    require(found != columns.end(), "there is no column '{}' to leave out. Give its name, or its number from 1 to {}.",
+            unwanted, width);
+    columns.erase(found);
+  }
+  require(!columns.empty(), "no column of the table is left. Leave out fewer.");
+  return columns;
+}
+
+char decimal_mark(const Sections& sections, const std::vector<Column>& columns, char separator) {
+  std::string doubt;
+  for (const Record& row : sections.body) {
+    for (const Column& column : columns) {
+      const std::string& cell = cell_at(row, column);
+      const auto with_point = cell_value(cell, '.');
+      const auto with_comma = cell_value(cell, ',');
+      if (with_point.has_value() != with_comma.has_value()) return with_point ? '.' : ',';
+      const bool usual = separator != ';' && cell.find(',') == std::string::npos;
+      if (with_point != with_comma && !usual && doubt.empty()) {
+        doubt = fmt::format("'{}' in {}", cell, place_of(row, column));
+      }
+    }
+  }
+  require(doubt.empty(), "{} could have a decimal mark or a thousands mark. Pass --decimal point or --decimal comma.",
+          doubt);
+  return '.';
+}
+
+}  // namespace
+
+Table parse_table(std::string_view bytes, const TableOptions& options) {
+  require(options.decimal.empty() || options.decimal == "point" || options.decimal == "comma",
+          "'{}' is not a decimal mark. Use point or comma.", options.decimal);
+  Records records = parse_records(bytes);
+  Table table;
+  Sections sections = sections_of(records.rows, table);
+  const std::vector<Column> columns = columns_of(sections, options, table);
+  char decimal = options.decimal == "comma" ? ',' : '.';
+  if (options.decimal.empty()) decimal = decimal_mark(sections, columns, records.separator);
+
+  std::vector<double> values;
+  for (const Record& row : sections.body) {
+    if (sections.header != nullptr && row.cells == sections.header->cells) continue;  // files joined end to end
+    for (const Column& column : columns) {
+      const std::string& cell = cell_at(row, column);
+      const auto value = cell_value(cell, decimal);
+      if (value) {
+        values.push_back(*value);
+        continue;
+      }
+      const auto missing = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"};
+      require(std::ranges::find(missing, lower(cell)) == missing.end(),
+              "the value in {} is missing. Fill it in, or remove the row.", place_of(row, column));
+      refuse("'{}' in {} is not a number. Correct it, or leave the column out with --label-column.", printable(cell),
+             place_of(row, column));
+    }
+  }
+  const auto width = std::ssize(columns);
+  table.values = Eigen::Map<const Rows>(values.data(), std::ssize(values) / width, width);
+  if (sections.header != nullptr) {
+    for (const Column& column : columns) table.names.push_back(column.name);
+  }
+  return table;
+}
+
+}  // namespace incompat::detail

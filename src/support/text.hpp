@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace incompat::detail {
+
+[[nodiscard]] std::string_view trim(std::string_view text);
+[[nodiscard]] std::string lower(std::string_view text);
+[[nodiscard]] std::vector<std::string> split(std::string_view text, char separator);
+
+/// The number that the whole text spells, whatever the locale.
+[[nodiscard]] std::optional<double> parse_number(std::string_view text);
+[[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// A shape as NumPy prints it: "(3, 224, 224)".
+[[nodiscard]] std::string shape_text(const std::vector<std::int64_t>& shape);
+
+/// Bytes of a text file as UTF-8 with "\n" line ends. Reads UTF-8 and UTF-16, and falls back on Windows-1252.
+[[nodiscard]] std::string decode_text(std::string_view bytes);
+
+/// The text itself if it is UTF-8, and else its reading as Windows-1252.
+[[nodiscard]] std::string as_utf8(std::string_view text);
+
+[[nodiscard]] std::string base64(std::string_view bytes);
+
+/// Text that stays text inside HTML or SVG, attributes included.
+[[nodiscard]] std::string escape_markup(std::string_view text);
+
+/// Text without the control characters that a terminal would obey.
+[[nodiscard]] std::string printable(std::string_view text);
+
+/// One word for a POSIX shell.
+[[nodiscard]] std::string shell_word(std::string_view text);
+
+}  // namespace incompat::detail
