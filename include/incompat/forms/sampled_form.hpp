@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+
+#include "incompat/forms/bit_rows.hpp"
+#include "incompat/forms/quadratic_form.hpp"
+
+namespace incompat {
+
+namespace detail {
+class Sample;
+}
+
+/// The draws of a metric: Q(phi) = sum_i w_i |G_i phi - y_i|^2 / sum_i w_i, each G_i being `rows_per_draw` rows of G.
+struct Draws {
+  Matrix G;
+  Vector y;
+  Vector weights{};  ///< one for each draw; all 1 when empty
+  Index rows_per_draw = 1;
+
+  /// One label for each draw, equal for draws that share randomness. When empty, each draw's label is its position.
+  std::vector<std::int64_t> groups{};
+  double rounding = kFloat64;
+};
+
+/// A form with the draws behind it, from which its sampling error is estimated. A draw's label modulo 20 puts it in
+/// one of 20 groups, which the jackknife leaves out in turn. A plain QuadraticForm converts to one without error.
+class SampledForm {
+ public:
+  SampledForm(QuadraticForm exact);  // NOLINT(google-explicit-constructor): an exact form is a special case
+
+  [[nodiscard]] static SampledForm from_draws(Draws draws);
+
+  /// Scalar draws whose rows are zeros and ones.
+  [[nodiscard]] static SampledForm from_masks(BitRows masks, Vector targets);
+
+  [[nodiscard]] const QuadraticForm& form() const { return form_; }
+
+  /// 0 for an exact form.
+  [[nodiscard]] Index draws() const;
+
+  /// Whether A is a sample mean too. Otherwise it is exact, and at most b and c are sampled.
+  [[nodiscard]] bool has_sampled_matrix() const;
+
+  /// Whether A was sampled from fewer than five rows for each feature, so that the optimum fits noise.
+  [[nodiscard]] bool underdetermined() const;
+
+  /// For the library's own use.
+  explicit SampledForm(std::shared_ptr<const detail::Sample> sample);
+  [[nodiscard]] const detail::Sample* sample() const { return sample_.get(); }
+
+ private:
+  std::shared_ptr<const detail::Sample> sample_;
+  QuadraticForm form_;
+};
+
+/// Reads a .npz or .json file with A, b and c, or with rows G, targets y and optional weights w.
+[[nodiscard]] SampledForm read_form(const std::filesystem::path& path);
+
+/// Writes a .npz file, atomically, with what the intervals need.
+void write_form(const std::filesystem::path& path, const SampledForm& form);
+
+}  // namespace incompat

@@ -1,0 +1,85 @@
+#include "forms/factor.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace incompat::detail {
+
+Factor::Factor(Matrix T, Order order, Vector scale, double cutoff)
+    : T_(std::move(T)), order_(std::move(order)), scale_(std::move(scale)), cutoff_(cutoff) {}
+
+Factor Factor::of_matrix(const Matrix& A, const Vector& scale, double cutoff) {
+  const Vector inverse = scale.cwiseInverse();
+  auto [T, order] = pivoted_cholesky(inverse.asDiagonal() * A * inverse.asDiagonal(), cutoff);
+  return {std::move(T), std::move(order), scale, cutoff};
+}
+
+double Factor::conditioning() const { return rank() == 0 ? 1 : T_.diagonal().cwiseAbs2().minCoeff(); }
+
+Matrix Factor::root() const {
+  Matrix R(rank(), dimension());
+  for (Index k = 0; k < dimension(); ++k) R.col(order_[k]) = T_.col(k) * scale_[order_[k]];
+  return R;
+}
+
+Vector Factor::root_times(const Vector& x) const { return T_ * Vector(x(order_).cwiseProduct(scale_(order_))); }
+
+Vector Factor::root_transposed_times(const Vector& z) const {
+  Vector x(dimension());
+  x(order_) = Vector(T_.transpose() * z);
+  return x.cwiseProduct(scale_);
+}
+
+Vector Factor::solve_root_transposed(const Vector& b) const {
+  const Vector scaled = b(order_).cwiseQuotient(scale_(order_));
+  return solve_upper(T_, scaled.head(rank()), Transposed::kYes);
+}
+
+Vector Factor::solve_root(const Vector& z) const {
+  Vector x = Vector::Zero(dimension());
+  if (z.isZero(0)) return x;
+  // Without other columns that depend on the pivots, the basic solution is the least.
+  if (T_.rightCols(dimension() - rank()).isZero(0)) {
+    const Vector basic = solve_upper(T_, z);
+    for (Index k = 0; k < rank(); ++k) x[order_[k]] = basic[k] / scale_[order_[k]];
+    return x;
+  }
+  RowSpace& space = *row_space_;
+  std::call_once(space.made, [&] {
+    // With large rows first and pivoted columns, Householder QR is accurate in each row, however they are scaled.
+    const Matrix R = root();
+    const Vector size = R.cwiseAbs().colwise().maxCoeff();
+    space.by_size = order_;
+    std::ranges::stable_sort(space.by_size, [&](Index i, Index j) { return size[i] > size[j]; });
+    space.qr = std::make_unique<Qr>(R(Eigen::placeholders::all, space.by_size).transpose(), Qr::Pivoting::kColumns);
+  });
+  Vector rotated = Vector::Zero(dimension());
+  rotated.head(rank()) = solve_upper(space.qr->packed(), z(space.qr->order()), Transposed::kYes);
+  x(space.by_size) = space.qr->apply(std::move(rotated), Transposed::kNo);
+  return x;
+}
+
+Vector scale_of(const Vector& diagonal) { return (diagonal.array() > 0).select(diagonal.cwiseAbs().cwiseSqrt(), 1.0); }
+
+RowFactor factor_rows(const Matrix& rows, const Vector& scale, double cutoff, Index least_rank, Index most_rank) {
+  // Powers of two, so that scaling adds no rounding of its own.
+  const Vector exact = scale.unaryExpr([](double size) { return std::ldexp(1.0, std::ilogb(size)); });
+  Qr qr(rows * exact.cwiseInverse().asDiagonal(), Qr::Pivoting::kColumns);
+  Index rank = 0;
+  while (rank < std::min(qr.size(), most_rank) && qr.pivot(rank) > (rank < least_rank ? 0 : std::sqrt(cutoff))) ++rank;
+  Factor factor(qr.R(rank), qr.order(), exact, cutoff);
+  return {std::move(qr), std::move(factor)};
+}
+
+double matrix_cutoff(Index dimension, double rounding) {
+  // Short types are stored short but computed longer, and a cut-off that grew with d would swallow whole forms.
+  return std::min(4 * static_cast<double>(dimension) * rounding, std::max(1e-3, 4 * rounding));
+}
+
+double rows_cutoff(Index rows, Index dimension, double rounding) {
+  const auto d = static_cast<double>(dimension);
+  const double arithmetic = 16 * kFloat64 * (d + std::sqrt(static_cast<double>(rows)));
+  return std::pow(std::max(arithmetic, 2 * rounding * std::sqrt(d)), 2);
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,177 @@
+#include "forms/linalg.hpp"
+
+#include <fmt/format.h>
+
+#include <complex>
+#include <numeric>
+#include <stdexcept>
+
+#define lapack_complex_float std::complex<float>    // NOLINT(readability-identifier-naming): LAPACKE's name
+#define lapack_complex_double std::complex<double>  // NOLINT(readability-identifier-naming)
+#include <cblas.h>
+#include <lapacke.h>
+
+namespace incompat::detail {
+namespace {
+
+constexpr int kLayout = LAPACK_COL_MAJOR;
+
+int narrow(Index size) { return static_cast<int>(size); }
+
+template <class M>
+int stride_of(const M& matrix) {
+  return narrow(std::max<Index>(1, matrix.outerStride()));
+}
+
+auto blas_flag(Transposed transposed) { return transposed == Transposed::kYes ? CblasTrans : CblasNoTrans; }
+
+void check(int status, const char* routine) {
+  if (status == LAPACK_WORK_MEMORY_ERROR) throw std::bad_alloc();
+  if (status != 0) throw std::runtime_error(fmt::format("LAPACK's {} failed with status {}", routine, status));
+}
+
+Order from_pivots(const std::vector<lapack_int>& pivots) {
+  Order order(pivots.begin(), pivots.end());
+  for (Index& position : order) --position;
+  return order;
+}
+
+}  // namespace
+
+Matrix product(const MatrixView& left, const MatrixView& right, Transposed of_left, Transposed of_right) {
+  const Index inner = of_left == Transposed::kYes ? left.rows() : left.cols();
+  Matrix result = Matrix::Zero(of_left == Transposed::kYes ? left.cols() : left.rows(),
+                               of_right == Transposed::kYes ? right.rows() : right.cols());
+  if (result.size() == 0 || inner == 0) return result;
+  cblas_dgemm(CblasColMajor, blas_flag(of_left), blas_flag(of_right), narrow(result.rows()), narrow(result.cols()),
+              narrow(inner), 1, left.data(), stride_of(left), right.data(), stride_of(right), 1, result.data(),
+              stride_of(result));
+  return result;
+}
+
+void mirror_upper(Matrix& M) {
+  // In tiles, since a plain transpose of a large matrix misses the cache on every entry.
+  constexpr Index kTile = 32;
+  for (Index first = 0; first < M.rows(); first += kTile) {
+    for (Index row = first + 1; row < M.rows(); ++row) {
+      for (Index column = first; column < std::min(row, first + kTile); ++column) M(row, column) = M(column, row);
+    }
+  }
+}
+
+Matrix gram(const MatrixView& M) {
+  Matrix result = Matrix::Zero(M.cols(), M.cols());
+  if (M.size() == 0) return result;
+  cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, narrow(M.cols()), narrow(M.rows()), 1, M.data(), stride_of(M), 1,
+              result.data(), stride_of(result));
+  mirror_upper(result);
+  return result;
+}
+
+Vector solve_upper(const MatrixView& T, Vector x, Transposed transposed) {
+  if (x.size() == 0) return x;
+  cblas_dtrsv(CblasColMajor, CblasUpper, blas_flag(transposed), CblasNonUnit, narrow(x.size()), T.data(), stride_of(T),
+              x.data(), 1);
+  return x;
+}
+
+PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
+  std::vector<lapack_int> pivots(A.rows());
+  std::iota(pivots.begin(), pivots.end(), 1);
+  lapack_int rank = 0;
+  // LAPACK does not compare its first pivot with the cut-off.
+  if (A.size() > 0 && A.diagonal().maxCoeff() > cutoff) {
+    const int status = LAPACKE_dpstrf(kLayout, 'U', narrow(A.rows()), A.data(), stride_of(A), pivots.data(), &rank, cutoff);
+    check(std::min(status, 0), "dpstrf");
+  }
+  if (rank < A.rows()) A = A.topRows(rank).eval();
+  A.triangularView<Eigen::StrictlyLower>().setZero();
+  return {std::move(A), from_pivots(pivots)};
+}
+
+Qr::Qr(Matrix M, Pivoting pivoting) : packed_(std::move(M)), tau_(std::min(packed_.rows(), packed_.cols())) {
+  const int rows = narrow(packed_.rows());
+  const int columns = narrow(packed_.cols());
+  std::vector<lapack_int> pivots(columns, 0);
+  if (pivoting == Pivoting::kColumns && size() > 0) {
+    check(LAPACKE_dgeqp3(kLayout, rows, columns, packed_.data(), rows, pivots.data(), tau_.data()), "dgeqp3");
+  } else {
+    std::iota(pivots.begin(), pivots.end(), 1);
+    if (size() > 0) check(LAPACKE_dgeqrf(kLayout, rows, columns, packed_.data(), rows, tau_.data()), "dgeqrf");
+  }
+  order_ = from_pivots(pivots);
+}
+
+Matrix Qr::R(Index rows) const { return packed_.topRows(rows).triangularView<Eigen::Upper>(); }
+
+Matrix Qr::Q(Index columns) const {
+  Matrix Q = packed_.leftCols(columns);
+  if (columns == 0) return Q;
+  check(LAPACKE_dorgqr(kLayout, narrow(Q.rows()), narrow(columns), narrow(columns), Q.data(), stride_of(Q), tau_.data()),
+        "dorgqr");
+  return Q;
+}
+
+Vector Qr::apply(Vector x, Transposed transposed) const {
+  for (Index step = 0; step < size(); ++step) {
+    const Index k = transposed == Transposed::kYes ? step : size() - 1 - step;
+    const auto below = packed_.col(k).tail(x.size() - k - 1);
+    const double amount = tau_[k] * (x[k] + below.dot(x.tail(below.size())));
+    x[k] -= amount;
+    x.tail(below.size()) -= amount * below;
+  }
+  return x;
+}
+
+Matrix congruence(Matrix A, const MatrixView& T) {
+  if (A.size() == 0) return A;
+  check(LAPACKE_dsygst_work(kLayout, 1, 'U', narrow(A.rows()), A.data(), stride_of(A), T.data(), stride_of(T)), "dsygst");
+  return A;
+}
+
+SymmetricEigen::SymmetricEigen(Matrix M)
+    : reflections_(std::move(M)), tau_(reflections_.rows()), values_(tau_.size()), vectors_(tau_.size(), tau_.size()) {
+  const int size = narrow(values_.size());
+  if (size == 0) return;
+  Vector beside(size);
+  check(LAPACKE_dsytrd(kLayout, 'U', size, reflections_.data(), size, values_.data(), beside.data(), tau_.data()),
+        "dsytrd");
+  check(LAPACKE_dstedc(kLayout, 'I', size, values_.data(), beside.data(), vectors_.data(), size), "dstedc");
+}
+
+Vector SymmetricEigen::reflect(Vector x, Transposed transposed) const {
+  const Index count = x.size() - 1;
+  for (Index step = 0; step < count; ++step) {
+    const Index k = transposed == Transposed::kYes ? count - 1 - step : step;
+    const auto above = reflections_.col(k + 1).head(k);
+    const double amount = tau_[k] * (x[k] + above.dot(x.head(k)));
+    x[k] -= amount;
+    x.head(k) -= amount * above;
+  }
+  return x;
+}
+
+Vector SymmetricEigen::apply(const Vector& x, Transposed transposed) const {
+  if (transposed == Transposed::kYes) return vectors_.transpose() * reflect(x, transposed);
+  return reflect(vectors_ * x, transposed);
+}
+
+RightSingular right_singular(Matrix M) {
+  const int rows = narrow(M.rows());
+  const int columns = narrow(M.cols());
+  RightSingular result{Vector::Zero(columns), Matrix::Identity(columns, columns)};
+  if (M.size() == 0) return result;
+  Matrix left(rows, std::min(rows, columns));
+  Matrix spare = M;
+  if (LAPACKE_dgesdd(kLayout, rows < columns ? 'A' : 'S', rows, columns, M.data(), rows, result.values.data(),
+                     left.data(), rows, result.vectors.data(), columns) != 0) {
+    // Divide and conquer fails on rare matrices that the slower QR iteration handles.
+    check(LAPACKE_dgesvd(kLayout, 'N', 'A', rows, columns, spare.data(), rows, result.values.data(), nullptr, 1,
+                         result.vectors.data(), columns, left.data()),
+          "dgesvd");
+  }
+  result.vectors.transposeInPlace();
+  return result;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <map>
+#include <mutex>
+
+#include "forms/curvature.hpp"
+#include "incompat/forms/sampled_form.hpp"
+#include "incompat/io/array.hpp"
+
+namespace incompat::detail {
+
+inline constexpr int kGroups = 20;
+
+/// Below this many rows for each feature, a sampled A is mostly noise.
+inline constexpr Index kRowsPerFeature = 5;
+
+using GroupSet = std::bitset<kGroups>;
+
+/// The encoded arrays of a form file, by name.
+using FormArrays = std::map<std::string, std::string>;
+
+/// Draws in groups, from any choice of which a form can be made.
+class Sample {
+ public:
+  struct Facts {
+    Index draws = 0;
+    Index rows = 0;  ///< more than the draws when those are vectors
+    bool sampled_matrix = true;
+    Vector group_weights = Vector::Zero(kGroups);
+  };
+
+  explicit Sample(Facts facts) : facts_(std::move(facts)) {}
+  Sample(const Sample&) = delete;
+  Sample& operator=(const Sample&) = delete;
+  virtual ~Sample() = default;
+
+  [[nodiscard]] const Facts& facts() const { return facts_; }
+  [[nodiscard]] double weight_of(GroupSet groups) const;
+
+  [[nodiscard]] virtual QuadraticForm form_from(GroupSet groups) const = 0;
+  virtual void store(FormArrays& arrays) const = 0;
+
+  /// Kept after its first use, unless it is a large dense form.
+  [[nodiscard]] QuadraticForm without(int group, const QuadraticForm& whole) const;
+
+ private:
+  Facts facts_;
+  mutable std::mutex mutex_;
+  mutable std::array<std::optional<QuadraticForm>, kGroups> kept_;
+};
+
+/// The form without one group; an exact form is its own.
+[[nodiscard]] QuadraticForm without_group(const SampledForm& form, int group);
+
+/// The form of the first or second half of the draws, which are independent.
+[[nodiscard]] QuadraticForm half_of(const SampledForm& form, int half);
+
+/// The group's share of the weight; 0 for an exact form.
+[[nodiscard]] double share_of(const SampledForm& form, int group);
+
+/// How many groups hold draws; all of them for an exact form.
+[[nodiscard]] int groups_in(const SampledForm& form);
+
+/// Sums over each group's draws, from which b and c follow when A is known:
+///
+///     b = mean(cross)                              without `mean_row`
+///     b = mean_row * mean(y) + cov(row, y)         with it, which removes the noise of the rows' own mean
+struct GroupSums {
+  GroupSums() = default;
+  GroupSums(Index dimension, Vector known_mean_row);
+
+  /// Counts a draw and its target, and returns its group, to which the caller adds its row.
+  Index count(Index label, double target);
+
+  Index rows_per_draw = 1;
+  Vector counts;
+  Matrix cross;    ///< d × groups: row * y
+  Vector squares;  ///< |y|^2
+  Vector mean_row;
+  Matrix rows;  ///< d × groups; this and `targets` are kept only with `mean_row`
+  Vector targets;
+};
+
+[[nodiscard]] SampledForm with_known_matrix(std::shared_ptr<const Curvature> A, GroupSums sums);
+
+[[nodiscard]] std::string encode_form(const SampledForm& form);
+[[nodiscard]] SampledForm decode_form(std::string_view bytes);
+
+}  // namespace incompat::detail

@@ -1,0 +1,60 @@
+#include "forms/sample.hpp"
+#include "forms/structure.hpp"
+
+namespace incompat {
+namespace detail {
+
+double Sample::weight_of(GroupSet groups) const {
+  double weight = 0;
+  for (int group = 0; group < kGroups; ++group) weight += groups[group] ? facts_.group_weights[group] : 0;
+  return weight;
+}
+
+QuadraticForm Sample::without(int group, const QuadraticForm& whole) const {
+  const GroupSet others = GroupSet().set().reset(group);
+  if (facts_.group_weights[group] == 0 || weight_of(others) == 0) return whole;
+  if (facts_.sampled_matrix && whole.dimension() > kSmallForm) return form_from(others);
+  const std::scoped_lock lock(mutex_);
+  auto& kept = kept_.at(group);
+  if (!kept) kept = form_from(others);
+  return *kept;
+}
+
+QuadraticForm without_group(const SampledForm& form, int group) {
+  return form.sample() == nullptr ? form.form() : form.sample()->without(group, form.form());
+}
+
+QuadraticForm half_of(const SampledForm& form, int half) {
+  const GroupSet even(0x55555);
+  const GroupSet groups = half == 0 ? even : ~even;
+  return form.sample() == nullptr || form.sample()->weight_of(groups) == 0 ? form.form()
+                                                                           : form.sample()->form_from(groups);
+}
+
+double share_of(const SampledForm& form, int group) {
+  if (form.sample() == nullptr) return 0;
+  const Vector& weights = form.sample()->facts().group_weights;
+  return weights[group] / weights.sum();
+}
+
+int groups_in(const SampledForm& form) {
+  if (form.sample() == nullptr) return kGroups;
+  return static_cast<int>((form.sample()->facts().group_weights.array() > 0).count());
+}
+
+}  // namespace detail
+
+SampledForm::SampledForm(QuadraticForm exact) : form_(std::move(exact)) {}
+
+SampledForm::SampledForm(std::shared_ptr<const detail::Sample> sample)
+    : sample_(std::move(sample)), form_(sample_->form_from(detail::GroupSet().set())) {}
+
+Index SampledForm::draws() const { return sample_ ? sample_->facts().draws : 0; }
+
+bool SampledForm::has_sampled_matrix() const { return sample_ && sample_->facts().sampled_matrix; }
+
+bool SampledForm::underdetermined() const {
+  return has_sampled_matrix() && sample_->facts().rows < detail::kRowsPerFeature * form_.dimension();
+}
+
+}  // namespace incompat

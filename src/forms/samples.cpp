@@ -1,0 +1,184 @@
+// The three kinds of sample: real rows, packed masks, and sums for a known matrix.
+#include <numeric>
+
+#include "forms/sample.hpp"
+#include "forms/structure.hpp"
+#include "io/npy.hpp"
+#include "support/require.hpp"
+
+namespace incompat {
+namespace detail {
+namespace {
+
+constexpr auto kAll = Eigen::placeholders::all;
+
+int group_of(std::int64_t label) { return static_cast<int>((label % kGroups + kGroups) % kGroups); }
+
+class RowSample final : public Sample {
+ public:
+  RowSample(Draws draws, Facts facts) : Sample(std::move(facts)), draws_(std::move(draws)) {}
+
+  QuadraticForm form_from(GroupSet groups) const override {
+    Order chosen;
+    std::vector<double> weights;
+    for (Index row = 0; row < draws_.y.size(); ++row) {
+      const Index draw = row / draws_.rows_per_draw;
+      if (!groups[group_of(draws_.groups[draw])]) continue;
+      chosen.push_back(row);
+      weights.push_back(draws_.weights[draw]);
+    }
+    // from_rows takes a mean over rows, and a draw's loss is their sum.
+    const double lift = std::sqrt(static_cast<double>(draws_.rows_per_draw));
+    return QuadraticForm::from_rows(lift * draws_.G(chosen, kAll), lift * draws_.y(chosen),
+                                    Eigen::Map<const Vector>(weights.data(), std::ssize(weights)), draws_.rounding);
+  }
+
+  void store(FormArrays& arrays) const override {
+    Array rows = Array::of_matrix(draws_.G);
+    rows.shape = {facts().draws, draws_.rows_per_draw, draws_.G.cols()};
+    Vector groups(facts().draws);
+    for (Index i = 0; i < groups.size(); ++i) groups[i] = group_of(draws_.groups[i]);
+    arrays["draw_rows"] = encode_npy(rows);
+    arrays["draw_targets"] = encode_npy(Array::of(draws_.y));
+    arrays["draw_weights"] = encode_npy(Array::of(draws_.weights));
+    arrays["draw_groups"] = encode_npy(Array::of(groups), Storage::kByte);
+    arrays["draw_rounding"] = encode_npy(Array::of_number(draws_.rounding));
+  }
+
+ private:
+  Draws draws_;
+};
+
+class MaskSample final : public Sample {
+ public:
+  MaskSample(BitRows masks, Vector targets, Facts facts)
+      : Sample(std::move(facts)), masks_(std::move(masks)), targets_(std::move(targets)) {}
+
+  QuadraticForm form_from(GroupSet groups) const override {
+    Order chosen;
+    for (Index row = 0; row < masks_.rows(); ++row) {
+      if (groups[group_of(row)]) chosen.push_back(row);
+    }
+    const BitRows masks = masks_.select(chosen);
+    const Vector y = targets_(chosen);
+    const auto n = static_cast<double>(y.size());
+    const Index d = masks.columns();
+    const Vector b = masks.transposed_times(y) / n;
+    if (d <= kSmallForm || 2 * y.size() >= d) return QuadraticForm::from_matrices(masks.gram() / n, b, y.squaredNorm() / n);
+    if (y.size() * d <= kMostUnpacked) return QuadraticForm::from_rows(masks.dense(), y);
+    return structured_form({.product = [masks, n](const Vector& x) { return masks.transposed_times(masks.times(x) / n); },
+                            .product_diagonal = masks.transposed_times(Vector::Constant(y.size(), 1 / n))},
+                           b, y.squaredNorm() / n);
+  }
+
+  void store(FormArrays& arrays) const override {
+    const Index width = (masks_.columns() + 7) / 8;
+    Array packed{.shape = {masks_.rows(), width}, .values = Vector::Zero(masks_.rows() * width)};
+    for (Index row = 0; row < masks_.rows(); ++row) {
+      masks_.for_each_one(row, [&](Index column) { packed.values[row * width + column / 8] += 1 << (column % 8); });
+    }
+    arrays["draw_masks"] = encode_npy(packed, Storage::kByte);
+    arrays["draw_targets"] = encode_npy(Array::of(targets_));
+  }
+
+ private:
+  /// Masks with more entries than this stay packed, and are solved by iteration.
+  static constexpr Index kMostUnpacked = Index{1} << 24;
+
+  BitRows masks_;
+  Vector targets_;
+};
+
+class SumSample final : public Sample {
+ public:
+  SumSample(std::shared_ptr<const Curvature> A, GroupSums sums)
+      : Sample({.draws = static_cast<Index>(sums.counts.sum()), .rows = static_cast<Index>(sums.counts.sum()) * sums.rows_per_draw, .sampled_matrix = false, .group_weights = sums.counts}),
+        A_(std::move(A)),
+        sums_(std::move(sums)) {}
+
+  QuadraticForm form_from(GroupSet groups) const override {
+    Vector chosen(kGroups);
+    for (int group = 0; group < kGroups; ++group) chosen[group] = groups[group] ? 1 : 0;
+    const double n = sums_.counts.dot(chosen);
+    Vector b = sums_.cross * chosen / n;
+    if (sums_.mean_row.size() > 0 && n > 1) {
+      const double mean_target = sums_.targets.dot(chosen) / n;
+      b = mean_target * sums_.mean_row + (n * b - mean_target * (sums_.rows * chosen)) / (n - 1);
+    }
+    return form_of(A_, std::move(b), sums_.squares.dot(chosen) / n);
+  }
+
+  void store(FormArrays& arrays) const override {
+    arrays["rows_per_draw"] = encode_npy(Array::of_number(static_cast<double>(sums_.rows_per_draw)));
+    arrays["group_counts"] = encode_npy(Array::of(sums_.counts));
+    arrays["group_cross"] = encode_npy(Array::of_matrix(sums_.cross.transpose()));
+    arrays["group_squares"] = encode_npy(Array::of(sums_.squares));
+    if (sums_.mean_row.size() == 0) return;
+    arrays["mean_row"] = encode_npy(Array::of(sums_.mean_row));
+    arrays["group_rows"] = encode_npy(Array::of_matrix(sums_.rows.transpose()));
+    arrays["group_targets"] = encode_npy(Array::of(sums_.targets));
+  }
+
+ private:
+  std::shared_ptr<const Curvature> A_;
+  GroupSums sums_;
+};
+
+}  // namespace
+
+GroupSums::GroupSums(Index dimension, Vector known_mean_row)
+    : counts(Vector::Zero(kGroups)),
+      cross(Matrix::Zero(dimension, kGroups)),
+      squares(Vector::Zero(kGroups)),
+      mean_row(std::move(known_mean_row)),
+      rows(Matrix::Zero(mean_row.size(), kGroups)),
+      targets(Vector::Zero(kGroups)) {}
+
+Index GroupSums::count(Index label, double target) {
+  const Index group = group_of(label);
+  counts[group] += 1;
+  squares[group] += target * target;
+  targets[group] += target;
+  return group;
+}
+
+SampledForm with_known_matrix(std::shared_ptr<const Curvature> A, GroupSums sums) {
+  return SampledForm(std::make_shared<SumSample>(std::move(A), std::move(sums)));
+}
+
+}  // namespace detail
+
+using detail::require;
+
+SampledForm SampledForm::from_draws(Draws draws) {
+  require(draws.G.rows() == draws.y.size(), "G has {} rows, but y has {} targets. Their sizes must agree.",
+          draws.G.rows(), draws.y.size());
+  require(draws.G.size() > 0 && draws.rows_per_draw > 0 && draws.y.size() % draws.rows_per_draw == 0,
+          "G is {} × {}, which is not one or more draws of {} rows.", draws.G.rows(), draws.G.cols(),
+          draws.rows_per_draw);
+  detail::Sample::Facts facts{.draws = draws.y.size() / draws.rows_per_draw};
+  if (draws.weights.size() == 0) draws.weights = Vector::Ones(facts.draws);
+  if (draws.groups.empty()) {
+    draws.groups.resize(facts.draws);
+    std::iota(draws.groups.begin(), draws.groups.end(), 0);
+  }
+  require(draws.weights.size() == facts.draws && std::ssize(draws.groups) == facts.draws,
+          "there are {} draws, {} weights and {} group labels. Give one of each for each draw.", facts.draws,
+          draws.weights.size(), draws.groups.size());
+  for (Index i = 0; i < facts.draws; ++i) {
+    facts.group_weights[detail::group_of(draws.groups[i])] += draws.weights[i];
+    facts.rows += draws.weights[i] != 0 ? draws.rows_per_draw : 0;
+  }
+  return SampledForm(std::make_shared<detail::RowSample>(std::move(draws), std::move(facts)));
+}
+
+SampledForm SampledForm::from_masks(BitRows masks, Vector targets) {
+  require(masks.rows() == targets.size() && masks.rows() > 0 && masks.columns() > 0,
+          "there are {} masks of {} features and {} targets. Give one target for each mask.", masks.rows(),
+          masks.columns(), targets.size());
+  detail::Sample::Facts facts{.draws = targets.size(), .rows = targets.size()};
+  for (Index i = 0; i < facts.draws; ++i) facts.group_weights[detail::group_of(i)] += 1;
+  return SampledForm(std::make_shared<detail::MaskSample>(std::move(masks), std::move(targets), std::move(facts)));
+}
+
+}  // namespace incompat
