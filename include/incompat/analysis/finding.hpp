@@ -1,0 +1,64 @@
+#pragma once
+
+#include "incompat/analysis/incompatibility.hpp"
+#include "incompat/forms/sampled_form.hpp"
+
+namespace incompat {
+
+/// A value with its sampling bias removed, and a 95% interval. The value of an index may be slightly negative.
+struct Estimate {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+};
+
+enum class Verdict : std::uint8_t { kConflict, kNegligible, kNoneDetected, kTooFewDraws };
+
+/// "conflict", "negligible conflict", "none detected" or "too few draws".
+[[nodiscard]] std::string to_string(Verdict verdict);
+
+/// The best that one attribution can do on both metrics, for one weight.
+struct FrontierPoint {
+  double balance = 0;  ///< the first metric's weight, after both are scaled to equal trace
+  double weight = 0;   ///< the same on the forms as given, for Incompatibility::best_attribution
+  std::array<double, 2> scores{};
+  std::array<double, 2> corrected{};  ///< without the optimism of scoring on the draws that were fitted
+};
+
+struct FindingOptions {
+  /// A conflict is negligible when its relative and pattern indices are both under this.
+  double negligible = 0.02;
+  Solver solver = Solver::kAutomatic;
+};
+
+/// A pair's incompatibility as far as the draws support it. The index of sampled forms is biased upward, so
+/// compatible metrics look incompatible. A jackknife over groups of draws removes that bias and gives the intervals;
+/// a ratio has its two parts corrected apart, and Fieller's interval.
+struct Finding {
+  Incompatibility plain;
+
+  /// Empty when nothing was sampled, or when a form's draws fill a single group.
+  std::optional<Estimate> index{};
+  std::optional<Estimate> relative_index{};
+  std::optional<Estimate> pattern_index{};
+  std::array<std::optional<double>, 2> gain_kept{};
+
+  bool underdetermined = false;
+  Verdict verdict = Verdict::kNoneDetected;
+
+  std::vector<Band> bands{};  ///< at the resolution that the draws allow
+  std::vector<double> corrected_contributions{};  ///< one for each band
+  std::vector<FrontierPoint> frontier{};
+
+  /// The plain map, unless an exact A meets fewer than 5 d draws. Then each entry would be biased like the index, so
+  /// the map is built from two independent halves of the draws, and sums to the index only on average.
+  Vector feature_map{};
+  bool map_from_halves = false;
+  bool pictures_are_noise = false;  ///< the bias exceeds what is left after removing it
+};
+
+[[nodiscard]] Finding assess(const SampledForm& first, const SampledForm& second, const FindingOptions& options = {});
+
+[[nodiscard]] std::optional<Estimate> estimate_minimum(const SampledForm& form);
+
+}  // namespace incompat

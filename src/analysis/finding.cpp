@@ -1,0 +1,184 @@
+#include "incompat/analysis/finding.hpp"
+
+#include <algorithm>
+
+#include "analysis/jackknife.hpp"
+#include "analysis/split.hpp"
+#include "forms/sample.hpp"
+#include "support/require.hpp"
+
+namespace incompat {
+namespace {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+
+/// A relative index below this is the rounding of two equal optima.
+constexpr double kRoundingOnly = 1e-20;
+
+/// Both ends, and between them even steps in log(balance / (1 - balance)).
+constexpr int kFrontierSteps = 15;
+constexpr double kFrontierStep = 0.4;
+
+bool is_thin(const SampledForm& form) {
+  return form.sample() != nullptr && form.sample()->facts().rows < kRowsPerFeature * form.form().dimension();
+}
+
+/// Three standard errors of a log eigenvalue, which is the log of a ratio of two sampled variances.
+double resolution_for(const SampledForm& first, const SampledForm& second) {
+  double variance = 0;
+  for (const SampledForm* form : {&first, &second}) {
+    if (form->has_sampled_matrix()) variance += 2 / static_cast<double>(form->draws());
+  }
+  const double cutoff = std::max(curvature_of(first.form()).cutoff(), curvature_of(second.form()).cutoff());
+  return std::max({1e-7, 3 * std::sqrt(variance), 16 * cutoff});
+}
+
+/// Every statistic that gets corrected, as one row of numbers for a pair of forms.
+class Statistics {
+ public:
+  enum Column : std::uint8_t {
+    kIndex,
+    kRelative,
+    kPattern = kRelative + 2,
+    kRegretAtEnd = kPattern + 2,
+    kGain = kRegretAtEnd + 2,
+    kFrontier = kGain + 2,
+  };
+
+  Statistics(const Split& whole, const std::vector<Band>& bands) {
+    const double size1 = curvature_of(whole.form(0)).size();
+    const double size2 = curvature_of(whole.form(1)).size();
+    for (int step = -kFrontierSteps - 1; step <= kFrontierSteps + 1; ++step) {
+      double balance = 1 / (1 + std::exp(-kFrontierStep * step));
+      if (std::abs(step) > kFrontierSteps) balance = step < 0 ? 0 : 1;
+      balances.push_back(balance);
+      weights.push_back({balance / size1, (1 - balance) / size2});
+    }
+    const auto lambda = [&](Index k) { return whole.a()[k] / whole.e()[k]; };
+    for (std::size_t i = 1; i < bands.size(); ++i) {
+      borders_.push_back(std::sqrt(lambda(bands[i].first_mode - 1) * lambda(bands[i].first_mode)));
+    }
+  }
+
+  [[nodiscard]] Index first_band() const { return kFrontier + 2 * std::ssize(weights); }
+
+  [[nodiscard]] Vector of(const Split& split) const {
+    Vector row = Vector::Zero(first_band() + std::ssize(borders_) + 1);
+    const Vector contributions = split.contributions();
+    const Ratio relative = split.relative();
+    const Ratio pattern = split.pattern();
+    row.head(kFrontier) << contributions.sum(), relative.above, relative.below, pattern.above, pattern.below,
+        split.regrets({1, 0})[1], split.regrets({0, 1})[0], split.form(1).gain(), split.form(0).gain();
+    for (Index i = 0; i < std::ssize(weights); ++i) {
+      const auto regrets = split.regrets(weights[i]);
+      row.segment(kFrontier + 2 * i, 2) << split.form(0).minimum() + regrets[0], split.form(1).minimum() + regrets[1];
+    }
+    for (Index k = 0; k < contributions.size(); ++k) {
+      if (contributions[k] == 0) continue;
+      const auto band = std::ranges::upper_bound(borders_, split.a()[k] / split.e()[k]) - borders_.begin();
+      row[first_band() + band] += contributions[k];
+    }
+    return row;
+  }
+
+  std::vector<double> balances;
+  std::vector<Weights> weights;
+
+ private:
+  std::vector<double> borders_;
+};
+
+Verdict verdict_of(const Estimate& relative, const Estimate& pattern, bool thin, double negligible) {
+  const bool detected = relative.low > kRoundingOnly || (pattern.low > 0 && relative.value > kRoundingOnly);
+  if (detected && std::max(relative.value, pattern.value) >= negligible) return Verdict::kConflict;
+  // To call a pair free of any conflict that matters, the intervals must exclude one: a large one, and with few draws
+  // for each feature, any that is not negligible.
+  const double excluded = thin ? negligible : std::max(0.1, negligible);
+  if (relative.high > kRoundingOnly && std::max(relative.high, pattern.high) > excluded) return Verdict::kTooFewDraws;
+  return detected ? Verdict::kNegligible : Verdict::kNoneDetected;
+}
+
+Vector map_from_halves(const SampledForm& first, const SampledForm& second, const Split& whole) {
+  const Split one(half_of(first, 0), half_of(second, 0), whole);
+  const Split other(half_of(first, 1), half_of(second, 1), whole);
+  return (one.pull().cwiseProduct(other.gap()) + other.pull().cwiseProduct(one.gap())) / 2;
+}
+
+void add_estimates(Finding& finding, const Matrix& pseudo) {
+  const auto ratio = [&](Index column) { return ratio_of(pseudo.col(column), pseudo.col(column + 1)); };
+  const Estimate index = mean_of(pseudo.col(Statistics::kIndex));
+  finding.index = index;
+  finding.relative_index = ratio(Statistics::kRelative);
+  finding.pattern_index = ratio(Statistics::kPattern);
+  finding.pictures_are_noise = finding.plain.index - index.value > index.value;
+  for (const int which : {0, 1}) {
+    const double gain = pseudo.col(Statistics::kGain + which).mean();
+    auto& kept = finding.gain_kept.at(which);
+    kept = kept && gain > 0 ? std::optional(std::min(1.0, 1 - pseudo.col(Statistics::kRegretAtEnd + which).mean() / gain))
+                            : std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::string to_string(Verdict verdict) {
+  constexpr std::array kWords{"conflict", "negligible conflict", "none detected", "too few draws"};
+  return kWords.at(static_cast<std::size_t>(verdict));
+}
+
+Finding assess(const SampledForm& first, const SampledForm& second, const FindingOptions& options) {
+  require(options.negligible >= 0 && options.negligible <= 1, "negligible is {}. It must lie from 0 to 1.",
+          options.negligible);
+  const auto whole = std::make_shared<Split>(first.form(), second.form(), options.solver);
+  Finding finding{.plain = Incompatibility(whole), .underdetermined = first.underdetermined() || second.underdetermined()};
+  finding.gain_kept = finding.plain.gain_kept;
+  finding.bands = finding.plain.bands(resolution_for(first, second));
+  finding.feature_map = finding.plain.feature_map;
+
+  const Statistics statistics(*whole, finding.bands);
+  const Vector plain = statistics.of(*whole);
+  Vector corrected = plain;
+  const bool thin = is_thin(first) || is_thin(second);
+  const std::vector<int> groups = groups_to_leave_out(std::array{first, second});
+  if (!groups.empty()) {
+    Matrix pseudo(std::ssize(groups), plain.size());
+    for (Index k = 0; k < pseudo.rows(); ++k) {
+      pseudo.row(k) = statistics.of(Split(without_group(first, groups[k]), without_group(second, groups[k]), *whole));
+    }
+    for (Index i = 0; i < plain.size(); ++i) pseudo.col(i) = pseudo_values(plain[i], pseudo.col(i));
+    corrected = pseudo.colwise().mean();
+    add_estimates(finding, pseudo);
+    finding.map_from_halves = thin && !finding.underdetermined;
+    if (finding.map_from_halves) finding.feature_map = map_from_halves(first, second, *whole);
+  }
+
+  const auto exactly = [](double value) { return Estimate{value, value, value}; };
+  const bool unassessed = groups.empty() && first.draws() + second.draws() > 0;
+  finding.verdict = finding.underdetermined || unassessed
+                        ? Verdict::kTooFewDraws
+                        : verdict_of(finding.relative_index.value_or(exactly(finding.plain.relative_index)),
+                                     finding.pattern_index.value_or(exactly(finding.plain.pattern_index)), thin,
+                                     options.negligible);
+
+  for (Index i = 0; i < std::ssize(statistics.weights); ++i) {
+    const Weights weights = statistics.weights[i];
+    const Index at = Statistics::kFrontier + 2 * i;
+    finding.frontier.push_back({.balance = statistics.balances[i],
+                                .weight = weights.first / (weights.first + weights.second),
+                                .scores = {plain[at], plain[at + 1]},
+                                .corrected = {corrected[at], corrected[at + 1]}});
+  }
+  const Vector bands = corrected.segment(statistics.first_band(), std::ssize(finding.bands));
+  finding.corrected_contributions.assign(bands.begin(), bands.end());
+  return finding;
+}
+
+std::optional<Estimate> estimate_minimum(const SampledForm& form) {
+  const std::vector<int> groups = groups_to_leave_out({&form, 1});
+  if (groups.empty()) return std::nullopt;
+  Vector minima(std::ssize(groups));
+  for (Index k = 0; k < minima.size(); ++k) minima[k] = without_group(form, groups[k]).minimum();
+  return mean_of(pseudo_values(form.form().minimum(), minima));
+}
+
+}  // namespace incompat

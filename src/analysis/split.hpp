@@ -1,0 +1,94 @@
+#pragma once
+
+#include "analysis/pencil.hpp"
+#include "forms/subspace.hpp"
+#include "incompat/analysis/incompatibility.hpp"
+
+namespace incompat::detail {
+
+/// Weights on the two forms. They are kept apart, since 1 - w would round a very light one away.
+struct Weights {
+  double first = 1;
+  double second = 1;
+};
+
+struct Ratio {
+  double above = 0;
+  double below = 0;
+
+  [[nodiscard]] double value() const { return below > 0 ? std::clamp(above / below, 0.0, 1.0) : 0; }
+};
+
+/// A pair of forms split into independent one-dimensional conflicts. Along mode k the forms have curvatures a_k and
+/// e_k, and their optima lie x_k apart, so it adds x_k^2 a_k e_k / (a_k + e_k) to the index. Everything about the pair
+/// follows from these three vectors.
+class Split {
+ public:
+  Split(QuadraticForm first, QuadraticForm second, Solver solver);
+
+  /// For forms that resemble those of `like`, such as a jackknife's: reuses what the two have in common.
+  Split(QuadraticForm first, QuadraticForm second, const Split& like);
+
+  [[nodiscard]] const QuadraticForm& form(int which) const { return forms_.at(which); }
+  [[nodiscard]] Solver solver() const { return solver_; }
+  [[nodiscard]] bool converged() const { return converged_; }
+
+  /// Whether the modes are true eigenvectors. Those of a Krylov subspace that is still growing only serve to sum.
+  [[nodiscard]] bool has_true_modes() const { return invariant_; }
+
+  /// Whether the limit of all weight on this form is exact, which takes its whole null space.
+  [[nodiscard]] bool reaches_end(int which) const;
+
+  /// A1 / size + A2 / size; only for the iterative solver.
+  [[nodiscard]] const Curvature& balanced_sum() const { return *sum_; }
+
+  [[nodiscard]] const Vector& a() const { return pencil_->first(); }
+  [[nodiscard]] const Vector& e() const { return pencil_->second(); }
+  [[nodiscard]] const Vector& x() const { return x_; }
+
+  [[nodiscard]] Vector coordinates(const Vector& vector) const;
+  [[nodiscard]] Vector vector(const Vector& coordinates) const;
+
+  /// Each mode's part of the index of the weighted forms.
+  [[nodiscard]] Vector contributions(Weights weights = {}) const;
+  [[nodiscard]] Ratio relative() const;
+  [[nodiscard]] Ratio pattern() const;
+
+  /// The joint optimum for these weights, one of which may be 0, and each form's regret there.
+  [[nodiscard]] Vector attribution(Weights weights) const;
+  [[nodiscard]] std::array<double, 2> regrets(Weights weights) const;
+
+  /// The first optimum minus the second, and A1 (first optimum - joint optimum). Their product is the feature map.
+  [[nodiscard]] Vector gap() const { return forms_[0].optimum() - forms_[1].optimum(); }
+  [[nodiscard]] Vector pull() const;
+
+ private:
+  [[nodiscard]] const Curvature& curvature(int which) const { return curvature_of(forms_.at(which)); }
+  [[nodiscard]] Vector stiffness(Weights weights) const;
+  [[nodiscard]] Vector share_of_first(Weights weights) const;
+  void use(std::shared_ptr<const Pencil> pencil);
+  void use_restricted(const DenseCurvature& A1, const DenseCurvature& A2, Subspace space);
+  void solve_dense();
+  bool solve_low_rank();
+  void solve_iteratively(Index fixed_size);
+
+  std::array<QuadraticForm, 2> forms_;
+  Solver solver_ = Solver::kDense;
+  std::shared_ptr<const Subspace> space_;
+  std::shared_ptr<const Pencil> pencil_;
+  std::shared_ptr<const Curvature> sum_;
+  Vector x_;
+  bool converged_ = true;
+  bool invariant_ = true;
+};
+
+/// Eigenvectors at both ends of the spectrum of an iteratively solved pair, by ascending mu, scaled to unit length in
+/// the balanced sum. Only those whose residuals are small are kept.
+struct ExtremeModes {
+  Matrix vectors;
+  bool complete = false;
+};
+
+[[nodiscard]] ExtremeModes extreme_modes(const Split& split);
+
+}  // namespace incompat::detail
