@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "incompat/forms/bit_rows.hpp"
+
+namespace incompat {
+
+/// From an image file to a model's input: resize, crop the centre, scale to [0, 1], then normalise each channel.
+struct Preprocessing {
+  Shape resize{};  ///< the shorter side, or height and width; empty for none
+  Shape crop{};    ///< one side, or height and width
+  std::string interpolation = "bilinear";
+  std::vector<double> mean{};  ///< one value, or one for each channel
+  std::vector<double> std{};
+  bool crop_rounds_down = false;  ///< an odd margin is halved downward (Hugging Face), not to even (torchvision)
+};
+
+enum class OutputKind : std::uint8_t {
+  kUnknown,  ///< taken for probabilities if they look like them, and else for logits
+  kLogits,
+  kProbabilities,
+  kDetections,  ///< one row for each box: x1, y1, x2, y2, objectness, class scores
+};
+
+struct ModelInfo {
+  std::string name = "model";
+  Shape input_shape{};  ///< without the batch axis; empty when unknown, and -1 for a free axis
+  std::optional<Preprocessing> preprocessing{};
+  std::vector<std::string> labels{};
+  OutputKind output = OutputKind::kUnknown;
+  bool has_gradients = false;
+  bool has_layers = false;
+  std::string device = "cpu";
+  std::string precision = "fp32";
+  std::string fingerprint{};  ///< differs between models, so that a run folder never mixes two
+};
+
+/// What a model returns for a batch.
+struct Outputs {
+  Rows values;
+  Shape shape{};  ///< of one row; a flat list when empty
+};
+
+/// Given a batch's outputs, the weight of each in the sum that is to be differentiated.
+using OutputWeights = std::function<Rows(const Rows& outputs)>;
+
+/// A spatial layer's values for one input and the gradient with respect to them, one channel in each row.
+struct LayerGradient {
+  std::string layer;
+  Index height = 0;
+  Index width = 0;
+  Rows values;
+  Rows gradient;
+};
+
+/// What masks are applied to. Entry j of a masked input is baseline[j] + z[owner[j]] * (input[j] - baseline[j]).
+struct Scene {
+  const Shape* shape;
+  const Vector* input;
+  const Vector* baseline;
+  const std::vector<std::int32_t>* owner;
+  Index batch;  ///< the most inputs that the model may see at once
+};
+
+/// Receives the outputs of one batch after another, in order.
+using OutputSink = std::function<void(const Outputs&)>;
+
+/// Anything that maps a batch of inputs to outputs. Only `forward` is required.
+class Model {
+ public:
+  explicit Model(ModelInfo info = {}) : info_(std::move(info)) {}
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  [[nodiscard]] const ModelInfo& info() const { return info_; }
+
+  /// Each row of `inputs` is one input of the given shape, in row-major order.
+  [[nodiscard]] virtual Outputs forward(const Shape& shape, const Rows& inputs) = 0;
+
+  /// For each input, the gradient of its weighted sum of outputs.
+  [[nodiscard]] virtual Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights);
+
+  /// At the named layer, or at the last spatial one when the name is empty.
+  [[nodiscard]] virtual LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
+                                                     const std::string& layer);
+
+  /// Runs one masked input for each row z. By default the masks are expanded here and passed to `forward`; a runtime
+  /// overrides these to expand them on its own device.
+  virtual void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink);
+  virtual void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink);
+
+ protected:
+  [[nodiscard]] ModelInfo& mutable_info() { return info_; }
+
+ private:
+  ModelInfo info_;
+};
+
+/// A model from plain functions of one flattened input. `gradient(x, k)` is that of output k, and may be left out.
+[[nodiscard]] std::unique_ptr<Model> function_model(std::function<Vector(const Vector&)> forward,
+                                                    std::function<Vector(const Vector&, Index)> gradient = {},
+                                                    ModelInfo info = {});
+
+}  // namespace incompat

@@ -1,0 +1,69 @@
+#include "model/metadata.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "io/file.hpp"
+#include "support/hash.hpp"
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+constexpr int kMetadataFormat = 1;
+
+Preprocessing preprocessing_in(const nlohmann::json& steps) {
+  return {.resize = steps.value("resize", Shape{}),
+          .crop = steps.value("crop", Shape{}),
+          .interpolation = steps.value("interpolation", "bilinear"),
+          .mean = steps.value("mean", std::vector<double>{}),
+          .std = steps.value("std", std::vector<double>{}),
+          .crop_rounds_down = steps.value("crop_rounds_down", false)};
+}
+
+}  // namespace
+
+void read_metadata(std::string_view json, ModelInfo& info) {
+  if (json.empty()) return;
+  try {
+    auto data = nlohmann::json::parse(json);
+    require(data.at("format") <= kMetadataFormat,
+            "the model was exported in a newer format than this release reads, which is {}. Upgrade incompat.",
+            kMetadataFormat);
+    if (data["input_shape"].is_array()) info.input_shape = data["input_shape"].get<Shape>();
+    if (data["labels"].is_array()) info.labels = data["labels"].get<std::vector<std::string>>();
+    if (data["preprocessing"].is_object()) info.preprocessing = preprocessing_in(data["preprocessing"]);
+    if (data["output"] == "logits") info.output = OutputKind::kLogits;
+    if (data["output"] == "probabilities") info.output = OutputKind::kProbabilities;
+    if (data["output"] == "detections") info.output = OutputKind::kDetections;
+  } catch (const nlohmann::json::exception& error) {
+    refuse("the model's stored description is damaged ({}). Export it again.", printable(error.what()));
+  }
+}
+
+std::string fingerprint_of_file(const std::filesystem::path& path) {
+  constexpr std::int64_t kPiece = 1 << 22;
+  std::uint64_t state = 0;
+  for (std::int64_t at = 0; at < size_of_file(path); at += kPiece) state = hash_bytes(read_part(path, at, kPiece), state);
+  return fmt::format("{:016x}", state);
+}
+
+std::optional<int> gpu_for(const RuntimeOptions& options, int available, std::string_view runtime) {
+  const std::string& device = options.device;
+  require(options.precision == "fp32" || options.precision == "bf16" || options.precision == "tf32",
+          "'{}' is not a precision. Use fp32, bf16, or on a GPU tf32.", options.precision);
+  if (device == "cpu" || (device == "auto" && available == 0)) {
+    require(options.precision != "tf32", "tf32 needs a CUDA device. Use fp32 or bf16 on the CPU.");
+    return std::nullopt;
+  }
+  std::int64_t index = device == "auto" || device == "cuda" ? 0 : -1;
+  if (device.starts_with("cuda:")) index = parse_integer(device.substr(5)).value_or(-1);
+  require(index >= 0, "'{}' is not a device. Use auto, cpu, cuda or cuda:K.", device);
+  require(available > 0,
+          "no CUDA device is available: there is no GPU, or this {} was built without CUDA. Pass --device cpu or auto.",
+          runtime);
+  require(index < available, "there is no CUDA device {}. Use cuda:0 to cuda:{}.", index, available - 1);
+  return static_cast<int>(index);
+}
+
+}  // namespace incompat::detail

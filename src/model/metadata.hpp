@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "incompat/model/model.hpp"
+#include "incompat/runtimes/options.hpp"
+
+/// What the runtimes share.
+namespace incompat::detail {
+
+/// Fills in what an exported model says of itself: the JSON that docs/files.md describes. Empty text says nothing.
+void read_metadata(std::string_view json, ModelInfo& info);
+
+/// A hash of a file of any size.
+[[nodiscard]] std::string fingerprint_of_file(const std::filesystem::path& path);
+
+/// The GPU that the options ask for, given how many there are; empty for the CPU.
+[[nodiscard]] std::optional<int> gpu_for(const RuntimeOptions& options, int available, std::string_view runtime);
+
+}  // namespace incompat::detail

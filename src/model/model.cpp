@@ -1,0 +1,106 @@
+#include "incompat/model/model.hpp"
+
+#include "support/require.hpp"
+
+namespace incompat {
+namespace {
+
+using detail::refuse;
+using detail::require;
+
+template <class Expand>
+void in_batches(Model& model, const Scene& scene, Index count, const OutputSink& sink, const Expand& expand) {
+  Rows batch;
+  for (Index first = 0; first < count; first += scene.batch) {
+    batch.resize(std::min(scene.batch, count - first), scene.input->size());
+    for (Index i = 0; i < batch.rows(); ++i) {
+      for (Index j = 0; j < batch.cols(); ++j) {
+        batch(i, j) = expand(first + i, (*scene.owner)[j], (*scene.input)[j], (*scene.baseline)[j]);
+      }
+    }
+    sink(model.forward(*scene.shape, batch));
+  }
+}
+
+template <class Call>
+Vector guarded(const Call& call) {
+  try {
+    return call();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse("the model failed: {}", error.what());
+  }
+}
+
+class FunctionModel final : public Model {
+ public:
+  FunctionModel(std::function<Vector(const Vector&)> forward, std::function<Vector(const Vector&, Index)> gradient,
+                ModelInfo info)
+      : Model(std::move(info)), forward_(std::move(forward)), gradient_(std::move(gradient)) {
+    mutable_info().has_gradients = static_cast<bool>(gradient_);
+    mutable_info().has_layers = false;
+    mutable_info().precision = "fp64";
+  }
+
+  Outputs forward(const Shape& /*shape*/, const Rows& inputs) override {
+    Rows values;
+    for (Index i = 0; i < inputs.rows(); ++i) {
+      const Vector output = guarded([&] { return forward_(inputs.row(i).transpose()); });
+      if (i == 0) values.resize(inputs.rows(), output.size());
+      require(output.size() == values.cols(), "the model returned {} outputs and then {}. Return as many each time.",
+              values.cols(), output.size());
+      values.row(i) = output;
+    }
+    return {std::move(values)};
+  }
+
+  Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
+    if (!gradient_) return Model::gradient(shape, inputs, weights);
+    const Rows factors = weights(forward(shape, inputs).values);
+    Rows result = Rows::Zero(inputs.rows(), inputs.cols());
+    for (Index i = 0; i < factors.rows(); ++i) {
+      for (Index k = 0; k < factors.cols(); ++k) {
+        if (factors(i, k) == 0) continue;
+        const Vector one = guarded([&] { return gradient_(inputs.row(i).transpose(), k); });
+        require(one.size() == inputs.cols(), "the gradient has {} entries for an input of {}.", one.size(), inputs.cols());
+        result.row(i) += factors(i, k) * one.transpose();
+      }
+    }
+    return result;
+  }
+
+ private:
+  std::function<Vector(const Vector&)> forward_;
+  std::function<Vector(const Vector&, Index)> gradient_;
+};
+
+}  // namespace
+
+Rows Model::gradient(const Shape& /*shape*/, const Rows& /*inputs*/, const OutputWeights& /*weights*/) {
+  refuse("the model gives no gradients. Use a black-box method, such as occlusion or hsic.");
+}
+
+LayerGradient Model::layer_gradient(const Shape& /*shape*/, const Rows& /*input*/, const OutputWeights& /*weights*/,
+                                    const std::string& /*layer*/) {
+  refuse("the model does not show its layers. Use a method other than Grad-CAM.");
+}
+
+void Model::forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) {
+  in_batches(*this, scene, kept.rows(), sink,
+             [&](Index row, Index feature, double input, double base) { return kept(row, feature) ? input : base; });
+}
+
+void Model::forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) {
+  in_batches(*this, scene, kept.rows(), sink, [&](Index row, Index feature, double input, double base) {
+    return base + kept(row, feature) * (input - base);
+  });
+}
+
+std::unique_ptr<Model> function_model(std::function<Vector(const Vector&)> forward,
+                                      std::function<Vector(const Vector&, Index)> gradient, ModelInfo info) {
+  require(static_cast<bool>(forward), "a model needs a forward function.");
+  return std::make_unique<FunctionModel>(std::move(forward), std::move(gradient), std::move(info));
+}
+
+}  // namespace incompat

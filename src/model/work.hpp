@@ -1,0 +1,17 @@
+#pragma once
+
+#include <algorithm>
+
+#include "incompat/model/probe.hpp"
+
+namespace incompat::detail {
+
+/// A pass with a gradient takes about as long as this many without.
+inline constexpr double kGradientWork = 4;
+
+/// How many real-valued masks of this width to draw at a time: whole batches, in a few megabytes where they fit.
+[[nodiscard]] inline Index chunk_for(const Probe& probe, Index width) {
+  return probe.batch() * std::max<Index>(1, (Index{1} << 20) / (width * probe.batch()));
+}
+
+}  // namespace incompat::detail
