@@ -1,0 +1,60 @@
+#include "attribution/method.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+using ChannelWeights = Vector (*)(const LayerGradient&, const Options&);
+
+Vector mean_gradient(const LayerGradient& layer, const Options& /*options*/) { return layer.gradient.rowwise().mean(); }
+
+Vector plus_plus_weights(const LayerGradient& layer, const Options& options) {
+  const double share = options.is("reduce", "mean") ? 1 / static_cast<double>(layer.values.cols()) : 1;
+  Vector weights(layer.values.rows());
+  for (Index k = 0; k < weights.size(); ++k) {
+    // alpha = g^2 / (2 g^2 + g^3 sum(A)), with g^2 cancelled. Only positive gradients count.
+    const Eigen::ArrayXd g = layer.gradient.row(k);
+    const Eigen::ArrayXd below = 2 + g * (share * layer.values.row(k).sum());
+    weights[k] = share * (g > 0 && below != 0).select(g / below, 0.0).sum();
+  }
+  return weights;
+}
+
+Attribution class_map(Probe& probe, const Options& options, ChannelWeights weights) {
+  const Geometry geometry(probe.input());
+  require(geometry.is_image, "{} needs an image, and the input has shape {}. Use another method, or pass --layout.",
+          options.name(), shape_text(probe.input().shape));
+  const LayerGradient layer = probe.layer_gradient(options.is("layer", "auto") ? "" : options.text("layer"));
+  Rows map = (weights(layer, options).transpose() * layer.values).reshaped<Eigen::RowMajor>(layer.height, layer.width);
+  if (options.is("relu", "yes")) map = map.cwiseMax(0);
+  const std::string filter = options.is("upsample", "none") ? "bilinear" : options.text("upsample");
+  Attribution result = averaged_pixels(probe, upsampling(layer.height, geometry.height, filter) * map *
+                                                  upsampling(layer.width, geometry.width, filter).transpose());
+  if (options.is("upsample", "none")) result.raw = Array::of_matrix(map);
+  result.settings["layer"] = layer.layer;
+  return result;
+}
+
+std::vector<Option> layer_options() {
+  return {text_option("layer", "auto", "a module's name; auto is the last spatial feature map"),
+          word_option("relu", {"yes", "no"}, "whether negative values are cut off"),
+          word_option("upsample", {"bilinear", "bicubic", "nearest", "none"}, "none keeps the raw map at the layer's size")};
+}
+
+double work(const Probe& /*probe*/, const Options& /*options*/) { return kGradientWork; }
+
+}  // namespace
+
+Method gradcam_method() {
+  return {{"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options()}, Needs::kLayers, work,
+          [](Probe& probe, Options& options) { return class_map(probe, options, mean_gradient); }};
+}
+
+Method gradcam_pp_method() {
+  std::vector<Option> table = layer_options();
+  table.push_back(word_option("reduce", {"sum", "mean"}, "how both sums over positions are taken"));
+  return {{"gradcam_pp", "Grad-CAM++", table}, Needs::kLayers, work,
+          [](Probe& probe, Options& options) { return class_map(probe, options, plus_plus_weights); }};
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,68 @@
+#include "attribution/method.hpp"
+#include "incompat/forms/quadratic_form.hpp"
+#include "support/limits.hpp"
+
+namespace incompat::detail {
+namespace {
+
+struct Coalitions {
+  BitRows masks;
+  Vector weights;
+};
+
+Coalitions coalitions_of(Index players, Index budget, std::uint64_t stream) {
+  const ShapleyKernel kernel(players);
+  if (players > 20 || (Index{1} << players) > budget) return {kernel.paired_draws(stream, 0, budget), {}};
+  Coalitions all{all_masks(players), Vector(Index{1} << players)};
+  for (Index i = 0; i < all.weights.size(); ++i) all.weights[i] = kernel.probability(std::popcount(all.masks.words(i)[0]));
+  return all;
+}
+
+Attribution run(Probe& probe, Options& options) {
+  const Cells cells(probe, options);
+  // An inert feature's Shapley value is 0, and leaving it out changes no other's.
+  const std::vector<Index> players = probe.active(cells.features());
+  const Index d = std::ssize(players);
+  const Index budget = options.count("samples");
+  const double total = probe.value() - probe.base_value();
+  Vector values = Vector::Zero(cells.count());
+  if (d == 1) values[players[0]] = total;
+  if (d < 2) return cells.attribution(values);
+  require(budget * d <= limits::kArrayElements,
+          "kernel_shap: {} draws of {} cells are past the limit of {} values. Use a coarser grid.", budget, d,
+          limits::kArrayElements);
+
+  const auto [masks, weights] = coalitions_of(d, budget, stream_for(probe, options));
+  if (weights.size() == 0 && budget < 2 * d) {
+    probe.notice(fmt::format(
+        "Warning: kernel_shap has {} paired draws for {} features, too few to tell them apart. Raise its samples option.",
+        budget, d));
+  }
+  BitRows kept(masks.rows(), cells.count());
+  for (Index i = 0; i < masks.rows(); ++i) masks.for_each_one(i, [&](Index player) { kept.set(i, players[player]); });
+  const Vector gains = probe.values(kept, cells.features()).array() - probe.base_value();
+  Matrix G = masks.dense();
+  if (options.is("constraint", "no")) {
+    G.conservativeResize(Eigen::NoChange, d + 1);
+    G.col(d).setOnes();
+    values(players) = QuadraticForm::from_rows(G, gains, weights).optimum().head(d);
+    return cells.attribution(values);
+  }
+  // An equal share of the total, plus a part that sums to 0, which the centred rows determine.
+  const Vector sizes = G.rowwise().mean();
+  const Vector rest = QuadraticForm::from_rows(G.colwise() - sizes, gains - total * sizes, weights).optimum();
+  values(players) = rest.array() - rest.mean() + total / static_cast<double>(d);
+  return cells.attribution(values);
+}
+
+}  // namespace
+
+Method kernel_shap_method() {
+  return {{"kernel_shap", "Shapley values by regression on paired draws; exact when every mask fits the budget",
+           Cells::options({count_option("samples", "1024", "masks", 2),
+                           word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
+                           seed_option()})},
+          Needs::kOutputs, [](const Probe&, const Options& options) { return options.number("samples"); }, run};
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,64 @@
+#include "attribution/method.hpp"
+#include "forms/linalg.hpp"
+#include "incompat/forms/quadratic_form.hpp"
+#include "support/limits.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// Minimises phi' A phi / 2 - b' phi + penalty |phi|_1, one coordinate at a time.
+Vector lasso(const Matrix& A, const Vector& b, double penalty) {
+  Vector phi = Vector::Zero(b.size());
+  for (int sweep = 0; sweep < 10'000; ++sweep) {
+    const Vector before = phi;
+    for (Index i = 0; i < phi.size(); ++i) {
+      const double pull = b[i] - A.col(i).dot(phi) + A(i, i) * phi[i];
+      phi[i] = A(i, i) > 0 ? std::copysign(std::max(0.0, std::abs(pull) - penalty), pull) / A(i, i) : 0;
+    }
+    if ((phi - before).norm() <= 1e-12 * phi.norm()) break;
+  }
+  return phi;
+}
+
+Attribution run(Probe& probe, Options& options) {
+  const Cells cells(probe, options);
+  const Index d = cells.count();
+  const Index count = options.count("samples");
+  require(d <= limits::kDenseFeatures && count * d <= limits::kArrayElements,
+          "lime: {} draws of {} cells are past the limits on a dense regression. Use a coarser grid.", count, d);
+  const std::uint64_t stream = stream_for(probe, options);
+  BitRows kept(count, d);
+  for (Index i = 0; i < count; ++i) Random(stream, i).bernoulli(kept, i, 0.5);
+  Vector y = probe.values(kept, cells.features());
+  Matrix G = kept.dense();
+
+  // The cosine distance from the whole input's mask, through a Gaussian.
+  const Eigen::ArrayXd distance = 1 - (G.rowwise().mean().array()).sqrt();
+  const Eigen::ArrayXd exponent = -0.5 * (distance / options.number("width")).square();
+  Vector weights = (exponent - exponent.maxCoeff()).exp();
+  weights /= weights.sum();
+
+  // Centring takes care of the intercept, which is not penalised.
+  G.rowwise() -= (weights.transpose() * G).eval();
+  y.array() -= weights.dot(y);
+  G = weights.cwiseSqrt().asDiagonal() * G;
+  Matrix A = gram(G);
+  A.diagonal().array() += options.number("ridge");
+  const Vector b = G.transpose() * weights.cwiseSqrt().cwiseProduct(y);
+  if (count < d) probe.notice(fmt::format("Warning: lime has {} draws for {} cells. Raise its samples option.", count, d));
+  if (options.number("lasso") > 0) return cells.attribution(lasso(A, b, options.number("lasso")));
+  return cells.attribution(QuadraticForm::from_matrices(A, b, weights.dot(y.cwiseAbs2())).optimum());
+}
+
+}  // namespace
+
+Method lime_method() {
+  return {{"lime", "weighted ridge regression of the output on binary masks",
+           Cells::options({count_option("samples", "1024", "masks", 2),
+                           number_option("width", "0.25", "of the kernel on a mask's cosine distance", 1e-6, 1e30),
+                           number_option("ridge", "0.00001", "the penalty on squares, beside the mean loss", 0, 1e30),
+                           number_option("lasso", "0", "the penalty on absolute values", 0, 1e30), seed_option()})},
+          Needs::kOutputs, [](const Probe&, const Options& options) { return options.number("samples"); }, run};
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,69 @@
+#include "attribution/method.hpp"
+#include "forms/linalg.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// One side of a mask: the coarse cells, stretched one cell past the image so that any shift stays inside.
+struct Side {
+  Side(Index length, Index grid)
+      : size(length),
+        cells(std::min(grid, length)),
+        slack((length + cells - 1) / cells),
+        stretch(upsampling(cells, (cells + 1) * slack, "bilinear")) {}
+
+  [[nodiscard]] auto shifted(Random& random) const { return stretch.middleRows(random.below(slack), size); }
+
+  Index size;
+  Index cells;
+  Index slack;
+  Matrix stretch;
+};
+
+Attribution run(Probe& probe, Options& options) {
+  const Geometry geometry(probe.input());
+  const Features pixels(probe.input(), "pixels");
+  options.settle("grid", geometry.is_image || probe.input().shape.size() > 1 ? 7 : geometry.width);
+  const Side down(geometry.height, options.count("grid"));
+  const Side across(geometry.width, options.count("grid"));
+  const bool coarse = down.slack > 1 || across.slack > 1;
+  const Index count = options.count("samples");
+  const Index shift_every = options.count("shift_every");
+  const double p = options.number("p");
+  const std::uint64_t stream = stream_for(probe, options);
+
+  Vector weighted = Vector::Zero(geometry.pixels());
+  Vector coverage = Vector::Zero(geometry.pixels());
+  const Index chunk = chunk_for(probe, geometry.pixels());
+  for (Index first = 0; first < count; first += chunk) {
+    Rows masks(std::min(chunk, count - first), geometry.pixels());
+    for (Index i = 0; i < masks.rows(); ++i) {
+      const Matrix cells = (Random(stream, first + i).uniforms(down.cells * across.cells).array() < p)
+                               .cast<double>()
+                               .reshaped(across.cells, down.cells);
+      Random shift(~stream, (first + i) / shift_every);
+      const Matrix rows = coarse ? product(cells, down.shifted(shift), Transposed::kNo, Transposed::kYes) : cells;
+      masks.row(i) = (coarse ? product(across.shifted(shift), rows) : rows).reshaped();
+    }
+    weighted += masks.transpose() * probe.values(masks, pixels);
+    coverage += masks.colwise().sum();
+  }
+  if (options.is("divide", "expected")) coverage.setConstant(p * static_cast<double>(count));
+  const Vector map = (coverage.array() > 0).select(weighted.cwiseQuotient(coverage), 0.0);
+  return averaged_pixels(probe, map.reshaped<Eigen::RowMajor>(geometry.height, geometry.width));
+}
+
+}  // namespace
+
+Method rise_method() {
+  return {{"rise", "the mean output under smooth random masks, weighted by each pixel's visibility",
+           {count_option("samples", "4000", "masks"),
+            count_option("grid", "auto", "cells on each side before upsampling; auto is 7, or a table's columns"),
+            number_option("p", "0.5", "the chance that a cell is kept", 1e-6, 1),
+            count_option("shift_every", "1", "masks that share a shift"),
+            word_option("divide", {"expected", "observed"}, "by the expected or the observed sum of the masks"),
+            seed_option()}},
+          Needs::kOutputs, [](const Probe&, const Options& options) { return options.number("samples"); }, run};
+}
+
+}  // namespace incompat::detail

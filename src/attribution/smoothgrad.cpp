@@ -1,0 +1,54 @@
+// The mean and the variance of the gradient under noise.
+#include "attribution/method.hpp"
+
+namespace incompat::detail {
+namespace {
+
+struct Moments {
+  Vector mean;
+  Vector variance;
+};
+
+Moments moments_of(Probe& probe, const Options& options) {
+  const Index count = options.count("samples");
+  const double sigma = options.number("sigma") * (options.is("scale", "range") ? range_of(probe.input()) : 1);
+  const Index size = probe.input().values.size();
+  Moments moments{Vector::Zero(size), Vector::Zero(size)};
+  // Welford's update, which does not cancel when the gradient hardly varies.
+  probe.gradients_at(count, noisy_inputs(probe, stream_for(probe, options), sigma), [&](Index i, const Vector& gradient) {
+    const Vector step = gradient - moments.mean;
+    moments.mean += step / static_cast<double>(i + 1);
+    moments.variance += step.cwiseProduct(gradient - moments.mean);
+  });
+  moments.variance /= static_cast<double>(std::max<Index>(1, count - 1));
+  return moments;
+}
+
+Attribution smoothgrad(Probe& probe, Options& options) {
+  Vector mean = moments_of(probe, options).mean;
+  Attribution result = summed(probe, mean.cwiseProduct(probe.input().values - probe.baseline()));
+  result.raw.values = std::move(mean);
+  return result;
+}
+
+std::vector<Option> noise_options() {
+  return {count_option("samples", "80", "noisy copies of the input"),
+          number_option("sigma", "0.2", "the noise's standard deviation", 0, 1e30),
+          word_option("scale", {"range", "absolute"}, "sigma is a share of the input's range, or absolute"), seed_option()};
+}
+
+double work(const Probe& /*probe*/, const Options& options) { return options.number("samples") * kGradientWork; }
+
+}  // namespace
+
+Method smoothgrad_method() {
+  return {{"smoothgrad", "the mean gradient under noise, times (input - baseline)", noise_options()},
+          Needs::kGradients, work, smoothgrad};
+}
+
+Method vargrad_method() {
+  return {{"vargrad", "the variance of the gradient under noise", noise_options()}, Needs::kGradients, work,
+          [](Probe& probe, Options& options) { return averaged(probe, moments_of(probe, options).variance); }};
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,63 @@
+#include "attribution/method.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// The two designs, side by side.
+Rows designs_for(Probe& probe, const Options& options, const Cells& cells) {
+  const Index d = cells.count();
+  if (options.is("masks", "off")) {
+    if (2 * d > kSobolDimensions) {
+      probe.notice(fmt::format("Sobol's sequence has {} dimensions; sobol takes the rest from a Latin hypercube.",
+                               kSobolDimensions));
+    }
+    return design(options.text("sampler"), stream_for(probe, options), options.count("n"), 2 * d);
+  }
+  const Rows given = masks_from_file(options.text("masks"), cells);
+  require(given.rows() % 2 == 0 && given.rows() >= 4, "sobol: the file must list n masks of design A, then n of B.");
+  Rows both(given.rows() / 2, 2 * d);
+  both << given.topRows(both.rows()), given.bottomRows(both.rows());
+  return both;
+}
+
+/// Jansen's estimator: half the mean squared change when one cell is drawn again, over the variance.
+Attribution run(Probe& probe, Options& options) {
+  const Cells cells(probe, options);
+  const Index d = cells.count();
+  const Rows both = designs_for(probe, options, cells);
+  const Index n = both.rows();
+  const Rows A = both.leftCols(d);
+  Vector outputs = probe.values(A, cells.features());
+  const Vector at_A = outputs;
+  if (options.is("variance", "both")) {
+    outputs.resize(2 * n);
+    outputs << at_A, probe.values(Rows(both.rightCols(d)), cells.features());
+  }
+  const double variance = (outputs.array() - outputs.mean()).square().sum() / static_cast<double>(outputs.size() - 1);
+
+  Vector indices = Vector::Zero(d);
+  for (const Index cell : probe.active(cells.features())) {
+    Rows mixed = A;
+    mixed.col(cell) = both.col(d + cell);
+    const double change = (probe.values(mixed, cells.features()) - at_A).squaredNorm() / static_cast<double>(2 * n);
+    indices[cell] = variance > 0 ? change / variance : 0;
+  }
+  return cells.attribution(indices);
+}
+
+double work(const Probe& probe, const Options& options) {
+  return options.number("n") * static_cast<double>(Cells(probe, options).count() + 2);
+}
+
+}  // namespace
+
+Method sobol_method() {
+  return {{"sobol", "each cell's total Sobol index, in n (d + 2) passes",
+           Cells::options({count_option("n", "32", "points in each of the two designs", 2),
+                           word_option("sampler", {"sobol", "lhs", "random"}, "where the designs come from"),
+                           word_option("variance", {"both", "first"}, "the designs that estimate the variance"),
+                           text_option("masks", "off", "a file with n masks of design A, then n of B"), seed_option()})},
+          Needs::kOutputs, work, run};
+}
+
+}  // namespace incompat::detail
