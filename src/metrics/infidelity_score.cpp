@@ -1,0 +1,34 @@
+// Infidelity as Yeh et al. and Captum define it. The noise is added to raw entries, so it scores gradients and not
+// contributions, and is no form beside the others.
+#include "metrics/metric.hpp"
+
+namespace incompat::detail {
+namespace {
+
+Score run(Probe& probe, Options& options, const Scored& scored) {
+  const Index count = options.count("samples");
+  const double sigma = options.number("sigma");
+  const std::uint64_t stream = stream_for(probe, options);
+  Vector predicted(count);
+  const Vector outputs = probe.values_at(count, [&](Index i, auto row) {
+    const Vector noise = sigma * Random(stream, i).normals(scored.attribution->size());
+    predicted[i] = noise.dot(*scored.attribution);
+    row = probe.input().values - probe.features().to_entries(noise);
+  });
+  const Vector changes = probe.value() - outputs.array();
+  if (options.is("normalize", "yes") && predicted.squaredNorm() > 0) {
+    predicted *= std::max(0.0, predicted.dot(changes)) / predicted.squaredNorm();
+  }
+  return {.value = (predicted - changes).squaredNorm() / static_cast<double>(count)};
+}
+
+}  // namespace
+
+ScoreKind infidelity_score() {
+  return {{"infidelity", "error in predicting the effect of noise added to the input; scores gradients; lower is better",
+           {count_option("samples", "128", "draws"), number_option("sigma", "0.1", "the noise, in the input's units", 1e-30, 1e30),
+            word_option("normalize", {"no", "yes"}, "yes scores the best non-negative multiple"), seed_option()}},
+          false, [](const Probe&, const Options& options, const std::string&) { return options.number("samples"); }, run};
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,72 @@
+// How well the sum of an attribution over a set of features predicts the effect of removing, or of keeping, that set.
+#include "metrics/mask_law.hpp"
+
+namespace incompat::detail {
+namespace {
+
+using Effects = Vector (*)(Probe&, const BitRows&);
+
+Vector of_deleting(Probe& probe, const BitRows& sets) {
+  return probe.value() - probe.values(sets.flipped(), probe.features()).array();
+}
+
+Vector of_inserting(Probe& probe, const BitRows& sets) {
+  return probe.values(sets, probe.features()).array() - probe.base_value();
+}
+
+SampledForm enumerated(Probe& probe, Options& options, const MaskLaw& law, Effects effects) {
+  const auto [all, weights] = law.enumerate();
+  Order possible;
+  for (Index i = 0; i < weights.size(); ++i) {
+    if (weights[i] > 0) possible.push_back(i);
+  }
+  const BitRows sets = all.select(possible);
+  require_rows_fit(options, sets.rows(), sets.columns());
+  options.settle("matrix", "exact");
+  return QuadraticForm::from_rows(sets.dense(), effects(probe, sets), weights(possible));
+}
+
+SampledForm run(Probe& probe, Options& options, Effects effects) {
+  const auto law = MaskLaw::of(probe, options);
+  if (options.is("samples", "all")) return enumerated(probe, options, *law, effects);
+  const Index d = probe.features().count();
+  const Index count = options.count("samples");
+  const bool exact = uses_exact_matrix(options, count, d);
+  const auto A = exact ? structured_curvature(law->second_moment(), d) : nullptr;
+  const std::uint64_t stream = stream_for(probe, options);
+  BitRows sets(count, d);
+  for (Index i = 0; i < count; ++i) law->draw(Random(stream, i), sets, i);
+  const Vector y = effects(probe, sets);
+  if (!exact) return SampledForm::from_masks(std::move(sets), y);
+
+  GroupSums sums(d, law->mean());
+  for (Index i = 0; i < count; ++i) {
+    const Index group = sums.count(i, y[i]);
+    sets.for_each_one(i, [&](Index feature) {
+      sums.cross(feature, group) += y[i];
+      sums.rows(feature, group) += 1;
+    });
+  }
+  return with_known_matrix(A, std::move(sums));
+}
+
+std::vector<Option> mask_options() {
+  return {number_option("p", "0.2", "the chance that a feature is in the set", 1e-9, 1),
+          count_option("k", "off", "exactly this many features, in place of p"),
+          count_option("patch", "off", "one square with this side, in features, in place of p"),
+          samples_option(true), matrix_option(), seed_option()};
+}
+
+}  // namespace
+
+Metric deletion_infidelity_metric() {
+  return {{"deletion_infidelity", "error in predicting the drop when a set of features is removed", mask_options()},
+          work_of_draws, [](Probe& probe, Options& options) { return run(probe, options, of_deleting); }};
+}
+
+Metric insertion_infidelity_metric() {
+  return {{"insertion_infidelity", "error in predicting the rise when a set is added to the baseline", mask_options()},
+          work_of_draws, [](Probe& probe, Options& options) { return run(probe, options, of_inserting); }};
+}
+
+}  // namespace incompat::detail

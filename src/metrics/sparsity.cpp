@@ -1,0 +1,36 @@
+#include <numeric>
+
+#include "metrics/metric.hpp"
+
+namespace incompat::detail {
+namespace {
+
+SampledForm run(Probe& probe, Options& options) {
+  const Reference reference(probe, options);
+  reference.record(probe, options);
+  const Vector size = reference.attribution(probe).cwiseAbs();
+  const Index d = size.size();
+  const auto active = static_cast<double>(probe.active(probe.features()).size());
+  // 0.2 * 15 is a hair above 3 in binary.
+  options.settle("k", static_cast<Index>(std::ceil(options.number("fraction") * active * (1 - 1e-12))));
+  const Index k = options.count("k");
+  require(k <= d, "sparsity: k is {}, and there are {} features. Use at most that.", k, d);
+  Order order(d);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](Index i, Index j) { return size[i] > size[j]; });
+  order.resize(k);
+  Vector outside = Vector::Ones(d);
+  outside(order).setZero();
+  return structured_form({.diagonal = outside}, Vector::Zero(d), 0);
+}
+
+}  // namespace
+
+Metric sparsity_metric() {
+  return {{"sparsity", "the squares outside a reference attribution's k largest features",
+           {Reference::option(), number_option("fraction", "0.2", "k as a share of the features that are not inert", 0, 1),
+            count_option("k", "auto", "in place of the fraction", 0)}},
+          [](const Probe& probe, const Options& options) { return Reference(probe, options).work(probe); }, run};
+}
+
+}  // namespace incompat::detail
