@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "incompat/model/model.hpp"
+#include "incompat/runtimes/options.hpp"
+
+namespace incompat {
+
+/// An ONNX model with one input. It gives no gradients. Its batch size may be fixed. Link incompat::onnx.
+[[nodiscard]] std::unique_ptr<Model> load_onnx(const std::filesystem::path& path, const RuntimeOptions& options = {});
+
+}  // namespace incompat

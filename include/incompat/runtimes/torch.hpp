@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "incompat/model/model.hpp"
+#include "incompat/runtimes/options.hpp"
+
+namespace incompat {
+
+/// A TorchScript model, in evaluation mode, with gradients and layers. A model file is code: load only those that
+/// you trust. Link incompat::torch.
+[[nodiscard]] std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path, const RuntimeOptions& options = {});
+
+/// The same, from a file's bytes.
+[[nodiscard]] std::unique_ptr<Model> parse_torchscript(std::string_view bytes, const std::string& name,
+                                                       const RuntimeOptions& options = {});
+
+/// Sets LibTorch's threads on the CPU, for the whole process.
+void set_torch_threads(int count);
+
+/// The number of GPUs that LibTorch can use.
+[[nodiscard]] int cuda_devices();
+
+}  // namespace incompat

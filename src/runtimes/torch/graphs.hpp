@@ -1,0 +1,39 @@
+#pragma once
+
+#include <torch/csrc/jit/api/function_impl.h>
+#include <torch/script.h>
+
+#include "incompat/types.hpp"
+
+/// Rewriting a module's forward graph.
+namespace incompat::detail {
+
+/// Calls visit(node) for every node, those in branches and loops included.
+template <class Visit>
+void for_each_node(torch::jit::Block* block, const Visit& visit) {
+  for (torch::jit::Node* node : block->nodes()) {
+    for (torch::jit::Block* inner : node->blocks()) for_each_node(inner, visit);
+    visit(node);
+  }
+}
+
+/// Evaluation mode, also for batch normalisation that was traced while it trained.
+void put_in_evaluation_mode(torch::jit::Module& module);
+
+/// A frozen copy in the given type, with normalisation folded into the convolutions and weights stored channels last.
+[[nodiscard]] torch::jit::Module frozen_copy(const torch::jit::Module& module, at::ScalarType type);
+
+/// In a frozen float module on the CPU, replaces 3 × 3 convolutions and the sums and ReLUs after them by one operator
+/// that needs a quarter of the multiplications.
+void use_winograd(torch::jit::Module& frozen);
+
+/// The forward graph with a spatial layer's values as a second output.
+struct TappedGraph {
+  std::string layer;
+  std::shared_ptr<torch::jit::GraphFunction> function;  ///< of the module and a batch
+};
+
+/// `layer` names a module, or is empty for the last feature map that has more than one position.
+[[nodiscard]] TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example, const std::string& layer);
+
+}  // namespace incompat::detail

@@ -1,0 +1,231 @@
+#include <ATen/Context.h>
+#include <c10/core/Event.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+
+#include <deque>
+#include <map>
+
+#include "runtimes/torch/graphs.hpp"
+#include "runtimes/torch/model.hpp"
+#include "runtimes/torch/tensors.hpp"
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// The settings of one call. They are put back afterwards, since the process may not be ours.
+class CallScope {
+ public:
+  explicit CallScope(const ModelInfo& info) : on_gpu_(info.device != "cpu") {
+    if (!on_gpu_) return;
+    convolutions_ = at::globalContext().allowTF32CuDNN();
+    products_ = at::globalContext().allowTF32CuBLAS();
+    at::globalContext().setAllowTF32CuDNN(info.precision == "tf32");
+    at::globalContext().setAllowTF32CuBLAS(info.precision == "tf32");
+  }
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+  ~CallScope() {
+    if (!on_gpu_) return;
+    at::globalContext().setAllowTF32CuDNN(convolutions_);
+    at::globalContext().setAllowTF32CuBLAS(products_);
+  }
+
+ private:
+  // The executor would profile and recompile for each new batch size, and gain nothing on a frozen graph.
+  torch::jit::GraphOptimizerEnabledGuard unoptimised_{false};
+  bool on_gpu_;
+  bool convolutions_ = false;
+  bool products_ = false;
+};
+
+bool is_out_of_memory(const std::exception& error) {
+  return std::string_view(error.what()).find("out of memory") != std::string_view::npos;
+}
+
+/// Turns whatever the model throws into a refusal.
+template <class Call>
+auto guarded(const Shape& shape, const Call& call) {
+  try {
+    return call();
+  } catch (const InvalidInput&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (is_out_of_memory(error)) throw;
+    refuse("the model failed on an input of shape {}: {}", shape_text(shape), cause_of(error));
+  }
+}
+
+Outputs outputs_of(const at::Tensor& scores) { return {download(scores), scores.sizes().slice(1).vec()}; }
+
+/// Outputs on their way to the host. A GPU's are collected two batches late, so that it never waits for us.
+class OutputQueue {
+ public:
+  explicit OutputQueue(const OutputSink& sink) : sink_(&sink) {}
+
+  void push(const at::Tensor& scores) {
+    if (!scores.is_cuda()) {
+      (*sink_)(outputs_of(scores));
+      return;
+    }
+    const at::Tensor host = at::empty(scores.sizes(), scores.options().device(at::kCPU).pinned_memory(true));
+    host.copy_(scores, /*non_blocking=*/true);
+    pending_.emplace_back(host, c10::Event(scores.device().type()));
+    pending_.back().second.record(c10::impl::VirtualGuardImpl(scores.device().type()).getStream(scores.device()));
+    drain(2);
+  }
+
+  void drain(std::size_t left) {
+    for (; pending_.size() > left; pending_.pop_front()) {
+      pending_.front().second.synchronize();
+      (*sink_)(outputs_of(pending_.front().first));
+    }
+  }
+
+ private:
+  const OutputSink* sink_;
+  std::deque<std::pair<at::Tensor, c10::Event>> pending_;
+};
+
+class TorchModel final : public Model {
+ public:
+  TorchModel(const torch::jit::Module& module, ModelInfo info, Placement placement)
+      : Model(std::move(info)), plain_{module, placement} {}
+
+  Outputs forward(const Shape& shape, const Rows& inputs) override {
+    const CallScope scope(info());
+    Variant& variant = variant_for(shape, Use::kForward);
+    const c10::InferenceMode inference;
+    return guarded(shape, [&] { return outputs_of(run(variant, variant.placement.upload(inputs.data(), inputs.rows(), shape))); });
+  }
+
+  Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
+    const CallScope scope(info());
+    Variant& variant = variant_for(shape, Use::kGradient);
+    const at::AutoGradMode recording(true);
+    return guarded(shape, [&] {
+      const at::Tensor batch = variant.placement.upload(inputs.data(), inputs.rows(), shape).requires_grad_();
+      return download(differentiate(run(variant, batch.clone()), batch, weights));
+    });
+  }
+
+  LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
+                               const std::string& layer) override {
+    const CallScope scope(info());
+    const at::AutoGradMode recording(true);
+    return guarded(shape, [&] {
+      const at::Tensor batch = plain_.placement.upload(input.data(), 1, shape).requires_grad_();
+      auto tap = taps_.find({shape, layer});
+      if (tap == taps_.end()) tap = taps_.emplace(std::pair(shape, layer), tap_layer(plain_.module, batch, layer)).first;
+      const c10::IValue both = (*tap->second.function)({plain_.module._ivalue(), batch.clone()});
+      const at::Tensor values = both.toTupleRef().elements()[1].toTensor();
+      const at::Tensor gradient = differentiate(scores_in(both.toTupleRef().elements()[0], 1, false), values, weights);
+      return LayerGradient{tap->second.layer, values.size(2), values.size(3), download(values[0]), download(gradient[0])};
+    });
+  }
+
+  void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override { run_masks(scene, kept, sink); }
+  void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) override { run_masks(scene, kept, sink); }
+
+ private:
+  enum class Use : std::uint8_t { kForward, kGradient };
+
+  struct Variant {
+    torch::jit::Module module;
+    Placement placement;
+  };
+
+  at::Tensor run(Variant& variant, const at::Tensor& batch) const {
+    return scores_in(variant.module.forward({batch}), batch.size(0), info().output == OutputKind::kDetections);
+  }
+
+  static at::Tensor differentiate(const at::Tensor& scores, const at::Tensor& source, const OutputWeights& weights) {
+    require(scores.requires_grad(), "its output has no gradient. Use black-box methods and :reference=occlusion.");
+    const Rows factors = weights(download(scores));
+    const Placement like{scores.device(), scores.scalar_type()};
+    const at::Tensor seed = like.upload(factors.data(), scores.size(0), scores.sizes().slice(1).vec());
+    return torch::autograd::grad({scores}, {source}, {seed})[0];
+  }
+
+  template <class Masks>
+  void run_masks(const Scene& scene, const Masks& kept, const OutputSink& sink) {
+    const CallScope scope(info());
+    Variant& variant = variant_for(*scene.shape, Use::kForward);
+    const c10::InferenceMode inference;
+    const MaskExpander expand(scene, variant.placement);
+    OutputQueue queue(sink);
+    for (Index first = 0; first < kept.rows();) {
+      const Index count = std::min({scene.batch, largest_batch_, kept.rows() - first});
+      at::Tensor scores;
+      try {
+        scores = guarded(*scene.shape, [&] { return run(variant, expand(kept, first, count)); });
+      } catch (const std::exception& error) {
+        if (!is_out_of_memory(error) || count == 1) throw;
+        largest_batch_ = count / 2;
+        continue;
+      }
+      queue.push(scores);
+      first += count;
+    }
+    queue.drain(0);
+  }
+
+  [[nodiscard]] Variant tuned_for(Use use) const {
+    const bool short_floats = use == Use::kForward && info().precision == "bf16";
+    Placement placement = plain_.placement;
+    placement.channels_last = true;
+    if (short_floats) placement.type = at::kBFloat16;
+    Variant variant{frozen_copy(plain_.module, placement.type), placement};
+    if (use == Use::kForward && placement.device.is_cpu() && placement.type == at::kFloat) use_winograd(variant.module);
+    return variant;
+  }
+
+  /// Rewriting a graph rests on assumptions that an odd model may break, so the tuned module must first agree with
+  /// the plain one.
+  Variant& variant_for(const Shape& shape, Use use) {
+    if (const auto known = chosen_.find({shape, use}); known != chosen_.end()) return *known->second;
+    const bool short_floats = use == Use::kForward && info().precision == "bf16";
+    const at::NoGradGuard without_gradients;
+    const Index size = c10::multiply_integers(shape);
+    const Vector example = Vector::LinSpaced(size, 1, static_cast<double>(size)).array().square().sin().abs();
+    Variant* choice = &plain_;
+    bool plain_works = false;
+    try {
+      const at::Tensor expected = run(plain_, plain_.placement.upload(example.data(), 1, shape)).to(at::kDouble);
+      plain_works = true;
+      if (!tuned_.contains(use)) tuned_.emplace(use, tuned_for(use));
+      Variant& tuned = tuned_.at(use);
+      const at::Tensor found = run(tuned, tuned.placement.upload(example.data(), 1, shape)).to(at::kDouble);
+      const double allowed = (short_floats ? 0.2 : 1e-4) * expected.norm().item<double>();
+      if (found.sizes() == expected.sizes() && (found - expected).norm().item<double>() <= allowed) choice = &tuned;
+    } catch (const std::exception&) {
+      choice = &plain_;  // which reports the failure, if it has one of its own
+    }
+    require(!short_floats || !plain_works || choice != &plain_, "this model does not run in bf16. Use --precision fp32.");
+    return *(chosen_[{shape, use}] = choice);
+  }
+
+  Variant plain_;
+  std::map<Use, Variant> tuned_;
+  std::map<std::pair<Shape, Use>, Variant*> chosen_;
+  std::map<std::pair<Shape, std::string>, TappedGraph> taps_;
+  Index largest_batch_ = std::numeric_limits<Index>::max();
+};
+
+}  // namespace
+
+std::string cause_of(const std::exception& error) {
+  const auto* own = dynamic_cast<const c10::Error*>(&error);
+  const std::string_view text = trim(own != nullptr ? own->what_without_backtrace() : error.what());
+  // The interpreter puts its traceback first.
+  return printable(text.find("Traceback") == std::string_view::npos ? text.substr(0, text.find('\n'))
+                                                                    : text.substr(text.rfind('\n') + 1));
+}
+
+std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement) {
+  return std::make_unique<TorchModel>(module, std::move(info), placement);
+}
+
+}  // namespace incompat::detail
