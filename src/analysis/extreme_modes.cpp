@@ -44,7 +44,8 @@ ExtremeModes extreme_modes(const Split& split) {
 
   Operator left{&A, 1 / A.size(), &sum};
   Operator right{&A, 0, &sum};
-  Spectra::SymGEigsSolver<Operator, Operator, Spectra::GEigsMode::RegularInverse> solver(left, right, kSought, kSubspace);
+  Spectra::SymGEigsSolver<Operator, Operator, Spectra::GEigsMode::RegularInverse> solver(left, right, kSought,
+                                                                                         kSubspace);
   try {
     solver.init();
     solver.compute(Spectra::SortRule::BothEnds, kRestarts, 1e-10, Spectra::SortRule::SmallestAlge);

@@ -114,8 +114,9 @@ void add_estimates(Finding& finding, const Matrix& pseudo) {
   for (const int which : {0, 1}) {
     const double gain = pseudo.col(Statistics::kGain + which).mean();
     auto& kept = finding.gain_kept.at(which);
-    kept = kept && gain > 0 ? std::optional(std::min(1.0, 1 - pseudo.col(Statistics::kRegretAtEnd + which).mean() / gain))
-                            : std::nullopt;
+    kept = kept && gain > 0
+               ? std::optional(std::min(1.0, 1 - pseudo.col(Statistics::kRegretAtEnd + which).mean() / gain))
+               : std::nullopt;
   }
 }
 
@@ -130,7 +131,8 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
   require(options.negligible >= 0 && options.negligible <= 1, "negligible is {}. It must lie from 0 to 1.",
           options.negligible);
   const auto whole = std::make_shared<Split>(first.form(), second.form(), options.solver);
-  Finding finding{.plain = Incompatibility(whole), .underdetermined = first.underdetermined() || second.underdetermined()};
+  Finding finding{.plain = Incompatibility(whole),
+                  .underdetermined = first.underdetermined() || second.underdetermined()};
   finding.gain_kept = finding.plain.gain_kept;
   finding.bands = finding.plain.bands(resolution_for(first, second));
   finding.feature_map = finding.plain.feature_map;
@@ -154,11 +156,11 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
 
   const auto exactly = [](double value) { return Estimate{value, value, value}; };
   const bool unassessed = groups.empty() && first.draws() + second.draws() > 0;
-  finding.verdict = finding.underdetermined || unassessed
-                        ? Verdict::kTooFewDraws
-                        : verdict_of(finding.relative_index.value_or(exactly(finding.plain.relative_index)),
-                                     finding.pattern_index.value_or(exactly(finding.plain.pattern_index)), thin,
-                                     options.negligible);
+  finding.verdict =
+      finding.underdetermined || unassessed
+          ? Verdict::kTooFewDraws
+          : verdict_of(finding.relative_index.value_or(exactly(finding.plain.relative_index)),
+                       finding.pattern_index.value_or(exactly(finding.plain.pattern_index)), thin, options.negligible);
 
   for (Index i = 0; i < std::ssize(statistics.weights); ++i) {
     const Weights weights = statistics.weights[i];

@@ -53,7 +53,8 @@ Estimate ratio_of(const Vector& above, const Vector& below) {
   const double slope = factor * residual.dot(bottom);
   const double reach = std::sqrt(slope * slope + (1 - doubt) * factor * residual.squaredNorm());
   const auto bounded = [](double value) { return std::clamp(value, -1.0, 1.0); };
-  return {bounded(ratio), bounded(ratio - (slope + reach) / (1 - doubt)), bounded(ratio - (slope - reach) / (1 - doubt))};
+  return {bounded(ratio), bounded(ratio - (slope + reach) / (1 - doubt)),
+          bounded(ratio - (slope - reach) / (1 - doubt))};
 }
 
 }  // namespace incompat::detail

@@ -2,6 +2,7 @@
 // of S^+ A1 applied to the gap between the optima, so one Krylov subspace serves every weight, and the dense solver
 // does the rest inside it.
 #include "analysis/split.hpp"
+#include "support/interrupt.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -26,6 +27,7 @@ class KrylovBasis {
 
   void grow_to(Index size) {
     while (size_ < size && !exhausted()) {
+      allow_interrupt();
       // Adding S v keeps the right side well inside the range, even where A v is only rounding.
       const Vector v = basis_.col(expanded_++);
       add(sum_->solve(A_->apply(v) / A_->size() + sum_->apply(v), 0));

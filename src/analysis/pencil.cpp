@@ -39,8 +39,8 @@ bool Pencil::solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A
   const Index rank = sum->rank();
   const Order kept(sum->order().begin(), sum->order().begin() + rank);
   const Vector inverse = (std::sqrt(size1) * sum->scale()(kept)).cwiseInverse();
-  auto eigen = std::make_unique<SymmetricEigen>(
-      congruence(inverse.asDiagonal() * A1.matrix()(kept, kept) * inverse.asDiagonal(), sum->triangle().leftCols(rank)));
+  auto eigen = std::make_unique<SymmetricEigen>(congruence(
+      inverse.asDiagonal() * A1.matrix()(kept, kept) * inverse.asDiagonal(), sum->triangle().leftCols(rank)));
   first_ = eigen->values();
   second_ = 1 - first_.array();
   const Vector shared = first_.cwiseMin(second_).segment(rank - rank1, rank1 + rank2 - rank);

@@ -1,4 +1,5 @@
 #include "analysis/split.hpp"
+#include "support/interrupt.hpp"
 
 #include <algorithm>
 
@@ -57,6 +58,7 @@ Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
 }
 
 void Split::use(std::shared_ptr<const Pencil> pencil) {
+  allow_interrupt();
   pencil_ = std::move(pencil);
   x_ = coordinates(gap());
 }

@@ -54,7 +54,8 @@ Cells::Cells(const Probe& probe, const Options& options) : probe_(&probe) {
     own_.emplace(probe.input(), "slic:" + options.text("segments"));
   } else if (!options.is("grid", "auto")) {
     own_.emplace(probe.input(), "grid:" + options.text("grid"));
-  } else if (kind == Features::Kind::kPixels || (kind == Features::Kind::kEntries && Geometry(probe.input()).is_image)) {
+  } else if (kind == Features::Kind::kPixels ||
+             (kind == Features::Kind::kEntries && Geometry(probe.input()).is_image)) {
     own_.emplace(probe.input(), fmt::format("grid:{}", kOwnGrid));
   }
 }

@@ -18,8 +18,10 @@ Method random_method() {
 }
 
 Method input_magnitude_method() {
-  return {{"input_magnitude", "a control: |input - baseline|", {}}, Needs::kOutputs, no_work,
-          [](Probe& probe, Options&) { return summed(probe, (probe.input().values - probe.baseline()).cwiseAbs()); }};
+  return {
+      {"input_magnitude", "a control: |input - baseline|", {}}, Needs::kOutputs, no_work, [](Probe& probe, Options&) {
+        return summed(probe, (probe.input().values - probe.baseline()).cwiseAbs());
+      }};
 }
 
 }  // namespace incompat::detail

@@ -38,7 +38,8 @@ Attribution class_map(Probe& probe, const Options& options, ChannelWeights weigh
 std::vector<Option> layer_options() {
   return {text_option("layer", "auto", "a module's name; auto is the last spatial feature map"),
           word_option("relu", {"yes", "no"}, "whether negative values are cut off"),
-          word_option("upsample", {"bilinear", "bicubic", "nearest", "none"}, "none keeps the raw map at the layer's size")};
+          word_option("upsample", {"bilinear", "bicubic", "nearest", "none"},
+                      "none keeps the raw map at the layer's size")};
 }
 
 double work(const Probe& /*probe*/, const Options& /*options*/) { return kGradientWork; }
@@ -46,15 +47,18 @@ double work(const Probe& /*probe*/, const Options& /*options*/) { return kGradie
 }  // namespace
 
 Method gradcam_method() {
-  return {{"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options()}, Needs::kLayers, work,
+  return {{"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options()},
+          Needs::kLayers,
+          work,
           [](Probe& probe, Options& options) { return class_map(probe, options, mean_gradient); }};
 }
 
 Method gradcam_pp_method() {
   std::vector<Option> table = layer_options();
   table.push_back(word_option("reduce", {"sum", "mean"}, "how both sums over positions are taken"));
-  return {{"gradcam_pp", "Grad-CAM++", table}, Needs::kLayers, work,
-          [](Probe& probe, Options& options) { return class_map(probe, options, plus_plus_weights); }};
+  return {{"gradcam_pp", "Grad-CAM++", table}, Needs::kLayers, work, [](Probe& probe, Options& options) {
+            return class_map(probe, options, plus_plus_weights);
+          }};
 }
 
 }  // namespace incompat::detail

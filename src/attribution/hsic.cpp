@@ -6,6 +6,7 @@
 
 #include "attribution/output_kernel.hpp"
 #include "forms/curvature.hpp"
+#include "support/interrupt.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -42,7 +43,8 @@ Hsic::Hsic(Matrix inputs, const Matrix& outputs, const HsicOptions& options)
     : inputs_(std::move(inputs)), options_(options) {
   const Index p = inputs_.rows();
   require(p >= 2 && outputs.rows() == p && inputs_.cols() > 0 && outputs.cols() > 0,
-          "there are {} rows of inputs and {} of outputs. HSIC needs the same number, and at least 2.", p, outputs.rows());
+          "there are {} rows of inputs and {} of outputs. HSIC needs the same number, and at least 2.", p,
+          outputs.rows());
   require(inputs_.allFinite() && outputs.allFinite(), "the table holds NaN or infinity. Remove those rows.");
   output_width_ = options.output_width ? *options.output_width : typical_distance(outputs);
   require(output_width_ > 0 && options.input_width > 0, "a kernel's width must be positive.");
@@ -109,14 +111,18 @@ Matrix Hsic::sum_over_pairs(Index rows, Index columns, std::span<const Index> in
   // A fixed number of parts, added in order, gives the same sum on any number of threads.
   constexpr int kParts = 16;
   std::vector<Matrix> parts(kParts, Matrix::Zero(rows, columns));
+  constexpr Index kRound = 1024;
+  for (Index first = 0; first < inputs_.rows(); first += kRound) {
+    allow_interrupt();
 #pragma omp parallel for schedule(dynamic)
-  for (int part = 0; part < kParts; ++part) {
-    for (Index draw = part; draw < inputs_.rows(); draw += kParts) {
-      Vector m = 2 * (factor_.topRows(draw + 1) * factor_.row(draw).transpose());
-      m[draw] /= 2;
-      Matrix K(draw + 1, std::ssize(inputs));
-      for (Index i = 0; i < K.cols(); ++i) K.col(i) = kernel_column(inputs[i], draw, draw + 1);
-      parts[part] += visit(K, m);
+    for (int part = 0; part < kParts; ++part) {
+      for (Index draw = first + part; draw < std::min(inputs_.rows(), first + kRound); draw += kParts) {
+        Vector m = 2 * (factor_.topRows(draw + 1) * factor_.row(draw).transpose());
+        m[draw] /= 2;
+        Matrix K(draw + 1, std::ssize(inputs));
+        for (Index i = 0; i < K.cols(); ++i) K.col(i) = kernel_column(inputs[i], draw, draw + 1);
+        parts[part] += visit(K, m);
+      }
     }
   }
   return std::accumulate(parts.begin(), parts.end(), Matrix(Matrix::Zero(rows, columns)));
@@ -136,6 +142,7 @@ Matrix Hsic::interactions() const {
     // In blocks of draws that stay in the cache: for each i, F' (s_i * s_j) for all later j.
     constexpr Index kBlock = 2048;
     for (Index i = 0; i + 1 < d; ++i) {
+      allow_interrupt();
       Matrix sums = Matrix::Zero(factor_.cols(), d - i - 1);
       for (Index first = 0; first < inputs_.rows(); first += kBlock) {
         const Index count = std::min(kBlock, inputs_.rows() - first);

@@ -19,8 +19,9 @@ BitRows masks_for(Probe& probe, const Options& options, const Cells& cells) {
     probe.notice(fmt::format("Sobol's sequence has {} dimensions; hsic takes the rest from a Latin hypercube.",
                              kSobolDimensions));
   }
-  const Rows points = drawn ? design(options.text("sampler"), stream_for(probe, options), samples_for(options), cells.count())
-                            : masks_from_file(options.text("masks"), cells);
+  const Rows points =
+      drawn ? design(options.text("sampler"), stream_for(probe, options), samples_for(options), cells.count())
+            : masks_from_file(options.text("masks"), cells);
   BitRows kept(points.rows(), points.cols());
   for (Index i = 0; i < points.rows(); ++i) {
     for (Index j = 0; j < points.cols(); ++j) {
@@ -38,7 +39,8 @@ Attribution run(Probe& probe, Options& options) {
   HsicOptions settings;
   if (options.is("width", "median_output")) {
     settings.output_width = std::abs(median_of(outputs));
-    require(settings.output_width > 0, "hsic: the median output is 0, so it cannot be the width. Leave the width at auto.");
+    require(settings.output_width > 0,
+            "hsic: the median output is 0, so it cannot be the width. Leave the width at auto.");
   } else if (!options.is("width", "auto")) {
     settings.output_width = options.number("width");
   }
@@ -66,7 +68,8 @@ Method hsic_method() {
                            word_option("sampler", {"lhs", "sobol", "random"}, "where the masks come from"), width,
                            word_option("divisor", {"squared", "p"}, "(p - 1)^2 or p"),
                            text_option("masks", "off", "a file of binary masks to use"), seed_option()})},
-          Needs::kOutputs, [](const Probe&, const Options& options) { return static_cast<double>(samples_for(options)); },
+          Needs::kOutputs,
+          [](const Probe&, const Options& options) { return static_cast<double>(samples_for(options)); },
           run};
 }
 

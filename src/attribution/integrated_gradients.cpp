@@ -43,7 +43,8 @@ Attribution run(Probe& probe, Options& options) {
 Method integrated_gradients_method() {
   Option steps = count_option("steps", "50", "points on the path", 2);
   steps.high = 4096;
-  return {{"integrated_gradients", "(input - baseline) times the mean gradient on the path between them",
+  return {{"integrated_gradients",
+           "(input - baseline) times the mean gradient on the path between them",
            {steps, word_option("rule", {"trapezoid", "gauss_legendre"}, "the quadrature")}},
           Needs::kGradients,
           [](const Probe&, const Options& options) { return options.number("steps") * kGradientWork; },

@@ -14,7 +14,8 @@ Coalitions coalitions_of(Index players, Index budget, std::uint64_t stream) {
   const ShapleyKernel kernel(players);
   if (players > 20 || (Index{1} << players) > budget) return {kernel.paired_draws(stream, 0, budget), {}};
   Coalitions all{all_masks(players), Vector(Index{1} << players)};
-  for (Index i = 0; i < all.weights.size(); ++i) all.weights[i] = kernel.probability(std::popcount(all.masks.words(i)[0]));
+  for (Index i = 0; i < all.weights.size(); ++i)
+    all.weights[i] = kernel.probability(std::popcount(all.masks.words(i)[0]));
   return all;
 }
 
@@ -34,9 +35,10 @@ Attribution run(Probe& probe, Options& options) {
 
   const auto [masks, weights] = coalitions_of(d, budget, stream_for(probe, options));
   if (weights.size() == 0 && budget < 2 * d) {
-    probe.notice(fmt::format(
-        "Warning: kernel_shap has {} paired draws for {} features, too few to tell them apart. Raise its samples option.",
-        budget, d));
+    probe.notice(
+        fmt::format("Warning: kernel_shap has {} paired draws for {} features, too few to tell them apart. Raise its "
+                    "samples option.",
+                    budget, d));
   }
   BitRows kept(masks.rows(), cells.count());
   for (Index i = 0; i < masks.rows(); ++i) masks.for_each_one(i, [&](Index player) { kept.set(i, players[player]); });
@@ -58,11 +60,14 @@ Attribution run(Probe& probe, Options& options) {
 }  // namespace
 
 Method kernel_shap_method() {
-  return {{"kernel_shap", "Shapley values by regression on paired draws; exact when every mask fits the budget",
-           Cells::options({count_option("samples", "1024", "masks", 2),
-                           word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
-                           seed_option()})},
-          Needs::kOutputs, [](const Probe&, const Options& options) { return options.number("samples"); }, run};
+  return {
+      {"kernel_shap", "Shapley values by regression on paired draws; exact when every mask fits the budget",
+       Cells::options({count_option("samples", "1024", "masks", 2),
+                       word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
+                       seed_option()})},
+      Needs::kOutputs,
+      [](const Probe&, const Options& options) { return options.number("samples"); },
+      run};
 }
 
 }  // namespace incompat::detail

@@ -45,7 +45,8 @@ Attribution run(Probe& probe, Options& options) {
   Matrix A = gram(G);
   A.diagonal().array() += options.number("ridge");
   const Vector b = G.transpose() * weights.cwiseSqrt().cwiseProduct(y);
-  if (count < d) probe.notice(fmt::format("Warning: lime has {} draws for {} cells. Raise its samples option.", count, d));
+  if (count < d)
+    probe.notice(fmt::format("Warning: lime has {} draws for {} cells. Raise its samples option.", count, d));
   if (options.number("lasso") > 0) return cells.attribution(lasso(A, b, options.number("lasso")));
   return cells.attribution(QuadraticForm::from_matrices(A, b, weights.dot(y.cwiseAbs2())).optimum());
 }
@@ -58,7 +59,9 @@ Method lime_method() {
                            number_option("width", "0.25", "of the kernel on a mask's cosine distance", 1e-6, 1e30),
                            number_option("ridge", "0.00001", "the penalty on squares, beside the mean loss", 0, 1e30),
                            number_option("lasso", "0", "the penalty on absolute values", 0, 1e30), seed_option()})},
-          Needs::kOutputs, [](const Probe&, const Options& options) { return options.number("samples"); }, run};
+          Needs::kOutputs,
+          [](const Probe&, const Options& options) { return options.number("samples"); },
+          run};
 }
 
 }  // namespace incompat::detail

@@ -66,7 +66,8 @@ class Cells {
 /// The rows of the file in a `masks` option, each with a value for each cell.
 [[nodiscard]] Rows masks_from_file(const std::string& path, const Cells& cells);
 
-/// The matrix that takes a line of values to another length, with pixel centres aligned. `filter` is bilinear, bicubic or nearest.
+/// The matrix that takes a line of values to another length, with pixel centres aligned. `filter` is bilinear, bicubic
+/// or nearest.
 [[nodiscard]] Matrix upsampling(Index from, Index to, std::string_view filter);
 
 }  // namespace incompat::detail

@@ -10,7 +10,8 @@ struct Windows {
         size(std::min(length, options.count("patch"))),
         stride(options.is("stride", "auto") ? size : options.count("stride")),
         count((side - size + stride - 1) / stride + 1) {
-    require(stride <= size || size == side, "occlusion: a stride above the patch would skip pixels. Use at most {}.", size);
+    require(stride <= size || size == side, "occlusion: a stride above the patch would skip pixels. Use at most {}.",
+            size);
   }
 
   [[nodiscard]] Index start(Index i) const { return i * stride; }
@@ -84,7 +85,9 @@ Method occlusion_method() {
            Cells::options({count_option("patch", "off", "the side of a sliding patch, in pixels"),
                            count_option("stride", "auto", "its step; auto is the patch"),
                            word_option("overlaps", {"mean", "sum"}, "how overlapping patches combine")})},
-          Needs::kOutputs, work, run};
+          Needs::kOutputs,
+          work,
+          run};
 }
 
 }  // namespace incompat::detail

@@ -74,7 +74,8 @@ Matrix rbf_factor(const Matrix& outputs, double width) {
               "the output kernel's rank is past {} for {} draws. Use a wider kernel, or fewer draws.", rank, p);
       factor.conservativeResize(Eigen::NoChange, rank + 16);
     }
-    const Vector kernel = (-0.5 * ((outputs.rowwise() - outputs.row(pivot)) / width).rowwise().squaredNorm().array()).exp();
+    const Vector kernel =
+        (-0.5 * ((outputs.rowwise() - outputs.row(pivot)) / width).rowwise().squaredNorm().array()).exp();
     const Vector known = factor.row(pivot).head(rank);
     factor.col(rank) = (kernel - factor.leftCols(rank) * known) / std::sqrt(left[pivot]);
     left -= factor.col(rank).cwiseAbs2();

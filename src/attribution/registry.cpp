@@ -88,7 +88,8 @@ Vector pool(const Probe& probe, const Array& map, const std::string& how) {
   require(map.values.allFinite(), "the attribution holds NaN or infinity. Replace those values.");
   const Features& features = probe.features();
   const bool is_list = squeezed(map.shape).size() <= 1 && map.values.size() == features.count();
-  const bool has_their_shape = features.kind() != Features::Kind::kEntries && squeezed(map.shape) == squeezed(features.shape());
+  const bool has_their_shape =
+      features.kind() != Features::Kind::kEntries && squeezed(map.shape) == squeezed(features.shape());
   if (is_list || has_their_shape) return how == "abs" ? map.values.cwiseAbs() : map.values;
   const auto entries = detail::as_entry_map(probe.input(), map);
   if (!entries) {

@@ -56,14 +56,17 @@ Attribution run(Probe& probe, Options& options) {
 }  // namespace
 
 Method rise_method() {
-  return {{"rise", "the mean output under smooth random masks, weighted by each pixel's visibility",
+  return {{"rise",
+           "the mean output under smooth random masks, weighted by each pixel's visibility",
            {count_option("samples", "4000", "masks"),
             count_option("grid", "auto", "cells on each side before upsampling; auto is 7, or a table's columns"),
             number_option("p", "0.5", "the chance that a cell is kept", 1e-6, 1),
             count_option("shift_every", "1", "masks that share a shift"),
             word_option("divide", {"expected", "observed"}, "by the expected or the observed sum of the masks"),
             seed_option()}},
-          Needs::kOutputs, [](const Probe&, const Options& options) { return options.number("samples"); }, run};
+          Needs::kOutputs,
+          [](const Probe&, const Options& options) { return options.number("samples"); },
+          run};
 }
 
 }  // namespace incompat::detail

@@ -15,11 +15,12 @@ Moments moments_of(Probe& probe, const Options& options) {
   const Index size = probe.input().values.size();
   Moments moments{Vector::Zero(size), Vector::Zero(size)};
   // Welford's update, which does not cancel when the gradient hardly varies.
-  probe.gradients_at(count, noisy_inputs(probe, stream_for(probe, options), sigma), [&](Index i, const Vector& gradient) {
-    const Vector step = gradient - moments.mean;
-    moments.mean += step / static_cast<double>(i + 1);
-    moments.variance += step.cwiseProduct(gradient - moments.mean);
-  });
+  probe.gradients_at(count, noisy_inputs(probe, stream_for(probe, options), sigma),
+                     [&](Index i, const Vector& gradient) {
+                       const Vector step = gradient - moments.mean;
+                       moments.mean += step / static_cast<double>(i + 1);
+                       moments.variance += step.cwiseProduct(gradient - moments.mean);
+                     });
   moments.variance /= static_cast<double>(std::max<Index>(1, count - 1));
   return moments;
 }
@@ -34,7 +35,8 @@ Attribution smoothgrad(Probe& probe, Options& options) {
 std::vector<Option> noise_options() {
   return {count_option("samples", "80", "noisy copies of the input"),
           number_option("sigma", "0.2", "the noise's standard deviation", 0, 1e30),
-          word_option("scale", {"range", "absolute"}, "sigma is a share of the input's range, or absolute"), seed_option()};
+          word_option("scale", {"range", "absolute"}, "sigma is a share of the input's range, or absolute"),
+          seed_option()};
 }
 
 double work(const Probe& /*probe*/, const Options& options) { return options.number("samples") * kGradientWork; }
@@ -43,11 +45,15 @@ double work(const Probe& /*probe*/, const Options& options) { return options.num
 
 Method smoothgrad_method() {
   return {{"smoothgrad", "the mean gradient under noise, times (input - baseline)", noise_options()},
-          Needs::kGradients, work, smoothgrad};
+          Needs::kGradients,
+          work,
+          smoothgrad};
 }
 
 Method vargrad_method() {
-  return {{"vargrad", "the variance of the gradient under noise", noise_options()}, Needs::kGradients, work,
+  return {{"vargrad", "the variance of the gradient under noise", noise_options()},
+          Needs::kGradients,
+          work,
           [](Probe& probe, Options& options) { return averaged(probe, moments_of(probe, options).variance); }};
 }
 

@@ -52,12 +52,15 @@ double work(const Probe& probe, const Options& options) {
 }  // namespace
 
 Method sobol_method() {
-  return {{"sobol", "each cell's total Sobol index, in n (d + 2) passes",
-           Cells::options({count_option("n", "32", "points in each of the two designs", 2),
-                           word_option("sampler", {"sobol", "lhs", "random"}, "where the designs come from"),
-                           word_option("variance", {"both", "first"}, "the designs that estimate the variance"),
-                           text_option("masks", "off", "a file with n masks of design A, then n of B"), seed_option()})},
-          Needs::kOutputs, work, run};
+  return {
+      {"sobol", "each cell's total Sobol index, in n (d + 2) passes",
+       Cells::options({count_option("n", "32", "points in each of the two designs", 2),
+                       word_option("sampler", {"sobol", "lhs", "random"}, "where the designs come from"),
+                       word_option("variance", {"both", "first"}, "the designs that estimate the variance"),
+                       text_option("masks", "off", "a file with n masks of design A, then n of B"), seed_option()})},
+      Needs::kOutputs,
+      work,
+      run};
 }
 
 }  // namespace incompat::detail

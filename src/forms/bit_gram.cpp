@@ -29,9 +29,8 @@ void count_tile(const std::uint64_t* left, const std::uint64_t* right, std::size
 #if HWY_TARGET <= HWY_AVX3_DL || !HWY_ARCH_X86
       for (std::size_t w = 0; w < 8 * words; w += 8) {
         const auto other = hn::LoadU(tag, right + w + j);
-        const auto common = [&](std::size_t k) HWY_ATTR {
-          return hn::PopulationCount(hn::And(other, hn::Set(tag, left[w + i + k])));
-        };
+        const auto common = [&](std::size_t k)
+                                HWY_ATTR { return hn::PopulationCount(hn::And(other, hn::Set(tag, left[w + i + k]))); };
         sum0 = hn::Add(sum0, common(0));
         sum1 = hn::Add(sum1, common(1));
         sum2 = hn::Add(sum2, common(2));

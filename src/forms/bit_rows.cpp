@@ -8,10 +8,11 @@
 namespace incompat {
 
 BitRows::BitRows(Index rows, Index columns) : rows_(rows), columns_(columns) {
-  detail::require(rows >= 0 && columns >= 0 &&
-                      static_cast<double>(rows) * static_cast<double>(columns) <= static_cast<double>(limits::kMaskBits),
-                  "{} masks of {} features are past the limit of {} bits. Use fewer draws or features.", rows, columns,
-                  limits::kMaskBits);
+  detail::require(
+      rows >= 0 && columns >= 0 &&
+          static_cast<double>(rows) * static_cast<double>(columns) <= static_cast<double>(limits::kMaskBits),
+      "{} masks of {} features are past the limit of {} bits. Use fewer draws or features.", rows, columns,
+      limits::kMaskBits);
   words_.resize(rows * words_per_row());
 }
 

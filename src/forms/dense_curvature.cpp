@@ -89,7 +89,8 @@ Vector DenseCurvature::solve(const Vector& b, double c) const {
     // A pivot p that was dropped as rounding may carry a part of b as large as sqrt(p * minimum).
     const double gain = z.squaredNorm();
     const double minimum = std::clamp(c - gain, 0.0, 1e4 * gain);
-    const double tolerance = 4 * std::sqrt(cutoff() * minimum) + 16 * cutoff() * std::sqrt(gain / factor_.conditioning());
+    const double tolerance =
+        4 * std::sqrt(cutoff() * minimum) + 16 * cutoff() * std::sqrt(gain / factor_.conditioning());
     const Vector outside = (b - factor_.root_transposed_times(z)).cwiseAbs();
     const double noise = cutoff() * b.cwiseAbs().maxCoeff();
     for (Index i = 0; i < dimension(); ++i) {

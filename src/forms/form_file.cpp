@@ -109,7 +109,8 @@ SampledForm rows_in(const NamedArrays& file, const RowKeys& keys) {
   const Array G = file.read(keys.rows);
   require(G.shape.size() == 2 || G.shape.size() == 3,
           "G has shape {}. It must be (draws, features), or (draws, outputs, features).", shape_text(G.shape));
-  Draws draws{.G = G.matrix(), .y = file.read(keys.targets).values, .rows_per_draw = G.shape.size() == 3 ? G.shape[1] : 1};
+  Draws draws{
+      .G = G.matrix(), .y = file.read(keys.targets).values, .rows_per_draw = G.shape.size() == 3 ? G.shape[1] : 1};
   draws.rounding = file.has("draw_rounding") ? number_in(file, "draw_rounding") : rounding_of(G);
   if (file.has(keys.weights)) draws.weights = vector_in(file, keys.weights);
   for (const double label : file.has(keys.groups) ? vector_in(file, keys.groups) : Vector()) {

@@ -2,6 +2,7 @@
 #include <Eigen/SparseCholesky>
 
 #include "forms/structure.hpp"
+#include "support/interrupt.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -45,6 +46,7 @@ class IterativeSolver final : public StructureSolver {
     double least = b.norm();
     int step = 0;
     for (; step < kMostSteps && least > kAim * b.norm(); ++step) {
+      allow_interrupt();
       const Vector image = multiply(*parts_, direction);
       const double curvature = direction.dot(image);
       require(curvature >= -1e-6 * direction.norm() * image.norm() || least <= kAccepted * b.norm(), kIndefinite);

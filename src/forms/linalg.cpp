@@ -81,7 +81,8 @@ PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
   lapack_int rank = 0;
   // LAPACK does not compare its first pivot with the cut-off.
   if (A.size() > 0 && A.diagonal().maxCoeff() > cutoff) {
-    const int status = LAPACKE_dpstrf(kLayout, 'U', narrow(A.rows()), A.data(), stride_of(A), pivots.data(), &rank, cutoff);
+    const int status =
+        LAPACKE_dpstrf(kLayout, 'U', narrow(A.rows()), A.data(), stride_of(A), pivots.data(), &rank, cutoff);
     check(std::min(status, 0), "dpstrf");
   }
   if (rank < A.rows()) A = A.topRows(rank).eval();
@@ -107,8 +108,9 @@ Matrix Qr::R(Index rows) const { return packed_.topRows(rows).triangularView<Eig
 Matrix Qr::Q(Index columns) const {
   Matrix Q = packed_.leftCols(columns);
   if (columns == 0) return Q;
-  check(LAPACKE_dorgqr(kLayout, narrow(Q.rows()), narrow(columns), narrow(columns), Q.data(), stride_of(Q), tau_.data()),
-        "dorgqr");
+  check(
+      LAPACKE_dorgqr(kLayout, narrow(Q.rows()), narrow(columns), narrow(columns), Q.data(), stride_of(Q), tau_.data()),
+      "dorgqr");
   return Q;
 }
 
@@ -125,7 +127,8 @@ Vector Qr::apply(Vector x, Transposed transposed) const {
 
 Matrix congruence(Matrix A, const MatrixView& T) {
   if (A.size() == 0) return A;
-  check(LAPACKE_dsygst_work(kLayout, 1, 'U', narrow(A.rows()), A.data(), stride_of(A), T.data(), stride_of(T)), "dsygst");
+  check(LAPACKE_dsygst_work(kLayout, 1, 'U', narrow(A.rows()), A.data(), stride_of(A), T.data(), stride_of(T)),
+        "dsygst");
   return A;
 }
 

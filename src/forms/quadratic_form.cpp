@@ -10,8 +10,8 @@ namespace detail {
 QuadraticForm solved_form(std::shared_ptr<const Curvature> A, Vector b, double c, Vector optimum, double minimum) {
   const double gain = A->energy(optimum);
   require(std::isfinite(gain + minimum + c), "the form's numbers are too large for double precision. Scale them down.");
-  return QuadraticForm(std::make_shared<FormState>(
-      FormState{std::move(A), std::move(b), c, std::move(optimum), minimum, gain}));
+  return QuadraticForm(
+      std::make_shared<FormState>(FormState{std::move(A), std::move(b), c, std::move(optimum), minimum, gain}));
 }
 
 QuadraticForm form_of(std::shared_ptr<const Curvature> A, Vector b, double c) {

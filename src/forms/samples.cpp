@@ -64,11 +64,13 @@ class MaskSample final : public Sample {
     const auto n = static_cast<double>(y.size());
     const Index d = masks.columns();
     const Vector b = masks.transposed_times(y) / n;
-    if (d <= kSmallForm || 2 * y.size() >= d) return QuadraticForm::from_matrices(masks.gram() / n, b, y.squaredNorm() / n);
+    if (d <= kSmallForm || 2 * y.size() >= d)
+      return QuadraticForm::from_matrices(masks.gram() / n, b, y.squaredNorm() / n);
     if (y.size() * d <= kMostUnpacked) return QuadraticForm::from_rows(masks.dense(), y);
-    return structured_form({.product = [masks, n](const Vector& x) { return masks.transposed_times(masks.times(x) / n); },
-                            .product_diagonal = masks.transposed_times(Vector::Constant(y.size(), 1 / n))},
-                           b, y.squaredNorm() / n);
+    return structured_form(
+        {.product = [masks, n](const Vector& x) { return masks.transposed_times(masks.times(x) / n); },
+         .product_diagonal = masks.transposed_times(Vector::Constant(y.size(), 1 / n))},
+        b, y.squaredNorm() / n);
   }
 
   void store(FormArrays& arrays) const override {
@@ -92,7 +94,10 @@ class MaskSample final : public Sample {
 class SumSample final : public Sample {
  public:
   SumSample(std::shared_ptr<const Curvature> A, GroupSums sums)
-      : Sample({.draws = static_cast<Index>(sums.counts.sum()), .rows = static_cast<Index>(sums.counts.sum()) * sums.rows_per_draw, .sampled_matrix = false, .group_weights = sums.counts}),
+      : Sample({.draws = static_cast<Index>(sums.counts.sum()),
+                .rows = static_cast<Index>(sums.counts.sum()) * sums.rows_per_draw,
+                .sampled_matrix = false,
+                .group_weights = sums.counts}),
         A_(std::move(A)),
         sums_(std::move(sums)) {}
 

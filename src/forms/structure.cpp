@@ -89,7 +89,8 @@ class StructuredCurvature final : public Curvature {
     require_dense_size(dimension());
     const std::scoped_lock lock(mutex_);
     if (!dense_) {
-      Matrix A = product(parts_.columns * parts_.weights.asDiagonal(), parts_.columns, Transposed::kNo, Transposed::kYes);
+      Matrix A =
+          product(parts_.columns * parts_.weights.asDiagonal(), parts_.columns, Transposed::kNo, Transposed::kYes);
       A.diagonal() += parts_.diagonal;
       if (parts_.sparse.nonZeros() > 0) A += parts_.sparse;
       for (Index i = 0; parts_.product && i < dimension(); ++i) {
@@ -173,7 +174,9 @@ QuadraticForm on_features(const QuadraticForm& form, const Order& features) {
                         .weights = whole->weights};
   if (whole->sparse.nonZeros() > 0) part.sparse = basis.transpose() * whole->sparse * basis;
   if (whole->product) {
-    part.product = [basis, inner = whole->product](const Vector& x) { return Vector(basis.transpose() * inner(basis * x)); };
+    part.product = [basis, inner = whole->product](const Vector& x) {
+      return Vector(basis.transpose() * inner(basis * x));
+    };
     part.product_diagonal = whole->product_diagonal(features);
   }
   return structured_form(std::move(part), form.b()(features), form.c());

@@ -62,8 +62,8 @@ Solution solve_dense(std::vector<Term> terms, const Vector& b) {
 
 QuadraticForm weighted_sum(std::span<const QuadraticForm> forms, const Vector& weights) {
   require(!forms.empty(), "a sum needs at least one form.");
-  require(weights.size() == 0 || weights.size() == std::ssize(forms), "there are {} weights for {} forms. Give one each.",
-          weights.size(), forms.size());
+  require(weights.size() == 0 || weights.size() == std::ssize(forms),
+          "there are {} weights for {} forms. Give one each.", weights.size(), forms.size());
   require(weights.allFinite() && (weights.array() >= 0).all(), "a form's weight must be finite and not negative.");
   std::vector<Term> terms;
   Vector b = Vector::Zero(forms[0].dimension());
@@ -77,8 +77,8 @@ QuadraticForm weighted_sum(std::span<const QuadraticForm> forms, const Vector& w
   }
   const bool structured =
       std::ranges::all_of(terms, [](const Term& term) { return curvature_of(*term.form).structure() != nullptr; });
-  auto [A, optimum] = structured && (terms.empty() || b.size() > kSmallForm) ? solve_structured(terms, b, c)
-                                                                             : solve_dense(terms, b);
+  auto [A, optimum] =
+      structured && (terms.empty() || b.size() > kSmallForm) ? solve_structured(terms, b, c) : solve_dense(terms, b);
   double minimum = 0;
   for (const Term& term : terms) minimum += term.weight * (*term.form)(optimum);
   return solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum);

@@ -25,7 +25,9 @@ std::uint64_t checksum_of(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-void put(std::string& bytes, std::uint64_t number, std::size_t width) { bytes += bytes_of(&number, 1).substr(0, width); }
+void put(std::string& bytes, std::uint64_t number, std::size_t width) {
+  bytes += bytes_of(&number, 1).substr(0, width);
+}
 
 }  // namespace
 
@@ -143,9 +145,9 @@ std::string encode_zip(const std::map<std::string, std::string>& members) {
     require(std::cmp_less(bytes.size() + content.size(), limits::kFileBytes),
             "the archive would be past the limit of {} bytes. Use fewer draws or features.", limits::kFileBytes);
     std::string fields;
-    put(fields, 20, 2);          // the version needed
-    put(fields, 0, 6);           // flags, method, time
-    put(fields, 0x21, 2);        // 1 January 1980, so that equal content gives equal files
+    put(fields, 20, 2);    // the version needed
+    put(fields, 0, 6);     // flags, method, time
+    put(fields, 0x21, 2);  // 1 January 1980, so that equal content gives equal files
     put(fields, checksum_of(content), 4);
     put(fields, content.size(), 4);
     put(fields, content.size(), 4);

@@ -22,7 +22,8 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric alignment_metric() {
-  return {{"alignment", "the squared distance to a given attribution, or the squares outside a given region",
+  return {{"alignment",
+           "the squared distance to a given attribution, or the squares outside a given region",
            {text_option("reference", "off", "the attribution: a file or a method"),
             text_option("mask", "off", "a file that is not 0 in the region; half of a feature must lie in it")}},
           [](const Probe& probe, const Options& options) {

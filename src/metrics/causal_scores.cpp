@@ -39,14 +39,22 @@ double work(const Probe& probe, const Options& options, const std::string& /*met
 }  // namespace
 
 ScoreKind deletion_auc_score() {
-  return {{"deletion_auc", "area under the output as features go to the baseline; lower is better", curve_options()}, false,
-          work, [](Probe& probe, Options& options, const Scored& scored) { return area(probe, options, *scored.attribution, true); }};
+  return {{"deletion_auc", "area under the output as features go to the baseline; lower is better", curve_options()},
+          false,
+          work,
+          [](Probe& probe, Options& options, const Scored& scored) {
+            return area(probe, options, *scored.attribution, true);
+          }};
 }
 
 ScoreKind insertion_auc_score() {
-  return {{"insertion_auc", "area under the output as features are added to the baseline; higher is better", curve_options()},
-          true, work,
-          [](Probe& probe, Options& options, const Scored& scored) { return area(probe, options, *scored.attribution, false); }};
+  return {{"insertion_auc", "area under the output as features are added to the baseline; higher is better",
+           curve_options()},
+          true,
+          work,
+          [](Probe& probe, Options& options, const Scored& scored) {
+            return area(probe, options, *scored.attribution, false);
+          }};
 }
 
 }  // namespace incompat::detail

@@ -10,7 +10,9 @@ double gini(Vector shares) {
   return shares.dot(Vector::LinSpaced(shares.size(), 1 - d, d - 1)) / d;
 }
 
-double entropy(const Vector& shares) { return 0 - (shares.array() > 0).select(shares.array() * shares.array().log(), 0.0).sum(); }
+double entropy(const Vector& shares) {
+  return 0 - (shares.array() > 0).select(shares.array() * shares.array().log(), 0.0).sum();
+}
 
 Score run(Probe& /*probe*/, Options& options, const Scored& scored) {
   const Vector size = scored.attribution->cwiseAbs();

@@ -25,10 +25,14 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
 }  // namespace
 
 ScoreKind infidelity_score() {
-  return {{"infidelity", "error in predicting the effect of noise added to the input; scores gradients; lower is better",
-           {count_option("samples", "128", "draws"), number_option("sigma", "0.1", "the noise, in the input's units", 1e-30, 1e30),
+  return {{"infidelity",
+           "error in predicting the effect of noise added to the input; scores gradients; lower is better",
+           {count_option("samples", "128", "draws"),
+            number_option("sigma", "0.1", "the noise, in the input's units", 1e-30, 1e30),
             word_option("normalize", {"no", "yes"}, "yes scores the best non-negative multiple"), seed_option()}},
-          false, [](const Probe&, const Options& options, const std::string&) { return options.number("samples"); }, run};
+          false,
+          [](const Probe&, const Options& options, const std::string&) { return options.number("samples"); },
+          run};
 }
 
 }  // namespace incompat::detail

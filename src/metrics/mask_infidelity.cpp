@@ -54,19 +54,23 @@ std::vector<Option> mask_options() {
   return {number_option("p", "0.2", "the chance that a feature is in the set", 1e-9, 1),
           count_option("k", "off", "exactly this many features, in place of p"),
           count_option("patch", "off", "one square with this side, in features, in place of p"),
-          samples_option(true), matrix_option(), seed_option()};
+          samples_option(true),
+          matrix_option(),
+          seed_option()};
 }
 
 }  // namespace
 
 Metric deletion_infidelity_metric() {
   return {{"deletion_infidelity", "error in predicting the drop when a set of features is removed", mask_options()},
-          work_of_draws, [](Probe& probe, Options& options) { return run(probe, options, of_deleting); }};
+          work_of_draws,
+          [](Probe& probe, Options& options) { return run(probe, options, of_deleting); }};
 }
 
 Metric insertion_infidelity_metric() {
   return {{"insertion_infidelity", "error in predicting the rise when a set is added to the baseline", mask_options()},
-          work_of_draws, [](Probe& probe, Options& options) { return run(probe, options, of_inserting); }};
+          work_of_draws,
+          [](Probe& probe, Options& options) { return run(probe, options, of_inserting); }};
 }
 
 }  // namespace incompat::detail

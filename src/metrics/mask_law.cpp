@@ -23,7 +23,8 @@ class Exchangeable final : public MaskLaw {
 
   StructuredMatrix second_moment() const override {
     const double both = k_ && d_ > 1 ? p_ * static_cast<double>(*k_ - 1) / static_cast<double>(d_ - 1) : p_ * p_;
-    return {.diagonal = Vector::Constant(d_, p_ - both), .columns = Vector::Ones(d_), .weights = Vector::Constant(1, both)};
+    return {
+        .diagonal = Vector::Constant(d_, p_ - both), .columns = Vector::Ones(d_), .weights = Vector::Constant(1, both)};
   }
 
   std::pair<BitRows, Vector> enumerate() const override {
@@ -72,15 +73,16 @@ class Patches final : public MaskLaw {
   StructuredMatrix second_moment() const override {
     constexpr Index kMostEntries = Index{1} << 25;
     require(d_ * std::min(d_, plane_.channels * (2 * rows_ - 1) * (2 * columns_ - 1)) <= kMostEntries,
-            "patches of {} × {} on {} features make A too full to hold. Use smaller patches, or a grid.", rows_, columns_,
-            d_);
+            "patches of {} × {} on {} features make A too full to hold. Use smaller patches, or a grid.", rows_,
+            columns_, d_);
     std::vector<Eigen::Triplet<double>> entries;
     for (Index place = 0; place < places_; ++place) {
       for (const Index feature : members(place)) entries.emplace_back(place, feature, 1);
     }
     Eigen::SparseMatrix<double> all(places_, d_);
     all.setFromTriplets(entries.begin(), entries.end());
-    return {.sparse = Eigen::SparseMatrix<double>(all.transpose() * all) / static_cast<double>(places_), .rank = places_};
+    return {.sparse = Eigen::SparseMatrix<double>(all.transpose() * all) / static_cast<double>(places_),
+            .rank = places_};
   }
 
   std::pair<BitRows, Vector> enumerate() const override {
@@ -96,7 +98,8 @@ class Patches final : public MaskLaw {
     Order result;
     for (Index channel = 0; channel < plane_.channels; ++channel) {
       for (Index y = place / across_; y < place / across_ + rows_; ++y) {
-        for (Index x = 0; x < columns_; ++x) result.push_back(plane_.entry_of(channel, y * plane_.width + place % across_ + x));
+        for (Index x = 0; x < columns_; ++x)
+          result.push_back(plane_.entry_of(channel, y * plane_.width + place % across_ + x));
       }
     }
     return result;

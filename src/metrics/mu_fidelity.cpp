@@ -29,8 +29,9 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
       grid ? grid->sum(features.to_entries(scored.attribution->cwiseQuotient(features.sizes()))) : *scored.attribution;
   const double fraction = options.number("fraction");
   const std::uint64_t stream = stream_for(probe, options);
-  require(options.count("samples") <= cells.count() || options.count("samples") * cells.count() <= limits::kArrayElements,
-          "mu_fidelity: so many draws of {} features are past the limit on an array. Use fewer.", cells.count());
+  require(
+      options.count("samples") <= cells.count() || options.count("samples") * cells.count() <= limits::kArrayElements,
+      "mu_fidelity: so many draws of {} features are past the limit on an array. Use fewer.", cells.count());
   BitRows sets(options.count("samples"), cells.count());
   for (Index i = 0; i < sets.rows(); ++i) {
     if (options.is("sets", "exact")) {
@@ -52,7 +53,8 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
   if (predicted.size() == 0) {
     score.reason = "the attribution has the same sum on every set, so it has no correlation";
   } else {
-    score.value = on_ranks ? direction_of(ranks_of(sums), 0).dot(direction_of(ranks_of(drops), 0)) : predicted.dot(drops);
+    score.value =
+        on_ranks ? direction_of(ranks_of(sums), 0).dot(direction_of(ranks_of(drops), 0)) : predicted.dot(drops);
   }
   return score;
 }
@@ -60,13 +62,17 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
 }  // namespace
 
 ScoreKind mu_fidelity_score() {
-  return {{"mu_fidelity", "correlation of a set's attribution with the drop on removing it; higher is better",
-           {count_option("samples", "256", "sets", 3), number_option("fraction", "0.2", "of the features in a set", 1e-9, 1),
+  return {{"mu_fidelity",
+           "correlation of a set's attribution with the drop on removing it; higher is better",
+           {count_option("samples", "256", "sets", 3),
+            number_option("fraction", "0.2", "of the features in a set", 1e-9, 1),
             word_option("sets", {"exact", "bernoulli"}, "of exactly that size, or of that size on average"),
             word_option("correlation", {"pearson", "spearman"}, "of values, or of ranks"),
             word_option("output", {"auto", "probability"}, "auto follows --output"),
             text_option("grid", "off", "N or RxC: sets of these cells, in place of the features"), seed_option()}},
-          true, [](const Probe&, const Options& options, const std::string&) { return options.number("samples"); }, run};
+          true,
+          [](const Probe&, const Options& options, const std::string&) { return options.number("samples"); },
+          run};
 }
 
 }  // namespace incompat::detail

@@ -32,10 +32,12 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric noise_infidelity_metric() {
-  return {{"noise_infidelity", "error in predicting the change when each feature is scaled by small noise",
+  return {{"noise_infidelity",
+           "error in predicting the change when each feature is scaled by small noise",
            {number_option("sigma", "0.1", "the noise's standard deviation", 1e-9, 1e9), samples_option(false),
             matrix_option(), seed_option()}},
-          work_of_draws, run};
+          work_of_draws,
+          run};
 }
 
 }  // namespace incompat::detail

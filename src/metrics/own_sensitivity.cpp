@@ -41,13 +41,17 @@ Rows changes_under_noise(Probe& probe, const Scored& scored) {
 }
 
 ScoreKind average_sensitivity_score() {
-  return {{"average_sensitivity", "the method's mean relative change under noise; lower is better", noise_options()}, false,
-          work, run};
+  return {{"average_sensitivity", "the method's mean relative change under noise; lower is better", noise_options()},
+          false,
+          work,
+          run};
 }
 
 ScoreKind max_sensitivity_score() {
-  return {{"max_sensitivity", "the method's largest relative change under noise; lower is better", noise_options()}, false,
-          work, run};
+  return {{"max_sensitivity", "the method's largest relative change under noise; lower is better", noise_options()},
+          false,
+          work,
+          run};
 }
 
 }  // namespace incompat::detail

@@ -26,16 +26,24 @@ ScoreKind entropy_score();
 
 const std::vector<Metric>& metrics() {
   static const std::vector<Metric> all{
-      deletion_infidelity_metric(), insertion_infidelity_metric(), noise_infidelity_metric(), sensitivity_metric(),
-      sparsity_metric(), smoothness_metric(), completeness_metric(), alignment_metric(), shapley_metric(), user_metric(),
+      deletion_infidelity_metric(),
+      insertion_infidelity_metric(),
+      noise_infidelity_metric(),
+      sensitivity_metric(),
+      sparsity_metric(),
+      smoothness_metric(),
+      completeness_metric(),
+      alignment_metric(),
+      shapley_metric(),
+      user_metric(),
   };
   return all;
 }
 
 const std::vector<ScoreKind>& scores() {
   static const std::vector<ScoreKind> all{
-      deletion_auc_score(), insertion_auc_score(), mu_fidelity_score(), infidelity_score(), average_sensitivity_score(),
-      max_sensitivity_score(), gini_sparseness_score(), entropy_score(),
+      deletion_auc_score(),        insertion_auc_score(),   mu_fidelity_score(),     infidelity_score(),
+      average_sensitivity_score(), max_sensitivity_score(), gini_sparseness_score(), entropy_score(),
   };
   return all;
 }
@@ -52,7 +60,8 @@ Request request_for(const std::string& text, Index samples) {
           limits::kDraws);
   require(find_entry(scores(), text) == nullptr, "{} is not a quadratic form, so it has no index. Pass it to --scores.",
           name_in(text));
-  const bool is_path = find_entry(metrics(), text) == nullptr && (extension_of(text) == ".npz" || extension_of(text) == ".json");
+  const bool is_path =
+      find_entry(metrics(), text) == nullptr && (extension_of(text) == ".npz" || extension_of(text) == ".json");
   const std::string full = is_path ? "user:file=" + text : text;
   const Metric& metric = entry_for(metrics(), full, "metric");
   Options options(full, metric.about.options);

@@ -8,7 +8,8 @@ using Take = std::function<void(Index, const Vector&)>;
 
 void explain_nearby(Probe& probe, const Options& options, const Reference& reference, const Take& take) {
   const Index count = options.count("samples");
-  const Probe::Fill noisy = noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * range_of(probe.input()));
+  const Probe::Fill noisy =
+      noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * range_of(probe.input()));
   Eigen::RowVectorXd moved(probe.input().values.size());
   if (reference.text() == "gradient_input") {
     // The usual reference needs one gradient for each draw, so its draws can share batches.
@@ -55,7 +56,8 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric sensitivity_metric() {
-  return {{"sensitivity", "distance to a reference explainer at noisy copies of the input; never ranks methods",
+  return {{"sensitivity",
+           "distance to a reference explainer at noisy copies of the input; never ranks methods",
            {Reference::option(), number_option("sigma", "0.1", "the noise, as a share of the input's range", 0, 1e9),
             count_option("samples", "32", "noisy copies"), seed_option()}},
           [](const Probe& probe, const Options& options) {

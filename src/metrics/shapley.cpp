@@ -13,7 +13,8 @@ struct Centred {
 Centred centred(Probe& probe, const BitRows& sets, double total) {
   const Rows rows = sets.dense();
   const Vector shares = rows.rowwise().mean();
-  return {rows.colwise() - shares, (probe.values(sets, probe.features()) - total * shares).array() - probe.base_value()};
+  return {rows.colwise() - shares,
+          (probe.values(sets, probe.features()) - total * shares).array() - probe.base_value()};
 }
 
 /// Each draw becomes two rows: its own, and the one for the sum.
@@ -28,7 +29,8 @@ Draws with_sum_rows(const Centred& part, double total) {
   return draws;
 }
 
-SampledForm with_exact_matrix(Probe& probe, const ShapleyKernel& kernel, std::uint64_t stream, Index count, double total) {
+SampledForm with_exact_matrix(Probe& probe, const ShapleyKernel& kernel, std::uint64_t stream, Index count,
+                              double total) {
   const Index d = probe.features().count();
   const auto size = static_cast<double>(d);
   GroupSums sums(d, {});
@@ -74,10 +76,13 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric shapley_metric() {
-  return {{"shapley", "error on subsets drawn by the Shapley kernel; its optimum is the Shapley values",
-           {samples_option(true), word_option("matrix", {"auto", "exact"}, "A; auto is exact below 10 draws for each feature"),
-            seed_option()}},
-          work_of_draws, run};
+  return {
+      {"shapley",
+       "error on subsets drawn by the Shapley kernel; its optimum is the Shapley values",
+       {samples_option(true),
+        word_option("matrix", {"auto", "exact"}, "A; auto is exact below 10 draws for each feature"), seed_option()}},
+      work_of_draws,
+      run};
 }
 
 }  // namespace incompat::detail

@@ -27,10 +27,13 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric sparsity_metric() {
-  return {{"sparsity", "the squares outside a reference attribution's k largest features",
-           {Reference::option(), number_option("fraction", "0.2", "k as a share of the features that are not inert", 0, 1),
-            count_option("k", "auto", "in place of the fraction", 0)}},
-          [](const Probe& probe, const Options& options) { return Reference(probe, options).work(probe); }, run};
+  return {
+      {"sparsity",
+       "the squares outside a reference attribution's k largest features",
+       {Reference::option(), number_option("fraction", "0.2", "k as a share of the features that are not inert", 0, 1),
+        count_option("k", "auto", "in place of the fraction", 0)}},
+      [](const Probe& probe, const Options& options) { return Reference(probe, options).work(probe); },
+      run};
 }
 
 }  // namespace incompat::detail

@@ -3,9 +3,11 @@
 namespace incompat::detail {
 
 Metric user_metric() {
-  return {{"user", "your own form; its path alone, ending in .npz or .json, names it too",
+  return {{"user",
+           "your own form; its path alone, ending in .npz or .json, names it too",
            {text_option("file", "off", "with A, b and c, or with rows G, targets y and weights w")}},
-          no_metric_work, [](Probe&, Options& options) {
+          no_metric_work,
+          [](Probe&, Options& options) {
             require(!options.is("file", "off"), "user needs a form, as in user:file=form.npz.");
             return read_form(options.text("file"));
           }};

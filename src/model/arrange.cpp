@@ -51,7 +51,8 @@ std::optional<Arrangement> fit_as_grey(const Shape& shape, Model& model) {
     refuse("for one input of shape {} the model returns {} rows. Check the shape, and --layout and --stack.",
            shape_text(item), outputs.values.rows());
   }
-  require(!stated.empty(), "the model takes neither shape {} nor a stack of that shape, and one input is limited to {} entries.",
+  require(!stated.empty(),
+          "the model takes neither shape {} nor a stack of that shape, and one input is limited to {} entries.",
           shape_text(shape), limits::kInputEntries);
   refuse("it has shape {}, but the model takes {}, or a stack of those. Reshape the array, or check --layout.",
          shape_text(shape), shape_text(stated));
@@ -62,8 +63,8 @@ std::pair<int, bool> channels_wanted(const ModelInfo& info, const Preprocessing&
   const Shape& shape = info.input_shape;
   if (shape.empty()) return {std::max(steps.mean.size(), steps.std.size()) == 3 ? 3 : 0, false};
   const Layout layout = layout_for(shape);
-  require(layout != Layout::kPlain || shape.size() == 2, "the model takes shape {}, which is not an image. Give it an array.",
-          shape_text(shape));
+  require(layout != Layout::kPlain || shape.size() == 2,
+          "the model takes shape {}, which is not an image. Give it an array.", shape_text(shape));
   if (shape.size() == 2) return {1, false};
   return {static_cast<int>(layout == Layout::kChw ? shape[0] : shape[2]), layout == Layout::kHwc};
 }
@@ -98,15 +99,17 @@ Arrangement arrange(const Shape& shape, Model& model, const InputOptions& option
   // Some models take any shape. A stack of images is then the likelier reading, and so is a matrix with one row for
   // each input, if the model answers each of its rows.
   const bool doubtful = one && many;
-  if (doubtful && (many->layout != Layout::kPlain || model.forward(shape, Rows::Zero(1, count_of(shape))).shape.size() >
-                                                         model.forward(item, Rows::Zero(1, count_of(item))).shape.size())) {
+  if (doubtful &&
+      (many->layout != Layout::kPlain || model.forward(shape, Rows::Zero(1, count_of(shape))).shape.size() >
+                                             model.forward(item, Rows::Zero(1, count_of(item))).shape.size())) {
     one.reset();
   }
   Arrangement result = one ? *one : many.value();
   result.stack = !one;
   if (doubtful) {
     result.notices.push_back(fmt::format("The array of shape {} is read as {}. Pass --stack {} for the other reading.",
-                                         shape_text(shape), one ? "one input" : "a stack of inputs", one ? "yes" : "no"));
+                                         shape_text(shape), one ? "one input" : "a stack of inputs",
+                                         one ? "yes" : "no"));
   }
   const Shape& taken = result.shape;
   if (options.layout == Layout::kAutomatic && result.layout == Layout::kChw && (taken[2] == 1 || taken[2] == 3)) {
@@ -119,7 +122,11 @@ Arrangement arrange(const Shape& shape, Model& model, const InputOptions& option
 
 Input Arrangement::input_of(Array item, const std::string& name) const {
   if (transposed) item = layout == Layout::kChw ? channels_first(item) : channels_last(item);
-  return {.name = name, .shape = shape, .values = std::move(item.values), .layout = layout, .transposed = transposed,
+  return {.name = name,
+          .shape = shape,
+          .values = std::move(item.values),
+          .layout = layout,
+          .transposed = transposed,
           .notices = notices};
 }
 
@@ -147,8 +154,8 @@ Input input_from_image(Image image, const std::string& name, Model& model, const
     input.layout = Layout::kHw;
   }
   require(info.input_shape.empty() || accepts(model, array.shape),
-          "the image comes out with shape {}, but the model takes {}. Pass --resize and --crop.", shape_text(array.shape),
-          shape_text(info.input_shape));
+          "the image comes out with shape {}, but the model takes {}. Pass --resize and --crop.",
+          shape_text(array.shape), shape_text(info.input_shape));
   input.shape = array.shape;
   input.values = std::move(array.values);
   return input;

@@ -73,7 +73,8 @@ Vector baseline_for(const Input& input, const std::string& text) {
   if (text == "blur") return blurred(input, std::nullopt);
   if (text.starts_with("blur:")) return blurred(input, parse_number(text.substr(5)).value_or(0));
   require(!extension_of(text).empty(),
-          "'{}' is not a baseline. Use zero, a number, mean, blur, blur:SIGMA, or the path of an array or image.", text);
+          "'{}' is not a baseline. Use zero, a number, mean, blur, blur:SIGMA, or the path of an array or image.",
+          text);
   const int channels = Geometry(input).channels == 1 ? 1 : 3;
   const Array array = is_image_file(text)
                           ? preprocess(read_image(text), input.preprocessing.value_or(Preprocessing{}), channels)

@@ -79,7 +79,8 @@ Features::Features(const Input& input, const std::string& text) {
     use_labels(input, detail::slic(input, positive_count(choice.substr(5), choice)));
   } else {
     require(!detail::extension_of(choice).empty(),
-            "'{}' is not a kind of features. Use grid:N, grid:RxC, pixels, entries, slic:N or a .npy label map.", choice);
+            "'{}' is not a kind of features. Use grid:N, grid:RxC, pixels, entries, slic:N or a .npy label map.",
+            choice);
     const Array labels = detail::read_array(choice);
     detail::concerning(choice, [&] { use_labels(input, labels); });
   }
@@ -112,7 +113,8 @@ void Features::count_entries(Index count) {
 }
 
 Vector Features::sum(const Vector& of_entries) const {
-  require(of_entries.size() == std::ssize(owner_), "there are {} values for {} entries.", of_entries.size(), owner_.size());
+  require(of_entries.size() == std::ssize(owner_), "there are {} values for {} entries.", of_entries.size(),
+          owner_.size());
   Vector result = Vector::Zero(count());
   for (Index entry = 0; entry < of_entries.size(); ++entry) result[owner_[entry]] += of_entries[entry];
   return result;

@@ -38,7 +38,8 @@ Sources sources_of(const Shape& shape, const std::function<Array(std::optional<I
                        }};
   };
   if (!arrangement->stack) return {source(name, std::nullopt)};
-  require(shape[0] <= limits::kInputs, "{} inputs are past the limit of {}. Split the array.", shape[0], limits::kInputs);
+  require(shape[0] <= limits::kInputs, "{} inputs are past the limit of {}. Split the array.", shape[0],
+          limits::kInputs);
   Sources sources;
   for (Index i = 0; i < shape[0]; ++i) sources.push_back(source(fmt::format("{}-{}", stem, i), i));
   return sources;
@@ -107,7 +108,8 @@ void add_folder(const fs::path& folder, std::vector<File>& files) {
     // Hidden files, what macOS adds to archives, and our own results are no inputs.
     if (path.filename().string().starts_with('.') || path.filename() == "__MACOSX" || fs::exists(path / "run.json")) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory() && (is_image_file(path) || extension_of(path) == ".npy" || extension_of(path) == ".npz")) {
+    } else if (!entry->is_directory() &&
+               (is_image_file(path) || extension_of(path) == ".npy" || extension_of(path) == ".npz")) {
       found.push_back(path);
     }
   }
@@ -200,7 +202,8 @@ Input read_input(const fs::path& path, Model& model, const InputOptions& options
 std::vector<InputSource> inputs_in(Array array, const std::string& name, Model& model, const InputOptions& options) {
   detail::require(detail::count_of(array.shape) == array.values.size(), "an array of shape {} cannot hold {} values.",
                   detail::shape_text(array.shape), array.values.size());
-  return detail::concerning(name, [&] { return detail::sources_in_memory(std::move(array), name, name, model, options); });
+  return detail::concerning(name,
+                            [&] { return detail::sources_in_memory(std::move(array), name, name, model, options); });
 }
 
 }  // namespace incompat

@@ -44,7 +44,8 @@ void read_metadata(std::string_view json, ModelInfo& info) {
 std::string fingerprint_of_file(const std::filesystem::path& path) {
   constexpr std::int64_t kPiece = 1 << 22;
   std::uint64_t state = 0;
-  for (std::int64_t at = 0; at < size_of_file(path); at += kPiece) state = hash_bytes(read_part(path, at, kPiece), state);
+  for (std::int64_t at = 0; at < size_of_file(path); at += kPiece)
+    state = hash_bytes(read_part(path, at, kPiece), state);
   return fmt::format("{:016x}", state);
 }
 

@@ -63,7 +63,8 @@ class FunctionModel final : public Model {
       for (Index k = 0; k < factors.cols(); ++k) {
         if (factors(i, k) == 0) continue;
         const Vector one = guarded([&] { return gradient_(inputs.row(i).transpose(), k); });
-        require(one.size() == inputs.cols(), "the gradient has {} entries for an input of {}.", one.size(), inputs.cols());
+        require(one.size() == inputs.cols(), "the gradient has {} entries for an input of {}.", one.size(),
+                inputs.cols());
         result.row(i) += factors(i, k) * one.transpose();
       }
     }

@@ -10,6 +10,7 @@
 #include "model/readout.hpp"
 #include "model/work.hpp"
 #include "support/hash.hpp"
+#include "support/interrupt.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -41,10 +42,11 @@ Index batch_for(const ProbeOptions& options, const ModelInfo& info, Index entrie
 }
 
 void require_rows(Index returned, Index given) {
-  require(returned == given,
-          "the model returned {} rows for {} inputs. It must keep the batch axis; if it takes one input at a time, pass "
-          "--batch 1.",
-          returned, given);
+  require(
+      returned == given,
+      "the model returned {} rows for {} inputs. It must keep the batch axis; if it takes one input at a time, pass "
+      "--batch 1.",
+      returned, given);
 }
 
 std::uint64_t hash_of(const Features& features) {
@@ -66,6 +68,7 @@ struct Probe::Shared {
   Index gradient_passes = 0;
 
   void worked(Index passes, bool with_gradient) {
+    allow_interrupt();
     forward_passes += passes;
     gradient_passes += with_gradient ? passes : 0;
     if (options.on_work) options.on_work(static_cast<double>(passes) * (with_gradient ? kGradientWork : 1));
@@ -91,15 +94,15 @@ Probe::Probe(Model& model, Input input, const ProbeOptions& options) : Probe(nul
   check(input_);
   // As floats, and with one zero, so that the type that an input was saved in does not change its draws.
   const Eigen::VectorXf rounded = input_.values.cast<float>().array() + 0.0F;
-  shared_ = std::make_shared<Shared>(Shared{
-      .model = &model,
-      .options = options,
-      .features = options.labels ? Features(input_, *options.labels) : Features(input_, options.features),
-      .baseline = options.baseline_values ? baseline_from(input_, *options.baseline_values)
-                                          : baseline_for(input_, options.baseline),
-      .batch = batch_for(options, model.info(), input_.values.size()),
-      .key = hash_bytes(bytes_of(rounded.data(), rounded.size()), options.seed),
-      .notices = input_.notices});
+  shared_ = std::make_shared<Shared>(
+      Shared{.model = &model,
+             .options = options,
+             .features = options.labels ? Features(input_, *options.labels) : Features(input_, options.features),
+             .baseline = options.baseline_values ? baseline_from(input_, *options.baseline_values)
+                                                 : baseline_for(input_, options.baseline),
+             .batch = batch_for(options, model.info(), input_.values.size()),
+             .key = hash_bytes(bytes_of(rounded.data(), rounded.size()), options.seed),
+             .notices = input_.notices});
 
   const Outputs at_input = shared_->forward(input_.shape, input_.values.transpose());
   const Outputs again = shared_->forward(input_.shape, input_.values.transpose());
@@ -107,14 +110,16 @@ Probe::Probe(Model& model, Input input, const ProbeOptions& options) : Probe(nul
   shared_->readout = std::make_unique<Readout>(model.info(), options, at_input, at_baseline, shared_->notices);
   const auto& first = at_input.values;
   if (again.values.cols() != first.cols() || (again.values - first).norm() > 1e-4 * first.norm()) {
-    notice("Warning: the model gives two answers for one input. Its own noise counts as infidelity; export it in "
-           "evaluation mode, without dropout.");
+    notice(
+        "Warning: the model gives two answers for one input. Its own noise counts as infidelity; export it in "
+        "evaluation mode, without dropout.");
   }
 
   BitRows ends(2, features().count());
   ends.flip(1);
   const auto known = keys_of(ends, features());
-  memory_->values = {{known[0], shared_->readout->read(at_baseline, 0)}, {known[1], shared_->readout->read(at_input, 0)}};
+  memory_->values = {{known[0], shared_->readout->read(at_baseline, 0)},
+                     {known[1], shared_->readout->read(at_input, 0)}};
 }
 
 const ModelInfo& Probe::model() const { return shared_->model->info(); }
@@ -155,7 +160,8 @@ std::vector<std::uint64_t> Probe::keys_of(const BitRows& kept, const Features& f
   for (const Index feature : active(features)) matters.set(0, feature);
   std::vector<std::uint64_t> keys(kept.rows(), hash_of(features));
   for (Index row = 0; row < kept.rows(); ++row) {
-    for (Index w = 0; w < kept.words_per_row(); ++w) keys[row] = combine(keys[row], kept.words(row)[w] & matters.words(0)[w]);
+    for (Index w = 0; w < kept.words_per_row(); ++w)
+      keys[row] = combine(keys[row], kept.words(row)[w] & matters.words(0)[w]);
   }
   return keys;
 }
@@ -244,7 +250,8 @@ void Probe::gradients_at(Index count, const Fill& fill, const std::function<void
 const Vector& Probe::gradient() {
   if (memory_->gradient.size() == 0) {
     gradients_at(
-        1, [&](Index, auto row) { row = input_.values; }, [&](Index, const Vector& found) { memory_->gradient = found; });
+        1, [&](Index, auto row) { row = input_.values; },
+        [&](Index, const Vector& found) { memory_->gradient = found; });
   }
   return memory_->gradient;
 }

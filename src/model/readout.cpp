@@ -40,8 +40,8 @@ void require_finite(const Outputs& outputs, Index row) {
 
 }  // namespace
 
-Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input, const Outputs& at_baseline,
-                 std::vector<std::string>& notices) {
+Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input,
+                 const Outputs& at_baseline, std::vector<std::string>& notices) {
   const std::string& output = options.output;
   require(output.empty() || output == "logit" || output == "probability" || output == "detection",
           "'{}' is not an output. Use logit, probability or detection.", output);
@@ -59,7 +59,8 @@ Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outpu
                               look_like_probabilities(at_baseline.values));
   choose_class(info, options, at_input, probabilities);
   if (probabilities) {
-    notices.emplace_back("The model returns probabilities, so they are used as they are: no logits, and no second softmax.");
+    notices.emplace_back(
+        "The model returns probabilities, so they are used as they are: no logits, and no second softmax.");
   } else if (link_ == Link::kSigmoid) {
     notices.emplace_back("The model returns one number, which is taken for a logit and passed through a sigmoid.");
   }
@@ -139,8 +140,9 @@ std::array<double, 2> Readout::read(const Outputs& outputs, Index row) const {
     const double score = match(outputs, row);
     return {score, score};
   }
-  require(outputs.values.cols() == outputs_, "the model returned {} outputs and then {}. It must return as many each time.",
-          outputs_, outputs.values.cols());
+  require(outputs.values.cols() == outputs_,
+          "the model returned {} outputs and then {}. It must return as many each time.", outputs_,
+          outputs.values.cols());
   return {outputs.values(row, target_.index), probabilities_of(outputs.values.row(row))[target_.index]};
 }
 

@@ -13,8 +13,8 @@ Report analyze(const std::vector<NamedForm>& forms, const AnalysisOptions& optio
   std::vector<std::string> names;
   std::vector<std::string> notices;
   for (const auto& [name, form] : forms) {
-    require(form.form().dimension() == d, "{} has {} features, and {} has {}. Compare forms of the same size only.", name,
-            form.form().dimension(), forms[0].name, d);
+    require(form.form().dimension() == d, "{} has {} features, and {} has {}. Compare forms of the same size only.",
+            name, form.form().dimension(), forms[0].name, d);
     if (form.draws() == 0 && form.form().minimum() < 0) {
       notices.push_back(fmt::format("{} has a negative minimum, so it is not a mean of squares. Check its c.", name));
     }
@@ -24,14 +24,19 @@ Report analyze(const std::vector<NamedForm>& forms, const AnalysisOptions& optio
   check_analysis(options, names, {});
   for (const GivenAttribution& given : options.attributions) {
     const Array map = map_for(given, 0, 1);
-    require(map.values.size() == d, "the attribution '{}' has shape {}, and the forms have {} features. Give one value for each.",
-            given.name, shape_text(map.shape), d);
+    require(map.values.size() == d,
+            "the attribution '{}' has shape {}, and the forms have {} features. Give one value for each.", given.name,
+            shape_text(map.shape), d);
     require(map.values.allFinite(), "the attribution '{}' holds NaN or infinity. Replace those values.", given.name);
     study.methods.push_back({given.name, {given.pool == "abs" ? map.values.cwiseAbs() : map.values}, true});
   }
   study.assess_pairs(options.negligible);
-  Entry entry{{{"name", study.name}, {"target", nullptr}, {"features", d}, {"setting", study.setting},
-               {"forward_passes", 0}, {"notices", notices}}};
+  Entry entry{{{"name", study.name},
+               {"target", nullptr},
+               {"features", d},
+               {"setting", study.setting},
+               {"forward_passes", 0},
+               {"notices", notices}}};
   describe_case(study, options, entry);
 
   Json settings = settings_of(options);

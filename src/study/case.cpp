@@ -49,16 +49,17 @@ Json describe_bands(const Finding& finding, const std::string& label, Entry& ent
     const double corrected = finding.corrected_contributions[i];
     // Distinct eigenvalues make a band each, and d pictures of d values would swamp the report.
     const bool pictured = finding.bands.size() <= 64 || band.contribution >= finding.plain.index / 64;
-    bands.push_back({{"mu_low", band.mu_low},
-                     {"mu_high", band.mu_high},
-                     {"first_mode", band.first_mode},
-                     {"modes", band.modes},
-                     {"contribution", band.contribution},
-                     {"share", finding.plain.index > 0 ? Json(band.contribution / finding.plain.index) : Json()},
-                     {"corrected_contribution", corrected},
-                     {"corrected_share", corrected_total > 0 ? Json(corrected / corrected_total) : Json()},
-                     {"dominant", leader_in(band)},
-                     {"picture", pictured ? entry.per_feature(fmt::format("band {} of {}", i, label), band.picture) : Json()}});
+    bands.push_back(
+        {{"mu_low", band.mu_low},
+         {"mu_high", band.mu_high},
+         {"first_mode", band.first_mode},
+         {"modes", band.modes},
+         {"contribution", band.contribution},
+         {"share", finding.plain.index > 0 ? Json(band.contribution / finding.plain.index) : Json()},
+         {"corrected_contribution", corrected},
+         {"corrected_share", corrected_total > 0 ? Json(corrected / corrected_total) : Json()},
+         {"dominant", leader_in(band)},
+         {"picture", pictured ? entry.per_feature(fmt::format("band {} of {}", i, label), band.picture) : Json()}});
   }
   return bands;
 }
@@ -73,7 +74,10 @@ Json describe_pair(const Case& study, const PairCase& pair, Entry& entry) {
   json["modes_converged"] = finding.plain.modes_converged;
   Json& modes = json["modes"] = Json::array();
   for (const Mode& mode : finding.plain.modes) {
-    modes.push_back({{"mu", mode.mu}, {"lambda", mode.lambda}, {"beta1", mode.beta1}, {"beta2", mode.beta2},
+    modes.push_back({{"mu", mode.mu},
+                     {"lambda", mode.lambda},
+                     {"beta1", mode.beta1},
+                     {"beta2", mode.beta2},
                      {"contribution", mode.contribution}});
   }
   json["remainder"] = finding.plain.remainder;
@@ -83,8 +87,11 @@ Json describe_pair(const Case& study, const PairCase& pair, Entry& entry) {
   json["pictures_are_noise"] = finding.pictures_are_noise;
   Json& frontier = json["frontier"] = Json::array();
   for (const FrontierPoint& point : finding.frontier) {
-    frontier.push_back({{"weight", point.weight}, {"balance", point.balance}, {"first", point.scores[0]},
-                        {"second", point.scores[1]}, {"corrected", point.corrected}});
+    frontier.push_back({{"weight", point.weight},
+                        {"balance", point.balance},
+                        {"first", point.scores[0]},
+                        {"second", point.scores[1]},
+                        {"corrected", point.corrected}});
   }
   return json;
 }
@@ -93,7 +100,9 @@ Json describe_pair(const Case& study, const PairCase& pair, Entry& entry) {
 
 bool MetricCase::ranks_methods() const { return name_in(name) != "sensitivity"; }
 
-bool MethodCase::is_control() const { return !given && (name_in(name) == "random" || name_in(name) == "input_magnitude"); }
+bool MethodCase::is_control() const {
+  return !given && (name_in(name) == "random" || name_in(name) == "input_magnitude");
+}
 
 void Case::assess_pairs(double negligible) {
   pairs.clear();
@@ -166,7 +175,8 @@ Vector weights_for(const Case& study, const AnalysisOptions& options) {
   return weights;
 }
 
-void check_analysis(const AnalysisOptions& options, const std::vector<std::string>& metrics, std::vector<std::string> methods) {
+void check_analysis(const AnalysisOptions& options, const std::vector<std::string>& metrics,
+                    std::vector<std::string> methods) {
   require_distinct(metrics, "metrics", "Rename a file, or add :seed=1 for an independent sample of one metric.");
   for (const GivenAttribution& given : options.attributions) {
     methods.push_back(given.name);
@@ -203,8 +213,11 @@ Json settings_of(const AnalysisOptions& options) {
   for (const GivenAttribution& one : options.attributions) {
     given.push_back({{"name", one.name}, {"file", one.map ? Json() : Json(one.file.string())}, {"pool", one.pool}});
   }
-  return {{"version", version()}, {"command", options.command}, {"attributions", given},
-          {"negligible", options.negligible}, {"weights", options.weights}};
+  return {{"version", version()},
+          {"command", options.command},
+          {"attributions", given},
+          {"negligible", options.negligible},
+          {"weights", options.weights}};
 }
 
 }  // namespace incompat::detail

@@ -82,7 +82,8 @@ void add_standings(const Case& study, const AnalysisOptions& options, Entry& ent
 [[nodiscard]] Vector weights_for(const Case& study, const AnalysisOptions& options);
 
 /// Refuses repeated names, and weights or thresholds that cannot be used.
-void check_analysis(const AnalysisOptions& options, const std::vector<std::string>& metrics, std::vector<std::string> methods);
+void check_analysis(const AnalysisOptions& options, const std::vector<std::string>& metrics,
+                    std::vector<std::string> methods);
 
 /// The attribution for the input at `position` of `count`.
 [[nodiscard]] Array map_for(const GivenAttribution& given, Index position, Index count);

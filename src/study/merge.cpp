@@ -18,7 +18,8 @@ Part open_part(const std::filesystem::path& folder) {
   require(!folder.empty(), "a run folder needs a name.");
   auto store = std::make_shared<Store>(folder);
   Json run = store->run();
-  require(!run.is_null(), "{} is not a run folder: it has no run.json. Give the folder that --out named.", folder.string());
+  require(!run.is_null(), "{} is not a run folder: it has no run.json. Give the folder that --out named.",
+          folder.string());
   const Share shard{run["shard"].at("index"), run["shard"].at("count")};
   require(shard.count > 0 && shard.count <= 1'000'000 && shard.index >= 0, "{}/run.json is damaged.", folder.string());
   return {std::move(store), std::move(run), shard};
@@ -79,8 +80,8 @@ Report merge_parts(const std::vector<Part>& parts, const MergeOptions& options) 
             part.store->folder().string(), parts[0].store->folder().string());
   }
   const std::vector<std::string> missing = missing_shards(parts);
-  require(missing.empty() || options.partial, "these shards are missing: {}. Run them, or pass --partial to go on without.",
-          fmt::join(missing, ", "));
+  require(missing.empty() || options.partial,
+          "these shards are missing: {}. Run them, or pass --partial to go on without.", fmt::join(missing, ", "));
   Json failures = Json::array();
   for (const std::string& shard : missing) failures.push_back({{"name", "shard " + shard}, {"error", "it is missing"}});
   const std::vector<Member> members = members_of(parts);

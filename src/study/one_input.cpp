@@ -8,8 +8,9 @@ namespace incompat::detail {
 namespace {
 
 const std::vector<std::string>& default_methods() {
-  static const std::vector<std::string> names{"gradient_input", "integrated_gradients", "smoothgrad", "gradcam",
-                                              "occlusion",      "hsic",                 "random",     "input_magnitude"};
+  static const std::vector<std::string> names{
+      "gradient_input", "integrated_gradients", "smoothgrad", "gradcam", "occlusion", "hsic",
+      "random",         "input_magnitude"};
   return names;
 }
 
@@ -68,8 +69,13 @@ class Tracker {
 class Study {
  public:
   Study(Model& model, const Task& task, const ReportOptions& options, const StageReport& on_stage)
-      : model_(&model), task_(&task), options_(&options), tracker_(on_stage), probe_(model, task.input, probe_options()),
-        case_(case_for(probe_)), sweep_(options.sweep) {}
+      : model_(&model),
+        task_(&task),
+        options_(&options),
+        tracker_(on_stage),
+        probe_(model, task.input, probe_options()),
+        case_(case_for(probe_)),
+        sweep_(options.sweep) {}
 
   Entry run() {
     const std::vector<std::string> methods = methods_to_run();
@@ -90,7 +96,8 @@ class Study {
     describe_case(case_, options_->analysis, entry);
     entry.json["sweep"] = std::move(sweep);
     for (std::size_t i = 0; options_->save_forms && i < case_.metrics.size(); ++i) {
-      const std::string path = fmt::format("forms/{}/{}.npz", file_name_for(case_.name), file_name_for(case_.metrics[i].name));
+      const std::string path =
+          fmt::format("forms/{}/{}.npz", file_name_for(case_.name), file_name_for(case_.metrics[i].name));
       entry.files[path] = encode_form(case_.metrics[i].form);
       entry.json["metrics"][i]["form"] = path;
     }
@@ -112,10 +119,11 @@ class Study {
     return {.name = probe.input().name,
             .features = features.count(),
             .probe = &probe,
-            .setting = fmt::format("{} {}, baseline {}, on the {}",
-                                   is_grid ? fmt::format("{}", fmt::join(features.shape(), "×")) : std::to_string(features.count()),
-                                   kKinds.at(static_cast<std::size_t>(features.kind())),
-                                   probe.options().baseline_values ? "as given" : probe.options().baseline, probe.target().output),
+            .setting = fmt::format(
+                "{} {}, baseline {}, on the {}",
+                is_grid ? fmt::format("{}", fmt::join(features.shape(), "×")) : std::to_string(features.count()),
+                kKinds.at(static_cast<std::size_t>(features.kind())),
+                probe.options().baseline_values ? "as given" : probe.options().baseline, probe.target().output),
             .compare = options_->compare,
             .mixture_sensitivity = options_->mixture_sensitivity};
   }
@@ -131,7 +139,8 @@ class Study {
     }
     if (!left_out.empty()) {
       probe_.notice(fmt::format("Left out, since the model gives no {}: {}.",
-                                probe_.has_gradients() ? "spatial layer for this input" : "gradients", fmt::join(left_out, ", ")));
+                                probe_.has_gradients() ? "spatial layer for this input" : "gradients",
+                                fmt::join(left_out, ", ")));
     }
     return kept;
   }
@@ -185,7 +194,9 @@ class Study {
       for (std::size_t i = 0; i < widest.size(); ++i) {
         MetricCase& metric = case_.metrics[i];
         const Index draws = metric.form.draws();
-        if (widest[i] <= tolerance || draws == 0 || draws >= options_->max_samples || !metric.settings.contains("samples")) continue;
+        if (widest[i] <= tolerance || draws == 0 || draws >= options_->max_samples ||
+            !metric.settings.contains("samples"))
+          continue;
         const double factor = std::clamp(1.2 * std::pow(widest[i] / tolerance, 2), 1.5, 4.0);
         const Index wanted = std::min<Index>(options_->max_samples, std::lround(factor * static_cast<double>(draws)));
         const std::string more = fmt::format(":samples={}", wanted);
@@ -196,8 +207,9 @@ class Study {
       if (grew) case_.assess_pairs(options_->analysis.negligible);
     }
     if (std::ranges::any_of(widths(), [&](double width) { return width > tolerance; })) {
-      probe_.notice(fmt::format("Some intervals are still wider than {} at the budget of {} draws. Raise --max-samples.",
-                                tolerance, options_->max_samples));
+      probe_.notice(
+          fmt::format("Some intervals are still wider than {} at the budget of {} draws. Raise --max-samples.",
+                      tolerance, options_->max_samples));
     }
   }
 
@@ -206,11 +218,13 @@ class Study {
     for (std::size_t i = 0; i < task_->maps.size(); ++i) {
       const GivenAttribution& given = options_->analysis.attributions[i];
       const Array& map = task_->maps[i];
-      Vector values = concerning(given.map ? given.name : given.file.string(), [&] { return pool(probe_, map, given.pool); });
+      Vector values =
+          concerning(given.map ? given.name : given.file.string(), [&] { return pool(probe_, map, given.pool); });
       const bool pooled = map.values.size() != values.size() || given.pool == "abs";
       if (pooled) {
-        probe_.notice(fmt::format("'{}' has shape {}, and is pooled to {} features by {}.", given.name, shape_text(map.shape),
-                                  values.size(), given.pool == "abs" ? "the sum of absolute values" : given.pool));
+        probe_.notice(fmt::format("'{}' has shape {}, and is pooled to {} features by {}.", given.name,
+                                  shape_text(map.shape), values.size(),
+                                  given.pool == "abs" ? "the sum of absolute values" : given.pool));
       }
       result.push_back({given.name, {std::move(values), {}, {{"pool", pooled ? given.pool : "none"}}}, true});
     }
@@ -279,7 +293,8 @@ class Study {
             {"shape", probe_.input().shape},
             {"features", case_.features},
             {"feature_shape", probe_.features().shape()},
-            {"feature_names", case_.features == std::ssize(probe_.input().entry_names) ? Json(probe_.input().entry_names) : Json()},
+            {"feature_names",
+             case_.features == std::ssize(probe_.input().entry_names) ? Json(probe_.input().entry_names) : Json()},
             {"inert_features", case_.features - std::ssize(probe_.active(probe_.features()))},
             {"setting", case_.setting},
             {"forward_passes", probe_.forward_passes() + swept_passes_},
@@ -303,7 +318,8 @@ class Study {
 void check_options(const ReportOptions& options, const ModelInfo& model) {
   const std::vector<std::string> methods = options.methods.value_or(std::vector<std::string>{});
   check_analysis(options.analysis, options.metrics, methods);
-  require(!options.metrics.empty() || !options.scores.empty(), "there is nothing to measure. Name a metric or a score.");
+  require(!options.metrics.empty() || !options.scores.empty(),
+          "there is nothing to measure. Name a metric or a score.");
   for (const std::string& metric : options.metrics) {
     if (!options.own_metrics.contains(metric)) check_metric(metric);
   }

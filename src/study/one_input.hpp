@@ -17,6 +17,7 @@ struct Task {
 /// Refuses what would fail on every input.
 void check_options(const ReportOptions& options, const ModelInfo& model);
 
-[[nodiscard]] Entry study_input(Model& model, const Task& task, const ReportOptions& options, const StageReport& on_stage);
+[[nodiscard]] Entry study_input(Model& model, const Task& task, const ReportOptions& options,
+                                const StageReport& on_stage);
 
 }  // namespace incompat::detail

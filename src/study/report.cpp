@@ -17,15 +17,18 @@ Report collect(Json run, const std::vector<Member>& members, Json failures) {
       rows.push_back(row_of(record["entry"]));
       state->inputs.push_back(member);
     } else {
-      state->failures.push_back({{"name", member.name}, {"error", record.is_null() ? "it was not run" : record["error"]}});
+      state->failures.push_back(
+          {{"name", member.name}, {"error", record.is_null() ? "it was not run" : record["error"]}});
     }
   }
   state->summary = summary_of(rows);
   state->table = Json::array();
   for (const Json& row : rows) {
     Json values = Json::array();
-    for (const Json& pair : row["pairs"]) values.push_back(pair["underdetermined"] == true ? Json() : pair["relative_index"]["value"]);
-    state->table.push_back({{"name", row["name"]}, {"target", row["target"]}, {"label", row["label"]}, {"relative", values}});
+    for (const Json& pair : row["pairs"])
+      values.push_back(pair["underdetermined"] == true ? Json() : pair["relative_index"]["value"]);
+    state->table.push_back(
+        {{"name", row["name"]}, {"target", row["target"]}, {"label", row["label"]}, {"relative", values}});
   }
   return Report(std::move(state));
 }
@@ -48,7 +51,8 @@ Array Report::array(const std::string& path) const {
   const detail::Store* last = nullptr;
   for (const detail::Member& member : state_->inputs) {
     if (std::exchange(last, member.store.get()) == member.store.get()) continue;
-    if (last->folder().empty() || std::filesystem::exists(last->folder() / path)) return detail::decode_npy(last->get(path));
+    if (last->folder().empty() || std::filesystem::exists(last->folder() / path))
+      return detail::decode_npy(last->get(path));
   }
   detail::refuse("the report has no file '{}'.", path);
 }

@@ -96,11 +96,13 @@ void check_run(const std::vector<InputSource>& inputs, const ReportOptions& opti
   require(options.targets.empty() || options.targets.size() == inputs.size(),
           "there are {} targets for {} inputs. Give one for each.", options.targets.size(), inputs.size());
   require(options.shard.index >= 0 && options.shard.index <= options.shard.count && options.shard.count > 0,
-          "{}/{} is not a shard. Number them from 0 or from 1, as in 0/4 to 3/4.", options.shard.index, options.shard.count);
+          "{}/{} is not a shard. Number them from 0 or from 1, as in 0/4 to 3/4.", options.shard.index,
+          options.shard.count);
   require(options.worker.index >= 0 && options.worker.index < options.worker.count &&
               (options.worker.count == 1 || (options.wait_for_all && !options.folder.empty())),
           "workers need indices from 0, a folder to share, and wait_for_all.");
-  for (const GivenAttribution& given : options.analysis.attributions) static_cast<void>(map_for(given, 0, std::ssize(inputs)));
+  for (const GivenAttribution& given : options.analysis.attributions)
+    static_cast<void>(map_for(given, 0, std::ssize(inputs)));
 }
 
 class Runner {
@@ -142,11 +144,13 @@ class Runner {
 
   void tell(const std::string& input, const std::string& stage, double fraction) const {
     if (!options_->on_progress) return;
-    Progress progress{input, stage, done_, total_, (static_cast<double>(done_) + fraction) / static_cast<double>(total_)};
+    Progress progress{input, stage, done_, total_,
+                      (static_cast<double>(done_) + fraction) / static_cast<double>(total_)};
     // Inputs that were found done took no time, so they say nothing of the pace.
     const double worked = static_cast<double>(studied_) + fraction;
     const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    if (worked > 0 && seconds > 0.5) progress.seconds_left = seconds / worked * (static_cast<double>(total_ - done_) - fraction);
+    if (worked > 0 && seconds > 0.5)
+      progress.seconds_left = seconds / worked * (static_cast<double>(total_ - done_) - fraction);
     options_->on_progress(progress);
   }
 

@@ -22,7 +22,9 @@ std::string cost_of(const std::string& fitted, const std::string& other, double 
 
 std::string settings_text(const MetricCase& metric) {
   std::vector<std::string> parts;
-  const auto used = [&](const char* name) { return metric.settings.contains(name) && metric.settings.at(name) != "off"; };
+  const auto used = [&](const char* name) {
+    return metric.settings.contains(name) && metric.settings.at(name) != "off";
+  };
   for (const auto& [name, value] : metric.settings) {
     const bool replaced = (name == "p" && (used("k") || used("patch"))) || name == "fraction";
     const bool said_elsewhere = name == "samples" || name == "matrix" || (name == "seed" && value == "0");
@@ -37,10 +39,10 @@ std::string settings_text(const MetricCase& metric) {
 std::string sentence_for(const Case& study, const PairCase& pair) {
   const Finding& finding = pair.finding;
   const std::array names{study.metrics[pair.first].name, study.metrics[pair.second].name};
-  const std::string size =
-      fmt::format("Relative index {}, pattern index {}.{}", with_interval(finding.relative_index, finding.plain.relative_index),
-                  with_interval(finding.pattern_index, finding.plain.pattern_index),
-                  finding.plain.converged ? "" : " The solver did not converge, so these are upper bounds.");
+  const std::string size = fmt::format(
+      "Relative index {}, pattern index {}.{}", with_interval(finding.relative_index, finding.plain.relative_index),
+      with_interval(finding.pattern_index, finding.plain.pattern_index),
+      finding.plain.converged ? "" : " The solver did not converge, so these are upper bounds.");
   if (finding.underdetermined || (finding.verdict == Verdict::kTooFewDraws && !finding.index)) {
     return "There are too few draws for so many features: an attribution can fit their noise, so the index says "
            "nothing. Draw at least five for each feature.";
@@ -55,7 +57,8 @@ std::string sentence_for(const Case& study, const PairCase& pair) {
   if (finding.verdict == Verdict::kNegligible) return fmt::format("One attribution is nearly best for both. {}", size);
   std::string text;
   for (const int which : {0, 1}) {
-    if (const auto kept = finding.gain_kept.at(which)) text += cost_of(names.at(which), names.at(1 - which), *kept) + " ";
+    if (const auto kept = finding.gain_kept.at(which))
+      text += cost_of(names.at(which), names.at(1 - which), *kept) + " ";
   }
   return (text.empty() ? "No attribution is best for both. " : text) + size;
 }

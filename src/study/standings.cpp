@@ -54,7 +54,9 @@ class Standings {
     const Vector& phi = study_->methods[method].attribution.values;
     const bool scalable = has_linear_part(weights);
     if (!scalable && phi.squaredNorm() == 0) return {};
-    const auto least = [&](const Line& line) { return scalable ? line.at(line.best()) : line.square / phi.squaredNorm(); };
+    const auto least = [&](const Line& line) {
+      return scalable ? line.at(line.best()) : line.square / phi.squaredNorm();
+    };
     const Line whole = combined(method, weights, 0);
     Vector without(std::ssize(groups_));
     for (Index k = 0; k < without.size(); ++k) without[k] = least(combined(method, weights, k + 1));
@@ -161,7 +163,8 @@ Json point_of(const Case& study, const PairCase& pair, const Vector& phi) {
 
 Json points_for(const Case& study, const PairCase& pair, const Standings& standings) {
   const Index count = std::ssize(study.metrics);
-  const Vector both = Vector::Unit(count, static_cast<Index>(pair.first)) + Vector::Unit(count, static_cast<Index>(pair.second));
+  const Vector both =
+      Vector::Unit(count, static_cast<Index>(pair.first)) + Vector::Unit(count, static_cast<Index>(pair.second));
   Json points = Json::array();
   for (std::size_t m = 0; m < study.methods.size(); ++m) {
     const Vector& phi = study.methods[m].attribution.values;
@@ -185,11 +188,13 @@ Json describe_method(const MethodCase& method, Entry& entry) {
   for (const auto& [name, score] : method.scores) {
     json["scores"][name] = json_of(score.value);
     if (!score.value) json["undefined"][name] = score.reason;
-    if (score.curve.size() > 0) json["curves"][name] = {{"fraction", json_of(score.fractions)}, {"output", json_of(score.curve)}};
+    if (score.curve.size() > 0)
+      json["curves"][name] = {{"fraction", json_of(score.fractions)}, {"output", json_of(score.curve)}};
   }
   const auto centre = [&](Index cell) { return json_of(Vector(method.attribution.centres.row(cell))); };
   for (const auto& [first, second, value] : strongest_interactions(method.attribution)) {
-    json["interactions"].push_back({{"cells", {first, second}}, {"value", value}, {"from", centre(first)}, {"to", centre(second)}});
+    json["interactions"].push_back(
+        {{"cells", {first, second}}, {"value", value}, {"from", centre(first)}, {"to", centre(second)}});
   }
   return json;
 }
@@ -204,8 +209,10 @@ void add_score_rankings(const Case& study, Json& rankings, Json& described) {
       marks.push_back({value ? std::optional(sign * *value) : std::nullopt});
     }
     rankings.push_back(ranking_of(study, name, marks, sign));
-    described.push_back({{"name", name}, {"higher_is_better", first.higher_is_better},
-                         {"ceiling", json_of(first.ceiling)}, {"settings", first.settings}});
+    described.push_back({{"name", name},
+                         {"higher_is_better", first.higher_is_better},
+                         {"ceiling", json_of(first.ceiling)},
+                         {"settings", first.settings}});
   }
 }
 
@@ -217,7 +224,9 @@ Json winner_of(const Case& study, const AnalysisOptions& options, const Standing
   for (std::size_t m = 0; m < study.methods.size(); ++m) marks.push_back(standings.mark(m, weights));
   const Json places = ranking_of(study, "", marks)["places"];
   if (places.empty()) return {};
-  return {{"name", places[0]["name"]}, {"clear", places.size() == 1 || places[1]["behind_leader"]["low"] > 0}, {"places", places}};
+  return {{"name", places[0]["name"]},
+          {"clear", places.size() == 1 || places[1]["behind_leader"]["low"] > 0},
+          {"places", places}};
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ fs::path inside(const fs::path& folder, const std::string& path) {
 void remove_drafts(const fs::path& folder) {
   std::vector<fs::path> drafts;
   std::error_code ignored;
-  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied, ignored)) {
+  for (const auto& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied, ignored)) {
     if (entry.path().filename().string().starts_with(Draft::kPrefix)) drafts.push_back(entry.path());
   }
   for (const fs::path& draft : drafts) fs::remove(draft, ignored);
@@ -72,7 +73,8 @@ Json Store::run() const {
   require(run.is_object() && run["format"].is_number(), "{} is damaged, or is not ours. Use another folder.", path);
   require(run["format"] <= kRunFormat, "{} has a newer format than this release reads, which is {}. Upgrade incompat.",
           path, kRunFormat);
-  require(run["fingerprint"].is_object() && run["settings"].is_object() && run["inputs"].is_array() && run["shard"].is_object(),
+  require(run["fingerprint"].is_object() && run["settings"].is_object() && run["inputs"].is_array() &&
+              run["shard"].is_object(),
           "{} is damaged, or is not ours. Use another folder.", path);
   return run;
 }
@@ -152,7 +154,9 @@ void adopt_folder(Store& store, const Json& run, bool overwrite) {
   if (!old.is_null()) {
     const std::string changed = differences(old, Json::parse(text_of(run)));
     // Nothing is lost with a run in which no input succeeded, or with an analysis of forms, which takes no time.
-    const auto succeeded = [&](const Json& input) { return input.is_string() && store.record(input).contains("entry"); };
+    const auto succeeded = [&](const Json& input) {
+      return input.is_string() && store.record(input).contains("entry");
+    };
     require(changed.empty() || overwrite || !old.at("settings").contains("model") ||
                 std::none_of(old.at("inputs").begin(), old.at("inputs").end(), succeeded),
             "{} holds a run with other settings ({}). Choose another folder, or pass --overwrite to replace it.",

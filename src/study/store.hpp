@@ -73,7 +73,9 @@ struct ReportState {
   Json summary;
   Json table;  ///< a few numbers for each input, for the page
 
-  [[nodiscard]] Json entry(std::size_t input) const { return inputs[input].store->record(inputs[input].name).at("entry"); }
+  [[nodiscard]] Json entry(std::size_t input) const {
+    return inputs[input].store->record(inputs[input].name).at("entry");
+  }
 
   /// Passes report.json to `take` in pieces, one input at a time.
   void write_json(const std::function<void(std::string_view)>& take) const;

@@ -71,8 +71,9 @@ Json summary_of_pair(const Json& all, std::size_t pair) {
     one.update(pair_statistics(members, pair, "relative_index"));
     result["by_class"].push_back(std::move(one));
   }
-  std::ranges::stable_sort(rows, std::greater{},
-                           [&](const Json* row) { return (*row)["pairs"][pair]["relative_index"]["value"].get<double>(); });
+  std::ranges::stable_sort(rows, std::greater{}, [&](const Json* row) {
+    return (*row)["pairs"][pair]["relative_index"]["value"].get<double>();
+  });
   for (const char* key : {"most_conflict", "least_conflict"}) result[key] = Json::array();
   for (std::size_t i = 0; i < std::min(kExtremes, rows.size()); ++i) {
     result["most_conflict"].push_back(rows[i]->at("name"));
@@ -117,8 +118,10 @@ class League {
         if (!gap["high"].is_null()) matched = matched == true || gap["high"] >= 0;
       }
       summary.push_back(places[i]);
-      summary.back().update({{"rank", i + 1}, {"wins", wins_.at(method)},
-                             {"behind_leader", gap_between(method, places[0]["name"])}, {"no_better_than_control", matched}});
+      summary.back().update({{"rank", i + 1},
+                             {"wins", wins_.at(method)},
+                             {"behind_leader", gap_between(method, places[0]["name"])},
+                             {"no_better_than_control", matched}});
     }
   }
 
@@ -153,9 +156,11 @@ Json marks_in(const Json& entry) {
     }
     Json values = Json::object();
     for (const Json& place : ranking.at("places")) {
-      if (place.at("score").is_number()) values[place.at("name").get<std::string>()] = place["score"].get<double>() / unit;
+      if (place.at("score").is_number())
+        values[place.at("name").get<std::string>()] = place["score"].get<double>() / unit;
     }
-    marks[ranking["metric"].get<std::string>()] = {{"higher_is_better", ranking.at("higher_is_better")}, {"values", values}};
+    marks[ranking["metric"].get<std::string>()] = {{"higher_is_better", ranking.at("higher_is_better")},
+                                                   {"values", values}};
   }
   return marks;
 }
@@ -164,7 +169,7 @@ Json marks_in(const Json& entry) {
 
 Json row_of(const Json& entry) {
   Json row{{"name", entry.at("name")}, {"target", entry.at("target")}, {"label", entry.value("label", Json())},
-           {"pairs", Json::array()}, {"controls", Json::array()}, {"marks", marks_in(entry)}};
+           {"pairs", Json::array()},   {"controls", Json::array()},    {"marks", marks_in(entry)}};
   for (const Json& pair : entry.at("pairs")) {
     row["pairs"].push_back({{"first", pair.at("first")},
                             {"second", pair.at("second")},
@@ -183,7 +188,8 @@ Json row_of(const Json& entry) {
 Json summary_of(const Json& rows) {
   Json summary{{"pairs", Json::array()}, {"methods", Json::array()}};
   if (rows.empty()) return summary;
-  for (std::size_t pair = 0; pair < rows[0].at("pairs").size(); ++pair) summary["pairs"].push_back(summary_of_pair(rows, pair));
+  for (std::size_t pair = 0; pair < rows[0].at("pairs").size(); ++pair)
+    summary["pairs"].push_back(summary_of_pair(rows, pair));
   for (const auto& metric : rows[0].at("marks").items()) League(rows, metric.key()).add_to(summary["methods"]);
   return summary;
 }

@@ -12,14 +12,18 @@ namespace {
 class Fitter {
  public:
   Fitter(const Case& study, const AnalysisOptions& options)
-      : study_(&study), joint_weights_(weights_for(study, options)), mixture_weights_(joint_weights_), active_(study.features) {
+      : study_(&study),
+        joint_weights_(weights_for(study, options)),
+        mixture_weights_(joint_weights_),
+        active_(study.features) {
     std::iota(active_.begin(), active_.end(), 0);
     if (study.probe != nullptr) active_ = study.probe->active(study.probe->features());
     for (Index i = 0; i < mixture_weights_.size() && options.weights.empty(); ++i) {
       if (!study.metrics[i].ranks_methods()) mixture_weights_[i] = 0;
     }
     for (const MethodCase& method : study.methods) {
-      if (!method.is_control() && (study.mixture_sensitivity == 0 || method.changes.size() > 0)) members.push_back(&method);
+      if (!method.is_control() && (study.mixture_sensitivity == 0 || method.changes.size() > 0))
+        members.push_back(&method);
     }
     if (members.size() < 2 || mixture_weights_.isZero(0)) members.clear();
     columns_.resize(std::ssize(active_), std::ssize(members));
@@ -54,7 +58,8 @@ class Fitter {
       small.push_back(*own_sensitivity_);
       weights.push_back(study_->mixture_sensitivity);
     }
-    fit.shares = best_convex_weights(weighted_sum(small, Eigen::Map<const Vector>(weights.data(), std::ssize(weights))));
+    fit.shares =
+        best_convex_weights(weighted_sum(small, Eigen::Map<const Vector>(weights.data(), std::ssize(weights))));
     fit.attributions.back()(active_) = columns_ * fit.shares;
     return fit;
   }

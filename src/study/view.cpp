@@ -18,7 +18,9 @@ constexpr std::size_t kMostBands = 6;
 Json packed(const Rows& values) {
   const double scale = values.cwiseAbs().maxCoeff();
   const Eigen::VectorXf floats = (values.reshaped<Eigen::RowMajor>() / (scale > 0 ? scale : 1)).cast<float>();
-  return {{"rows", values.rows()}, {"columns", values.cols()}, {"scale", scale},
+  return {{"rows", values.rows()},
+          {"columns", values.cols()},
+          {"scale", scale},
           {"floats", base64(bytes_of(floats.data(), floats.size()))}};
 }
 
@@ -32,7 +34,8 @@ Json view_of_pair(const Finding& finding, const Canvas& canvas) {
   largest.resize(std::min(largest.size(), kMostBands));
   Json bands = Json::array();
   Json frontier = Json::array();
-  for (const std::size_t i : largest) bands.push_back({{"band", i}, {"picture", picture(finding.bands[i].picture, kFineSide)}});
+  for (const std::size_t i : largest)
+    bands.push_back({{"band", i}, {"picture", picture(finding.bands[i].picture, kFineSide)}});
   for (const FrontierPoint& point : finding.frontier) {
     frontier.push_back(picture(finding.plain.best_attribution(point.weight), kSliderSide));
   }
@@ -59,7 +62,8 @@ void add_input(const Probe& probe, const Canvas& canvas, Json& view) {
 
 Json view_of(const Case& study, const std::vector<Takeaway>& takeaways) {
   constexpr std::array kKinds{"raster", "segments", "lines", "bars"};
-  const Canvas canvas = study.probe != nullptr ? Canvas(study.probe->input(), study.probe->features()) : Canvas(study.features);
+  const Canvas canvas =
+      study.probe != nullptr ? Canvas(study.probe->input(), study.probe->features()) : Canvas(study.features);
   Json view{{"format", 1}, {"kind", kKinds.at(static_cast<std::size_t>(canvas.kind()))}};
   if (study.probe != nullptr) add_input(*study.probe, canvas, view);
   for (const char* key : {"pairs", "methods", "takeaways"}) view[key] = Json::array();
@@ -67,7 +71,8 @@ Json view_of(const Case& study, const std::vector<Takeaway>& takeaways) {
   for (const MethodCase& method : study.methods) {
     view["methods"].push_back(packed(canvas.arrange(method.attribution.values, kFineSide)));
   }
-  for (const Takeaway& takeaway : takeaways) view["takeaways"].push_back(packed(canvas.arrange(takeaway.attribution, kFineSide)));
+  for (const Takeaway& takeaway : takeaways)
+    view["takeaways"].push_back(packed(canvas.arrange(takeaway.attribution, kFineSide)));
   return view;
 }
 

@@ -46,7 +46,7 @@ struct Finding {
   bool underdetermined = false;
   Verdict verdict = Verdict::kNoneDetected;
 
-  std::vector<Band> bands{};  ///< at the resolution that the draws allow
+  std::vector<Band> bands{};                      ///< at the resolution that the draws allow
   std::vector<double> corrected_contributions{};  ///< one for each band
   std::vector<FrontierPoint> frontier{};
 

@@ -58,7 +58,8 @@ class Hsic {
 
  private:
   template <class Visit>
-  [[nodiscard]] Matrix sum_over_pairs(Index rows, Index columns, std::span<const Index> inputs, const Visit& visit) const;
+  [[nodiscard]] Matrix sum_over_pairs(Index rows, Index columns, std::span<const Index> inputs,
+                                      const Visit& visit) const;
   [[nodiscard]] Vector kernel_column(Index input, Index draw, Index count) const;
   [[nodiscard]] double of_subset(std::span<const Index> subset, double constant) const;
   void choose_kernel();

@@ -32,6 +32,7 @@ struct Score {
 
 /// Scores an attribution, one value for each feature. The sensitivity scores run its method again at nearby inputs,
 /// so they need `method`.
-[[nodiscard]] Score score(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method = {});
+[[nodiscard]] Score score(Probe& probe, const std::string& name, const Vector& attribution,
+                          const std::string& method = {});
 
 }  // namespace incompat

@@ -85,8 +85,8 @@ class Model {
   [[nodiscard]] virtual Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights);
 
   /// At the named layer, or at the last spatial one when the name is empty.
-  [[nodiscard]] virtual LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
-                                                     const std::string& layer);
+  [[nodiscard]] virtual LayerGradient layer_gradient(const Shape& shape, const Rows& input,
+                                                     const OutputWeights& weights, const std::string& layer);
 
   /// Runs one masked input for each row z. By default the masks are expanded here and passed to `forward`; a runtime
   /// overrides these to expand them on its own device.

@@ -10,9 +10,9 @@ namespace incompat {
 using Explainer = std::function<Array(const Input& input, Index target)>;
 
 struct ProbeOptions {
-  std::string features{};         ///< as Features takes it
-  std::optional<Array> labels{};  ///< a label map, in place of `features`
-  std::string baseline = "zero";  ///< or a number, mean, blur, blur:SIGMA, or the path of an array or image
+  std::string features{};                  ///< as Features takes it
+  std::optional<Array> labels{};           ///< a label map, in place of `features`
+  std::string baseline = "zero";           ///< or a number, mean, blur, blur:SIGMA, or the path of an array or image
   std::optional<Array> baseline_values{};  ///< in place of `baseline`
   std::optional<Index> target{};           ///< the predicted class, or the likeliest detection, when empty
   std::string output{};                    ///< logit, probability or detection; the model's own when empty

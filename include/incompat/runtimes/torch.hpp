@@ -10,7 +10,8 @@ namespace incompat {
 
 /// A TorchScript model, in evaluation mode, with gradients and layers. A model file is code: load only those that
 /// you trust. Link incompat::torch.
-[[nodiscard]] std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path, const RuntimeOptions& options = {});
+[[nodiscard]] std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path,
+                                                      const RuntimeOptions& options = {});
 
 /// The same, from a file's bytes.
 [[nodiscard]] std::unique_ptr<Model> parse_torchscript(std::string_view bytes, const std::string& name,

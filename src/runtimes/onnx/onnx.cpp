@@ -42,7 +42,8 @@ class OnnxModel final : public Model {
       const std::string name = session_.GetOutputNameAllocated(i, allocator).get();
       if (is_real(session_.GetOutputTypeInfo(i)) && (output_name_.empty() || name == "logits")) output_name_ = name;
     }
-    require(!output_name_.empty(), "the model has no output of real numbers. Export its scores as a tensor, without ZipMap.");
+    require(!output_name_.empty(),
+            "the model has no output of real numbers. Export its scores as a tensor, without ZipMap.");
     if (const auto stored = session_.GetModelMetadata().LookupCustomMetadataMapAllocated("incompat", allocator)) {
       read_metadata(stored.get(), mutable_info());
     }
@@ -78,7 +79,8 @@ class OnnxModel final : public Model {
     Shape whole{inputs.rows()};
     whole.insert(whole.end(), shape.begin(), shape.end());
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-    const Ort::Value tensor = Ort::Value::CreateTensor<Real>(memory, values.data(), values.size(), whole.data(), whole.size());
+    const Ort::Value tensor =
+        Ort::Value::CreateTensor<Real>(memory, values.data(), values.size(), whole.data(), whole.size());
     const char* const input = input_name_.c_str();
     const char* const output = output_name_.c_str();
     return std::move(session_.Run(Ort::RunOptions(), &input, &tensor, 1, &output, 1).at(0));
@@ -131,7 +133,8 @@ std::string place(Ort::SessionOptions& settings, const RuntimeOptions& options) 
     settings.AppendExecutionProvider_CUDA_V2(*cuda);
     return "cuda:" + index;
   } catch (const Ort::Exception& error) {
-    require(options.device == "auto", "no CUDA device is available ({}). Pass --device cpu or auto.", printable(error.what()));
+    require(options.device == "auto", "no CUDA device is available ({}). Pass --device cpu or auto.",
+            printable(error.what()));
     return "cpu";
   }
 }
@@ -139,7 +142,8 @@ std::string place(Ort::SessionOptions& settings, const RuntimeOptions& options) 
 }  // namespace
 
 std::unique_ptr<Model> load_onnx(const std::filesystem::path& path, const RuntimeOptions& options) {
-  require(options.precision != "bf16", "ONNX models run in the precision that they were exported in. Use --precision fp32.");
+  require(options.precision != "bf16",
+          "ONNX models run in the precision that they were exported in. Use --precision fp32.");
   Ort::Env& shared = environment();
   Ort::SessionOptions settings;
   if (options.threads) settings.SetIntraOpNumThreads(*options.threads);

@@ -13,7 +13,8 @@ void put_in_evaluation_mode(torch::jit::Module& module) {
       for_each_node(graph->block(), [&](Node* node) {
         constexpr int kRunningMean = 3;
         constexpr int kTraining = 5;
-        if (node->kind() != torch::jit::aten::batch_norm || !node->input(kRunningMean)->type()->cast<c10::TensorType>() ||
+        if (node->kind() != torch::jit::aten::batch_norm ||
+            !node->input(kRunningMean)->type()->cast<c10::TensorType>() ||
             torch::jit::constant_as<bool>(node->input(kTraining)) != true) {
           return;
         }

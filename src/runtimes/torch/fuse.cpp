@@ -16,15 +16,16 @@ namespace aten = torch::jit::aten;
 at::Tensor convolve(const at::Tensor& input, const at::Tensor& packed, const at::Tensor& bias,
                     const std::optional<at::Tensor>& residual, bool relu) {
   constexpr auto kLast = at::MemoryFormat::ChannelsLast;
-  TORCH_CHECK(input.dim() == 4 && input.scalar_type() == at::kFloat && 36 * input.size(1) * bias.numel() == packed.numel(),
-              "the input does not fit the convolution");
+  TORCH_CHECK(
+      input.dim() == 4 && input.scalar_type() == at::kFloat && 36 * input.size(1) * bias.numel() == packed.numel(),
+      "the input does not fit the convolution");
   const at::Tensor source = input.contiguous(kLast);
   at::Tensor output = at::empty({input.size(0), bias.numel(), input.size(2), input.size(3)}, input.options(), kLast);
   const at::Tensor added = residual ? residual->to(at::kFloat).expand_as(output).contiguous(kLast) : at::Tensor();
   if (output.numel() == 0) return output;
   winograd::convolve({source.const_data_ptr<float>(), packed.const_data_ptr<float>(), bias.const_data_ptr<float>(),
-                      residual ? added.const_data_ptr<float>() : nullptr, output.mutable_data_ptr<float>(), input.size(0),
-                      input.size(2), input.size(3), input.size(1), bias.numel(), relu});
+                      residual ? added.const_data_ptr<float>() : nullptr, output.mutable_data_ptr<float>(),
+                      input.size(0), input.size(2), input.size(3), input.size(1), bias.numel(), relu});
   return output;
 }
 
@@ -85,7 +86,8 @@ void replace(Node* convolution, const at::Tensor& weights) {
   Node* relu = sole_user(last, aten::relu, aten::relu_);
   if (relu != nullptr) last = relu;
 
-  const std::vector<float> packed = winograd::pack(weights.contiguous().const_data_ptr<float>(), weights.size(0), weights.size(1));
+  const std::vector<float> packed =
+      winograd::pack(weights.contiguous().const_data_ptr<float>(), weights.size(0), weights.size(1));
   const c10::IValue bias = torch::jit::toIValue(convolution->input(2)).value_or(c10::IValue());
   torch::jit::Graph& graph = *convolution->owningGraph();
   const torch::jit::WithInsertPoint here(place);

@@ -34,6 +34,7 @@ struct TappedGraph {
 };
 
 /// `layer` names a module, or is empty for the last feature map that has more than one position.
-[[nodiscard]] TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example, const std::string& layer);
+[[nodiscard]] TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example,
+                                    const std::string& layer);
 
 }  // namespace incompat::detail

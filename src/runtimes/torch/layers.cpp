@@ -30,7 +30,8 @@ std::vector<Value*> computed_tensors(Graph& graph) {
   return values;
 }
 
-std::shared_ptr<torch::jit::GraphFunction> returning(const std::shared_ptr<Graph>& graph, const std::vector<Value*>& values) {
+std::shared_ptr<torch::jit::GraphFunction> returning(const std::shared_ptr<Graph>& graph,
+                                                     const std::vector<Value*>& values) {
   Value* tuple = graph->appendNode(graph->createTuple(values))->output();
   graph->eraseOutput(0);
   graph->registerOutput(tuple);
@@ -90,8 +91,8 @@ TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& exampl
     return (path + ".").starts_with(layer + ".") || (path + ".").starts_with("model." + layer + ".");
   };
   if (!layer.empty()) std::erase_if(maps, [&](std::size_t i) { return !is_inside(paths[i]); });
-  require(!maps.empty(), "the model has no spatial layer '{}'. Name one of these, or a module that holds it: {}.", layer,
-          fmt::join(names, ", "));
+  require(!maps.empty(), "the model has no spatial layer '{}'. Name one of these, or a module that holds it: {}.",
+          layer, fmt::join(names, ", "));
 
   // What follows works on a copy, so that an in-place operator cannot overwrite the tapped values.
   const auto graph = inlined_forward(module);

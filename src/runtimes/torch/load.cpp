@@ -76,7 +76,8 @@ int cuda_devices() { return static_cast<int>(torch::cuda::device_count()); }
 std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path, const RuntimeOptions& options) {
   static_cast<void>(gpu_for(options, cuda_devices(), "LibTorch"));
   constexpr std::int64_t kDirectoryBytes = 1 << 23;
-  const std::string end = read_part(path, std::max<std::int64_t>(0, size_of_file(path) - kDirectoryBytes), kDirectoryBytes);
+  const std::string end =
+      read_part(path, std::max<std::int64_t>(0, size_of_file(path) - kDirectoryBytes), kDirectoryBytes);
   return concerning(path.string(), [&] {
     require_torchscript(read_part(path, 0, 16), end);
     std::ifstream file(path, std::ios::binary);
@@ -84,7 +85,8 @@ std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path, const
   });
 }
 
-std::unique_ptr<Model> parse_torchscript(std::string_view bytes, const std::string& name, const RuntimeOptions& options) {
+std::unique_ptr<Model> parse_torchscript(std::string_view bytes, const std::string& name,
+                                         const RuntimeOptions& options) {
   require_torchscript(bytes.substr(0, 16), bytes);
   std::istringstream stream{std::string(bytes)};
   return load(stream, {.name = name, .fingerprint = fmt::format("{:016x}", hash_bytes(bytes))}, options);

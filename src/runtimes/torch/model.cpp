@@ -1,6 +1,7 @@
 #include <ATen/Context.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
+#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 
 #include <deque>
@@ -98,7 +99,8 @@ class TorchModel final : public Model {
     const CallScope scope(info());
     Variant& variant = variant_for(shape, Use::kForward);
     const c10::InferenceMode inference;
-    return guarded(shape, [&] { return outputs_of(run(variant, variant.placement.upload(inputs.data(), inputs.rows(), shape))); });
+    return guarded(
+        shape, [&] { return outputs_of(run(variant, variant.placement.upload(inputs.data(), inputs.rows(), shape))); });
   }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
@@ -118,16 +120,22 @@ class TorchModel final : public Model {
     return guarded(shape, [&] {
       const at::Tensor batch = plain_.placement.upload(input.data(), 1, shape).requires_grad_();
       auto tap = taps_.find({shape, layer});
-      if (tap == taps_.end()) tap = taps_.emplace(std::pair(shape, layer), tap_layer(plain_.module, batch, layer)).first;
+      if (tap == taps_.end())
+        tap = taps_.emplace(std::pair(shape, layer), tap_layer(plain_.module, batch, layer)).first;
       const c10::IValue both = (*tap->second.function)({plain_.module._ivalue(), batch.clone()});
       const at::Tensor values = both.toTupleRef().elements()[1].toTensor();
       const at::Tensor gradient = differentiate(scores_in(both.toTupleRef().elements()[0], 1, false), values, weights);
-      return LayerGradient{tap->second.layer, values.size(2), values.size(3), download(values[0]), download(gradient[0])};
+      return LayerGradient{tap->second.layer, values.size(2), values.size(3), download(values[0]),
+                           download(gradient[0])};
     });
   }
 
-  void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override { run_masks(scene, kept, sink); }
-  void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) override { run_masks(scene, kept, sink); }
+  void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override {
+    run_masks(scene, kept, sink);
+  }
+  void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) override {
+    run_masks(scene, kept, sink);
+  }
 
  private:
   enum class Use : std::uint8_t { kForward, kGradient };
@@ -203,7 +211,8 @@ class TorchModel final : public Model {
     } catch (const std::exception&) {
       choice = &plain_;  // which reports the failure, if it has one of its own
     }
-    require(!short_floats || !plain_works || choice != &plain_, "this model does not run in bf16. Use --precision fp32.");
+    require(!short_floats || !plain_works || choice != &plain_,
+            "this model does not run in bf16. Use --precision fp32.");
     return *(chosen_[{shape, use}] = choice);
   }
 

@@ -41,7 +41,8 @@ c10::IValue first_in(const c10::IValue& result) {
 }  // namespace
 
 at::Tensor Placement::arrange(const at::Tensor& batch) const {
-  return batch.contiguous(channels_last && batch.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
+  return batch.contiguous(channels_last && batch.dim() == 4 ? at::MemoryFormat::ChannelsLast
+                                                            : at::MemoryFormat::Contiguous);
 }
 
 at::Tensor Placement::upload(const double* values, Index count, const Shape& shape) const {
@@ -58,11 +59,13 @@ Rows download(const at::Tensor& batch) {
 }
 
 at::Tensor scores_in(const c10::IValue& result, Index count, bool detector) {
-  if (detector && result.isTensorList() && std::ssize(result.toListRef()) == count) return padded(result.toTensorVector());
+  if (detector && result.isTensorList() && std::ssize(result.toListRef()) == count)
+    return padded(result.toTensorVector());
   if (!result.isTensor()) return scores_in(first_in(result), count, detector);
   const at::Tensor& scores = result.toTensor();
   // A model that squeezes its output loses the batch axis when there is one input.
-  const bool lost_batch = scores.dim() == 0 || (scores.dim() == 1 && scores.size(0) != 1) || (detector && scores.dim() == 2);
+  const bool lost_batch =
+      scores.dim() == 0 || (scores.dim() == 1 && scores.size(0) != 1) || (detector && scores.dim() == 2);
   return (count == 1 && lost_batch) || scores.dim() == 0 ? scores.unsqueeze(0) : scores;
 }
 

@@ -125,8 +125,8 @@ void transform_output(const Problem& problem, const Tile& tile, const float* poi
 
 /// kCount tiles times one panel of weights. `next` is fetched meanwhile, since the weights rarely fit the cache.
 template <int64_t kCount>
-HWY_INLINE void multiply_panel(const float* tiles, const float* weights, const float* next, float* result, int64_t inputs,
-                               int64_t outputs) {
+HWY_INLINE void multiply_panel(const float* tiles, const float* weights, const float* next, float* result,
+                               int64_t inputs, int64_t outputs) {
   V sums[kCount][2];  // NOLINT(modernize-avoid-c-arrays)
   HWY_UNROLL(6)
   for (int64_t r = 0; r < kCount; ++r) sums[r][0] = sums[r][1] = hn::Zero(Tag());
@@ -156,13 +156,17 @@ HWY_INLINE void multiply_panel(const float* tiles, const float* weights, const f
 void multiply(const float* tiles, const float* weights, float* result, int64_t count, int64_t inputs, int64_t outputs) {
   for (int64_t k = 0; k < outputs; k += kPanel) {
     const float* panel = weights + k * inputs;
-    const auto ahead = [&](int64_t row) { return panel + (k + kPanel < outputs ? (4 + row / kRows % 4) * inputs * kPanel / 4 : 0); };
+    const auto ahead = [&](int64_t row) {
+      return panel + (k + kPanel < outputs ? (4 + row / kRows % 4) * inputs * kPanel / 4 : 0);
+    };
     int64_t row = 0;
     for (; row + kRows <= count; row += kRows) {
       multiply_panel<kRows>(tiles + row * inputs, panel, ahead(row), result + row * outputs + k, inputs, outputs);
     }
-    if (count - row == 4) multiply_panel<4>(tiles + row * inputs, panel, ahead(row), result + row * outputs + k, inputs, outputs);
-    if (count - row == 2) multiply_panel<2>(tiles + row * inputs, panel, ahead(row), result + row * outputs + k, inputs, outputs);
+    if (count - row == 4)
+      multiply_panel<4>(tiles + row * inputs, panel, ahead(row), result + row * outputs + k, inputs, outputs);
+    if (count - row == 2)
+      multiply_panel<2>(tiles + row * inputs, panel, ahead(row), result + row * outputs + k, inputs, outputs);
   }
 }
 
@@ -182,7 +186,8 @@ class Workspace {
   }
 
   void load(const Problem& problem, int64_t first, int64_t i, int64_t total) const {
-    transform_input(problem, Tile(problem, std::min(first + i, total - 1)), zeros, before + i * problem.inputs, before_stride);
+    transform_input(problem, Tile(problem, std::min(first + i, total - 1)), zeros, before + i * problem.inputs,
+                    before_stride);
   }
   void multiply_at(const Problem& problem, int64_t point, int64_t count) const {
     multiply(before + point * before_stride, problem.packed + point * problem.inputs * problem.outputs,
