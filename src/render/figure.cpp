@@ -1,0 +1,149 @@
+// The picture that `incompat explain` writes beside an attribution.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "attribution/interactions.hpp"
+#include "incompat/render/render.hpp"
+#include "model/canvas.hpp"
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat {
+namespace {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+
+constexpr double kSide = 300;
+constexpr double kMargin = 16;
+constexpr double kTop = 40;
+
+using Colour = Eigen::Array3d;
+
+/// Blue, white and orange for -1, 0 and 1, which stay apart under every common colour blindness.
+Colour colour_of(double value) {
+  const Colour white(247, 247, 247);
+  const Colour middle = value < 0 ? Colour(103, 169, 207) : Colour(241, 163, 64);
+  const Colour end = value < 0 ? Colour(20, 80, 150) : Colour(160, 60, 4);
+  const double size = 2 * std::min(1.0, std::abs(value));
+  return (size < 1 ? Colour(white + size * (middle - white)) : Colour(middle + (size - 1) * (end - middle))).round();
+}
+
+std::string css_of(double value) {
+  const Colour colour = colour_of(value);
+  return fmt::format("rgb({},{},{})", colour[0], colour[1], colour[2]);
+}
+
+std::string coloured_png(const Rows& values, double largest) {
+  Image image{.height = values.rows(), .width = values.cols()};
+  for (const double value : values.reshaped<Eigen::RowMajor>()) {
+    for (const double channel : colour_of(value / largest))
+      image.samples.push_back(static_cast<std::uint16_t>(channel));
+  }
+  // Enlarged here, since some viewers smooth a small image whatever they are told.
+  const Index factor = std::max<Index>(1, 448 / std::max(values.rows(), values.cols()));
+  return encode_png(resize(image, factor * image.height, factor * image.width, "nearest"));
+}
+
+std::string image_at(double x, double width, double height, const std::string& png, double opacity = 1) {
+  return fmt::format(R"(<image x="{}" y="{}" width="{}" height="{}" opacity="{}" preserveAspectRatio="none" )"
+                     R"(style="image-rendering:pixelated" href="data:image/png;base64,{}"/>)",
+                     x, kTop, width, height, opacity, base64(png));
+}
+
+std::string label_at(double x, double y, const std::string& text, std::string_view anchor = "start") {
+  return fmt::format(R"(<text x="{}" y="{}" text-anchor="{}">{}</text>)", x, y, anchor, escape_markup(text));
+}
+
+std::string colour_bar(double x, double height, double largest, bool has_negatives) {
+  const double low = has_negatives ? -largest : 0;
+  return image_at(x, 14, height, coloured_png(Vector::LinSpaced(448, largest, low), largest)) +
+         label_at(x + 20, kTop + 10, fmt::format("{:.3g}", largest)) +
+         label_at(x + 20, kTop + height, fmt::format("{:.3g}", low)) +
+         (has_negatives ? label_at(x + 20, kTop + height / 2 + 4, "0") : "");
+}
+
+std::string interaction_lines(const Attribution& attribution, double width, double height) {
+  std::string svg;
+  for (const Interaction& pair : strongest_interactions(attribution)) {
+    const auto& at = attribution.centres;
+    const double share = pair.value / attribution.interactions.maxCoeff();
+    for (const auto& [colour, extra] : {std::pair{"#000", 2.5}, {"#ffe14d", 0.0}}) {
+      svg += fmt::format(
+          R"(<line x1="{}" y1="{}" x2="{}" y2="{}" stroke="{}" stroke-width="{}" stroke-linecap="round"/>)",
+          kMargin + width * at(pair.first, 1), kTop + height * at(pair.first, 0), kMargin + width * at(pair.second, 1),
+          kTop + height * at(pair.second, 0), colour, 1 + 5 * share + extra);
+    }
+  }
+  return svg.empty() ? "" : svg + label_at(kMargin, kTop + height + 18, "Lines join the strongest interactions.");
+}
+
+struct Drawing {
+  std::string svg;
+  double height;
+};
+
+Drawing heat_map(const Probe& probe, const Canvas& canvas, const Attribution& attribution) {
+  const Geometry plane(probe.input());
+  const double unit = kSide / static_cast<double>(std::max(plane.height, plane.width));
+  const double width = unit * static_cast<double>(plane.width);
+  const double height = std::max(60.0, unit * static_cast<double>(plane.height));
+  Rows values = canvas.arrange(attribution.values, 448);
+  if (canvas.kind() == Canvas::Kind::kSegments) {
+    values = canvas.owners(448).unaryExpr([&](double owner) { return attribution.values[static_cast<Index>(owner)]; });
+  }
+  const double largest = values.isZero(0) ? 1 : values.cwiseAbs().maxCoeff();
+  const std::string picture = canvas.picture();
+  const double second = 2 * kMargin + width;
+  return {image_at(kMargin, width, height, picture) + interaction_lines(attribution, width, height) +
+              image_at(second, width, height, picture) +
+              image_at(second, width, height, coloured_png(values, largest), 0.8) +
+              colour_bar(second + width + kMargin, height, largest, values.minCoeff() < 0),
+          height + 14};
+}
+
+Drawing bars(const Probe& probe, const Vector& values) {
+  constexpr std::size_t kMostBars = 40;
+  constexpr double kRow = 18;
+  constexpr double kZero = 440;
+  std::vector<Index> shown(values.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  std::ranges::stable_sort(shown, std::greater{}, [&](Index i) { return std::abs(values[i]); });
+  shown.resize(std::min(shown.size(), kMostBars));
+  std::ranges::sort(shown);
+  const auto& names = probe.input().entry_names;
+  const double largest = values.isZero(0) ? 1 : values.cwiseAbs().maxCoeff();
+  Drawing drawing{"", 0};
+  for (const Index i : shown) {
+    const double y = kTop + std::exchange(drawing.height, drawing.height + kRow);
+    const double length = 200 * values[i] / largest;
+    drawing.svg +=
+        label_at(230, y + 12, std::ssize(names) == values.size() ? names[i] : fmt::format("feature {}", i), "end") +
+        fmt::format(R"(<rect x="{}" y="{}" width="{}" height="14" fill="{}"/>)", kZero + std::min(0.0, length), y,
+                    std::abs(length), css_of(length < 0 ? -0.8 : 0.7)) +
+        label_at(720, y + 12, fmt::format("{:.3g}", values[i]), "end");
+  }
+  if (std::ssize(shown) < values.size()) {
+    drawing.height += kRow;
+    drawing.svg +=
+        label_at(kMargin, kTop + drawing.height, fmt::format("The {} largest of {}.", shown.size(), values.size()));
+  }
+  return drawing;
+}
+
+}  // namespace
+
+std::string figure(const Probe& probe, const Attribution& attribution, const std::string& title) {
+  require(attribution.values.size() == probe.features().count() && attribution.values.allFinite(),
+          "a figure needs a finite value for each of the {} features.", probe.features().count());
+  const Canvas canvas(probe.input(), probe.features());
+  const bool has_plane = canvas.kind() == Canvas::Kind::kRaster || canvas.kind() == Canvas::Kind::kSegments;
+  const Drawing drawing = has_plane ? heat_map(probe, canvas, attribution) : bars(probe, attribution.values);
+  return fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="740" height="{0}" viewBox="0 0 740 {0}" font-family="sans-serif" )"
+      R"(font-size="12"><rect width="100%" height="100%" fill="#fff"/><g font-size="15">{1}</g>{2}</svg>)"
+      "\n",
+      kTop + drawing.height + kMargin, label_at(kMargin, 24, title), drawing.svg);
+}
+
+}  // namespace incompat

@@ -1,0 +1,67 @@
+"use strict";
+// Elements, numbers and downloads. Users' text only ever becomes text nodes.
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name.slice(2), value);
+    else if (value !== null && value !== undefined) node.setAttribute(name, value);
+  }
+  node.append(...present(children));
+  return node;
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const fill = (node, ...children) => node.replaceChildren(...present(children));
+const note = (...text) => html("p", { class: "note" }, text);
+const warning = (text) => html("p", { class: "warning" }, text);
+const folded = (title, ...children) => html("details", {}, html("summary", {}, title), children);
+const verdictTag = (verdict) => html("span", { class: verdict === "conflict" ? "verdict conflict" : "verdict" }, verdict);
+const pairName = (pair) => `${pair.first} against ${pair.second}`;
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
+const smallest = (values) => values.reduce((least, value) => Math.min(least, value), Infinity);
+
+function number(value, digits = 3) {
+  if (!Number.isFinite(value)) return "–";
+  const size = Math.abs(value);
+  const text = size !== 0 && (size < 1e-3 || size >= 1e5) ? value.toExponential(1) : String(+value.toPrecision(digits));
+  return text.replace(/^-/, "−");
+}
+
+const fixed = (value) => (Number.isFinite(value) ? value.toFixed(3).replace(/^-(0\.0+)$/, "$1").replace("-", "−") : "–");
+const percent = (share) => (Number.isFinite(share) ? `${Math.round(100 * share)}%` : "–");
+const interval = (estimate, format = number) =>
+  Number.isFinite(estimate?.low) ? `${format(estimate.low)} to ${format(estimate.high)}` : "";
+
+function saveButton(label, name, extension, type, content) {
+  const onclick = () => {
+    const href = URL.createObjectURL(new Blob([content()], { type }));
+    html("a", { href, download: `${name.replace(/[^\p{L}\p{N}]+/gu, "-")}.${extension}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 10000);
+  };
+  return html("button", { class: "save", type: "button", "aria-label": `Save ${name} as ${label}`, onclick }, label);
+}
+
+/** A drawing with its own styles, so that it looks the same when it is saved. */
+function drawing(width, height, ...children) {
+  const style = { "font-family": "Helvetica, Arial, sans-serif", "font-size": 13, fill: "#1c2430" };
+  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", ...style },
+    svg("rect", { width, height, fill: "#fff" }), children);
+}
+
+const label = (x, y, text, anchor = "start", more = {}) => svg("text", { x, y, "text-anchor": anchor, ...more }, text);
+
+/** A titled drawing, which `show` replaces. */
+function figure(title, first, ...below) {
+  const holder = html("div");
+  const text = () => new XMLSerializer().serializeToString(holder.firstChild);
+  const node = html("figure", {},
+    html("figcaption", {}, html("span", {}, title), saveButton("SVG", title, "svg", "image/svg+xml", text)), holder, below);
+  node.show = (next) => fill(holder, filled(next, { "aria-label": title }, []));
+  if (first) node.show(first);
+  return node;
+}

@@ -1,0 +1,138 @@
+// Everything about one input.
+
+const relativeOf = (pair) => (pair.underdetermined ? null : pair.relative_estimate?.value ?? pair.relative_index);
+const patternOf = (pair) => (pair.underdetermined ? null : pair.pattern_estimate?.value ?? pair.pattern_index);
+const VERDICTS = ["conflict", "too few draws", "negligible conflict", "none detected"];
+
+/** The positions of the pairs, the gravest first. */
+function byGravity(pairs) {
+  const size = (pair) => Math.max(relativeOf(pair), patternOf(pair));
+  return [...pairs.keys()].sort((i, j) =>
+    VERDICTS.indexOf(pairs[i].verdict) - VERDICTS.indexOf(pairs[j].verdict) || size(pairs[j]) - size(pairs[i]));
+}
+
+function headline(pairs) {
+  const count = (verdict) => pairs.filter((pair) => pair.verdict === verdict).length;
+  if (pairs.length === 0) return "Scores of the attributions";
+  if (count("conflict") === 0) return count("too few draws") ? "Too few draws to tell whether the metrics conflict" : "No conflict that matters";
+  if (pairs.length === 1) return "No attribution can satisfy both metrics";
+  return `${count("conflict")} of ${pairs.length} pairs of metrics conflict`;
+}
+
+function subject(entry) {
+  if (entry.target === null) return `${counted(entry.metrics.length, "form")} on ${entry.setting}.`;
+  const target = `${entry.output === "detection" ? "detection" : "class"} ${entry.target}${entry.label ? ` (${entry.label})` : ""}`;
+  return `${entry.name}: ${target}${entry.probability === null ? "" : `, probability ${entry.probability.toFixed(2)}`}. ` +
+    `${entry.setting}; ${entry.inert_features ? `${entry.inert_features} equal the baseline; ` : ""}` +
+    `${entry.forward_passes.toLocaleString("en")} forward passes.`;
+}
+
+function opening(entry, heading) {
+  const { view, pairs } = entry;
+  return html("div", { class: "opening" },
+    html("div", {}, html(heading, {}, headline(pairs)), note(subject(entry)),
+      html("ul", { class: "findings" }, byGravity(pairs).map((i) =>
+        html("li", {}, verdictTag(pairs[i].verdict), html("b", {}, `${pairName(pairs[i])}. `), pairs[i].finding))),
+      entry.notices.map(warning)),
+    view.image && html("img", { src: `data:image/png;base64,${view.image.png}`, alt: `The input, ${entry.name}` }));
+}
+
+function pairsTable(name, pairs) {
+  return table(name, ["first", "second", "verdict", "index", "relative index", "low", "high", "pattern index", "low", "high"],
+    pairs.map((pair) => [pair.first, pair.second, pair.verdict, pair.estimate?.value ?? pair.index,
+      relativeOf(pair), pair.relative_estimate?.low ?? null, pair.relative_estimate?.high ?? null,
+      patternOf(pair), pair.pattern_estimate?.low ?? null, pair.pattern_estimate?.high ?? null]));
+}
+
+function sweepTable(entry) {
+  if (!entry.sweep?.length) return null;
+  const cell = (pair) => ({ value: patternOf(pair), after: pair.verdict, title: pair.finding });
+  return [html("h3", {}, "Pattern index at other settings"),
+    table("sweep", ["pair", ...entry.sweep.map((step) => `${step.setting}=${step.value}`)],
+      entry.pairs.map((pair, i) => [pairName(pair), ...entry.sweep.map((step) => cell(step.pairs[i]))]))];
+}
+
+function pairsSection(entry) {
+  if (entry.pairs.length === 0) return null;
+  const chosen = html("section", { class: "pair" });
+  const describe = (pair) => ({ value: relativeOf(pair), details: [`pattern ${fixed(patternOf(pair))}`, pair.verdict] });
+  return [
+    html("h2", {}, "Pairs"),
+    note("The relative index is the share of the gain on offer that every attribution loses: 0 when one is best for both. " +
+      "The pattern index ignores the attribution's level. Choose a pair to see it below."),
+    matrix(entry.pairs, describe, byGravity(entry.pairs)[0], (position) => fill(chosen, pairSection(entry, position))),
+    folded("As a table, with 95% intervals", pairsTable("pairs", entry.pairs)),
+    sweepTable(entry), chosen];
+}
+
+function rankingTable(entry) {
+  const cell = (method, ranking) => {
+    const place = ranking.places.find(({ name }) => name === method.name);
+    if (!place) return { value: null, title: method.undefined[ranking.metric] };
+    return { value: place.score, text: `${number(place.score)}${place.no_better_than_control ? " †" : ""}`,
+      best: place.behind_leader.low <= 0, title: `behind the leader by ${interval(place.behind_leader)}` };
+  };
+  const heads = entry.rankings.map((ranking) => `${ranking.metric} ${ranking.higher_is_better ? "↑" : "↓"}`);
+  return table("methods", ["method", ...heads], entry.methods.map((method) =>
+    [{ value: method.name, after: method.control && "control" }, ...entry.rankings.map((ranking) => cell(method, ranking))]));
+}
+
+function givenScoresTable(entry) {
+  const rows = entry.methods.flatMap((method) => entry.metrics.map(({ name }) => {
+    const place = entry.rankings.find((ranking) => ranking.metric === name)?.places.find((one) => one.name === method.name);
+    return [name, method.name, method.scores[name], method.multiples[name], method.best_scores[name],
+      place?.behind_leader.low ?? null, place?.behind_leader.high ?? null];
+  }));
+  return table("scores", ["metric", "method", "as given", "best multiple", "score there", "behind the leader: low", "high"],
+    rows.sort((one, other) => one[0].localeCompare(other[0])));
+}
+
+function methodsSection(entry) {
+  const { methods, view, winner } = entry;
+  if (methods.length === 0) return null;
+  const reasons = methods.flatMap((method) =>
+    Object.entries(method.undefined).map(([score, reason]) => note(`${score} is undefined for ${method.name}: ${reason}.`)));
+  return [
+    html("h2", {}, "Methods"),
+    winner && html("p", {}, "With your weights, ", html("b", {}, winner.name), winner.clear ? " is best." : " is best, but within the error of the next."),
+    note("On a quadratic metric each method is at its best multiple. Bold is the leader, and whatever the draws cannot tell " +
+      "from it; † is no better than a control. Methods are never ranked on sensitivity, which favours its own reference."),
+    rankingTable(entry), reasons,
+    entry.scores.filter((score) => score.ceiling !== null).map((score) =>
+      note(`No attribution exceeds ${number(score.ceiling)} on these draws of ${score.name}.`)),
+    entry.metrics.length > 0 && folded("Scores as given, multiples and paired intervals", givenScoresTable(entry)),
+    html("div", { class: "figures small" }, methods.map((method, i) =>
+      figure(method.name, featurePicture(view, view.methods[i], { ...THUMBNAIL, interactions: method.interactions ?? [] }),
+        view.image && method.interactions && note("Lines join the strongest interactions.")))),
+    html("div", { class: "figures" }, Object.keys(methods[0].curves).map((score) => figure(score, curvesChart(methods, score))))];
+}
+
+function takeawaysSection(entry) {
+  const { takeaways, view } = entry;
+  if (takeaways.length === 0) return null;
+  const names = entry.metrics.map((metric) => metric.name);
+  const shares = (takeaway) => Object.entries(takeaway.shares).filter(([, share]) => share > 0)
+    .map(([name, share]) => `${percent(share)} ${name}`).join(", ");
+  return [
+    html("h2", {}, "Attributions to take away"),
+    note("These are fitted to the metrics, so they are listed apart, and scored on draws that they were not fitted to."),
+    table("attributions to take away", ["attribution", ...names, "file"],
+      takeaways.map((takeaway) => [takeaway.name, ...names.map((name) => takeaway.scores[name]), takeaway.file])),
+    html("div", { class: "figures small" }, takeaways.map((takeaway, i) =>
+      figure(takeaway.name, featurePicture(view, view.takeaways[i], THUMBNAIL), takeaway.shares && note(shares(takeaway)))))];
+}
+
+function metricsSection(entry) {
+  if (entry.metrics.length === 0) return null;
+  return [html("h2", {}, "Metrics"),
+    table("metrics", ["metric", "score of zero", "minimum", "low", "high", "rank", "draws", "matrix"],
+      entry.metrics.map((metric) => [metric.name, metric.score_of_zero, metric.minimum_estimate?.value ?? metric.minimum,
+        metric.minimum_estimate?.low ?? null, metric.minimum_estimate?.high ?? null, whole(metric.rank), whole(metric.draws), metric.matrix])),
+    entry.pairs.length > 1 && note(`The index of all the metrics together is ${number(entry.set_index)}, uncorrected.`)];
+}
+
+function inputSections(entry, heading) {
+  const { view } = entry;
+  return [opening(entry, heading), pairsSection(entry), methodsSection(entry), takeawaysSection(entry), metricsSection(entry),
+    view.input && folded("The input", html("div", { class: "figures" }, figure(entry.name, featurePicture(view, view.input))))];
+}

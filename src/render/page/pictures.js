@@ -1,0 +1,124 @@
+// One value for each feature, drawn over the input or as bars or lines.
+
+// Blue and orange stay apart under every common colour blindness. The series are Okabe and Ito's.
+const BLUE = [20, 80, 150];
+const ORANGE = [200, 70, 0];
+const SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"];
+const css = (colour, alpha = 1) => `rgba(${colour.join()},${alpha})`;
+
+function unpacked(picture) {
+  const bytes = Uint8Array.from(atob(picture.floats), (letter) => letter.charCodeAt(0));
+  const values = Array.from(new Float32Array(bytes.buffer), (value) => value * picture.scale);
+  return { rows: picture.rows, columns: picture.columns, values };
+}
+
+/** Segments are a list, and become a raster through the feature that each pixel shows. */
+function raster(view, picture) {
+  const grid = unpacked(picture);
+  if (view.kind !== "segments") return grid;
+  const owners = unpacked(view.owners);
+  return { ...owners, values: owners.values.map((owner) => grid.values[Math.round(owner)]) };
+}
+
+/** Clear at 0, so that the input shows through. Enlarged here, since some viewers smooth a small image. */
+function tinted({ rows, columns, values }, reach) {
+  const small = html("canvas", { width: columns, height: rows });
+  const pixels = new ImageData(columns, rows);
+  values.forEach((value, i) => pixels.data.set([...(value < 0 ? BLUE : ORANGE), (235 * Math.abs(value)) / reach], 4 * i));
+  small.getContext("2d").putImageData(pixels, 0, 0);
+  const factor = Math.ceil(224 / Math.max(rows, columns));
+  const large = html("canvas", { width: factor * columns, height: factor * rows });
+  const context = large.getContext("2d");
+  context.imageSmoothingEnabled = false;
+  context.drawImage(small, 0, 0, large.width, large.height);
+  return large.toDataURL();
+}
+
+const stretched = (href, box, more = {}) => svg("image", { href, preserveAspectRatio: "none", ...box, ...more });
+
+function colourBar(x, top, height, reach, signed) {
+  const low = signed ? -reach : 0;
+  const values = Array.from({ length: 64 }, (_, i) => reach + ((low - reach) * i) / 63);
+  const box = { x, y: top, width: 12, height };
+  return svg("g", { class: "colour-bar" },
+    stretched(tinted({ rows: 64, columns: 1, values }, reach), box),
+    svg("rect", { ...box, fill: "none", stroke: "#999" }),
+    label(x + 17, top + 11, number(reach, 2)),
+    signed && label(x + 17, top + height / 2 + 4, "0"),
+    label(x + 17, top + height, number(low, 2)));
+}
+
+const hatching = () =>
+  svg("pattern", { id: "hatch", width: 7, height: 7, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" },
+    svg("rect", { width: 0.8, height: 7, fill: "#555", opacity: 0.55 }));
+
+function inertCells(view, box) {
+  const { rows, columns, values } = raster(view, view.active);
+  const [across, down] = [box.width / columns, box.height / rows];
+  const cell = (i) => `M${box.x + (i % columns) * across} ${box.y + Math.floor(i / columns) * down}h${across}v${down}h${-across}z`;
+  return svg("path", { class: "inert", d: values.map((active, i) => (active ? "" : cell(i))).join(""), fill: "url(#hatch)" });
+}
+
+function interactionLines(interactions, box) {
+  return interactions.map(({ from, to, value }) => {
+    const [x1, x2] = [from, to].map((at) => box.x + at[1] * box.width);
+    const [y1, y2] = [from, to].map((at) => box.y + at[0] * box.height);
+    const width = 1 + (4 * value) / interactions[0].value;
+    return [["#000", width + 2], ["#ffe14d", width]].map(([stroke, thickness]) =>
+      svg("line", { class: "interaction", x1, y1, x2, y2, stroke, "stroke-width": thickness, "stroke-linecap": "round" }));
+  });
+}
+
+function heatMap(view, picture, { side = 300, interactions = [] }) {
+  const unit = side / Math.max(view.image.width, view.image.height);
+  const box = { x: 1, y: 4, width: Math.max(40, unit * view.image.width), height: Math.max(50, unit * view.image.height) };
+  const grid = raster(view, picture);
+  const reach = picture.scale || 1;
+  return drawing(box.width + 82, box.height + 8,
+    svg("defs", {}, hatching(), svg("filter", { id: "grey" }, svg("feColorMatrix", { type: "saturate", values: 0 }))),
+    stretched(`data:image/png;base64,${view.image.png}`, box, { filter: "url(#grey)", opacity: view.active ? 0.3 : 0.6 }),
+    stretched(tinted(grid, reach), box, { class: "heat", style: "image-rendering:pixelated" }),
+    view.active && inertCells(view, box),
+    interactionLines(interactions, box),
+    svg("rect", { ...box, fill: "none", stroke: "#999" }),
+    colourBar(box.width + 10, box.y, box.height, reach, smallest(grid.values) < -1e-9 * reach));
+}
+
+function bars(view, picture, { side = 300 }) {
+  const { values } = unpacked(picture);
+  const active = view.active && unpacked(view.active).values;
+  const most = side < 300 ? 12 : 32;
+  const shown = [...values.keys()].sort((i, j) => Math.abs(values[j]) - Math.abs(values[i])).slice(0, most).sort((i, j) => i - j);
+  const names = shown.map((i) => shortened(view.names?.[i] ?? `feature ${i}`, 24));
+  const left = 12 + 6.3 * largest(names.map((name) => name.length));
+  const room = side < 300 ? 110 : 300;
+  const [low, high] = [Math.min(0, smallest(values)), Math.max(0, largest(values))];
+  const x = (value) => left + (room * (value - low)) / (high - low || 1);
+  const bottom = 17 * shown.length + 4;
+  return drawing(left + room + 62, bottom + (shown.length < values.length ? 20 : 2), svg("defs", {}, hatching()),
+    shown.map((i, row) => [
+      label(left - 6, 17 * row + 15, names[row], "end"),
+      active && !active[i] && svg("rect", { class: "inert", x: left, y: 17 * row + 4, width: room, height: 13, fill: "url(#hatch)" }),
+      svg("rect", { x: x(Math.min(0, values[i])), y: 17 * row + 4, width: Math.abs(x(values[i]) - x(0)), height: 13,
+        fill: css(values[i] < 0 ? BLUE : ORANGE, 0.85) }),
+      label(left + room + 60, 17 * row + 15, number(values[i], 2), "end")]),
+    svg("line", { x1: x(0), x2: x(0), y1: 0, y2: bottom, stroke: "#555" }),
+    shown.length < values.length && label(left, bottom + 15, `${shown.length} largest of ${values.length}`, "start", { fill: "#55606e" }));
+}
+
+function lines(picture, { side = 300 }) {
+  const { rows, columns, values } = unpacked(picture);
+  const names = rows > 1 ? Array.from({ length: rows }, (_, row) => `signal ${row}`) : [];
+  const plot = new Plot([0, columns - 1], [Math.min(0, smallest(values)), largest(values)], "position", "", { names, small: side < 300 });
+  for (let row = 0; row < rows; ++row) {
+    plot.line(values.slice(row * columns, (row + 1) * columns).map((value, i) => [i, value]), SERIES[row % SERIES.length], 1.3);
+  }
+  return plot.node;
+}
+
+function featurePicture(view, picture, options = {}) {
+  if (view.kind === "bars") return bars(view, picture, options);
+  return view.kind === "lines" ? lines(picture, options) : heatMap(view, picture, options);
+}
+
+const THUMBNAIL = { side: 200 };
