@@ -1,0 +1,73 @@
+#pragma once
+
+#include <nanobind/eigen/dense.h>
+#include <nanobind/eigen/sparse.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "incompat/io/array.hpp"
+
+namespace incompat::python {
+
+namespace nb = nanobind;
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_forms(nb::module_& module);
+void bind_models(nb::module_& module);
+void bind_studies(nb::module_& module);
+
+[[nodiscard]] nb::object invalid_input_type();
+
+/// Runs Python code from the core. Its InvalidInput becomes ours, so that a run records it and goes on.
+template <class Call>
+auto in_python(const Call& call) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    if (error.matches(invalid_input_type())) throw InvalidInput(nb::str(error.value()).c_str());
+    throw;
+  }
+}
+
+template <class Result, class... Arguments>
+std::function<Result(Arguments...)> from_python(std::function<Result(Arguments...)> function) {
+  return [function = std::move(function)](Arguments... arguments) {
+    return in_python([&] { return function(arguments...); });
+  };
+}
+
+}  // namespace incompat::python
+
+/// An Array is a NumPy array of float64. Both directions copy.
+template <>
+struct nanobind::detail::type_caster<incompat::Array> {
+  using Given = ndarray<const double, c_contig, device::cpu>;
+  using Made = ndarray<numpy, double>;
+  NB_TYPE_CASTER(incompat::Array, const_name("numpy.typing.NDArray[numpy.float64]"))
+
+  bool from_python(handle source, uint8_t flags, cleanup_list* cleanup) {
+    make_caster<Given> caster;
+    if (!caster.from_python(source, flags, cleanup) || !caster.value.is_valid()) return false;
+    value.shape.assign(caster.value.shape_ptr(), caster.value.shape_ptr() + caster.value.ndim());
+    value.values =
+        Eigen::Map<const incompat::Vector>(caster.value.data(), static_cast<incompat::Index>(caster.value.size()));
+    return true;
+  }
+
+  static handle from_cpp(incompat::Array array, rv_policy /*policy*/, cleanup_list* cleanup) {
+    const std::vector<std::size_t> shape(array.shape.begin(), array.shape.end());
+    auto* values = new incompat::Vector(std::move(array.values));
+    const capsule owner(values, [](void* held) noexcept { delete static_cast<incompat::Vector*>(held); });
+    return make_caster<Made>::from_cpp(Made(values->data(), shape.size(), shape.data(), owner), rv_policy::reference,
+                                       cleanup);
+  }
+};

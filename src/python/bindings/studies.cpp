@@ -1,0 +1,159 @@
+#include "common.hpp"
+#include "incompat/render/render.hpp"
+#include "metrics/metric.hpp"
+#include "study/store.hpp"
+
+namespace incompat::python {
+namespace {
+
+using namespace nb::literals;  // NOLINT(google-build-using-namespace): nanobind's argument names
+
+void bind_probe_options(nb::module_& module) {
+  nb::class_<ProbeOptions>(module, "ProbeOptions")
+      .def(nb::init<>())
+      .def_rw("features", &ProbeOptions::features)
+      .def_rw("labels", &ProbeOptions::labels)
+      .def_rw("baseline", &ProbeOptions::baseline)
+      .def_rw("baseline_values", &ProbeOptions::baseline_values)
+      .def_rw("target", &ProbeOptions::target, nb::arg().none())
+      .def_rw("output", &ProbeOptions::output)
+      .def_rw("box", &ProbeOptions::box)
+      .def_rw("seed", &ProbeOptions::seed)
+      .def_rw("batch", &ProbeOptions::batch, nb::arg().none())
+      .def("add_explainer",
+           [](ProbeOptions& self, const std::string& name, std::function<Array(Array, Index)> explainer) {
+             self.explainers[name] = [call = from_python(std::move(explainer))](const Input& input, Index target) {
+               return call({input.shape, input.values}, target);
+             };
+           });
+}
+
+Vector values_at(Probe& probe, const Rows& kept) {
+  if (!(kept.array() == 0 || kept.array() == 1).all()) return probe.values(kept, probe.features());
+  BitRows bits(kept.rows(), kept.cols());
+  for (Index row = 0; row < kept.rows(); ++row) {
+    for (Index column = 0; column < kept.cols(); ++column) {
+      if (kept(row, column) == 1) bits.set(row, column);
+    }
+  }
+  return probe.values(bits, probe.features());
+}
+
+void bind_probe(nb::module_& module) {
+  nb::class_<Attribution>(module, "Attribution")
+      .def_ro("values", &Attribution::values, nb::rv_policy::copy)
+      .def_ro("raw", &Attribution::raw, nb::rv_policy::copy)
+      .def_ro("settings", &Attribution::settings)
+      .def_ro("diagnostics", &Attribution::diagnostics)
+      .def_ro("interactions", &Attribution::interactions, nb::rv_policy::copy);
+  nb::class_<Score>(module, "Score")
+      .def_ro("value", &Score::value)
+      .def_ro("reason", &Score::reason)
+      .def_ro("higher_is_better", &Score::higher_is_better)
+      .def_ro("settings", &Score::settings)
+      .def_ro("fractions", &Score::fractions, nb::rv_policy::copy)
+      .def_ro("curve", &Score::curve, nb::rv_policy::copy)
+      .def_ro("ceiling", &Score::ceiling);
+  nb::class_<Probe>(module, "Probe")
+      .def(nb::init<Model&, Input, const ProbeOptions&>(), nb::keep_alive<1, 2>(), WithoutGil())
+      .def("input", [](const Probe& self) { return Array{self.input().shape, self.input().values}; })
+      .def("features", [](const Probe& self) { return self.features().count(); })
+      .def("feature_shape", [](const Probe& self) { return self.features().shape(); })
+      .def("to_entries",
+           [](const Probe& self, const Vector& values) {
+             return Array{self.input().shape, self.features().to_entries(pool(self, Array::of(values)))};
+           })
+      .def("target", [](const Probe& self) { return self.target().index; })
+      .def("label", [](const Probe& self) { return self.target().label; })
+      .def("stream", [](const Probe& self, const std::string& name) { return self.stream(name); })
+      .def("notices", &Probe::notices)
+      .def("forward_passes", &Probe::forward_passes)
+      .def("values", values_at, WithoutGil())
+      .def("pool", pool)
+      .def("explain", explain, WithoutGil())
+      .def(
+          "measure",
+          [](Probe& self, const std::string& metric, Index samples) { return measure(self, metric, samples).form; },
+          WithoutGil())
+      .def("score", score, WithoutGil())
+      .def("figure", figure);
+}
+
+void bind_report_options(nb::module_& module) {
+  nb::class_<AnalysisOptions>(module, "AnalysisOptions")
+      .def(nb::init<>())
+      .def_rw("negligible", &AnalysisOptions::negligible)
+      .def_rw("weights", &AnalysisOptions::weights)
+      .def_rw("command", &AnalysisOptions::command)
+      .def(
+          "add_attribution",
+          [](AnalysisOptions& self, std::string name, std::optional<Array> map, std::filesystem::path file,
+             std::string how) {
+            self.attributions.push_back({std::move(name), std::move(map), std::move(file), std::move(how)});
+          },
+          "name"_a, "map"_a.none(), "file"_a, "pool"_a);
+  nb::class_<ReportOptions>(module, "ReportOptions")
+      .def(nb::init<>())
+      .def_rw("probe", &ReportOptions::probe)
+      .def_rw("analysis", &ReportOptions::analysis)
+      .def_rw("metrics", &ReportOptions::metrics)
+      .def_rw("methods", &ReportOptions::methods)
+      .def_rw("scores", &ReportOptions::scores)
+      .def_rw("targets", &ReportOptions::targets)
+      .def_rw("samples", &ReportOptions::samples)
+      .def_rw("tolerance", &ReportOptions::tolerance, nb::arg().none())
+      .def_rw("max_samples", &ReportOptions::max_samples)
+      .def_rw("sweep", &ReportOptions::sweep)
+      .def_rw("mixture_sensitivity", &ReportOptions::mixture_sensitivity)
+      .def_rw("save_forms", &ReportOptions::save_forms)
+      .def_rw("folder", &ReportOptions::folder)
+      .def_rw("overwrite", &ReportOptions::overwrite)
+      .def_rw("recorded", &ReportOptions::recorded)
+      .def("set_shard", [](ReportOptions& self, Index index, Index count) { self.shard = {index, count}; })
+      .def("add_metric",
+           [](ReportOptions& self, const std::string& name, std::function<SampledForm(Probe&)> metric) {
+             self.own_metrics[name] = from_python(std::move(metric));
+           })
+      .def("set_progress",
+           [](ReportOptions& self, std::function<void(std::string, double, std::optional<double>)> show) {
+             self.on_progress = [show = std::move(show)](const Progress& now) {
+               show(now.stage, now.fraction, now.seconds_left);
+             };
+           });
+}
+
+Report analyze_pairs(const std::vector<std::pair<std::string, SampledForm>>& pairs, const AnalysisOptions& options) {
+  std::vector<NamedForm> forms;
+  forms.reserve(pairs.size());
+  for (const auto& [name, form] : pairs) forms.push_back({name, form});
+  return analyze(forms, options);
+}
+
+}  // namespace
+
+void bind_studies(nb::module_& module) {
+  bind_probe_options(module);
+  bind_probe(module);
+  bind_report_options(module);
+  nb::class_<Report>(module, "Report")
+      .def("json", &Report::json)
+      .def("array", &Report::array)
+      .def("view",
+           [](const Report& self, std::size_t input) {
+             return self.state().inputs.at(input).store->get(self.state().entry(input).at("view"));
+           })
+      .def("text", summary_text)
+      .def("page", page)
+      .def("write", write_report, WithoutGil());
+  module.def("report", nb::overload_cast<Model&, const std::vector<InputSource>&, const ReportOptions&>(report),
+             WithoutGil());
+  module.def("analyze", analyze_pairs, WithoutGil());
+  module.def(
+      "merge",
+      [](const std::vector<std::filesystem::path>& folders, bool partial) { return merge(folders, {partial}); },
+      WithoutGil());
+  module.def("is_metric",
+             [](const std::string& name) { return detail::find_entry(detail::metrics(), name) != nullptr; });
+}
+
+}  // namespace incompat::python

@@ -1,0 +1,40 @@
+"""Finds which evaluation metrics no feature attribution can satisfy together, by how much, and where.
+
+`report(model, x)` does the whole job. `Probe` runs one method, metric or score, and `Form` is a metric's algebra.
+"""
+
+from . import _core
+from ._arrays import InvalidInput
+from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
+from ._export import export
+from ._forms import Form, incompatibility, set_index
+from ._hsic import Hsic
+from ._probe import Attribution, Probe, Score, evaluate, explain, quantus_explain
+from ._report import Report
+from ._study import analyze, merge, report
+
+__version__: str = _core.version()
+
+__all__ = [
+    "Attribution",
+    "Band",
+    "Estimate",
+    "Form",
+    "FrontierPoint",
+    "Hsic",
+    "Incompatibility",
+    "InvalidInput",
+    "Mode",
+    "Probe",
+    "Report",
+    "Score",
+    "analyze",
+    "evaluate",
+    "explain",
+    "export",
+    "incompatibility",
+    "merge",
+    "quantus_explain",
+    "report",
+    "set_index",
+]

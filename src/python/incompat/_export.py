@@ -1,0 +1,101 @@
+"""From a PyTorch model to a TorchScript file that describes itself."""
+
+from __future__ import annotations
+
+import copy
+import io
+import os
+import warnings
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from . import _core, _metadata
+from ._arrays import InvalidInput
+
+
+def _without_source_paths(archive: bytes) -> bytes:
+    """A trace keeps the paths and lines of the code that it ran, which only its error messages use."""
+    result = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(archive)) as source, zipfile.ZipFile(result, "w") as target:
+        for member in source.infolist():
+            if not member.filename.endswith(".debug_pkl"):
+                target.writestr(zipfile.ZipInfo(member.filename), source.read(member), member.compress_type)
+    return result.getvalue()
+
+
+def _trace(module: Any, example: Any) -> Any:
+    import torch
+
+    from ._torch import Scores
+
+    module = copy.deepcopy(module).cpu().eval()
+    with torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # Two inputs, since a trace of one may mistake the batch size for a constant.
+        pair, three = (torch.stack([example * (1 - i / 4) for i in range(count)]) for count in (2, 3))
+        try:
+            if not isinstance(module(pair.clone()), torch.Tensor):
+                module = Scores(module).eval()
+            jit: Any = torch.jit
+            traced = module if isinstance(module, jit.ScriptModule) else jit.trace(module, pair, check_trace=False)
+            expected, found = module(three.clone()), traced(three.clone())
+        except Exception as error:
+            raise InvalidInput(f"the model cannot be traced on shape {tuple(example.shape)}: {error}") from error
+    if found.shape != expected.shape or not (found - expected).norm() <= 1e-3 * expected.norm():
+        raise InvalidInput(
+            "the trace disagrees with the model on other inputs: it branches on its data or its batch size, or it is "
+            "random. Pass torch.jit.script(model), or give the live model to incompat.report."
+        )
+    return traced
+
+
+def export(
+    model: Any,
+    path: str | os.PathLike[str],
+    example: Any = None,
+    *,
+    preprocessing: Any = None,
+    labels: Sequence[str] | None = None,
+    output: str | None = None,
+    size: Sequence[int] | None = None,
+) -> None:
+    """Writes a TorchScript file that carries the model's input shape, preprocessing and labels.
+
+    `model` is a timm or Hugging Face name or folder, or a live module with an `example`: a batch that it takes. The
+    module is not changed. `preprocessing` has any of resize, crop, interpolation, mean and std. `output` is "logits",
+    "probabilities" or "detections". `size` is the height and width to use for a named model, in place of its own.
+    """
+    import torch
+
+    if output not in (None, "logits", "probabilities", "detections"):
+        raise InvalidInput(f"'{output}' is not an output. Use logits, probabilities or detections.")
+    if isinstance(model, str | os.PathLike):
+        from ._hub import load
+
+        found = load(os.fspath(model))
+        model, output = found.module, output or found.output
+        known: dict[str, Any] = {"preprocessing": found.preprocessing, "labels": found.labels}
+        if size is not None:
+            found.shape[1:] = size[0], size[-1]
+            found.preprocessing.update(resize=found.shape[1:], crop=[])
+        example = torch.rand(1, *found.shape, generator=torch.Generator().manual_seed(0))
+    elif example is None:
+        raise InvalidInput("exporting a live module needs an example batch, as in export(model, path, x[None]).")
+    else:
+        known = _metadata.of_module(model)
+    from ._torch import place_of
+
+    one = torch.as_tensor(example).detach().to("cpu", place_of(model)[1])[0]
+    description = _metadata.encode(
+        one.shape,
+        _metadata.steps_in(preprocessing, known.get("preprocessing")),
+        known.get("labels") if labels is None else labels,
+        output,
+    )
+    archive = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.jit.save(_trace(model, one), archive, {_metadata.FILE_NAME: description})
+    _core.write_file(Path(path), _without_source_paths(archive.getvalue()))

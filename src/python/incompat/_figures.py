@@ -1,0 +1,101 @@
+"""matplotlib figures of a report."""
+
+from __future__ import annotations
+
+import base64
+import io
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+
+from ._arrays import Floats, InvalidInput
+
+Json = dict[str, Any]
+BLUE, RED = "#2166ac", "#b2182b"
+
+
+def _plain(text: str) -> str:
+    """Text in which matplotlib finds no formula."""
+    return text.replace("$", r"\$")
+
+
+def _unpacked(picture: Json) -> Floats:
+    values = np.frombuffer(base64.b64decode(picture["floats"]), np.float32).astype(np.float64)
+    return values.reshape(picture["rows"], picture["columns"]) * float(picture["scale"])
+
+
+def _draw(axes: Any, view: Json, picture: Json, title: str) -> None:
+    values = _unpacked(picture)
+    axes.set_title(_plain(title), fontsize=10)
+    if view["kind"] == "lines":
+        axes.plot(values.T, linewidth=1)
+        return
+    if view["kind"] == "bars":
+        shown = np.sort(np.argsort(-np.abs(values[0]), kind="stable")[:30])
+        names = [_plain(view["names"][i]) if "names" in view else str(i) for i in shown]
+        axes.barh(range(len(shown)), values[0, shown], color=np.where(values[0, shown] < 0, BLUE, RED).tolist())
+        axes.set_yticks(range(len(shown)), names, fontsize=7)
+        axes.invert_yaxis()
+        return
+    if view["kind"] == "segments":
+        values = values[0, np.rint(_unpacked(view["owners"])).astype(int)]
+    image = plt.imread(io.BytesIO(base64.b64decode(view["image"]["png"])))
+    extent = (0, view["image"]["width"], view["image"]["height"], 0)
+    reach = np.abs(values).max() or 1
+    axes.imshow(image.mean(2) if image.ndim == 3 else image, cmap="gray", vmin=0, vmax=1, extent=extent)
+    shown = axes.imshow(
+        values, cmap="RdBu_r", vmin=-reach, vmax=reach, alpha=0.7, extent=extent, interpolation="nearest"
+    )
+    axes.figure.colorbar(shown, ax=axes, shrink=0.8)
+    axes.set_axis_off()
+
+
+def matrix(pairs: list[Json]) -> Figure:
+    names = list(dict.fromkeys(pair[key] for pair in pairs for key in ("first", "second")))
+    if not names:
+        raise InvalidInput("the report has no pair to draw. Give it two metrics or more.")
+    values = np.full((len(names), len(names)), np.nan)
+    for pair in pairs:
+        i, j = names.index(pair["first"]), names.index(pair["second"])
+        values[i, j] = values[j, i] = np.nan if pair["mean"] is None else pair["mean"]
+    figure, axes = plt.subplots(layout="constrained")
+    top = float(np.nanmax(values, initial=0.05))
+    figure.colorbar(axes.imshow(values, cmap="Blues", vmin=0, vmax=top), label="relative index")
+    for i, j in np.argwhere(~np.isnan(values)):
+        colour = "white" if values[i, j] > 0.6 * top else "black"
+        axes.text(j, i, f"{values[i, j]:.3f}", ha="center", va="center", color=colour)
+    labels = [_plain(name) for name in names]
+    axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
+    axes.set_yticks(range(len(names)), labels)
+    return figure
+
+
+def pair(entry: Json, view: Json, position: int) -> Figure:
+    found = entry["pairs"][position]
+    figure, (where, spectrum, frontier) = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
+    figure.suptitle(_plain(f"{found['first']} against {found['second']}: {found['verdict']}"))
+    _draw(where, view, view["pairs"][position]["map"], "mostly noise" if found["pictures_are_noise"] else "conflict")
+    modes = found["modes"]
+    spectrum.vlines([mode["mu"] for mode in modes], 0, [mode["contribution"] for mode in modes], color=BLUE)
+    spectrum.set(xlabel="μ", ylabel="part of the index", xlim=(-0.02, 1.02))
+    points = found["frontier"]
+    frontier.plot([point["first"] for point in points], [point["second"] for point in points], "k", label="frontier")
+    for point, marker in zip(found["points"], "os^vDPX*" * len(found["points"]), strict=False):
+        place = point["best"] or point["given"]
+        frontier.plot(place["first"], place["second"], marker, label=_plain(point["name"]))
+    frontier.set(xlabel=_plain(found["first"]), ylabel=_plain(found["second"]))
+    frontier.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5), title="at the best multiple")
+    return figure
+
+
+def methods(entry: Json, view: Json) -> Figure:
+    count = len(entry["methods"])
+    if count == 0:
+        raise InvalidInput("the report has no method to draw. Give it `methods` or `attributions`.")
+    columns, rows = min(count, 4), -(-count // 4)
+    figure = plt.figure(figsize=(3.4 * columns, 3 * rows), layout="constrained")
+    for i, (method, picture) in enumerate(zip(entry["methods"], view["methods"], strict=True)):
+        _draw(figure.add_subplot(rows, columns, i + 1), view, picture, method["name"])
+    return figure

@@ -1,0 +1,181 @@
+"""Metrics as quadratic forms, and the conflict between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Floats, InvalidInput, PathLike, floats, rounding_of
+
+
+def _vector(values: Any, what: str) -> Floats:
+    return np.empty(0) if values is None else floats(values, what, 1)
+
+
+class Form:
+    """A metric on attributions, lower being better: Q(phi) = phi' A phi - 2 b' phi + c. A may be singular.
+
+    A form made from draws keeps them, so that its sampling error can be estimated. Sums, multiples and restrictions
+    do not.
+    """
+
+    __array_ufunc__ = None  # so that a NumPy number times a form is a form
+
+    def __init__(self, A: Any, b: Any, c: float = 0.0) -> None:
+        self._form = _core.Form.from_matrices(floats(A, "A", 2), floats(b, "b", 1), float(c), rounding_of(A, b))
+
+    @classmethod
+    def _of(cls, form: _core.Form) -> Form:
+        result = cls.__new__(cls)
+        result._form = form
+        return result
+
+    @classmethod
+    def from_rows(cls, G: Any, y: Any, weights: Any = None, *, groups: Any = None) -> Form:
+        """Q(phi) = sum w (G phi - y)^2 / sum w, solved by QR.
+
+        G has shape (draws, d), or (draws, rows, d) for draws that are vectors. `groups` gives equal whole numbers to
+        draws that share randomness.
+        """
+        rows = floats(G, "G")
+        if rows.ndim not in (2, 3) or rows.size == 0:
+            raise InvalidInput(f"G has shape {rows.shape}. It must be (draws, d) or (draws, rows, d).")
+        labels = [int(label) for label in _vector(groups, "groups")]
+        per_draw = rows.shape[1] if rows.ndim == 3 else 1
+        flat, targets = rows.reshape(-1, rows.shape[-1]), floats(y, "y").ravel()
+        return cls._of(
+            _core.Form.from_draws(flat, targets, _vector(weights, "weights"), per_draw, labels, rounding_of(G))
+        )
+
+    @classmethod
+    def structured(
+        cls,
+        b: Any,
+        c: float = 0.0,
+        *,
+        diagonal: Any = None,
+        columns: Any = None,
+        weights: Any = None,
+        sparse: Any = None,
+        product: Callable[[Floats], Any] | None = None,
+        product_diagonal: Any = None,
+    ) -> Form:
+        """A form that is never made dense: A = diag(diagonal) + columns diag(weights) columns' + sparse + product.
+
+        `sparse` is a SciPy matrix. `product` maps x to M x; give M's diagonal too, or it is found with d products.
+        """
+        if sparse is not None:
+            from scipy.sparse import csc_matrix
+
+            sparse = csc_matrix(sparse, dtype=np.float64)
+        return cls._of(
+            _core.Form.from_structure(
+                floats(b, "b", 1),
+                float(c),
+                _vector(diagonal, "diagonal"),
+                np.empty((0, 0)) if columns is None else np.column_stack([floats(columns, "columns")]),
+                _vector(weights, "weights"),
+                sparse,
+                None if product is None else lambda x: floats(product(np.array(x)), "the product", 1),
+                _vector(product_diagonal, "product_diagonal"),
+            )
+        )
+
+    @classmethod
+    def load(cls, path: PathLike) -> Form:
+        """Reads a .npz or .json file with A, b and c, or with G, y and w."""
+        return cls._of(_core.Form.load(Path(path)))
+
+    def save(self, path: PathLike) -> None:
+        self._form.save(Path(path))
+
+    @property
+    def A(self) -> Floats:
+        return self._form.A()
+
+    @property
+    def b(self) -> Floats:
+        return self._form.b()
+
+    @property
+    def c(self) -> float:
+        return self._form.c()
+
+    @property
+    def dimension(self) -> int:
+        return self._form.dimension()
+
+    @property
+    def optimum(self) -> Floats:
+        """The minimiser of least norm."""
+        return self._form.optimum()
+
+    @property
+    def minimum(self) -> float:
+        return self._form.minimum()
+
+    @property
+    def minimum_estimate(self) -> _core.Estimate | None:
+        """The minimum without its sampling bias; None for an exact form."""
+        return self._form.minimum_estimate()
+
+    @property
+    def gain(self) -> float:
+        """Q(0) - minimum."""
+        return self._form.gain()
+
+    @property
+    def rank(self) -> int | None:
+        """None only where an iteration does not reveal it."""
+        return self._form.rank()
+
+    @property
+    def draws(self) -> int:
+        """0 for an exact form."""
+        return self._form.draws()
+
+    def __call__(self, attribution: Any) -> float:
+        return self._form.score(floats(attribution, "the attribution").ravel())
+
+    def regret(self, attribution: Any) -> float:
+        """Q(attribution) - minimum."""
+        return self._form.regret(floats(attribution, "the attribution").ravel())
+
+    def restricted(self, basis: Any) -> Form:
+        """The form of theta, for attributions limited to `basis @ theta`."""
+        return self._of(self._form.restricted(floats(basis, "the basis", 2)))
+
+    def best_mixture(self, attributions: Any) -> Floats:
+        """The shares, not negative and summing to 1, with which the rows of `attributions` score best."""
+        return self._form.restricted(floats(attributions, "the attributions", 2).T).best_convex_weights()
+
+    def __add__(self, other: Form) -> Form:
+        return self._of(_core.Form.sum([self._form, core_form(other)], np.ones(2)))
+
+    def __mul__(self, factor: float) -> Form:
+        return self._of(_core.Form.sum([self._form], np.array([float(factor)])))
+
+    __rmul__ = __mul__
+
+    def __repr__(self) -> str:
+        return f"Form(dimension={self.dimension}, rank={self.rank}, minimum={self.minimum:.4g}, draws={self.draws})"
+
+
+def core_form(form: object) -> _core.Form:
+    if not isinstance(form, Form):
+        raise InvalidInput(f"a {type(form).__name__} is not a form. Make one with incompat.Form or Form.from_rows.")
+    return form._form
+
+
+def incompatibility(first: Form, second: Form, *, negligible: float = 0.02) -> _core.Incompatibility:
+    """The least total regret that any one attribution leaves on two metrics, with its modes, frontier and verdict."""
+    return _core.assess(core_form(first), core_form(second), negligible)
+
+
+def set_index(forms: Iterable[Form]) -> float:
+    """min(sum Q) - sum(min Q), which can be positive when every pair's index is 0."""
+    return _core.set_index([core_form(form) for form in forms])

@@ -1,0 +1,62 @@
+"""HSIC on any table of inputs and outputs."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from . import _core
+from ._arrays import Floats, floats
+
+
+def _columns(values: Any, what: str) -> Floats:
+    array = floats(values, what)
+    return floats(array[:, None] if array.ndim == 1 else array, what, 2)
+
+
+class Hsic:
+    """How the outputs depend on each input and each set of inputs. Both have one draw in each row.
+
+    `kernel` is "dirac" for masks and categories, "sobolev" for inputs uniform on [0, 1], or "rbf". `centred` makes any
+    of them decomposable. `output_width` defaults to the median distance between outputs.
+    """
+
+    def __init__(
+        self,
+        inputs: Any,
+        outputs: Any,
+        kernel: str = "dirac",
+        *,
+        input_width: float = 1.0,
+        centred: bool = False,
+        output_width: float | None = None,
+    ) -> None:
+        x, y = _columns(inputs, "inputs"), _columns(outputs, "outputs")
+        self._hsic = _core.Hsic(x, y, kernel, input_width, centred, output_width)
+
+    def _warn(self) -> None:
+        if warning := self._hsic.warning():
+            warnings.warn(warning, stacklevel=3)
+
+    @property
+    def output_width(self) -> float:
+        return self._hsic.output_width()
+
+    def effects(self) -> Floats:
+        """HSIC(i) for every input."""
+        return self._hsic.effects()
+
+    def interactions(self) -> Floats:
+        """HSIC(ij) - HSIC(i) - HSIC(j) for every pair."""
+        self._warn()
+        return self._hsic.interactions()
+
+    def total(self, subset: Iterable[int]) -> float:
+        """HSIC of a set of inputs, numbered from 0."""
+        return self._hsic.total(list(subset))
+
+    def term(self, subset: Iterable[int]) -> float:
+        """The part that belongs to this set and to none of its subsets."""
+        self._warn()
+        return self._hsic.term(list(subset))

@@ -1,0 +1,108 @@
+"""Pretrained models from timm and Hugging Face, by name or folder."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import _metadata
+from ._arrays import InvalidInput
+
+
+@dataclass
+class Pretrained:
+    module: torch.nn.Module
+    shape: list[int]
+    preprocessing: _metadata.Json
+    labels: list[str] | None
+    output: str = "logits"
+
+
+class Logits(torch.nn.Module):
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: torch.Tensor) -> Any:
+        return self.model(pixels).logits
+
+
+class Detections(Logits):
+    """DETR's queries as rows of x1, y1, x2, y2, objectness and class scores, in pixels."""
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        found = self.model(pixels)
+        classes = found.logits.softmax(-1)[..., :-1]  # the last is "no object"
+        centre, size = found.pred_boxes[..., :2], found.pred_boxes[..., 2:]
+        corners = torch.cat([centre - size / 2, centre + size / 2], -1)
+        x1, y1, x2, y2 = corners.unbind(-1)
+        height, width = pixels.shape[2], pixels.shape[3]
+        box = torch.stack([x1 * width, y1 * height, x2 * width, y2 * height, classes.amax(-1)], -1)
+        return torch.cat([box, classes], -1)
+
+
+def _configuration(name: str) -> _metadata.Json:
+    if Path(name).is_dir():
+        path = Path(name, "config.json")
+    else:
+        from huggingface_hub import hf_hub_download
+
+        path = Path(hf_hub_download(name, "config.json"))
+    return dict(json.loads(path.read_text(encoding="utf-8-sig")))
+
+
+def _from_timm(name: str) -> Pretrained:
+    import timm
+
+    model = timm.create_model(name, pretrained=True)
+    known = _metadata.of_module(model)
+    shape = list(timm.data.resolve_model_data_config(model)["input_size"])
+    return Pretrained(model, shape, known["preprocessing"], known["labels"])
+
+
+def _from_transformers(name: str, configuration: _metadata.Json) -> Pretrained:
+    import transformers
+
+    kinds = " ".join(configuration.get("architectures") or [])
+    detects = configuration.get("model_type") == "detr" and "ForObjectDetection" in kinds
+    if not detects and "ForImageClassification" not in kinds:
+        raise InvalidInput(
+            f"{name} is a {kinds or 'model without a head'}, not an image classifier or DETR. "
+            "Wrap it in a module that returns scores, and pass that to incompat.export."
+        )
+    loader: Any = transformers.AutoModelForObjectDetection if detects else transformers.AutoModelForImageClassification
+    processors: Any = transformers.AutoImageProcessor
+    model = loader.from_pretrained(name).float()
+    steps = _metadata.from_processor(processors.from_pretrained(name))
+    if not steps["crop"] and len(steps["resize"]) == 1:
+        steps["resize"] *= 2  # a trace has one size
+    shape = [configuration.get("num_channels", 3), *(steps["crop"] or steps["resize"])]
+    labels = _metadata.of_module(model).get("labels")
+    if detects:
+        return Pretrained(Detections(model), shape, steps, labels, "detections")
+    return Pretrained(Logits(model), shape, steps, labels)
+
+
+def load(name: str) -> Pretrained:
+    """`name` is a hub name such as timm/resnet18.a1_in1k, a timm name, or a folder that one was saved to."""
+    try:
+        is_folder = Path(name).is_dir()
+        if "/" not in name and not is_folder:
+            return _from_timm(name)
+        configuration = _configuration(name)
+        if "architecture" in configuration and configuration.get("model_type") is None:
+            return _from_timm(f"{'local-dir' if is_folder else 'hf-hub'}:{name}")
+        return _from_transformers(name, configuration)
+    except InvalidInput:
+        raise
+    except ImportError as error:
+        raise InvalidInput(f"exporting {name} needs {error.name}. Run: pip install timm transformers") from error
+    except Exception as error:
+        cause = str(error).strip().splitlines() or [type(error).__name__]
+        raise InvalidInput(
+            f"{name} cannot be loaded ({cause[0]}). Check the name or folder, and the network."
+        ) from error

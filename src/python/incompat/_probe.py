@@ -1,0 +1,206 @@
+"""One model at one input: a method, a metric or a score at a time."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Floats, InvalidInput, floats, numbers
+from ._forms import Form
+from ._setup import Options, Setup, whole
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    """A method's result. It converts to an array of its values, and shows as a picture in a notebook."""
+
+    method: str
+    values: Floats  #: one for each feature
+    raw: Floats = field(repr=False)  #: the method's own map, before pooling
+    settings: dict[str, str]
+    diagnostics: dict[str, float]
+    interactions: Floats | None = field(repr=False)  #: from hsic, for each pair of cells
+    _draw: Callable[[], str] = field(repr=False)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.values, dtype)
+
+    def svg(self) -> str:
+        return self._draw()
+
+    _repr_svg_ = svg
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    value: float | None
+    reason: str  #: why there is no value
+    higher_is_better: bool
+    settings: dict[str, str] = field(repr=False)
+    fractions: Floats = field(repr=False)  #: Deletion and Insertion: the share of the features moved,
+    curve: Floats = field(repr=False)  #: and the output there
+    ceiling: float | None = field(repr=False)  #: mu_fidelity: the most that any attribution reaches on these draws
+
+
+class Probe:
+    """A model at one input, as a function of its features. It remembers every mask that it has run."""
+
+    _probe: _core.Probe
+    _explained: Callable[[], AbstractContextManager[None]]
+
+    def __init__(self, model: Any, x: Any, **options: Unpack[Options]) -> None:
+        setup = Setup(model, x, options)
+        targets = setup.targets()
+        if len(setup.sources) != 1 or len(targets) > 1:
+            count = max(len(setup.sources), len(targets))
+            raise InvalidInput(f"there are {count} inputs or targets, and one is needed. Loop, or use `report`.")
+        probing = setup.probe_options()
+        probing.target = targets[0] if targets else None
+        self._explained = setup.explained
+        with self._explained():
+            self._probe = _core.Probe(setup.model, setup.sources[0].load(), probing)
+
+    @classmethod
+    def _of(cls, probe: _core.Probe) -> Probe:
+        result = cls.__new__(cls)
+        result._probe, result._explained = probe, nullcontext
+        return result
+
+    @property
+    def input(self) -> Floats:
+        """In the model's input space."""
+        return self._probe.input()
+
+    @property
+    def features(self) -> int:
+        return self._probe.features()
+
+    @property
+    def feature_shape(self) -> tuple[int, ...]:
+        return tuple(self._probe.feature_shape())
+
+    @property
+    def target(self) -> int:
+        return self._probe.target()
+
+    @property
+    def forward_passes(self) -> int:
+        return self._probe.forward_passes()
+
+    @property
+    def notices(self) -> list[str]:
+        return self._probe.notices()
+
+    def random(self, name: str) -> np.random.Generator:
+        """A generator that depends only on the seed, the input and the name."""
+        return np.random.default_rng(self._probe.stream(name))
+
+    def values(self, kept: Any) -> Floats:
+        """The target's output for each row of `kept`: 1 keeps a feature, and 0 moves it to the baseline."""
+        with self._explained():
+            return self._probe.values(floats(np.atleast_2d(numbers(kept, "the masks")), "the masks", 2))
+
+    def pool(self, attribution: Any, how: str = "sum") -> Floats:
+        """A map for each feature, pixel or entry, as one value for each feature. `how` is sum, mean or abs."""
+        return self._probe.pool(floats(attribution, "the attribution"), how)
+
+    def explain(self, method: str) -> Attribution:
+        """Runs a method, named with its options as in "hsic:samples=1536"."""
+        probe = self._probe
+        with self._explained():
+            found = probe.explain(method)
+        title = f"{method} for {probe.label() or f'target {self.target}'}"
+        interactions = found.interactions if found.interactions.size else None
+        return Attribution(
+            method,
+            found.values,
+            found.raw,
+            found.settings,
+            found.diagnostics,
+            interactions,
+            lambda: probe.figure(found, title),
+        )
+
+    def measure(self, metric: str, samples: int = 1024) -> Form:
+        """Samples a metric's form."""
+        with self._explained():
+            return Form._of(self._probe.measure(metric, whole(samples, "samples")))
+
+    def score(self, name: str, attribution: Any, *, pool: str = "sum") -> Score:
+        """A score that is not a form. The sensitivity scores need a result of `explain`, whose method they rerun."""
+        method = attribution.method if isinstance(attribution, Attribution) else ""
+        with self._explained():
+            found = self._probe.score(name, self.pool(attribution, pool), method)
+        return Score(
+            found.value,
+            found.reason,
+            found.higher_is_better,
+            found.settings,
+            found.fractions,
+            found.curve,
+            found.ceiling,
+        )
+
+
+def _pass_on_warnings(probe: Probe) -> None:
+    for notice in probe.notices:
+        if notice.startswith("Warning: "):
+            warnings.warn(notice.removeprefix("Warning: "), stacklevel=3)
+
+
+def explain(model: Any, x: Any, method: str = "gradient_input", **options: Unpack[Options]) -> Attribution:
+    """One method's attribution for one input."""
+    probe = Probe(model, x, **options)
+    result = probe.explain(method)
+    _pass_on_warnings(probe)
+    return result
+
+
+def evaluate(
+    model: Any,
+    x: Any,
+    attribution: Any,
+    metrics: str | Sequence[str] = ("deletion_auc", "insertion_auc", "mu_fidelity"),
+    *,
+    samples: int = 1024,
+    pool: str = "sum",
+    **options: Unpack[Options],
+) -> dict[str, float | None]:
+    """An attribution's value on each score or quadratic metric; None, with a warning, where one is undefined."""
+    probe = Probe(model, x, **options)
+    results: dict[str, float | None] = {}
+    for name in metrics.split(",") if isinstance(metrics, str) else metrics:
+        if _core.is_metric(name):
+            results[name] = probe.measure(name, samples)(probe.pool(attribution, pool))
+            continue
+        score = probe.score(name, attribution, pool=pool)
+        results[name] = score.value
+        if score.value is None:
+            warnings.warn(f"{name} is undefined: {score.reason}", stacklevel=2)
+    _pass_on_warnings(probe)
+    return results
+
+
+def quantus_explain(model: Any, inputs: Any, targets: Any, method: str = "gradient_input", **options: Any) -> Floats:
+    """Quantus's `explain_func`: one map for each input, with the channels summed. `explain_func_kwargs` may give the
+    method and any shared argument. Features default to pixels, and each one's value is shared among its entries."""
+    options = {name: value for name, value in options.items() if name != "device"}  # Quantus adds its own
+    batch, maps = numbers(inputs, "the inputs"), []
+    for x, target in zip(batch, numbers(targets, "the targets").ravel(), strict=True):
+        given: Any = {"features": "pixels" if x.ndim == 3 else "entries", "stack": False, **options, "target": target}
+        probe = Probe(model, x, **given)
+        sizes = probe.pool(np.ones(probe.input.shape))
+        spread = probe._probe.to_entries(probe.explain(method).values / sizes)
+        maps.append(spread.sum(0, keepdims=True) if x.ndim > 1 else spread)
+    return np.stack(maps)

@@ -1,0 +1,145 @@
+"""A report's findings as data, tables, figures and a page."""
+
+from __future__ import annotations
+
+import html
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Floats, InvalidInput, PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+Json = dict[str, Any]
+
+
+def _pair_rows(entry: Json) -> list[Json]:
+    rows = []
+    for pair in entry["pairs"]:
+        row = {key: pair[key] for key in ("first", "second", "verdict", "index", "relative_index", "pattern_index")}
+        for key in ("estimate", "relative_estimate", "pattern_estimate"):
+            estimate = pair[key] or {}
+            row |= {key: estimate.get("value"), f"{key}_low": estimate.get("low"), f"{key}_high": estimate.get("high")}
+        rows.append(row)
+    return rows
+
+
+def _method_rows(entry: Json) -> list[Json]:
+    return [
+        {
+            "method": method["name"],
+            "metric": metric,
+            "score": score,
+            "best_score": method["best_scores"].get(metric),
+            "multiple": method["multiples"].get(metric),
+        }
+        for method in entry["methods"]
+        for metric, score in method["scores"].items()
+    ]
+
+
+def _metric_rows(entry: Json) -> list[Json]:
+    keys = ("minimum", "gain", "rank", "draws", "matrix")
+    return [{"metric": metric["name"], **{key: metric[key] for key in keys}} for metric in entry["metrics"]]
+
+
+class Report:
+    """What `report`, `analyze` and `merge` return. `print` gives the summary, and a notebook shows the page.
+
+    Where a method takes `input`, that is an input's position or its name.
+    """
+
+    def __init__(self, report: _core.Report) -> None:
+        self._report = report
+
+    @cached_property
+    def data(self) -> Json:
+        """The content of report.json."""
+        return dict(json.loads(self._report.json()))
+
+    def _position(self, which: int | str) -> int:
+        names = [entry["name"] for entry in self.data["inputs"]]
+        if which in names:
+            return names.index(which)
+        if isinstance(which, str) or not -len(names) <= which < len(names):
+            raise InvalidInput(f"there is no input {which!r}. The report has {len(names)}: {', '.join(names[:5])}, ...")
+        return which % len(names)
+
+    def _entry(self, which: int | str) -> Json:
+        return dict(self.data["inputs"][self._position(which)])
+
+    def _pair_position(self, first: str, second: str, which: int | str) -> int:
+        entry = self._entry(which)
+        for position, pair in enumerate(entry["pairs"]):
+            if {pair["first"], pair["second"]} == {first, second}:
+                return position
+        names = ", ".join(metric["name"] for metric in entry["metrics"])
+        raise InvalidInput(f"there is no pair of {first} and {second}. Name two of: {names}.")
+
+    def pair(self, first: str, second: str, input: int | str = 0) -> Json:
+        """One pair's findings, with its feature map as an array."""
+        pair = self._entry(input)["pairs"][self._pair_position(first, second, input)]
+        values = pair["feature_map"]
+        return {**pair, "feature_map": self._report.array(values) if isinstance(values, str) else np.array(values)}
+
+    def attribution(self, name: str, input: int | str = 0) -> Floats:
+        """A method's values, or those of "joint", "mixture" or "optimum-METRIC"."""
+        entry = self._entry(input)
+        files = {item["name"]: item["file"] for item in entry["takeaways"] + entry["methods"]}
+        if name not in files:
+            raise InvalidInput(f"there is no attribution '{name}'. Use one of: {', '.join(files)}.")
+        return self._report.array(files[name])
+
+    def table(self, kind: str = "pairs") -> pd.DataFrame:
+        """ "pairs", "methods" or "metrics" for each input, or the methods' "ranking" over all inputs."""
+        import pandas as pd
+
+        if kind == "ranking":
+            return pd.json_normalize(self.data["summary"]["methods"], sep="_")
+        rows_of = {"pairs": _pair_rows, "methods": _method_rows, "metrics": _metric_rows}.get(kind)
+        if rows_of is None:
+            raise InvalidInput(f"'{kind}' is not a table. Use pairs, methods, metrics or ranking.")
+        return pd.DataFrame(
+            [{"input": entry["name"], **row} for entry in self.data["inputs"] for row in rows_of(entry)]
+        )
+
+    def plot(self) -> Figure:
+        """The matrix of pairs: each one's corrected relative index, averaged over the inputs."""
+        from . import _figures
+
+        return _figures.matrix(self.data["summary"]["pairs"])
+
+    def plot_pair(self, first: str, second: str, input: int | str = 0) -> Figure:
+        """A pair's conflict over the input, its spectrum, and its frontier with the methods."""
+        from . import _figures
+
+        position = self._pair_position(first, second, input)
+        return _figures.pair(self._entry(input), json.loads(self._report.view(self._position(input))), position)
+
+    def plot_methods(self, input: int | str = 0) -> Figure:
+        """Each method's attribution over the input."""
+        from . import _figures
+
+        return _figures.methods(self._entry(input), json.loads(self._report.view(self._position(input))))
+
+    def html(self) -> str:
+        """The page, which needs no network."""
+        return self._report.page()
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Writes report.html, report.json and the arrays."""
+        self._report.write(Path(folder), overwrite)
+
+    def __repr__(self) -> str:
+        return self._report.text()
+
+    def _repr_html_(self) -> str:
+        style = "width:100%;height:720px;border:0"
+        return f'<iframe title="incompat report" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
