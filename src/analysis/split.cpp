@@ -154,7 +154,8 @@ std::array<double, 2> Split::regrets(Weights weights) const {
 }
 
 Vector Split::pull() const {
-  if (!invariant_) return curvature(0).apply(forms_[0].optimum() - attribution({}));
+  // A Krylov subspace holds the optima, but not their images under A.
+  if (solver_ == Solver::kIterative) return curvature(0).apply(forms_[0].optimum() - attribution({}));
   const Vector result = pencil_->covector(stiffness({}).cwiseProduct(x_));
   return space_ ? space_->lift(result) : result;
 }

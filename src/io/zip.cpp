@@ -34,7 +34,7 @@ void put(std::string& bytes, std::uint64_t number, std::size_t width) {
 ZipReader::ZipReader(std::string_view bytes) : bytes_(bytes) {
   require(bytes.starts_with("PK"), "this is not a .npz archive. Save it with numpy.savez.");
   const std::size_t end = bytes.rfind("PK\x05\x06");
-  require(end != std::string_view::npos, kDamaged);
+  require(end != std::string_view::npos && end + 22 <= bytes.size(), kDamaged);
   std::uint64_t count = number_at(end + 10, 2);
   std::uint64_t at = number_at(end + 16, 4);
   if (end >= 20 && bytes_at(end - 20, 4) == "PK\x06\x07") {

@@ -4,6 +4,9 @@
 namespace incompat::detail {
 namespace {
 
+/// With more features than this, a group of draws is too short for Sobol's sequence to gain anything.
+constexpr std::size_t kMostSpread = 64;
+
 using Effects = Vector (*)(Probe&, const BitRows&);
 
 Vector of_deleting(Probe& probe, const BitRows& sets) {
@@ -36,6 +39,14 @@ SampledForm run(Probe& probe, Options& options, Effects effects) {
   const std::uint64_t stream = stream_for(probe, options);
   BitRows sets(count, d);
   for (Index i = 0; i < count; ++i) law->draw(Random(stream, i), sets, i);
+  const Order active = probe.active(probe.features());
+  const bool can_spread = options.is("k", "off") && options.is("patch", "off") && active.size() <= kMostSpread;
+  options.settle("sampler", can_spread ? "sobol" : "random");
+  if (options.is("sampler", "sobol")) {
+    require(can_spread, "{}: sampler=sobol needs p, and at most {} features that are not inert. Leave it at auto.",
+            options.name(), kMostSpread);
+    spread_bernoulli(stream, sets, active, options.number("p"), kGroups);
+  }
   const Vector y = effects(probe, sets);
   if (!exact) return SampledForm::from_masks(std::move(sets), y);
 
@@ -56,6 +67,7 @@ std::vector<Option> mask_options() {
           count_option("patch", "off", "one square with this side, in features, in place of p"),
           samples_option(true),
           matrix_option(),
+          word_option("sampler", {"auto", "sobol", "random"}, "auto is sobol for up to 64 features that are not inert"),
           seed_option()};
 }
 

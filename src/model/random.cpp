@@ -22,6 +22,18 @@ double scrambled(std::uint64_t point, std::uint64_t key) {
   return (static_cast<double>(result) + 0.5) / (1U << kBits);
 }
 
+/// Whether such a point is under p, which its first two digits usually decide.
+bool scrambles_below(std::uint64_t point, std::uint64_t key, double p) {
+  for (unsigned level = 0; level < 53 && p > 0; ++level) {
+    const std::uint64_t above = level == 0 ? 0 : point >> (64 - level);
+    const bool digit = (((point >> (63 - level)) ^ combine(key, above + (std::uint64_t{1} << level))) & 1U) != 0;
+    const bool of_p = p >= 0.5;
+    if (digit != of_p) return of_p;
+    p = 2 * p - (of_p ? 1 : 0);
+  }
+  return p >= 1;
+}
+
 }  // namespace
 
 Vector Random::uniforms(Index count) {
@@ -123,6 +135,26 @@ Rows design(std::string_view sampler, std::uint64_t stream, Index points, Index 
     }
   }
   return result;
+}
+
+void spread_bernoulli(std::uint64_t stream, BitRows& masks, std::span<const Index> features, double p, Index groups) {
+  if (features.empty()) return;
+  // Some of the sequence's dimensions go together at first, so each group deals them out in its own order.
+  std::vector<std::vector<Index>> orders;
+  for (Index group = 0; group < groups; ++group)
+    orders.push_back(Random(~stream, group).permutation(std::ssize(features)));
+  boost::random::sobol sequence(features.size());
+  std::vector<std::uint64_t> point(features.size(), 0);
+  for (Index row = 0; row < masks.rows(); ++row) {
+    const Index group = row % groups;
+    if (group == 0 && row > 0) sequence.generate(point.begin(), point.end());
+    const std::uint64_t key = combine(scramble(stream), group);
+    for (Index j = 0; j < std::ssize(features); ++j) {
+      const Index feature = features[orders[group][j]];
+      masks.words(row)[feature / 64] &= ~(std::uint64_t{1} << (feature % 64));
+      if (scrambles_below(point[j], combine(key, j), p)) masks.set(row, feature);
+    }
+  }
 }
 
 BitRows all_masks(Index features) {

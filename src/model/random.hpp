@@ -60,6 +60,9 @@ class ShapleyKernel {
 /// Points in [0, 1)^d that are spread more evenly than independent ones. `sampler` is lhs, sobol or random.
 [[nodiscard]] Rows design(std::string_view sampler, std::uint64_t stream, Index points, Index dimensions);
 
+/// Sets the bits of the given features with probability p. Rows i, i + groups, ... follow one scrambled Sobol sequence,
+/// so each row has the same law as an independent one, and the groups are independent of each other.
+void spread_bernoulli(std::uint64_t stream, BitRows& masks, std::span<const Index> features, double p, Index groups);
 /// Past this many dimensions, a Sobol design continues as a Latin hypercube.
 inline constexpr Index kSobolDimensions = 3667;
 

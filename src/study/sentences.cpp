@@ -27,7 +27,8 @@ std::string settings_text(const MetricCase& metric) {
   };
   for (const auto& [name, value] : metric.settings) {
     const bool replaced = (name == "p" && (used("k") || used("patch"))) || name == "fraction";
-    const bool said_elsewhere = name == "samples" || name == "matrix" || (name == "seed" && value == "0");
+    const bool said_elsewhere =
+        name == "samples" || name == "matrix" || name == "sampler" || (name == "seed" && value == "0");
     if (value != "off" && !replaced && !said_elsewhere) parts.push_back(fmt::format("{}={}", name, value));
   }
   parts.push_back(metric.form.draws() == 0 ? "exact" : fmt::format("{} draws", metric.form.draws()));

@@ -51,6 +51,7 @@ void add_input(const Probe& probe, const Canvas& canvas, Json& view) {
   if (canvas.kind() == Canvas::Kind::kRaster || canvas.kind() == Canvas::Kind::kSegments) {
     const Geometry plane(input);
     view["image"] = {{"height", plane.height}, {"width", plane.width}, {"png", base64(canvas.picture())}};
+    view["image"]["mostly_black"] = (visible_planes(input).array() < 0.02).cast<double>().mean() > 0.5;
     if (canvas.kind() == Canvas::Kind::kSegments) view["owners"] = packed(canvas.owners(2 * kFineSide));
   } else if (are_entries) {
     view["input"] = packed(canvas.arrange(input.values, kFineSide));

@@ -113,8 +113,9 @@ def _tap_script(module: Any, x: torch.Tensor, layer: str) -> tuple[str, Any, tor
         maps.see(position, value.node().kind(), path, result)
     chosen, name = maps.choose(layer)
     graph, values = computed()
-    graph.setInsertPoint(values[chosen].node().next())
     copy = graph.insert("aten::clone", [values[chosen]])
+    copy.node().moveAfter(values[chosen].node())
+    copy.node().inputsAt(1).node().moveBefore(copy.node())  # its default argument
     values[chosen].replaceAllUsesAfterNodeWith(copy.node(), copy)
     result, tapped = run(graph, [values[chosen]])
     return name, result, tapped

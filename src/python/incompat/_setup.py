@@ -112,6 +112,8 @@ class Setup:
             if self.adapter.failure is not None and "the model failed" in str(error):
                 raise error from self.adapter.failure
             raise
+        finally:
+            self.adapter.failure = None  # its frames would close a cycle through the core, which is never collected
 
     def _sources(self, x: Any) -> list[_core.Source]:
         items = list(x) if isinstance(x, list | tuple) else [x]

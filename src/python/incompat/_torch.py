@@ -74,6 +74,8 @@ class Torch(Adapter):
         if precision == "tf32" and self.place.type != "cuda":
             raise InvalidInput("tf32 needs a CUDA device. Use fp32 or bf16 on the CPU.")
         self.description = _metadata.of_module(module)
+        # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
+        getattr(module, "inlined_graph", None)
         self.parts = list(module.modules())
         self.channels_last: dict[tuple[int, ...], bool] = {}
 

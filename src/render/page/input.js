@@ -116,8 +116,9 @@ function takeawaysSection(entry) {
   return [
     html("h2", {}, "Attributions to take away"),
     note("These are fitted to the metrics, so they are listed apart, and scored on draws that they were not fitted to."),
-    table("attributions to take away", ["attribution", ...names, "file"],
-      takeaways.map((takeaway) => [takeaway.name, ...names.map((name) => takeaway.scores[name]), takeaway.file])),
+    table("attributions to take away", ["attribution", ...names],
+      takeaways.map((takeaway) => [takeaway.name, ...names.map((name) => takeaway.scores[name])])),
+    note(`Each is a .npy file in ${takeaways[0].file.replace(/[^/]*$/, "")}, beside this page.`),
     html("div", { class: "figures small" }, takeaways.map((takeaway, i) =>
       figure(takeaway.name, featurePicture(view, view.takeaways[i], THUMBNAIL), takeaway.shares && note(shares(takeaway)))))];
 }

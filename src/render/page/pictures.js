@@ -74,9 +74,12 @@ function heatMap(view, picture, { side = 300, interactions = [] }) {
   const box = { x: 1, y: 4, width: Math.max(40, unit * view.image.width), height: Math.max(50, unit * view.image.height) };
   const grid = raster(view, picture);
   const reach = picture.scale || 1;
+  // Strokes on black are drawn as ink on paper, where the colours show.
+  const grey = view.image.mostly_black ? "-0.3 -0.59 -0.11 0 1 " : "0.3 0.59 0.11 0 0 ";
   return drawing(box.width + 82, box.height + 8,
-    svg("defs", {}, hatching(), svg("filter", { id: "grey" }, svg("feColorMatrix", { type: "saturate", values: 0 }))),
-    stretched(`data:image/png;base64,${view.image.png}`, box, { filter: "url(#grey)", opacity: view.active ? 0.3 : 0.6 }),
+    svg("defs", {}, hatching(), svg("filter", { id: "grey", "color-interpolation-filters": "sRGB" },
+      svg("feColorMatrix", { values: `${grey.repeat(3)}0 0 0 1 0` }))),
+    stretched(`data:image/png;base64,${view.image.png}`, box, { filter: "url(#grey)", opacity: view.image.mostly_black ? 0.4 : 0.6 }),
     stretched(tinted(grid, reach), box, { class: "heat", style: "image-rendering:pixelated" }),
     view.active && inertCells(view, box),
     interactionLines(interactions, box),

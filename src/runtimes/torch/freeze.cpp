@@ -1,3 +1,5 @@
+#include <torch/csrc/jit/runtime/graph_executor.h>
+
 #include "runtimes/torch/graphs.hpp"
 
 namespace incompat::detail {
@@ -26,6 +28,8 @@ void put_in_evaluation_mode(torch::jit::Module& module) {
 }
 
 torch::jit::Module frozen_copy(const torch::jit::Module& module, at::ScalarType type) {
+  // With the optimiser off, LibTorch inlines only one level of submodules.
+  const torch::jit::GraphOptimizerEnabledGuard inlining(true);
   torch::jit::Module frozen = torch::jit::freeze(module);
   const auto graph = frozen.get_method("forward").graph();
   std::vector<Node*> views;

@@ -93,7 +93,11 @@ class OutputQueue {
 class TorchModel final : public Model {
  public:
   TorchModel(const torch::jit::Module& module, ModelInfo info, Placement placement)
-      : Model(std::move(info)), plain_{module, placement} {}
+      : Model(std::move(info)), plain_{module, placement} {
+    // LibTorch keeps the first inlined graph that it makes, and with the optimiser off it inlines only one level.
+    const torch::jit::GraphOptimizerEnabledGuard inlining(true);
+    torch::jit::toGraphFunction(module.get_method("forward").function()).optimized_graph();
+  }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
     const CallScope scope(info());

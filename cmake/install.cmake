@@ -1,0 +1,22 @@
+# The installed package: find_package(incompat) gives incompat::core, and the runtimes that were built.
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/incompat)
+install(DIRECTORY include/incompat TYPE INCLUDE)
+set(INCOMPAT_RUNTIMES "")
+foreach(part core torch onnx)
+  if(TARGET incompat_${part})
+    install(TARGETS incompat_${part} EXPORT incompat-${part})
+    install(EXPORT incompat-${part} NAMESPACE incompat:: DESTINATION ${package_dir})
+  endif()
+endforeach()
+if(INCOMPAT_TOOL)
+  install(TARGETS incompat)
+endif()
+
+# The libraries are static, so their users link our dependencies too. Those are looked for where we found them.
+set(INCOMPAT_PREFIXES ${CMAKE_PREFIX_PATH} $ENV{CMAKE_PREFIX_PATH})
+configure_package_config_file(cmake/incompat-config.cmake.in incompat-config.cmake INSTALL_DESTINATION ${package_dir})
+write_basic_package_version_file(incompat-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/incompat-config.cmake ${PROJECT_BINARY_DIR}/incompat-config-version.cmake
+              cmake/lapack.cmake DESTINATION ${package_dir})

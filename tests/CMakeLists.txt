@@ -1,0 +1,33 @@
+incompat_need(doctest doctest doctest-dev CONFIG)
+
+set(rooms io forms analysis model attribution metrics study)
+list(TRANSFORM rooms APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+add_executable(core_tests main.cpp ${sources})
+incompat_defaults(core_tests)
+target_include_directories(core_tests PRIVATE .)
+target_link_libraries(core_tests PRIVATE incompat::core doctest::doctest hwy::hwy)
+target_compile_definitions(core_tests PRIVATE INCOMPAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The tests share their Eigen instantiations, which is most of their compile time.
+set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_options(core_tests PRIVATE -O1)
+
+foreach(room IN LISTS rooms)
+  add_test(NAME ${room} COMMAND core_tests --source-file=*/tests/${room}/* --test-case-exclude=NIST*)
+endforeach()
+add_test(NAME nist COMMAND core_tests --test-case=NIST*)
+set_tests_properties(nist PROPERTIES SKIP_REGULAR_EXPRESSION "files are absent")
+set_tests_properties(${rooms} nist PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
+
+# Without the sanitizers, the fuzz targets are only here to be linted.
+foreach(parser npy form text image)
+  add_executable(fuzz_${parser} EXCLUDE_FROM_ALL fuzz/${parser}.cpp fuzz/entry.cpp)
+  incompat_defaults(fuzz_${parser})
+  target_link_libraries(fuzz_${parser} PRIVATE incompat::core)
+  target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+endforeach()
+if(INCOMPAT_SANITIZE)
+  file(GLOB parsers ../src/io/*.cpp ../src/support/*.cpp ../src/forms/form_file.cpp)
+  set_property(SOURCE ${parsers} TARGET_DIRECTORY incompat_core APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+endif()

@@ -1,0 +1,134 @@
+#include "support.hpp"
+
+namespace incompat::test {
+namespace {
+
+/// Returns fixed rows for any input, and notes its batches.
+class Scripted final : public Model {
+ public:
+  explicit Scripted(std::function<Outputs(const Rows&)> answer, ModelInfo info = {})
+      : Model(std::move(info)), answer_(std::move(answer)) {}
+  Outputs forward(const Shape& /*shape*/, const Rows& inputs) override {
+    largest_batch = std::max(largest_batch, inputs.rows());
+    return answer_(inputs);
+  }
+  Index largest_batch = 0;
+
+ private:
+  std::function<Outputs(const Rows&)> answer_;
+};
+
+bool has_notice(const Probe& probe, std::string_view words) {
+  return std::ranges::any_of(probe.notices(),
+                             [&](const std::string& notice) { return notice.find(words) != std::string::npos; });
+}
+
+}  // namespace
+
+TEST_CASE("removing a feature removes all its channels") {
+  const auto blue = scalar_model([](const Vector& x) { return x.tail(16).sum(); });
+  Probe probe(*blue, input_of({3, 4, 4}, Vector::Constant(48, 3)), {.features = "grid:2", .baseline = "1"});
+  CHECK(distance(explain(probe, "occlusion").values, Vector::Constant(4, 8)) == 0);
+  CHECK(probe.base_value() == 16);
+}
+
+TEST_CASE("a grid that does not divide the size puts each pixel in one cell") {
+  const Input input = input_of({1, 5, 9}, Vector::Ones(45));
+  const Features grid(input, "grid:2x4");
+  CHECK(grid.sizes().sum() == 45);
+  CHECK(grid.sizes().minCoeff() >= 4);
+  const auto model = linear_model(Vector::Unit(45, 9 * 4 + 7));
+  for (const auto& [features, place] : {std::pair{"grid:2x4", 7}, {"pixels", 43}}) {
+    Probe probe(*model, input, {.features = features});
+    CHECK(distance(explain(probe, "gradient_input").values, Vector::Unit(probe.features().count(), place)) == 0);
+  }
+}
+
+TEST_CASE("label maps and SLIC segments follow their regions") {
+  const Array labels{{2, 2}, vector_of({7, -1, 7, 3})};
+  CHECK(Features(input_of({1, 2, 2}, Vector::Ones(4)), labels).owner() == std::vector<std::int32_t>{2, 0, 2, 1});
+  Rows plane = Rows::Zero(32, 32);
+  plane.leftCols(13).setOnes();
+  const Input input = input_of({1, 32, 32}, plane.reshaped<Eigen::RowMajor>());
+  const Vector means = Features(input, "slic:16").mean(input.values);
+  CHECK(means.size() >= 8);
+  CHECK((means.array() == 0 || means.array() == 1).all());
+}
+
+TEST_CASE("baselines are constants, channel means, blurs and files") {
+  const Scratch scratch;
+  const auto model = linear_model(Vector::Ones(12));
+  const Input input = input_of({3, 2, 2}, Vector::LinSpaced(12, 0, 11));
+  const auto baseline = [&](const std::string& text) {
+    return Vector(Probe(*model, input, {.baseline = text}).baseline());
+  };
+  const Vector means = vector_of({1.5, 5.5, 9.5}).transpose().replicate(4, 1).reshaped();
+  CHECK(distance(baseline("0.5"), Vector::Constant(12, 0.5)) == 0);
+  CHECK(distance(baseline("mean"), means) == 0);
+  CHECK(distance(baseline("blur:1e6"), means) < 1e-10);
+  write_npy(scratch.path / "base.npy", {input.shape, -input.values});
+  CHECK(distance(baseline((scratch.path / "base.npy").string()), -input.values) == 0);
+  CHECK_REFUSED(baseline("grey"), "not a baseline");
+}
+
+TEST_CASE("the model never sees more than a batch, and the draws do not depend on it") {
+  std::vector<Vector> found;
+  for (const Index batch : {1, 2, 7, 64}) {
+    Scripted model([](const Rows& x) { return Outputs{x.rowwise().sum().cwiseAbs2()}; });
+    Probe probe(model, ones(30), {.batch = batch});
+    found.push_back(measure(probe, "deletion_infidelity", 1000).form.form().b() +
+                    explain(probe, "rise:samples=100").values);
+    CHECK(model.largest_batch == batch);
+    CHECK(distance(found.back(), found[0]) < 1e-14);
+  }
+}
+
+TEST_CASE("no mask is run twice, and inert features make no new masks") {
+  const auto model = linear_model(Vector::Ones(6));
+  Probe probe(*model, input_of({6}, vector_of({1, 0, 0, 2, 0, 3})));
+  const Index before = probe.forward_passes();
+  static_cast<void>(measure(probe, "deletion_infidelity:p=0.5", 1000));
+  CHECK(probe.forward_passes() - before == 6);  // all of 2^3 but the input and the baseline
+}
+
+TEST_CASE("softmax is applied to logits, and never to probabilities") {
+  Scripted logits([](const Rows& x) { return Outputs{x}; });
+  CHECK(Probe(logits, input_of({2}, vector_of({0, std::log(3)})), {.output = "probability"}).value() == about(0.75));
+  Scripted shares([](const Rows& x) { return Outputs{Rows{{0.25, 0.75}}.replicate(x.rows(), 1)}; });
+  Probe probe(shares, ones(2), {.output = "probability"});
+  CHECK(probe.value() == 0.75);
+  CHECK(has_notice(probe, "no second softmax"));
+}
+
+TEST_CASE("a model that misbehaves is named") {
+  CHECK_REFUSED(Probe(*scalar_model([](const Vector&) { return NAN; }), ones(2)), "NaN");
+  CHECK_REFUSED(Probe(*scalar_model([](const Vector&) -> double { throw std::logic_error("broken"); }), ones(2)),
+                "broken");
+  CHECK_REFUSED(Probe(*linear_model(Vector::Ones(2)), ones(2), {.target = 5}), "out of range");
+  double calls = 0;
+  CHECK(has_notice(Probe(*scalar_model([&](const Vector&) { return ++calls; }), ones(2)), "two answers"));
+}
+
+TEST_CASE("a detector gets a score with 0, 1 or 2 boxes") {
+  const Rows boxes{{0, 0, 2, 1, 0.5, 3, 4}, {0, 0, 2, 2, 0.9, 1, 0}};
+  Scripted detector(
+      [&](const Rows& x) {
+        const auto count = static_cast<Index>(x.sum());
+        return Outputs{boxes.topRows(count).reshaped<Eigen::RowMajor>(1, 7 * count), {count, 7}};
+      },
+      {.output = OutputKind::kDetections});
+  Probe probe(detector, ones(2), {.batch = 1});
+  // The first box overlaps the second by 1/2, has objectness 1/2, and its classes have a cosine of 3/5.
+  CHECK(distance(probe.values(Rows{{0, 0}, {1, 0}, {1, 1}}, probe.features()), vector_of({0, 0.15, 0.9})) < 1e-15);
+}
+
+TEST_CASE("the layout of a 3 x 3 x 3 array is never guessed silently") {
+  const auto model = linear_model(Vector::Ones(27));
+  const auto load = [&](Layout layout) {
+    return inputs_in({{3, 3, 3}, Vector::Ones(27)}, "x", *model, {.layout = layout, .stack = false}).at(0).load();
+  };
+  CHECK(has_notice(Probe(*model, load(Layout::kAutomatic)), "--layout"));
+  CHECK(load(Layout::kChw).notices.empty());
+}
+
+}  // namespace incompat::test

@@ -1,0 +1,186 @@
+"""The page, in headless Chromium."""
+
+import base64
+import csv
+import os
+import shutil
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+from selenium import webdriver
+from selenium.webdriver.common.keys import Keys
+
+import incompat
+from helpers import DIGIT_MODEL, DIGITS, QUICK, run_report, small_cnn, small_image, tool
+
+ODD = '=</script><img src=x onerror=alert(1)>&"_%$'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    driver = shutil.which("chromedriver")
+    if driver is None:
+        (pytest.fail if "CI" in os.environ else pytest.skip)("Chromium and its chromedriver are not installed")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or ""
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking"):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome
+
+
+class Page:
+    def __init__(self, browser, folder):
+        self.browser = browser
+        browser.set_window_size(1200, 900)
+        browser.execute_cdp_cmd(
+            "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path("saved").resolve())}
+        )
+        browser.get(Path(folder, "report.html").resolve().as_uri())
+
+    def all(self, selector):
+        return self.browser.find_elements("css selector", selector)
+
+    def text(self):
+        return self.all("main")[0].text
+
+    def save(self, label):
+        shutil.rmtree("saved", ignore_errors=True)
+        self.all(f'[aria-label="Save {label}"]')[0].click()
+        for _ in range(600):
+            for path in Path("saved").glob("*.*"):
+                if path.suffix in (".svg", ".csv", ".tex") and path.stat().st_size:
+                    return path.read_text("utf-8-sig")
+            time.sleep(0.05)
+        raise AssertionError("nothing was saved")
+
+    def check(self):
+        """Every pair can be shown, without errors, requests or broken numbers."""
+        for button in self.all(".matrix button"):
+            button.send_keys(Keys.ENTER)
+            assert button.get_attribute("aria-pressed") == "true"
+            assert not self.browser.execute_script(
+                "return /(?<!holds )NaN|Infinity|[>\"]undefined|\\[object/.test(document.querySelector('main').innerHTML.replace(/data:[^\"]*/g, ''))"
+            )
+        assert self.browser.get_log("browser") == []
+        assert self.browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_the_demo_page(browser):
+    tool("demo", "--out", "out")
+    page = Page(browser, "out")
+    page.check()
+    assert "pairs of metrics conflict" in page.all("h1")[0].text
+    assert page.all(".pair h2")[0].text == "sensitivity against sparsity"
+    assert len(page.all(".colour-bar")) == len(page.all(".heat")) == len(page.all(".inert")) > 10
+    assert page.all(".interaction")
+    assert "incompat demo --out out" in page.text()
+
+    before = page.all(".best-attribution .heat")[0].get_attribute("href")
+    page.all("input[type=range]")[0].send_keys(Keys.ARROW_RIGHT * 5)
+    assert page.all(".best-attribution .heat")[0].get_attribute("href") != before
+
+    assert ElementTree.fromstring(page.save("Where the metrics conflict as SVG")).tag.endswith("}svg")
+    assert base64.b64decode(browser.print_page()).startswith(b"%PDF")
+    browser.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride", {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    )
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_a_files_name_stays_text(browser):
+    Image.fromarray(np.uint8(255 * DIGITS[0, 0])).save("<b>a&b.png")
+    run_report(DIGIT_MODEL, "<b>a&b.png", "out", *QUICK)
+    assert "<b>a" not in Path("out/report.html").read_text()
+    page = Page(browser, "out")
+    page.check()
+    assert "<b>a&b.png: class 0" in page.text()
+
+
+def test_names_stay_text_in_a_table_and_in_what_is_saved(browser):
+    found = incompat.report(
+        lambda x: x.sum(1) ** 2,
+        [1.0, 2, 3],
+        feature_names=["age", ODD, "mass"],
+        attributions={ODD: [3, 1, 2]},
+        out="out",
+    )
+    page = Page(browser, "out")
+    page.check()
+    assert "mass" in page.all(".pair svg")[0].text
+    assert not page.all("img")
+    row = list(csv.reader(page.save("methods as CSV").splitlines()))[-1]
+    assert row[0] == "'" + ODD
+    assert float(row[1]) == found.data["inputs"][0]["methods"][-1]["best_scores"]["deletion_infidelity"]
+    assert r'\textgreater{}\&"\_\%\$ &' in page.save("methods as LaTeX")
+
+
+def test_degenerate_attributions_are_drawn(browser):
+    maps = {"zero": np.zeros(49), "constant": np.ones(49), "negative": -np.arange(49), "tiny": 1e-8 * np.arange(49)}
+    incompat.report(
+        small_cnn(), small_image(), methods="none", attributions=maps, scores="mu_fidelity,entropy", out="out"
+    )
+    page = Page(browser, "out")
+    page.check()
+    assert "mu_fidelity is undefined for constant" in page.text()
+    bars = {figure.text.split()[0]: figure.text.split()[2:] for figure in page.all(".small figure")}
+    assert (bars["negative"], bars["tiny"]) == (["48", "0", "−48"], ["4.8e-7", "0"])
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "words"),
+    [
+        ((3, 50), {}, "signal 2"),
+        ((1, 4, 5, 6), {}, "Spectrum"),
+        ((3, 28, 28), {"features": "slic:20", "sweep": "p=0.1,0.5"}, "p=0.5"),
+        ((3, 28, 28), {"features": "entries"}, "mostly sampling noise"),
+        ((9,), {"weights": {"deletion_infidelity": 1}}, "With your weights"),
+    ],
+)
+def test_other_kinds_of_input(browser, shape, options, words):
+    x = np.random.default_rng(0).random(shape)
+    incompat.report(
+        lambda x: np.sin(x.reshape(len(x), -1)).sum(1) ** 2,
+        x,
+        stack=False,
+        methods="occlusion,random",
+        out="out",
+        **options,
+    )
+    page = Page(browser, "out")
+    page.check()
+    page.all(".matrix button")[0].click()
+    assert words in page.text()
+
+
+def test_forms_without_a_model(browser):
+    incompat.analyze({"one": incompat.Form(np.eye(2), [1, 0], 1), "same": incompat.Form(np.eye(2), [1, 0], 1)}).save(
+        "out"
+    )
+    page = Page(browser, "out")
+    page.check()
+    assert "One attribution is best for both" in page.text()
+
+
+def test_a_thousand_inputs_make_a_small_page(browser):
+    x = np.random.default_rng(0).random((1001, 4))
+    x[7] = np.nan
+    metrics = "deletion_infidelity,insertion_infidelity"
+    incompat.report(
+        lambda x: x[:, :2] * x[:, 2:], x, metrics=metrics, methods="occlusion,random", samples=40, out="out"
+    )
+    assert Path("out/report.html").stat().st_size < 1_000_000
+    page = Page(browser, "out")
+    assert len(page.all("main *")) < 3000
+    assert "Most conflict" in page.text()
+    assert "input-7" in page.text()
+    link = page.all("figure .plain")[0]
+    link.click()
+    assert f"{link.text}: class" in page.all(".single")[0].text
+    page.check()

@@ -1,0 +1,87 @@
+"""Against Captum, Xplique and Quantus. `tools/dev peers` installs them and runs this."""
+
+import numpy as np
+import pytest
+import quantus
+import torch
+import xplique.metrics
+
+import incompat
+import peers
+from helpers import close, run_explain, saved, small_cnn, small_image, traced
+
+MODEL, X, TARGET = small_cnn(), small_image(), 2
+
+
+def ours(method):
+    """The raw map from the live module, and from the tool."""
+    live = incompat.explain(MODEL, X, method, target=TARGET).raw
+    return live, run_explain(traced("model.pt", MODEL, X[None]), saved("x.npy", X), method, "--target", TARGET, "--raw")
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "options"),
+    [
+        ("gradient", "Saliency", {"abs": False}),
+        ("saliency", "Saliency", {}),
+        ("gradient_input", "InputXGradient", {}),
+        ("integrated_gradients:rule=gauss_legendre", "IntegratedGradients", {}),
+        ("occlusion", "Occlusion", {"sliding_window_shapes": (3, 4, 4), "strides": (3, 4, 4)}),
+        ("occlusion:patch=8:stride=3", "Occlusion", {"sliding_window_shapes": (3, 8, 8), "strides": (3, 3, 3)}),
+        ("gradcam:relu=no:upsample=none", "LayerGradCam", {}),
+    ],
+)
+def test_captum(method, name, options):
+    expected = peers.captum_map(MODEL, X, TARGET, name, *[MODEL[4]] * (name == "LayerGradCam"), **options)
+    for found in ours(method):
+        assert close(found, expected, 1e-4)
+
+
+def test_captums_infidelity_and_its_maps_as_attributions():
+    from captum.attr import InputXGradient
+
+    given = InputXGradient(MODEL).attribute(torch.tensor(X[None], requires_grad=True), target=TARGET)
+    found = incompat.report(
+        MODEL, X, target=TARGET, methods="gradient_input", attributions={"captum": given}, save_forms=True, out="out"
+    )
+    phi = found.attribution("captum")
+    assert close(phi, found.attribution("gradient_input"), 1e-5)
+    for metric in ("deletion_infidelity", "insertion_infidelity"):
+        sets = np.unpackbits(
+            np.load(f"out/forms/input/{metric}.npz")["draw_masks"], axis=1, count=49, bitorder="little"
+        )
+        expected = peers.captum_infidelity(MODEL, X, TARGET, phi, sets, 128, metric[0] == "i")
+        assert found.data["inputs"][0]["methods"][1]["scores"][metric] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "count", "masks"),
+    [
+        ("hsic:width=median_output:divisor=p", "HsicAttributionMethod", 300, 300),
+        ("sobol:variance=first", "SobolAttributionMethod", 16, 32),
+    ],
+)
+def test_xplique_on_the_same_masks(method, name, count, masks):
+    theirs = peers.Xplique(MODEL, X, TARGET, name, nb_design=count)
+    expected = theirs()
+    for found in ours(f"{method}:masks={saved('masks.npy', theirs.masks(masks))}"):
+        assert close(found, expected, 1e-4)
+
+
+@pytest.mark.parametrize("name", ["Deletion", "Insertion"])
+def test_xpliques_deletion_and_insertion(name):
+    values = np.random.default_rng(1).normal(size=(28, 28)).astype("f")
+    expected = getattr(xplique.metrics, name)(*peers.xplique_arguments(MODEL, X, TARGET))(values[None, :, :, None])
+    score = f"{name.lower()}_auc:steps=10:output=logit"
+    assert incompat.evaluate(MODEL, X, values, score, features="pixels", target=TARGET)[score] == pytest.approx(
+        expected, rel=1e-4
+    )
+
+
+def test_quantus_calls_our_methods_and_agrees_on_gini_and_entropy():
+    values = incompat.explain(MODEL, X, "integrated_gradients", features="pixels", target=TARGET).values
+    found = incompat.evaluate(MODEL, X, values, "gini_sparseness,entropy", features="pixels")
+    given = {"model": MODEL, "x_batch": X[None], "y_batch": np.array([TARGET]), "a_batch": None, "device": "cpu"}
+    adapter = {"explain_func": incompat.quantus_explain, "explain_func_kwargs": {"method": "integrated_gradients"}}
+    for name, metric in (("gini_sparseness", quantus.Sparseness), ("entropy", quantus.Complexity)):
+        assert metric(disable_warnings=True)(**given, **adapter)[0] == pytest.approx(found[name], rel=1e-5)

@@ -1,0 +1,18 @@
+if(INCOMPAT_TOOL)
+  add_subdirectory(cli)
+endif()
+
+# Programs for developers, which plain builds make only when asked.
+if(PROJECT_IS_TOP_LEVEL AND TARGET incompat::torch)
+  foreach(program bench_worker:bench/worker gpu_check:gpu/check paper_tables:examples/paper_tables)
+    string(REPLACE ":" ";" program ${program})
+    list(POP_FRONT program name)
+    add_executable(${name} EXCLUDE_FROM_ALL ${program}.cpp)
+    incompat_defaults(${name})
+    target_link_libraries(${name} PRIVATE incompat::torch incompat_torch_headers)
+  endforeach()
+  if(INCOMPAT_DEVELOPER)
+    set_target_properties(gpu_check paper_tables PROPERTIES EXCLUDE_FROM_ALL OFF)
+    add_test(NAME meta_device COMMAND gpu_check meta)
+  endif()
+endif()
