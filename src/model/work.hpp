@@ -11,7 +11,9 @@ inline constexpr double kGradientWork = 4;
 
 /// How many real-valued masks of this width to draw at a time: whole batches, in a few megabytes where they fit.
 [[nodiscard]] inline Index chunk_for(const Probe& probe, Index width) {
-  return probe.batch() * std::max<Index>(1, (Index{1} << 20) / (width * probe.batch()));
+  // A GPU is waited for at the end of each chunk.
+  const Index least = probe.model().device == "cpu" ? 1 : 4;
+  return probe.batch() * std::max(least, (Index{1} << 17) / (width * probe.batch()));
 }
 
 }  // namespace incompat::detail

@@ -3,6 +3,7 @@
 import base64
 import csv
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -64,9 +65,8 @@ class Page:
         for button in self.all(".matrix button"):
             button.send_keys(Keys.ENTER)
             assert button.get_attribute("aria-pressed") == "true"
-            assert not self.browser.execute_script(
-                "return /(?<!holds )NaN|Infinity|[>\"]undefined|\\[object/.test(document.querySelector('main').innerHTML.replace(/data:[^\"]*/g, ''))"
-            )
+            shown = self.browser.execute_script("return document.querySelector('main').innerHTML")
+            assert not re.search(r'(?<!holds )NaN|Infinity|[>"]undefined|\[object', re.sub(r'data:[^"]*', "", shown))
         assert self.browser.get_log("browser") == []
         assert self.browser.execute_script("return performance.getEntriesByType('resource').length") == 0
 
@@ -139,7 +139,7 @@ def test_degenerate_attributions_are_drawn(browser):
         ((3, 50), {}, "signal 2"),
         ((1, 4, 5, 6), {}, "Spectrum"),
         ((3, 28, 28), {"features": "slic:20", "sweep": "p=0.1,0.5"}, "p=0.5"),
-        ((3, 28, 28), {"features": "entries"}, "mostly sampling noise"),
+        ((3, 28, 28), {"features": "entries"}, "2352 entries"),
         ((9,), {"weights": {"deletion_infidelity": 1}}, "With your weights"),
     ],
 )
@@ -155,8 +155,16 @@ def test_other_kinds_of_input(browser, shape, options, words):
     )
     page = Page(browser, "out")
     page.check()
-    page.all(".matrix button")[0].click()
     assert words in page.text()
+
+
+def test_a_picture_of_noise_says_so(browser):
+    # An additive model has no conflict between deletion and insertion, so all that their picture shows is noise.
+    x = np.random.default_rng(0).normal(size=(3, 28, 28))
+    incompat.report(lambda x: x.sum((1, 2, 3)), x, features="entries", methods="none", out="out")
+    page = Page(browser, "out")
+    page.all(".matrix button")[0].click()
+    assert "mostly sampling noise" in page.text()
 
 
 def test_forms_without_a_model(browser):

@@ -180,7 +180,8 @@ def test_every_metric_and_pair_works_on_many_features(features, count):
     traced(
         "model.pt", nn.Sequential(nn.AvgPool2d(8), nn.Flatten(), nn.Linear(243, 9), nn.Tanh(), nn.Linear(9, 2)), x[None]
     )
-    metrics = "deletion_infidelity,insertion_infidelity,noise_infidelity,shapley,sensitivity,sparsity,completeness,smoothness,alignment:reference=gradient"
+    metrics = "deletion_infidelity,insertion_infidelity,noise_infidelity,shapley,sensitivity,sparsity,"
+    metrics += "completeness,smoothness,alignment:reference=gradient"
     entry = run_report("model.pt", saved("x.npy", x), "out", "--features", features, "--metrics", metrics, *QUICK)[
         "inputs"
     ][0]

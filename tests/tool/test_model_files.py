@@ -97,7 +97,7 @@ def test_a_tuple_a_dict_and_one_number_are_scores(wrap):
 
 
 def test_a_model_saved_while_training_is_put_in_evaluation_mode():
-    model, x = nn.Sequential(nn.Linear(4, 9), nn.Dropout(), nn.Linear(9, 2)), saved("x.npy", np.ones(4))
+    model, x = nn.Sequential(nn.Linear(4, 64), nn.Dropout(), nn.Linear(64, 2)), saved("x.npy", np.ones(4))
     torch.jit.script(model).save("scripted.pt")
     entry = run_report("scripted.pt", x, "scripted", *QUICK)["inputs"][0]
     assert entry["value"] == pytest.approx(model.eval()(torch.ones(4)).max().item(), rel=1e-5)

@@ -38,13 +38,14 @@ def saved(name: str, array: Any) -> str:
 
 def export_resnet() -> tuple[str, str]:
     """Writes ResNet-18 and a photograph into the current folder, and returns their names."""
-    from skimage import data, io
+    from PIL import Image
+    from skimage import data
 
     import incompat
 
     if not Path("resnet18.pt").exists():
         incompat.export("timm/resnet18.a1_in1k", "resnet18.pt")
-        io.imsave("cat.png", data.chelsea())
+        Image.fromarray(data.chelsea()).save("cat.png")
     return "resnet18.pt", "cat.png"
 
 

@@ -15,7 +15,7 @@ RATE = 0.2
 
 
 class Pairwise:
-    """v(z) = a'z + the sum over i < j of B_ij z_i z_j, with B = U U'. Its moments under Bernoulli masks are closed forms."""
+    """v(z) = a'z + the sum over i < j of B_ij z_i z_j, with B = U U'. Its forms are known exactly."""
 
     def __init__(self, d: int) -> None:
         rng = np.random.default_rng(d)
@@ -40,7 +40,7 @@ class Pairwise:
 
 
 def simulate(d: int, draws: int, runs: int) -> dict[str, Any]:
-    """For each statistic, its coverage and its bias in standard errors of the mean; and the share of false conflicts."""
+    """Each statistic's coverage, and its bias in standard errors of the mean; and the share of false conflicts."""
     model = Pairwise(d)
     exact = model.form(True), model.form(False)
     pair = incompat.incompatibility(*exact)

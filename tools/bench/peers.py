@@ -11,7 +11,7 @@ import torch
 def cells_of(x: Any) -> torch.Tensor:
     """Each pixel's cell in a 7 × 7 grid."""
     rows, columns = (torch.arange(side) * 7 // side for side in x.shape[1:])
-    return 7 * rows[:, None] + columns
+    return torch.add(7 * rows[:, None], columns)
 
 
 def cell_sums(values: Any) -> Any:

@@ -54,7 +54,8 @@ def entries() -> None:
     count = json.loads(Path("out/report.json").read_text())["inputs"][0]["features"]
     outside = 1 - run.in_model / run.seconds
     print(
-        f"ResNet-18, {count} features, 4096 draws: {run.seconds:.0f} s, {outside:.1%} outside the model, {peak_of(bench.worker.pid):.0f} MB"
+        f"ResNet-18, {count} features, 4096 draws: {run.seconds:.0f} s, {outside:.1%} outside the model,",
+        f"{peak_of(bench.worker.pid):.0f} MB",
     )
 
 

@@ -105,7 +105,7 @@ class Rows(Bench):
 
         work = "10 attributions on both infidelities, 49 draws"
         self.race(work, self.on_resnet(**job), {"Captum": (peer(captum), 15)})
-        # Quantus chooses its own sets and has no insertion, so it runs twice, and is checked against a form of those sets.
+        # Quantus chooses its own sets and has no insertion, so it runs twice. A form of those sets checks it.
         probe, sets = incompat.Probe(model, x), np.tri(49)
         form = incompat.Form.from_rows(sets, probe.values(np.ones(49)) - probe.values(1 - sets))
         quantus = peer(lambda: [peers.quantus_infidelity(model, x, target, values) for values in [*pixel_maps] * 2])

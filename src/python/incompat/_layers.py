@@ -72,7 +72,7 @@ def _tap_live(module: torch.nn.Module, x: torch.Tensor, layer: str) -> tuple[str
     with contextlib.ExitStack() as hooks:
         for path, part in module.named_modules():
             if not isinstance(part, torch.jit.ScriptModule):
-                hooks.enter_context(part.register_forward_pre_hook(lambda *_, path=path: paths.append(path)))  # type: ignore[misc]
+                hooks.enter_context(part.register_forward_pre_hook(lambda *_, path=path: paths.append(path)))
                 hooks.enter_context(part.register_forward_hook(leave))
         with _Watch(survey):
             module(batch)

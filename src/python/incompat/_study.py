@@ -115,8 +115,9 @@ def report(
     """Finds which metrics conflict on the inputs, and where each method stands.
 
     `model` is a torch.nn.Module, a function on batches of NumPy arrays, or a TorchScript or ONNX file. `x` is an array,
-    tensor, PIL image, data frame or path, or a stack or list of them. A method may be a function (batch, target) -> map,
-    and a metric a function (probe) -> Form. With `out`, each finished input is saved there, and the same call resumes.
+    tensor, PIL image, data frame or path, or a stack or list of them. A method may be a function (batch, target) ->
+    map, and a metric a function (probe) -> Form. With `out`, each finished input is saved there, and the same call
+    resumes.
     """
     typed = {**locals(), **options}
     defaults = report.__kwdefaults__ or {}

@@ -71,8 +71,9 @@ at::Tensor scores_in(const c10::IValue& result, Index count, bool detector) {
 
 MaskExpander::MaskExpander(const Scene& scene, const Placement& placement)
     : placement_(placement),
-      input_(placement.upload(scene.input->data(), 1, *scene.shape)),
-      baseline_(placement.upload(scene.baseline->data(), 1, *scene.shape)),
+      input_(placement.upload(scene.input->data(), 1, *scene.shape).contiguous()),
+      baseline_(placement.upload(scene.baseline->data(), 1, *scene.shape).contiguous()),
+      bits_(at::tensor({1, 2, 4, 8, 16, 32, 64, 128}, at::kByte).to(placement.device)),
       mask_shape_(input_.sizes().vec()) {
   const std::vector<std::int32_t>& owner = *scene.owner;
   Index length = std::ssize(owner);
@@ -83,8 +84,6 @@ MaskExpander::MaskExpander(const Scene& scene, const Placement& placement)
   }
   mask_shape_[0] = -1;
   owner_ = view_of(owner.data(), {length}, at::kInt).to(at::kLong).to(placement.device);
-  byte_ = at::bitwise_right_shift(owner_, 3);
-  bit_ = at::bitwise_left_shift(at::ones_like(owner_), owner_.bitwise_and(7)).to(at::kByte);
 }
 
 at::Tensor MaskExpander::send(const at::Tensor& host) const {
@@ -92,16 +91,19 @@ at::Tensor MaskExpander::send(const at::Tensor& host) const {
   return (placement_.device.is_cuda() ? host.pin_memory() : host).to(placement_.device, /*non_blocking=*/true);
 }
 
+at::Tensor MaskExpander::blend(const at::Tensor& amounts) const {
+  // lerp is exact at 0 and at 1.
+  const at::Tensor mask = amounts.gather(1, owner_.expand({amounts.size(0), -1}));
+  return placement_.arrange(at::lerp(baseline_, input_, mask.view(mask_shape_)));
+}
+
 at::Tensor MaskExpander::operator()(const BitRows& kept, Index first, Index count) const {
-  const at::Tensor bytes = send(view_of(kept.words(first).data(), {count, 8 * kept.words_per_row()}, at::kByte));
-  const at::Tensor mask = bytes.gather(1, byte_.expand({count, -1})).bitwise_and_(bit_).to(at::kBool);
-  return placement_.arrange(at::where(mask.view(mask_shape_), input_, baseline_));
+  const at::Tensor bytes = send(view_of(kept.words(first).data(), {count, 8 * kept.words_per_row(), 1}, at::kByte));
+  return blend(bytes.bitwise_and(bits_).clamp_max_(1).flatten(1).to(placement_.type));
 }
 
 at::Tensor MaskExpander::operator()(const Rows& kept, Index first, Index count) const {
-  const at::Tensor amounts = send(view_of(&kept(first, 0), {count, kept.cols()}, at::kDouble).to(placement_.type));
-  const at::Tensor mask = amounts.gather(1, owner_.expand({count, -1}));
-  return placement_.arrange(at::addcmul(baseline_, input_ - baseline_, mask.view(mask_shape_)));
+  return blend(send(view_of(&kept(first, 0), {count, kept.cols()}, at::kDouble).to(placement_.type)));
 }
 
 }  // namespace incompat::detail

@@ -34,13 +34,13 @@ class MaskExpander {
 
  private:
   [[nodiscard]] at::Tensor send(const at::Tensor& host) const;
+  [[nodiscard]] at::Tensor blend(const at::Tensor& amounts) const;
 
   Placement placement_;
   at::Tensor input_;
   at::Tensor baseline_;
+  at::Tensor bits_;
   at::Tensor owner_;  ///< of each entry, or of each pixel when its channels go together
-  at::Tensor byte_;
-  at::Tensor bit_;
   Shape mask_shape_;
 };
 
