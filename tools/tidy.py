@@ -31,7 +31,9 @@ def main() -> int:
         file, flags = entry["file"], flags_of(entry["command"])
         is_core = "incompat_core.dir" in entry["command"]
         if file.endswith("cmake_pch.hxx.cxx"):
-            subprocess.run(["clang++", *flags, "-x", "c++-header", file.removesuffix(".cxx"), "-o", header], check=True)
+            subprocess.run(
+                ["clang++", "-c", "-w", *flags, "-x", "c++-header", file.removesuffix(".cxx"), "-o", header], check=True
+            )
         elif "/Unity/" in file or file.startswith(tuple(str(ROOT / top) for top in ("src", "tests", "tools"))):
             jobs[file] = flags + ["-include-pch", str(header)] * is_core
     for example in (ROOT / "tools/examples/cpp").glob("*.cpp"):

@@ -23,7 +23,7 @@ void clear_empty_features(Matrix& A, double rounding) {
 }
 
 void symmetrise(Matrix& A, const Vector& scale, double tolerance) {
-  constexpr Index kTile = 32;
+  constexpr Index kTile = 8;  // more columns would fight over one cache set
   for (Index first = 0; first < A.rows(); first += kTile) {
     for (Index j = first + 1; j < A.rows(); ++j) {
       for (Index i = first; i < std::min(j, first + kTile); ++i) {

@@ -10,7 +10,16 @@ Factor::Factor(Matrix T, Order order, Vector scale, double cutoff)
 
 Factor Factor::of_matrix(const Matrix& A, const Vector& scale, double cutoff) {
   const Vector inverse = scale.cwiseInverse();
-  auto [T, order] = pivoted_cholesky(inverse.asDiagonal() * A * inverse.asDiagonal(), cutoff);
+  const auto equilibrated = [&] { return Matrix(inverse.asDiagonal() * A * inverse.asDiagonal()); };
+  // Pivoting only serves to reveal the rank, and at this size it costs more than asking whether it is needed.
+  if (A.rows() >= 256) {
+    if (auto T = cholesky_if_clearly_definite(equilibrated(), std::max(1e-4, 100 * cutoff))) {
+      Order order(A.rows());
+      std::iota(order.begin(), order.end(), 0);
+      return {std::move(*T), std::move(order), scale, cutoff};
+    }
+  }
+  auto [T, order] = pivoted_cholesky(equilibrated(), cutoff);
   return {std::move(T), std::move(order), scale, cutoff};
 }
 

@@ -17,7 +17,7 @@ class Factor {
   /// `cutoff` is the squared pivot at which the rank was decided.
   Factor(Matrix T, Order order, Vector scale, double cutoff);
 
-  /// By pivoted Cholesky. Does not check that A is semi-definite.
+  /// By Cholesky, pivoted unless A is large and clearly definite. Does not check that A is semi-definite.
   [[nodiscard]] static Factor of_matrix(const Matrix& A, const Vector& scale, double cutoff);
 
   [[nodiscard]] Index rank() const { return T_.rows(); }
@@ -27,7 +27,7 @@ class Factor {
   [[nodiscard]] const Vector& scale() const { return scale_; }
   [[nodiscard]] double cutoff() const { return cutoff_; }
 
-  /// The last squared pivot: about the reciprocal of the equilibrated condition number on the range.
+  /// The least squared pivot: about the reciprocal of the equilibrated condition number on the range.
   [[nodiscard]] double conditioning() const;
 
   [[nodiscard]] Matrix root() const;

@@ -90,6 +90,17 @@ PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
   return {std::move(A), from_pivots(pivots)};
 }
 
+std::optional<Matrix> cholesky_if_clearly_definite(Matrix A, double least_eigenvalue) {
+  const int size = narrow(A.rows());
+  if (LAPACKE_dpotrf_work(kLayout, 'U', size, A.data(), size) != 0) return std::nullopt;
+  double estimate = 0;  // of 1 / |A^-1|
+  if (LAPACKE_dpocon(kLayout, 'U', size, A.data(), size, 1, &estimate) != 0 || !(estimate > least_eigenvalue)) {
+    return std::nullopt;
+  }
+  A.triangularView<Eigen::StrictlyLower>().setZero();
+  return A;
+}
+
 Qr::Qr(Matrix M, Pivoting pivoting) : packed_(std::move(M)), tau_(std::min(packed_.rows(), packed_.cols())) {
   const int rows = narrow(packed_.rows());
   const int columns = narrow(packed_.cols());

@@ -9,8 +9,8 @@ constexpr double kSafeConditioning = 1e-5;
 }  // namespace
 
 Matrix Stack::matrix() const {
-  Matrix sum = Matrix::Zero(dimension(), dimension());
-  for (const auto& [part, weight] : terms_) sum += weight * part->matrix();
+  Matrix sum = terms_[0].weight * terms_[0].part->matrix();
+  for (std::size_t i = 1; i < terms_.size(); ++i) sum += terms_[i].weight * terms_[i].part->matrix();
   return sum;
 }
 

@@ -27,6 +27,18 @@ TEST_CASE("sums, multiples and restrictions evaluate as their definitions do") {
   }
 }
 
+TEST_CASE("a large form has the right rank and optimum, whether or not it needs pivoting") {
+  for (const Index rows : {299, 300, 900}) {
+    Random random(7, rows);
+    const Matrix G = normal_matrix(random, rows, 300);
+    const Vector best = G.transpose() * random.normals(rows);
+    const Matrix A = G.transpose() * G;
+    const auto form = QuadraticForm::from_matrices(A, A * best, best.dot(A * best));
+    CHECK(form.rank() == std::min<Index>(rows, 300));
+    CHECK(distance(form.optimum(), best) < 1e-7);
+  }
+}
+
 TEST_CASE("no attribution beats the minimum") {
   for (Index seed = 0; seed < 50; ++seed) {
     Random random(2, seed);

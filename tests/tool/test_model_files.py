@@ -105,6 +105,19 @@ def test_a_model_saved_while_training_is_put_in_evaluation_mode():
     assert "two answers" in str(run_report("noisy.pt", x, "noisy", *QUICK)["inputs"][0]["notices"])
 
 
+@pytest.mark.parametrize(("width", "size"), [(32, (9, 14)), (160, (5, 3))])
+def test_our_own_convolution_equals_pytorchs_in_both_directions(width, size):
+    torch.manual_seed(0)
+    layers = [nn.Conv2d(32, width, 3, padding=1), nn.Tanh(), nn.Conv2d(width, 128, 3, padding=1, bias=False), nn.ReLU()]
+    model, x = nn.Sequential(*layers, nn.Flatten(), nn.Linear(128 * size[0] * size[1], 1)), torch.randn(1, 32, *size)
+    given = traced("model.pt", model, x), saved("x.npy", x[0])
+    expected = torch.autograd.grad(model(x.requires_grad_()), x)[0]
+    assert close(run_explain(*given, "gradient", "--layout", "chw", "--raw"), expected, 1e-5)
+    removed = x * (1 - torch.eye(size[0] * size[1]).view(-1, 1, *size))
+    drops = run_explain(*given, "occlusion", "--layout", "chw", "--features", "grid:{}x{}".format(*size))
+    assert close(drops, (model(x) - model(removed)).detach(), 1e-4)
+
+
 def test_gradcam_finds_its_layer_or_takes_its_name():
     model, x = small_cnn(), small_image()
     traced("model.pt", model, x[None])

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from mlxtend.data import mnist_data
 from torch import nn
 
 import incompat
@@ -59,6 +58,8 @@ def train(model: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> None:
 
 def main() -> None:
     torch.manual_seed(0)
+    from mlxtend.data import mnist_data
+
     pixels, classes = mnist_data()
     digits = pixels.reshape(-1, 1, 28, 28).astype(np.uint8)
     # Column k holds class k, so the flattened order is 0, 1, ..., 9, 0, 1, ...

@@ -1,4 +1,5 @@
-// The operator for winograd.hpp, and the pass that puts it into a graph.
+// The operators for winograd.hpp, and the passes that put them into a graph.
+#include <torch/csrc/autograd/custom_function.h>
 #include <torch/csrc/jit/passes/dead_code_elimination.h>
 #include <torch/csrc/jit/runtime/custom_operator.h>
 
@@ -29,8 +30,34 @@ at::Tensor convolve(const at::Tensor& input, const at::Tensor& packed, const at:
   return output;
 }
 
-void register_operator() {
-  static const torch::jit::RegisterOperators registered({torch::jit::Operator(
+/// LibTorch's own convolution, with ours for the way back. The forward values stay as they were, so no ReLU ends up on
+/// the other side of 0.
+struct ConvolveBack : torch::autograd::Function<ConvolveBack> {
+  static at::Tensor forward(torch::autograd::AutogradContext* context, const at::Tensor& input,
+                            const at::Tensor& weights, const at::Tensor& bias, const at::Tensor& packed) {
+    context->saved_data = {{"packed", packed}, {"inputs", weights.size(1)}};
+    return at::conv2d(input, weights, bias, 1, 1);
+  }
+
+  static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
+                                                 const torch::autograd::variable_list& gradients) {
+    const at::Tensor no_bias = at::zeros({context->saved_data["inputs"].toInt()});
+    return {convolve(gradients[0], context->saved_data["packed"].toTensor(), no_bias, std::nullopt, false), {}, {}, {}};
+  }
+};
+
+void register_operators() {
+  static const torch::jit::RegisterOperators back({torch::jit::Operator(
+      "incompat::convolve_back(Tensor input, Tensor weights, Tensor bias, Tensor packed) -> Tensor",
+      [](torch::jit::Stack& stack) {
+        const auto given = torch::jit::last(stack, 4);
+        at::Tensor output =
+            ConvolveBack::apply(given[0].toTensor(), given[1].toTensor(), given[2].toTensor(), given[3].toTensor());
+        torch::jit::drop(stack, 4);
+        torch::jit::push(stack, std::move(output));
+      },
+      c10::AliasAnalysisKind::FROM_SCHEMA)});
+  static const torch::jit::RegisterOperators forth({torch::jit::Operator(
       "incompat::convolve(Tensor input, Tensor packed, Tensor bias, Tensor? residual, bool relu) -> Tensor",
       [](torch::jit::Stack& stack) {
         const auto given = torch::jit::last(stack, 5);
@@ -71,7 +98,26 @@ Node* sole_user(Node* node, c10::Symbol kind, c10::Symbol in_place) {
   return matches && user->owningBlock() == node->owningBlock() ? user : nullptr;
 }
 
-void replace(Node* convolution, const at::Tensor& weights) {
+at::Tensor packed_from(const at::Tensor& weights) {
+  return at::tensor(winograd::pack(weights.contiguous().const_data_ptr<float>(), weights.size(0), weights.size(1)));
+}
+
+at::Tensor bias_of(Node* convolution, const at::Tensor& weights) {
+  const c10::IValue bias = torch::jit::toIValue(convolution->input(2)).value_or(c10::IValue());
+  return bias.isTensor() ? bias.toTensor().contiguous() : at::zeros({weights.size(0)});
+}
+
+void replace_backward(Node* convolution, const at::Tensor& weights) {
+  torch::jit::Graph& graph = *convolution->owningGraph();
+  const torch::jit::WithInsertPoint here(convolution);
+  convolution->output()->replaceAllUsesWith(
+      graph.insert(c10::Symbol::fromQualString("incompat::convolve_back"),
+                   {convolution->input(0), convolution->input(1), graph.insertConstant(bias_of(convolution, weights)),
+                    graph.insertConstant(packed_from(weights.transpose(0, 1).flip({2, 3})))}));
+  convolution->destroy();
+}
+
+void replace_forward(Node* convolution, const at::Tensor& weights) {
   Node* last = convolution;
   Node* place = convolution;
   Value* residual = nullptr;
@@ -86,15 +132,12 @@ void replace(Node* convolution, const at::Tensor& weights) {
   Node* relu = sole_user(last, aten::relu, aten::relu_);
   if (relu != nullptr) last = relu;
 
-  const std::vector<float> packed =
-      winograd::pack(weights.contiguous().const_data_ptr<float>(), weights.size(0), weights.size(1));
-  const c10::IValue bias = torch::jit::toIValue(convolution->input(2)).value_or(c10::IValue());
   torch::jit::Graph& graph = *convolution->owningGraph();
   const torch::jit::WithInsertPoint here(place);
   last->output()->replaceAllUsesWith(graph.insert(
       c10::Symbol::fromQualString("incompat::convolve"),
-      {convolution->input(0), graph.insertConstant(at::tensor(packed)),
-       graph.insertConstant(bias.isTensor() ? bias.toTensor().contiguous() : at::zeros({weights.size(0)})),
+      {convolution->input(0), graph.insertConstant(packed_from(weights)),
+       graph.insertConstant(bias_of(convolution, weights)),
        residual != nullptr ? residual : graph.insertConstant(c10::IValue()), graph.insertConstant(relu != nullptr)}));
   if (relu != nullptr) relu->destroy();
   if (residual != nullptr) place->destroy();
@@ -103,14 +146,14 @@ void replace(Node* convolution, const at::Tensor& weights) {
 
 }  // namespace
 
-void use_winograd(torch::jit::Module& frozen) {
-  register_operator();
+void use_winograd(torch::jit::Module& frozen, bool for_gradients) {
+  register_operators();
   const auto graph = frozen.get_method("forward").graph();
   std::vector<std::pair<Node*, at::Tensor>> found;
   for_each_node(graph->block(), [&](Node* node) {
     if (const auto weights = suitable_weights(node)) found.emplace_back(node, *weights);
   });
-  for (const auto& [node, weights] : found) replace(node, weights);
+  for (const auto& [node, weights] : found) (for_gradients ? replace_backward : replace_forward)(node, weights);
   torch::jit::EliminateDeadCode(graph);
 }
 

@@ -24,8 +24,8 @@ void put_in_evaluation_mode(torch::jit::Module& module);
 [[nodiscard]] torch::jit::Module frozen_copy(const torch::jit::Module& module, at::ScalarType type);
 
 /// In a frozen float module on the CPU, replaces 3 × 3 convolutions and the sums and ReLUs after them by one operator
-/// that needs a quarter of the multiplications.
-void use_winograd(torch::jit::Module& frozen);
+/// that needs a quarter of the multiplications. For gradients, only the backward convolutions are replaced.
+void use_winograd(torch::jit::Module& frozen, bool for_gradients);
 
 /// The forward graph with a spatial layer's values as a second output.
 struct TappedGraph {

@@ -190,7 +190,7 @@ class TorchModel final : public Model {
     placement.channels_last = true;
     if (short_floats) placement.type = at::kBFloat16;
     Variant variant{frozen_copy(plain_.module, placement.type), placement};
-    if (use == Use::kForward && placement.device.is_cpu() && placement.type == at::kFloat) use_winograd(variant.module);
+    if (placement.device.is_cpu() && placement.type == at::kFloat) use_winograd(variant.module, use == Use::kGradient);
     return variant;
   }
 
