@@ -1,5 +1,7 @@
 #pragma once
 
+// Test files are compiled together, so line numbers would not tell their cases apart.
+#define DOCTEST_COUNTER __COUNTER__
 #include <doctest/doctest.h>
 #include <unistd.h>
 

@@ -21,7 +21,7 @@ bool is_two_valued(const Eigen::Ref<const Vector>& column) {
 
 /// Kolmogorov's distance from the uniform law.
 double distance_from_uniform(Vector column) {
-  std::sort(column.begin(), column.end());
+  std::sort(column.data(), column.data() + column.size());
   return (column - Vector::LinSpaced(column.size(), 0, 1)).cwiseAbs().maxCoeff();
 }
 
@@ -64,6 +64,7 @@ void Hsic::choose_kernel() {
             "the Sobolev kernel needs inputs from 0 to 1. Scale them, or use their ranks (--ranks).");
   }
   if (options_.kernel == InputKernel::kDirac && !options_.centred) {
+    // NOLINTNEXTLINE(modernize-use-ranges): Eigen's columns are no range
     binary_ = std::all_of(columns.begin(), columns.end(), [](const auto& column) { return is_two_valued(column); });
     options_.centred = !binary_;
   }
@@ -81,7 +82,7 @@ void Hsic::choose_kernel() {
     centring_ = means * means.colwise().mean().cwiseSqrt().cwiseInverse().asDiagonal();
   } else if (options_.kernel == InputKernel::kRbf) {
     warning_ = fmt::format("A plain RBF kernel does not decompose, {}", kRemedy);
-  } else if (std::any_of(columns.begin(), columns.end(),
+  } else if (std::any_of(columns.begin(), columns.end(),  // NOLINT(modernize-use-ranges)
                          [&](const auto& column) { return distance_from_uniform(column) > 2.5 * noise; })) {
     warning_ = fmt::format("An input is not uniform on [0, 1], {}", kRemedy);
   }

@@ -35,7 +35,7 @@ double median_distance(const Matrix& outputs) {
   const Index p = outputs.rows();
   if (outputs.cols() == 1) {
     Vector sorted = outputs.col(0);
-    std::sort(sorted.begin(), sorted.end());
+    std::sort(sorted.data(), sorted.data() + sorted.size());
     const std::int64_t pairs = p * (p - 1) / 2;
     return (nth_difference(sorted, (pairs - 1) / 2) + nth_difference(sorted, pairs / 2)) / 2;
   }

@@ -5,7 +5,7 @@ namespace incompat::detail {
 namespace {
 
 double gini(Vector shares) {
-  std::sort(shares.begin(), shares.end());
+  std::sort(shares.data(), shares.data() + shares.size());
   const auto d = static_cast<double>(shares.size());
   return shares.dot(Vector::LinSpaced(shares.size(), 1 - d, d - 1)) / d;
 }

@@ -130,7 +130,7 @@ Input Arrangement::input_of(Array item, const std::string& name) const {
           .notices = notices};
 }
 
-Input input_from_image(Image image, const std::string& name, Model& model, const InputOptions& options) {
+Input input_from_image(const Image& image, const std::string& name, Model& model, const InputOptions& options) {
   const ModelInfo& info = model.info();
   Input input{.name = name, .layout = Layout::kChw};
   input.preprocessing = options.preprocessing ? options.preprocessing : info.preprocessing;

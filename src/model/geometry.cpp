@@ -66,7 +66,7 @@ Geometry::Geometry(const Input& input) {
   const std::size_t axes = input.shape.size();
   is_image = layout != Layout::kPlain;
   channels_last = layout == Layout::kHwc;
-  require(!is_image || axes == (layout == Layout::kHw ? 2 : 3), "shape {} does not have the axes of its layout.",
+  require(!is_image || axes == (layout == Layout::kHw ? 2U : 3U), "shape {} does not have the axes of its layout.",
           shape_text(input.shape));
   if (axes >= 1) width = input.shape[channels_last ? 1 : axes - 1];
   if (axes >= 2) height = input.shape[channels_last ? 0 : axes - 2];

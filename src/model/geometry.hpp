@@ -44,7 +44,8 @@ struct Geometry {
 /// An image through the preprocessing, as (C, H, W).
 [[nodiscard]] Array preprocess(Image image, const Preprocessing& steps, int channels);
 
-[[nodiscard]] Input input_from_image(Image image, const std::string& name, Model& model, const InputOptions& options);
+[[nodiscard]] Input input_from_image(const Image& image, const std::string& name, Model& model,
+                                     const InputOptions& options);
 
 /// The one array in a .npy or .npz file, or a table's numbers.
 [[nodiscard]] Array read_array(const std::filesystem::path& path);

@@ -90,8 +90,8 @@ Sources sources_in_file(const fs::path& path, const std::string& name, Model& mo
     return concerning(path.string(), [&] { return sources_in_memory(std::move(array), name, stem, model, options); });
   }
   return {{name, [path, name, &model, options] {
-             Image image = read_image(path);
-             return concerning(path.string(), [&] { return input_from_image(std::move(image), name, model, options); });
+             const Image image = read_image(path);
+             return concerning(path.string(), [&] { return input_from_image(image, name, model, options); });
            }}};
 }
 

@@ -15,6 +15,7 @@ using Point = Eigen::Matrix<double, 5, 1>;  // L, a, b, and row and column in un
 Eigen::Vector3d lab_of(const Eigen::Array3d& rgb) {
   const Eigen::Vector3d linear = (rgb > 0.04045).select(((rgb + 0.055) / 1.055).pow(2.4), rgb / 12.92);
   // sRGB to XYZ, each row divided by the D65 white.
+  // NOLINTNEXTLINE(modernize-use-std-numbers): 0.4339 is near log10(e) by chance
   const Eigen::Matrix3d to_xyz{{0.4339, 0.3762, 0.1899}, {0.2126, 0.7152, 0.0722}, {0.0178, 0.1094, 0.8728}};
   const Eigen::Array3d xyz = to_xyz * linear;
   const Eigen::Array3d f = (xyz > 0.008856).select(xyz.pow(1.0 / 3), 7.787 * xyz + 16.0 / 116);

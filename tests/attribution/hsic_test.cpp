@@ -31,14 +31,15 @@ TEST_CASE("the fast form equals the literal estimator, and the terms sum to the 
          return 1 + (a - 0.5) * (b - 0.5) + ((a - b) * (a - b) - std::abs(a - b) + 1.0 / 6) / 2;
        }},
       {InputKernel::kRbf, [](double a, double b) { return std::exp(-(a - b) * (a - b) / 2); }}};
-  for (const auto& [kind, kernel] : kernels) {
+  for (const auto& entry : kernels) {
+    const InputKernel kind = entry.first;
     Random random(40, 0);
     Matrix x = random.uniforms(360).reshaped(120, 3);
     if (kind == InputKernel::kDirac) x = x.array().round();
     const Vector y = x.col(0) + 3 * x.col(1).cwiseProduct(x.col(2)) + 0.1 * random.normals(120);
     const Hsic hsic(x, y, {.kernel = kind});
     const auto literal = [&](const std::vector<Index>& subset) {
-      return literal_hsic(x, y, hsic.output_width(), subset, kernel);
+      return literal_hsic(x, y, hsic.output_width(), subset, entry.second);
     };
     for (const Index i : {0, 1, 2}) CHECK(hsic.effects()[i] == about(literal({i})));
     CHECK(hsic.interactions()(2, 1) == about(literal({1, 2}) - literal({1}) - literal({2})));

@@ -76,8 +76,8 @@ TEST_CASE("the model never sees more than a batch, and the draws do not depend o
   for (const Index batch : {1, 2, 7, 64}) {
     Scripted model([](const Rows& x) { return Outputs{x.rowwise().sum().cwiseAbs2()}; });
     Probe probe(model, ones(30), {.batch = batch});
-    found.push_back(measure(probe, "deletion_infidelity", 1000).form.form().b() +
-                    explain(probe, "rise:samples=100").values);
+    found.emplace_back(measure(probe, "deletion_infidelity", 1000).form.form().b() +
+                       explain(probe, "rise:samples=100").values);
     CHECK(model.largest_batch == batch);
     CHECK(distance(found.back(), found[0]) < 1e-14);
   }

@@ -175,31 +175,31 @@ class Workspace {
  public:
   Workspace(const Problem& problem, int64_t tiles)
       // Odd numbers of cache lines, so that the 36 streams do not fight over one cache set.
-      : before_stride(tiles * problem.inputs + 16), after_stride(tiles * problem.outputs + 16) {
+      : before_stride_(tiles * problem.inputs + 16), after_stride_(tiles * problem.outputs + 16) {
     thread_local hwy::AlignedVector<float> memory;
-    const auto needed = static_cast<std::size_t>(36 * (before_stride + after_stride) + problem.inputs);
+    const auto needed = static_cast<std::size_t>(36 * (before_stride_ + after_stride_) + problem.inputs);
     if (memory.size() < needed) memory.resize(needed);
-    before = memory.data();
-    after = before + 36 * before_stride;
-    zeros = after + 36 * after_stride;
-    std::fill_n(zeros, problem.inputs, 0.0F);
+    before_ = memory.data();
+    after_ = before_ + 36 * before_stride_;
+    zeros_ = after_ + 36 * after_stride_;
+    std::fill_n(zeros_, problem.inputs, 0.0F);
   }
 
   void load(const Problem& problem, int64_t first, int64_t i, int64_t total) const {
-    transform_input(problem, Tile(problem, std::min(first + i, total - 1)), zeros, before + i * problem.inputs,
-                    before_stride);
+    transform_input(problem, Tile(problem, std::min(first + i, total - 1)), zeros_, before_ + i * problem.inputs,
+                    before_stride_);
   }
   void multiply_at(const Problem& problem, int64_t point, int64_t count) const {
-    multiply(before + point * before_stride, problem.packed + point * problem.inputs * problem.outputs,
-             after + point * after_stride, count, problem.inputs, problem.outputs);
+    multiply(before_ + point * before_stride_, problem.packed + point * problem.inputs * problem.outputs,
+             after_ + point * after_stride_, count, problem.inputs, problem.outputs);
   }
   void store(const Problem& problem, int64_t first, int64_t i) const {
-    transform_output(problem, Tile(problem, first + i), after + i * problem.outputs, after_stride);
+    transform_output(problem, Tile(problem, first + i), after_ + i * problem.outputs, after_stride_);
   }
 
  private:
-  int64_t before_stride, after_stride;
-  float *before, *after, *zeros;
+  int64_t before_stride_, after_stride_;
+  float *before_, *after_, *zeros_;
 };
 
 void run(const Problem& problem) {
