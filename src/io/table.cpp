@@ -69,6 +69,13 @@ bool counts_columns(const Record& record) {
   return filled(record) > 2;
 }
 
+bool gives_units(const Record& record) {
+  return std::ranges::any_of(record.cells, [](const std::string& cell) {
+    return cell == "-" || (cell.starts_with('(') && cell.ends_with(')')) ||
+           (cell.starts_with('[') && cell.ends_with(']'));
+  });
+}
+
 struct Sections {
   const Record* header = nullptr;
   std::span<const Record> body;
@@ -88,6 +95,10 @@ Sections sections_of(const std::vector<Record>& rows, Table& table) {
   while (start != rows.begin() && numbers(start[-1]) > 0 && start[-1].cells.size() == start->cells.size() &&
          (start - 1 != rows.begin() ? is_wide(start[-2]) : numbers(start[-1]) == filled(start[-1]))) {
     --start;
+  }
+  if (start - rows.begin() >= 2 && gives_units(start[-1]) && filled(start[-2]) >= width_of(*start)) {
+    table.notices.emplace_back("The row under the header is left out as a row of units.");
+    return {&start[-2], {start, rows.end()}};
   }
   if (start != rows.begin() && is_wide(start[-1])) return {&start[-1], {start, rows.end()}};
   if (counts_columns(*start) && start + 1 != rows.end()) {

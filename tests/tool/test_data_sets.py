@@ -106,7 +106,7 @@ def test_folders_lists_targets_and_stacked_attributions():
     for i in range(3):
         Image.fromarray(np.uint8(np.rint(255 * DIGITS[i, 0]))).save(f"digits/{i}.png")
     Path("list.txt").write_text("".join(f"digits/{i}.png\r\n" for i in range(3)))
-    Path("targets.csv").write_text("name,class\n2.png,7\n0.png,5\n1.png,6\n")
+    Path("targets.csv").write_text("class,name,remark\n7,2.png,ok\n5,0.png,ok\n6,1.png,\n")
     more = ["--attribution", f"mine={saved('maps.npy', DIGITS[:3])}", *QUICK]
     stacked = run_report(
         DIGIT_MODEL, saved("x.npy", DIGITS[:3]), "stack", "--targets", saved("y.npy", [5, 6, 7]), *more

@@ -99,7 +99,7 @@ def test_a_spreadsheets_table_gives_the_clean_ones_report():
     )
     Path("clean.csv").write_text("âge,mass,kind,height\n1.5,2,cat,-0.25\n0.5,1,dog,3\n")
     Path("saved.CSV").write_bytes(
-        "\ufeffPets;;;\r\n\r\nâge;mass;kind;height\r\n1,5;2;cat;-0,25\r\n;;;\r\n0,5;1;dog;3\r\n".encode()
+        "\ufeffPets;;;\r\n\r\nâge;mass;kind;height\r\n-;(kg);;(m)\r\n1,5;2;cat;-0,25\r\n;;;\r\n0,5;1;dog;3\r\n".encode()
     )
     clean, messy = (
         run_report(model, name, f"out-{name}", "--label-column", "kind", *QUICK) for name in ("clean.csv", "saved.CSV")

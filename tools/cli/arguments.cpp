@@ -130,13 +130,21 @@ std::vector<Index> read_targets(const std::string& path, const std::vector<Input
   std::map<std::string, Index> by_name;
   for (Record& row : concerning(path, [&] { return parse_records(bytes); }).rows) {
     std::erase(row.cells, "");
-    std::string cell = row.cells.back();
-    std::ranges::replace(cell, ',', '.');
-    const auto value = parse_number(cell);
+    // The class is the row's last number, and any word beside it may be the input's name.
+    std::optional<double> value;
+    std::vector<std::string> words;
+    for (const std::string& cell : row.cells) {
+      std::string digits = cell;
+      std::ranges::replace(digits, ',', '.');
+      if (const auto number = parse_number(digits)) {
+        value = number;
+      } else {
+        words.push_back(cell);
+      }
+    }
     if (!value && targets.empty()) continue;  // a title or a header
-    targets.push_back(
-        target_of(value.value_or(-1), fmt::format("'{}' in row {} of {}", printable(cell), row.line, path)));
-    if (row.cells.size() > 1 && !parse_number(row.cells.end()[-2])) by_name[row.cells.end()[-2]] = targets.back();
+    targets.push_back(target_of(value.value_or(-1), fmt::format("the value in row {} of {}", row.line, path)));
+    for (const std::string& word : words) by_name[word] = targets.back();
   }
   require(!targets.empty(), "{} lists no class. Write one whole number for each input.", path);
   if (by_name.empty()) return targets;

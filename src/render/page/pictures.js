@@ -93,7 +93,7 @@ function bars(view, picture, { side = 300 }) {
   const most = side < 300 ? 12 : 32;
   const shown = [...values.keys()].sort((i, j) => Math.abs(values[j]) - Math.abs(values[i])).slice(0, most).sort((i, j) => i - j);
   const names = shown.map((i) => shortened(view.names?.[i] ?? `feature ${i}`, 24));
-  const left = 12 + 6.3 * largest(names.map((name) => name.length));
+  const left = 12 + 7 * largest(names.map((name) => name.length));
   const room = side < 300 ? 110 : 300;
   const [low, high] = [Math.min(0, smallest(values)), Math.max(0, largest(values))];
   const x = (value) => left + (room * (value - low)) / (high - low || 1);
