@@ -180,7 +180,15 @@ std::optional<Estimate> estimate_minimum(const SampledForm& form) {
   if (groups.empty()) return std::nullopt;
   Vector minima(std::ssize(groups));
   for (Index k = 0; k < minima.size(); ++k) minima[k] = without_group(form, groups[k]).minimum();
-  return mean_of(pseudo_values(form.form().minimum(), minima));
+  Estimate estimate = mean_of(pseudo_values(form.form().minimum(), minima));
+  // A mean of squared residuals is skewed: a sample without the rare large ones is both too low and too sure. So the
+  // upper end is taken on a log scale.
+  const double reach = estimate.high - estimate.value;
+  if (form.has_sampled_matrix() && estimate.value > 0 && reach > 0) {
+    const double share = std::min(1.0, reach / estimate.value);
+    estimate.high = estimate.value + reach * std::expm1(share) / share;
+  }
+  return estimate;
 }
 
 }  // namespace incompat
