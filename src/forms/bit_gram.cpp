@@ -112,13 +112,12 @@ Matrix gram_of(const BitRows& bits) {
   require_dense_size(d);
   const Index words = (bits.rows() + 255) / 256 * 4;
   const std::vector<std::uint64_t> panels = panels_of(bits, words);
-  const auto count = HWY_DYNAMIC_POINTER(count_tile);
   Matrix result(d, d);
 #pragma omp parallel for schedule(dynamic) if (d * d * words > (1 << 22))
   for (Index i = 0; i < d; i += 8) {
     std::array<std::uint64_t, 64> counts{};
     for (Index j = 0; j <= i; j += 8) {
-      count(panels.data() + i * words, panels.data() + j * words, words, counts.data());
+      HWY_DYNAMIC_DISPATCH(count_tile)(panels.data() + i * words, panels.data() + j * words, words, counts.data());
       for (Index a = i; a < std::min(d, i + 8); ++a) {
         for (Index b = j; b < std::min(d, j + 8); ++b) {
           result(b, a) = result(a, b) = static_cast<double>(static_cast<std::int64_t>(counts[8 * (a - i) + b - j]));

@@ -10,8 +10,6 @@ namespace incompat {
 namespace detail {
 namespace {
 
-constexpr auto kAll = Eigen::placeholders::all;
-
 int group_of(std::int64_t label) { return static_cast<int>((label % kGroups + kGroups) % kGroups); }
 
 class RowSample final : public Sample {
@@ -29,7 +27,7 @@ class RowSample final : public Sample {
     }
     // from_rows takes a mean over rows, and a draw's loss is their sum.
     const double lift = std::sqrt(static_cast<double>(draws_.rows_per_draw));
-    return QuadraticForm::from_rows(lift * draws_.G(chosen, kAll), lift * draws_.y(chosen),
+    return QuadraticForm::from_rows(lift * draws_.G(chosen, Eigen::placeholders::all), lift * draws_.y(chosen),
                                     Eigen::Map<const Vector>(weights.data(), std::ssize(weights)), draws_.rounding);
   }
 

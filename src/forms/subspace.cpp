@@ -7,8 +7,6 @@ namespace incompat::detail {
 namespace {
 
 constexpr std::size_t kMostBlocks = 32;
-constexpr auto kAll = Eigen::placeholders::all;
-
 /// D^-1/2 on both sides turns any diagonal into zeros and ones, which makes two blocks at most. The null space lies
 /// where the diagonal is zero and nothing was scaled, so the solution of least norm stays that.
 class LowRankSolver final : public StructureSolver {
@@ -125,7 +123,7 @@ std::shared_ptr<const DenseCurvature> Subspace::restrict(const StructuredMatrix&
   Vector bound(size());
   Index at = 0;
   for (const auto& [features, basis] : blocks_) {
-    const Matrix share = A.columns(features, kAll);
+    const Matrix share = A.columns(features, Eigen::placeholders::all);
     along.middleCols(at, basis.cols()) = product(share, basis, Transposed::kYes);
     diagonal.segment(at, basis.cols()).setConstant(A.diagonal[features[0]]);
     bound.segment(at, basis.cols())
