@@ -19,6 +19,14 @@ def test_table():
     assert report_in("table-report")["inputs"][0]["feature_names"][0] == "mean radius"
 
 
+def test_own_metric_and_method():
+    assert "index 1, best compromise [0.5 0.5]" in output_of(sys.executable, EXAMPLES / "own.py")
+    ours, theirs = (
+        np.load(f"own-report/attributions/input/{name}.npy") for name in ("gradient_input", "scaled_gradient")
+    )
+    assert np.allclose(ours, theirs)
+
+
 def test_text():
     output_of(sys.executable, EXAMPLES / "text.py", "a wonderful film")
     entry = report_in("text-report")["inputs"][0]
