@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "io/file.hpp"
 #include "io/records.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -211,6 +212,11 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
     for (const Column& column : columns) table.names.push_back(column.name);
   }
   return table;
+}
+
+Table read_table(const std::filesystem::path& path, const TableOptions& options) {
+  const std::string bytes = read_file(path, limits::kTextBytes);
+  return concerning(path.string(), [&] { return parse_table(bytes, options); });
 }
 
 }  // namespace incompat::detail

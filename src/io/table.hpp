@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,5 +24,8 @@ struct TableOptions {
 /// above the header, comments and blank rows are skipped. A cell that is empty or not a number is refused by its row
 /// and column, and so is a number that could be read in two ways.
 [[nodiscard]] Table parse_table(std::string_view bytes, const TableOptions& options = {});
+
+/// The same from a file, which its errors name.
+[[nodiscard]] Table read_table(const std::filesystem::path& path, const TableOptions& options);
 
 }  // namespace incompat::detail

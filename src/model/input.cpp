@@ -22,11 +22,6 @@ namespace {
 
 using Sources = std::vector<InputSource>;
 
-Table read_table(const fs::path& path, const TableOptions& options) {
-  const std::string bytes = read_file(path, limits::kTextBytes);
-  return concerning(path.string(), [&] { return parse_table(bytes, options); });
-}
-
 Sources sources_of(const Shape& shape, const std::function<Array(std::optional<Index>)>& read, const std::string& name,
                    const std::string& stem, Model& model, const InputOptions& options) {
   const auto arrangement = std::make_shared<Arrangement>(arrange(shape, model, options));

@@ -24,8 +24,7 @@ Table table_in(const Arguments& arguments) {
             shape_text(array.shape));
     table.values = array.matrix();
   } else {
-    const std::string bytes = read_file(path, limits::kTextBytes);
-    table = concerning(path, [&] { return parse_table(bytes, {arguments.label_columns, arguments.decimal}); });
+    table = read_table(path, {arguments.label_columns, arguments.decimal});
   }
   for (Index i = std::ssize(table.names); i < table.values.cols(); ++i) table.names.push_back(std::to_string(i + 1));
   require(table.values.cols() >= 2 && table.values.allFinite(), "{} needs columns of inputs and outputs, all finite.",
