@@ -188,3 +188,16 @@ def test_channels_last_needs_to_be_said():
         run_explain("model.pt", "hwc.npy", "gradient", "--layout", "hwc")
         == run_explain("model.pt", saved("x.npy", x), "gradient")
     ).all()
+
+
+class Cramped(nn.Module):
+    def forward(self, x):
+        if x.shape[0] > 3:
+            raise RuntimeError("CUDA out of memory")
+        return (x * torch.arange(20)).sum(1, keepdim=True)
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved():
+    torch.jit.script(Cramped()).save("model.pt")
+    assert run_explain("model.pt", saved("x.npy", np.ones(20)), "occlusion") == pytest.approx(np.arange(20))
+    assert incompat.explain(Cramped(), np.ones(20), "occlusion").values == pytest.approx(np.arange(20))
