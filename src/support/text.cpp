@@ -5,8 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+#include <boost/endian/conversion.hpp>
+#include <boost/nowide/utf/convert.hpp>
 #include <charconv>
+#include <cstring>
 #include <memory>
 
 #include "incompat/types.hpp"
@@ -28,50 +32,48 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int tail = 1 + static_cast<int>(code >= 0x800) + static_cast<int>(code >= 0x10000);
-  text += static_cast<char>((0xFF80U >> tail) | (code >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+/// From UTF-8 or UTF-16. Whatever is ill-formed becomes U+FFFD.
+template <class Unit>
+std::string to_utf8(std::basic_string_view<Unit> units) {
+  return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
 }
 
-bool is_utf8(std::string_view text) {
-  constexpr std::array<std::uint32_t, 4> kSmallest{0, 0x80, 0x800, 0x10000};
-  for (std::size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i++]);
-    if (lead < 0x80) continue;
-    const auto tail = static_cast<std::size_t>(std::countl_one(lead) - 1);
-    if (tail == 0 || tail > 3 || i + tail > text.size()) return false;
-    std::uint32_t code = lead & (0x3FU >> tail);
-    for (std::size_t k = 0; k < tail; ++k) {
-      const auto next = static_cast<unsigned char>(text[i++]);
-      if ((next & 0xC0U) != 0x80U) return false;
-      code = (code << 6U) | (next & 0x3FU);
-    }
-    if (code < kSmallest[tail] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return false;
+bool is_utf8(std::string_view text) { return to_utf8(text) == text; }
+
+/// An odd last byte is dropped.
+std::string from_utf16(std::string_view bytes, boost::endian::order order) {
+  using Utf16 = boost::nowide::utf::utf_traits<char16_t>;
+  std::u16string units(bytes.size() / 2, u'\0');
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  for (char16_t& unit : units) {
+    unit = boost::endian::conditional_reverse<std::uint16_t>(unit, order, boost::endian::order::native);
   }
-  return true;
+  // Boost would drop the character after half a surrogate pair, and that may be a comma or a line end.
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    if (Utf16::trail_length(units[i]) > 0 && !Utf16::is_trail(units[i + 1])) units[i] = u'\uFFFD';
+  }
+  return to_utf8<char16_t>(units);
 }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const std::uint32_t first = static_cast<unsigned char>(bytes[at]);
-    const std::uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? (first << 8U) | second : (second << 8U) | first;
-  };
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    std::uint32_t code = unit(i);
-    if ((code & 0xFC00U) == 0xD800U && i + 3 < bytes.size() && (unit(i + 2) & 0xFC00U) == 0xDC00U) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(i) & 0x3FFU);
-    }
-    append_utf8(text, (code & 0xFFFFF800U) == 0xD800U ? 0xFFFD : code);
-  }
-  return text;
+/// Each byte is its own code point but for these 32, of which Boost's headers have no table. The five that are not
+/// assigned stand for themselves, as they do on Windows, so that any bytes can be read.
+std::string from_windows_1252(std::string_view bytes) {
+  constexpr std::u16string_view kFrom128 = u"€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008DŽ\u008F\u0090‘’“”•–—˜™š›œ\u009DžŸ";
+  std::u16string units;
+  for (const unsigned char byte : bytes) units += byte >= 0x80 && byte < 0xA0 ? kFrom128[byte - 0x80U] : byte;
+  return to_utf8<char16_t>(units);
+}
+
+/// The one choice of a file's encoding. Stored files depend on it, so it neither changes nor grows.
+std::string file_as_utf8(std::string_view bytes) {
+  using boost::endian::order;
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), order::little);
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), order::big);
+  // Without a mark, UTF-16 shows by the zero bytes of its first Latin letters.
+  if (bytes.size() >= 4 && bytes[0] != 0 && bytes[1] == 0 && bytes[2] != 0) return from_utf16(bytes, order::little);
+  if (bytes.size() >= 4 && bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0) return from_utf16(bytes, order::big);
+  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  return as_utf8(bytes);
 }
 
 }  // namespace
@@ -114,28 +116,11 @@ std::string shape_text(const std::vector<std::int64_t>& shape) {
   return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
 }
 
-std::string as_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-  constexpr std::u16string_view kFrom128 = u"€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008DŽ\u008F\u0090‘’“”•–—˜™š›œ\u009DžŸ";
-  std::string result;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    append_utf8(result, byte >= 0x80 && byte < 0xA0 ? kFrom128[byte - 0x80U] : byte);
-  }
-  return result;
-}
+std::string as_utf8(std::string_view text) { return is_utf8(text) ? std::string(text) : from_windows_1252(text); }
 
 std::string decode_text(std::string_view bytes) {
-  std::string text;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    text = from_utf16(bytes.substr(2), bytes[0] == '\xFE');
-  } else if (bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) && (bytes[2] == 0) == (bytes[0] == 0)) {
-    text = from_utf16(bytes, bytes[0] == 0);
-  } else {
-    while (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-    text = as_utf8(bytes);
-  }
-  if (text.ends_with('\x1A')) text.pop_back();
+  std::string text = file_as_utf8(bytes);
+  if (text.ends_with('\x1A')) text.pop_back();  // the end-of-file mark of DOS
   std::size_t size = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\r' && i + 1 < text.size() && text[i + 1] == '\n') continue;
@@ -146,16 +131,10 @@ std::string decode_text(std::string_view bytes) {
 }
 
 std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - i);
-    std::uint32_t group = 0;
-    for (std::size_t k = 0; k < 3; ++k) {
-      group = (group << 8U) | (k < count ? static_cast<unsigned char>(bytes[i + k]) : 0U);
-    }
-    for (std::size_t k = 0; k < 4; ++k) text += k <= count ? kDigits[(group >> (18 - 6 * k)) & 63U] : '=';
-  }
+  namespace iterators = boost::archive::iterators;
+  using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  std::string text(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
+  text.append((4 - text.size() % 4) % 4, '=');
   return text;
 }
 
