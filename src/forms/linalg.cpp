@@ -6,6 +6,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "support/fork.hpp"
+
 #define lapack_complex_float std::complex<float>    // NOLINT(readability-identifier-naming): LAPACKE's name
 #define lapack_complex_double std::complex<double>  // NOLINT(readability-identifier-naming)
 #include <cblas.h>
@@ -43,6 +45,7 @@ Matrix product(const MatrixView& left, const MatrixView& right, Transposed of_le
   Matrix result = Matrix::Zero(of_left == Transposed::kYes ? left.cols() : left.rows(),
                                of_right == Transposed::kYes ? right.rows() : right.cols());
   if (result.size() == 0 || inner == 0) return result;
+  const BlasScope scope;
   cblas_dgemm(CblasColMajor, blas_flag(of_left), blas_flag(of_right), narrow(result.rows()), narrow(result.cols()),
               narrow(inner), 1, left.data(), stride_of(left), right.data(), stride_of(right), 1, result.data(),
               stride_of(result));
@@ -62,6 +65,7 @@ void mirror_upper(Matrix& M) {
 Matrix gram(const MatrixView& M) {
   Matrix result = Matrix::Zero(M.cols(), M.cols());
   if (M.size() == 0) return result;
+  const BlasScope scope;
   cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, narrow(M.cols()), narrow(M.rows()), 1, M.data(), stride_of(M), 1,
               result.data(), stride_of(result));
   mirror_upper(result);
@@ -70,12 +74,14 @@ Matrix gram(const MatrixView& M) {
 
 Vector solve_upper(const MatrixView& T, Vector x, Transposed transposed) {
   if (x.size() == 0) return x;
+  const BlasScope scope;
   cblas_dtrsv(CblasColMajor, CblasUpper, blas_flag(transposed), CblasNonUnit, narrow(x.size()), T.data(), stride_of(T),
               x.data(), 1);
   return x;
 }
 
 PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
+  const BlasScope scope;
   std::vector<lapack_int> pivots(A.rows());
   std::iota(pivots.begin(), pivots.end(), 1);
   lapack_int rank = 0;
@@ -91,6 +97,7 @@ PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
 }
 
 std::optional<Matrix> cholesky_if_clearly_definite(Matrix A, double least_eigenvalue) {
+  const BlasScope scope;
   const int size = narrow(A.rows());
   if (LAPACKE_dpotrf_work(kLayout, 'U', size, A.data(), size) != 0) return std::nullopt;
   double estimate = 0;  // of 1 / |A^-1|
@@ -102,6 +109,7 @@ std::optional<Matrix> cholesky_if_clearly_definite(Matrix A, double least_eigenv
 }
 
 Qr::Qr(Matrix M, Pivoting pivoting) : packed_(std::move(M)), tau_(std::min(packed_.rows(), packed_.cols())) {
+  const BlasScope scope;
   const int rows = narrow(packed_.rows());
   const int columns = narrow(packed_.cols());
   std::vector<lapack_int> pivots(columns, 0);
@@ -119,6 +127,7 @@ Matrix Qr::R(Index rows) const { return packed_.topRows(rows).triangularView<Eig
 Matrix Qr::Q(Index columns) const {
   Matrix Q = packed_.leftCols(columns);
   if (columns == 0) return Q;
+  const BlasScope scope;
   check(
       LAPACKE_dorgqr(kLayout, narrow(Q.rows()), narrow(columns), narrow(columns), Q.data(), stride_of(Q), tau_.data()),
       "dorgqr");
@@ -138,6 +147,7 @@ Vector Qr::apply(Vector x, Transposed transposed) const {
 
 Matrix congruence(Matrix A, const MatrixView& T) {
   if (A.size() == 0) return A;
+  const BlasScope scope;
   check(LAPACKE_dsygst_work(kLayout, 1, 'U', narrow(A.rows()), A.data(), stride_of(A), T.data(), stride_of(T)),
         "dsygst");
   return A;
@@ -147,6 +157,7 @@ SymmetricEigen::SymmetricEigen(Matrix M)
     : reflections_(std::move(M)), tau_(reflections_.rows()), values_(tau_.size()), vectors_(tau_.size(), tau_.size()) {
   const int size = narrow(values_.size());
   if (size == 0) return;
+  const BlasScope scope;
   Vector beside(size);
   check(LAPACKE_dsytrd(kLayout, 'U', size, reflections_.data(), size, values_.data(), beside.data(), tau_.data()),
         "dsytrd");
@@ -175,6 +186,7 @@ RightSingular right_singular(Matrix M) {
   const int columns = narrow(M.cols());
   RightSingular result{Vector::Zero(columns), Matrix::Identity(columns, columns)};
   if (M.size() == 0) return result;
+  const BlasScope scope;
   Matrix left(rows, std::min(rows, columns));
   Matrix spare = M;
   if (LAPACKE_dgesdd(kLayout, rows < columns ? 'A' : 'S', rows, columns, M.data(), rows, result.values.data(),

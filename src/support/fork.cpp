@@ -1,0 +1,50 @@
+#include "support/fork.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+
+// Only LLVM's and Intel's runtimes define this. Conda loads them under the name of GCC's, so the compiler cannot tell
+// which one will run.
+extern "C" [[gnu::weak]] int kmp_get_blocktime();  // NOLINT(readability-redundant-declaration): this one is weak
+
+namespace incompat::detail {
+namespace {
+
+/// Written only in a new child, which has one thread.
+bool blas_locks_are_stale = false;
+
+bool runtime_restarts_in_child() { return kmp_get_blocktime != nullptr; }
+
+/// GCC's runtime would wait for ever on workers that the child lacks. Once they are dismissed, parent and child each
+/// start their own when they next need them.
+void before_fork() {
+  if (!runtime_restarts_in_child()) omp_pause_resource_all(omp_pause_soft);
+}
+
+/// LLVM's runtime starts afresh by itself, and in doing so forgets every lock. OpenBLAS still holds one, which it uses
+/// only when it has several threads.
+void in_child() { blas_locks_are_stale = runtime_restarts_in_child(); }
+
+[[maybe_unused]] const int kInstalled = pthread_atfork(before_fork, nullptr, in_child);
+
+}  // namespace
+
+BlasScope::BlasScope() {
+  if (!blas_locks_are_stale) return;
+  threads_to_restore_ = omp_get_max_threads();
+  omp_set_num_threads(1);
+}
+
+BlasScope::~BlasScope() {
+  if (threads_to_restore_ > 0) omp_set_num_threads(threads_to_restore_);
+}
+
+}  // namespace incompat::detail
+
+#else
+
+incompat::detail::BlasScope::BlasScope() = default;
+incompat::detail::BlasScope::~BlasScope() = default;
+
+#endif
