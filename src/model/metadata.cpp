@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/file.hpp"
+#include "model/rules.hpp"
 #include "support/hash.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -27,7 +28,7 @@ void read_metadata(std::string_view json, ModelInfo& info) {
   if (json.empty()) return;
   try {
     auto data = nlohmann::json::parse(json);
-    require(data.at("format") <= kMetadataFormat,
+    require(!data.contains("format") || data["format"] <= kMetadataFormat,
             "the model was exported in a newer format than this release reads, which is {}. Upgrade incompat.",
             kMetadataFormat);
     if (data["input_shape"].is_array()) info.input_shape = data["input_shape"].get<Shape>();
@@ -41,6 +42,11 @@ void read_metadata(std::string_view json, ModelInfo& info) {
   }
 }
 
+bool is_onnx_file(const std::filesystem::path& path) {
+  // An ONNX file starts with its version: field 1, a number.
+  return read_part(path, 0, 1) == "\x08" || extension_of(path) == ".onnx";
+}
+
 std::string fingerprint_of_file(const std::filesystem::path& path) {
   constexpr std::int64_t kPiece = 1 << 22;
   std::uint64_t state = 0;
@@ -50,16 +56,11 @@ std::string fingerprint_of_file(const std::filesystem::path& path) {
 }
 
 std::optional<int> gpu_for(const RuntimeOptions& options, int available, std::string_view runtime) {
-  const std::string& device = options.device;
-  require(options.precision == "fp32" || options.precision == "bf16" || options.precision == "tf32",
-          "'{}' is not a precision. Use fp32, bf16, or on a GPU tf32.", options.precision);
-  if (device == "cpu" || (device == "auto" && available == 0)) {
-    require(options.precision != "tf32", "tf32 needs a CUDA device. Use fp32 or bf16 on the CPU.");
-    return std::nullopt;
-  }
-  std::int64_t index = device == "auto" || device == "cuda" ? 0 : -1;
-  if (device.starts_with("cuda:")) index = parse_integer(device.substr(5)).value_or(-1);
-  require(index >= 0, "'{}' is not a device. Use auto, cpu, cuda or cuda:K.", device);
+  const DeviceChoice device = device_named(options.device);
+  const bool on_cpu = !device.gpu || (device.automatic && available == 0);
+  require_precision(options.precision, on_cpu);
+  if (on_cpu) return std::nullopt;
+  const std::int64_t index = device.gpu.value_or(0);
   require(available > 0,
           "no CUDA device is available: there is no GPU, or this {} was built without CUDA. Pass --device cpu or auto.",
           runtime);

@@ -12,6 +12,9 @@ namespace incompat::detail {
 /// Fills in what an exported model says of itself: the JSON that docs/files.md describes. Empty text says nothing.
 void read_metadata(std::string_view json, ModelInfo& info);
 
+/// Whether a model file is ONNX, by its first byte or else its extension. Refuses a file that cannot be read.
+[[nodiscard]] bool is_onnx_file(const std::filesystem::path& path);
+
 /// A hash of a file of any size.
 [[nodiscard]] std::string fingerprint_of_file(const std::filesystem::path& path);
 

@@ -57,6 +57,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
     incompat::detail::write_file(path, {bytes.c_str(), bytes.size()});
   });
   incompat::python::bind_forms(module);
+  incompat::python::bind_rules(module);
   incompat::python::bind_models(module);
   incompat::python::bind_studies(module);
 }

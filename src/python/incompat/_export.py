@@ -5,13 +5,12 @@ from __future__ import annotations
 import copy
 import io
 import os
-import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _core, _metadata
+from . import _core, _metadata, _sharing
 from ._arrays import InvalidInput
 
 
@@ -31,8 +30,7 @@ def _trace(module: Any, example: Any) -> Any:
     from ._torch import Scores
 
     module = copy.deepcopy(module).cpu().eval()
-    with torch.no_grad(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with torch.no_grad(), _sharing.ignoring(Warning):
         # Two inputs, since a trace of one may mistake the batch size for a constant.
         pair, three = (torch.stack([example * (1 - i / 4) for i in range(count)]) for count in (2, 3))
         try:
@@ -95,7 +93,6 @@ def export(
         output,
     )
     archive = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
+    with _sharing.ignoring(DeprecationWarning):
         torch.jit.save(_trace(model, one), archive, {_metadata.FILE_NAME: description})
     _core.write_file(Path(path), _without_source_paths(archive.getvalue()))

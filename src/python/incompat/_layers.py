@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import inspect
 import re
 from collections.abc import Callable
 from typing import Any
@@ -10,38 +10,24 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ._arrays import InvalidInput
+from . import _core
 
 
-class _Maps:
-    """The feature maps among a pass's results, as (position, module path).
-
-    Attention also has four axes, so a map must have the height and width of what a convolution or a pooling made.
-    """
+class _Survey:
+    """The results of one pass that could be feature maps. The core chooses among them."""
 
     def __init__(self) -> None:
-        self.sizes: set[tuple[int, ...]] = set()
-        self.found: list[tuple[int, str]] = []
+        self.positions: list[int] = []
+        self.results: list[tuple[str, str, list[int]]] = []
 
     def see(self, position: int, operation: str, path: str, result: Any) -> None:
-        if not isinstance(result, torch.Tensor) or result.dim() != 4 or not result.requires_grad:
-            return
-        size = tuple(result.shape[2:])
-        if re.search("conv|pool|upsample|interpolate|prim::If|prim::Loop", operation):
-            self.sizes.add(size)
-        if size != (1, 1) and size in self.sizes:
-            self.found.append((position, path or operation))
+        if isinstance(result, torch.Tensor) and result.requires_grad and not result.is_nested:
+            self.positions.append(position)
+            self.results.append((operation, path, list(result.shape)))
 
     def choose(self, layer: str) -> tuple[int, str]:
-        if not self.found:
-            raise InvalidInput("the model has no spatial feature map. Use a method other than Grad-CAM.")
-        if not layer:
-            return self.found[-1]
-        inside = [at for at, path in self.found if f"{path}.".startswith((f"{layer}.", f"model.{layer}."))]
-        if not inside:
-            names = ", ".join(dict.fromkeys(path for _, path in self.found))
-            raise InvalidInput(f"the model has no spatial layer '{layer}'. Name one of these, or its holder: {names}.")
-        return inside[-1], layer
+        chosen, name = _core.choose_layer(self.results, layer)
+        return self.positions[chosen], name
 
 
 class _Watch(TorchFunctionMode):
@@ -58,25 +44,32 @@ class _Watch(TorchFunctionMode):
         return self.visit(self.count, getattr(func, "__name__", ""), result)
 
 
-def _tap_live(module: torch.nn.Module, x: torch.Tensor, layer: str) -> tuple[str, Any, torch.Tensor]:
-    maps, paths = _Maps(), [""]
+def _running_path(paths: dict[int, str]) -> str:
+    """The path of the innermost module that this thread is calling, given each module's path by its id.
 
-    def survey(position: int, operation: str, result: Any) -> Any:
-        maps.see(position, operation, paths[-1], result)
+    It is read from the call stack. Hooks would change a module that other threads may be running or copying, and
+    their mere presence turns off PyTorch's fused transformer layers.
+    """
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_code is torch.nn.Module._call_impl.__code__ and id(frame.f_locals["self"]) in paths:
+            return paths[id(frame.f_locals["self"])]
+        frame = frame.f_back
+    return ""
+
+
+def _tap_live(module: torch.nn.Module, x: torch.Tensor, layer: str) -> tuple[str, Any, torch.Tensor]:
+    survey = _Survey()
+    paths = {id(part): path for path, part in module.named_modules()}
+
+    def note(position: int, operation: str, result: Any) -> Any:
+        survey.see(position, operation, _running_path(paths), result)
         return result
 
-    def leave(*_: Any) -> None:
-        paths.pop()
-
     batch = x.clone()
-    with contextlib.ExitStack() as hooks:
-        for path, part in module.named_modules():
-            if not isinstance(part, torch.jit.ScriptModule):
-                hooks.enter_context(part.register_forward_pre_hook(lambda *_, path=path: paths.append(path)))
-                hooks.enter_context(part.register_forward_hook(leave))
-        with _Watch(survey):
-            module(batch)
-    chosen, name = maps.choose(layer)
+    with _Watch(note):
+        module(batch)
+    chosen, name = survey.choose(layer)
     tapped: list[torch.Tensor] = []
 
     def keep(position: int, _: str, result: Any) -> Any:
@@ -106,12 +99,12 @@ def _tap_script(module: Any, x: torch.Tensor, layer: str) -> tuple[str, Any, tor
         graph.makeMultiOutputIntoTuple()
         return internals._create_function_from_graph("tapped", graph)(module._c, x.clone())
 
-    maps = _Maps()
+    survey = _Survey()
     graph, values = computed()
     for position, (value, result) in enumerate(zip(values, run(graph, values)[1:], strict=True)):
         path = ".".join(name for name in re.findall(r"(\w+)\(", value.node().getModuleHierarchy()) if name != "SELF")
-        maps.see(position, value.node().kind(), path, result)
-    chosen, name = maps.choose(layer)
+        survey.see(position, value.node().kind(), path, result)
+    chosen, name = survey.choose(layer)
     graph, values = computed()
     copy = graph.insert("aten::clone", [values[chosen]])
     copy.node().moveAfter(values[chosen].node())

@@ -2,78 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _core, _metadata
-from ._arrays import Floats, InvalidInput, floats, is_instance
-
-
-def scores_in(result: Any) -> Any:
-    """A model's scores: the result itself, a mapping's "logits", or the first item of a tuple or mapping."""
-    if isinstance(result, Mapping) and result:
-        return scores_in(result["logits"] if "logits" in result else next(iter(result.values())))
-    if isinstance(result, tuple | list) and result and (isinstance(result, tuple) or hasattr(result[0], "detach")):
-        return scores_in(result[0])
-    return result
-
-
-def batch_in(result: Any, count: int, detects: bool) -> Floats:
-    """One row for each input. A detector's list of boxes for each input is padded with zeros."""
-    if detects and isinstance(result, list) and len(result) == count:
-        found = [np.atleast_2d(floats(boxes, "a detector's result")) for boxes in result]
-        padded = np.zeros((count, *np.max([boxes.shape if boxes.size else (0, 0) for boxes in found], axis=0)))
-        for row, boxes in zip(padded, found, strict=True):
-            if boxes.size:
-                row[: len(boxes)] = boxes
-        return padded
-    scores = floats(scores_in(result), "the model's result")
-    # A model that squeezes its output loses the batch axis when there is one input.
-    lost = (scores.ndim == 1 and len(scores) != 1) or (detects and scores.ndim == 2)
-    return scores[None] if scores.ndim == 0 or (count == 1 and lost) else scores
-
-
-class Adapter:
-    name = "model"
-    device = "cpu"
-    precision = "fp32"
-    detects = False
-    dtype: Any = np.float32  # of the batches that a function gets
-
-    def __init__(self) -> None:
-        self.description: _metadata.Json = {}
-        self.failure: Exception | None = None
-
-    def forward(self, batch: Floats) -> Floats:
-        raise NotImplementedError
-
-    def native(self, values: Floats) -> Any:
-        """One input as a batch that the model takes."""
-        return values[None].astype(self.dtype)
-
-    def fingerprint(self) -> str | None:
-        """What differs between models, if that can be told without running one."""
-        return None
-
-    @contextlib.contextmanager
-    def guarded(self, shape: tuple[int, ...]) -> Iterator[None]:
-        try:
-            yield
-        except (InvalidInput, MemoryError):
-            raise
-        except Exception as error:
-            if "out of memory" in str(error):
-                raise
-            self.failure = error
-            cause = (str(error).strip().splitlines() or [""])[-1]
-            raise InvalidInput(
-                f"the model failed on an input of shape {shape}: {type(error).__name__}: {cause}"
-            ) from error
+from ._adapter import Adapter, batch_in
+from ._arrays import Floats, InvalidInput, is_instance
 
 
 class Function(Adapter):
@@ -98,6 +37,31 @@ class Function(Adapter):
 
                 given = pd.DataFrame(given, columns=self.columns)
             return batch_in(self.function(given), len(batch), self.detects)
+
+
+def _name_of_scores(session: Any, path: Path) -> str:
+    real = ("tensor(float)", "tensor(double)", "tensor(float16)")
+    outputs: list[tuple[str, bool]] = [(output.name, output.type in real) for output in session.get_outputs()]
+    if (chosen := _core.output_to_explain(outputs)) is not None:
+        return outputs[chosen][0]
+    # Whole numbers may still be scores, as a quantised model's are.
+    name = outputs[_core.output_to_explain([(name, True) for name, _ in outputs]) or 0][0]
+    warnings.warn(
+        f"{path} has no output of real numbers, so '{name}' is explained, which may be a class's number. "
+        "Export its scores as a tensor, without ZipMap.",
+        stacklevel=2,
+    )
+    return name
+
+
+def _description_in(session: Any, path: Path) -> _metadata.Json:
+    """Without the entries that are null, which say nothing."""
+    stored = session.get_modelmeta().custom_metadata_map
+    text = next((stored[key] for key in _core.onnx_metadata_keys() if key in stored), "")
+    try:
+        return {key: value for key, value in json.loads(text or "{}").items() if value is not None}
+    except (ValueError, AttributeError) as error:
+        raise InvalidInput(f"{path}: the model's stored description is damaged ({error}). Export it again.") from error
 
 
 class Onnx(Adapter):
@@ -128,17 +92,16 @@ class Onnx(Adapter):
         self.dtype = {"tensor(double)": np.float64, "tensor(float16)": np.float16}.get(self.input.type, np.float32)
         sizes = [size if isinstance(size, int) and size > 0 else -1 for size in self.input.shape]
         self.fixed_batch = sizes[0] if sizes and sizes[0] > 0 else None
-        stored = self.session.get_modelmeta().custom_metadata_map.get(_metadata.FILE_NAME, "{}")
-        self.description = {"input_shape": sizes[1:] or None, **json.loads(stored)}
+        self.output = _name_of_scores(self.session, path)
+        self.description = {"input_shape": sizes[1:] or None, **_description_in(self.session, path)}
         self.name, self.path = str(path), path
 
     def forward(self, batch: Floats) -> Floats:
         step = self.fixed_batch or len(batch)
-        names = [output.name for output in self.session.get_outputs()]
         padded = np.resize(batch.astype(self.dtype), (-(-len(batch) // step) * step, *batch.shape[1:]))
         with self.guarded(batch.shape[1:]):
             parts = [
-                self.session.run(["logits" if "logits" in names else names[0]], {self.input.name: part})[0]
+                self.session.run([self.output], {self.input.name: part})[0]
                 for part in np.split(padded, len(padded) // step)
             ]
             return np.concatenate([batch_in(part, step, self.detects) for part in parts])[: len(batch)]
@@ -150,10 +113,8 @@ class Onnx(Adapter):
 def _from_file(path: Path, device: str, precision: str) -> Adapter:
     if not path.is_file():
         raise InvalidInput(f"{path} is not a file. Check the path; incompat.export makes a file from a hub name.")
-    with path.open("rb") as file:
-        is_onnx = path.suffix.lower() == ".onnx" or file.read(1) == b"\x08"
     try:
-        if is_onnx:
+        if _core.is_onnx_file(path):
             return Onnx(path, device, precision)
         from ._torch import TorchFile
 
@@ -163,11 +124,10 @@ def _from_file(path: Path, device: str, precision: str) -> Adapter:
 
 
 def adapter_for(model: Any, device: str, precision: str) -> Adapter:
-    if precision not in ("fp32", "bf16", "tf32"):
-        raise InvalidInput(f"'{precision}' is not a precision. Use fp32, bf16, or on a GPU tf32.")
-    kind, _, number = device.partition(":")
-    if device not in ("auto", "cpu", "cuda") and not (kind == "cuda" and number.isdigit()):
-        raise InvalidInput(f"'{device}' is not a device. Use auto, cpu, cuda or cuda:K.")
+    _core.require_precision(str(precision), on_cpu=False)
+    gpu = _core.gpu_named(device)
+    if ":" in device:
+        device = f"cuda:{gpu}"  # as PyTorch spells it
     if isinstance(model, str) or hasattr(model, "__fspath__"):
         return _from_file(Path(model), device, precision)
     if is_instance(model, "torch.nn", "Module"):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,9 +14,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from . import _core, _layers, _metadata
+from . import _core, _layers, _metadata, _sharing
+from ._adapter import Adapter, batch_in, scores_in
 from ._arrays import Floats, InvalidInput, floats
-from ._models import Adapter, batch_in, scores_in
 
 Weights = Callable[[Floats], Floats]
 
@@ -71,8 +70,7 @@ class Torch(Adapter):
         self.device = str(self.place)
         if device not in ("auto", self.device, self.place.type):
             raise InvalidInput(f"the module is on {self.device}, and it is run where it is. Call model.to('{device}').")
-        if precision == "tf32" and self.place.type != "cuda":
-            raise InvalidInput("tf32 needs a CUDA device. Use fp32 or bf16 on the CPU.")
+        _core.require_precision(precision, on_cpu=self.place.type != "cuda")
         self.description = _metadata.of_module(module)
         # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
         getattr(module, "inlined_graph", None)
@@ -85,28 +83,20 @@ class Torch(Adapter):
     @contextlib.contextmanager
     def running(self, shape: tuple[int, ...], gradients: bool = False) -> Iterator[None]:
         """Evaluation mode and the precision that was asked for, until the call ends."""
-        training = [part for part in self.parts if getattr(part, "training", False)]
-        backends: list[Any] = [torch.backends.cudnn, torch.backends.cuda.matmul] if self.place.type == "cuda" else []
-        allowed = [backend.allow_tf32 for backend in backends]
+        backends = [torch.backends.cudnn, torch.backends.cuda.matmul]
+        on_gpu = self.place.type == "cuda"
         short = self.precision == "bf16" and not gradients
-        try:
-            for part in training:
-                part.training = False
-            for backend in backends:
-                backend.allow_tf32 = self.precision == "tf32"
-            with (
-                self.guarded(shape),
-                torch.inference_mode(False),  # which would leave tensors that the module caches unfit for training
-                torch.set_grad_enabled(gradients),
-                torch.autocast(self.place.type, torch.bfloat16) if short else contextlib.nullcontext(),
-                torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
-            ):
-                yield
-        finally:
-            for part in training:
-                part.training = True
-            for backend, value in zip(backends, allowed, strict=True):
-                backend.allow_tf32 = value
+        with (
+            _sharing.tf32(backends, self.precision == "tf32") if on_gpu else contextlib.nullcontext(),
+            _sharing.evaluation_mode(self.parts),
+            self.guarded(shape),
+            # The settings below are each thread's own.
+            torch.inference_mode(False),  # which would leave tensors that the module caches unfit for training
+            torch.set_grad_enabled(gradients),
+            torch.autocast(self.place.type, torch.bfloat16) if short else contextlib.nullcontext(),
+            torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
+        ):
+            yield
 
     def call(self, batch: torch.Tensor) -> Any:
         """Convolutions are quicker with channels last, but a module that calls `view` cannot take that."""
@@ -197,8 +187,7 @@ class TorchFile(Torch):
         extras = {_metadata.FILE_NAME: ""}
         jit: Any = torch.jit
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", DeprecationWarning)
+            with _sharing.ignoring(DeprecationWarning):
                 module = jit.load(str(path), device, extras)
         except (RuntimeError, ValueError) as error:
             raise InvalidInput(

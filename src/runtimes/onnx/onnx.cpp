@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/metadata.hpp"
+#include "model/rules.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -24,6 +25,26 @@ bool is_real(const Ort::TypeInfo& type) {
   return element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT || element == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE;
 }
 
+std::string name_of_scores(const Ort::Session& session) {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  std::vector<NamedOutput> outputs;
+  outputs.reserve(session.GetOutputCount());
+  for (std::size_t i = 0; i < session.GetOutputCount(); ++i) {
+    outputs.push_back({session.GetOutputNameAllocated(i, allocator).get(), is_real(session.GetOutputTypeInfo(i))});
+  }
+  if (const auto chosen = output_to_explain(outputs)) return outputs[*chosen].name;
+  refuse("the model has no output of real numbers. Export its scores as a tensor, without ZipMap.");
+}
+
+std::string description_in(const Ort::Session& session) {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  for (const char* key : kOnnxMetadataKeys) {
+    if (const auto text = session.GetModelMetadata().LookupCustomMetadataMapAllocated(key, allocator))
+      return text.get();
+  }
+  return {};
+}
+
 class OnnxModel final : public Model {
  public:
   OnnxModel(Ort::Session session, ModelInfo info) : Model(std::move(info)), session_(std::move(session)) {
@@ -37,16 +58,8 @@ class OnnxModel final : public Model {
       fixed_batch_ = std::max<Index>(0, shape[0]);
       mutable_info().input_shape.assign(shape.begin() + 1, shape.end());
     }
-    // Converted classifiers put the predicted label first.
-    for (std::size_t i = 0; i < session_.GetOutputCount(); ++i) {
-      const std::string name = session_.GetOutputNameAllocated(i, allocator).get();
-      if (is_real(session_.GetOutputTypeInfo(i)) && (output_name_.empty() || name == "logits")) output_name_ = name;
-    }
-    require(!output_name_.empty(),
-            "the model has no output of real numbers. Export its scores as a tensor, without ZipMap.");
-    if (const auto stored = session_.GetModelMetadata().LookupCustomMetadataMapAllocated("incompat", allocator)) {
-      read_metadata(stored.get(), mutable_info());
-    }
+    output_name_ = name_of_scores(session_);
+    read_metadata(description_in(session_), mutable_info());
   }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {

@@ -1,5 +1,6 @@
 #include "runtimes/torch/tensors.hpp"
 
+#include "model/rules.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -31,11 +32,14 @@ c10::IValue first_in(const c10::IValue& result) {
   if (result.isList() && !result.toListRef().empty()) return result.toListRef()[0];
   require(result.isGenericDict() && !result.toGenericDict().empty(),
           "the model returns {}. It must return a tensor, or a tuple or dictionary that holds one.", result.tagKind());
-  const auto entries = result.toGenericDict();
-  for (const auto& entry : entries) {
-    if (entry.key().isString() && entry.key().toStringRef() == "logits") return entry.value();
+  // A dictionary does not declare its types, so every entry is eligible.
+  std::vector<NamedOutput> outputs;
+  std::vector<c10::IValue> values;
+  for (const auto& entry : result.toGenericDict()) {
+    outputs.push_back({entry.key().isString() ? entry.key().toStringRef() : ""});
+    values.push_back(entry.value());
   }
-  return entries.begin()->value();
+  return values.at(output_to_explain(outputs).value_or(0));
 }
 
 }  // namespace
