@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "forms/sample.hpp"
+#include "forms/snapshot.hpp"
 #include "forms/structure.hpp"
 #include "io/file.hpp"
 #include "io/named_arrays.hpp"
@@ -73,7 +74,7 @@ QuadraticForm dense_form_in(const NamedArrays& file) {
   }
 }
 
-QuadraticForm structured_form_in(const NamedArrays& file) {
+StructuredMatrix structure_in(const NamedArrays& file) {
   StructuredMatrix A{.diagonal = vector_in(file, "A_diagonal")};
   const Index d = A.diagonal.size();
   if (file.has("A_columns")) {
@@ -98,7 +99,11 @@ QuadraticForm structured_form_in(const NamedArrays& file) {
     require(rank >= 0 && rank <= static_cast<double>(d), "A_rank must lie from 0 to {}.", d);
     A.rank = static_cast<Index>(rank);
   }
-  return structured_form(std::move(A), vector_in(file, "b"), number_in(file, "c"));
+  return A;
+}
+
+QuadraticForm structured_form_in(const NamedArrays& file) {
+  return structured_form(structure_in(file), vector_in(file, "b"), number_in(file, "c"));
 }
 
 struct RowKeys {
@@ -189,7 +194,64 @@ void store_structure(const StructuredMatrix& A, FormArrays& arrays) {
   arrays["A_sparse"] = encode_npy(Array::of_matrix(entries));
 }
 
+void store_factored(const DenseCurvature& A, FormArrays& arrays) {
+  const Factor& factor = A.factor();
+  const Eigen::Map<const Eigen::VectorX<Index>> order(factor.order().data(), A.dimension());
+  arrays["A"] = encode_npy(Array::of_matrix(A.matrix()));
+  arrays["factor_triangle"] = encode_npy(Array::of_matrix(factor.triangle()));
+  arrays["factor_order"] = encode_npy(Array::of(order.cast<double>()));
+  arrays["factor_scale"] = encode_npy(Array::of(factor.scale()));
+  arrays["factor_cutoff"] = encode_npy(Array::of_number(factor.cutoff()));
+}
+
+std::shared_ptr<const Curvature> factored_in(const NamedArrays& file, Index d) {
+  const Eigen::VectorX<Index> order = vector_in(file, "factor_order").cast<Index>();
+  Factor factor(file.read("factor_triangle").matrix(), Order(order.begin(), order.end()),
+                vector_in(file, "factor_scale"), number_in(file, "factor_cutoff"));
+  return std::make_shared<DenseCurvature>(matrix_in(file, "A", d, d), std::move(factor));
+}
+
+std::string archive_of(FormArrays arrays) {
+  FormArrays members;
+  for (auto& [name, content] : arrays) members[name + ".npy"] = std::move(content);
+  return encode_zip(members);
+}
+
 }  // namespace
+
+std::string encode_snapshot(const SampledForm& sampled) {
+  FormArrays arrays;
+  if (sampled.sample() != nullptr) sampled.sample()->store(arrays);
+  const QuadraticForm& form = sampled.form();
+  arrays["b"] = encode_npy(Array::of(form.b()));
+  // The same draws, solved the same way, give the rest.
+  if (sampled.has_sampled_matrix()) return archive_of(std::move(arrays));
+
+  arrays["c"] = encode_npy(Array::of_number(form.c()));
+  arrays["optimum"] = encode_npy(Array::of(form.optimum()));
+  arrays["minimum"] = encode_npy(Array::of_number(form.minimum()));
+  const Curvature& A = curvature_of(form);
+  if (A.structure() != nullptr && !A.structure()->product) {
+    store_structure(*A.structure(), arrays);
+  } else {
+    require(A.dimension() <= limits::kDenseFeatures,
+            "the form's product cannot be copied, and {} features are too many for a dense matrix. Give a product "
+            "that can be pickled, such as a function at the top of a module.",
+            A.dimension());
+    store_factored(A.dense(), arrays);
+  }
+  return archive_of(std::move(arrays));
+}
+
+SampledForm decode_snapshot(std::string_view bytes) {
+  const NamedArrays file = parse_named_arrays(bytes);
+  if (!file.has("optimum")) return stored_form_in(file);
+  const Vector b = vector_in(file, "b");
+  auto A = file.has("A") ? factored_in(file, b.size()) : structured_curvature(structure_in(file), b.size());
+  const QuadraticForm form =
+      solved_form(std::move(A), b, number_in(file, "c"), vector_in(file, "optimum"), number_in(file, "minimum"));
+  return file.has("group_counts") ? sums_in(file, form) : SampledForm(form);
+}
 
 SampledForm decode_form(std::string_view bytes) {
   const NamedArrays file = parse_named_arrays(bytes);
@@ -215,9 +277,7 @@ std::string encode_form(const SampledForm& sampled) {
   if (!in_parts || form.dimension() <= kMostSpelledOut) arrays["A"] = encode_npy(Array::of_matrix(form.A()));
   if (in_parts && !sampled.has_sampled_matrix()) store_structure(*structure, arrays);
   if (sampled.sample() != nullptr) sampled.sample()->store(arrays);
-  FormArrays members;
-  for (auto& [name, content] : arrays) members[name + ".npy"] = std::move(content);
-  return encode_zip(members);
+  return archive_of(std::move(arrays));
 }
 
 }  // namespace detail

@@ -1,4 +1,6 @@
 #include "common.hpp"
+#include "forms/curvature.hpp"
+#include "forms/snapshot.hpp"
 #include "incompat/analysis/finding.hpp"
 #include "incompat/attribution/hsic.hpp"
 #include "incompat/forms/structured_form.hpp"
@@ -8,6 +10,42 @@ namespace incompat::python {
 namespace {
 
 using namespace nb::literals;  // NOLINT(google-build-using-namespace): nanobind's argument names
+
+/// Moves a struct's fields to and from a tuple, for pickle.
+template <auto... Members>
+struct Fields {
+  template <class Struct>
+  static nb::tuple of(const Struct& self) {
+    return nb::make_tuple<nb::rv_policy::copy>(self.*Members...);
+  }
+
+  template <class Struct>
+  static void assign(Struct& self, const nb::tuple& state) {
+    std::size_t next = 0;
+    ((self.*Members = nb::cast<std::remove_cvref_t<decltype(self.*Members)>>(state[next++])), ...);
+  }
+};
+
+/// A class that is pickled as the listed fields, which must be all that it has.
+template <class Struct, auto... Members>
+nb::class_<Struct> plain_class(nb::module_& module, const char* name, const char* description) {
+  return nb::class_<Struct>(module, name, description)
+      .def("__getstate__", [](const Struct& self) { return Fields<Members...>::of(self); })
+      .def("__setstate__",
+           [](Struct& self, const nb::tuple& state) { Fields<Members...>::assign(*new (&self) Struct(), state); });
+}
+
+/// What the draws add to a pair's plain incompatibility. A copy takes these as they are, and so skips the jackknife.
+using SampledFields =
+    Fields<&Finding::index, &Finding::relative_index, &Finding::pattern_index, &Finding::gain_kept,
+           &Finding::underdetermined, &Finding::verdict, &Finding::bands, &Finding::corrected_contributions,
+           &Finding::frontier, &Finding::feature_map, &Finding::map_from_halves, &Finding::pictures_are_noise>;
+
+/// The least that a snapshot needs to rebuild the plain form: no draws, unless its matrix is a product with them.
+SampledForm without_spare_draws(const SampledForm& form) {
+  const StructuredMatrix* parts = detail::curvature_of(form.form()).structure();
+  return parts != nullptr && parts->product ? form : SampledForm(form.form());
+}
 
 std::vector<QuadraticForm> plain_forms(const std::vector<SampledForm>& forms) {
   std::vector<QuadraticForm> plain;
@@ -47,6 +85,22 @@ void bind_form(nb::module_& module) {
       .def_static("from_structure", from_structure, "b"_a, "c"_a, "diagonal"_a, "columns"_a, "weights"_a,
                   "sparse"_a.none(), "product"_a.none(), "product_diagonal"_a, WithoutGil())
       .def_static("load", read_form, WithoutGil())
+      .def_static("from_snapshot",
+                  [](const nb::bytes& bytes) {
+                    const std::string_view view(bytes.c_str(), bytes.size());
+                    const nb::gil_scoped_release released;
+                    return detail::decode_snapshot(view);
+                  })
+      .def("snapshot",
+           [](const SampledForm& self) {
+             std::string bytes;
+             {
+               const nb::gil_scoped_release released;
+               bytes = detail::encode_snapshot(self);
+             }
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("without_spare_draws", without_spare_draws)
       .def_static(
           "sum",
           [](const std::vector<SampledForm>& forms, const Vector& weights) -> SampledForm {
@@ -82,14 +136,16 @@ void bind_form(nb::module_& module) {
 }
 
 void bind_parts(nb::module_& module) {
-  nb::class_<Estimate>(module, "Estimate", "A value with its sampling bias removed, and a 95% interval.")
+  plain_class<Estimate, &Estimate::value, &Estimate::low, &Estimate::high>(
+      module, "Estimate", "A value with its sampling bias removed, and a 95% interval.")
       .def_ro("value", &Estimate::value)
       .def_ro("low", &Estimate::low)
       .def_ro("high", &Estimate::high)
       .def("__repr__", [](const Estimate& self) {
         return fmt::format("{:.4g} (95%: {:.4g} to {:.4g})", self.value, self.low, self.high);
       });
-  nb::class_<Mode>(module, "Mode", "One solution of A1 v = mu (A1 + A2) v, and its part of the index.")
+  plain_class<Mode, &Mode::mu, &Mode::lambda, &Mode::beta1, &Mode::beta2, &Mode::contribution>(
+      module, "Mode", "One solution of A1 v = mu (A1 + A2) v, and its part of the index.")
       .def_ro("mu", &Mode::mu)
       .def_ro("eigenvalue", &Mode::lambda, "mu / (1 - mu), the paper's lambda")
       .def_ro("beta1", &Mode::beta1)
@@ -98,22 +154,32 @@ void bind_parts(nb::module_& module) {
       .def("__repr__", [](const Mode& self) {
         return fmt::format("Mode(mu={:.4g}, contribution={:.4g})", self.mu, self.contribution);
       });
-  nb::class_<Band>(module, "Band", "Neighbouring modes whose eigenvalues cannot be told apart.")
+  plain_class<Band, &Band::mu_low, &Band::mu_high, &Band::first_mode, &Band::modes, &Band::contribution,
+              &Band::picture>(module, "Band", "Neighbouring modes whose eigenvalues cannot be told apart.")
       .def_ro("mu_low", &Band::mu_low)
       .def_ro("mu_high", &Band::mu_high)
       .def_ro("first_mode", &Band::first_mode)
       .def_ro("modes", &Band::modes)
       .def_ro("contribution", &Band::contribution)
       .def_ro("picture", &Band::picture);
-  nb::class_<FrontierPoint>(module, "FrontierPoint",
-                            "The best that one attribution can do on both metrics, for one weight.")
+  plain_class<FrontierPoint, &FrontierPoint::balance, &FrontierPoint::weight, &FrontierPoint::scores,
+              &FrontierPoint::corrected>(module, "FrontierPoint",
+                                         "The best that one attribution can do on both metrics, for one weight.")
       .def_ro("weight", &FrontierPoint::weight)
       .def_ro("scores", &FrontierPoint::scores)
       .def_ro("corrected", &FrontierPoint::corrected);
 }
 
 void bind_finding(nb::module_& module) {
-  nb::class_<Finding>(module, "Incompatibility", "How far two metrics are from sharing an optimum, and where.")
+  nb::enum_<Verdict>(module, "Verdict")
+      .value("conflict", Verdict::kConflict)
+      .value("negligible", Verdict::kNegligible)
+      .value("none_detected", Verdict::kNoneDetected)
+      .value("too_few_draws", Verdict::kTooFewDraws);
+  // _forms.py keeps the two forms in an attribute, and pickles the result through them.
+  nb::class_<Finding>(module, "Incompatibility", "How far two metrics are from sharing an optimum, and where.",
+                      nb::dynamic_attr())
+      .def("_sampled_fields", [](const Finding& self) { return SampledFields::of(self); })
       .def_prop_ro(
           "index", [](const Finding& self) { return self.plain.index; }, "min(Q1 + Q2) - min Q1 - min Q2, uncorrected")
       .def_prop_ro("relative_index", [](const Finding& self) { return self.plain.relative_index; })
@@ -139,6 +205,14 @@ void bind_finding(nb::module_& module) {
         return fmt::format("Incompatibility({}, index={:.4g}, relative_index={:.4g})", to_string(self.verdict),
                            self.plain.index, self.plain.relative_index);
       });
+  module.def("restore_finding", [](const SampledForm& first, const SampledForm& second, const nb::tuple& fields) {
+    Finding finding = [&] {
+      const nb::gil_scoped_release released;
+      return Finding{.plain = incompatibility(first.form(), second.form())};
+    }();
+    SampledFields::assign(finding, fields);
+    return finding;
+  });
   module.def(
       "assess",
       [](const SampledForm& first, const SampledForm& second, double negligible) {

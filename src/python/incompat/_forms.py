@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copyreg
+import pickle
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +19,29 @@ def _vector(values: Any, what: str) -> Floats:
     return np.empty(0) if values is None else floats(values, what, 1)
 
 
+def _product_of(function: Callable[[Floats], Any], x: Floats) -> Floats:
+    return floats(function(np.array(x)), "the product", 1)
+
+
+def _can_pickle(value: object) -> bool:
+    try:
+        pickle.dumps(value)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+    return True
+
+
 class Form:
     """A metric on attributions, lower being better: Q(phi) = phi' A phi - 2 b' phi + c. A may be singular.
 
     A form made from draws keeps them, so that its sampling error can be estimated. Sums, multiples and restrictions
-    do not.
+    do not. A pickled form gives the same numbers; use `save` for a file that later releases read.
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a form is a form
+
+    # The core cannot copy a Python function, so a form that rests on one is pickled as the call that made it.
+    _recipe: tuple[Callable[..., Form], tuple[Any, ...]] | None = None
 
     def __init__(self, A: Any, b: Any, c: float = 0.0) -> None:
         self._form = _core.Form.from_matrices(floats(A, "A", 2), floats(b, "b", 1), float(c), rounding_of(A, b))
@@ -72,18 +90,44 @@ class Form:
             from scipy.sparse import csc_matrix
 
             sparse = csc_matrix(sparse, dtype=np.float64)
-        return cls._of(
-            _core.Form.from_structure(
-                floats(b, "b", 1),
-                float(c),
-                _vector(diagonal, "diagonal"),
-                np.empty((0, 0)) if columns is None else np.column_stack([floats(columns, "columns")]),
-                _vector(weights, "weights"),
-                sparse,
-                None if product is None else lambda x: floats(product(np.array(x)), "the product", 1),
-                _vector(product_diagonal, "product_diagonal"),
-            )
+        return cls._from_parts(
+            floats(b, "b", 1),
+            float(c),
+            _vector(diagonal, "diagonal"),
+            np.empty((0, 0)) if columns is None else np.column_stack([floats(columns, "columns")]),
+            _vector(weights, "weights"),
+            sparse,
+            None if product is None else partial(_product_of, product),
+            _vector(product_diagonal, "product_diagonal"),
         )
+
+    @classmethod
+    def _from_parts(cls, *parts: Any) -> Form:
+        form = cls._of(_core.Form.from_structure(*parts))
+        if any(map(callable, parts)):
+            form._recipe = cls._from_parts, tuple(part.copy() if hasattr(part, "copy") else part for part in parts)
+        return form
+
+    @classmethod
+    def _from_terms(cls, terms: list[Form], weights: list[float]) -> Form:
+        form = cls._of(_core.Form.sum([core_form(term) for term in terms], np.array(weights)))
+        if any(term._recipe for term in terms):
+            form._recipe = cls._from_terms, ([term._plain() for term in terms], weights)
+        return form
+
+    @classmethod
+    def _from_snapshot(cls, snapshot: bytes) -> Form:
+        return cls._of(_core.Form.from_snapshot(snapshot))
+
+    def _plain(self) -> Form:
+        """The same A, b and c, for a result to hold without keeping the draws in memory."""
+        return self if self._recipe else self._of(self._form.without_spare_draws())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A lambda cannot be pickled. The snapshot then spells its matrix out.
+        if self._recipe and all(_can_pickle(part) for part in self._recipe[1] if callable(part)):
+            return self._recipe
+        return self._from_snapshot, (self._form.snapshot(),)
 
     @classmethod
     def load(cls, path: PathLike) -> Form:
@@ -154,10 +198,10 @@ class Form:
         return self._form.restricted(floats(attributions, "the attributions", 2).T).best_convex_weights()
 
     def __add__(self, other: Form) -> Form:
-        return self._of(_core.Form.sum([self._form, core_form(other)], np.ones(2)))
+        return self._from_terms([self, other], [1.0, 1.0])
 
     def __mul__(self, factor: float) -> Form:
-        return self._of(_core.Form.sum([self._form], np.array([float(factor)])))
+        return self._from_terms([self], [float(factor)])
 
     __rmul__ = __mul__
 
@@ -173,7 +217,22 @@ def core_form(form: object) -> _core.Form:
 
 def incompatibility(first: Form, second: Form, *, negligible: float = 0.02) -> _core.Incompatibility:
     """The least total regret that any one attribution leaves on two metrics, with its modes, frontier and verdict."""
-    return _core.assess(core_form(first), core_form(second), negligible)
+    found = _core.assess(core_form(first), core_form(second), negligible)
+    vars(found)["_forms"] = first._plain(), second._plain()
+    return found
+
+
+def _restore_incompatibility(first: Form, second: Form, sampled_fields: tuple[Any, ...]) -> _core.Incompatibility:
+    found = _core.restore_finding(first._form, second._form, sampled_fields)
+    vars(found)["_forms"] = first, second
+    return found
+
+
+def _reduce_incompatibility(found: Any) -> tuple[Any, ...]:
+    return _restore_incompatibility, (*found._forms, found._sampled_fields())
+
+
+copyreg.pickle(_core.Incompatibility, _reduce_incompatibility)
 
 
 def set_index(forms: Iterable[Form]) -> float:

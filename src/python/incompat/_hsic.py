@@ -34,6 +34,14 @@ class Hsic:
     ) -> None:
         x, y = _columns(inputs, "inputs"), _columns(outputs, "outputs")
         self._hsic = _core.Hsic(x, y, kernel, input_width, centred, output_width)
+        # Copies, since the caller may change its arrays before this is pickled.
+        self._arguments = (x.copy(), y.copy(), kernel, input_width, centred, self.output_width)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._arguments
+
+    def __setstate__(self, arguments: Any) -> None:
+        self._hsic, self._arguments = _core.Hsic(*arguments), arguments
 
     def _warn(self) -> None:
         if warning := self._hsic.warning():
