@@ -32,3 +32,5 @@ if(INCOMPAT_SANITIZE)
   set_property(SOURCE ${parsers} TARGET_DIRECTORY incompat_core APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
   set_property(SOURCE ${parsers} TARGET_DIRECTORY incompat_core PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 endif()
+
+add_subdirectory(release)

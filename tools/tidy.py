@@ -29,6 +29,8 @@ def main() -> int:
     jobs: dict[str, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file, flags = entry["file"], flags_of(entry["command"])
+        if Path(file).is_relative_to(ROOT / "tests/release/frozen"):
+            continue
         is_core = "incompat_core.dir" in entry["command"]
         if file.endswith("cmake_pch.hxx.cxx"):
             subprocess.run(

@@ -1,0 +1,23 @@
+# Programs written against release 0.1.0. They get the public headers alone, as a user's do, and none of our warnings.
+if(INCOMPAT_SANITIZE)
+  return()
+endif()
+
+function(released_program name source)
+  add_executable(release_${name} frozen/${source})
+  target_link_libraries(release_${name} PRIVATE ${ARGN})
+  target_compile_options(release_${name} PRIVATE -O0)
+endfunction()
+
+released_program(function examples/cpp/function.cpp incompat::core)
+released_program(api api.cpp incompat::core)
+if(TARGET incompat::torch)
+  released_program(model_file examples/cpp/model_file.cpp incompat::torch)
+  released_program(paper_tables examples/paper_tables.cpp incompat::torch fmt::fmt)
+  target_link_libraries(release_api PRIVATE incompat::torch)
+  target_compile_definitions(release_api PRIVATE WITH_TORCH)
+endif()
+if(TARGET incompat::onnx)
+  target_link_libraries(release_api PRIVATE incompat::onnx)
+  target_compile_definitions(release_api PRIVATE WITH_ONNX)
+endif()

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.24)
+project(example LANGUAGES CXX)
+
+if(INCOMPAT_SOURCE)
+  add_subdirectory(${INCOMPAT_SOURCE} incompat EXCLUDE_FROM_ALL)
+else()
+  find_package(incompat REQUIRED)
+endif()
+
+add_executable(function function.cpp)
+target_link_libraries(function PRIVATE incompat::core)
+
+if(TARGET incompat::torch)
+  add_executable(model_file model_file.cpp)
+  target_link_libraries(model_file PRIVATE incompat::torch)
+endif()

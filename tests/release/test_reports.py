@@ -1,0 +1,112 @@
+"""The release's reports, made anew. Keys and lines may be added, but none may go or change."""
+
+import gzip
+import json
+import re
+from decimal import Decimal
+
+import pytest
+
+from . import calls
+
+NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
+
+# Other CPUs sum in other orders. The digit model is float32, and the statistics amplify its rounding.
+TOLERANCES = {"tool_report": 1e-3, "tool_evaluate": 1e-3, "python_report": 1e-8, "tool_analyze": 1e-8}
+
+
+def is_close(found, released, tolerance, scale=0):
+    """Near 0, where a value is a difference of larger ones, the tolerance is absolute."""
+    return abs(found - released) <= tolerance * max(abs(released), scale, 0.1)
+
+
+def same_sentence(found, released):
+    """Whether the words are equal, and the numbers too, but for a decimal's last digit and for rounding around 0."""
+    found, released = NUMBER.split(found), NUMBER.split(released)
+    if found[::2] != released[::2]:
+        return False
+    for new, old in zip(map(Decimal, found[1::2]), map(Decimal, released[1::2]), strict=True):
+        last_digit = Decimal(10) ** old.as_tuple().exponent
+        if abs(new - old) > max(last_digit if last_digit < 1 else 0, 1e-12):
+            return False
+    return True
+
+
+def is_number(value):
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def differences(found, released, tolerance, path="", scale=0):
+    """Each place where `found` lacks something of `released`, or has another value."""
+    if isinstance(released, dict) and isinstance(found, dict):
+        for key, value in released.items():
+            if key not in found:
+                yield f"{path}/{key} is missing"
+            elif key in ("beta1", "beta2"):  # an eigenvector's sign is arbitrary, so only their product keeps its own
+                sign = -1 if sum(found[beta] * released[beta] for beta in ("beta1", "beta2")) < 0 else 1
+                yield from differences(sign * found[key], value, tolerance, f"{path}/{key}", abs(released["beta1"]))
+            elif f"{path}/{key}" != "/report/settings/version":
+                yield from differences(found[key], value, tolerance, f"{path}/{key}")
+    elif isinstance(released, list) and isinstance(found, list):
+        if len(found) != len(released):
+            yield f"{path} has {len(found)} items, and had {len(released)}"
+            return
+        largest = max((abs(item) for item in released if is_number(item)), default=0)
+        for i, (new, old) in enumerate(zip(found, released, strict=True)):
+            yield from differences(new, old, tolerance, f"{path}/{i}", largest)
+    elif not same_value(found, released, tolerance, scale):
+        yield f"{path} is {found!r}, and was {released!r}"
+
+
+def same_value(found, released, tolerance, scale):
+    if isinstance(released, float) and is_number(found):
+        return is_close(found, released, tolerance, scale)
+    if isinstance(released, str) and isinstance(found, str):
+        return same_sentence(found, released)
+    return type(found) is type(released) and found == released
+
+
+def missing_lines(found, released):
+    """The released lines that are not found in their order. A column's width follows its digits, so it may vary."""
+    found, released = ([re.sub(" {2,}", "  ", line) for line in text.splitlines()] for text in (found, released))
+    for line in filter(None, released):
+        place = next((i for i, new in enumerate(found) if same_sentence(new, line)), None)
+        if place is None:
+            yield line
+        else:
+            del found[: place + 1]
+
+
+def forget_arbitrary_bases(report):
+    """Modes that share an eigenvalue can be any basis of their space. Their band holds what does not depend on it."""
+    for modes in (pair["modes"] for entry in report["inputs"] for pair in entry.get("pairs", [])):
+        for mode in modes:
+            if sum(abs(mode["mu"] - other["mu"]) < 1e-7 for other in modes) > 1:
+                del mode["beta1"], mode["beta2"], mode["contribution"]
+
+
+@pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
+def test_a_report_and_its_text_are_as_released(call):
+    data, text = call()
+    released = json.loads(gzip.decompress((calls.STORED / f"{call.__name__}.json.gz").read_bytes()))
+    forget_arbitrary_bases(released["report"])
+    changed = list(differences(data, released, TOLERANCES[call.__name__]))
+    assert not changed, "\n".join(changed[:40])
+    lost = list(missing_lines(text, (calls.STORED / f"{call.__name__}.txt").read_text()))
+    assert not lost, "\n".join(["These lines are missing:", *lost, "from:", text])
+
+
+@pytest.mark.parametrize(
+    "found",
+    [{}, {"a": [1.01, 2, "0.25 of 7"]}, {"a": [1.0, 2.0, "0.25 of 7"]}, {"a": [None, 2, "0.25 of 7"]}, {"a": [1.0, 2]}]
+    + [{"a": [1.0, 2, text]} for text in ("0.27 of 7", "0.25 of 8", "0.25 in 7")],
+)
+def test_the_comparison_sees_a_change(found):
+    released = {"a": [1.0, 2, "0.25 of 7"]}
+    assert len(list(differences(found, released, 1e-3))) == 1
+    assert not list(differences({"a": [1.0001, 2, "0.26 of 7"], "added": 1}, released, 1e-3))
+
+
+def test_the_comparison_sees_a_lost_or_moved_line():
+    assert list(missing_lines("one\nadded\ntwo\n", "one\ntwo\nthree\n")) == ["three"]
+    assert list(missing_lines("two\none\n", "one\ntwo\n")) == ["two"]
