@@ -1,3 +1,8 @@
+// The vectors and matrices of the whole library, which are Eigen's.
+//
+//     incompat::Vector attribution{{0.5, -1.0, 2.0}};
+//     incompat::Rows batch = incompat::Rows::Zero(8, attribution.size());
+//     batch.row(0) = attribution;
 #pragma once
 
 #include <Eigen/Core>

@@ -42,7 +42,7 @@ ExtremeModes extreme_modes(const Split& split) {
   // Spectra needs a definite right side, and does not check it.
   if (sum.rank() != d || d <= kSubspace) return result;
 
-  Operator left{&A, 1 / A.size(), &sum};
+  Operator left{&A, 1 / A.trace_or_one(), &sum};
   Operator right{&A, 0, &sum};
   Spectra::SymGEigsSolver<Operator, Operator, Spectra::GEigsMode::RegularInverse> solver(left, right, kSought,
                                                                                          kSubspace);
@@ -52,11 +52,12 @@ ExtremeModes extreme_modes(const Split& split) {
   } catch (const std::runtime_error&) {
     return result;  // a breakdown is reported like any other failure to converge
   }
+  // Spectra may return a vector that has not converged, or the same one twice, so each is checked here.
   const Matrix found = solver.eigenvectors();
   for (Index k = 0; k < found.cols(); ++k) {
     const Vector v = found.col(k) / std::sqrt(sum.energy(found.col(k)));
     const Vector image = sum.apply(v);
-    const double residual = ((A.apply(v) - A.energy(v) * image) / A.size()).norm();
+    const double residual = ((A.apply(v) - A.energy(v) * image) / A.trace_or_one()).norm();
     const bool independent = (result.vectors.transpose() * image).norm() < 1e-6;
     if (!(residual <= 1e-8 * image.norm()) || !independent) continue;
     result.vectors.conservativeResize(Eigen::NoChange, result.vectors.cols() + 1);

@@ -33,45 +33,66 @@ double resolution_for(const SampledForm& first, const SampledForm& second) {
   return std::max({1e-7, 3 * std::sqrt(variance), 16 * cutoff});
 }
 
-/// Every statistic that gets corrected, as one row of numbers for a pair of forms.
+/// The jackknife treats all statistics alike, so those of one pair of forms are laid out as one row of numbers. These
+/// are their columns. A ratio has two, since its parts are corrected apart.
+namespace column {
+
+struct OfRatio {
+  Index numerator;
+  Index denominator;
+};
+
+constexpr Index kIndex = 0;
+constexpr OfRatio kRelative{1, 2};
+constexpr OfRatio kPattern{3, 4};
+
+/// At each form's optimum, the other form's regret over its gain.
+constexpr std::array<OfRatio, 2> kGainLost{{{5, 7}, {6, 8}}};
+
+/// Each point of the frontier has a score on each form. The bands' contributions follow the last point.
+constexpr Index of_score(Index point, int which) { return 9 + 2 * point + which; }
+
+}  // namespace column
+
+/// Measures pairs of forms at the frontier's weights and in the bands of one whole pair, so that their rows compare.
 class Statistics {
  public:
-  enum Column : std::uint8_t {
-    kIndex,
-    kRelative,
-    kPattern = kRelative + 2,
-    kRegretAtEnd = kPattern + 2,
-    kGain = kRegretAtEnd + 2,
-    kFrontier = kGain + 2,
-  };
-
   Statistics(const Split& whole, const std::vector<Band>& bands) {
-    const double size1 = curvature_of(whole.form(0)).size();
-    const double size2 = curvature_of(whole.form(1)).size();
+    const double trace1 = curvature_of(whole.form(0)).trace_or_one();
+    const double trace2 = curvature_of(whole.form(1)).trace_or_one();
     for (int step = -kFrontierSteps - 1; step <= kFrontierSteps + 1; ++step) {
       double balance = 1 / (1 + std::exp(-kFrontierStep * step));
       if (std::abs(step) > kFrontierSteps) balance = step < 0 ? 0 : 1;
       balances.push_back(balance);
-      weights.push_back({balance / size1, (1 - balance) / size2});
+      weights.push_back({balance / trace1, (1 - balance) / trace2});
     }
+    // Leaving a group out moves the eigenvalues, so a mode is given to a band by its value and not by its position.
+    // The borders lie halfway between neighbouring bands, on a log scale.
     const auto lambda = [&](Index k) { return whole.a()[k] / whole.e()[k]; };
     for (std::size_t i = 1; i < bands.size(); ++i) {
       borders_.push_back(std::sqrt(lambda(bands[i].first_mode - 1) * lambda(bands[i].first_mode)));
     }
   }
 
-  [[nodiscard]] Index first_band() const { return kFrontier + 2 * std::ssize(weights); }
+  [[nodiscard]] Index first_band() const { return column::of_score(std::ssize(weights), 0); }
 
   [[nodiscard]] Vector of(const Split& split) const {
     Vector row = Vector::Zero(first_band() + std::ssize(borders_) + 1);
+    const auto put = [&](column::OfRatio columns, Ratio ratio) {
+      row[columns.numerator] = ratio.numerator;
+      row[columns.denominator] = ratio.denominator;
+    };
     const Vector contributions = split.contributions();
-    const Ratio relative = split.relative();
-    const Ratio pattern = split.pattern();
-    row.head(kFrontier) << contributions.sum(), relative.above, relative.below, pattern.above, pattern.below,
-        split.regrets({1, 0})[1], split.regrets({0, 1})[0], split.form(1).gain(), split.form(0).gain();
-    for (Index i = 0; i < std::ssize(weights); ++i) {
-      const auto regrets = split.regrets(weights[i]);
-      row.segment(kFrontier + 2 * i, 2) << split.form(0).minimum() + regrets[0], split.form(1).minimum() + regrets[1];
+    row[column::kIndex] = contributions.sum();
+    put(column::kRelative, split.relative());
+    put(column::kPattern, split.pattern());
+    put(column::kGainLost[0], {split.regrets({1, 0})[1], split.form(1).gain()});
+    put(column::kGainLost[1], {split.regrets({0, 1})[0], split.form(0).gain()});
+    for (Index point = 0; point < std::ssize(weights); ++point) {
+      const auto regrets = split.regrets(weights[point]);
+      for (const int which : {0, 1}) {
+        row[column::of_score(point, which)] = split.form(which).minimum() + regrets.at(which);
+      }
     }
     for (Index k = 0; k < contributions.size(); ++k) {
       if (contributions[k] == 0) continue;
@@ -98,25 +119,28 @@ Verdict verdict_of(const Estimate& relative, const Estimate& pattern, bool thin,
   return detected ? Verdict::kNegligible : Verdict::kNoneDetected;
 }
 
+/// The map is a product of two estimates. Taken from the same draws, their noise would meet and add a bias, so each
+/// half's tension is multiplied by the other half's gap.
 Vector map_from_halves(const SampledForm& first, const SampledForm& second, const Split& whole) {
   const Split one(half_of(first, 0), half_of(second, 0), whole);
   const Split other(half_of(first, 1), half_of(second, 1), whole);
-  return (one.pull().cwiseProduct(other.gap()) + other.pull().cwiseProduct(one.gap())) / 2;
+  return (one.tension().cwiseProduct(other.gap()) + other.tension().cwiseProduct(one.gap())) / 2;
 }
 
 void add_estimates(Finding& finding, const Matrix& pseudo) {
-  const auto ratio = [&](Index column) { return ratio_of(pseudo.col(column), pseudo.col(column + 1)); };
-  const Estimate index = mean_of(pseudo.col(Statistics::kIndex));
+  const auto ratio = [&](column::OfRatio columns) {
+    return ratio_of(pseudo.col(columns.numerator), pseudo.col(columns.denominator));
+  };
+  const Estimate index = mean_of(pseudo.col(column::kIndex));
   finding.index = index;
-  finding.relative_index = ratio(Statistics::kRelative);
-  finding.pattern_index = ratio(Statistics::kPattern);
+  finding.relative_index = ratio(column::kRelative);
+  finding.pattern_index = ratio(column::kPattern);
   finding.pictures_are_noise = finding.plain.index - index.value > index.value;
   for (const int which : {0, 1}) {
-    const double gain = pseudo.col(Statistics::kGain + which).mean();
+    const double regret = pseudo.col(column::kGainLost.at(which).numerator).mean();
+    const double gain = pseudo.col(column::kGainLost.at(which).denominator).mean();
     auto& kept = finding.gain_kept.at(which);
-    kept = kept && gain > 0
-               ? std::optional(std::min(1.0, 1 - pseudo.col(Statistics::kRegretAtEnd + which).mean() / gain))
-               : std::nullopt;
+    kept = kept && gain > 0 ? std::optional(std::min(1.0, 1 - regret / gain)) : std::nullopt;
   }
 }
 
@@ -143,6 +167,7 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
   const bool thin = is_thin(first) || is_thin(second);
   const std::vector<int> groups = groups_to_leave_out(std::array{first, second});
   if (!groups.empty()) {
+    // Each row is first measured without one group, and each column is then turned into pseudo-values.
     Matrix pseudo(std::ssize(groups), plain.size());
     for (Index k = 0; k < pseudo.rows(); ++k) {
       pseudo.row(k) = statistics.of(Split(without_group(first, groups[k]), without_group(second, groups[k]), *whole));
@@ -164,11 +189,13 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
 
   for (Index i = 0; i < std::ssize(statistics.weights); ++i) {
     const Weights weights = statistics.weights[i];
-    const Index at = Statistics::kFrontier + 2 * i;
+    const auto scores_in = [i](const Vector& row) {
+      return std::array{row[column::of_score(i, 0)], row[column::of_score(i, 1)]};
+    };
     finding.frontier.push_back({.balance = statistics.balances[i],
                                 .weight = weights.first / (weights.first + weights.second),
-                                .scores = {plain[at], plain[at + 1]},
-                                .corrected = {corrected[at], corrected[at + 1]}});
+                                .scores = scores_in(plain),
+                                .corrected = scores_in(corrected)});
   }
   const Vector bands = corrected.segment(statistics.first_band(), std::ssize(finding.bands));
   finding.corrected_contributions.assign(bands.begin(), bands.end());

@@ -9,6 +9,9 @@ namespace {
 using detail::require;
 using detail::Split;
 
+/// A vector from an iteration is not exactly in a null space. Below this share of the trace, it counts as in it.
+constexpr double kFlatShare = 1e-12;
+
 /// From the two curvatures along a vector, and the positions of the two optima on it.
 Mode mode_of(double a, double e, double first_optimum, double second_optimum, double contribution) {
   const double length = std::sqrt(a + e);
@@ -35,7 +38,7 @@ Mode mode_along(const Split& split, Eigen::Ref<Vector> v) {
   const auto curvature = [&](int which) {
     const detail::Curvature& A = detail::curvature_of(split.form(which));
     const double energy = A.energy(v);
-    return energy > 1e-12 * A.size() ? energy : 0;
+    return energy > kFlatShare * A.trace_or_one() ? energy : 0;
   };
   const double a = curvature(0);
   const double e = curvature(1);
@@ -56,7 +59,7 @@ Incompatibility::Incompatibility(std::shared_ptr<const Split> split)
     : index(split->contributions().sum()),
       relative_index(split->relative().value()),
       pattern_index(split->pattern().value()),
-      feature_map(split->pull().cwiseProduct(split->gap())),
+      feature_map(split->tension().cwiseProduct(split->gap())),
       solver(split->solver()),
       converged(split->converged()),
       split_(std::move(split)) {

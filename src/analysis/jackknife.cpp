@@ -11,6 +11,7 @@ namespace {
 /// t^2 / (K (K - 1)), which turns a sum of squared deviations into a squared half-width.
 double width_factor(Index count) {
   const auto n = static_cast<double>(count);
+  // The quantile is found by iteration, and nearly every call asks for the same one.
   thread_local std::pair<Index, double> last{0, 0};
   if (last.first != count) last = {count, quantile(boost::math::students_t(n - 1), 0.975)};
   return last.second * last.second / (n * (n - 1));
@@ -39,16 +40,17 @@ Estimate mean_of(const Vector& values) {
   return {mean, mean - reach, mean + reach};
 }
 
-Estimate ratio_of(const Vector& above, const Vector& below) {
-  if (above.isZero(0)) return {};
-  if (!(below.mean() > 0)) return {0, 0, 1};
-  const Vector top = above / below.mean();
-  const Vector bottom = (below / below.mean()).array() - 1;
+Estimate ratio_of(const Vector& numerator, const Vector& denominator) {
+  if (numerator.isZero(0)) return {};
+  if (!(denominator.mean() > 0)) return {0, 0, 1};
+  const Vector top = numerator / denominator.mean();
+  const Vector bottom = (denominator / denominator.mean()).array() - 1;
   const double ratio = top.mean();
   const double factor = width_factor(top.size());
+  // The squared half-width of the denominator's interval, as a share of its mean. From 1 on, that interval holds 0.
   const double doubt = factor * bottom.squaredNorm();
   if (doubt >= 1) return {std::clamp(ratio, -1.0, 1.0), std::clamp(ratio, -1.0, 0.0), 1};
-  // The interval holds the r for which mean(above - r below) cannot be told from 0: a quadratic in r - ratio.
+  // The interval holds the r for which mean(numerator - r denominator) cannot be told from 0: a quadratic in r - ratio.
   const Vector residual = (top.array() - ratio).matrix() - ratio * bottom;
   const double slope = factor * residual.dot(bottom);
   const double reach = std::sqrt(slope * slope + (1 - doubt) * factor * residual.squaredNorm());

@@ -17,6 +17,6 @@ namespace incompat::detail {
 
 /// The ratio of two means that is known to lie in [0, 1], with Fieller's interval. That is all of [0, 1] when the
 /// denominator cannot be told from 0.
-[[nodiscard]] Estimate ratio_of(const Vector& above, const Vector& below);
+[[nodiscard]] Estimate ratio_of(const Vector& numerator, const Vector& denominator);
 
 }  // namespace incompat::detail

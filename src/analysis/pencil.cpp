@@ -5,19 +5,19 @@
 namespace incompat::detail {
 namespace {
 
-Stack balanced(const DenseCurvature& A1, const DenseCurvature& A2, double size1, double size2) {
+Stack balanced(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2) {
   Stack stack;
-  stack.add(A1, 1 / size1);
-  stack.add(A2, 1 / size2);
+  stack.add(A1, 1 / trace1);
+  stack.add(A2, 1 / trace2);
   return stack;
 }
 
 }  // namespace
 
-Pencil::Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double size1, double size2) {
-  if (!solve_by_matrices(A1, A2, size1, size2)) solve_by_roots(A1, A2, size1, size2);
-  first_ *= size1;
-  second_ *= size2;
+Pencil::Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2) {
+  if (!solve_by_matrices(A1, A2, trace1, trace2)) solve_by_roots(A1, A2, trace1, trace2);
+  first_ *= trace1;
+  second_ *= trace2;
 }
 
 void Pencil::clear_null_modes(Index rank1, Index rank2) {
@@ -31,14 +31,14 @@ void Pencil::clear_null_modes(Index rank1, Index rank2) {
 
 /// The quick way: whiten by the sum's Cholesky factor, and diagonalise what becomes of A1. Its eigenvalues have an
 /// absolute error, so it declines when one of them comes too near 0 or 1 to keep ten digits.
-bool Pencil::solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A2, double size1, double size2) {
-  auto sum = balanced(A1, A2, size1, size2).factor_by_matrix();
+bool Pencil::solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2) {
+  auto sum = balanced(A1, A2, trace1, trace2).factor_by_matrix();
   const Index rank1 = A1.factor().rank();
   const Index rank2 = A2.factor().rank();
   if (!sum || sum->rank() > rank1 + rank2) return false;
   const Index rank = sum->rank();
   const Order kept(sum->order().begin(), sum->order().begin() + rank);
-  const Vector inverse = (std::sqrt(size1) * sum->scale()(kept)).cwiseInverse();
+  const Vector inverse = (std::sqrt(trace1) * sum->scale()(kept)).cwiseInverse();
   auto eigen = std::make_unique<SymmetricEigen>(congruence(
       inverse.asDiagonal() * A1.matrix()(kept, kept) * inverse.asDiagonal(), sum->triangle().leftCols(rank)));
   first_ = eigen->values();
@@ -53,8 +53,8 @@ bool Pencil::solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A
 
 /// The careful way, a cosine-sine decomposition: [R1; R2] = [Q1; Q2] R, and each mode is taken from the singular
 /// values of whichever block is smaller on it, where they keep their digits.
-void Pencil::solve_by_roots(const DenseCurvature& A1, const DenseCurvature& A2, double size1, double size2) {
-  auto [qr, sum] = balanced(A1, A2, size1, size2).factor_by_roots();
+void Pencil::solve_by_roots(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2) {
+  auto [qr, sum] = balanced(A1, A2, trace1, trace2).factor_by_roots();
   const Matrix Q = qr.Q(sum.rank());
   const RightSingular cosines = right_singular(Q.topRows(A1.factor().rank()));
   first_ = cosines.values.reverse().cwiseAbs2();

@@ -8,13 +8,13 @@ namespace incompat::detail {
 
 /// A basis V of range(A1 + A2) in which two dense semi-definite matrices are both diagonal:
 ///
-///     V' A1 V = diag(first),    V' A2 V = diag(second),    first / size1 + second / size2 = 1.
+///     V' A1 V = diag(first),    V' A2 V = diag(second),    first / trace1 + second / trace2 = 1.
 ///
-/// Dividing by the sizes keeps one matrix from rounding the other away. The ranks, and no threshold, decide which
+/// Dividing by the traces keeps one matrix from rounding the other away. The ranks, and no threshold, decide which
 /// entries are 0. Modes are ordered by first / second.
 class Pencil {
  public:
-  Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double size1, double size2);
+  Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
 
   [[nodiscard]] const Vector& first() const { return first_; }
   [[nodiscard]] const Vector& second() const { return second_; }
@@ -29,8 +29,8 @@ class Pencil {
   [[nodiscard]] Vector covector(const Vector& y) const;
 
  private:
-  bool solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A2, double size1, double size2);
-  void solve_by_roots(const DenseCurvature& A1, const DenseCurvature& A2, double size1, double size2);
+  bool solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
+  void solve_by_roots(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
   void clear_null_modes(Index rank1, Index rank2);
   [[nodiscard]] Vector rotate(const Vector& x, Transposed transposed) const;
 

@@ -6,6 +6,13 @@
 namespace incompat::detail {
 namespace {
 
+/// A gain is a square, so this share of it is a relative error of 1e-11 in the optimum: about what a solve leaves
+/// behind when the true optimum is constant, and so has no pattern.
+constexpr double kRoundingOfGain = 1e-22;
+
+/// 1' A 1 sums d^2 entries that may cancel, so it is never trusted below this share of the trace.
+constexpr double kRoundingOfLevel = 1e-13;
+
 /// What is left of a form once it is minimised over added multiples of 1.
 struct Pattern {
   double level = 0;  ///< 1' A 1, or 0 when the form ignores the level
@@ -17,16 +24,17 @@ struct Pattern {
 Pattern pattern_of(const QuadraticForm& form) {
   const Curvature& A = curvature_of(form);
   const Vector ones = Vector::Ones(A.dimension());
-  Pattern pattern{A.energy(ones), A.trace(), form.gain(), std::max(A.cutoff(), 1e-13)};
+  Pattern pattern{A.energy(ones), A.trace(), form.gain(), std::max(A.cutoff(), kRoundingOfLevel)};
   if (pattern.level <= pattern.tolerance * A.trace()) {
     pattern.level = 0;
     return pattern;
   }
+  // Minimising over the level turns A into A - (A 1)(A 1)' / (1' A 1). Its trace and gain follow without forming it.
   const Vector along = A.apply(ones);
   pattern.trace -= (along / std::sqrt(pattern.level)).squaredNorm();
   pattern.gain = A.energy(form.optimum() - along.dot(form.optimum()) / pattern.level * ones);
   if (pattern.trace <= 16 * pattern.tolerance * A.trace()) pattern.trace = 0;
-  if (pattern.gain <= 1e-22 * form.gain()) pattern.gain = 0;
+  if (pattern.gain <= kRoundingOfGain * form.gain()) pattern.gain = 0;
   return pattern;
 }
 
@@ -65,11 +73,12 @@ void Split::use(std::shared_ptr<const Pencil> pencil) {
 
 void Split::use_restricted(const DenseCurvature& A1, const DenseCurvature& A2, Subspace space) {
   space_ = std::make_shared<Subspace>(std::move(space));
-  use(std::make_shared<Pencil>(A1, A2, curvature(0).size(), curvature(1).size()));
+  use(std::make_shared<Pencil>(A1, A2, curvature(0).trace_or_one(), curvature(1).trace_or_one()));
 }
 
 void Split::solve_dense() {
-  use(std::make_shared<Pencil>(curvature(0).dense(), curvature(1).dense(), curvature(0).size(), curvature(1).size()));
+  use(std::make_shared<Pencil>(curvature(0).dense(), curvature(1).dense(), curvature(0).trace_or_one(),
+                               curvature(1).trace_or_one()));
 }
 
 bool Split::solve_low_rank() {
@@ -87,6 +96,7 @@ bool Split::solve_low_rank() {
 
 bool Split::reaches_end(int which) const {
   if (invariant_) return true;
+  // The subspace holds the whole null space when it has as many flat modes as the form lacks rank.
   const auto rank = forms_.at(which).rank();
   return rank && ((which == 0 ? a() : e()).array() == 0).count() >= forms_[0].dimension() - *rank;
 }
@@ -110,7 +120,7 @@ Vector Split::contributions(Weights weights) const { return stiffness(weights).c
 
 Ratio Split::relative() const {
   const auto d = static_cast<double>(forms_[0].dimension());
-  const Weights weights{d / curvature(0).size(), d / curvature(1).size()};
+  const Weights weights{d / curvature(0).trace_or_one(), d / curvature(1).trace_or_one()};
   return {contributions(weights).sum(), weights.first * forms_[0].gain() + weights.second * forms_[1].gain()};
 }
 
@@ -124,6 +134,7 @@ Ratio Split::pattern() const {
   const Vector spring = stiffness(weights);
   const Vector ones = coordinates(Vector::Ones(forms_[0].dimension()));
   const double resistance = spring.dot(ones.cwiseAbs2());
+  // A form that ignores the level resists no slide, and then dividing by the resistance would only magnify rounding.
   const double softer = std::min(weights.first * first.level, weights.second * second.level);
   const bool slides = softer > 0 && resistance > std::max(first.tolerance, second.tolerance) * softer;
   const Vector gap = slides ? Vector(x_ - spring.dot(ones.cwiseProduct(x_)) / resistance * ones) : x_;
@@ -153,7 +164,7 @@ std::array<double, 2> Split::regrets(Weights weights) const {
   return regrets;
 }
 
-Vector Split::pull() const {
+Vector Split::tension() const {
   // A Krylov subspace holds the optima, but not their images under A.
   if (solver_ == Solver::kIterative) return curvature(0).apply(forms_[0].optimum() - attribution({}));
   const Vector result = pencil_->covector(stiffness({}).cwiseProduct(x_));

@@ -13,10 +13,10 @@ struct Weights {
 };
 
 struct Ratio {
-  double above = 0;
-  double below = 0;
+  double numerator = 0;
+  double denominator = 0;
 
-  [[nodiscard]] double value() const { return below > 0 ? std::clamp(above / below, 0.0, 1.0) : 0; }
+  [[nodiscard]] double value() const { return denominator > 0 ? std::clamp(numerator / denominator, 0.0, 1.0) : 0; }
 };
 
 /// A pair of forms split into independent one-dimensional conflicts. Along mode k the forms have curvatures a_k and
@@ -39,7 +39,7 @@ class Split {
   /// Whether the limit of all weight on this form is exact, which takes its whole null space.
   [[nodiscard]] bool reaches_end(int which) const;
 
-  /// A1 / size + A2 / size; only for the iterative solver.
+  /// A1 / trace(A1) + A2 / trace(A2); only for the iterative solver.
   [[nodiscard]] const Curvature& balanced_sum() const { return *sum_; }
 
   [[nodiscard]] const Vector& a() const { return pencil_->first(); }
@@ -51,6 +51,8 @@ class Split {
 
   /// Each mode's part of the index of the weighted forms.
   [[nodiscard]] Vector contributions(Weights weights = {}) const;
+
+  /// The index over the two gains, with both forms scaled to equal trace; and the same with each form's level freed.
   [[nodiscard]] Ratio relative() const;
   [[nodiscard]] Ratio pattern() const;
 
@@ -58,14 +60,22 @@ class Split {
   [[nodiscard]] Vector attribution(Weights weights) const;
   [[nodiscard]] std::array<double, 2> regrets(Weights weights) const;
 
-  /// The first optimum minus the second, and A1 (first optimum - joint optimum). Their product is the feature map.
+  /// The first optimum minus the second.
   [[nodiscard]] Vector gap() const { return forms_[0].optimum() - forms_[1].optimum(); }
-  [[nodiscard]] Vector pull() const;
+
+  /// A1 (first optimum - joint optimum): the force with which each form pulls the joint optimum toward its own. Times
+  /// the gap, entry by entry, it is the feature map.
+  [[nodiscard]] Vector tension() const;
 
  private:
   [[nodiscard]] const Curvature& curvature(int which) const { return curvature_of(forms_.at(which)); }
+
+  /// Along each mode the forms act as two springs in a row, whose stiffness is a e / (a + e).
   [[nodiscard]] Vector stiffness(Weights weights) const;
+
+  /// How far the joint optimum lies along each mode, from the second optimum (0) to the first (1).
   [[nodiscard]] Vector share_of_first(Weights weights) const;
+
   void use(std::shared_ptr<const Pencil> pencil);
   void use_restricted(const DenseCurvature& A1, const DenseCurvature& A2, Subspace space);
   void solve_dense();

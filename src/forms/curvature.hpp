@@ -27,7 +27,7 @@ class Curvature {
   [[nodiscard]] double trace() const { return diagonal_.sum(); }
 
   /// The trace, or 1 for a zero matrix: what to divide by to put two forms on one scale.
-  [[nodiscard]] double size() const { return trace() > 0 ? trace() : 1; }
+  [[nodiscard]] double trace_or_one() const { return trace() > 0 ? trace() : 1; }
 
   /// A x.
   [[nodiscard]] virtual Vector apply(const Vector& x) const = 0;

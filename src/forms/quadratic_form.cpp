@@ -21,6 +21,7 @@ QuadraticForm form_of(std::shared_ptr<const Curvature> A, Vector b, double c) {
           std::isfinite(c) ? "b" : "c");
   Vector optimum = A->solve(b, c);
   double minimum = c - A->energy(optimum);
+  // An exact fit leaves c minus a number that equals it but for rounding. A truly negative minimum is kept.
   if (minimum < 0 && -minimum <= 16 * A->cutoff() * c) minimum = 0;
   return solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum);
 }

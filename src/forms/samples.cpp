@@ -62,6 +62,7 @@ class MaskSample final : public Sample {
     const auto n = static_cast<double>(y.size());
     const Index d = masks.columns();
     const Vector b = masks.transposed_times(y) / n;
+    // The cheapest route that fits: G' G by counting bits, then QR in the span of a few rows, then products alone.
     if (d <= kSmallForm || 2 * y.size() >= d)
       return QuadraticForm::from_matrices(masks.gram() / n, b, y.squaredNorm() / n);
     if (y.size() * d <= kMostUnpacked) return QuadraticForm::from_rows(masks.dense(), y);

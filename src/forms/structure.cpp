@@ -25,6 +25,7 @@ void complete_product(StructuredMatrix& parts, Index d) {
     for (Index i = 0; i < d; ++i) parts.product_diagonal[i] = checked_product(parts, Vector::Unit(d, i))[i];
   }
   require(parts.product_diagonal.size() == d, "the product's diagonal needs {} entries.", d);
+  // Symmetry shows as v' M u = u' M v. Two fixed, irregular vectors test it with two products, and with no seed.
   const Vector u = Vector::LinSpaced(d, 1, static_cast<double>(d)).array().sin();
   const Vector v = Vector::LinSpaced(d, 1, static_cast<double>(d)).array().square().cos();
   const Vector Mu = checked_product(parts, u);

@@ -14,7 +14,7 @@ struct Term {
   const QuadraticForm* form;
   double weight;
 
-  [[nodiscard]] double size() const { return weight * curvature_of(*form).trace(); }
+  [[nodiscard]] double trace() const { return weight * curvature_of(*form).trace(); }
 };
 
 struct Solution {
@@ -32,16 +32,19 @@ Solution solve_structured(const std::vector<Term>& terms, const Vector& b, doubl
 
 Solution solve_dense(std::vector<Term> terms, const Vector& b) {
   // Heavy rows first, so that QR does not round the light ones away.
-  std::ranges::stable_sort(terms, std::greater{}, &Term::size);
+  std::ranges::stable_sort(terms, std::greater{}, &Term::trace);
   Stack weighted;
   Stack balanced;
   for (const Term& term : terms) {
     const DenseCurvature& part = curvature_of(*term.form).dense();
     weighted.add(part, term.weight);
-    balanced.add(part, 1 / part.size());
+    balanced.add(part, 1 / part.trace_or_one());
   }
+  // A very light term may be all that fills some direction, which the sum's factor would then take for rounding. So
+  // that factor is trusted only if it has full rank, or if the terms are of like size.
+  constexpr double kLikeSize = 1e-4;
   auto quick = weighted.factor_by_matrix();
-  if (quick && (quick->rank() == b.size() || terms.back().size() >= 1e-4 * terms.front().size())) {
+  if (quick && (quick->rank() == b.size() || terms.back().trace() >= kLikeSize * terms.front().trace())) {
     Vector optimum = quick->solve_root(quick->solve_root_transposed(b));
     return {std::make_shared<DenseCurvature>(weighted.matrix(), std::move(*quick)), std::move(optimum)};
   }

@@ -1,3 +1,11 @@
+// The conflict between sampled forms, with intervals and a verdict.
+//
+//     const incompat::Matrix G = incompat::Matrix::Random(200, 3);
+//     const auto first = incompat::SampledForm::from_draws({.G = G, .y = G.col(0)});
+//     const auto second = incompat::SampledForm::from_draws({.G = G, .y = G.col(1)});
+//     const incompat::Finding finding = incompat::assess(first, second, {.negligible = 0.05});
+//     const std::string verdict = incompat::to_string(finding.verdict);  // "conflict"
+//     const double at_least = finding.index ? finding.index->low : finding.plain.index;
 #pragma once
 
 #include "incompat/analysis/incompatibility.hpp"

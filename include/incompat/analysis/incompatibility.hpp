@@ -1,3 +1,10 @@
+// The conflict between forms that are taken as exact. For sampled forms, see finding.hpp.
+//
+//     const incompat::Matrix A = incompat::Matrix::Identity(2, 2);
+//     const auto first = incompat::QuadraticForm::from_matrices(A, incompat::Vector{{1.0, 0.0}}, 1);
+//     const auto second = incompat::QuadraticForm::from_matrices(A, incompat::Vector{{0.0, 1.0}}, 1);
+//     const auto pair = incompat::incompatibility(first, second);  // pair.index is 1
+//     const incompat::Vector compromise = pair.best_attribution(0.5);  // (0.5, 0.5)
 #pragma once
 
 #include <array>

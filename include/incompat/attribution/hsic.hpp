@@ -1,3 +1,10 @@
+// How an output depends on each input and each set of inputs, for any table of draws.
+//
+//     const incompat::Matrix masks{{0, 0}, {0, 1}, {1, 0}, {1, 1}};
+//     const incompat::Vector exclusive_or{{0.0, 1.0, 1.0, 0.0}};
+//     const incompat::Hsic hsic(masks, exclusive_or);
+//     const incompat::Vector alone = hsic.effects();  // both 0
+//     const double together = hsic.interactions()(0, 1);  // positive
 #pragma once
 
 #include <optional>

@@ -1,3 +1,9 @@
+// Masks, packed as bits.
+//
+//     incompat::BitRows masks(2, 100);
+//     masks.set(0, 7);
+//     masks.set(1, 7);
+//     const incompat::Matrix together = masks.gram();  // together(7, 7) is 2
 #pragma once
 
 #include <bit>

@@ -1,3 +1,10 @@
+// A metric as a quadratic form, from its matrices or from rows.
+//
+//     const incompat::Matrix G{{1, 0}, {0, 1}, {1, 1}};
+//     const incompat::Vector y{{1.0, 2.0, 3.0}};
+//     const auto form = incompat::QuadraticForm::from_rows(G, y);
+//     const incompat::Vector best = form.optimum();  // (1, 2)
+//     const double lost = form.regret(incompat::Vector::Ones(2));  // 2/3
 #pragma once
 
 #include <memory>

@@ -1,3 +1,9 @@
+// Forms that keep their draws, and form files.
+//
+//     const incompat::Matrix G = incompat::Matrix::Random(200, 3);
+//     const auto sampled = incompat::SampledForm::from_draws({.G = G, .y = G.col(0).cwiseAbs()});
+//     incompat::write_form("metric.npz", sampled);
+//     const incompat::Index draws = incompat::read_form("metric.npz").draws();  // 200
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,8 @@
+// Forms with too many features for a dense matrix.
+//
+//     const incompat::Vector ones = incompat::Vector::Ones(100'000);
+//     const auto form = incompat::structured_form({.diagonal = ones, .columns = ones}, ones, 1);  // A = I + 1 1'
+//     const incompat::Vector best = form.optimum();  // each entry is 1 / 100'001
 #pragma once
 
 #include <Eigen/SparseCore>

@@ -1,3 +1,8 @@
+// Arrays, and NumPy's files.
+//
+//     incompat::write_npy("map.npy", {.shape = {2, 3}, .values = incompat::Vector::LinSpaced(6, 0, 5)});
+//     const incompat::Array map = incompat::read_npy("map.npy");
+//     const double corner = map.matrix()(1, 2);  // 5
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,7 @@
+// Models in ONNX files.
+//
+//     const auto model = incompat::load_onnx("model.onnx", {.device = "cpu", .threads = 4});
+//     const incompat::Outputs scores = model->forward({3, 224, 224}, incompat::Rows::Zero(1, 3 * 224 * 224));
 #pragma once
 
 #include <filesystem>

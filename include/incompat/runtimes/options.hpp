@@ -1,3 +1,6 @@
+// Where and how a model file runs: the last argument of load_torchscript and load_onnx.
+//
+//     const incompat::RuntimeOptions options{.device = "cuda:1", .precision = "tf32"};
 #pragma once
 
 #include <optional>

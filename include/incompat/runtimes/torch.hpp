@@ -1,3 +1,8 @@
+// Models in TorchScript files.
+//
+//     incompat::set_torch_threads(4);
+//     const auto model = incompat::load_torchscript("model.pt", {.device = "cpu"});
+//     const incompat::Outputs scores = model->forward({3, 224, 224}, incompat::Rows::Zero(1, 3 * 224 * 224));
 #pragma once
 
 #include <filesystem>
