@@ -12,7 +12,7 @@ namespace incompat::detail {
 namespace {
 
 /// Written only in a new child, which has one thread.
-bool blas_locks_are_stale = false;
+bool blas_locks_are_stale = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 bool runtime_restarts_in_child() { return kmp_get_blocktime != nullptr; }
 

@@ -132,8 +132,8 @@ std::string decode_text(std::string_view bytes) {
 
 std::string base64(std::string_view bytes) {
   namespace iterators = boost::archive::iterators;
-  using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
-  std::string text(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
+  using Digits = iterators::base64_from_binary<iterators::transform_width<std::string_view::const_iterator, 6, 8>>;
+  std::string text(Digits(bytes.begin()), Digits(bytes.end()));
   text.append((4 - text.size() % 4) % 4, '=');
   return text;
 }
