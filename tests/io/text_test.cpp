@@ -1,7 +1,5 @@
 #include "support/text.hpp"
 
-#include <random>
-
 #include "support.hpp"
 
 namespace incompat::test {
@@ -20,9 +18,9 @@ std::string utf16_bytes(std::u16string_view units, bool big_endian) {
   return bytes;
 }
 
-std::string random_bytes(std::mt19937& engine) {
-  std::string bytes(engine() % 24, '\0');
-  for (char& byte : bytes) byte = static_cast<char>(engine());
+std::string random_bytes(Random& random) {
+  std::string bytes(random.below(24), '\0');
+  for (char& byte : bytes) byte = static_cast<char>(random.below(256));
   return bytes;
 }
 
@@ -33,12 +31,12 @@ TEST_CASE("a file's encoding and line ends do not change its text") {
       {"\u0800", u"\u0800"}, {"\uD7FF", u"\uD7FF"}, {"\uE000", u"\uE000"},         {"\uFFFD", u"\uFFFD"},
       {"\uFFFF", u"\uFFFF"}, {"\n,", u"\r\n,"},     {"\U00010000", u"\U00010000"}, {"\U0010FFFF", u"\U0010FFFF"},
       {"\n,", u"\r,"}};
-  std::mt19937 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same cases on every run
+  Random random(1, 0);
   for (int trial = 0; trial < 500; ++trial) {
     std::string text = "id";
     std::u16string units = u"id";
-    for (auto count = engine() % 12; count > 0; --count) {
-      const auto& piece = pieces[engine() % pieces.size()];
+    for (auto count = random.below(12); count > 0; --count) {
+      const auto& piece = pieces[random.below(std::ssize(pieces))];
       text += piece.first;
       units += piece.second;
     }
@@ -70,10 +68,10 @@ TEST_CASE("what is not UTF-8 is Windows-1252") {
 }
 
 TEST_CASE("any bytes become UTF-8") {
-  std::mt19937 engine(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same cases on every run
+  Random random(2, 0);
   for (int trial = 0; trial < 2000; ++trial) {
     for (const char* mark : {"", "\xFF\xFE", "\xFE\xFF"}) {
-      const std::string text = decode_text(mark + random_bytes(engine));
+      const std::string text = decode_text(mark + random_bytes(random));
       CHECK(as_utf8(text) == text);
       CHECK(text.find('\r') == std::string::npos);
     }
@@ -86,9 +84,9 @@ TEST_CASE("base64 is that of RFC 4648") {
     CHECK(base64(std::string_view("foobar", size)) == expected.at(size));
   }
   CHECK(base64("\xFB\xFF\xFE") == "+//+");
-  std::mt19937 engine(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same cases on every run
+  Random random(3, 0);
   for (int trial = 0; trial < 500; ++trial) {
-    const std::string bytes = random_bytes(engine);
+    const std::string bytes = random_bytes(random);
     const std::size_t cut = bytes.size() / 6 * 3;
     CHECK(base64(bytes).size() == (bytes.size() + 2) / 3 * 4);
     CHECK(base64(bytes) == base64(bytes.substr(0, cut)) + base64(bytes.substr(cut)));
