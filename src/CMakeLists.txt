@@ -1,4 +1,4 @@
-set(rooms support io forms analysis model attribution metrics study render)
+set(rooms support io forms analysis sampling model inputs probe attribution metrics study render archive page run)
 list(TRANSFORM rooms APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
@@ -21,9 +21,24 @@ target_link_libraries(incompat_core PUBLIC Eigen3::Eigen
 target_precompile_headers(incompat_core PRIVATE <Eigen/Core> <fmt/format.h> <fmt/ranges.h> <filesystem> <map> <mutex>)
 
 set(scripts dom pictures charts tables pair input dataset main)
-list(TRANSFORM scripts REPLACE "(.+)" "render/page/\\1.js")
+list(TRANSFORM scripts REPLACE "(.+)" "page/assets/\\1.js")
 incompat_embed(incompat_core page_js ${scripts})
-incompat_embed(incompat_core page_css render/page/page.css)
-incompat_embed(incompat_core page_html render/page/page.html)
+incompat_embed(incompat_core page_css page/assets/page.css)
+incompat_embed(incompat_core page_html page/assets/page.html)
+
+# The build fails if a room includes one that it may not.
+file(GLOB_RECURSE checked CONFIGURE_DEPENDS *.cpp *.hpp ../include/*.hpp)
+add_custom_command(
+  OUTPUT rooms.checked
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/check_rooms.cmake
+  COMMAND ${CMAKE_COMMAND} -E touch rooms.checked
+  DEPENDS ${checked} ${PROJECT_SOURCE_DIR}/cmake/check_rooms.cmake
+  COMMENT "Checking what each room includes"
+  VERBATIM)
+add_custom_target(incompat_rooms DEPENDS rooms.checked)
+add_dependencies(incompat_core incompat_rooms)
 
 add_subdirectory(runtimes)
+if(INCOMPAT_TOOL)
+  add_subdirectory(tool)
+endif()

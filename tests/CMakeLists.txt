@@ -1,12 +1,15 @@
 incompat_need(doctest doctest doctest-dev CONFIG)
 
-set(rooms io forms analysis model attribution metrics study)
+set(rooms support io forms analysis probe attribution metrics study run)
+if(TARGET incompat::tool)
+  list(APPEND rooms tool)
+endif()
 list(TRANSFORM rooms APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_executable(core_tests main.cpp ${sources})
 incompat_defaults(core_tests)
 target_include_directories(core_tests PRIVATE .)
-target_link_libraries(core_tests PRIVATE incompat::core doctest::doctest hwy::hwy)
+target_link_libraries(core_tests PRIVATE incompat::core $<TARGET_NAME_IF_EXISTS:incompat::tool> doctest::doctest hwy::hwy)
 target_compile_definitions(core_tests PRIVATE INCOMPAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The tests share their Eigen instantiations, which is most of their compile time.
 set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)

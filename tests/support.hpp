@@ -9,7 +9,7 @@
 #include <incompat/incompat.hpp>
 #include <string>
 
-#include "model/random.hpp"
+#include "sampling/random.hpp"
 
 /// The expression throws InvalidInput, with these words in its message.
 #define CHECK_REFUSED(expression, words) \

@@ -1,8 +1,12 @@
-/// Everything in incompat::core. The model runtimes have headers of their own, in incompat/runtimes/.
+/// Everything in incompat::core. The model runtimes and the tool have headers of their own.
+///
+///     #include <incompat/incompat.hpp>
+///
+///     std::cout << incompat::summary_text(incompat::report(*model, input));
 #pragma once
 
 #include "incompat/analysis/finding.hpp"
 #include "incompat/attribution/hsic.hpp"
 #include "incompat/forms/structured_form.hpp"
-#include "incompat/render/render.hpp"
-#include "incompat/study/report.hpp"
+#include "incompat/render/figure.hpp"
+#include "incompat/run/report.hpp"

@@ -1,11 +1,10 @@
 // What several methods share.
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
+#include "probe/removal.hpp"
 #include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
-
-constexpr Index kOwnGrid = 7;
 
 double filter_weight(double distance, std::string_view filter) {
   if (filter == "bilinear") return std::max(0.0, 1 - std::abs(distance));
@@ -14,7 +13,13 @@ double filter_weight(double distance, std::string_view filter) {
 
 }  // namespace
 
-Option seed_option() { return count_option("seed", "0", "another number gives independent draws", 0); }
+double work_of_samples(const Probe& /*probe*/, const Options& options) { return options.number("samples"); }
+
+Option seed_option() {
+  Option option = count_option("seed", 0, "another number gives independent draws", 0);
+  option.quoted = Option::Quoted::kIfChanged;
+  return option;
+}
 
 std::uint64_t stream_for(const Probe& probe, const Options& options) {
   return probe.stream(fmt::format("{}/{}", options.name(), options.count("seed")));
@@ -51,17 +56,18 @@ Attribution averaged_pixels(const Probe& probe, const Rows& plane) {
 Cells::Cells(const Probe& probe, const Options& options) : probe_(&probe) {
   const Features::Kind kind = probe.features().kind();
   if (!options.is("segments", "off")) {
-    own_.emplace(probe.input(), "slic:" + options.text("segments"));
+    own_ = Features::segments(probe.input(), options.count("segments"));
   } else if (!options.is("grid", "auto")) {
-    own_.emplace(probe.input(), "grid:" + options.text("grid"));
+    own_ = Features::grid(probe.input(), options.grid("grid"));
   } else if (kind == Features::Kind::kPixels ||
              (kind == Features::Kind::kEntries && Geometry(probe.input()).is_image)) {
-    own_.emplace(probe.input(), fmt::format("grid:{}", kOwnGrid));
+    own_ = Features::grid(probe.input(), kUsualGrid);
   }
 }
 
 std::vector<Option> Cells::options(std::vector<Option> more) {
-  more.push_back(text_option("grid", "auto", "N or RxC cells; auto is the run's features, or 7 for pixels"));
+  more.push_back(
+      text_option("grid", "auto", "N or RxC cells; auto is the run's features, or 7 for pixels", Option::Type::kGrid));
   more.push_back(count_option("segments", "off", "about this many SLIC segments in place of a grid"));
   return more;
 }
@@ -74,7 +80,7 @@ Attribution Cells::attribution(const Vector& of_cells) const {
 
 Matrix Cells::centres() const {
   const Geometry geometry(probe_->input());
-  Matrix of_entries(probe_->input().values.size(), 2);
+  Matrix of_entries(geometry.entries(), 2);
   for (Index entry = 0; entry < of_entries.rows(); ++entry) {
     const auto [row, column] = std::ldiv(geometry.pixel_of(entry), geometry.width);
     of_entries.row(entry) << (static_cast<double>(row) + 0.5) / static_cast<double>(geometry.height),

@@ -1,27 +1,32 @@
 // Maps that ignore the model. A method that does no better has shown nothing.
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 
 namespace incompat::detail {
 namespace {
-
-double no_work(const Probe& /*probe*/, const Options& /*options*/) { return 0; }
 
 Attribution uniform(Probe& probe, Options& options) {
   const Vector values = Random(stream_for(probe, options), 0).uniforms(probe.features().count());
   return {values, {probe.features().shape(), values}};
 }
 
+Attribution magnitude(Probe& probe, Options& /*options*/) {
+  return summed(probe, (probe.input().values - probe.baseline()).cwiseAbs());
+}
+
 }  // namespace
 
 Method random_method() {
-  return {{"random", "a control: uniform on [0, 1)", {seed_option()}}, Needs::kOutputs, no_work, uniform};
+  return {.about = {"random", "a control: uniform on [0, 1)", {seed_option()}},
+          .is_control = true,
+          .by_default = true,
+          .run = uniform};
 }
 
 Method input_magnitude_method() {
-  return {
-      {"input_magnitude", "a control: |input - baseline|", {}}, Needs::kOutputs, no_work, [](Probe& probe, Options&) {
-        return summed(probe, (probe.input().values - probe.baseline()).cwiseAbs());
-      }};
+  return {.about = {.name = "input_magnitude", .summary = "a control: |input - baseline|", .needs = {.entries = true}},
+          .is_control = true,
+          .by_default = true,
+          .run = magnitude};
 }
 
 }  // namespace incompat::detail

@@ -1,8 +1,9 @@
-#include "attribution/method.hpp"
-#include "support/text.hpp"
+#include "attribution/common.hpp"
 
 namespace incompat::detail {
 namespace {
+
+constexpr Abilities kNeeds{.gradients = true, .layers = true, .image = true};
 
 using ChannelWeights = Vector (*)(const LayerGradient&, const Options&);
 
@@ -22,8 +23,6 @@ Vector plus_plus_weights(const LayerGradient& layer, const Options& options) {
 
 Attribution class_map(Probe& probe, const Options& options, ChannelWeights weights) {
   const Geometry geometry(probe.input());
-  require(geometry.is_image, "{} needs an image, and the input has shape {}. Use another method, or pass --layout.",
-          options.name(), shape_text(probe.input().shape));
   const LayerGradient layer = probe.layer_gradient(options.is("layer", "auto") ? "" : options.text("layer"));
   Rows map = (weights(layer, options).transpose() * layer.values).reshaped<Eigen::RowMajor>(layer.height, layer.width);
   if (options.is("relu", "yes")) map = map.cwiseMax(0);
@@ -47,18 +46,18 @@ double work(const Probe& /*probe*/, const Options& /*options*/) { return kGradie
 }  // namespace
 
 Method gradcam_method() {
-  return {{"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options()},
-          Needs::kLayers,
-          work,
-          [](Probe& probe, Options& options) { return class_map(probe, options, mean_gradient); }};
+  return {.about = {"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options(), kNeeds},
+          .by_default = true,
+          .work = work,
+          .run = [](Probe& probe, Options& options) { return class_map(probe, options, mean_gradient); }};
 }
 
 Method gradcam_pp_method() {
   std::vector<Option> table = layer_options();
   table.push_back(word_option("reduce", {"sum", "mean"}, "how both sums over positions are taken"));
-  return {{"gradcam_pp", "Grad-CAM++", table}, Needs::kLayers, work, [](Probe& probe, Options& options) {
-            return class_map(probe, options, plus_plus_weights);
-          }};
+  return {.about = {"gradcam_pp", "Grad-CAM++", table, kNeeds},
+          .work = work,
+          .run = [](Probe& probe, Options& options) { return class_map(probe, options, plus_plus_weights); }};
 }
 
 }  // namespace incompat::detail

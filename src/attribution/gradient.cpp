@@ -1,5 +1,5 @@
 // The methods that need one gradient.
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -14,35 +14,52 @@ Attribution saliency(Probe& probe, Options& options) {
       probe, geometry.planes(size).colwise().maxCoeff().reshaped<Eigen::RowMajor>(geometry.height, geometry.width));
 }
 
+Vector times_input(const Probe& probe, const Options& options, const Vector& gradient, const Vector& input) {
+  const Vector factor = options.is("gradient", "signed") ? gradient : gradient.cwiseAbs();
+  return factor.cwiseProduct(input - probe.baseline());
+}
+
 Attribution gradient_input(Probe& probe, Options& options) {
-  const Vector gradient = options.is("gradient", "signed") ? probe.gradient() : probe.gradient().cwiseAbs();
-  return summed(probe, gradient.cwiseProduct(probe.input().values - probe.baseline()));
+  return summed(probe, times_input(probe, options, probe.gradient(), probe.input().values));
+}
+
+/// Each input needs one gradient, so they can share batches.
+void gradient_input_nearby(Probe& probe, const Options& options, Index count, const Probe::Fill& fill,
+                           const Method::Take& take) {
+  Eigen::RowVectorXd moved(probe.input().values.size());
+  probe.gradients_at(count, fill, [&](Index i, const Vector& gradient) {
+    fill(i, moved);
+    take(i, probe.features().sum(times_input(probe, options, gradient, moved.transpose())));
+  });
 }
 
 }  // namespace
 
 Method gradient_method() {
-  return {{"gradient", "the gradient", {}}, Needs::kGradients, one_gradient, [](Probe& probe, Options&) {
-            return summed(probe, probe.gradient());
-          }};
+  return {.about = {.name = "gradient", .summary = "the gradient", .needs = {.gradients = true}},
+          .work = one_gradient,
+          .run = [](Probe& probe, Options&) { return summed(probe, probe.gradient()); }};
 }
 
 Method saliency_method() {
-  return {{"saliency",
-           "the gradient's absolute value",
-           {word_option("channels", {"each", "max"}, "max takes a pixel's largest")}},
-          Needs::kGradients,
-          one_gradient,
-          saliency};
+  return {.about = {.name = "saliency",
+                    .summary = "the gradient's absolute value",
+                    .options = {word_option("channels", {"each", "max"}, "max takes a pixel's largest")},
+                    .needs = {.gradients = true}},
+          .work = one_gradient,
+          .run = saliency};
 }
 
 Method gradient_input_method() {
-  return {{"gradient_input",
-           "(input - baseline) times the gradient",
-           {word_option("gradient", {"signed", "absolute"}, "absolute is what Novello et al. print")}},
-          Needs::kGradients,
-          one_gradient,
-          gradient_input};
+  return {
+      .about = {.name = "gradient_input",
+                .summary = "(input - baseline) times the gradient",
+                .options = {word_option("gradient", {"signed", "absolute"}, "absolute is what Novello et al. print")},
+                .needs = {.gradients = true}},
+      .by_default = true,
+      .work = one_gradient,
+      .run = gradient_input,
+      .run_nearby = gradient_input_nearby};
 }
 
 }  // namespace incompat::detail

@@ -58,10 +58,13 @@ void Hsic::choose_kernel() {
   const Index p = inputs_.rows();
   const auto columns = inputs_.colwise();
   const double noise = 1 / std::sqrt(static_cast<double>(p));
-  constexpr std::string_view kRemedy = "so interactions may be negative and mislead. Centre the kernel (--centre).";
+  const auto warn = [&](std::string_view cause) {
+    caveat_ = phrase("{}, so interactions may be negative and mislead. Centre the kernel ([[centre]]).", cause);
+    warning_ = caveat_.text();
+  };
   if (options_.kernel == InputKernel::kSobolev) {
     require(inputs_.minCoeff() >= 0 && inputs_.maxCoeff() <= 1,
-            "the Sobolev kernel needs inputs from 0 to 1. Scale them, or use their ranks (--ranks).");
+            "the Sobolev kernel needs inputs from 0 to 1. Scale them, or use their ranks ([[ranks]]).");
   }
   if (options_.kernel == InputKernel::kDirac && !options_.centred) {
     // NOLINTNEXTLINE(modernize-use-ranges): Eigen's columns are no range
@@ -71,7 +74,7 @@ void Hsic::choose_kernel() {
   if (binary_) {
     for (auto column : inputs_.colwise()) column = 2 * (column.array() == column.maxCoeff()).cast<double>() - 1;
     if (inputs_.colwise().mean().cwiseAbs().maxCoeff() > 5 * noise) {
-      warning_ = fmt::format("An input does not take its two values equally often, {}", kRemedy);
+      warn("An input does not take its two values equally often");
     }
   } else if (options_.centred) {
     Matrix means(p, inputs_.cols());
@@ -81,10 +84,10 @@ void Hsic::choose_kernel() {
     }
     centring_ = means * means.colwise().mean().cwiseSqrt().cwiseInverse().asDiagonal();
   } else if (options_.kernel == InputKernel::kRbf) {
-    warning_ = fmt::format("A plain RBF kernel does not decompose, {}", kRemedy);
+    warn("A plain RBF kernel does not decompose");
   } else if (std::any_of(columns.begin(), columns.end(),  // NOLINT(modernize-use-ranges)
                          [&](const auto& column) { return distance_from_uniform(column) > 2.5 * noise; })) {
-    warning_ = fmt::format("An input is not uniform on [0, 1], {}", kRemedy);
+    warn("An input is not uniform on [0, 1]");
   }
 }
 

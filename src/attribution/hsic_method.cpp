@@ -1,4 +1,4 @@
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 #include "attribution/output_kernel.hpp"
 #include "incompat/attribution/hsic.hpp"
 
@@ -62,15 +62,18 @@ Method hsic_method() {
   Option width = number_option("width", "auto", "of the output kernel; auto is the median distance; or median_output",
                                1e-300, 1e300);
   width.words.emplace_back("median_output");
-  return {{"hsic", "the dependence between each cell's mask and the output, with all pair interactions",
-           Cells::options({word_option("preset", {"efficient", "accurate"}, "764 or 1,536 masks"),
-                           count_option("samples", "auto", "masks, in place of the preset's", 2),
-                           word_option("sampler", {"lhs", "sobol", "random"}, "where the masks come from"), width,
-                           word_option("divisor", {"squared", "p"}, "(p - 1)^2 or p"),
-                           text_option("masks", "off", "a file of binary masks to use"), seed_option()})},
-          Needs::kOutputs,
-          [](const Probe&, const Options& options) { return static_cast<double>(samples_for(options)); },
-          run};
+  return {.about = {.name = "hsic",
+                    .summary = "the dependence between each cell's mask and the output, with all pair interactions",
+                    .options = Cells::options(
+                        {word_option("preset", {"efficient", "accurate"}, "764 or 1,536 masks"),
+                         count_option("samples", "auto", "masks, in place of the preset's", 2),
+                         word_option("sampler", {"lhs", "sobol", "random"}, "where the masks come from"), width,
+                         word_option("divisor", {"squared", "p"}, "(p - 1)^2 or p"),
+                         text_option("masks", "off", "a file of binary masks to use", Option::Type::kFile),
+                         seed_option()})},
+          .by_default = true,
+          .work = [](const Probe&, const Options& options) { return static_cast<double>(samples_for(options)); },
+          .run = run};
 }
 
 }  // namespace incompat::detail

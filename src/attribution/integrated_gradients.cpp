@@ -1,4 +1,4 @@
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 #include "forms/linalg.hpp"
 
 namespace incompat::detail {
@@ -41,14 +41,15 @@ Attribution run(Probe& probe, Options& options) {
 }  // namespace
 
 Method integrated_gradients_method() {
-  Option steps = count_option("steps", "50", "points on the path", 2);
+  Option steps = count_option("steps", 50, "points on the path", 2);
   steps.high = 4096;
-  return {{"integrated_gradients",
-           "(input - baseline) times the mean gradient on the path between them",
-           {steps, word_option("rule", {"trapezoid", "gauss_legendre"}, "the quadrature")}},
-          Needs::kGradients,
-          [](const Probe&, const Options& options) { return options.number("steps") * kGradientWork; },
-          run};
+  return {.about = {.name = "integrated_gradients",
+                    .summary = "(input - baseline) times the mean gradient on the path between them",
+                    .options = {steps, word_option("rule", {"trapezoid", "gauss_legendre"}, "the quadrature")},
+                    .needs = {.gradients = true}},
+          .by_default = true,
+          .work = [](const Probe&, const Options& options) { return options.number("steps") * kGradientWork; },
+          .run = run};
 }
 
 }  // namespace incompat::detail

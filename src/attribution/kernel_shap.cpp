@@ -1,4 +1,4 @@
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 #include "incompat/forms/quadratic_form.hpp"
 #include "support/limits.hpp"
 
@@ -35,10 +35,10 @@ Attribution run(Probe& probe, Options& options) {
 
   const auto [masks, weights] = coalitions_of(d, budget, stream_for(probe, options));
   if (weights.size() == 0 && budget < 2 * d) {
-    probe.notice(
-        fmt::format("Warning: kernel_shap has {} paired draws for {} features, too few to tell them apart. Raise its "
-                    "samples option.",
-                    budget, d));
+    probe.notice(fmt::format("kernel_shap has {} paired draws for {} features, too few to tell them apart. Raise its "
+                             "samples option.",
+                             budget, d),
+                 Severity::kWarning);
   }
   BitRows kept(masks.rows(), cells.count());
   for (Index i = 0; i < masks.rows(); ++i) masks.for_each_one(i, [&](Index player) { kept.set(i, players[player]); });
@@ -60,14 +60,14 @@ Attribution run(Probe& probe, Options& options) {
 }  // namespace
 
 Method kernel_shap_method() {
-  return {
-      {"kernel_shap", "Shapley values by regression on paired draws; exact when every mask fits the budget",
-       Cells::options({count_option("samples", "1024", "masks", 2),
-                       word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
-                       seed_option()})},
-      Needs::kOutputs,
-      [](const Probe&, const Options& options) { return options.number("samples"); },
-      run};
+  return {.about = {.name = "kernel_shap",
+                    .summary = "Shapley values by regression on paired draws; exact when every mask fits the budget",
+                    .options = Cells::options(
+                        {count_option("samples", 1024, "masks", 2),
+                         word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
+                         seed_option()})},
+          .work = work_of_samples,
+          .run = run};
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,4 @@
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 #include "forms/linalg.hpp"
 #include "incompat/forms/quadratic_form.hpp"
 #include "support/limits.hpp"
@@ -45,8 +45,10 @@ Attribution run(Probe& probe, Options& options) {
   Matrix A = gram(G);
   A.diagonal().array() += options.number("ridge");
   const Vector b = G.transpose() * weights.cwiseSqrt().cwiseProduct(y);
-  if (count < d)
-    probe.notice(fmt::format("Warning: lime has {} draws for {} cells. Raise its samples option.", count, d));
+  if (count < d) {
+    probe.notice(fmt::format("lime has {} draws for {} cells. Raise its samples option.", count, d),
+                 Severity::kWarning);
+  }
   if (options.number("lasso") > 0) return cells.attribution(lasso(A, b, options.number("lasso")));
   return cells.attribution(QuadraticForm::from_matrices(A, b, weights.dot(y.cwiseAbs2())).optimum());
 }
@@ -54,14 +56,15 @@ Attribution run(Probe& probe, Options& options) {
 }  // namespace
 
 Method lime_method() {
-  return {{"lime", "weighted ridge regression of the output on binary masks",
-           Cells::options({count_option("samples", "1024", "masks", 2),
-                           number_option("width", "0.25", "of the kernel on a mask's cosine distance", 1e-6, 1e30),
-                           number_option("ridge", "0.00001", "the penalty on squares, beside the mean loss", 0, 1e30),
-                           number_option("lasso", "0", "the penalty on absolute values", 0, 1e30), seed_option()})},
-          Needs::kOutputs,
-          [](const Probe&, const Options& options) { return options.number("samples"); },
-          run};
+  return {.about = {.name = "lime",
+                    .summary = "weighted ridge regression of the output on binary masks",
+                    .options = Cells::options(
+                        {count_option("samples", 1024, "masks", 2),
+                         number_option("width", 0.25, "of the kernel on a mask's cosine distance", 1e-6, 1e30),
+                         number_option("ridge", 0.00001, "the penalty on squares, beside the mean loss", 0, 1e30),
+                         number_option("lasso", 0, "the penalty on absolute values", 0, 1e30), seed_option()})},
+          .work = work_of_samples,
+          .run = run};
 }
 
 }  // namespace incompat::detail

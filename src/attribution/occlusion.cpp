@@ -1,4 +1,4 @@
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -25,7 +25,7 @@ struct Windows {
 
 Attribution sliding(Probe& probe, const Options& options) {
   const Geometry geometry(probe.input());
-  const Features pixels(probe.input(), "pixels");
+  const Features pixels = Features::pixels(probe.input());
   const Windows down(geometry.height, options);
   const Windows across(geometry.width, options);
   Rows drops = Rows::Zero(geometry.height, geometry.width);
@@ -81,13 +81,15 @@ double work(const Probe& probe, const Options& options) {
 }  // namespace
 
 Method occlusion_method() {
-  return {{"occlusion", "the drop in output when one cell, or a sliding patch, goes to the baseline",
-           Cells::options({count_option("patch", "off", "the side of a sliding patch, in pixels"),
-                           count_option("stride", "auto", "its step; auto is the patch"),
-                           word_option("overlaps", {"mean", "sum"}, "how overlapping patches combine")})},
-          Needs::kOutputs,
-          work,
-          run};
+  return {.about = {.name = "occlusion",
+                    .summary = "the drop in output when one cell, or a sliding patch, goes to the baseline",
+                    .options =
+                        Cells::options({count_option("patch", "off", "the side of a sliding patch, in pixels"),
+                                        count_option("stride", "auto", "its step; auto is the patch"),
+                                        word_option("overlaps", {"mean", "sum"}, "how overlapping patches combine")})},
+          .by_default = true,
+          .work = work,
+          .run = run};
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,4 @@
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 #include "forms/linalg.hpp"
 
 namespace incompat::detail {
@@ -22,7 +22,7 @@ struct Side {
 
 Attribution run(Probe& probe, Options& options) {
   const Geometry geometry(probe.input());
-  const Features pixels(probe.input(), "pixels");
+  const Features pixels = Features::pixels(probe.input());
   options.settle("grid", geometry.is_image || probe.input().shape.size() > 1 ? 7 : geometry.width);
   const Side down(geometry.height, options.count("grid"));
   const Side across(geometry.width, options.count("grid"));
@@ -56,17 +56,19 @@ Attribution run(Probe& probe, Options& options) {
 }  // namespace
 
 Method rise_method() {
-  return {{"rise",
-           "the mean output under smooth random masks, weighted by each pixel's visibility",
-           {count_option("samples", "4000", "masks"),
-            count_option("grid", "auto", "cells on each side before upsampling; auto is 7, or a table's columns"),
-            number_option("p", "0.5", "the chance that a cell is kept", 1e-6, 1),
-            count_option("shift_every", "1", "masks that share a shift"),
-            word_option("divide", {"expected", "observed"}, "by the expected or the observed sum of the masks"),
-            seed_option()}},
-          Needs::kOutputs,
-          [](const Probe&, const Options& options) { return options.number("samples"); },
-          run};
+  return {.about = {.name = "rise",
+                    .summary = "the mean output under smooth random masks, weighted by each pixel's visibility",
+                    .options = {count_option("samples", 4000, "masks"),
+                                count_option("grid", "auto",
+                                             "cells on each side before upsampling; auto is 7, or a table's columns"),
+                                number_option("p", 0.5, "the chance that a cell is kept", 1e-6, 1),
+                                count_option("shift_every", 1, "masks that share a shift"),
+                                word_option("divide", {"expected", "observed"},
+                                            "by the expected or the observed sum of the masks"),
+                                seed_option()},
+                    .needs = {.blending = true}},
+          .work = work_of_samples,
+          .run = run};
 }
 
 }  // namespace incompat::detail

@@ -1,5 +1,5 @@
 // The mean and the variance of the gradient under noise.
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -33,8 +33,8 @@ Attribution smoothgrad(Probe& probe, Options& options) {
 }
 
 std::vector<Option> noise_options() {
-  return {count_option("samples", "80", "noisy copies of the input"),
-          number_option("sigma", "0.2", "the noise's standard deviation", 0, 1e30),
+  return {count_option("samples", 80, "noisy copies of the input"),
+          number_option("sigma", 0.2, "the noise's standard deviation", 0, 1e30),
           word_option("scale", {"range", "absolute"}, "sigma is a share of the input's range, or absolute"),
           seed_option()};
 }
@@ -44,17 +44,22 @@ double work(const Probe& /*probe*/, const Options& options) { return options.num
 }  // namespace
 
 Method smoothgrad_method() {
-  return {{"smoothgrad", "the mean gradient under noise, times (input - baseline)", noise_options()},
-          Needs::kGradients,
-          work,
-          smoothgrad};
+  return {.about = {.name = "smoothgrad",
+                    .summary = "the mean gradient under noise, times (input - baseline)",
+                    .options = noise_options(),
+                    .needs = {.gradients = true}},
+          .by_default = true,
+          .work = work,
+          .run = smoothgrad};
 }
 
 Method vargrad_method() {
-  return {{"vargrad", "the variance of the gradient under noise", noise_options()},
-          Needs::kGradients,
-          work,
-          [](Probe& probe, Options& options) { return averaged(probe, moments_of(probe, options).variance); }};
+  return {.about = {.name = "vargrad",
+                    .summary = "the variance of the gradient under noise",
+                    .options = noise_options(),
+                    .needs = {.gradients = true}},
+          .work = work,
+          .run = [](Probe& probe, Options& options) { return averaged(probe, moments_of(probe, options).variance); }};
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,4 @@
-#include "attribution/method.hpp"
+#include "attribution/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -53,14 +53,17 @@ double work(const Probe& probe, const Options& options) {
 
 Method sobol_method() {
   return {
-      {"sobol", "each cell's total Sobol index, in n (d + 2) passes",
-       Cells::options({count_option("n", "32", "points in each of the two designs", 2),
-                       word_option("sampler", {"sobol", "lhs", "random"}, "where the designs come from"),
-                       word_option("variance", {"both", "first"}, "the designs that estimate the variance"),
-                       text_option("masks", "off", "a file with n masks of design A, then n of B"), seed_option()})},
-      Needs::kOutputs,
-      work,
-      run};
+      .about = {.name = "sobol",
+                .summary = "each cell's total Sobol index, in n (d + 2) passes",
+                .options = Cells::options(
+                    {count_option("n", 32, "points in each of the two designs", 2),
+                     word_option("sampler", {"sobol", "lhs", "random"}, "where the designs come from"),
+                     word_option("variance", {"both", "first"}, "the designs that estimate the variance"),
+                     text_option("masks", "off", "a file with n masks of design A, then n of B", Option::Type::kFile),
+                     seed_option()}),
+                .needs = {.blending = true}},
+      .work = work,
+      .run = run};
 }
 
 }  // namespace incompat::detail

@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 std::int64_t size_of_file(const fs::path& path) {
   std::error_code error;
   const auto status = fs::status(path, error);
-  require(fs::exists(status), "{} does not exist. Check the path.", path.string());
+  if (!fs::exists(status)) refuse(Fault::kOutOfReach, "{} does not exist. Check the path.", path.string());
   require(fs::is_regular_file(status), "{} is not a regular file. Give the path of a file.", path.string());
   return static_cast<std::int64_t>(fs::file_size(path));
 }
@@ -32,7 +32,7 @@ std::string read_part(const fs::path& path, std::int64_t offset, std::int64_t co
   std::string bytes(static_cast<std::size_t>(count), '\0');
   std::ifstream file(path, std::ios::binary);
   file.seekg(offset).read(bytes.data(), count);
-  require(file.good(), "{} cannot be read. Check its permissions.", path.string());
+  if (!file.good()) refuse(Fault::kOutOfReach, "{} cannot be read. Check its permissions.", path.string());
   return bytes;
 }
 
@@ -72,9 +72,22 @@ void Draft::append(std::string_view bytes) {  // NOLINT(readability-make-member-
   }
 }
 
-void Draft::commit(Flush flush) {
+void Draft::finish(Flush flush) {
   check(flush == Flush::kNo || ::fsync(file_) == 0 || errno == EINVAL);
   check(::close(std::exchange(file_, -1)) == 0);
+}
+
+bool Draft::is_draft(const fs::path& path) {
+  const std::string name = path.filename().string();
+  if (!name.starts_with(kPrefix)) return false;
+  const std::vector<std::string> numbers = split(name.substr(kPrefix.size()), '-');
+  return numbers.size() == 3 && std::ranges::all_of(numbers, [](const std::string& number) {
+           return !number.empty() && number.find_first_not_of("0123456789abcdef") == std::string::npos;
+         });
+}
+
+void Draft::commit(Flush flush) {
+  if (file_ >= 0) finish(flush);
   check(::rename(draft_.c_str(), path_.c_str()) == 0);
   draft_.clear();
 }
@@ -83,6 +96,15 @@ void write_file(const fs::path& path, std::string_view bytes, Draft::Flush flush
   Draft draft(path);
   draft.append(bytes);
   draft.commit(flush);
+}
+
+void append_to_file(const fs::path& path, std::string_view bytes) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  std::ofstream file(path, std::ios::binary | std::ios::app);
+  if (!file.write(bytes.data(), std::ssize(bytes)).flush()) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
 }
 
 void prepare_folder(const fs::path& path) {

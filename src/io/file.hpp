@@ -30,11 +30,17 @@ class Draft {
   ~Draft();
 
   void append(std::string_view bytes);
+
+  /// Ends the writing, so that a full disk shows before any of several drafts has replaced its file.
+  void finish(Flush flush);
   void commit(Flush flush = Flush::kYes);
 
-  static constexpr std::string_view kPrefix = ".draft-";
+  /// Whether a file is named as our drafts are. One that a killed run left behind can be removed.
+  [[nodiscard]] static bool is_draft(const std::filesystem::path& path);
 
  private:
+  static constexpr std::string_view kPrefix = ".draft-";
+
   void check(bool succeeded) const;
 
   std::filesystem::path path_;
@@ -43,6 +49,9 @@ class Draft {
 };
 
 void write_file(const std::filesystem::path& path, std::string_view bytes, Draft::Flush flush = Draft::Flush::kYes);
+
+/// Makes the file and its folder if need be.
+void append_to_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Makes the folder and checks that it takes files, so that a long run does not fail at its end.
 void prepare_folder(const std::filesystem::path& path);

@@ -172,8 +172,8 @@ char decimal_mark(const Sections& sections, const std::vector<Column>& columns, 
       }
     }
   }
-  require(doubt.empty(), "{} could have a decimal mark or a thousands mark. Pass --decimal point or --decimal comma.",
-          doubt);
+  require(doubt.empty(),
+          "{} could have a decimal mark or a thousands mark. Pass [[decimal=point]] or [[decimal=comma]].", doubt);
   return '.';
 }
 
@@ -202,7 +202,7 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
       const auto missing = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"};
       require(std::ranges::find(missing, lower(cell)) == missing.end(),
               "the value in {} is missing. Fill it in, or remove the row.", place_of(row, column));
-      refuse("'{}' in {} is not a number. Correct it, or leave the column out with --label-column.", printable(cell),
+      refuse("'{}' in {} is not a number. Correct it, or leave the column out with [[label_column]].", printable(cell),
              place_of(row, column));
     }
   }

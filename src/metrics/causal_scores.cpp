@@ -1,5 +1,5 @@
 // Deletion and Insertion: the area under the output as features move, the most important first.
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -32,27 +32,30 @@ std::vector<Option> curve_options() {
           word_option("output", {"probability", "logit"}, "logit is the model's own output"), seed_option()};
 }
 
-double work(const Probe& probe, const Options& options, const std::string& /*method*/) {
+double work(const Probe& probe, const Options& options, const MethodChoice* /*method*/) {
   return static_cast<double>(steps_for(probe, options));
 }
 
 }  // namespace
 
 ScoreKind deletion_auc_score() {
-  return {{"deletion_auc", "area under the output as features go to the baseline; lower is better", curve_options()},
-          false,
-          work,
-          [](Probe& probe, Options& options, const Scored& scored) {
+  return {.about = {.name = "deletion_auc",
+                    .summary = "area under the output as features go to the baseline; lower is better",
+                    .options = curve_options()},
+          .higher_is_better = false,
+          .work = work,
+          .run = [](Probe& probe, Options& options, const Scored& scored) {
             return area(probe, options, *scored.attribution, true);
           }};
 }
 
 ScoreKind insertion_auc_score() {
-  return {{"insertion_auc", "area under the output as features are added to the baseline; higher is better",
-           curve_options()},
-          true,
-          work,
-          [](Probe& probe, Options& options, const Scored& scored) {
+  return {.about = {.name = "insertion_auc",
+                    .summary = "area under the output as features are added to the baseline; higher is better",
+                    .options = curve_options()},
+          .higher_is_better = true,
+          .work = work,
+          .run = [](Probe& probe, Options& options, const Scored& scored) {
             return area(probe, options, *scored.attribution, false);
           }};
 }

@@ -1,10 +1,11 @@
 // How few features hold an attribution's size.
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
 
-double gini(Vector shares) {
+double gini(const Vector& unsorted) {
+  Vector shares = unsorted;
   std::sort(shares.data(), shares.data() + shares.size());
   const auto d = static_cast<double>(shares.size());
   return shares.dot(Vector::LinSpaced(shares.size(), 1 - d, d - 1)) / d;
@@ -14,22 +15,25 @@ double entropy(const Vector& shares) {
   return 0 - (shares.array() > 0).select(shares.array() * shares.array().log(), 0.0).sum();
 }
 
-Score run(Probe& /*probe*/, Options& options, const Scored& scored) {
+template <double (*Measure)(const Vector&)>
+Score of_shares(Probe& /*probe*/, Options& /*options*/, const Scored& scored) {
   const Vector size = scored.attribution->cwiseAbs();
   if (size.sum() == 0) return {.reason = "the attribution is zero everywhere"};
-  return {.value = options.name() == "entropy" ? entropy(size / size.sum()) : gini(size / size.sum())};
+  return {.value = Measure(size / size.sum())};
 }
-
-double work(const Probe& /*probe*/, const Options& /*options*/, const std::string& /*method*/) { return 0; }
 
 }  // namespace
 
 ScoreKind gini_sparseness_score() {
-  return {{"gini_sparseness", "the Gini index of the absolute values; higher is better", {}}, true, work, run};
+  return {.about = {"gini_sparseness", "the Gini index of the absolute values; higher is better"},
+          .higher_is_better = true,
+          .run = of_shares<gini>};
 }
 
 ScoreKind entropy_score() {
-  return {{"entropy", "of the absolute values' shares, in nats; lower is better", {}}, false, work, run};
+  return {.about = {"entropy", "of the absolute values' shares, in nats; lower is better"},
+          .higher_is_better = false,
+          .run = of_shares<entropy>};
 }
 
 }  // namespace incompat::detail

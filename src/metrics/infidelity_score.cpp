@@ -1,6 +1,6 @@
 // Infidelity as Yeh et al. and Captum define it. The noise is added to raw entries, so it scores gradients and not
 // contributions, and is no form beside the others.
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -25,14 +25,17 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
 }  // namespace
 
 ScoreKind infidelity_score() {
-  return {{"infidelity",
-           "error in predicting the effect of noise added to the input; scores gradients; lower is better",
-           {count_option("samples", "128", "draws"),
-            number_option("sigma", "0.1", "the noise, in the input's units", 1e-30, 1e30),
-            word_option("normalize", {"no", "yes"}, "yes scores the best non-negative multiple"), seed_option()}},
-          false,
-          [](const Probe&, const Options& options, const std::string&) { return options.number("samples"); },
-          run};
+  return {.about = {.name = "infidelity",
+                    .summary =
+                        "error in predicting the effect of noise added to the input; scores gradients; lower is better",
+                    .options = {count_option("samples", 128, "draws"),
+                                number_option("sigma", 0.1, "the noise, in the input's units", 1e-30, 1e30),
+                                word_option("normalize", {"no", "yes"}, "yes scores the best non-negative multiple"),
+                                seed_option()},
+                    .needs = {.entries = true}},
+          .higher_is_better = false,
+          .work = [](const Probe&, const Options& options, const MethodChoice*) { return options.number("samples"); },
+          .run = run};
 }
 
 }  // namespace incompat::detail

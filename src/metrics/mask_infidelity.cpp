@@ -1,5 +1,6 @@
 // How well the sum of an attribution over a set of features predicts the effect of removing, or of keeping, that set.
-#include "metrics/mask_law.hpp"
+#include "metrics/common.hpp"
+#include "sampling/mask_law.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -17,6 +18,24 @@ Vector of_inserting(Probe& probe, const BitRows& sets) {
   return probe.values(sets, probe.features()).array() - probe.base_value();
 }
 
+Planes planes_of(const Probe& probe) {
+  const Features& features = probe.features();
+  require(features.kind() != Features::Kind::kSegments, "patches need a grid, pixels or entries as the features.");
+  if (features.kind() != Features::Kind::kEntries) return {.height = features.shape()[0], .width = features.shape()[1]};
+  const Geometry geometry(probe.input());
+  return {geometry.channels, geometry.height, geometry.width, geometry.channels_last};
+}
+
+std::unique_ptr<MaskLaw> law_for(const Probe& probe, const Options& options) {
+  const Index d = probe.features().count();
+  require(options.is("k", "off") || options.is("patch", "off"), "{}: give k or patch, and not both.", options.name());
+  if (!options.is("patch", "off")) return MaskLaw::patches(planes_of(probe), options.count("patch"));
+  if (options.is("k", "off")) return MaskLaw::independent(d, options.number("p"));
+  require(options.count("k") <= d, "{}: k is {}, and there are {} features. Use at most that.", options.name(),
+          options.count("k"), d);
+  return MaskLaw::of_size(d, options.count("k"));
+}
+
 SampledForm enumerated(Probe& probe, Options& options, const MaskLaw& law, Effects effects) {
   const auto [all, weights] = law.enumerate();
   Order possible;
@@ -30,7 +49,7 @@ SampledForm enumerated(Probe& probe, Options& options, const MaskLaw& law, Effec
 }
 
 SampledForm run(Probe& probe, Options& options, Effects effects) {
-  const auto law = MaskLaw::of(probe, options);
+  const auto law = law_for(probe, options);
   if (options.is("samples", "all")) return enumerated(probe, options, *law, effects);
   const Index d = probe.features().count();
   const Index count = options.count("samples");
@@ -62,27 +81,42 @@ SampledForm run(Probe& probe, Options& options, Effects effects) {
 }
 
 std::vector<Option> mask_options() {
-  return {number_option("p", "0.2", "the chance that a feature is in the set", 1e-9, 1),
+  Option rate = number_option("p", 0.2, "the chance that a feature is in the set", 1e-9, 1);
+  rate.replaced_by = {"k", "patch"};
+  return {rate,
           count_option("k", "off", "exactly this many features, in place of p"),
           count_option("patch", "off", "one square with this side, in features, in place of p"),
           samples_option(true),
           matrix_option(),
-          word_option("sampler", {"auto", "sobol", "random"}, "auto is sobol for up to 64 features that are not inert"),
+          unquoted(word_option("sampler", {"auto", "sobol", "random"},
+                               "auto is sobol for up to 64 features that are not inert")),
           seed_option()};
+}
+
+void set_rate(Options& options, const OptionValue& rate) {
+  options.set("k", "off");
+  options.set("patch", "off");
+  options.set("p", rate);
 }
 
 }  // namespace
 
 Metric deletion_infidelity_metric() {
-  return {{"deletion_infidelity", "error in predicting the drop when a set of features is removed", mask_options()},
-          work_of_draws,
-          [](Probe& probe, Options& options) { return run(probe, options, of_deleting); }};
+  return {.about = {.name = "deletion_infidelity",
+                    .summary = "error in predicting the drop when a set of features is removed",
+                    .options = mask_options()},
+          .work = work_of_draws,
+          .run = [](Probe& probe, Options& options) { return run(probe, options, of_deleting); },
+          .set_rate = set_rate};
 }
 
 Metric insertion_infidelity_metric() {
-  return {{"insertion_infidelity", "error in predicting the rise when a set is added to the baseline", mask_options()},
-          work_of_draws,
-          [](Probe& probe, Options& options) { return run(probe, options, of_inserting); }};
+  return {.about = {.name = "insertion_infidelity",
+                    .summary = "error in predicting the rise when a set is added to the baseline",
+                    .options = mask_options()},
+          .work = work_of_draws,
+          .run = [](Probe& probe, Options& options) { return run(probe, options, of_inserting); },
+          .set_rate = set_rate};
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,4 @@
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 #include "support/ranks.hpp"
 
 namespace incompat::detail {
@@ -22,7 +22,7 @@ double ceiling_of(const BitRows& sets, const Vector& drops) {
 
 Score run(Probe& probe, Options& options, const Scored& scored) {
   const std::optional<Features> grid =
-      options.is("grid", "off") ? std::nullopt : std::optional(Features(probe.input(), "grid:" + options.text("grid")));
+      options.is("grid", "off") ? std::nullopt : std::optional(Features::grid(probe.input(), options.grid("grid")));
   const Features& features = probe.features();
   const Features& cells = grid ? *grid : features;
   const Vector attribution =
@@ -62,17 +62,20 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
 }  // namespace
 
 ScoreKind mu_fidelity_score() {
-  return {{"mu_fidelity",
-           "correlation of a set's attribution with the drop on removing it; higher is better",
-           {count_option("samples", "256", "sets", 3),
-            number_option("fraction", "0.2", "of the features in a set", 1e-9, 1),
-            word_option("sets", {"exact", "bernoulli"}, "of exactly that size, or of that size on average"),
-            word_option("correlation", {"pearson", "spearman"}, "of values, or of ranks"),
-            word_option("output", {"auto", "probability"}, "auto follows --output"),
-            text_option("grid", "off", "N or RxC: sets of these cells, in place of the features"), seed_option()}},
-          true,
-          [](const Probe&, const Options& options, const std::string&) { return options.number("samples"); },
-          run};
+  return {.about = {.name = "mu_fidelity",
+                    .summary = "correlation of a set's attribution with the drop on removing it; higher is better",
+                    .options = {count_option("samples", 256, "sets", 3),
+                                number_option("fraction", 0.2, "of the features in a set", 1e-9, 1),
+                                word_option("sets", {"exact", "bernoulli"},
+                                            "of exactly that size, or of that size on average"),
+                                word_option("correlation", {"pearson", "spearman"}, "of values, or of ranks"),
+                                word_option("output", {"auto", "probability"}, "auto follows --output"),
+                                text_option("grid", "off", "N or RxC: sets of these cells, in place of the features",
+                                            Option::Type::kGrid),
+                                seed_option()}},
+          .higher_is_better = true,
+          .work = [](const Probe&, const Options& options, const MethodChoice*) { return options.number("samples"); },
+          .run = run};
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,4 @@
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -32,12 +32,13 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric noise_infidelity_metric() {
-  return {{"noise_infidelity",
-           "error in predicting the change when each feature is scaled by small noise",
-           {number_option("sigma", "0.1", "the noise's standard deviation", 1e-9, 1e9), samples_option(false),
-            matrix_option(), seed_option()}},
-          work_of_draws,
-          run};
+  return {.about = {.name = "noise_infidelity",
+                    .summary = "error in predicting the change when each feature is scaled by small noise",
+                    .options = {number_option("sigma", 0.1, "the noise's standard deviation", 1e-9, 1e9),
+                                samples_option(false), matrix_option(), seed_option()},
+                    .needs = {.blending = true}},
+          .work = work_of_draws,
+          .run = run};
 }
 
 }  // namespace incompat::detail

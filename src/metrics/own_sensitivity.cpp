@@ -1,12 +1,12 @@
 // A method's own robustness: how far its attribution moves when the input moves a little.
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
 
 std::vector<Option> noise_options() {
-  return {count_option("samples", "10", "noisy copies of the input"),
-          number_option("radius", "0.02", "of the uniform noise on each entry", 0, 1e30), seed_option()};
+  return {count_option("samples", 10, "noisy copies of the input"),
+          number_option("radius", 0.02, "of the uniform noise on each entry", 0, 1e30), seed_option()};
 }
 
 Rows changes(Probe& probe, const Options& options, const Scored& scored) {
@@ -17,41 +17,51 @@ Rows changes(Probe& probe, const Options& options, const Scored& scored) {
   for (Index i = 0; i < result.rows(); ++i) {
     const Vector noise = 2 * Random(stream, i).uniforms(probe.input().values.size()).array() - 1;
     Probe nearby = probe.moved_to(probe.input().values + options.number("radius") * noise);
-    result.row(i) = explain(nearby, scored.method).values - *scored.attribution;
+    result.row(i) = explain(nearby, *scored.method).values - *scored.attribution;
   }
   return result;
 }
 
-Score run(Probe& probe, Options& options, const Scored& scored) {
-  if (scored.method.empty()) return {.reason = "a fixed map cannot be computed again at other inputs"};
+Score relative_change(Probe& probe, const Options& options, const Scored& scored, double (*reduce)(const Vector&)) {
+  if (scored.method == nullptr) return {.reason = "a fixed map cannot be computed again at other inputs"};
   const double size = scored.attribution->stableNorm();
   if (size == 0) return {.reason = "the attribution is zero, so no change is relative to it"};
-  const Vector moves = (changes(probe, options, scored) / size).rowwise().norm();
-  return {.value = options.name() == "max_sensitivity" ? moves.maxCoeff() : moves.mean()};
+  return {.value = reduce((changes(probe, options, scored) / size).rowwise().norm())};
 }
 
-double work(const Probe& probe, const Options& options, const std::string& method) {
-  return method.empty() ? 0 : options.number("samples") * work_of_method(probe, method);
+double work(const Probe& probe, const Options& options, const MethodChoice* method) {
+  return method == nullptr ? 0 : options.number("samples") * work_of(probe, *method);
 }
+
+ScoreKind sensitivity_score(std::string name, std::string summary, double (*reduce)(const Vector&)) {
+  return {.about = {std::move(name), std::move(summary), noise_options(), {.entries = true}},
+          .higher_is_better = false,
+          .work = work,
+          .run = [reduce](Probe& probe, Options& options, const Scored& scored) {
+            return relative_change(probe, options, scored, reduce);
+          }};
+}
+
+Options default_noise() { return Options::defaults("average_sensitivity", noise_options()); }
 
 }  // namespace
 
 Rows changes_under_noise(Probe& probe, const Scored& scored) {
-  return changes(probe, Options("average_sensitivity", noise_options()), scored);
+  require(probe.abilities().entries,
+          "the game has no tensor of entries to add noise to. Leave [[mixture_sensitivity]] out.");
+  return changes(probe, default_noise(), scored);
 }
 
+double work_of_changes(const Probe& probe, const MethodChoice& method) { return work(probe, default_noise(), &method); }
+
 ScoreKind average_sensitivity_score() {
-  return {{"average_sensitivity", "the method's mean relative change under noise; lower is better", noise_options()},
-          false,
-          work,
-          run};
+  return sensitivity_score("average_sensitivity", "the method's mean relative change under noise; lower is better",
+                           [](const Vector& moves) { return moves.mean(); });
 }
 
 ScoreKind max_sensitivity_score() {
-  return {{"max_sensitivity", "the method's largest relative change under noise; lower is better", noise_options()},
-          false,
-          work,
-          run};
+  return sensitivity_score("max_sensitivity", "the method's largest relative change under noise; lower is better",
+                           [](const Vector& moves) { return moves.maxCoeff(); });
 }
 
 }  // namespace incompat::detail

@@ -1,108 +1,123 @@
+#include "incompat/metrics/registry.hpp"
+
+#include "attribution/entries.hpp"
 #include "io/file.hpp"
-#include "metrics/metric.hpp"
 
 namespace incompat {
 namespace detail {
 
-Metric deletion_infidelity_metric();
-Metric insertion_infidelity_metric();
-Metric noise_infidelity_metric();
-Metric sensitivity_metric();
-Metric sparsity_metric();
-Metric smoothness_metric();
-Metric completeness_metric();
-Metric alignment_metric();
-Metric shapley_metric();
-Metric user_metric();
+#define INCOMPAT_METRIC(name) Metric name##_metric();
+#include "metrics/metrics.def"
+#undef INCOMPAT_METRIC
 
-ScoreKind deletion_auc_score();
-ScoreKind insertion_auc_score();
-ScoreKind mu_fidelity_score();
-ScoreKind infidelity_score();
-ScoreKind average_sensitivity_score();
-ScoreKind max_sensitivity_score();
-ScoreKind gini_sparseness_score();
-ScoreKind entropy_score();
-
-const std::vector<Metric>& metrics() {
-  static const std::vector<Metric> all{
-      deletion_infidelity_metric(),
-      insertion_infidelity_metric(),
-      noise_infidelity_metric(),
-      sensitivity_metric(),
-      sparsity_metric(),
-      smoothness_metric(),
-      completeness_metric(),
-      alignment_metric(),
-      shapley_metric(),
-      user_metric(),
-  };
-  return all;
-}
-
-const std::vector<ScoreKind>& scores() {
-  static const std::vector<ScoreKind> all{
-      deletion_auc_score(),        insertion_auc_score(),   mu_fidelity_score(),     infidelity_score(),
-      average_sensitivity_score(), max_sensitivity_score(), gini_sparseness_score(), entropy_score(),
-  };
-  return all;
-}
+#define INCOMPAT_SCORE(name) ScoreKind name##_score();
+#include "metrics/scores.def"
+#undef INCOMPAT_SCORE
 
 namespace {
 
-struct Request {
-  const Metric* metric;
-  Options options;
-};
+const Entries<Metric>& built_in_metrics() {
+  static const Entries<Metric> all{
+#define INCOMPAT_METRIC(name) built_in(name##_metric()),
+#include "metrics/metrics.def"
+#undef INCOMPAT_METRIC
+  };
+  return all;
+}
 
-Request request_for(const std::string& text, Index samples) {
-  require(samples >= 1 && samples <= limits::kDraws, "{} draws are outside the limits. Use from 1 to {}.", samples,
-          limits::kDraws);
-  require(find_entry(scores(), text) == nullptr, "{} is not a quadratic form, so it has no index. Pass it to --scores.",
-          name_in(text));
-  const bool is_path =
-      find_entry(metrics(), text) == nullptr && (extension_of(text) == ".npz" || extension_of(text) == ".json");
-  const std::string full = is_path ? "user:file=" + text : text;
-  const Metric& metric = entry_for(metrics(), full, "metric");
-  Options options(full, metric.about.options);
-  if (options.values().contains("samples")) options.settle("samples", samples);
-  return {&metric, std::move(options)};
+const Entries<ScoreKind>& built_in_scores() {
+  static const Entries<ScoreKind> all{
+#define INCOMPAT_SCORE(name) built_in(name##_score()),
+#include "metrics/scores.def"
+#undef INCOMPAT_SCORE
+  };
+  return all;
+}
+
+template <class Entry>
+void add_entry(Entries<Entry>& entries, Entry entry, std::string_view kind) {
+  require(!entry.about.name.empty(), "a {} has no name. Give it one.", kind);
+  require(static_cast<bool>(entry.run), "the {} '{}' has nothing to run. Set its `run`.", kind, entry.about.name);
+  entry.about.built_in = false;  // it may be a copy of ours, and changed
+  entries.push_back(std::make_shared<const Entry>(std::move(entry)));
+}
+
+bool is_form_file(const std::string& text) { return extension_of(text) == ".npz" || extension_of(text) == ".json"; }
+
+Reference parse_reference(const Entries<Method>& methods, const std::string& text) {
+  const auto named_so = [&](const auto& method) { return method->about.name == text; };
+  std::string method = text;
+  if (std::ranges::none_of(methods, named_so)) std::ranges::replace(method, '+', ':');
+  if (!find_entry(methods, method) && !extension_of(text).empty()) return {.file = text};
+  return {.method = choose(methods, method, "method")};
 }
 
 }  // namespace
-
-void check_metric(const std::string& metric) { static_cast<void>(request_for(metric, 1)); }
-
-void check_score(const std::string& score) {
-  static_cast<void>(Options(score, entry_for(scores(), score, "score").about.options));
-}
-
-double work_of_metric(const Probe& probe, const std::string& metric, Index samples) {
-  const Request request = request_for(metric, samples);
-  return request.metric->work(probe, request.options);
-}
-
-double work_of_score(const Probe& probe, const std::string& score, const std::string& method) {
-  const ScoreKind& kind = entry_for(scores(), score, "score");
-  return kind.work(probe, Options(score, kind.about.options), method);
-}
-
 }  // namespace detail
 
-Measured measure(Probe& probe, const std::string& metric, Index samples) {
-  auto [entry, options] = detail::request_for(metric, samples);
-  SampledForm form = entry->run(probe, options);
-  return {std::move(form), options.values()};
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+
+Registry::Registry() : methods_(built_in_methods()), metrics_(built_in_metrics()), scores_(built_in_scores()) {}
+
+Registry& Registry::add(Method method) {
+  add_entry(methods_, std::move(method), "method");
+  return *this;
 }
 
-Score score(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method) {
-  const detail::ScoreKind& kind = detail::entry_for(detail::scores(), name, "score");
-  detail::Options options(name, kind.about.options);
-  const Vector checked = pool(probe, Array::of(attribution));
-  Score result = kind.run(probe, options, {&checked, method});
-  result.higher_is_better = kind.higher_is_better;
-  result.settings = options.values();
-  return result;
+Registry& Registry::add(Metric metric) {
+  add_entry(metrics_, std::move(metric), "metric");
+  return *this;
+}
+
+Registry& Registry::add(ScoreKind score) {
+  add_entry(scores_, std::move(score), "score");
+  return *this;
+}
+
+void Registry::resolve_references(Options& options) const {
+  for (const Option& option : options.table()) {
+    if (option.type != Option::Type::kReference || options.is(option.name, "auto") || options.is(option.name, "off")) {
+      continue;
+    }
+    OptionValue value = options.value(option.name);
+    value.meaning = parse_reference(methods_, value.text);
+    options.set(option.name, std::move(value));
+  }
+}
+
+MethodChoice Registry::method(const std::string& text) const {
+  MethodChoice choice = choose(methods_, text, "method");
+  resolve_references(choice.options);
+  return choice;
+}
+
+MetricChoice Registry::metric(const std::string& text) const {
+  if (!find_entry(metrics_, text)) {
+    require(!find_entry(scores_, text), "{} is not a quadratic form, so it has no index. Pass it to [[scores]].",
+            name_in(text));
+    if (is_form_file(text)) {
+      MetricChoice from_file = with_defaults(built_in(user_metric()));
+      from_file.label = text;
+      from_file.options.set("file", text);
+      return from_file;
+    }
+  }
+  MetricChoice choice = choose(metrics_, text, "metric");
+  resolve_references(choice.options);
+  return choice;
+}
+
+ScoreChoice Registry::score(const std::string& text) const {
+  ScoreChoice choice = choose(scores_, text, "score");
+  resolve_references(choice.options);
+  return choice;
+}
+
+bool Registry::is_score(const std::string& text) const {
+  if (find_entry(scores_, text)) return true;
+  require(find_entry(metrics_, text) || is_form_file(text), "'{}' is not a score or a metric. Use one of: {}, {}.",
+          name_in(text), names_of(scores_), names_of(metrics_));
+  return false;
 }
 
 }  // namespace incompat

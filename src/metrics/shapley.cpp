@@ -1,6 +1,6 @@
 // E[(r' phi - y)^2] + (1' phi - total)^2 / d^2, with r a subset by the Shapley kernel minus its mean. The first term
 // fixes the differences between features and the second their sum, so the optimum tends to the Shapley values.
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -76,13 +76,14 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric shapley_metric() {
-  return {
-      {"shapley",
-       "error on subsets drawn by the Shapley kernel; its optimum is the Shapley values",
-       {samples_option(true),
-        word_option("matrix", {"auto", "exact"}, "A; auto is exact below 10 draws for each feature"), seed_option()}},
-      work_of_draws,
-      run};
+  return {.about = {.name = "shapley",
+                    .summary = "error on subsets drawn by the Shapley kernel; its optimum is the Shapley values",
+                    .options = {samples_option(true),
+                                unquoted(word_option("matrix", {"auto", "exact"},
+                                                     "A; auto is exact below 10 draws for each feature")),
+                                seed_option()}},
+          .work = work_of_draws,
+          .run = run};
 }
 
 }  // namespace incompat::detail

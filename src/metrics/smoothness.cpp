@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -59,7 +59,8 @@ SampledForm run(Probe& probe, Options& /*options*/) {
 }  // namespace
 
 Metric smoothness_metric() {
-  return {{"smoothness", "the sum of squared differences between neighbouring features", {}}, no_metric_work, run};
+  return {.about = {.name = "smoothness", .summary = "the sum of squared differences between neighbouring features"},
+          .run = run};
 }
 
 }  // namespace incompat::detail

@@ -1,14 +1,12 @@
 #include <numeric>
 
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 namespace {
 
 SampledForm run(Probe& probe, Options& options) {
-  const Reference reference(probe, options);
-  reference.record(probe, options);
-  const Vector size = reference.attribution(probe).cwiseAbs();
+  const Vector size = settled_reference(probe, options).attribution(probe).cwiseAbs();
   const Index d = size.size();
   const auto active = static_cast<double>(probe.active(probe.features()).size());
   // 0.2 * 15 is a hair above 3 in binary.
@@ -27,13 +25,14 @@ SampledForm run(Probe& probe, Options& options) {
 }  // namespace
 
 Metric sparsity_metric() {
-  return {
-      {"sparsity",
-       "the squares outside a reference attribution's k largest features",
-       {Reference::option(), number_option("fraction", "0.2", "k as a share of the features that are not inert", 0, 1),
-        count_option("k", "auto", "in place of the fraction", 0)}},
-      [](const Probe& probe, const Options& options) { return Reference(probe, options).work(probe); },
-      run};
+  return {.about = {.name = "sparsity",
+                    .summary = "the squares outside a reference attribution's k largest features",
+                    .options = {reference_option(),
+                                unquoted(number_option("fraction", 0.2,
+                                                       "k as a share of the features that are not inert", 0, 1)),
+                                count_option("k", "auto", "in place of the fraction", 0)}},
+          .work = work_of_reference,
+          .run = run};
 }
 
 }  // namespace incompat::detail

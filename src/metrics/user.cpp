@@ -1,13 +1,13 @@
-#include "metrics/metric.hpp"
+#include "metrics/common.hpp"
 
 namespace incompat::detail {
 
 Metric user_metric() {
-  return {{"user",
-           "your own form; its path alone, ending in .npz or .json, names it too",
-           {text_option("file", "off", "with A, b and c, or with rows G, targets y and weights w")}},
-          no_metric_work,
-          [](Probe&, Options& options) {
+  return {.about = {.name = "user",
+                    .summary = "your own form; its path alone, ending in .npz or .json, names it too",
+                    .options = {text_option("file", "off", "with A, b and c, or with rows G, targets y and weights w",
+                                            Option::Type::kFile)}},
+          .run = [](Probe&, Options& options) {
             require(!options.is("file", "off"), "user needs a form, as in user:file=form.npz.");
             return read_form(options.text("file"));
           }};

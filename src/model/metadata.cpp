@@ -61,9 +61,10 @@ std::optional<int> gpu_for(const RuntimeOptions& options, int available, std::st
   require_precision(options.precision, on_cpu);
   if (on_cpu) return std::nullopt;
   const std::int64_t index = device.gpu.value_or(0);
-  require(available > 0,
-          "no CUDA device is available: there is no GPU, or this {} was built without CUDA. Pass --device cpu or auto.",
-          runtime);
+  require(
+      available > 0,
+      "no CUDA device is available: there is no GPU, or this {} was built without CUDA. Pass [[device=cpu]] or auto.",
+      runtime);
   require(index < available, "there is no CUDA device {}. Use cuda:0 to cuda:{}.", index, available - 1);
   return static_cast<int>(index);
 }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "incompat/model/model.hpp"
-#include "incompat/runtimes/options.hpp"
+#include "incompat/model/runtime_options.hpp"
 
 /// What the runtimes share.
 namespace incompat::detail {

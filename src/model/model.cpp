@@ -29,7 +29,7 @@ Vector guarded(const Call& call) {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    refuse("the model failed: {}", error.what());
+    refuse(Fault::kModel, "the model failed: {}", error.what());
   }
 }
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "attribution/interactions.hpp"
-#include "incompat/render/render.hpp"
-#include "model/canvas.hpp"
+#include "incompat/render/figure.hpp"
+#include "render/canvas.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 

@@ -11,7 +11,7 @@ class HeldOut {
  public:
   explicit HeldOut(const SampledForm& form) : form_(&form) {}
 
-  /// The scores, on all draws and without the group, of what was fitted without the group.
+  /// Recovers the score on this group alone from the two totals, for an attribution that was not fitted to it.
   void add(int group, double on_all, double without) {
     const double share = share_of(*form_, group);
     total_ += on_all - (1 - share) * without;

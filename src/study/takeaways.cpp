@@ -1,152 +1,157 @@
 // Attributions fitted to the forms: each metric's optimum, the joint optimum, and the best mixture of the methods.
-#include <numeric>
-
-#include "analysis/jackknife.hpp"
 #include "forms/structure.hpp"
-#include "study/case.hpp"
 #include "study/held_out.hpp"
+#include "study/multiples.hpp"
+#include "study/study.hpp"
 
 namespace incompat::detail {
 namespace {
 
+struct Fit {
+  std::vector<Vector> attributions;  ///< the optima, the joint optimum, and the mixture if there is one
+  Vector shares;                     ///< of the mixture's members
+};
+
+/// Fits all the take-aways to one choice of draws. The jackknife asks for that once for each group.
 class Fitter {
  public:
-  Fitter(const Case& study, const AnalysisOptions& options)
-      : study_(&study),
-        joint_weights_(weights_for(study, options)),
+  Fitter(const Measurements& measured, const Aims& aims)
+      : features_(measured.forms.features),
+        active_(measured.active),
+        joint_weights_(weights_for(measured.forms, aims)),
         mixture_weights_(joint_weights_),
-        active_(study.features) {
-    std::iota(active_.begin(), active_.end(), 0);
-    if (study.probe != nullptr) active_ = study.probe->active(study.probe->features());
-    for (Index i = 0; i < mixture_weights_.size() && options.weights.empty(); ++i) {
-      if (!study.metrics[i].ranks_methods()) mixture_weights_[i] = 0;
+        sensitivity_weight_(aims.mixture_sensitivity) {
+    // Unless the user asks for it, a metric that favours its own reference would only hand the mixture to that.
+    for (Index i = 0; i < mixture_weights_.size() && aims.weights.empty(); ++i) {
+      if (!measured.forms.metrics[i].ranks_methods) mixture_weights_[i] = 0;
     }
-    for (const MethodCase& method : study.methods) {
-      if (!method.is_control() && (study.mixture_sensitivity == 0 || method.changes.size() > 0))
-        members.push_back(&method);
+    for (const MeasuredMethod& method : measured.methods) {
+      if (!method.control && (sensitivity_weight_ == 0 || method.changes.size() > 0)) members_.push_back(&method);
     }
-    if (members.size() < 2 || mixture_weights_.isZero(0)) members.clear();
-    columns_.resize(std::ssize(active_), std::ssize(members));
-    for (Index m = 0; m < columns_.cols(); ++m) columns_.col(m) = members[m]->attribution.values(active_);
-    if (!members.empty() && study.mixture_sensitivity > 0) own_sensitivity_ = sensitivity_form();
+    if (members_.size() < 2 || mixture_weights_.isZero(0)) members_.clear();
+    columns_.resize(std::ssize(active_), std::ssize(members_));
+    for (Index m = 0; m < columns_.cols(); ++m) columns_.col(m) = members_[m]->attribution.values(active_);
+    if (!members_.empty() && sensitivity_weight_ > 0) own_sensitivity_ = sensitivity_form();
   }
 
-  struct Fit {
-    std::vector<Vector> attributions;  ///< the optima, the joint optimum, and the mixture if there is one
-    Vector shares;
-  };
+  [[nodiscard]] const std::vector<const MeasuredMethod*>& members() const { return members_; }
+  [[nodiscard]] const Vector& joint_weights() const { return joint_weights_; }
+  [[nodiscard]] const Vector& mixture_weights() const { return mixture_weights_; }
+
+  [[nodiscard]] std::optional<double> own_sensitivity(const Vector& shares) const {
+    return own_sensitivity_ ? std::optional((*own_sensitivity_)(shares)) : std::nullopt;
+  }
 
   /// Inert features are held at 0. Left free, they would serve the fit as an intercept.
   [[nodiscard]] Fit fit(std::vector<QuadraticForm> forms) const {
-    Fit fit{{forms.size() + (members.empty() ? 1 : 2), Vector::Zero(study_->features)},
+    Fit fit{{forms.size() + (members_.empty() ? 1 : 2), Vector::Zero(features_)},
             Vector::Constant(columns_.cols(), 1 / static_cast<double>(columns_.cols()))};
     if (active_.empty()) return fit;
     for (std::size_t i = 0; i < forms.size(); ++i) {
-      if (std::ssize(active_) < study_->features) forms[i] = on_features(forms[i], active_);
+      if (std::ssize(active_) < features_) forms[i] = on_features(forms[i], active_);
       fit.attributions[i](active_) = forms[i].optimum();
     }
     fit.attributions[forms.size()](active_) = weighted_sum(forms, joint_weights_).optimum();
-    if (members.empty()) return fit;
-    std::vector<QuadraticForm> small;
-    std::vector<double> weights;
-    for (Index i = 0; i < mixture_weights_.size(); ++i) {
-      if (mixture_weights_[i] == 0) continue;
-      small.push_back(forms[i].restricted(columns_));
-      weights.push_back(mixture_weights_[i]);
-    }
-    if (own_sensitivity_) {
-      small.push_back(*own_sensitivity_);
-      weights.push_back(study_->mixture_sensitivity);
-    }
-    fit.shares =
-        best_convex_weights(weighted_sum(small, Eigen::Map<const Vector>(weights.data(), std::ssize(weights))));
+    if (members_.empty()) return fit;
+    fit.shares = best_shares(forms);
     fit.attributions.back()(active_) = columns_ * fit.shares;
     return fit;
   }
 
-  [[nodiscard]] Json weights_json(bool of_mixture) const {
-    Json json = Json::object();
-    for (Index i = 0; i < joint_weights_.size(); ++i) {
-      json[study_->metrics[i].name] = of_mixture ? mixture_weights_[i] : joint_weights_[i];
-    }
-    return json;
-  }
-
-  [[nodiscard]] Json own_sensitivity(const Vector& shares) const {
-    return own_sensitivity_ ? Json((*own_sensitivity_)(shares)) : Json();
-  }
-
-  std::vector<const MethodCase*> members;
-
  private:
+  [[nodiscard]] Vector best_shares(const std::vector<QuadraticForm>& forms) const {
+    std::vector<QuadraticForm> of_shares;
+    std::vector<double> weights;
+    for (Index i = 0; i < mixture_weights_.size(); ++i) {
+      if (mixture_weights_[i] == 0) continue;
+      of_shares.push_back(forms[i].restricted(columns_));
+      weights.push_back(mixture_weights_[i]);
+    }
+    if (own_sensitivity_) {
+      of_shares.push_back(*own_sensitivity_);
+      weights.push_back(sensitivity_weight_);
+    }
+    return best_convex_weights(weighted_sum(of_shares, Eigen::Map<const Vector>(weights.data(), std::ssize(weights))));
+  }
+
   /// The mean squared change of a mixture under noise is a quadratic form of its shares.
   [[nodiscard]] QuadraticForm sensitivity_form() const {
     FormBuilder builder(columns_.cols());
-    for (Index draw = 0; draw < members[0]->changes.rows(); ++draw) {
+    for (Index draw = 0; draw < members_[0]->changes.rows(); ++draw) {
       Matrix changes(columns_.rows(), columns_.cols());
-      for (Index m = 0; m < changes.cols(); ++m) changes.col(m) = members[m]->changes.row(draw)(active_);
+      for (Index m = 0; m < changes.cols(); ++m) changes.col(m) = members_[m]->changes.row(draw)(active_);
       builder.add(changes, Vector(Vector::Zero(changes.rows())));
     }
     return builder.build();
   }
 
-  const Case* study_;
+  Index features_;
+  Order active_;
   Vector joint_weights_;
   Vector mixture_weights_;
-  Order active_;
-  Matrix columns_;
+  double sensitivity_weight_;
+  std::vector<const MeasuredMethod*> members_;
+  Matrix columns_;  ///< the members' attributions, on the active features
   std::optional<QuadraticForm> own_sensitivity_;
 };
 
-/// By attribution, then metric.
-std::vector<std::vector<HeldOut>> held_out_scores(const Case& study, const Fitter& fitter, std::size_t count) {
-  std::vector<SampledForm> sampled;
-  std::vector<HeldOut> empty;
-  for (const MetricCase& metric : study.metrics) {
-    if (groups_in(metric.form) > 1) sampled.push_back(metric.form);
-    empty.emplace_back(metric.form);
-  }
-  std::vector<std::vector<HeldOut>> scores(count, empty);
-  for (const int group : groups_to_leave_out(sampled)) {
-    std::vector<QuadraticForm> forms;
-    for (const MetricCase& metric : study.metrics) forms.push_back(without_group(metric.form, group));
-    const std::vector<Vector> fitted = fitter.fit(forms).attributions;
-    for (std::size_t i = 0; i < forms.size(); ++i) {
-      for (std::size_t a = 0; a < count && share_of(study.metrics[i].form, group) > 0; ++a) {
-        scores[a][i].add(group, study.metrics[i].form.form()(fitted[a]), forms[i](fitted[a]));
+/// One take-away's scores on the draws that it was not fitted to.
+struct HeldOutScores {
+  std::vector<HeldOut> on_metric;
+};
+
+std::vector<HeldOutScores> held_out_scores(const FormSet& set, const Fitter& fitter, std::size_t takeaways) {
+  HeldOutScores none_yet;
+  for (const MeasuredMetric& metric : set.metrics) none_yet.on_metric.emplace_back(metric.form);
+  std::vector<HeldOutScores> scores(takeaways, none_yet);
+  for (const int group : groups_of(set)) {
+    std::vector<QuadraticForm> without;
+    for (const MeasuredMetric& metric : set.metrics) without.push_back(without_group(metric.form, group));
+    const std::vector<Vector> fitted = fitter.fit(without).attributions;
+    for (std::size_t i = 0; i < without.size(); ++i) {
+      const SampledForm& whole = set.metrics[i].form;
+      for (std::size_t t = 0; t < takeaways && share_of(whole, group) > 0; ++t) {
+        scores[t].on_metric[i].add(group, whole.form()(fitted[t]), without[i](fitted[t]));
       }
     }
   }
   return scores;
 }
 
+std::vector<NamedValue> by_metric(const FormSet& set, const Vector& values) {
+  std::vector<NamedValue> named;
+  for (Index i = 0; i < values.size(); ++i) named.push_back({set.metrics[i].name, values[i]});
+  return named;
+}
+
 }  // namespace
 
-std::vector<Takeaway> add_takeaways(const Case& study, const AnalysisOptions& options, Entry& entry) {
-  entry.json["takeaways"] = Json::array();
-  if (!study.compare || study.metrics.empty()) return {};
-  const Fitter fitter(study, options);
+std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& aims) {
+  const FormSet& set = measured.forms;
+  if (!aims.compare || set.metrics.empty()) return {};
+  const Fitter fitter(measured, aims);
   std::vector<QuadraticForm> forms;
-  for (const MetricCase& metric : study.metrics) forms.push_back(metric.form.form());
-  const auto [fitted, shares] = fitter.fit(forms);
-  const auto held_out = held_out_scores(study, fitter, fitted.size());
+  for (const MeasuredMetric& metric : set.metrics) forms.push_back(metric.form.form());
+  const Fit fit = fitter.fit(forms);
 
   std::vector<Takeaway> takeaways;
-  for (std::size_t a = 0; a < fitted.size(); ++a) {
-    const bool is_mixture = a > forms.size();
-    std::string name = is_mixture ? "mixture" : "joint";
-    if (a < forms.size()) name = "optimum-" + study.metrics[a].name;
-    Json json{{"name", name}, {"file", entry.add_array("takeaways", name, Array::of(fitted[a]))}};
+  for (const MeasuredMetric& metric : set.metrics) takeaways.push_back({.name = "optimum-" + metric.name});
+  takeaways.push_back({.name = "joint", .weights = by_metric(set, fitter.joint_weights())});
+  if (!fitter.members().empty()) {
+    Takeaway& mixture = takeaways.emplace_back(Takeaway{.name = "mixture",
+                                                        .weights = by_metric(set, fitter.mixture_weights()),
+                                                        .own_sensitivity = fitter.own_sensitivity(fit.shares)});
+    for (Index m = 0; m < fit.shares.size(); ++m) mixture.shares.push_back({fitter.members()[m]->name, fit.shares[m]});
+  }
+
+  const std::vector<HeldOutScores> held_out = held_out_scores(set, fitter, takeaways.size());
+  for (std::size_t t = 0; t < takeaways.size(); ++t) {
+    takeaways[t].values = fit.attributions[t];
     for (std::size_t i = 0; i < forms.size(); ++i) {
-      const double plain = forms[i](fitted[a]);
-      json["scores"][study.metrics[i].name] = held_out[a][i].value(plain);
-      json["fitted_scores"][study.metrics[i].name] = plain;
+      const double on_all = forms[i](fit.attributions[t]);
+      takeaways[t].scores.push_back({set.metrics[i].name, held_out[t].on_metric[i].value(on_all)});
+      takeaways[t].fitted_scores.push_back({set.metrics[i].name, on_all});
     }
-    if (a >= forms.size()) json["weights"] = fitter.weights_json(is_mixture);
-    for (Index m = 0; is_mixture && m < shares.size(); ++m) json["shares"][fitter.members[m]->name] = shares[m];
-    if (is_mixture) json["own_sensitivity"] = fitter.own_sensitivity(shares);
-    entry.json["takeaways"].push_back(std::move(json));
-    takeaways.push_back({std::move(name), fitted[a]});
   }
   return takeaways;
 }

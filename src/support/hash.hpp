@@ -1,8 +1,11 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <string>
 #include <string_view>
 
 namespace incompat::detail {
@@ -30,6 +33,9 @@ inline std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t state = 0)
   }
   return scramble(state);
 }
+
+/// A hash as it is stored.
+inline std::string hex(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
 
 template <class T>
 std::string_view bytes_of(const T* values, std::size_t count) {

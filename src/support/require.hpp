@@ -1,3 +1,7 @@
+/// How the library writes its errors. In a pattern, the first sentence is the cause and the rest is the remedy, and
+/// [[name]] or [[name=value]] stands for an argument that the user can set:
+///
+///     require(fits, "it has shape {}, but the model takes {}. Pass [[layout=hwc]].", given, wanted);
 #pragma once
 
 #include <fmt/format.h>
@@ -10,23 +14,37 @@
 
 namespace incompat::detail {
 
+[[nodiscard]] Phrase phrase_from(fmt::string_view pattern, fmt::format_args values);
+[[noreturn]] void throw_error(Fault fault, fmt::string_view pattern, fmt::format_args values);
+
+/// For a notice that names arguments.
 template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw InvalidInput(fmt::format(message, std::forward<Args>(args)...));
+[[nodiscard]] Phrase phrase(fmt::format_string<Args...> pattern, Args&&... values) {
+  return phrase_from(pattern, fmt::make_format_args(values...));
 }
 
 template <class... Args>
-void require(bool condition, fmt::format_string<Args...> message, Args&&... args) {
-  if (!condition) refuse(message, std::forward<Args>(args)...);
+[[noreturn]] void refuse(Fault fault, fmt::format_string<Args...> pattern, Args&&... values) {
+  throw_error(fault, pattern, fmt::make_format_args(values...));
 }
 
-/// Runs `action`, and puts the name of what it worked on before the message of any refusal.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> pattern, Args&&... values) {
+  refuse(Fault::kArgument, pattern, std::forward<Args>(values)...);
+}
+
+template <class... Args>
+void require(bool condition, fmt::format_string<Args...> pattern, Args&&... values) {
+  if (!condition) refuse(pattern, std::forward<Args>(values)...);
+}
+
+/// Runs `action`, and puts the name of what it worked on before the cause of any refusal.
 template <class Action>
 auto concerning(const std::string& subject, const Action& action) {
   try {
     return action();
   } catch (const InvalidInput& error) {
-    refuse("{}: {}", subject, error.what());
+    throw error.after(subject + ": ");
   }
 }
 

@@ -1,6 +1,5 @@
 #include <numbers>
 
-#include "attribution/method.hpp"
 #include "support.hpp"
 
 namespace incompat::test {
@@ -88,12 +87,12 @@ TEST_CASE("every method but the controls finds a planted region, on any grouping
   const Input input = input_of({1, 28, 28}, 1 + 0.1 * Random(42, 0).uniforms(784).array());
   for (const std::string features : {"grid:7", "pixels", "slic:49"}) {
     Probe probe(*model, input, {.features = features});
-    for (const detail::Method& method : detail::methods()) {
-      if (method.needs == detail::Needs::kLayers || method.about.summary.starts_with("a control")) continue;
+    for (const Registry registry; const auto& method : registry.methods()) {
+      if (method->about.needs.layers || method->is_control) continue;
       CAPTURE(features);
-      CAPTURE(method.about.name);
+      CAPTURE(method->about.name);
       Index best = 0;
-      explain(probe, method.about.name).values.maxCoeff(&best);
+      explain(probe, method->about.name).values.maxCoeff(&best);
       const Vector overlaps = probe.features().sum(weights);
       CHECK(overlaps[best] == overlaps.maxCoeff());
     }

@@ -35,6 +35,7 @@ def test_the_installed_tool_and_library_give_the_same_report():
         )
         run("cmake", "--build", folder)
         assert run(f"{folder}/function").startswith("index 30, joint optimum 0.25")
+        assert run(f"{folder}/own_entries") == "index 4.5\nocclusion 3\nalone 1\n"
         assert "torch" not in run("ldd", f"{folder}/function")
         run(f"{folder}/model_file", DIGIT_MODEL, "x.npy", f"{folder}/out")
         assert close(indices(report_in(f"{folder}/out")), indices({"inputs": expected}), 1e-12)

@@ -14,7 +14,6 @@ from .test_reports import differences
 
 NAMES = ["tool", "own", "shard-0", "shard-1", "merged", "partial"]
 CHECKS = 10  # the most rows that checking one stored input may cost
-NOT_IN_THE_RELEASE = pytest.mark.xfail(strict=True, reason="release 0.1.0 does not do this")
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +70,6 @@ def test_a_partial_merge_takes_its_missing_shard():
     assert sorted(found, key=lambda entry: entry["name"]) == stored("merged")["inputs"]
 
 
-@NOT_IN_THE_RELEASE
 def test_a_partial_merge_still_names_its_gap():
     assert "1/2" in str(incompat.merge("partial", partial=True).data["failures"])
     with pytest.raises(incompat.InvalidInput, match="1/2"):
@@ -115,7 +113,6 @@ def test_another_model_is_refused():
     assert records_in("own") == before
 
 
-@NOT_IN_THE_RELEASE
 def test_an_added_input_costs_only_itself_in_python():
     before, model = records_in("own"), calls.Polynomial()
     *old, new = calls.own_run(model, count=3).data["inputs"]
@@ -128,7 +125,6 @@ def test_an_added_input_costs_only_itself_in_python():
     assert records_in("own") == before
 
 
-@NOT_IN_THE_RELEASE
 def test_an_added_input_costs_only_itself_in_the_tool():
     before = records_in("tool")
     calls.tool_run(items=(2, 3, 4))

@@ -7,7 +7,7 @@
 #include <incompat/runtimes/torch.hpp>
 #include <iostream>
 
-#include "study/json.hpp"
+#include "io/json.hpp"
 
 namespace {
 

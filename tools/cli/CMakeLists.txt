@@ -1,12 +1,9 @@
-incompat_need(CLI11 cli11 libcli11-dev CONFIG)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(incompat ${sources})
 incompat_defaults(incompat)
-target_link_libraries(incompat PRIVATE incompat::core CLI11::CLI11 $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_link_libraries(incompat PRIVATE incompat::tool $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 set_target_properties(incompat PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 incompat_embed(incompat demo_model ../demo/digits.pt)
-incompat_embed(incompat demo_digits ../demo/digits.npz)
 
 foreach(runtime torch onnx)
   if(TARGET incompat::${runtime})

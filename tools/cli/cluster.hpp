@@ -1,6 +1,6 @@
 #pragma once
 
-#include "incompat/study/report.hpp"
+#include "incompat/study/options.hpp"
 
 /// This process's place among those that mpirun started. On its own, or without MPI, it is rank 0 of 1.
 namespace incompat::cli::cluster {

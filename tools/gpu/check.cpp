@@ -9,10 +9,10 @@
 #include <incompat/incompat.hpp>
 #include <incompat/runtimes/torch.hpp>
 
-#include "model/random.hpp"
+#include "io/json.hpp"
 #include "runtimes/torch/graphs.hpp"
 #include "runtimes/torch/tensors.hpp"
-#include "study/json.hpp"
+#include "sampling/random.hpp"
 
 namespace {
 

@@ -60,6 +60,7 @@ class Hsic {
 
   /// Why terms beyond the effects may be negative and misleading with these inputs; empty when they decompose.
   [[nodiscard]] const std::string& warning() const { return warning_; }
+  [[nodiscard]] std::string warning(Spelling spelling) const { return caveat_.text(spelling); }
 
   [[nodiscard]] double output_width() const { return output_width_; }
 
@@ -77,7 +78,8 @@ class Hsic {
   Matrix centring_;
   bool binary_ = false;
   double output_width_ = 0;
-  std::string warning_;
+  Phrase caveat_;
+  std::string warning_;  ///< the same, with the tool's flags
 };
 
 }  // namespace incompat

@@ -1,9 +1,29 @@
+/// Metrics, which are quadratic forms of an attribution, and scores, which are any other measure of one.
+///
+///     Probe probe(*model, input);
+///     const Vector phi = explain(probe, "occlusion").values;
+///     const double infidelity = measure(probe, "deletion_infidelity:p=0.5").form.form()(phi);
+///     const double area = score(probe, "deletion_auc", phi).value.value();
 #pragma once
 
 #include "incompat/attribution/explain.hpp"
 #include "incompat/forms/sampled_form.hpp"
 
 namespace incompat {
+
+/// A quadratic metric. An option named `samples` is its number of draws: the run settles it if it is "auto", and raises
+/// it to narrow an interval.
+struct Metric {
+  About about;
+  bool ranks_methods = true;  ///< false for one that would always favour the method that it refers to
+  WorkEstimate work{};
+  std::function<SampledForm(Probe&, Options&)> run{};
+
+  /// Makes it remove each feature with this chance. A sweep over p repeats the metrics that have this.
+  std::function<void(Options&, const OptionValue& rate)> set_rate{};
+};
+
+using MetricChoice = Choice<Metric>;
 
 struct Measured {
   SampledForm form;
@@ -14,6 +34,7 @@ struct Measured {
 /// "deletion_infidelity:p=0.5"; docs/metrics.md lists them. `samples` serves a mask or noise metric that has no such
 /// option of its own.
 [[nodiscard]] Measured measure(Probe& probe, const std::string& metric, Index samples = 1024);
+[[nodiscard]] Measured measure(Probe& probe, const MetricChoice& metric, Index samples = 1024);
 
 /// A score that is not a quadratic form.
 struct Score {
@@ -30,9 +51,42 @@ struct Score {
   std::optional<double> ceiling{};
 };
 
+/// What a score is given.
+struct Scored {
+  const Vector* attribution;             ///< one value for each feature
+  const MethodChoice* method = nullptr;  ///< that made it; null for a fixed map
+};
+
+struct ScoreKind {
+  About about;
+  bool higher_is_better = true;
+
+  /// About how many forward passes it takes, for the progress bar. The method is null for a fixed map.
+  std::function<double(const Probe&, const Options&, const MethodChoice*)> work{};
+
+  /// Gives the value, or the reason why there is none. The direction and the settings are filled in afterwards.
+  std::function<Score(Probe&, Options&, const Scored&)> run{};
+};
+
+using ScoreChoice = Choice<ScoreKind>;
+
 /// Scores an attribution, one value for each feature. The sensitivity scores run its method again at nearby inputs,
 /// so they need `method`.
 [[nodiscard]] Score score(Probe& probe, const std::string& name, const Vector& attribution,
                           const std::string& method = {});
+[[nodiscard]] Score score(Probe& probe, const ScoreChoice& kind, const Scored& scored);
+
+/// The value of an option of type kReference: a method, with + before each of its own options, or else a file.
+struct Reference {
+  /// "auto" gives gradient_input, or occlusion without gradients.
+  [[nodiscard]] static Reference in(const Probe& probe, const Options& options,
+                                    const std::string& option = "reference");
+
+  /// The method's attribution, or the file's map pooled to the features.
+  [[nodiscard]] Vector attribution(Probe& probe) const;
+
+  std::optional<MethodChoice> method{};
+  std::filesystem::path file{};
+};
 
 }  // namespace incompat

@@ -1,46 +1,4 @@
+/// A released path, which forwards to the header's room.
 #pragma once
 
-#include "incompat/model/input.hpp"
-
-namespace incompat {
-
-/// A partition of an input's entries into the d groups that attributions are about.
-class Features {
- public:
-  enum class Kind : std::uint8_t { kGrid, kPixels, kEntries, kSegments };
-
-  /// `text` is grid:N, grid:RxC, pixels, entries, slic:N or the path of a label map. When empty it is grid:7 for an
-  /// image, and else entries. A grid has no more rows or columns than the input.
-  Features(const Input& input, const std::string& text);
-
-  /// From one whole number for each pixel or each entry. Features are numbered in the order of their labels.
-  Features(const Input& input, const Array& labels);
-
-  [[nodiscard]] Kind kind() const { return kind_; }
-  [[nodiscard]] Index count() const { return sizes_.size(); }
-
-  /// How the features are laid out: the grid, the plane, the input's shape, or (d) for segments.
-  [[nodiscard]] const Shape& shape() const { return shape_; }
-
-  /// Each entry's feature, and each feature's number of entries.
-  [[nodiscard]] const std::vector<std::int32_t>& owner() const { return owner_; }
-  [[nodiscard]] const Vector& sizes() const { return sizes_; }
-
-  /// From one value for each entry to one for each feature.
-  [[nodiscard]] Vector sum(const Vector& of_entries) const;
-  [[nodiscard]] Vector mean(const Vector& of_entries) const;
-
-  /// Each feature's value, copied to its entries.
-  [[nodiscard]] Vector to_entries(const Vector& of_features) const;
-
- private:
-  void use_labels(const Input& input, const Array& labels);
-  void count_entries(Index count);
-
-  Kind kind_ = Kind::kSegments;
-  Shape shape_;
-  std::vector<std::int32_t> owner_;
-  Vector sizes_;
-};
-
-}  // namespace incompat
+#include "incompat/probe/features.hpp"

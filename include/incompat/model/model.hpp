@@ -1,3 +1,6 @@
+/// A model: anything that maps a batch of inputs to outputs. Derive from Model, or wrap a plain function.
+///
+///     const auto model = function_model([](const Vector& x) { return Vector::Constant(1, x[0] * x[1]).eval(); });
 #pragma once
 
 #include <functional>

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "incompat/model/model.hpp"
-#include "incompat/runtimes/options.hpp"
+#include "incompat/model/runtime_options.hpp"
 
 namespace incompat {
 

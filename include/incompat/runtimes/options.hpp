@@ -1,23 +1,4 @@
-// Where and how a model file runs: the last argument of load_torchscript and load_onnx.
-//
-//     const incompat::RuntimeOptions options{.device = "cuda:1", .precision = "tf32"};
+/// A released path, which forwards to the header's room.
 #pragma once
 
-#include <optional>
-#include <string>
-
-namespace incompat {
-
-struct RuntimeOptions {
-  std::string device = "auto";  ///< auto takes a GPU when there is one; or cpu, cuda, cuda:K
-
-  /// fp32; bf16, for forward passes only, since its gradients are far off; or tf32, on a GPU.
-  std::string precision = "fp32";
-
-  bool detector = false;  ///< the model returns boxes, though its file does not say so
-
-  /// ONNX Runtime's threads. LibTorch's belong to the whole process: see set_torch_threads.
-  std::optional<int> threads{};
-};
-
-}  // namespace incompat
+#include "incompat/model/runtime_options.hpp"

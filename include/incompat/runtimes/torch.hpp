@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "incompat/model/model.hpp"
-#include "incompat/runtimes/options.hpp"
+#include "incompat/model/runtime_options.hpp"
 
 namespace incompat {
 

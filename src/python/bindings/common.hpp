@@ -24,8 +24,13 @@ void bind_forms(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_rules(nb::module_& module);
 void bind_studies(nb::module_& module);
+void bind_errors(nb::module_& module);
 
-[[nodiscard]] nb::object invalid_input_type();
+/// An argument as a Python user writes it.
+[[nodiscard]] std::string as_keyword(const Argument& argument);
+
+/// Throws the core's InvalidInput if this is the package's, and else returns.
+void rethrow_if_invalid_input(const nb::python_error& error);
 
 /// Runs Python code from the core. Its InvalidInput becomes ours, so that a run records it and goes on.
 template <class Call>
@@ -34,7 +39,7 @@ auto in_python(const Call& call) {
   try {
     return call();
   } catch (const nb::python_error& error) {
-    if (error.matches(invalid_input_type())) throw InvalidInput(nb::str(error.value()).c_str());
+    rethrow_if_invalid_input(error);
     throw;
   }
 }

@@ -1,6 +1,6 @@
 #include "common.hpp"
-#include "incompat/model/probe.hpp"
-#include "model/geometry.hpp"
+#include "incompat/probe/probe.hpp"
+#include "inputs/geometry.hpp"
 #include "model/metadata.hpp"
 #include "support/require.hpp"
 
@@ -101,7 +101,8 @@ void bind_inputs(nb::module_& module) {
           "__init__",
           [](InputOptions* self, const std::string& layout, std::optional<bool> stack, std::vector<std::string> labels,
              std::string decimal) {
-            new (self) InputOptions{detail::layout_named(layout), stack, {}, std::move(labels), std::move(decimal)};
+            new (self) InputOptions{detail::layout_named(layout), stack,     {}, std::move(labels),
+                                    std::move(decimal),           as_keyword};
           },
           "layout"_a, "stack"_a.none(), "label_columns"_a, "decimal"_a);
   nb::class_<detail::Arrangement>(module, "Arrangement").def_ro("stack", &detail::Arrangement::stack);
@@ -126,7 +127,8 @@ void bind_models(nb::module_& module) {
              return input;
            })
       .def("input_from_png", [](PythonModel& self, const nb::bytes& bytes, const std::string& name) {
-        return detail::input_from_image(detail::decode_png({bytes.c_str(), bytes.size()}), name, self, {});
+        return detail::input_from_image(detail::decode_png({bytes.c_str(), bytes.size()}), name, self,
+                                        {.spelling = as_keyword});
       });
   module.def("fingerprint_of_file", detail::fingerprint_of_file);
 }

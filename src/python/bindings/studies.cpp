@@ -1,7 +1,9 @@
+#include "archive/collection.hpp"
 #include "common.hpp"
-#include "incompat/render/render.hpp"
-#include "metrics/metric.hpp"
-#include "study/store.hpp"
+#include "incompat/render/figure.hpp"
+#include "render/sentences.hpp"
+#include "run/calls.hpp"
+#include "support/options.hpp"
 
 namespace incompat::python {
 namespace {
@@ -26,6 +28,14 @@ void bind_probe_options(nb::module_& module) {
                return call({input.shape, input.values}, target);
              };
            });
+}
+
+std::vector<std::string> warnings_among(const std::vector<Notice>& notices) {
+  std::vector<std::string> texts;
+  for (const Notice& notice : notices) {
+    if (notice.severity == Severity::kWarning) texts.push_back(notice.text);
+  }
+  return texts;
 }
 
 Vector values_at(Probe& probe, const Rows& kept) {
@@ -64,18 +74,21 @@ void bind_probe(nb::module_& module) {
              return Array{self.input().shape, self.features().to_entries(pool(self, Array::of(values)))};
            })
       .def("target", [](const Probe& self) { return self.target().index; })
-      .def("label", [](const Probe& self) { return self.target().label; })
+      .def("title",
+           [](const Probe& self, const std::string& method) { return detail::title_of(method, self.target()); })
       .def("stream", [](const Probe& self, const std::string& name) { return self.stream(name); })
       .def("notices", &Probe::notices)
+      .def("warnings", [](const Probe& self) { return warnings_among(self.notes()); })
       .def("forward_passes", &Probe::forward_passes)
       .def("values", values_at, WithoutGil())
       .def("pool", pool)
-      .def("explain", explain, WithoutGil())
+      .def("explain", nb::overload_cast<Probe&, const std::string&>(explain), WithoutGil())
       .def(
           "measure",
           [](Probe& self, const std::string& metric, Index samples) { return measure(self, metric, samples).form; },
           WithoutGil())
-      .def("score", score, WithoutGil())
+      .def("score", nb::overload_cast<Probe&, const std::string&, const Vector&, const std::string&>(score),
+           WithoutGil())
       .def("figure", figure);
 }
 
@@ -85,6 +98,7 @@ void bind_report_options(nb::module_& module) {
       .def_rw("negligible", &AnalysisOptions::negligible)
       .def_rw("weights", &AnalysisOptions::weights)
       .def_rw("command", &AnalysisOptions::command)
+      .def_rw("files_read", &AnalysisOptions::files_read)
       .def(
           "add_attribution",
           [](AnalysisOptions& self, std::string name, std::optional<Array> map, std::filesystem::path file,
@@ -93,7 +107,8 @@ void bind_report_options(nb::module_& module) {
           },
           "name"_a, "map"_a.none(), "file"_a, "pool"_a);
   nb::class_<ReportOptions>(module, "ReportOptions")
-      .def(nb::init<>())
+      .def("__init__",
+           [](ReportOptions* self) { new (self) ReportOptions{.write_pages = true, .spelling = as_keyword}; })
       .def_rw("probe", &ReportOptions::probe)
       .def_rw("analysis", &ReportOptions::analysis)
       .def_rw("metrics", &ReportOptions::metrics)
@@ -138,9 +153,16 @@ void bind_studies(nb::module_& module) {
   nb::class_<Report>(module, "Report")
       .def("json", &Report::json)
       .def("array", &Report::array)
-      .def("view",
-           [](const Report& self, std::size_t input) {
-             return self.state().inputs.at(input).store->get(self.state().entry(input).at("view"));
+      .def("view", [](const Report& self, std::size_t input) { return self.state().inputs.at(input).view(); })
+      .def("warnings", [](const Report& self) { return warnings_among(self.notices()); })
+      .def("__getstate__",
+           [](const Report& self) {
+             const std::string bytes = detail::pack(self.state());
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("__setstate__",
+           [](Report* self, const nb::bytes& bytes) {
+             new (self) Report(std::make_shared<detail::ReportState>(detail::unpack({bytes.c_str(), bytes.size()})));
            })
       .def("text", summary_text)
       .def("page", page)
@@ -152,8 +174,9 @@ void bind_studies(nb::module_& module) {
       "merge",
       [](const std::vector<std::filesystem::path>& folders, bool partial) { return merge(folders, {partial}); },
       WithoutGil());
-  module.def("is_metric",
-             [](const std::string& name) { return detail::find_entry(detail::metrics(), name) != nullptr; });
+  module.def("analyze_files", detail::analyze_files, WithoutGil());
+  module.def("is_score", [](const std::string& text) { return Registry().is_score(text); });
+  module.def("names_in", [](const std::string& list) { return detail::names_in({list}); });
 }
 
 }  // namespace incompat::python

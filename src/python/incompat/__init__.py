@@ -4,8 +4,8 @@
 """
 
 from . import _core
-from ._arrays import InvalidInput
 from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
+from ._errors import InvalidInput
 from ._export import export
 from ._forms import Form, incompatibility, set_index
 from ._hsic import Hsic

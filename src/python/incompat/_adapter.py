@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import _core, _metadata
-from ._arrays import Floats, InvalidInput, floats
+from ._arrays import Floats, floats
+from ._errors import InvalidInput
 
 
 def scores_in(result: Any) -> Any:
@@ -57,6 +58,10 @@ class Adapter:
         """One input as a batch that the model takes."""
         return values[None].astype(self.dtype)
 
+    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
+        """While a user's own method calls the model, it is in the state in which we explain it."""
+        return contextlib.nullcontext()
+
     def fingerprint(self) -> str | None:
         """What differs between models, if that can be told without running one."""
         return None
@@ -72,6 +77,6 @@ class Adapter:
                 raise
             self.failure = error
             cause = (str(error).strip().splitlines() or [""])[-1]
-            raise InvalidInput(
-                f"the model failed on an input of shape {shape}: {type(error).__name__}: {cause}"
-            ) from error
+            failed = InvalidInput(f"the model failed on an input of shape {shape}: {type(error).__name__}: {cause}")
+            failed._by_model = True
+            raise failed from error

@@ -9,14 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import InvalidInput
+
 Floats = NDArray[np.float64]
 PathLike = str | os.PathLike[str]
-
-
-class InvalidInput(ValueError):
-    """Something that was given cannot be used. The message names the cause and the remedy."""
-
-    __module__ = "incompat"
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -31,14 +27,14 @@ def numbers(values: Any, what: str) -> NDArray[Any]:
         values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
         values = values.numpy()
     if np.ma.is_masked(values):
-        raise InvalidInput(f"{what} has masked values. Fill them first.")
+        raise InvalidInput(f"{what} has masked values.", "Fill them first.")
     try:
         array = np.asarray(values)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InvalidInput(f"{what} is not an array of numbers ({error}).") from error
     if array.dtype.kind not in "fiub":
         kind = type(values).__name__ if array.ndim == 0 else f"{array.dtype} array"
-        raise InvalidInput(f"{what} is a {kind}. Give real numbers, in an array or a tensor.")
+        raise InvalidInput(f"{what} is a {kind}.", "Give real numbers, in an array or a tensor.")
     return array
 
 
@@ -47,7 +43,7 @@ def floats(values: Any, what: str, axes: int | None = None) -> Floats:
     if axes == 1 and array.ndim != 1 and array.size == max(array.shape, default=1):
         array = array.ravel()
     if axes is not None and array.ndim != axes:
-        raise InvalidInput(f"{what} has shape {array.shape}. It must be a {'vector' if axes == 1 else 'matrix'}.")
+        raise InvalidInput(f"{what} has shape {array.shape}.", f"It must be a {('vector' if axes == 1 else 'matrix')}.")
     return np.asarray(array, np.float64, order="C")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _core, _metadata, _sharing
-from ._arrays import InvalidInput
+from ._errors import InvalidInput
 
 
 def _without_source_paths(archive: bytes) -> bytes:
@@ -43,8 +43,9 @@ def _trace(module: Any, example: Any) -> Any:
             raise InvalidInput(f"the model cannot be traced on shape {tuple(example.shape)}: {error}") from error
     if found.shape != expected.shape or not (found - expected).norm() <= 1e-3 * expected.norm():
         raise InvalidInput(
-            "the trace disagrees with the model on other inputs: it branches on its data or its batch size, or it is "
-            "random. Pass torch.jit.script(model), or give the live model to incompat.report."
+            "the trace disagrees with the model on other inputs: it branches on its data or its batch size, "
+            "or it is random.",
+            "Pass torch.jit.script(model), or give the live model to incompat.report.",
         )
     return traced
 
@@ -68,7 +69,7 @@ def export(
     import torch
 
     if output not in (None, "logits", "probabilities", "detections"):
-        raise InvalidInput(f"'{output}' is not an output. Use logits, probabilities or detections.")
+        raise InvalidInput(f"'{output}' is not an output.", "Use logits, probabilities or detections.")
     if isinstance(model, str | os.PathLike):
         from ._hub import load
 

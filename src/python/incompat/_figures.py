@@ -10,7 +10,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
-from ._arrays import Floats, InvalidInput
+from ._arrays import Floats
+from ._errors import InvalidInput
 
 Json = dict[str, Any]
 BLUE, RED = "#2166ac", "#b2182b"
@@ -55,7 +56,7 @@ def _draw(axes: Any, view: Json, picture: Json, title: str) -> None:
 def matrix(pairs: list[Json]) -> Figure:
     names = list(dict.fromkeys(pair[key] for pair in pairs for key in ("first", "second")))
     if not names:
-        raise InvalidInput("the report has no pair to draw. Give it two metrics or more.")
+        raise InvalidInput("the report has no pair to draw.", "Give it two metrics or more.")
     values = np.full((len(names), len(names)), np.nan)
     for pair in pairs:
         i, j = names.index(pair["first"]), names.index(pair["second"])
@@ -93,7 +94,7 @@ def pair(entry: Json, view: Json, position: int) -> Figure:
 def methods(entry: Json, view: Json) -> Figure:
     count = len(entry["methods"])
     if count == 0:
-        raise InvalidInput("the report has no method to draw. Give it `methods` or `attributions`.")
+        raise InvalidInput("the report has no method to draw.", "Give it `methods` or `attributions`.")
     columns, rows = min(count, 4), -(-count // 4)
     figure = plt.figure(figsize=(3.4 * columns, 3 * rows), layout="constrained")
     for i, (method, picture) in enumerate(zip(entry["methods"], view["methods"], strict=True)):

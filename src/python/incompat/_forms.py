@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import Floats, InvalidInput, PathLike, floats, rounding_of
+from ._arrays import Floats, PathLike, floats, rounding_of
+from ._errors import InvalidInput
 
 
 def _vector(values: Any, what: str) -> Floats:
@@ -61,7 +62,7 @@ class Form:
         """
         rows = floats(G, "G")
         if rows.ndim not in (2, 3) or rows.size == 0:
-            raise InvalidInput(f"G has shape {rows.shape}. It must be (draws, d) or (draws, rows, d).")
+            raise InvalidInput(f"G has shape {rows.shape}.", "It must be (draws, d) or (draws, rows, d).")
         labels = [int(label) for label in _vector(groups, "groups")]
         per_draw = rows.shape[1] if rows.ndim == 3 else 1
         flat, targets = rows.reshape(-1, rows.shape[-1]), floats(y, "y").ravel()
@@ -211,7 +212,7 @@ class Form:
 
 def core_form(form: object) -> _core.Form:
     if not isinstance(form, Form):
-        raise InvalidInput(f"a {type(form).__name__} is not a form. Make one with incompat.Form or Form.from_rows.")
+        raise InvalidInput(f"a {type(form).__name__} is not a form.", "Make one with incompat.Form or Form.from_rows.")
     return form._form
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from . import _metadata
-from ._arrays import InvalidInput
+from ._errors import InvalidInput
 
 
 @dataclass
@@ -71,8 +71,8 @@ def _from_transformers(name: str, configuration: _metadata.Json) -> Pretrained:
     detects = configuration.get("model_type") == "detr" and "ForObjectDetection" in kinds
     if not detects and "ForImageClassification" not in kinds:
         raise InvalidInput(
-            f"{name} is a {kinds or 'model without a head'}, not an image classifier or DETR. "
-            "Wrap it in a module that returns scores, and pass that to incompat.export."
+            f"{name} is a {kinds or 'model without a head'}, not an image classifier or DETR.",
+            "Wrap it in a module that returns scores, and pass that to incompat.export.",
         )
     loader: Any = transformers.AutoModelForObjectDetection if detects else transformers.AutoModelForImageClassification
     processors: Any = transformers.AutoImageProcessor
@@ -100,9 +100,9 @@ def load(name: str) -> Pretrained:
     except InvalidInput:
         raise
     except ImportError as error:
-        raise InvalidInput(f"exporting {name} needs {error.name}. Run: pip install timm transformers") from error
+        raise InvalidInput(f"exporting {name} needs {error.name}.", "Run: pip install timm transformers") from error
     except Exception as error:
         cause = str(error).strip().splitlines() or [type(error).__name__]
         raise InvalidInput(
-            f"{name} cannot be loaded ({cause[0]}). Check the name or folder, and the network."
+            f"{name} cannot be loaded ({cause[0]}).", "Check the name or folder, and the network."
         ) from error

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import InvalidInput
+from ._errors import InvalidInput
 
 FORMAT = 1
 FILE_NAME = "incompat.json"

@@ -12,7 +12,8 @@ import numpy as np
 
 from . import _core, _metadata
 from ._adapter import Adapter, batch_in
-from ._arrays import Floats, InvalidInput, is_instance
+from ._arrays import Floats, is_instance
+from ._errors import InvalidInput
 
 
 class Function(Adapter):
@@ -61,7 +62,9 @@ def _description_in(session: Any, path: Path) -> _metadata.Json:
     try:
         return {key: value for key, value in json.loads(text or "{}").items() if value is not None}
     except (ValueError, AttributeError) as error:
-        raise InvalidInput(f"{path}: the model's stored description is damaged ({error}). Export it again.") from error
+        raise InvalidInput(
+            f"{path}: the model's stored description is damaged ({error}).", "Export it again."
+        ) from error
 
 
 class Onnx(Adapter):
@@ -70,24 +73,28 @@ class Onnx(Adapter):
 
         super().__init__()
         if precision != "fp32":
-            raise InvalidInput("an ONNX model runs in the precision that it was saved in. Leave `precision` out.")
+            raise InvalidInput("an ONNX model runs in the precision that it was saved in.", "Leave `precision` out.")
         has_gpu = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
         if device.startswith("cuda") and not has_gpu:
-            raise InvalidInput("no CUDA device is available to ONNX Runtime. Install onnxruntime-gpu, or use the CPU.")
+            raise InvalidInput(
+                "no CUDA device is available to ONNX Runtime.", "Install onnxruntime-gpu, or use the CPU."
+            )
         gpu = ("CUDAExecutionProvider", {"device_id": device.partition(":")[2] or "0", "use_tf32": "0"})
         providers = [gpu] * (has_gpu and device != "cpu") + ["CPUExecutionProvider"]
         try:
             self.session = onnxruntime.InferenceSession(str(path), providers=providers)
         except Exception as error:
-            raise InvalidInput(f"{path}: ONNX Runtime cannot load it ({error}). Export it again.") from error
+            raise InvalidInput(f"{path}: ONNX Runtime cannot load it ({error}).", "Export it again.") from error
         if self.session.get_providers()[0] == gpu[0]:
             self.device = "cuda" if device == "auto" else device
         elif device.startswith("cuda"):
             raise InvalidInput(
-                "ONNX Runtime could not start on the CUDA device. Check its installation, or use the CPU."
+                "ONNX Runtime could not start on the CUDA device.", "Check its installation, or use the CPU."
             )
         if len(self.session.get_inputs()) != 1:
-            raise InvalidInput(f"{path} takes {len(self.session.get_inputs())} inputs. Export a model that takes one.")
+            raise InvalidInput(
+                f"{path} takes {len(self.session.get_inputs())} inputs.", "Export a model that takes one."
+            )
         self.input = self.session.get_inputs()[0]
         self.dtype = {"tensor(double)": np.float64, "tensor(float16)": np.float16}.get(self.input.type, np.float32)
         sizes = [size if isinstance(size, int) and size > 0 else -1 for size in self.input.shape]
@@ -112,7 +119,7 @@ class Onnx(Adapter):
 
 def _from_file(path: Path, device: str, precision: str) -> Adapter:
     if not path.is_file():
-        raise InvalidInput(f"{path} is not a file. Check the path; incompat.export makes a file from a hub name.")
+        raise InvalidInput(f"{path} is not a file.", "Check the path; incompat.export makes a file from a hub name.")
     try:
         if _core.is_onnx_file(path):
             return Onnx(path, device, precision)
@@ -120,7 +127,7 @@ def _from_file(path: Path, device: str, precision: str) -> Adapter:
 
         return TorchFile(path, device, precision)
     except ModuleNotFoundError as error:
-        raise InvalidInput(f"{path} needs {error.name}. Run: pip install {error.name}") from error
+        raise InvalidInput(f"{path} needs {error.name}.", f"Run: pip install {error.name}") from error
 
 
 def adapter_for(model: Any, device: str, precision: str) -> Adapter:
@@ -136,7 +143,7 @@ def adapter_for(model: Any, device: str, precision: str) -> Adapter:
         return Torch(model, device, precision)
     function = model if callable(model) else getattr(model, "predict_proba", None) or getattr(model, "predict", None)
     if function is None:
-        raise InvalidInput(f"a {type(model).__name__} is not a model. Give a torch.nn.Module, a function or a file.")
+        raise InvalidInput(f"a {type(model).__name__} is not a model.", "Give a torch.nn.Module, a function or a file.")
     if device not in ("auto", "cpu") or precision != "fp32":
-        raise InvalidInput("a function chooses its own device and precision. Leave those arguments out.")
+        raise InvalidInput("a function chooses its own device and precision.", "Leave those arguments out.")
     return Function(function)

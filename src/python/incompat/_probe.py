@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core
-from ._arrays import Floats, InvalidInput, floats, numbers
+from ._arrays import Floats, PathLike, floats, numbers
+from ._errors import InvalidInput, argument
 from ._forms import Form
-from ._setup import Options, Setup, whole
+from ._setup import Options, Setup, is_path, whole
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -41,6 +44,10 @@ class Attribution:
 
     _repr_svg_ = svg
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Drawing needs the model, which may not travel, so a pickle holds the finished picture."""
+        return {**vars(self), "_draw": partial(str, self.svg())}
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
@@ -64,7 +71,7 @@ class Probe:
         targets = setup.targets()
         if len(setup.sources) != 1 or len(targets) > 1:
             count = max(len(setup.sources), len(targets))
-            raise InvalidInput(f"there are {count} inputs or targets, and one is needed. Loop, or use `report`.")
+            raise InvalidInput(f"there are {count} inputs or targets, and one is needed.", "Loop, or use `report`.")
         probing = setup.probe_options()
         probing.target = targets[0] if targets else None
         self._explained = setup.explained
@@ -113,14 +120,17 @@ class Probe:
 
     def pool(self, attribution: Any, how: str = "sum") -> Floats:
         """A map for each feature, pixel or entry, as one value for each feature. `how` is sum, mean or abs."""
-        return self._probe.pool(floats(attribution, "the attribution"), how)
+        with argument("pool", how, "sum, mean or abs"):
+            return self._probe.pool(floats(attribution, "the attribution"), how)
 
     def explain(self, method: str) -> Attribution:
         """Runs a method, named with its options as in "hsic:samples=1536"."""
         probe = self._probe
+        if not isinstance(method, str):
+            raise InvalidInput(f"`method` is {method!r}.", "It must be a name; a function goes into `explainers`.")
         with self._explained():
             found = probe.explain(method)
-        title = f"{method} for {probe.label() or f'target {self.target}'}"
+        title = probe.title(method)
         interactions = found.interactions if found.interactions.size else None
         return Attribution(
             method,
@@ -154,9 +164,8 @@ class Probe:
 
 
 def _pass_on_warnings(probe: Probe) -> None:
-    for notice in probe.notices:
-        if notice.startswith("Warning: "):
-            warnings.warn(notice.removeprefix("Warning: "), stacklevel=3)
+    for text in probe._probe.warnings():
+        warnings.warn(text, stacklevel=3)
 
 
 def explain(model: Any, x: Any, method: str = "gradient_input", **options: Unpack[Options]) -> Attribution:
@@ -171,7 +180,7 @@ def evaluate(
     model: Any,
     x: Any,
     attribution: Any,
-    metrics: str | Sequence[str] = ("deletion_auc", "insertion_auc", "mu_fidelity"),
+    metrics: PathLike | Sequence[PathLike] = ("deletion_auc", "insertion_auc", "mu_fidelity"),
     *,
     samples: int = 1024,
     pool: str = "sum",
@@ -180,8 +189,11 @@ def evaluate(
     """An attribution's value on each score or quadratic metric; None, with a warning, where one is undefined."""
     probe = Probe(model, x, **options)
     results: dict[str, float | None] = {}
-    for name in metrics.split(",") if isinstance(metrics, str) else metrics:
-        if _core.is_metric(name):
+    with argument("metrics", metrics, "names of scores and metrics, or paths of forms"):
+        given = _core.names_in(os.fspath(metrics)) if is_path(metrics) else metrics
+        names = [os.fspath(name) for name in given]
+    for name in names:
+        if not _core.is_score(name):
             results[name] = probe.measure(name, samples)(probe.pool(attribution, pool))
             continue
         score = probe.score(name, attribution, pool=pool)

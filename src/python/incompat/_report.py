@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
-from ._arrays import Floats, InvalidInput, PathLike
+from ._arrays import Floats, PathLike
+from ._errors import InvalidInput
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,9 @@ class Report:
         if which in names:
             return names.index(which)
         if isinstance(which, str) or not -len(names) <= which < len(names):
-            raise InvalidInput(f"there is no input {which!r}. The report has {len(names)}: {', '.join(names[:5])}, ...")
+            raise InvalidInput(
+                f"there is no input {which!r}.", f"The report has {len(names)}: {', '.join(names[:5])}, ..."
+            )
         return which % len(names)
 
     def _entry(self, which: int | str) -> Json:
@@ -81,7 +84,7 @@ class Report:
             if {pair["first"], pair["second"]} == {first, second}:
                 return position
         names = ", ".join(metric["name"] for metric in entry["metrics"])
-        raise InvalidInput(f"there is no pair of {first} and {second}. Name two of: {names}.")
+        raise InvalidInput(f"there is no pair of {first} and {second}.", f"Name two of: {names}.")
 
     def pair(self, first: str, second: str, input: int | str = 0) -> Json:
         """One pair's findings, with its feature map as an array."""
@@ -94,7 +97,7 @@ class Report:
         entry = self._entry(input)
         files = {item["name"]: item["file"] for item in entry["takeaways"] + entry["methods"]}
         if name not in files:
-            raise InvalidInput(f"there is no attribution '{name}'. Use one of: {', '.join(files)}.")
+            raise InvalidInput(f"there is no attribution '{name}'.", f"Use one of: {', '.join(files)}.")
         return self._report.array(files[name])
 
     def table(self, kind: str = "pairs") -> pd.DataFrame:
@@ -105,7 +108,7 @@ class Report:
             return pd.json_normalize(self.data["summary"]["methods"], sep="_")
         rows_of = {"pairs": _pair_rows, "methods": _method_rows, "metrics": _metric_rows}.get(kind)
         if rows_of is None:
-            raise InvalidInput(f"'{kind}' is not a table. Use pairs, methods, metrics or ranking.")
+            raise InvalidInput(f"'{kind}' is not a table.", "Use pairs, methods, metrics or ranking.")
         return pd.DataFrame(
             [{"input": entry["name"], **row} for entry in self.data["inputs"] for row in rows_of(entry)]
         )
@@ -136,6 +139,10 @@ class Report:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Writes report.html, report.json and the arrays."""
         self._report.write(Path(folder), overwrite)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds every array, so it needs no folder."""
+        return Report, (self._report,)
 
     def __repr__(self) -> str:
         return self._report.text()

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import io
 import operator
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, TypeGuard
@@ -15,7 +14,9 @@ from typing import Any, TypedDict, TypeGuard
 import numpy as np
 
 from . import _core, _metadata
-from ._arrays import Floats, InvalidInput, PathLike, floats, is_instance, numbers
+from ._adapter import Adapter
+from ._arrays import Floats, PathLike, floats, is_instance, numbers
+from ._errors import InvalidInput, argument
 from ._models import adapter_for
 
 Explainer = Callable[[Any, int], Any]
@@ -49,7 +50,7 @@ def whole(value: Any, name: str) -> int:
     except TypeError:
         number = -1
     if not 0 <= number < 2**63:
-        raise InvalidInput(f"`{name}` is {value!r}. It must be a whole number that is not negative.")
+        raise InvalidInput(f"`{name}` is {value!r}.", "It must be a whole number that is not negative.")
     return number
 
 
@@ -66,12 +67,35 @@ def _png_of(image: Any) -> bytes:
 
     image = ImageOps.exif_transpose(image)
     if image.mode == "F":
-        raise InvalidInput("a PIL image of floats has no set range. Pass it as an array, in the model's input space.")
+        raise InvalidInput(
+            "a PIL image of floats has no set range.", "Pass it as an array, in the model's input space."
+        )
     if image.mode not in ("L", "RGB", "I;16"):
         image = image.convert("I;16" if image.mode.startswith("I") else "RGB")
     encoded = io.BytesIO()
     image.save(encoded, "PNG", compress_level=0)
     return encoded.getvalue()
+
+
+def _require_types(options: Options) -> None:
+    """Of the shared arguments that go to the core as they are."""
+    given: dict[str, Any] = dict(options)
+    for name in ("output", "layout", "decimal", "precision"):
+        if not isinstance(given.get(name, ""), str):
+            raise InvalidInput(f"`{name}` is {given[name]!r}.", "It must be a word.")
+    if not isinstance(given.get("stack"), bool | None):
+        raise InvalidInput(f"`stack` is {given['stack']!r}.", "It must be True, False or None.")
+    for name in ("labels", "feature_names"):
+        with argument(name, given.get(name), "a list of names"):
+            iter(() if given.get(name) is None else given[name])
+    if not isinstance(given.get("label_column", ""), str | int | Iterable):
+        raise InvalidInput(f"`label_column` is {given['label_column']!r}.", "It must be a name, or a list of names.")
+
+
+def functions_in(explainers: Any) -> dict[str, Explainer]:
+    if not isinstance(explainers, Mapping) or not all(map(callable, explainers.values())):
+        raise InvalidInput(f"`explainers` is {explainers!r}.", "It must map names to functions.")
+    return dict(explainers)
 
 
 class Setup:
@@ -80,6 +104,7 @@ class Setup:
             raise TypeError(
                 f"unknown argument '{unknown[0]}'. The shared ones are: {', '.join(Options.__annotations__)}."
             )
+        _require_types(options)
         self.options = options
         self.adapter = adapter_for(model, str(options.get("device", "auto")), options.get("precision", "fp32"))
         known = self.adapter.description
@@ -109,7 +134,7 @@ class Setup:
         try:
             yield
         except InvalidInput as error:
-            if self.adapter.failure is not None and "the model failed" in str(error):
+            if self.adapter.failure is not None and error._by_model:
                 raise error from self.adapter.failure
             raise
         finally:
@@ -154,25 +179,27 @@ class Setup:
     def _from_frame(self, frame: Any, names: Sequence[str]) -> tuple[Floats, Sequence[str]]:
         frame = frame.rename(columns=str)
         if missing := [name for name in self.left_out if name not in frame.columns]:
-            raise InvalidInput(f"there is no column '{missing[0]}'. Use one of: {', '.join(frame.columns)}.")
+            raise InvalidInput(f"there is no column '{missing[0]}'.", f"Use one of: {', '.join(frame.columns)}.")
         frame = frame.drop(columns=self.left_out)
         fitted = getattr(self.adapter, "columns", None)
         if fitted is not None:
             if set(fitted) != set(frame.columns):
                 odd = ", ".join(sorted(set(fitted) ^ set(frame.columns)))
-                raise InvalidInput(f"the model and the table differ in these columns: {odd}. See `label_column`.")
+                raise InvalidInput(f"the model and the table differ in these columns: {odd}.", "See `label_column`.")
             frame = frame[list(fitted)]
         for row, column in np.argwhere(frame.isna().to_numpy())[:1]:
-            raise InvalidInput(f"row {frame.index[row]}, column '{frame.columns[column]}' has no value. Fill it in.")
+            raise InvalidInput(f"row {frame.index[row]}, column '{frame.columns[column]}' has no value.", "Fill it in.")
         try:
             return frame.to_numpy(np.float64), names or list(frame.columns)
         except (TypeError, ValueError) as error:
-            raise InvalidInput(f"the table holds text ({error}). Leave that column out with `label_column`.") from error
+            raise InvalidInput(
+                f"the table holds text ({error}).", "Leave that column out with `label_column`."
+            ) from error
 
     def targets(self) -> list[int]:
         """Empty for the predicted classes, and else one for each input."""
         target = self.options.get("target")
-        given = [] if target is None else [whole(k, "target") for k in numbers(target, "the target").ravel().tolist()]
+        given = [] if target is None else [whole(k, "target") for k in numbers(target, "`target`").ravel().tolist()]
         return given * len(self.sources) if len(given) == 1 else given
 
     def probe_options(self) -> _core.ProbeOptions:
@@ -181,35 +208,24 @@ class Setup:
         if is_path(features):
             options.features = os.fspath(features)
         else:
-            options.labels = floats(features, "the label map")
+            options.labels = floats(features, "`features`")
         if is_path(baseline):
             options.baseline = os.fspath(baseline)
         elif _is_image(baseline):
             options.baseline_values = self._from_image(self.model, baseline, "baseline").values()
-        elif floats(baseline, "the baseline").ndim == 0:
+        elif floats(baseline, "`baseline`").ndim == 0:
             options.baseline = repr(float(baseline))
         else:
-            options.baseline_values = floats(baseline, "the baseline")
+            options.baseline_values = floats(baseline, "`baseline`")
         options.output = given.get("output", "")
-        options.box = floats(given.get("box", []), "the box", 1).tolist()
+        options.box = floats(given.get("box", []), "`box`", 1).tolist()
         options.seed = whole(given.get("seed", 0), "seed")
         options.batch = None if given.get("batch") is None else whole(given["batch"], "batch")
-        for name, explainer in given.get("explainers", {}).items():
-            options.add_explainer(name, partial(self._explain, self.adapter.native, explainer))
+        for name, explainer in functions_in(given.get("explainers", {})).items():
+            options.add_explainer(name, partial(self._explain, self.adapter, explainer))
         return options
 
     @staticmethod
-    def _explain(native: Callable[[Floats], Any], explainer: Explainer, values: Floats, target: int) -> Floats:
-        return floats(explainer(native(values), target), "the explainer's result")
-
-    def identify_model(self) -> None:
-        """Lets a run folder tell this model from another. A function is known by its answer to the first input."""
-        fingerprint = self.adapter.fingerprint()
-        for source in self.sources if fingerprint is None else []:
-            with contextlib.suppress(InvalidInput):
-                answer = self.adapter.forward(source.load().values()[None])
-                fingerprint = hashlib.sha256(
-                    self.adapter.name.encode() + answer.astype(np.float32).tobytes()
-                ).hexdigest()
-                break
-        self.model.set_fingerprint(fingerprint or "")
+    def _explain(adapter: Adapter, explainer: Explainer, values: Floats, target: int) -> Floats:
+        with adapter.undisturbed():
+            return floats(explainer(adapter.native(values), target), "the explainer's result")

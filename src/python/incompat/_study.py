@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arrays import InvalidInput, PathLike, floats
+from ._arrays import PathLike, floats
+from ._errors import InvalidInput, argument, assign
 from ._forms import Form, core_form
 from ._probe import Probe
 from ._report import Report
-from ._setup import Explainer, Options, Setup, is_path, whole
+from ._setup import Explainer, Options, Setup, functions_in, is_path, whole
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Metric = Form | Callable[[Probe], Form]
+Pooling = str | Mapping[str, str]  # one way for all attributions, or one for each by name
 
 
 class _Progress:
@@ -42,21 +46,18 @@ class _Progress:
             print("\r" + " " * self.width + "\r", end="", file=sys.stderr, flush=True)
 
 
-def _named(items: Any, own: dict[str, Any]) -> list[str]:
+def _named(what: str, items: Any, own: dict[str, Any]) -> list[str]:
     """The names in a list or a mapping. What is not text goes into `own`, under its key or its function's name."""
-    if isinstance(items, str):
-        return [name.strip() for name in items.split(",") if name.strip() not in ("", "none")]
+    if is_path(items):
+        return _core.names_in(os.fspath(items))
     if isinstance(items, Mapping):
         own.update(items)
         return list(items)
-    names = []
-    for item in [items] if callable(items) else items:
-        if callable(item):
-            item = {getattr(item, "__name__", type(item).__name__).strip("<>"): item}
-        elif not isinstance(item, str | Mapping):
-            raise InvalidInput(f"{item!r} is not a name or a function. Pass maps as `attributions`.")
-        names += _named(item, own)
-    return names
+    if callable(items):
+        return _named(what, {getattr(items, "__name__", type(items).__name__).strip("<>"): items}, own)
+    if not isinstance(items, Iterable) or (hasattr(items, "shape") and not all(map(is_path, items))):
+        raise InvalidInput(f"`{what}` holds {items!r}, which is no name or function.", "Pass maps as `attributions`.")
+    return [name for item in items for name in _named(what, item, own)]
 
 
 def _measure(metric: Metric, probe: _core.Probe) -> _core.Form:
@@ -64,19 +65,26 @@ def _measure(metric: Metric, probe: _core.Probe) -> _core.Form:
 
 
 def _analysis(
-    attributions: Mapping[str, Any] | None, pool: str, weights: Mapping[str, float] | None, negligible: float
+    attributions: Mapping[str, Any] | None, pool: Pooling, weights: Mapping[str, float] | None, negligible: float
 ) -> _core.AnalysisOptions:
     if attributions is not None and not isinstance(attributions, Mapping):
-        raise InvalidInput('`attributions` maps names to maps, as in attributions={"mine": values}.')
+        raise InvalidInput("`attributions` is no mapping.", 'Name each map, as in attributions={"mine": values}.')
+    attributions = attributions or {}
     options = _core.AnalysisOptions()
-    options.negligible, options.weights = negligible, dict(weights or {})
-    for name, given in (attributions or {}).items():
-        if is_path(given):
-            options.add_attribution(name, None, Path(given), pool)
-            continue
+    assign(options, "negligible", negligible, "a number")
+    with argument("weights", weights, "a mapping from metrics' names to numbers"):
+        options.weights = dict(weights or {})
+    ways = pool if isinstance(pool, Mapping) else dict.fromkeys(attributions, pool)
+    if not isinstance(pool, str | Mapping) or not all(name in attributions for name in ways):
+        raise InvalidInput(
+            f"`pool` is {pool!r}.", "It must be sum, mean or abs, or map names in `attributions` to those."
+        )
+    for name, given in attributions.items():
         what = f"the attribution '{name}'"
         parts = [floats(part, what) for part in given] if isinstance(given, list | tuple) else given
-        options.add_attribution(name, floats(parts, what), Path(), pool)
+        values, file = (None, Path(given)) if is_path(given) else (floats(parts, what), Path())
+        with argument("pool", pool, "sum, mean or abs"):
+            options.add_attribution(str(name), values, file, ways.get(name, "sum"))
     return options
 
 
@@ -96,7 +104,7 @@ def report(
     metrics: str | Sequence[str | Metric | Mapping[str, Metric]] | Mapping[str, Metric] | None = None,
     methods: str | Sequence[str | Explainer | Mapping[str, Explainer]] | Mapping[str, Explainer] | None = None,
     attributions: Mapping[str, Any] | None = None,
-    pool: str = "sum",
+    pool: Pooling = "sum",
     scores: str | Sequence[str] = (),
     samples: int = 1024,
     tolerance: float | None = None,
@@ -122,12 +130,12 @@ def report(
     typed = {**locals(), **options}
     defaults = report.__kwdefaults__ or {}
     own_metrics: dict[str, Metric] = {}
-    explainers = dict(options.get("explainers", {}))
+    explainers = functions_in(options.get("explainers", {}))
     run = _core.ReportOptions()
     if metrics is not None:
-        run.metrics = _named(metrics, own_metrics)
+        run.metrics = _named("metrics", metrics, own_metrics)
     if methods is not None:
-        run.methods = _named(methods, explainers)
+        run.methods = _named("methods", methods, explainers)
     setup = Setup(model, x, {**options, "explainers": explainers})
     run.probe, run.analysis = setup.probe_options(), _analysis(attributions, pool, weights, negligible)
     for name, metric in own_metrics.items():
@@ -137,28 +145,33 @@ def report(
         run.probe.target = targets[0]
     else:
         run.targets = targets
-    run.scores, run.sweep, run.tolerance = _named(scores, {}), sweep, tolerance
+    run.scores = _named("scores", scores, {})
     run.samples, run.max_samples = whole(samples, "samples"), whole(max_samples, "max_samples")
-    run.mixture_sensitivity, run.save_forms, run.overwrite = mixture_sensitivity, save_forms, overwrite
-    run.set_shard(*shard)
+    assign(run, "sweep", sweep, 'a text such as "p=0.1,0.5"')
+    assign(run, "tolerance", tolerance, "a number, or None")
+    assign(run, "mixture_sensitivity", mixture_sensitivity, "a number")
+    assign(run, "save_forms", save_forms, "True or False")
+    assign(run, "overwrite", overwrite, "True or False")
+    with argument("shard", shard, "a pair such as (0, 4)"):
+        run.set_shard(*shard)
     changed = [name for name in defaults if _as_typed(typed[name]) != _as_typed(defaults[name])]
     arguments = [_as_typed(value) if is_path(value) else name for name, value in (("model", model), ("x", x))]
     arguments += [f"{name}={_as_typed(typed[name])}" for name in [*changed, *options]]
     run.analysis.command = f"incompat.report({', '.join(arguments)})"
     if out is not None:
-        run.folder = Path(out)
-        setup.identify_model()
+        with argument("out", out, "the path of a folder"):
+            run.folder = Path(out)
+        # A plain function has none, and is known by its name and its outputs alone.
+        setup.model.set_fingerprint(setup.adapter.fingerprint() or "")
     bar = _Progress()
     if progress:
         run.set_progress(bar)
     try:
         with setup.explained():
-            result = Report(_core.report(setup.model, setup.sources, run))
+            result = _core.report(setup.model, setup.sources, run)
     finally:
         bar.clear()
-    if out is not None:
-        result.save(out)
-    return result
+    return _passing_on_warnings(result)
 
 
 def analyze(
@@ -167,15 +180,29 @@ def analyze(
     attributions: Mapping[str, Any] | None = None,
     weights: Mapping[str, float] | None = None,
     negligible: float = 0.02,
+    pool: Pooling = "sum",
 ) -> Report:
     """The same analysis on forms that are already there: by name, or a list of files."""
-    if not isinstance(forms, Mapping) and (is_path(forms) or not all(map(is_path, forms))):
-        raise InvalidInput('give forms by name, as in analyze({"first": one, "second": other}), or a list of files.')
-    items = forms.items() if isinstance(forms, Mapping) else [(Path(path).stem, path) for path in forms]
-    named = [(name, core_form(Form.load(form) if is_path(form) else form)) for name, form in items]
-    return Report(_core.analyze(named, _analysis(attributions, "sum", weights, negligible)))
+    options = _analysis(attributions, pool, weights, negligible)
+    if isinstance(forms, Mapping):
+        options.files_read = [Path(form) for form in forms.values() if is_path(form)]
+        named = [(name, core_form(Form.load(form) if is_path(form) else form)) for name, form in forms.items()]
+        return Report(_core.analyze(named, options))
+    if is_path(forms) or not isinstance(forms, Iterable) or not all(map(is_path, forms)):
+        raise InvalidInput(
+            "`forms` is neither named forms nor a list of files.", 'Write analyze({"first": one, "second": other}).'
+        )
+    return Report(_core.analyze_files([Path(path) for path in forms], options))
+
+
+def _passing_on_warnings(report: _core.Report) -> Report:
+    for text in report.warnings():
+        warnings.warn(text, stacklevel=3)
+    return Report(report)
 
 
 def merge(*folders: PathLike, partial: bool = False) -> Report:
     """One report from run folders with the same settings. With one folder, this opens it."""
-    return Report(_core.merge([Path(folder) for folder in folders], partial))
+    with argument("folders", folders, "paths, each an argument of its own"):
+        paths = [Path(folder) for folder in folders]
+    return _passing_on_warnings(_core.merge(paths, bool(partial)))

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from . import _core, _layers, _metadata, _sharing
 from ._adapter import Adapter, batch_in, scores_in
-from ._arrays import Floats, InvalidInput, floats
+from ._arrays import Floats, floats
+from ._errors import InvalidInput
 
 Weights = Callable[[Floats], Floats]
 
@@ -69,7 +70,9 @@ class Torch(Adapter):
         self.place, self.kind = place_of(module)
         self.device = str(self.place)
         if device not in ("auto", self.device, self.place.type):
-            raise InvalidInput(f"the module is on {self.device}, and it is run where it is. Call model.to('{device}').")
+            raise InvalidInput(
+                f"the module is on {self.device}, and it is run where it is.", f"Call model.to('{device}')."
+            )
         _core.require_precision(precision, on_cpu=self.place.type != "cuda")
         self.description = _metadata.of_module(module)
         # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
@@ -97,6 +100,9 @@ class Torch(Adapter):
             torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
         ):
             yield
+
+    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
+        return _sharing.evaluation_mode(self.parts)
 
     def call(self, batch: torch.Tensor) -> Any:
         """Convolutions are quicker with channels last, but a module that calls `view` cannot take that."""
@@ -156,7 +162,7 @@ class Torch(Adapter):
     def differentiate(result: Any, source: torch.Tensor, weights: Weights) -> Floats:
         scores = scores_in(result)
         if not scores.requires_grad:
-            raise InvalidInput("the model's output has no gradient. Use black-box methods and :reference=occlusion.")
+            raise InvalidInput("the model's output has no gradient.", "Use black-box methods and :reference=occlusion.")
         factors = weights(floats(scores, "the model's result").reshape(len(source), -1))
         seed = torch.tensor(factors, dtype=scores.dtype).to(scores.device).view(scores.shape)
         return floats(torch.autograd.grad(scores, source, seed)[0], "the gradient")
@@ -183,7 +189,7 @@ class TorchFile(Torch):
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
         if device != "cpu" and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
-            raise InvalidInput(f"no CUDA device is available as {device}. Pass device='cpu' or 'auto'.")
+            raise InvalidInput(f"no CUDA device is available as {device}.", "Pass device='cpu' or 'auto'.")
         extras = {_metadata.FILE_NAME: ""}
         jit: Any = torch.jit
         try:
@@ -191,8 +197,8 @@ class TorchFile(Torch):
                 module = jit.load(str(path), device, extras)
         except (RuntimeError, ValueError) as error:
             raise InvalidInput(
-                f"{path} is not a whole TorchScript model; a state_dict or a .pt2 file is not one. Pass the live "
-                'module, or export it with  incompat.export(model, "model.pt", example)'
+                f"{path} is not a whole TorchScript model; a state_dict or a .pt2 file is not one.",
+                'Pass the live module, or export it with  incompat.export(model, "model.pt", example)',
             ) from error
         super().__init__(module.float() if place_of(module)[1].itemsize < 4 else module, "auto", precision)
         self.place = torch.device(device)  # a module without weights has no place of its own

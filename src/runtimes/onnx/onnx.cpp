@@ -116,7 +116,7 @@ class OnnxModel final : public Model {
       }
       return outputs;
     } catch (const Ort::Exception& error) {
-      refuse("the model failed on an input of shape {}: {}", shape_text(shape), printable(error.what()));
+      refuse(Fault::kModel, "the model failed on an input of shape {}: {}", shape_text(shape), printable(error.what()));
     }
   }
 
@@ -146,7 +146,7 @@ std::string place(Ort::SessionOptions& settings, const RuntimeOptions& options) 
     settings.AppendExecutionProvider_CUDA_V2(*cuda);
     return "cuda:" + index;
   } catch (const Ort::Exception& error) {
-    require(options.device == "auto", "no CUDA device is available ({}). Pass --device cpu or auto.",
+    require(options.device == "auto", "no CUDA device is available ({}). Pass [[device=cpu]] or auto.",
             printable(error.what()));
     return "cpu";
   }
@@ -156,7 +156,7 @@ std::string place(Ort::SessionOptions& settings, const RuntimeOptions& options) 
 
 std::unique_ptr<Model> load_onnx(const std::filesystem::path& path, const RuntimeOptions& options) {
   require(options.precision != "bf16",
-          "ONNX models run in the precision that they were exported in. Use --precision fp32.");
+          "ONNX models run in the precision that they were exported in. Use [[precision=fp32]].");
   Ort::Env& shared = environment();
   Ort::SessionOptions settings;
   if (options.threads) settings.SetIntraOpNumThreads(*options.threads);

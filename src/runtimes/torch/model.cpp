@@ -55,7 +55,7 @@ auto guarded(const Shape& shape, const Call& call) {
     throw;
   } catch (const std::exception& error) {
     if (is_out_of_memory(error)) throw;
-    refuse("the model failed on an input of shape {}: {}", shape_text(shape), cause_of(error));
+    refuse(Fault::kModel, "the model failed on an input of shape {}: {}", shape_text(shape), cause_of(error));
   }
 }
 
@@ -216,7 +216,7 @@ class TorchModel final : public Model {
       choice = &plain_;  // which reports the failure, if it has one of its own
     }
     require(!short_floats || !plain_works || choice != &plain_,
-            "this model does not run in bf16. Use --precision fp32.");
+            "this model does not run in bf16. Use [[precision=fp32]].");
     return *(chosen_[{shape, use}] = choice);
   }
 

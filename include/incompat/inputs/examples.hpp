@@ -1,0 +1,53 @@
+/// A data set as a stream: one example after another, never going back, so that it need not fit in memory.
+///
+///     class Noise final : public ExampleStream {
+///      public:
+///       std::optional<std::string> next() override {
+///         return ++count_ <= 100 ? std::optional("noise-" + std::to_string(count_)) : std::nullopt;
+///       }
+///       Example load() override { return {.input = {.shape = {8}, .values = noise_number(count_)}}; }
+///
+///      private:
+///       int count_ = 0;
+///     };
+#pragma once
+
+#include "incompat/inputs/input.hpp"
+
+namespace incompat {
+
+/// A user's own attribution: an array, or else a file. With several inputs, its first axis lists them. A stream brings
+/// the maps itself, and then only the name and the pooling are given here.
+struct GivenAttribution {
+  std::string name;
+  std::optional<Array> map{};
+  std::filesystem::path file{};
+  std::string pool = "sum";  ///< or mean, or abs
+};
+
+/// One input, with what belongs to it.
+struct Example {
+  Input input;
+  std::optional<Index> target{};  ///< that of the run's options when empty
+  std::vector<Array> maps{};      ///< one for each of the run's given attributions
+};
+
+class ExampleStream {
+ public:
+  ExampleStream() = default;
+  ExampleStream(const ExampleStream&) = delete;
+  ExampleStream& operator=(const ExampleStream&) = delete;
+  virtual ~ExampleStream() = default;
+
+  /// Moves on, and gives the next example's name, which no other may have. Empty at the end.
+  [[nodiscard]] virtual std::optional<std::string> next() = 0;
+
+  /// The example that `next` named. It is called at most once for each, and not for most of another shard's. If it
+  /// throws InvalidInput, that example fails and the others go on.
+  [[nodiscard]] virtual Example load() = 0;
+
+  /// How many there are in all, if that is known.
+  [[nodiscard]] virtual std::optional<Index> size() const { return std::nullopt; }
+};
+
+}  // namespace incompat

@@ -1,0 +1,49 @@
+/// The methods, metrics and scores that a text can name. Yours enter on the same terms as the built-in ones, with
+/// options and traits. A registry is a value, which a report takes in its options.
+///
+///     ReportOptions options;
+///     options.registry.add(Metric{
+///         .about = {.name = "ridge", .options = {number_option("weight", 1.0, "of the squares", 0, 1e9)}},
+///         .run = [](Probe& probe, Options& given) -> SampledForm {
+///           const Index d = probe.features().count();
+///           return structured_form({.diagonal = Vector::Constant(d, given.number("weight"))}, Vector::Zero(d), 0);
+///         }});
+///     options.metrics = {"deletion_infidelity", "ridge:weight=0.1"};
+#pragma once
+
+#include "incompat/metrics/metrics.hpp"
+
+namespace incompat {
+
+class Registry {
+ public:
+  /// With the built-in entries.
+  Registry();
+
+  /// An entry hides any earlier one of its name and kind.
+  Registry& add(Method method);
+  Registry& add(Metric metric);
+  Registry& add(ScoreKind score);
+
+  /// Parse "name:option=value:option=value", and refuse an unknown name, option or value. A metric may also be the
+  /// path of a form, ending in .npz or .json.
+  [[nodiscard]] MethodChoice method(const std::string& text) const;
+  [[nodiscard]] MetricChoice metric(const std::string& text) const;
+  [[nodiscard]] ScoreChoice score(const std::string& text) const;
+
+  /// For a list that mixes the two kinds: true for a score and false for a metric. Anything else is refused.
+  [[nodiscard]] bool is_score(const std::string& text) const;
+
+  [[nodiscard]] const std::vector<std::shared_ptr<const Method>>& methods() const { return methods_; }
+  [[nodiscard]] const std::vector<std::shared_ptr<const Metric>>& metrics() const { return metrics_; }
+  [[nodiscard]] const std::vector<std::shared_ptr<const ScoreKind>>& scores() const { return scores_; }
+
+ private:
+  void resolve_references(Options& options) const;
+
+  std::vector<std::shared_ptr<const Method>> methods_;
+  std::vector<std::shared_ptr<const Metric>> metrics_;
+  std::vector<std::shared_ptr<const ScoreKind>> scores_;
+};
+
+}  // namespace incompat

@@ -1,0 +1,236 @@
+/// What a study finds on one input, as plain structs. report.json, the terminal's text and the page are made from
+/// these.
+///
+///     const InputResult result = report.input(0);
+///     const double index = result.pair("deletion_infidelity", "sparsity").relative_index;
+///     for (const Place& place : result.ranking("deletion_infidelity").places) {
+///       std::cout << place.name << ' ' << place.score << '\n';
+///     }
+///
+/// A number is that of the forms as they were sampled, unless it is an Estimate or its name says "corrected".
+#pragma once
+
+#include "incompat/analysis/finding.hpp"
+#include "incompat/options.hpp"
+#include "incompat/probe/probe.hpp"
+
+namespace incompat {
+
+/// The input that was explained, and how the model answers it.
+struct Subject {
+  Target target{};
+  double value = 0;           ///< the output with every feature kept
+  double baseline_value = 0;  ///< and with every feature removed
+  Shape shape{};
+  Shape feature_shape{};
+  std::vector<std::string> feature_names{};  ///< one for each feature, or none
+  Index inert_features = 0;
+};
+
+struct MetricResult {
+  std::string name;
+  double minimum = 0;
+  std::optional<Estimate> minimum_estimate{};  ///< empty for an exact form
+  std::optional<Index> rank{};                 ///< empty where an iteration does not reveal it
+  double score_of_zero = 0;                    ///< of the attribution that is 0 everywhere
+  double gain = 0;                             ///< that score minus the minimum
+  Index draws = 0;                             ///< 0 for an exact form
+  bool sampled_matrix = false;                 ///< whether A is a mean over the draws too
+  Settings settings{};
+  Vector optimum{};
+};
+
+/// How far two metrics conflict. Finding and Incompatibility explain each number.
+struct PairIndices {
+  std::string first;
+  std::string second;
+  Verdict verdict = Verdict::kNoneDetected;
+  double index = 0;
+  double relative_index = 0;
+  double pattern_index = 0;
+  std::array<std::optional<double>, 2> gain_kept{};
+
+  /// The same three without their sampling bias; empty when nothing was sampled.
+  std::optional<Estimate> estimate{};
+  std::optional<Estimate> relative_estimate{};
+  std::optional<Estimate> pattern_estimate{};
+  std::array<std::optional<double>, 2> corrected_gain_kept{};
+
+  bool underdetermined = false;  ///< an attribution can fit the draws' noise, so the indices say nothing
+  std::string finding{};         ///< all that, in words
+  std::string holds_for{};       ///< the settings that it depends on, in words
+};
+
+/// A band of modes. Its picture is empty where there are many bands and this one is slight.
+struct BandResult : Band {
+  enum class Dominant : std::uint8_t { kFirst, kSecond, kNeither };
+
+  std::optional<double> share{};  ///< of the index; empty when that is 0
+  double corrected_contribution = 0;
+  std::optional<double> corrected_share{};
+  Dominant dominant = Dominant::kNeither;  ///< the metric that cares at least twice as much about these modes
+};
+
+/// How far an attribution's two scores lie above the two minima, in sum.
+struct Regret {
+  double total = 0;
+  double unavoidable = 0;  ///< the pair's index
+  double own = 0;          ///< the rest, which a better attribution would not have
+};
+
+struct PairScores {
+  double first = 0;
+  double second = 0;
+  Regret regret{};
+  Regret corrected_regret{};
+};
+
+/// Where a method lies beside a pair's frontier.
+struct MethodPoint {
+  std::string name;
+  PairScores given{};
+
+  /// The multiple of its attribution that is best for the pair, and the scores there. Empty where both b are 0.
+  std::optional<double> multiple{};
+  std::optional<PairScores> best{};
+};
+
+/// A pair's indices, with where the conflict lies and where each method stands.
+struct PairResult : PairIndices {
+  Solver solver = Solver::kDense;
+  bool converged = true;
+  bool modes_converged = true;
+  std::vector<Mode> modes{};
+  double remainder = 0;  ///< of the index, which the modes do not explain
+  std::vector<BandResult> bands{};
+  Vector feature_map{};  ///< each feature's part of the index
+  bool map_from_halves = false;
+  bool pictures_are_noise = false;
+  std::vector<FrontierPoint> frontier{};
+  std::vector<MethodPoint> points{};
+};
+
+/// One attribution on one metric or score.
+struct MethodScore {
+  std::string name;  ///< of the metric or score
+  bool is_metric = false;
+  std::optional<double> value{};  ///< of the attribution as it is
+
+  /// On a metric: the value that is ranked, at the best multiple, which is fitted without the draws that score it.
+  std::optional<double> best{};
+  std::optional<double> multiple{};
+
+  std::string undefined{};  ///< why `value` or `best` is empty
+
+  /// Deletion and Insertion: the share of the features moved, and the output there.
+  Vector fractions{};
+  Vector curve{};
+};
+
+/// Two cells that act together, with their centres as fractions of the height and the width.
+struct CellInteraction {
+  std::array<Index, 2> cells{};
+  double value = 0;
+  std::array<double, 2> from{};
+  std::array<double, 2> to{};
+};
+
+struct MethodResult {
+  std::string name;
+  bool control = false;  ///< it ignores the model
+  bool given = false;    ///< it is a map that the user gave, and no method that was run
+  Vector values{};       ///< one for each feature
+  Settings settings{};
+  std::map<std::string, double> diagnostics{};
+  std::vector<CellInteraction> interactions{};  ///< the strongest, from hsic
+  std::vector<MethodScore> scores{};            ///< on each score, and then on each metric
+
+  /// By the name of a metric or score.
+  [[nodiscard]] const MethodScore& score(std::string_view wanted) const;
+};
+
+struct ScoreResult {
+  std::string name;
+  bool higher_is_better = false;
+  std::optional<double> ceiling{};  ///< the most that any attribution reaches, where the score itself knows it
+  Settings settings{};
+};
+
+struct Place {
+  std::string name;  ///< of the method
+  double score = 0;
+  Estimate behind_leader{};                      ///< paired, since both were scored on the same draws
+  std::optional<bool> no_better_than_control{};  ///< empty for a control, and where there is none
+};
+
+/// The methods on one metric or score, best first. A method without a value has no place.
+struct Ranking {
+  std::string metric;
+  bool higher_is_better = false;
+  std::vector<Place> places{};
+};
+
+/// The best method on the user's weighted sum of metrics.
+struct Winner {
+  std::string name;
+  bool clear = false;  ///< its lead is larger than the sampling error
+  std::vector<Place> places{};
+};
+
+struct NamedValue {
+  std::string name;
+  double value = 0;
+};
+
+/// An attribution that was fitted to the metrics: "optimum-METRIC", "joint" or "mixture".
+struct Takeaway {
+  std::string name;
+  Vector values{};
+  std::vector<NamedValue> scores{};         ///< by metric, on draws that it was not fitted to
+  std::vector<NamedValue> fitted_scores{};  ///< by metric, on all draws
+  std::vector<NamedValue> weights{};        ///< by metric, for the joint optimum and the mixture
+  std::vector<NamedValue> shares{};         ///< by method, for the mixture
+  std::optional<double> own_sensitivity{};  ///< the mixture's, if it was to minimise that
+};
+
+/// The pairs at one value of a swept setting.
+struct SweepStep {
+  std::string setting;
+  std::string value;
+  Index features = 0;
+  std::vector<PairIndices> pairs{};
+};
+
+struct InputResult {
+  std::string name;
+  std::optional<Subject> subject{};  ///< empty for an analysis of forms, which has no model
+  Index features = 0;
+  std::string setting{};  ///< the features, baseline and output, in words
+  Index forward_passes = 0;
+  Index gradient_passes = 0;  ///< those of them that took a gradient
+  std::vector<Notice> notices{};
+
+  std::vector<MetricResult> metrics{};
+  std::vector<PairResult> pairs{};
+  std::optional<double> set_index{};  ///< of all the metrics together; empty without pairs
+  std::vector<MethodResult> methods{};
+  std::vector<ScoreResult> scores{};
+  std::vector<Ranking> rankings{};  ///< on each metric that ranks methods, and then on each score
+  std::optional<Winner> winner{};   ///< only with weights
+  std::vector<Takeaway> takeaways{};
+  std::vector<SweepStep> sweep{};
+
+  /// Each of these finds one by name, and throws InvalidInput with the names that there are. A pair's order is free.
+  [[nodiscard]] const MetricResult& metric(std::string_view wanted) const;
+  [[nodiscard]] const PairResult& pair(std::string_view one, std::string_view other) const;
+  [[nodiscard]] const MethodResult& method(std::string_view wanted) const;
+  [[nodiscard]] const Ranking& ranking(std::string_view wanted) const;
+};
+
+/// An input that could not be studied, or a shard that is missing.
+struct Failure {
+  std::string name;
+  std::string error;
+};
+
+}  // namespace incompat

@@ -1,0 +1,65 @@
+/// What a study finds over all its inputs.
+///
+///     for (const MethodSummary& method : report.summary().methods) {
+///       if (method.rank == 1) std::cout << method.name << " leads on " << method.metric << '\n';
+///     }
+#pragma once
+
+#include "incompat/study/results.hpp"
+
+namespace incompat {
+
+/// One number over the inputs that have it.
+struct Statistics {
+  Index count = 0;
+  std::optional<double> mean{};
+  std::optional<double> median{};
+
+  /// Student's 95% interval for the mean. With one input, an index has its own interval here, and a score none.
+  std::optional<double> low{};
+  std::optional<double> high{};
+
+  std::vector<double> quartiles{};  ///< the least, the three quartiles and the largest; empty under two inputs
+};
+
+/// A pair on the inputs that share a target.
+struct ClassSummary {
+  std::optional<Index> target{};
+  std::string label{};
+  Statistics relative_index{};
+};
+
+/// The indices are the corrected ones, without the inputs that had too few draws for an index to mean anything.
+struct PairSummary {
+  std::string first;
+  std::string second;
+  Statistics index{};
+  Statistics relative_index{};
+  Statistics pattern_index{};
+  std::map<Verdict, Index> verdicts{};  ///< how many inputs got each
+  std::vector<ClassSummary> by_class{};
+
+  /// The names of up to five inputs at each end, by relative index.
+  std::vector<std::string> most_conflict{};
+  std::vector<std::string> least_conflict{};
+};
+
+/// One method on one metric or score. A metric's value is divided by that of an all-zero attribution, so that inputs
+/// weigh alike.
+struct MethodSummary {
+  std::string name;
+  std::string metric;
+  bool higher_is_better = false;
+  Statistics score{};
+  Index rank = 0;              ///< by the mean, from 1
+  Index wins = 0;              ///< inputs on which it came first
+  Statistics behind_leader{};  ///< paired by input
+  std::optional<bool> no_better_than_control{};
+};
+
+struct Summary {
+  std::vector<PairSummary> pairs{};
+  std::vector<MethodSummary> methods{};  ///< by metric, and best first within each
+};
+
+}  // namespace incompat

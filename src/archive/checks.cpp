@@ -1,0 +1,222 @@
+#include "archive/checks.hpp"
+
+#include "forms/curvature.hpp"
+#include "metrics/dependencies.hpp"
+#include "probe/tensor_game.hpp"
+#include "sampling/random.hpp"
+#include "study/study.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// The chance that each spot check keeps a feature. Sparse and full masks reach different parts of a model.
+constexpr std::array kKeptShares{0.15, 0.3, 0.5, 0.5, 0.7, 0.85};
+
+// In float32, outputs move by about a millionth of their size from one batch size to another. These allow ten times
+// that, and a share of their spread for outputs that are small differences of large numbers.
+constexpr double kOfLevel = 1e-5;
+constexpr double kOfSpread = 1e-4;
+
+/// A function's result is made of differences of outputs, or of gradients, which keep fewer digits than the outputs.
+constexpr double kOfResult = 2e-4;
+
+/// bf16 and tf32 keep about three digits, where float32 keeps seven.
+constexpr double kShortFloats = 500;
+
+constexpr Index kSketchSize = 32;
+
+/// A few sums with fixed random signs, in which a change to any one value shows.
+Vector sketch_of(const Vector& values) {
+  Random signs(0, 0);
+  Vector sums = Vector::Zero(std::min(values.size(), kSketchSize));
+  for (Index i = 0; i < values.size(); ++i) sums[i % kSketchSize] += (signs() & 1U) != 0 ? values[i] : -values[i];
+  return sums;
+}
+
+std::string label_of(std::string_view kind, const std::string& name) { return fmt::format("{} '{}'", kind, name); }
+
+Vector levels_of(double score_of_zero, double gain) { return Eigen::Vector2d(score_of_zero, gain); }
+
+std::vector<Vector> checks_of(const QuadraticForm& form) {
+  const Vector product = curvature_of(form).apply(Random(0, 0).normals(form.dimension()));
+  return {levels_of(form.c(), form.gain()), sketch_of(form.b()), sketch_of(product)};
+}
+
+template <class Entry>
+bool is_users(const std::vector<Choice<Entry>>& choices, const std::string& label) {
+  const auto found = std::ranges::find(choices, label, &Choice<Entry>::label);
+  return found != choices.end() && runs_users_code(*found);
+}
+
+/// The largest difference among the values that both have.
+double distance(const Vector& one, const Vector& other) {
+  const Index shared = std::min(one.size(), other.size());
+  return shared == 0 ? 0 : (one.head(shared) - other.head(shared)).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
+}
+
+double size_of(const Vector& values) { return values.size() == 0 ? 0 : values.cwiseAbs().maxCoeff(); }
+
+std::uint64_t hash_of_maps(const Example& example, std::uint64_t state) {
+  for (const Array& map : example.maps) state = hash_of(map, state);
+  return state;
+}
+
+std::uint64_t hash_of_tensor(const TensorGame& game, std::uint64_t state) {
+  const Input& input = game.input();
+  const Features& features = game.partition();
+  const Preprocessing steps = input.preprocessing.value_or(Preprocessing{});
+  const std::string described =
+      fmt::format("{} {} {} {} {} {} {}", static_cast<int>(input.layout), input.transposed, input.entry_names,
+                  static_cast<int>(features.kind()), features.shape(), steps.mean, steps.std);
+  state = hash_bytes(described, hash_bytes(bytes_of(features.owner().data(), features.owner().size()), state));
+  // The baseline itself, and not what it was made from: a row that is added to a table matters only under `mean`.
+  return hash_of(Array::of(game.baseline()), hash_of({input.shape, input.values}, state));
+}
+
+}  // namespace
+
+std::uint64_t hash_of(const Array& array, std::uint64_t state) {
+  return hash_bytes(bytes_of(array.values.data(), array.values.size()), hash_bytes(shape_text(array.shape), state));
+}
+
+std::string key_of(const Example& example) {
+  const std::uint64_t of_input = hash_of({example.input.shape, example.input.values}, example.target.value_or(-1));
+  return hex(hash_of_maps(example, hash_of(Array::of(example.input.column_means), of_input)));
+}
+
+InputKeys keys_of(const Example& example, const Probe& probe) {
+  Game& game = probe.game();
+  const std::uint64_t state = hash_of_maps(example, example.target.value_or(-1));
+  if (const TensorGame* tensor = tensor_of(game)) return {key_of(example), hex(hash_of_tensor(*tensor, state))};
+  const std::string described = fmt::format("{} {} {}", game.features(), game.feature_names(), game.inert_features());
+  const std::string identity = hex(hash_bytes(described, hash_bytes(game.identity(), state)));
+  return {identity, identity};
+}
+
+SpotChecks spot_checks(Probe& probe) {
+  const Features& features = probe.features();
+  BitRows ends(2, features.count());
+  ends.flip(0);
+  BitRows between(kKeptShares.size(), features.count());
+  for (Index row = 0; row < between.rows(); ++row) {
+    Random(probe.stream("spot checks"), row).bernoulli(between, row, kKeptShares.at(row));
+  }
+  Matrix found(0, 2);
+  try {
+    found = probe.replay(between);
+  } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch)
+    // A study that only takes gradients may have a model that cannot take masks. The two ends must then do.
+  }
+  SpotChecks checks{Vector(2 + found.rows()), Vector(2 + found.rows()), probe.is_steady()};
+  checks.own << probe.values(ends, features, Reading::kOwn), found.col(0);
+  checks.probabilities << probe.values(ends, features, Reading::kProbability), found.col(1);
+  return checks;
+}
+
+bool has_users_functions(const Request& request) {
+  return std::ranges::any_of(request.metrics, runs_users_code<Metric>) ||
+         std::ranges::any_of(request.methods, runs_users_code<Method>) ||
+         std::ranges::any_of(request.scores, runs_users_code<ScoreKind>);
+}
+
+FunctionChecks function_checks(const Measurements& measured, const Request& request) {
+  FunctionChecks checks;
+  for (const MeasuredMetric& metric : measured.forms.metrics) {
+    if (is_users(request.metrics, metric.name)) checks[label_of("metric", metric.name)] = checks_of(metric.first_form);
+  }
+  for (const MeasuredMethod& method : measured.methods) {
+    if (is_users(request.methods, method.name)) {
+      checks[label_of("method", method.name)] = {sketch_of(method.attribution.values)};
+    }
+  }
+  if (measured.methods.empty()) return checks;
+  for (const auto& [name, score] : measured.methods[0].scores) {
+    if (!is_users(request.scores, name)) continue;
+    const Eigen::Vector2d facts(static_cast<double>(score.value.has_value()),
+                                static_cast<double>(score.higher_is_better));
+    checks[label_of("score", name)] = {Vector::Constant(1, score.value.value_or(0)), facts};
+  }
+  return checks;
+}
+
+FunctionChecks run_functions(Probe& probe, const std::vector<Array>& maps, const Request& request) {
+  Tracker unheard;
+  Plan plan = make_plan(probe, request, unheard);
+  Request reduced{.scores = request.scores, .maps = request.maps, .samples = request.samples};
+  std::erase_if(reduced.scores, std::not_fn(runs_users_code<ScoreKind>));
+  std::erase_if(plan.metrics, std::not_fn(runs_users_code<Metric>));
+  // A score is checked on the first method, so that one stays.
+  const std::string scored = reduced.scores.empty() || plan.methods.empty() ? "" : plan.methods[0].label;
+  std::erase_if(plan.methods,
+                [&](const MethodChoice& method) { return method.label != scored && !runs_users_code(method); });
+  return function_checks(take_measurements(probe, maps, reduced, plan, unheard), request);
+}
+
+SpotChecks spot_checks_in(const InputResult& result) {
+  if (!result.subject) return {};
+  const Vector ends = Eigen::Vector2d(result.subject->value, result.subject->baseline_value);
+  return result.subject->target.output == "probability" ? SpotChecks{.probabilities = ends} : SpotChecks{.own = ends};
+}
+
+FunctionChecks function_checks_in(const InputResult& result) {
+  FunctionChecks checks;
+  for (const MetricResult& metric : result.metrics) {
+    // One with such an option may have had its draws raised, and then a first sample would not match it.
+    if (metric.settings.contains("samples")) continue;
+    checks[label_of("metric", metric.name)] = {levels_of(metric.score_of_zero, metric.gain)};
+  }
+  for (const MethodResult& method : result.methods)
+    checks[label_of("method", method.name)] = {sketch_of(method.values)};
+  return checks;
+}
+
+Rounding::Rounding(const std::string& precision)
+    : factor_(precision == "bf16" || precision == "tf32" ? kShortFloats : 1) {}
+
+bool Rounding::agree(const SpotChecks& stored, const SpotChecks& fresh) const {
+  const double spread = fresh.own.size() == 0 ? 0 : fresh.own.maxCoeff() - fresh.own.minCoeff();
+  const double allowed = factor_ * (kOfLevel * size_of(fresh.own) + kOfSpread * spread);
+  // A probability moves by less than its logits do, but the other classes' may be the larger.
+  return distance(stored.own, fresh.own) <= allowed &&
+         distance(stored.probabilities, fresh.probabilities) <= allowed + factor_ * kOfLevel;
+}
+
+std::vector<std::string> Rounding::differing(const FunctionChecks& one, const FunctionChecks& other) const {
+  std::vector<std::string> labels;
+  for (const auto& [label, parts] : one) {
+    if (!other.contains(label)) continue;
+    const std::vector<Vector>& others = other.at(label);
+    bool same = true;
+    for (std::size_t i = 0; i < std::min(parts.size(), others.size()); ++i) {
+      same = same && distance(parts[i], others[i]) <= factor_ * kOfResult * size_of(parts[i]);
+    }
+    if (!same) labels.push_back(label);
+  }
+  return labels;
+}
+
+Json json_of(const SpotChecks& checks) {
+  return {{"own", json_of(checks.own)}, {"probabilities", json_of(checks.probabilities)}, {"steady", checks.steady}};
+}
+
+Json json_of(const FunctionChecks& checks) {
+  Json json = Json::object();
+  for (const auto& [label, parts] : checks)
+    json[label] = list_of(parts, [](const Vector& part) { return json_of(part); });
+  return json;
+}
+
+SpotChecks spot_checks_from(const Json& json) {
+  return {vector_in(json.at("own")), vector_in(json.at("probabilities")), json.at("steady")};
+}
+
+FunctionChecks function_checks_from(const Json& json) {
+  FunctionChecks checks;
+  for (const auto& [label, parts] : json.items()) {
+    checks[label] = items_of(parts, [](const Json& part) { return vector_in(part); });
+  }
+  return checks;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,68 @@
+/// How a run can tell that stored results came from the model and the functions that it has now. Neither can be read,
+/// so both are known by what they do.
+#pragma once
+
+#include "incompat/inputs/examples.hpp"
+#include "incompat/study/results.hpp"
+#include "io/json.hpp"
+#include "study/measurements.hpp"
+
+namespace incompat::detail {
+
+/// Two hashes by which a stored record is matched to an input.
+struct InputKeys {
+  std::string key;       ///< of the values, the target and the maps, as format 1 has it
+  std::string identity;  ///< of everything that the results depend on, and nothing else
+};
+
+[[nodiscard]] std::string key_of(const Example& example);
+[[nodiscard]] InputKeys keys_of(const Example& example, const Probe& probe);
+
+/// The target's outputs at the input, at the baseline, and on a few masks between them.
+struct SpotChecks {
+  Vector own{};
+  Vector probabilities{};
+  bool steady = true;  ///< whether the model gave the same answer twice
+};
+
+[[nodiscard]] SpotChecks spot_checks(Probe& probe);
+
+/// A few numbers from what each of the user's functions gave, under a label such as "method 'mine'". Each vector has a
+/// scale of its own.
+using FunctionChecks = std::map<std::string, std::vector<Vector>>;
+
+/// From a study that has been made, at no cost.
+[[nodiscard]] FunctionChecks function_checks(const Measurements& measured, const Request& request);
+
+/// Runs the user's functions, and nothing else of the request.
+[[nodiscard]] FunctionChecks run_functions(Probe& probe, const std::vector<Array>& maps, const Request& request);
+
+[[nodiscard]] bool has_users_functions(const Request& request);
+
+/// What a record without checks can show of its model and functions.
+[[nodiscard]] SpotChecks spot_checks_in(const InputResult& result);
+[[nodiscard]] FunctionChecks function_checks_in(const InputResult& result);
+
+/// How far results may move when nothing has changed but the batch size, the threads or the device.
+class Rounding {
+ public:
+  explicit Rounding(const std::string& precision);
+
+  /// Whatever only one side has is not compared.
+  [[nodiscard]] bool agree(const SpotChecks& stored, const SpotChecks& fresh) const;
+
+  /// The labels of the functions whose results differ.
+  [[nodiscard]] std::vector<std::string> differing(const FunctionChecks& one, const FunctionChecks& other) const;
+
+ private:
+  double factor_;
+};
+
+[[nodiscard]] Json json_of(const SpotChecks& checks);
+[[nodiscard]] Json json_of(const FunctionChecks& checks);
+[[nodiscard]] SpotChecks spot_checks_from(const Json& json);
+[[nodiscard]] FunctionChecks function_checks_from(const Json& json);
+
+[[nodiscard]] std::uint64_t hash_of(const Array& array, std::uint64_t state);
+
+}  // namespace incompat::detail

@@ -1,0 +1,43 @@
+/// One input's part of report.json, to and from its typed result. docs/files.md lists the keys.
+#pragma once
+
+#include "archive/store.hpp"
+#include "io/json.hpp"
+#include "render/view.hpp"
+
+namespace incompat::detail {
+
+struct Entry {
+  Json json;
+  Files files{};  ///< that the JSON refers to by path
+};
+
+[[nodiscard]] Entry entry_of(const Study& study, const View& view, bool save_forms);
+
+/// Gives the array at a path. Without one, the values that lie in files are left empty.
+using ArrayReader = std::function<Vector(const std::string& path)>;
+
+[[nodiscard]] InputResult result_in(const Json& entry, const ArrayReader& read = {});
+
+/// The path of the entry's view.
+[[nodiscard]] std::string view_path_in(const Json& entry);
+
+/// The entry with its view inside it, and without the arrays that the view has at the size that is drawn.
+[[nodiscard]] Json entry_for_page(Json entry, std::string_view view);
+
+// The words that stand for each value of an enumeration, in its order.
+inline constexpr std::array<std::string_view, 4> kSolverWords{"automatic", "dense", "low_rank", "iterative"};
+inline constexpr std::array<std::string_view, 3> kDominantWords{"first", "second", "neither"};
+
+[[nodiscard]] Json json_of(const std::optional<Estimate>& estimate);
+
+/// Null for no text.
+[[nodiscard]] Json text_or_null(const std::string& text);
+
+/// Notices are stored as their lines, in which "Warning: " marks the severity.
+[[nodiscard]] Json json_of(const std::vector<Notice>& notices);
+[[nodiscard]] std::vector<Notice> notices_in(const Json& lines);
+
+[[nodiscard]] Json json_of(const View& view);
+
+}  // namespace incompat::detail

@@ -1,0 +1,282 @@
+#include "archive/entry.hpp"
+#include "archive/layout.hpp"
+#include "forms/sample.hpp"
+#include "io/npy.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// A longer list of values goes into a file, whose path stands in the JSON.
+constexpr Index kMostInline = 4096;
+
+Json object_of(const std::vector<NamedValue>& values) {
+  Json json = Json::object();
+  for (const auto& [name, value] : values) json[name] = value;
+  return json;
+}
+
+Json heading_of(const InputResult& result) {
+  if (!result.subject) {
+    return {{"name", result.name},
+            {"target", nullptr},
+            {"features", result.features},
+            {"setting", result.setting},
+            {"forward_passes", result.forward_passes},
+            {"notices", json_of(result.notices)}};
+  }
+  const Subject& subject = *result.subject;
+  const Target& target = subject.target;
+  return {{"name", result.name},
+          {"target", target.index},
+          {"label", text_or_null(target.label)},
+          {"predicted", target.predicted},
+          {"probability", json_of(target.probability)},
+          {"output", target.output},
+          {"box", target.box.empty() ? Json() : Json(target.box)},
+          {"value", subject.value},
+          {"baseline_value", subject.baseline_value},
+          {"shape", subject.shape},
+          {"features", result.features},
+          {"feature_shape", subject.feature_shape},
+          {"feature_names", subject.feature_names.empty() ? Json() : Json(subject.feature_names)},
+          {"inert_features", subject.inert_features},
+          {"setting", result.setting},
+          {"forward_passes", result.forward_passes},
+          {"gradient_passes", result.gradient_passes},
+          {"notices", json_of(result.notices)}};
+}
+
+Json indices_json(const PairIndices& pair) {
+  const auto both = [](const auto& kept) { return Json::array({json_of(kept[0]), json_of(kept[1])}); };
+  return {{"first", pair.first},
+          {"second", pair.second},
+          {"verdict", to_string(pair.verdict)},
+          {"finding", pair.finding},
+          {"holds_for", pair.holds_for},
+          {"index", pair.index},
+          {"relative_index", pair.relative_index},
+          {"pattern_index", pair.pattern_index},
+          {"gain_kept", both(pair.gain_kept)},
+          {"estimate", json_of(pair.estimate)},
+          {"relative_estimate", json_of(pair.relative_estimate)},
+          {"pattern_estimate", json_of(pair.pattern_estimate)},
+          {"corrected_gain_kept", both(pair.corrected_gain_kept)},
+          {"underdetermined", pair.underdetermined}};
+}
+
+Json mode_json(const Mode& mode) {
+  return {{"mu", mode.mu},
+          {"lambda", mode.lambda},
+          {"beta1", mode.beta1},
+          {"beta2", mode.beta2},
+          {"contribution", mode.contribution}};
+}
+
+Json frontier_json(const FrontierPoint& point) {
+  return {{"weight", point.weight},
+          {"balance", point.balance},
+          {"first", point.scores[0]},
+          {"second", point.scores[1]},
+          {"corrected", point.corrected}};
+}
+
+Json scores_json(const PairScores& scores) {
+  const auto split = [](const Regret& regret) {
+    return Json{{"total", regret.total}, {"unavoidable", regret.unavoidable}, {"own", regret.own}};
+  };
+  return {{"first", scores.first},
+          {"second", scores.second},
+          {"regret", split(scores.regret)},
+          {"corrected_regret", split(scores.corrected_regret)}};
+}
+
+Json point_json(const MethodPoint& point) {
+  return {{"name", point.name},
+          {"given", scores_json(point.given)},
+          {"multiple", json_of(point.multiple)},
+          {"best", point.best ? scores_json(*point.best) : Json()}};
+}
+
+Json place_json(const Place& place) {
+  return {{"name", place.name},
+          {"score", place.score},
+          {"behind_leader", json_of(std::optional(place.behind_leader))},
+          {"no_better_than_control", json_of(place.no_better_than_control)}};
+}
+
+Json ranking_json(const Ranking& ranking) {
+  return {{"metric", ranking.metric},
+          {"higher_is_better", ranking.higher_is_better},
+          {"places", list_of(ranking.places, place_json)}};
+}
+
+Json score_json(const ScoreResult& score) {
+  return {{"name", score.name},
+          {"higher_is_better", score.higher_is_better},
+          {"ceiling", json_of(score.ceiling)},
+          {"settings", score.settings}};
+}
+
+Json winner_json(const std::optional<Winner>& winner) {
+  if (!winner) return {};
+  return {{"name", winner->name}, {"clear", winner->clear}, {"places", list_of(winner->places, place_json)}};
+}
+
+Json step_json(const SweepStep& step) {
+  return {{"setting", step.setting},
+          {"value", step.value},
+          {"features", step.features},
+          {"pairs", list_of(step.pairs, indices_json)}};
+}
+
+/// Writes the parts that put arrays into files.
+class Writer {
+ public:
+  explicit Writer(std::string input) : input_(std::move(input)) {}
+
+  Files take_files() { return std::move(files_); }
+
+  std::string add_file(std::string_view folder, const std::string& name, std::string_view extension,
+                       std::string bytes) {
+    std::string path = fmt::format("{}/{}{}", layout::folder_of(input_, folder), file_name_for(name), extension);
+    files_[path] = std::move(bytes);
+    return path;
+  }
+
+  Json metric_json(const MetricResult& metric) {
+    return {{"name", metric.name},
+            {"minimum", metric.minimum},
+            {"minimum_estimate", json_of(metric.minimum_estimate)},
+            {"rank", json_of(metric.rank)},
+            {"gain", metric.gain},
+            {"score_of_zero", metric.score_of_zero},
+            {"draws", metric.draws},
+            {"matrix", metric.sampled_matrix ? "sampled" : "exact"},
+            {"settings", metric.settings},
+            {"optimum", per_feature("optimum of " + metric.name, metric.optimum)}};
+  }
+
+  /// `label` names the pair's files.
+  Json pair_json(const PairResult& pair, const std::string& label) {
+    Json bands = Json::array();
+    for (const BandResult& band : pair.bands) {
+      bands.push_back(band_json(band, fmt::format("band {} of {}", bands.size(), label)));
+    }
+    Json json = indices_json(pair);
+    json.update({{"solver", kSolverWords.at(static_cast<std::size_t>(pair.solver))},
+                 {"converged", pair.converged},
+                 {"modes_converged", pair.modes_converged},
+                 {"modes", list_of(pair.modes, mode_json)},
+                 {"remainder", pair.remainder},
+                 {"bands", std::move(bands)},
+                 {"feature_map", per_feature("feature map of " + label, pair.feature_map)},
+                 {"map_from_halves", pair.map_from_halves},
+                 {"pictures_are_noise", pair.pictures_are_noise},
+                 {"frontier", list_of(pair.frontier, frontier_json)},
+                 {"points", list_of(pair.points, point_json)}});
+    return json;
+  }
+
+  Json method_json(const MethodResult& method) {
+    Json json{{"name", method.name},         {"control", method.control},
+              {"given", method.given},       {"file", add_array(layout::kAttributions, method.name, method.values)},
+              {"settings", method.settings}, {"diagnostics", method.diagnostics}};
+    for (const char* key : {"scores", "best_scores", "multiples", "undefined", "curves"}) json[key] = Json::object();
+    for (const MethodScore& score : method.scores) {
+      json["scores"][score.name] = json_of(score.value);
+      if (score.is_metric) {
+        json["best_scores"][score.name] = json_of(score.best);
+        json["multiples"][score.name] = json_of(score.multiple);
+      }
+      if (!(score.is_metric ? score.best : score.value)) json["undefined"][score.name] = score.undefined;
+      if (score.curve.size() > 0) {
+        json["curves"][score.name] = {{"fraction", json_of(score.fractions)}, {"output", json_of(score.curve)}};
+      }
+    }
+    for (const CellInteraction& pair : method.interactions) {
+      json["interactions"].push_back(
+          {{"cells", pair.cells}, {"value", pair.value}, {"from", pair.from}, {"to", pair.to}});
+    }
+    return json;
+  }
+
+  Json takeaway_json(const Takeaway& takeaway) {
+    Json json{{"name", takeaway.name},
+              {"file", add_array(layout::kTakeaways, takeaway.name, takeaway.values)},
+              {"scores", object_of(takeaway.scores)},
+              {"fitted_scores", object_of(takeaway.fitted_scores)}};
+    if (!takeaway.weights.empty()) json["weights"] = object_of(takeaway.weights);
+    if (!takeaway.shares.empty()) {
+      json["shares"] = object_of(takeaway.shares);
+      json["own_sensitivity"] = json_of(takeaway.own_sensitivity);
+    }
+    return json;
+  }
+
+ private:
+  std::string add_array(std::string_view folder, const std::string& name, const Vector& values) {
+    return add_file(folder, name, ".npy", encode_npy(Array::of(values)));
+  }
+
+  Json per_feature(const std::string& name, const Vector& values) {
+    return values.size() <= kMostInline ? json_of(values) : Json(add_array(layout::kArrays, name, values));
+  }
+
+  Json band_json(const BandResult& band, const std::string& label) {
+    return {{"mu_low", band.mu_low},
+            {"mu_high", band.mu_high},
+            {"first_mode", band.first_mode},
+            {"modes", band.modes},
+            {"contribution", band.contribution},
+            {"share", json_of(band.share)},
+            {"corrected_contribution", band.corrected_contribution},
+            {"corrected_share", json_of(band.corrected_share)},
+            {"dominant", kDominantWords.at(static_cast<std::size_t>(band.dominant))},
+            {"picture", band.picture.size() > 0 ? per_feature(label, band.picture) : Json()}};
+  }
+
+  std::string input_;
+  Files files_;
+};
+
+}  // namespace
+
+Json json_of(const std::optional<Estimate>& estimate) {
+  if (!estimate) return {};
+  return {{"value", estimate->value}, {"low", estimate->low}, {"high", estimate->high}};
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json json_of(const std::vector<Notice>& notices) { return list_of(notices, &Notice::line); }
+
+Entry entry_of(const Study& study, const View& view, bool save_forms) {
+  const InputResult& result = study.result;
+  const FormSet& forms = study.measured.forms;
+  Writer writer(result.name);
+  Json json = heading_of(result);
+  json["set_index"] = json_of(result.set_index);
+  json["metrics"] = list_of(result.metrics, [&](const MetricResult& metric) { return writer.metric_json(metric); });
+  for (std::size_t i = 0; save_forms && i < forms.metrics.size(); ++i) {
+    const MeasuredMetric& metric = forms.metrics[i];
+    json["metrics"][i]["form"] = writer.add_file(layout::kForms, metric.name, ".npz", encode_form(metric.form));
+  }
+  json["pairs"] = Json::array();
+  for (std::size_t i = 0; i < result.pairs.size(); ++i) {
+    const std::string label = fmt::format("pair {}-{}", forms.pairs[i].first, forms.pairs[i].second);
+    json["pairs"].push_back(writer.pair_json(result.pairs[i], label));
+  }
+  json["methods"] = list_of(result.methods, [&](const MethodResult& method) { return writer.method_json(method); });
+  json["scores"] = list_of(result.scores, score_json);
+  json["rankings"] = list_of(result.rankings, ranking_json);
+  json["winner"] = winner_json(result.winner);
+  json["takeaways"] = list_of(result.takeaways, [&](const Takeaway& one) { return writer.takeaway_json(one); });
+  json["view"] = layout::view_of(result.name);
+  if (result.subject) json["sweep"] = list_of(result.sweep, step_json);
+
+  Entry entry{std::move(json), writer.take_files()};
+  entry.files[layout::view_of(result.name)] = text_of(json_of(view));
+  return entry;
+}
+
+}  // namespace incompat::detail

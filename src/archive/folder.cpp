@@ -1,0 +1,270 @@
+#include "archive/folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "archive/layout.hpp"
+
+namespace incompat::detail {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::optional<FolderLock> lock_for(const fs::path& folder, Index worker) {
+  if (folder.empty() || worker != 0) return std::nullopt;
+  return std::optional<FolderLock>(std::in_place, folder);
+}
+
+void remove_drafts(const fs::path& folder) {
+  std::vector<fs::path> drafts;
+  std::error_code ignored;
+  for (const auto& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied, ignored)) {
+    if (Draft::is_draft(entry.path())) drafts.push_back(entry.path());
+  }
+  for (const fs::path& draft : drafts) fs::remove(draft, ignored);
+}
+
+/// Our two pages are known by how they start, since users copy and replace them. In a run folder, one that a power cut
+/// has emptied counts too.
+bool is_own_page(const Store& store, const std::string& path) {
+  constexpr std::int64_t kStart = 1024;
+  if (!store.size_of(path)) return false;
+  const std::string start = read_part(store.place_of(path), 0, kStart);
+  const auto holds = [&](std::string_view mark) { return start.find(mark) != std::string::npos; };
+  if (start.empty() || start.front() == '\0') return store.has(layout::kManifest);
+  if (path == layout::kPage) return holds("<title>incompat report</title>");
+  return start.starts_with('{') && holds("\"format\"") && holds("\"settings\"") && holds("\"version\"");
+}
+
+bool is_same_shard(const Share& one, const Share& other) {
+  return one.count == other.count && one.index % one.count == other.index % other.count;
+}
+
+std::vector<std::string> differences(const Manifest& earlier, const Manifest& run) {
+  std::vector<std::string> changed = differences(earlier.identity, run.identity);
+  if (!is_same_shard(earlier.shard, run.shard)) changed.emplace_back("shard");
+  return changed;
+}
+
+}  // namespace
+
+FolderLock::FolderLock(const fs::path& folder) {
+  prepare_folder(folder);
+  file_ = ::open((folder / layout::kLock).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (file_ < 0) throw std::system_error(errno, std::generic_category(), "cannot write in " + folder.string());
+  // Some cluster file systems have no locks. Each file is still replaced whole there.
+  if (::flock(file_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+  ::close(file_);
+  refuse("another run is writing to {}. Wait for it, or choose another folder.", folder.string());
+}
+
+FolderLock::~FolderLock() { ::close(file_); }
+
+RunFolder::RunFolder(const fs::path& folder, Index worker)
+    : lock_(lock_for(folder, worker)),
+      home_(std::make_shared<Store>(folder)),
+      next_(std::make_shared<Store>(folder.empty() ? folder : folder / layout::kNext)),
+      worker_(worker),
+      ledger_(*home_, worker) {
+  if (lock_ && next_->has(layout::kJournal)) follow_journal();
+}
+
+void RunFolder::require_own_pages() const {
+  for (const char* page : {layout::kReport, layout::kPage}) {
+    require(!home_->has(page) || is_own_page(*home_, page),
+            "{} was not written by incompat, so it is left alone. Move it away, or choose another folder.",
+            (fs::path(home_->name()) / page).string());
+  }
+}
+
+bool RunFolder::has_results() const {
+  return std::ranges::any_of(home_->list(layout::kRecords), [&](const std::string& path) {
+    const std::optional<Record> record = read_record_at(*home_, path);
+    return record && record->has_result();
+  });
+}
+
+/// An interrupted replacement goes on under the same command, or without `overwrite` once it has been shown to be of
+/// this very model.
+bool RunFolder::continues_replacement(const Manifest& run, bool overwrite, const LookAhead& look_ahead) const {
+  try {
+    const std::optional<Manifest> interrupted = read_manifest(*next_);
+    return interrupted && differences(*interrupted, run).empty() && (overwrite || look_ahead(*next_));
+  } catch (const InvalidInput&) {
+    return false;
+  }
+}
+
+void RunFolder::admit(const Manifest& run, bool overwrite, const LookAhead& look_ahead) {
+  if (home_->in_memory()) return;
+  const bool starts_over = overwrite && has_broken_manifest(*home_);
+  const std::optional<Manifest> earlier = starts_over ? std::nullopt : read_manifest(*home_);
+  // Results without their run.json could be of any settings.
+  const bool is_used = starts_over || earlier || has_results();
+  const bool continues = is_used && continues_replacement(run, overwrite, look_ahead);
+  replaces_ = continues || (is_used && overwrite);
+  if (is_used && !replaces_) {
+    const std::vector<std::string> changed = earlier ? differences(*earlier, run) : std::vector<std::string>{"unknown"};
+    // Nothing is lost with a run in which no input succeeded, or with an analysis of forms, which takes no time.
+    require(changed.empty() || (earlier && !earlier->identity.has_model()) || !has_results(),
+            "{} holds a run with other settings ({}). Choose another folder, or pass [[overwrite]] to replace it.",
+            home_->name(), fmt::join(changed, ", "));
+    replaces_ = !changed.empty();
+    if (!replaces_) look_ahead(*home_);
+  }
+
+  // Nothing was written up to here, so a refusal leaves the folder as it was.
+  if (is_used) remove_drafts(home_->place_of("."));
+  if (is_used && ledger_.is_empty()) ledger_.rebuild(earlier ? earlier->inputs : std::vector<std::string>{});
+  if (replaces_ && !continues) fs::remove_all(home_->place_of(layout::kNext));
+  if (replaces_) {
+    next_->put(layout::kInUse, "");
+  } else {
+    next_->remove(layout::kInUse);
+  }
+  // A folder with results keeps its list of inputs until this run has a result of its own.
+  if (replaces_ || !is_used) begin(run);
+}
+
+void RunFolder::join() {
+  if (worker_ == 0) return;
+  replaces_ = next_->has(layout::kInUse);
+  ledger_ = Ledger(*home_, worker_);
+}
+
+void RunFolder::spare(const fs::path& file) {
+  if (home_->in_memory() || file.empty()) return;
+  std::error_code ignored;
+  spared_.insert(fs::weakly_canonical(fs::absolute(file), ignored));
+}
+
+bool RunFolder::is_spared(const std::string& path) const {
+  std::error_code ignored;
+  return !spared_.empty() && spared_.contains(fs::weakly_canonical(home_->place_of(path), ignored));
+}
+
+bool RunFolder::may_write(const std::string& path) const {
+  return !home_->has(path) || (ledger_.has(path) && !is_spared(path));
+}
+
+std::string RunFolder::free_path_for(const std::string& path, const Record& record, const std::string& bytes) {
+  // The same bytes are no loss to anyone.
+  const auto is_free = [&](const std::string& candidate) {
+    return may_write(candidate) || home_->find(candidate) == bytes;
+  };
+  if (is_free(path)) return path;
+  const std::string extension = fs::path(path).extension().string();
+  for (int number = 2;; ++number) {
+    std::string other = fmt::format("{}-{}{}", path.substr(0, path.size() - extension.size()), number, extension);
+    if (record.files.contains(other) || !is_free(other)) continue;
+    notices_.push_back({.text = fmt::format("{} is {}, so it is left alone. The new file is {}.", path,
+                                            is_spared(path) ? "read by this run" : "not ours", other)});
+    return other;
+  }
+}
+
+void RunFolder::put_record(const Record& record, Files files) {
+  const std::string path = layout::record_of(record.name);
+  require(may_write(path),
+          "{} was not written by incompat, so it is left alone. Move it away, or choose another folder.",
+          (fs::path(home_->name()) / path).string());
+  if (!replaces_) {
+    std::vector<std::string> paths{path};
+    for (const auto& [file, bytes] : files) paths.push_back(file);
+    ledger_.add(paths);
+  }
+  working()->put_together(std::move(files), path, text_of(record));
+}
+
+void RunFolder::commit(Record record, Files files) {
+  Files placed;
+  for (auto& [path, bytes] : files) {
+    const std::string free = free_path_for(path, record, bytes);
+    if (free != path) rename_file(record, path, free);
+    placed[free] = std::move(bytes);
+  }
+  const std::optional<Record> earlier = read_record(*working(), record.name);
+  put_record(record, std::move(placed));
+  if (!earlier) return;
+  for (const auto& [path, mark] : earlier->files) {
+    if (!record.files.contains(path) && (replaces_ || may_write(path))) working()->remove(path);
+  }
+}
+
+void RunFolder::set_error(const std::string& input, const std::string& error) {
+  Record record = read_record(*working(), input).value_or(Record{input});
+  record.error = error;
+  // An input whose record has no place is listed as not run, which the error that brought us here explains.
+  if (may_write(layout::record_of(input))) put_record(record, {});
+}
+
+void RunFolder::begin(Manifest run) {
+  if (std::exchange(begun_, true) || worker_ != 0) return;
+  run.finished = false;
+  working()->put(layout::kManifest, text_of(run));
+}
+
+void RunFolder::finish(const Manifest& run) {
+  working()->put(layout::kManifest, text_of(run));
+  if (replaces_) replace_by_next(run);
+  replaces_ = false;
+}
+
+/// Many files cannot change in one step. So the steps are written down first, and whoever opens the folder after a
+/// crash takes them again.
+void RunFolder::replace_by_next(const Manifest& run) {
+  std::set<std::string> moved;
+  std::set<std::string> kept;
+  for (const std::string& input : run.inputs) {
+    const std::optional<Record> record = read_record(*next_, input);
+    if (!record) continue;
+    moved.insert(layout::record_of(input));
+    for (const auto& [path, mark] : record->files) moved.insert(path);
+    std::optional<Record> earlier = record->has_result() ? std::nullopt : read_record(*home_, input);
+    if (!earlier || !earlier->has_result()) continue;
+    // No new result exists, so the old one stays. Without its keys it can never pass for one of these settings.
+    earlier->keys = {};
+    earlier->error = record->error;
+    next_->put(layout::record_of(input), text_of(*earlier));
+    for (const auto& [path, mark] : earlier->files) kept.insert(path);
+  }
+  std::vector<std::string> removed;
+  for (const std::string& path : ledger_.paths()) {
+    if (is_spared(path)) kept.insert(path);
+    if (!moved.contains(path) && !kept.contains(path)) removed.push_back(path);
+  }
+  for (const char* page : {layout::kReport, layout::kPage}) {
+    if (is_own_page(*home_, page)) removed.emplace_back(page);
+  }
+  kept.insert(moved.begin(), moved.end());
+  next_->put(layout::kJournal, text_of(Json{{"move", moved}, {"remove", removed}, {"ours", kept}}));
+  follow_journal();
+}
+
+void RunFolder::follow_journal() {
+  const Json journal = Json::parse(next_->find(layout::kJournal).value_or(""), nullptr, /*allow_exceptions=*/false);
+  require(journal.is_object(), "{} is damaged. Remove it, and pass [[overwrite]].", next_->name());
+  auto moves = journal.at("move").get<std::vector<std::string>>();
+  moves.emplace_back(layout::kManifest);
+  for (const std::string& path : moves) {
+    if (!next_->has(path)) continue;  // it was moved before the crash
+    fs::create_directories(home_->place_of(path).parent_path());
+    fs::rename(next_->place_of(path), home_->place_of(path));
+  }
+  for (const Json& path : journal.at("remove")) home_->remove(path);
+  ledger_.keep_only(journal.at("ours").get<std::set<std::string>>());
+  next_->remove(layout::kJournal);
+  fs::remove_all(home_->place_of(layout::kNext));
+}
+
+void require_settled(const Store& store) {
+  require(!store.has(fmt::format("{}/{}", layout::kNext, layout::kJournal)),
+          "{} was stopped while one run replaced another. Run its command again, which finishes that.", store.name());
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,88 @@
+/// A run folder that is open for writing. It keeps three promises: it touches only files that a run wrote; it replaces
+/// results only once the new ones exist; and a crash at any moment loses no finished input.
+#pragma once
+
+#include "archive/ledger.hpp"
+#include "archive/record.hpp"
+
+namespace incompat::detail {
+
+/// Keeps other runs out of a folder while it lives. The system drops it when the process dies.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int file_ = -1;
+};
+
+class RunFolder {
+ public:
+  /// Looks at stored results before anything is written. Refuses them if they came from another model or function, and
+  /// returns whether it found one that did not.
+  using LookAhead = std::function<bool(const Store&)>;
+
+  /// Without a folder everything stays in memory. Worker 0 leads: it holds the lock, and makes each decision.
+  explicit RunFolder(const std::filesystem::path& folder, Index worker = 0);
+
+  /// Refuses a folder whose report.json or report.html is someone else's.
+  void require_own_pages() const;
+
+  /// For the leader. The run goes on in the folder if that is new or has the same settings. With `overwrite` it is made
+  /// beside the folder's own, which stays whole until `finish`. Anything else is refused, unless nothing would be lost.
+  void admit(const Manifest& run, bool overwrite, const LookAhead& look_ahead);
+
+  /// For every worker, once the leader has admitted the run.
+  void join();
+
+  [[nodiscard]] const std::shared_ptr<Store>& home() const { return home_; }
+
+  /// Where this run's results are until `finish`.
+  [[nodiscard]] const std::shared_ptr<Store>& working() const { return replaces_ ? next_ : home_; }
+  [[nodiscard]] bool replaces() const { return replaces_; }
+
+  /// A file that the run reads. It is never replaced or removed, even if an earlier run wrote it.
+  void spare(const std::filesystem::path& file);
+
+  /// Stores an input's result in place of any earlier one. A file whose path is taken gets another.
+  void commit(Record record, Files files);
+
+  /// Sets or clears the reason why an input is not in the report. Any result of it stays.
+  void set_error(const std::string& input, const std::string& error);
+
+  /// For the leader: notes that the run is at work, and then that it is complete.
+  void begin(Manifest run);
+  [[nodiscard]] bool has_begun() const { return begun_; }
+  void finish(const Manifest& run);
+
+  /// Says which files were left alone.
+  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
+
+ private:
+  [[nodiscard]] bool may_write(const std::string& path) const;
+  [[nodiscard]] bool is_spared(const std::string& path) const;
+  [[nodiscard]] std::string free_path_for(const std::string& path, const Record& record, const std::string& bytes);
+  [[nodiscard]] bool has_results() const;
+  [[nodiscard]] bool continues_replacement(const Manifest& run, bool overwrite, const LookAhead& look_ahead) const;
+  void put_record(const Record& record, Files files);
+  void replace_by_next(const Manifest& run);
+  void follow_journal();
+
+  std::optional<FolderLock> lock_;
+  std::shared_ptr<Store> home_;
+  std::shared_ptr<Store> next_;
+  Index worker_;
+  Ledger ledger_;
+  bool replaces_ = false;
+  bool begun_ = false;
+  std::set<std::filesystem::path> spared_;
+  std::vector<Notice> notices_;
+};
+
+/// Refuses to read a folder that a crash left between two runs.
+void require_settled(const Store& store);
+
+}  // namespace incompat::detail

@@ -1,0 +1,48 @@
+/// Where things lie in a run folder. docs/files.md describes it for users.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "io/file.hpp"
+
+namespace incompat::detail::layout {
+
+inline constexpr int kReportFormat = 1;
+inline constexpr int kRunFormat = 2;
+inline constexpr int kViewFormat = 1;
+
+inline constexpr const char* kManifest = "run.json";
+inline constexpr const char* kReport = "report.json";
+inline constexpr const char* kPage = "report.html";
+inline constexpr const char* kLock = ".lock";
+inline constexpr const char* kRecords = "done";
+
+/// One list for each worker, of the paths that runs have written.
+inline constexpr const char* kLedgers = ".incompat/written";
+
+/// A run that is to replace this one. It is a run folder itself, until it is complete.
+inline constexpr const char* kNext = ".incompat/next";
+
+/// Within that: tells the other workers to write there; and lists the steps of the replacement once it has begun.
+inline constexpr const char* kInUse = "in-use";
+inline constexpr const char* kJournal = "journal.json";
+
+inline constexpr const char* kAttributions = "attributions";
+inline constexpr const char* kTakeaways = "takeaways";
+inline constexpr const char* kForms = "forms";
+inline constexpr const char* kArrays = "arrays";
+
+[[nodiscard]] inline std::string record_of(const std::string& input) {
+  return fmt::format("{}/{}.json", kRecords, file_name_for(input));
+}
+
+[[nodiscard]] inline std::string view_of(const std::string& input) {
+  return fmt::format("views/{}.json", file_name_for(input));
+}
+
+/// The input's own folder within one of the four above.
+[[nodiscard]] inline std::string folder_of(const std::string& input, std::string_view within) {
+  return fmt::format("{}/{}", within, file_name_for(input));
+}
+
+}  // namespace incompat::detail::layout

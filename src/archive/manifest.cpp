@@ -1,0 +1,122 @@
+#include "archive/manifest.hpp"
+
+#include "archive/entry.hpp"
+#include "archive/format1.hpp"
+#include "archive/layout.hpp"
+#include "archive/record.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// Far more than any cluster runs, and few enough to list.
+constexpr Index kMostShards = 1'000'000;
+
+Json split_json(const Split& split) {
+  return {{"count", split.count},
+          {"total", json_of(split.total)},
+          {"present", split.present},
+          {"survey", split.survey ? json_of(*split.survey) : Json()}};
+}
+
+Split split_in(const Json& json) {
+  Split split{json.at("count"), optional_in<Index>(json.at("total")), json.at("present").get<std::set<Index>>()};
+  if (!json.at("survey").is_null()) split.survey = survey_in(json["survey"]);
+  return split;
+}
+
+Provenance provenance_in(const Json& json) {
+  return {json.at("revisions").get<std::map<std::string, int>>(), json.at("users_own").get<std::set<std::string>>(),
+          json.at("files").get<std::map<std::string, std::string>>(), json.at("labels")};
+}
+
+/// Empty if its values are out of range.
+std::optional<Manifest> manifest_in(const Json& json, const Store& store) {
+  const Json& shard = json.at("shard");
+  Manifest manifest{.identity = {json.at("settings"), json.at("fingerprint")},
+                    .shard = {shard.at("index"), shard.at("count")},
+                    .inputs = json.at("inputs").get<std::vector<std::string>>()};
+  const auto is_count = [](Index count) { return count > 0 && count <= kMostShards; };
+  if (!manifest.identity.settings.is_object() || !manifest.identity.fingerprint.at("model").is_string() ||
+      !is_count(manifest.shard.count) || manifest.shard.index < 0) {
+    return std::nullopt;
+  }
+  if (json.at("format") == 1) {
+    format1::complete(manifest, shard.at("total"), store);
+  } else {
+    if (!json.at("provenance").is_null()) manifest.identity.provenance = provenance_in(json["provenance"]);
+    manifest.splits = items_of(json.at("splits"), split_in);
+    manifest.positions = json.at("positions").get<std::vector<Index>>();
+    manifest.finished = json.at("finished");
+    manifest.notices = notices_in(json.at("notices"));
+  }
+  if (!std::ranges::all_of(manifest.splits, is_count, &Split::count)) return std::nullopt;
+  return manifest;
+}
+
+}  // namespace
+
+std::vector<std::string> Split::missing() const {
+  std::vector<std::string> names;
+  // Shards may be numbered from 1, and then the last is the one that we call 0.
+  if (!present.contains(0)) names.push_back(fmt::format("0/{0} (or {0}/{0})", count));
+  for (Index i = 1; i < count; ++i) {
+    if (!present.contains(i)) names.push_back(fmt::format("{}/{}", i, count));
+  }
+  return names;
+}
+
+std::string text_of(const Manifest& manifest) {
+  const Identity& identity = manifest.identity;
+  Json provenance;
+  if (identity.provenance) {
+    provenance = {{"revisions", identity.provenance->revisions},
+                  {"users_own", identity.provenance->users_own},
+                  {"files", identity.provenance->files},
+                  {"labels", identity.provenance->labels}};
+  }
+  return text_of(Json{{"format", layout::kRunFormat},
+                      {"settings", identity.settings},
+                      {"fingerprint", identity.fingerprint},
+                      {"provenance", provenance},
+                      {"shard", {{"index", manifest.shard.index}, {"count", manifest.shard.count}}},
+                      {"inputs", manifest.inputs},
+                      {"splits", list_of(manifest.splits, split_json)},
+                      {"positions", manifest.positions},
+                      {"finished", manifest.finished},
+                      {"notices", json_of(manifest.notices)}});
+}
+
+bool has_broken_manifest(const Store& store) {
+  const std::optional<std::string> text = store.find(layout::kManifest);
+  if (!text || Json::accept(*text)) return false;
+  const auto is_record = [&](const std::string& path) {
+    const std::optional<Record> record = read_record_at(store, path);
+    return record && record->has_result();
+  };
+  return !store.list(layout::kLedgers).empty() || std::ranges::any_of(store.list(layout::kRecords), is_record);
+}
+
+std::optional<Manifest> read_manifest(const Store& store) {
+  if (!store.has(layout::kManifest)) return std::nullopt;
+  const std::string path = (std::filesystem::path(store.name()) / layout::kManifest).string();
+  require(!has_broken_manifest(store),
+          "{} is damaged, so the settings of its results are not known. Pass [[overwrite]] to make them again.", path);
+  std::optional<Manifest> manifest;
+  try {
+    const Json json = Json::parse(store.find(layout::kManifest).value_or(""));
+    require(json.at("format").get<int>() <= layout::kRunFormat,
+            "{} has a newer format than this release reads, which is {}. Upgrade incompat.", path, layout::kRunFormat);
+    manifest = manifest_in(json, store);
+  } catch (const Json::exception&) {
+    manifest.reset();
+  }
+  require(manifest.has_value(), "{} is damaged, or is not ours. Move it away, or use another folder.", path);
+  return manifest;
+}
+
+std::string model_name_in(const std::filesystem::path& folder) {
+  const std::optional<Manifest> manifest = read_manifest(Store(folder));
+  return manifest ? manifest->identity.model_name() : "";
+}
+
+}  // namespace incompat::detail

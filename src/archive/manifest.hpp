@@ -1,0 +1,47 @@
+/// What is stored of a run as a whole, in run.json.
+#pragma once
+
+#include "archive/identity.hpp"
+#include "archive/store.hpp"
+#include "archive/survey.hpp"
+
+namespace incompat::detail {
+
+/// One way in which a list was dealt out to shards, and which of those a folder holds.
+struct Split {
+  Index count = 1;
+  std::optional<Index> total{};  ///< the length of the whole list
+  std::set<Index> present{};     ///< from 0
+  std::optional<Survey> survey{};
+
+  /// The others, as in "1/3".
+  [[nodiscard]] std::vector<std::string> missing() const;
+};
+
+struct Manifest {
+  Identity identity;
+  Share shard{};  ///< 0 of 1 for a whole run, and for a merge
+  std::vector<std::string> inputs{};
+
+  /// A shard has its own split here, and a merge those that it still lacks shards of.
+  std::vector<Split> splits{};
+  std::vector<Index> positions{};  ///< of each input in the list that was split, if those are known
+
+  /// False while a run is at work, since it may not yet have checked the results that it found in the folder.
+  bool finished = true;
+
+  std::vector<Notice> notices{};
+};
+
+[[nodiscard]] std::string text_of(const Manifest& manifest);
+
+/// Empty if the store has none. Refuses one that is damaged, someone else's, or of a later release.
+[[nodiscard]] std::optional<Manifest> read_manifest(const Store& store);
+
+/// Whether the store has a run.json that is not JSON at all, as when it was cut off, and that seems to have been ours.
+[[nodiscard]] bool has_broken_manifest(const Store& store);
+
+/// The name of the model whose run a folder holds; empty if it holds none.
+[[nodiscard]] std::string model_name_in(const std::filesystem::path& folder);
+
+}  // namespace incompat::detail

@@ -1,0 +1,61 @@
+/// What is stored of one input, in done/<input>.json. It is written after the input's other files, and vouches for
+/// them.
+#pragma once
+
+#include "archive/checks.hpp"
+#include "archive/entry.hpp"
+
+namespace incompat::detail {
+
+struct FileMark {
+  std::size_t size = 0;
+  std::string hash{};  ///< empty in format 1
+};
+
+struct Checks {
+  SpotChecks spots{};
+  FunctionChecks functions{};
+
+  /// Shared by records whose functions are known to be the same, so that checking one of them checks all.
+  std::string stamp{};
+};
+
+struct Record {
+  std::string name;
+  InputKeys keys{};  ///< format 1 has no identity; a record that a later run's settings outdated has neither
+  std::map<std::string, FileMark> files{};
+  std::optional<Checks> checks{};  ///< empty in format 1, and for an analysis of forms
+  Json entry{};                    ///< null if the input was never finished
+
+  /// Why the last run failed on this input. An earlier entry stays beside it, out of the report.
+  std::string error{};
+
+  std::uint64_t digest = 0;  ///< of the text that it was read from
+
+  [[nodiscard]] bool has_result() const { return !entry.is_null(); }
+  [[nodiscard]] bool is_finished() const { return has_result() && error.empty(); }
+
+  /// Format 1 is matched by the key alone.
+  [[nodiscard]] bool is_of(const InputKeys& input) const;
+
+  /// Its checks, or what its entry shows in their place. Functions are left out unless `read` is given.
+  [[nodiscard]] Checks checks_or_entry(const ArrayReader& read = {}) const;
+};
+
+/// Empty if there is none, or if the file is damaged or someone else's.
+[[nodiscard]] std::optional<Record> read_record(const Store& store, const std::string& input);
+[[nodiscard]] std::optional<Record> read_record_at(const Store& store, const std::string& path);
+[[nodiscard]] std::string text_of(const Record& record);
+
+[[nodiscard]] std::map<std::string, FileMark> marks_of(const Files& files);
+
+/// One of the record's files; empty unless it is there as it was written.
+[[nodiscard]] std::optional<std::string> intact_file(const Store& store, const Record& record, const std::string& path);
+
+/// The first of its files that is missing or damaged.
+[[nodiscard]] std::optional<std::string> damaged_file(const Store& store, const Record& record);
+
+/// Gives one of its files another path, in the entry too.
+void rename_file(Record& record, const std::string& path, const std::string& to);
+
+}  // namespace incompat::detail

@@ -1,0 +1,54 @@
+/// Deciding whether a stored result can stand for an input of this run.
+#pragma once
+
+#include <set>
+
+#include "archive/record.hpp"
+
+namespace incompat::detail {
+
+/// The folder's results came from another model or function. That ends the run, where other errors fail one input.
+class Outdated : public InvalidInput {
+ public:
+  explicit Outdated(const InvalidInput& error) : InvalidInput(error) {}
+};
+
+class Checker {
+ public:
+  /// With `overwrite`, whatever does not pass is simply made again.
+  Checker(const Request& request, std::string folder, bool overwrite);
+
+  /// Whether the record is a whole result of this very input. That takes no pass.
+  [[nodiscard]] static bool matches(const Store& store, const Record& record, const InputKeys& keys,
+                                    const Probe& probe);
+
+  /// For a record that matches: repeats its spot checks, and its functions' results unless those of a record with the
+  /// same stamp have been repeated. Throws Outdated if they differ.
+  [[nodiscard]] bool passes(const Store& store, const Record& record, const Example& example, Probe& probe);
+
+  /// The checks to store with a new result.
+  [[nodiscard]] Checks checks_for(Probe& probe, const Measurements& measured);
+
+  /// Notes that a result stands although its input could not be read.
+  void accept_unread(const std::string& input) { unread_.push_back(input); }
+
+  /// Warnings about what could not be checked.
+  [[nodiscard]] std::vector<Notice> notices() const;
+
+ private:
+  [[nodiscard]] bool has_same_model(const Record& record, const SpotChecks& stored, Probe& probe);
+  [[nodiscard]] bool has_same_functions(const Record& record, const Checks& stored, const Example& example,
+                                        Probe& probe);
+  void reject(const Phrase& cause) const;
+
+  const Request* request_;
+  std::string folder_;
+  bool overwrite_;
+  bool has_functions_;
+  std::set<std::string> passed_stamps_;
+  std::string stamp_;  ///< for new records
+  std::set<std::string> unsteady_;
+  std::vector<std::string> unread_;
+};
+
+}  // namespace incompat::detail

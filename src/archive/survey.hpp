@@ -1,0 +1,64 @@
+/// Shards of one run study different inputs, so nothing in their results shows that they belong together. Each
+/// therefore also notes a few things about the whole list, which `merge` compares.
+#pragma once
+
+#include "archive/checks.hpp"
+#include "inputs/listed.hpp"
+
+namespace incompat::detail {
+
+/// The model and the user's functions on the first input of the whole list that could be read.
+struct Witness {
+  std::string identity;
+  SpotChecks spots{};          ///< empty for a model that disagrees with itself
+  FunctionChecks functions{};  ///< without those that do
+};
+
+struct Survey {
+  // Hashes of the whole list.
+  std::string names{};
+  std::string targets{};
+  std::string maps{};
+
+  /// The keys of some inputs, by position. Items of a stack are named by position, so only these show their order.
+  std::map<Index, std::string> samples{};
+
+  std::optional<Witness> witness{};
+};
+
+/// Makes a Survey as the inputs go by.
+class Surveyor {
+ public:
+  /// `listed` is null for a stream, whose targets and maps are then seen only in the samples.
+  Surveyor(const ListedExamples* listed, std::optional<Index> size);
+
+  void see_name(Index position, const std::string& name);
+
+  [[nodiscard]] bool wants_sample(Index position) const;
+  void see_sample(Index position, const Example& example) { survey_.samples[position] = key_of(example); }
+
+  [[nodiscard]] bool wants_witness() const { return !survey_.witness; }
+  void see_witness(const Example& example, Probe& probe, const Request& request);
+
+  /// Only a survey of the whole list can be compared with another.
+  void complete() { is_complete_ = true; }
+  [[nodiscard]] bool is_complete() const { return is_complete_; }
+  [[nodiscard]] Survey survey() const;
+
+ private:
+  const ListedExamples* listed_;
+  Index stride_;
+  std::uint64_t names_ = 0;
+  std::uint64_t targets_ = 0;
+  std::uint64_t maps_ = 0;
+  Survey survey_;
+  bool is_complete_ = false;
+};
+
+/// What differs between two shards' lists, models or functions; empty if nothing does.
+[[nodiscard]] std::vector<std::string> differences(const Survey& one, const Survey& other, const Rounding& rounding);
+
+[[nodiscard]] Json json_of(const Survey& survey);
+[[nodiscard]] Survey survey_in(const Json& json);
+
+}  // namespace incompat::detail

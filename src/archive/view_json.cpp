@@ -1,0 +1,62 @@
+// An input's pictures as the page's script reads them. They are kept apart from report.json.
+#include "archive/entry.hpp"
+#include "archive/layout.hpp"
+#include "support/hash.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// Floats relative to the largest, so that no value is out of their range.
+Json packed(const Rows& values) {
+  const double scale = values.cwiseAbs().maxCoeff();
+  const Eigen::VectorXf floats = (values.reshaped<Eigen::RowMajor>() / (scale > 0 ? scale : 1)).cast<float>();
+  return {{"rows", values.rows()},
+          {"columns", values.cols()},
+          {"scale", scale},
+          {"floats", base64(bytes_of(floats.data(), floats.size()))}};
+}
+
+Json pair_json(const PairView& pair) {
+  const auto band_json = [](const BandView& band) {
+    return Json{{"band", band.band}, {"picture", packed(band.picture)}};
+  };
+  return {{"map", packed(pair.map)},
+          {"bands", list_of(pair.bands, band_json)},
+          {"frontier", list_of(pair.frontier, packed)}};
+}
+
+}  // namespace
+
+Json json_of(const View& view) {
+  constexpr std::array kKinds{"raster", "segments", "lines", "bars"};
+  Json json{{"format", layout::kViewFormat}, {"kind", kKinds.at(static_cast<std::size_t>(view.kind))}};
+  if (view.active.size() > 0) json["active"] = packed(view.active);
+  if (view.image) {
+    json["image"] = {{"height", view.image->height},
+                     {"width", view.image->width},
+                     {"png", base64(view.image->png)},
+                     {"mostly_black", view.image->mostly_black}};
+  }
+  if (view.owners.size() > 0) json["owners"] = packed(view.owners);
+  if (view.input.size() > 0) json["input"] = packed(view.input);
+  if (!view.names.empty()) json["names"] = view.names;
+  json["pairs"] = list_of(view.pairs, pair_json);
+  json["methods"] = list_of(view.methods, packed);
+  json["takeaways"] = list_of(view.takeaways, packed);
+  return json;
+}
+
+std::string view_path_in(const Json& entry) { return entry.at("view"); }
+
+Json entry_for_page(Json entry, std::string_view view) {
+  entry["view"] = Json::parse(view);
+  for (Json& metric : entry["metrics"]) metric.erase("optimum");
+  for (Json& pair : entry["pairs"]) {
+    pair.erase("feature_map");
+    for (Json& band : pair["bands"]) band.erase("picture");
+  }
+  return entry;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "incompat/inputs/input.hpp"
+#include "io/array_file.hpp"
+#include "io/image.hpp"
+
+namespace incompat::detail {
+
+/// An input seen as planes. For one that is not an image, the last two axes are the plane and the rest are channels.
+struct Geometry {
+  explicit Geometry(const Input& input);
+
+  Index channels = 1;
+  Index height = 1;
+  Index width = 1;
+  bool channels_last = false;
+  bool is_image = false;
+
+  [[nodiscard]] Index entries() const { return channels * pixels(); }
+  [[nodiscard]] Index pixels() const { return height * width; }
+  [[nodiscard]] Index pixel_of(Index entry) const { return channels_last ? entry / channels : entry % pixels(); }
+  [[nodiscard]] Index entry_of(Index channel, Index pixel) const {
+    return channels_last ? pixel * channels + channel : channel * pixels() + pixel;
+  }
+
+  /// One value for each pixel, copied to all its channels.
+  [[nodiscard]] Vector to_entries(const Vector& of_pixels) const;
+
+  /// One channel in each row.
+  [[nodiscard]] Rows planes(const Vector& entries) const;
+};
+
+/// chw, hwc, hw or plain; automatic when empty.
+[[nodiscard]] Layout layout_named(const std::string& name);
+
+/// The layout that a shape suggests.
+[[nodiscard]] Layout layout_for(const Shape& shape);
+
+/// (H, W, C) to (C, H, W), and back.
+[[nodiscard]] Array channels_first(const Array& array);
+[[nodiscard]] Array channels_last(const Array& array);
+
+/// The input as a person would see it, with the normalisation undone: 1 or 3 planes of values in [0, 1].
+[[nodiscard]] Rows visible_planes(const Input& input);
+
+/// An image through the preprocessing, as (C, H, W).
+[[nodiscard]] Array preprocess(Image image, const Preprocessing& steps, int channels);
+
+[[nodiscard]] Input input_from_image(const Image& image, const std::string& name, Model& model,
+                                     const InputOptions& options);
+
+/// Whether the model takes inputs of this shape: by its stated shape, or else by trying it.
+[[nodiscard]] bool accepts(Model& model, const Shape& shape);
+
+/// How an array's axes relate to the model's input.
+struct Arrangement {
+  bool stack = false;
+  Shape shape;  ///< of one input, as the model gets it
+  Layout layout = Layout::kPlain;
+  bool transposed = false;
+  std::vector<std::string> notices{};
+
+  [[nodiscard]] Input input_of(Array item, const std::string& name) const;
+};
+
+[[nodiscard]] Arrangement arrange(const Shape& shape, Model& model, const InputOptions& options);
+
+}  // namespace incompat::detail

@@ -1,0 +1,71 @@
+#include "metrics/running.hpp"
+
+#include "attribution/pooling.hpp"
+#include "support/limits.hpp"
+
+namespace incompat {
+namespace detail {
+namespace {
+
+Options with_draws(Options options, Index samples) {
+  require(samples >= 1 && samples <= limits::kDraws, "{} draws are outside the limits. Use from 1 to {}.", samples,
+          limits::kDraws);
+  if (options.has("samples")) options.settle("samples", samples);
+  return options;
+}
+
+}  // namespace
+
+Registry with_explainers(Registry registry, const ProbeOptions& options) {
+  for (const auto& [name, explainer] : options.explainers) registry.add(method_of(name, explainer));
+  return registry;
+}
+
+SampledMetric sample_metric(Probe& probe, const MetricChoice& metric, Index samples) {
+  require_abilities(metric.entry->about, probe.abilities());
+  Options options = with_draws(metric.options, samples);
+  SampledForm form = metric.entry->run(probe, options);
+  return {std::move(form), std::move(options)};
+}
+
+double work_of(const Probe& probe, const MetricChoice& metric, Index samples) {
+  return metric.entry->work ? metric.entry->work(probe, with_draws(metric.options, samples)) : 0;
+}
+
+double work_of(const Probe& probe, const ScoreChoice& score, const MethodChoice* method) {
+  return score.entry->work ? score.entry->work(probe, score.options, method) : 0;
+}
+
+}  // namespace detail
+
+Measured measure(Probe& probe, const std::string& metric, Index samples) {
+  return measure(probe, detail::with_explainers({}, probe.options()).metric(metric), samples);
+}
+
+Measured measure(Probe& probe, const MetricChoice& metric, Index samples) {
+  auto [form, options] = detail::sample_metric(probe, metric, samples);
+  return {std::move(form), options.settings()};
+}
+
+Score score(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method) {
+  const Registry registry = detail::with_explainers({}, probe.options());
+  if (method.empty()) return score(probe, registry.score(name), {&attribution});
+  const MethodChoice again = registry.method(method);
+  return score(probe, registry.score(name), {&attribution, &again});
+}
+
+Score score(Probe& probe, const ScoreChoice& kind, const Scored& scored) {
+  detail::require_abilities(kind.entry->about, probe.abilities());
+  const Vector checked = detail::pooled(probe, Array::of(*scored.attribution));
+  Options options = kind.options;
+  Score result = kind.entry->run(probe, options, {&checked, scored.method});
+  if (result.value && !std::isfinite(*result.value)) {
+    result.value.reset();
+    result.reason = "it came out as NaN or infinity";
+  }
+  result.higher_is_better = kind.entry->higher_is_better;
+  result.settings = options.settings();
+  return result;
+}
+
+}  // namespace incompat

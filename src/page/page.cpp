@@ -1,0 +1,70 @@
+#include "page/page.hpp"
+
+#include <set>
+
+#include "archive/report_json.hpp"
+
+namespace incompat {
+namespace embedded {
+
+std::string_view page_html();
+std::string_view page_css();
+std::string_view page_js();
+
+}  // namespace embedded
+
+namespace detail {
+namespace {
+
+// A page stays quick to open with pictures of so many inputs, in so many bytes.
+constexpr std::size_t kMostDetailed = 12;
+constexpr std::size_t kDetailBytes = 12 << 20;
+
+/// The inputs that get their own pictures: each pair's extremes, and then the first.
+std::vector<std::size_t> detailed_inputs(const ReportState& state) {
+  std::set<std::string> extremes;
+  for (const PairSummary& pair : state.summary.pairs) {
+    for (const auto* names : {&pair.most_conflict, &pair.least_conflict}) {
+      if (!names->empty() && extremes.size() < kMostDetailed) extremes.insert(names->front());
+    }
+  }
+  std::vector<std::size_t> chosen;
+  std::size_t others = kMostDetailed - extremes.size();
+  for (std::size_t i = 0; i < state.inputs.size(); ++i) {
+    const bool is_extreme = extremes.contains(state.inputs[i].name);
+    if (is_extreme || others > 0) chosen.push_back(i);
+    if (!is_extreme && others > 0) --others;
+  }
+  return chosen;
+}
+
+/// JSON in which no text can end the script element that holds it, or open a comment.
+std::string for_script(const std::string& json) {
+  std::string text;
+  for (const char letter : json) {
+    if (letter == '<' || letter == '>' || letter == '&') {
+      text += fmt::format("\\u{:04x}", static_cast<int>(letter));
+    } else {
+      text += letter;
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string page_of(const ReportState& state) {
+  std::string html(embedded::page_html());
+  // From the end backward, so that a marker is never looked for in what was put in.
+  const std::string data = for_script(page_data(state, detailed_inputs(state), kDetailBytes));
+  for (const auto& [marker, content] :
+       {std::pair<std::string_view, std::string_view>{"/*SCRIPT*/", embedded::page_js()},
+        {"/*DATA*/", data},
+        {"/*STYLE*/", embedded::page_css()}}) {
+    html.replace(html.find(marker), marker.size(), content);
+  }
+  return html;
+}
+
+}  // namespace detail
+}  // namespace incompat

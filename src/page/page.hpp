@@ -1,0 +1,10 @@
+#pragma once
+
+#include "archive/collection.hpp"
+
+namespace incompat::detail {
+
+/// One HTML file with its styles, its script and its data. The script and the styles are in assets/.
+[[nodiscard]] std::string page_of(const ReportState& state);
+
+}  // namespace incompat::detail

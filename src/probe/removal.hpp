@@ -1,0 +1,53 @@
+/// What a user chose for the features and the baseline, parsed once and then applied to each input.
+#pragma once
+
+#include "incompat/probe/probe.hpp"
+#include "io/image.hpp"
+
+namespace incompat::detail {
+
+/// An image has so many cells on each side, unless the user says otherwise.
+inline constexpr Grid kUsualGrid{7, 7};
+
+struct FeatureChoice {
+  enum class Kind : std::uint8_t { kUsual, kEntries, kPixels, kGrid, kSegments, kLabels };
+
+  /// As Features takes it.
+  [[nodiscard]] static FeatureChoice parse(const std::string& text);
+  [[nodiscard]] Features of(const Input& input) const;
+
+  Kind kind = Kind::kUsual;
+  Grid grid{};
+  Index segments = 0;
+  Array labels{};
+  std::filesystem::path file{};  ///< that the labels came from
+};
+
+struct BaselineChoice {
+  enum class Kind : std::uint8_t { kValues, kMean, kBlur, kImage };
+
+  /// zero, a number, constant:V, mean, blur, blur:SIGMA, or the path of an array or image.
+  [[nodiscard]] static BaselineChoice parse(const std::string& text);
+  [[nodiscard]] Vector of(const Input& input) const;
+
+  Kind kind = Kind::kValues;
+  Array values = Array::of_number(0);
+  std::optional<double> sigma{};  ///< of a blur; found from the input's size when empty
+  Image image{};                  ///< not yet preprocessed, since that depends on the input
+  std::filesystem::path file{};   ///< that the values or the image came from
+};
+
+struct Removal {
+  [[nodiscard]] static Removal parse(const ProbeOptions& options);
+
+  FeatureChoice features;
+  BaselineChoice baseline;
+};
+
+/// The game in which a removed feature's entries take the baseline's values. The model must outlive it.
+[[nodiscard]] std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal);
+
+/// The most that a probe on this model can do, before any input is seen.
+[[nodiscard]] Abilities abilities_of(const ModelInfo& model, const ProbeOptions& options);
+
+}  // namespace incompat::detail

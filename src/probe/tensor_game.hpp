@@ -1,0 +1,30 @@
+#pragma once
+
+#include "incompat/probe/features.hpp"
+#include "incompat/probe/game.hpp"
+
+namespace incompat::detail {
+
+/// A game whose input is a tensor that a Model takes. That gives it noise, gradients, and features other than its own.
+class TensorGame : public Game {
+ public:
+  [[nodiscard]] virtual Model& runner() const = 0;
+  [[nodiscard]] virtual const Input& input() const = 0;
+  [[nodiscard]] virtual const Features& partition() const = 0;
+
+  /// The input with every feature removed.
+  [[nodiscard]] virtual const Vector& baseline() const = 0;
+
+  /// As `play_batches` and `blend_batches`, for any features of the input.
+  virtual void play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) = 0;
+  virtual void blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) = 0;
+
+  /// The same game at other values, or on other features.
+  [[nodiscard]] virtual std::shared_ptr<TensorGame> moved_to(Vector values) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<TensorGame> regrouped(Features features) const = 0;
+};
+
+/// Null for a game that has no tensor.
+[[nodiscard]] inline TensorGame* tensor_of(Game& game) { return dynamic_cast<TensorGame*>(&game); }
+
+}  // namespace incompat::detail

@@ -1,0 +1,40 @@
+"""The one exception for bad input, which the core raises too."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from . import _core
+
+
+class InvalidInput(ValueError):
+    """Something that was given cannot be used. The message is `cause` and then `remedy`, which may be empty."""
+
+    __module__ = "incompat"
+    _by_model = False  # whether the model itself raised an error
+
+    def __init__(self, cause: Any = "", remedy: Any = "") -> None:
+        self.cause, self.remedy = str(cause), str(remedy)
+        super().__init__(f"{cause} {remedy}" if remedy else cause)
+
+
+_core.set_error_type(InvalidInput)
+
+
+@contextlib.contextmanager
+def argument(name: str, value: Any, wanted: str) -> Iterator[None]:
+    """Around the passing of one argument to the core, whose own error for a wrong type would not name it."""
+    try:
+        yield
+    except InvalidInput:
+        raise
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InvalidInput(f"`{name}` is {value!r}.", f"It must be {wanted}.") from error
+
+
+def assign(target: Any, name: str, value: Any, wanted: str) -> None:
+    """Sets the core's option that has the argument's name."""
+    with argument(name, value, wanted):
+        setattr(target, name, value)

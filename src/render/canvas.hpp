@@ -1,0 +1,42 @@
+#pragma once
+
+#include "incompat/probe/features.hpp"
+#include "inputs/geometry.hpp"
+
+namespace incompat::detail {
+
+/// How one value for each feature is laid out for drawing.
+class Canvas {
+ public:
+  enum class Kind : std::uint8_t {
+    kRaster,    ///< rows × columns over the input's plane
+    kSegments,  ///< a list, and a raster that says which feature each pixel shows
+    kLines,     ///< one row for each signal
+    kBars,
+  };
+
+  /// For features that belong to no input.
+  explicit Canvas(Index features);
+  Canvas(const Input& input, const Features& features);
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+
+  /// The values, summed into blocks where a raster has more than `most_side` cells on a side, or a line more than
+  /// its square.
+  [[nodiscard]] Rows arrange(const Vector& values, Index most_side) const;
+
+  /// For segments: the feature at each pixel of a reduced plane.
+  [[nodiscard]] Rows owners(Index most_side) const;
+
+  /// The input as a PNG file of at most 448 pixels a side.
+  [[nodiscard]] std::string picture() const;
+
+ private:
+  const Input* input_ = nullptr;
+  const Features* features_ = nullptr;
+  Kind kind_ = Kind::kBars;
+  Index rows_ = 1;
+  Index columns_ = 1;
+};
+
+}  // namespace incompat::detail

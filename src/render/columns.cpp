@@ -1,0 +1,60 @@
+#include "render/columns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+constexpr std::size_t kWidth = 100;
+
+/// In characters: UTF-8's continuation bytes take no room.
+std::size_t length_of(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+}
+
+}  // namespace
+
+std::string number(std::optional<double> value) {
+  return value && std::isfinite(*value) ? fmt::format("{:.4g}", *value) : "-";
+}
+
+std::string wrapped(const std::string& text, std::size_t indent) {
+  std::string result;
+  std::size_t column = 0;
+  for (const std::string& piece : split(printable(text), ' ')) {
+    if (column > 0 && column + 1 + length_of(piece) > kWidth) {
+      result += '\n';
+      column = 0;
+    }
+    const std::size_t gap = column == 0 ? indent : 1;
+    result.append(gap, ' ').append(piece);
+    column += gap + length_of(piece);
+  }
+  return result + '\n';
+}
+
+std::string table(TableRows rows, std::size_t left) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], length_of(row[i]));
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - length_of(row[i]), ' ');
+      text += "  " + (i < left ? row[i] + padding : padding + row[i]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,142 @@
+#include "render/sentences.hpp"
+
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+std::string short_number(double value) {
+  return std::abs(value) < 0.0005 ? fmt::format("{:.1g}", value) : fmt::format("{:.3f}", value);
+}
+
+std::string with_interval(const std::optional<Estimate>& estimate, double plain) {
+  if (!estimate) return short_number(plain);
+  return fmt::format("{} (95%: {} to {})", short_number(estimate->value), short_number(estimate->low),
+                     short_number(estimate->high));
+}
+
+std::string cost_of(const std::string& fitted, const std::string& other, double kept) {
+  if (kept < 0) return fmt::format("The best attribution for {} does worse on {} than all zeros.", fitted, other);
+  return fmt::format("The best attribution for {} keeps {:.0f}% of the gain on {}.", fitted, 100 * kept, other);
+}
+
+std::string settings_text(const MeasuredMetric& metric) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : metric.quoted) parts.push_back(fmt::format("{}={}", name, value));
+  parts.push_back(metric.form.draws() == 0 ? "exact" : fmt::format("{} draws", metric.form.draws()));
+  return fmt::format("{} ({})", metric.name, fmt::join(parts, ", "));
+}
+
+std::string sentence_for(const Finding& finding, const std::array<std::string, 2>& names) {
+  const std::string size = fmt::format(
+      "Relative index {}, pattern index {}.{}", with_interval(finding.relative_index, finding.plain.relative_index),
+      with_interval(finding.pattern_index, finding.plain.pattern_index),
+      finding.plain.converged ? "" : " The solver did not converge, so these are upper bounds.");
+  if (finding.underdetermined || (finding.verdict == Verdict::kTooFewDraws && !finding.index)) {
+    return "There are too few draws for so many features: an attribution can fit their noise, so the index says "
+           "nothing. Draw at least five for each feature.";
+  }
+  if (finding.verdict == Verdict::kTooFewDraws) {
+    return fmt::format("The draws neither show a conflict that matters nor rule one out. {}", size);
+  }
+  if (finding.verdict == Verdict::kNoneDetected) {
+    return finding.index ? fmt::format("As far as the draws can tell, one attribution is best for both. {}", size)
+                         : "One attribution is best for both.";
+  }
+  if (finding.verdict == Verdict::kNegligible) return fmt::format("One attribution is nearly best for both. {}", size);
+  std::string text;
+  for (const int which : {0, 1}) {
+    if (const auto kept = finding.gain_kept.at(which))
+      text += cost_of(names.at(which), names.at(1 - which), *kept) + " ";
+  }
+  return (text.empty() ? "No attribution is best for both. " : text) + size;
+}
+
+/// The features, the baseline and the output.
+std::string setting_of(const FormSet& forms, const Probe* probe) {
+  if (probe == nullptr) return fmt::format("{} features", forms.features);
+  if (!probe->abilities().entries) return fmt::format("{} features, on the {}", forms.features, probe->target().output);
+  constexpr std::array kKinds{"grid cells", "pixels", "entries", "segments"};
+  const std::string size = forms.kind == Features::Kind::kGrid ? fmt::format("{}", fmt::join(forms.feature_shape, "×"))
+                                                               : std::to_string(forms.features);
+  const ProbeOptions& options = probe->options();
+  return fmt::format("{} {}, baseline {}, on the {}", size, kKinds.at(static_cast<std::size_t>(forms.kind)),
+                     options.baseline_values ? "as given" : options.baseline, probe->target().output);
+}
+
+template <class Pair>
+void describe_pairs(const FormSet& forms, const Probe* probe, std::vector<Pair>& pairs) {
+  const std::string setting = setting_of(forms, probe);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const AssessedPair& assessed = forms.pairs[i];
+    pairs[i].finding = sentence_for(assessed.finding, {pairs[i].first, pairs[i].second});
+    pairs[i].holds_for = fmt::format("{}; {}; {}", setting, settings_text(forms.metrics[assessed.first]),
+                                     settings_text(forms.metrics[assessed.second]));
+  }
+}
+
+/// Words each kind of remark.
+struct Wording {
+  Spelling spelling;
+
+  Notice operator()(const Notice& notice) const { return notice; }
+
+  Notice operator()(const remark::LeftOut& left_out) const {
+    std::string_view lacking = "spatial layer for this input";
+    if (left_out.lack == Lack::kEntries) lacking = "tensor of entries";
+    if (left_out.lack == Lack::kBlending) lacking = "way to keep a feature in part";
+    if (left_out.lack == Lack::kGradients) lacking = "gradients";
+    return {.text =
+                fmt::format("Left out, since the model gives no {}: {}.", lacking, fmt::join(left_out.names, ", "))};
+  }
+
+  Notice operator()(const remark::NoLayer& failed) const {
+    return {.text = fmt::format("Left out {}: {}", failed.method, failed.error.message(spelling))};
+  }
+
+  Notice operator()(const remark::Pooled& map) const {
+    return {.text = fmt::format("'{}' has shape {}, and is pooled to {} features by {}.", map.name,
+                                shape_text(map.shape), map.features,
+                                map.how == Pooling::kAbsolute ? "the sum of absolute values" : name_of(map.how))};
+  }
+
+  Notice operator()(const remark::StillWide& wide) const {
+    return {.text = phrase("Some intervals are still wider than {} at the budget of {} draws. Raise [[max_samples]].",
+                           wide.tolerance, wide.budget)
+                        .text(spelling)};
+  }
+
+  Notice operator()(const remark::NegativeMinimum& form) const {
+    return {.text =
+                fmt::format("{} has a negative minimum, so it is not a mean of squares. Check its c.", form.metric)};
+  }
+
+  Notice operator()(const remark::Unlisted& unlisted) const {
+    return {.text = fmt::format("Not measured, since they are in `own_metrics` and not in `metrics`: {}.",
+                                fmt::join(unlisted.metrics, ", "))};
+  }
+};
+
+}  // namespace
+
+void add_words(Study& study, const Probe* probe, Spelling spelling) {
+  InputResult& result = study.result;
+  result.setting = setting_of(study.measured.forms, probe);
+  for (const Remark& remark : study.measured.remarks) result.notices.push_back(std::visit(Wording{spelling}, remark));
+  describe_pairs(study.measured.forms, probe, result.pairs);
+  for (std::size_t i = 0; i < result.sweep.size(); ++i) {
+    describe_pairs(study.measured.swept[i], probe, result.sweep[i].pairs);
+  }
+  for (MethodResult& method : result.methods) {
+    for (MethodScore& score : method.scores) {
+      if (score.is_metric && !score.best) score.undefined = "the attribution is zero, so it has no shape to rank";
+    }
+  }
+}
+
+std::string title_of(const std::string& method, const Target& target) {
+  return fmt::format("{} for {}", method, target.label.empty() ? fmt::format("target {}", target.index) : target.label);
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,43 @@
+/// The pictures of one input, at the size that a page can show.
+#pragma once
+
+#include "render/canvas.hpp"
+#include "study/study.hpp"
+
+namespace incompat::detail {
+
+struct ImageView {
+  Index height = 0;
+  Index width = 0;
+  std::string png;
+  bool mostly_black = false;
+};
+
+struct BandView {
+  std::size_t band;  ///< its position among the pair's
+  Rows picture;
+};
+
+struct PairView {
+  Rows map;
+  std::vector<BandView> bands{};  ///< the largest few
+  std::vector<Rows> frontier{};   ///< the best attribution at each point
+};
+
+/// A matrix that does not apply is empty.
+struct View {
+  Canvas::Kind kind = Canvas::Kind::kBars;
+  Rows active{};  ///< 0 at inert features, if there are any
+  std::optional<ImageView> image{};
+  Rows owners{};  ///< for segments: the feature at each pixel
+  Rows input{};   ///< the entries, where they are the features and no image
+  std::vector<std::string> names{};
+  std::vector<PairView> pairs{};
+  std::vector<Rows> methods{};
+  std::vector<Rows> takeaways{};
+};
+
+/// `probe` is null for an analysis of forms.
+[[nodiscard]] View view_of(const Study& study, const Probe* probe);
+
+}  // namespace incompat::detail

@@ -1,0 +1,79 @@
+#include "archive/collection.hpp"
+#include "render/sentences.hpp"
+#include "run/calls.hpp"
+#include "run/request.hpp"
+#include "support/hash.hpp"
+#include "support/text.hpp"
+
+namespace incompat {
+namespace detail {
+namespace {
+
+std::vector<MeasuredMethod> given_methods(const AnalysisOptions& options, Index features) {
+  std::vector<MeasuredMethod> methods;
+  const std::vector<GivenMap> maps = parse_maps(options);
+  for (std::size_t i = 0; i < maps.size(); ++i) {
+    const std::string& name = maps[i].name;
+    const Array map = MapStack(options.attributions[i], 1).at(0);
+    require(map.values.size() == features,
+            "the attribution '{}' has shape {}, and the forms have {} features. Give one value for each.", name,
+            shape_text(map.shape), features);
+    require(map.values.allFinite(), "the attribution '{}' holds NaN or infinity. Replace those values.", name);
+    const Vector values = maps[i].pooling == Pooling::kAbsolute ? map.values.cwiseAbs() : map.values;
+    methods.push_back({.name = name, .attribution = {values}, .given = true});
+  }
+  return methods;
+}
+
+}  // namespace
+
+Report analyze_files(const std::vector<std::filesystem::path>& files, AnalysisOptions options) {
+  std::map<std::filesystem::path, int> uses;
+  for (const auto& file : files) ++uses[file.stem()];
+  std::vector<NamedForm> forms;
+  std::map<std::string, int> seen;
+  for (const auto& file : files) {
+    std::string name = as_utf8((uses[file.stem()] > 1 ? file.parent_path() / file.stem() : file.stem()).string());
+    if (const int count = ++seen[name]; count > 1) name += fmt::format("-{}", count);
+    forms.push_back({name, read_form(file)});
+    options.files_read.push_back(file);
+  }
+  return analyze(forms, options);
+}
+
+}  // namespace detail
+
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+
+Report analyze(const std::vector<NamedForm>& forms, const AnalysisOptions& options) {
+  require(!forms.empty(), "there is no form to analyse. Give two or more.");
+  const Index features = forms[0].form.form().dimension();
+  std::vector<std::string> names;
+  std::vector<MeasuredMetric> metrics;
+  for (const auto& [name, form] : forms) {
+    require(form.form().dimension() == features,
+            "{} has {} features, and {} has {}. Compare forms of the same size only.", name, form.form().dimension(),
+            forms[0].name, features);
+    names.push_back(name);
+    metrics.push_back({name, form});
+  }
+  const Aims aims = parse_aims(options, names, {});
+  Study study = study_forms(std::move(metrics), given_methods(options, features), aims);
+  add_words(study, nullptr, as_flag);
+
+  Entry entry = entry_of(study, view_of(study, nullptr), false);
+  // Forms have no input to be known by, so two analyses are the same if their results are.
+  const InputKeys keys{.identity = hex(hash_bytes(text_of(entry.json)))};
+  Record record{
+      .name = study.result.name, .keys = keys, .files = marks_of(entry.files), .entry = std::move(entry.json)};
+  RunFolder memory(std::filesystem::path{});
+  memory.commit(std::move(record), std::move(entry.files));
+
+  ReportState state =
+      collect({.identity = Identity::of_analysis(options, names), .inputs = {study.result.name}}, {memory.home()});
+  state.files_read = options.files_read;
+  for (const GivenAttribution& given : options.attributions) state.files_read.push_back(given.file);
+  return Report(std::make_shared<const ReportState>(std::move(state)));
+}
+
+}  // namespace incompat

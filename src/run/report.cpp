@@ -1,0 +1,64 @@
+// Reading a report, and writing it out.
+#include "archive/report_json.hpp"
+#include "page/page.hpp"
+#include "render/terminal.hpp"
+#include "run/calls.hpp"
+
+namespace incompat {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+
+Index Report::size() const { return std::ssize(state_->inputs); }
+const Summary& Report::summary() const { return state_->summary; }
+const std::vector<Failure>& Report::failed() const { return state_->failures; }
+Index Report::failures() const { return std::ssize(failed()); }
+const std::vector<Notice>& Report::notices() const { return state_->manifest.notices; }
+Array Report::array(const std::string& path) const { return state_->array(path); }
+
+InputResult Report::input(Index position) const {
+  require(position >= 0 && position < size(), "there is no input {}. The report has {}, numbered from 0.", position,
+          size());
+  return state_->inputs[position].result();
+}
+
+InputResult Report::input(const std::string& name) const {
+  const auto found = std::ranges::find(state_->inputs, name, &Member::name);
+  require(found != state_->inputs.end(), "no input named '{}' was studied. Look for it among the failures.", name);
+  return found->result();
+}
+
+std::string Report::json() const {
+  std::string text;
+  write_json(*state_, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+Report merge(const std::vector<std::filesystem::path>& folders, const MergeOptions& options) {
+  return Report(std::make_shared<const ReportState>(merge_folders(folders, options.partial)));
+}
+
+std::string summary_text(const Report& report) {
+  std::string text = "No input was studied.\n";
+  if (report.size() > 0) {
+    const InputResult first = result_in(report.state().inputs[0].record().entry);  // without its arrays
+    text = report.size() == 1 ? input_text(first) : data_set_text(report.size(), report.summary(), first);
+  }
+  return text + run_text(report.notices(), report.failed());
+}
+
+std::string page(const Report& report) { return page_of(report.state()); }
+
+Report detail::written_report(const Report& report, const std::filesystem::path& folder, bool overwrite) {
+  require(!folder.empty(), "a run folder needs a name.");
+  RunFolder target(folder);
+  target.require_own_pages();
+  const auto saved = std::make_shared<const ReportState>(save(report.state(), target, overwrite));
+  write_pages(*saved, page_of(*saved), *target.home());
+  return Report(saved);
+}
+
+void write_report(const Report& report, const std::filesystem::path& folder, bool overwrite) {
+  static_cast<void>(written_report(report, folder, overwrite));
+}
+
+}  // namespace incompat

@@ -1,0 +1,141 @@
+#include "run/request.hpp"
+
+#include <set>
+
+#include "metrics/running.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+void require_distinct(const std::vector<std::string>& names, std::string_view kind, std::string_view remedy) {
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    require(!name.empty(), "one of the {} has no name. Give it one.", kind);
+    require(seen.insert(name).second, "two {} are named '{}'. {}", kind, name, remedy);
+  }
+}
+
+bool lists(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+void require_weights(const std::map<std::string, double>& weights, const std::vector<std::string>& metrics) {
+  double total = 0;
+  for (const auto& [name, weight] : weights) {
+    require(lists(metrics, name), "'{}' has a weight, but is not one of the metrics. Use one of: {}.", name,
+            fmt::join(metrics, ", "));
+    require(weight >= 0 && std::isfinite(weight), "the weight of {} must be finite and not negative.", name);
+    total += weight;
+  }
+  require(weights.empty() || total > 0, "at least one weight must be positive.");
+}
+
+/// The user's plain functions enter as entries like any other.
+Registry registry_of(const ReportOptions& options) {
+  Registry registry = with_explainers(options.registry, options.probe);
+  for (const auto& [name, metric] : options.own_metrics) {
+    registry.add(Metric{.about = {name}, .run = [run = metric](Probe& probe, Options&) { return run(probe); }});
+  }
+  return registry;
+}
+
+/// A map that the user gives under a default method's name takes its place.
+std::vector<std::string> default_methods(const Registry& registry, const std::vector<GivenAttribution>& given) {
+  std::vector<std::string> names;
+  for (const auto& method : registry.methods()) {
+    const std::string& name = method->about.name;
+    const bool is_given = std::ranges::find(given, name, &GivenAttribution::name) != given.end();
+    if (method->by_default && !is_given && !lists(names, name)) names.push_back(name);
+  }
+  return names;
+}
+
+Sweep parse_sweep(const std::string& text, const std::vector<MetricChoice>& metrics) {
+  if (text.empty()) return {};
+  const std::size_t equals = text.find('=');
+  const std::string setting = text.substr(0, equals);
+  require(equals != std::string::npos && (setting == "p" || setting == "grid"),
+          "'{}' is not a sweep. Write p=0.1,0.2,0.5 for the removal rate, or grid=4,7,14.", text);
+  Sweep sweep{setting == "p" ? Sweep::Kind::kRate : Sweep::Kind::kGrid, setting};
+  const bool over_rates = sweep.kind == Sweep::Kind::kRate;
+  const auto has_rate = [](const MetricChoice& metric) { return static_cast<bool>(metric.entry->set_rate); };
+  require(!over_rates || std::ranges::any_of(metrics, has_rate),
+          "a sweep over p needs a metric with a removal rate. Add deletion_infidelity or insertion_infidelity.");
+  for (const std::string& item : split(text.substr(equals + 1), ',')) {
+    const OptionValue& value = sweep.values.emplace_back(
+        parse_value(std::string(trim(item)), over_rates ? Option::Type::kNumber : Option::Type::kGrid));
+    require(over_rates || value.meaning.has_value(), "'{}' is not a grid. Write N or RxC.", item);
+    for (const MetricChoice& metric : metrics) {
+      Options tried = metric.options;  // each metric refuses a rate that it does not take
+      if (over_rates && has_rate(metric)) metric.entry->set_rate(tried, value);
+    }
+  }
+  return sweep;
+}
+
+void require_numbers(const ReportOptions& options) {
+  require(options.samples >= 1 && options.samples <= limits::kDraws && options.max_samples <= limits::kDraws,
+          "the number of draws must lie from 1 to the limit of {}. Check [[samples]] and [[max_samples]].",
+          limits::kDraws);
+  require(options.tolerance.value_or(1) > 0, "the tolerance must be positive.");
+  require(options.mixture_sensitivity >= 0 && std::isfinite(options.mixture_sensitivity),
+          "the weight of the mixture's sensitivity must be finite and not negative.");
+  require(options.shard.index >= 0 && options.shard.index <= options.shard.count && options.shard.count > 0,
+          "{}/{} is not a shard. Number them from 0 or from 1, as in 0/4 to 3/4.", options.shard.index,
+          options.shard.count);
+  require(options.worker.index >= 0 && options.worker.index < options.worker.count &&
+              (options.worker.count == 1 || (options.wait_for_all && !options.folder.empty())),
+          "workers need indices from 0, a folder to share, and wait_for_all.");
+}
+
+}  // namespace
+
+Aims parse_aims(const AnalysisOptions& options, const std::vector<std::string>& metrics,
+                std::vector<std::string> methods) {
+  require_distinct(metrics, "metrics", "Rename a file, or add :seed=1 for an independent sample of one metric.");
+  for (const GivenAttribution& given : options.attributions) methods.push_back(given.name);
+  require_distinct(methods, "attributions", "Rename one, or leave the method out.");
+  require(options.negligible >= 0 && options.negligible <= 1, "the negligible threshold must lie from 0 to 1.");
+  require_weights(options.weights, metrics);
+  return {.negligible = options.negligible, .weights = options.weights};
+}
+
+std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {
+  std::vector<GivenMap> maps;
+  for (const GivenAttribution& given : options.attributions) {
+    const bool from_file = !given.map && !given.file.empty();
+    maps.push_back({given.name, pooling_named(given.pool), from_file ? given.file.string() : given.name});
+  }
+  return maps;
+}
+
+Request parse_request(const ReportOptions& options) {
+  const Registry registry = registry_of(options);
+  const std::vector<std::string> methods =
+      options.methods.value_or(default_methods(registry, options.analysis.attributions));
+  Request request{.maps = parse_maps(options.analysis),
+                  .default_metrics = options.metrics == ReportOptions().metrics,
+                  .default_methods = !options.methods,
+                  .samples = options.samples,
+                  .tolerance = options.tolerance,
+                  .max_samples = options.max_samples,
+                  .aims = parse_aims(options.analysis, options.metrics, methods)};
+  request.aims.compare = options.compare;
+  request.aims.mixture_sensitivity = options.mixture_sensitivity;
+
+  require(!options.metrics.empty() || !options.scores.empty(),
+          "there is nothing to measure. Name a metric or a score.");
+  for (const std::string& text : options.metrics) request.metrics.push_back(registry.metric(text));
+  for (const std::string& text : methods) request.methods.push_back(registry.method(text));
+  for (const std::string& text : options.scores) request.scores.push_back(registry.score(text));
+  for (const auto& [name, metric] : options.own_metrics) {
+    if (!lists(options.metrics, name)) request.unlisted_metrics.push_back(name);
+  }
+  require_numbers(options);
+  request.sweep = parse_sweep(options.sweep, request.metrics);
+  return request;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,113 @@
+// A run from start to end: admitting it to its folder, letting the workers go through the inputs, and collecting.
+#include "archive/report_json.hpp"
+#include "attribution/entries.hpp"
+#include "page/page.hpp"
+#include "probe/removal.hpp"
+#include "run/request.hpp"
+#include "run/runner.hpp"
+
+namespace incompat {
+namespace {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+
+[[noreturn]] void refuse_all(std::size_t inputs, const InvalidInput& first) {
+  throw first.after(inputs == 1 ? "" : fmt::format("all {} inputs failed. The first: ", inputs));
+}
+
+Report run_job(const Job& job) {
+  const ReportOptions& options = *job.options;
+  const bool leads = options.worker.index == 0;
+  const bool writes_pages = leads && options.write_pages && !options.folder.empty();
+  const auto wait_for_all = [&] {
+    if (options.wait_for_all) options.wait_for_all();
+  };
+
+  RunFolder folder(options.folder, options.worker.index);
+  Runner runner(job, folder);
+  if (writes_pages) folder.require_own_pages();
+  if (leads) {
+    folder.admit(runner.manifest(), options.overwrite, [&](const Store& store) { return runner.look_ahead(store); });
+  }
+  wait_for_all();
+  folder.join();
+  runner.run();
+  wait_for_all();
+
+  const Manifest manifest = runner.manifest();
+  const std::size_t count = manifest.inputs.size();
+  if (const std::optional<InvalidInput>& error = runner.first_error(); error && runner.left_no_trace()) {
+    refuse_all(count, *error);
+  }
+  ReportState state = collect(manifest, {count, folder.working()});
+  if (count > 0 && state.inputs.empty()) refuse_all(count, InvalidInput(state.failures[0].error));
+
+  // The others must have read the new results before those move, and must not read them again until they have.
+  const bool moves = folder.replaces();
+  if (moves) wait_for_all();
+  if (leads) folder.finish(manifest);
+  if (moves) wait_for_all();
+
+  for (Member& member : state.inputs) member.store = folder.home();
+  state.files_read = runner.files_read();
+  if (writes_pages) write_pages(state, page_of(state), *folder.home());
+  return Report(std::make_shared<const ReportState>(std::move(state)));
+}
+
+Job job_on_model(Model& model, const ReportOptions& options) {
+  Job job{.model = model.info(), .options = &options, .request = parse_request(options)};
+  for (const MethodChoice& method : job.request.methods) {
+    if (!job.request.default_methods) require_abilities(*method.entry, abilities_of(model.info(), options.probe));
+  }
+  const auto removal = std::make_shared<const Removal>(Removal::parse(options.probe));
+  for (const std::filesystem::path& file : {removal->features.file, removal->baseline.file}) {
+    if (!file.empty()) job.removal_files.push_back(file);
+  }
+  job.games = [&model, removal](const Example& example) { return baseline_game(model, example.input, *removal); };
+  return job;
+}
+
+Report run_on_list(Job job, const std::vector<InputSource>& inputs) {
+  ListedExamples examples(inputs, job.options->targets, job.options->analysis.attributions);
+  job.examples = &examples;
+  job.listed = &examples;
+  return run_job(job);
+}
+
+Report run_on_stream(Job job, ExampleStream& examples) {
+  const auto has_map = [](const GivenAttribution& given) { return given.map || !given.file.empty(); };
+  require(job.options->targets.empty() && std::ranges::none_of(job.options->analysis.attributions, has_map),
+          "a stream brings its own targets and maps. Put them into each Example, and only their names in the options.");
+  job.examples = &examples;
+  return run_job(job);
+}
+
+}  // namespace
+
+Report report(Model& model, const std::vector<InputSource>& inputs, const ReportOptions& options) {
+  return run_on_list(job_on_model(model, options), inputs);
+}
+
+Report report(Model& model, const Input& input, const ReportOptions& options) {
+  return report(model, {InputSource{input.name, [&] { return input; }}}, options);
+}
+
+Report report(Model& model, ExampleStream& examples, const ReportOptions& options) {
+  return run_on_stream(job_on_model(model, options), examples);
+}
+
+Report report(const std::shared_ptr<Game>& game, const ReportOptions& options) {
+  require(game != nullptr, "a report needs a game. Make one with std::make_shared.");
+  const Job job{.games = [&](const Example&) { return game; },
+                .model = game->model(),
+                .options = &options,
+                .request = parse_request(options)};
+  return run_on_list(job, {InputSource{Input().name, [] { return Input(); }}});
+}
+
+Report report(const GameMaker& games, ExampleStream& examples, const ReportOptions& options, const ModelInfo& model) {
+  return run_on_stream({.games = games, .model = model, .options = &options, .request = parse_request(options)},
+                       examples);
+}
+
+}  // namespace incompat

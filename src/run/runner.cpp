@@ -1,0 +1,235 @@
+#include "run/runner.hpp"
+
+#include "render/sentences.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// How many of `total` items fall to a share that takes every count-th.
+Index size_of_share(Index total, const Share& share) {
+  return (total + share.count - 1 - share.index % share.count) / share.count;
+}
+
+}  // namespace
+
+/// The stream's current example, loaded when it is first needed and never twice.
+class Runner::Pending {
+ public:
+  Pending(Runner& runner, std::string name) : runner_(&runner), name_(std::move(name)) {}
+
+  const Example& example() {
+    if (error_) throw InvalidInput(*error_);
+    try {
+      if (!example_) example_ = runner_->completed(runner_->job_->examples->load(), name_);
+      return *example_;
+    } catch (const InvalidInput& error) {
+      error_ = error;
+      throw;
+    }
+  }
+
+ private:
+  Runner* runner_;
+  std::string name_;
+  std::optional<Example> example_;
+  std::optional<InvalidInput> error_;
+};
+
+Runner::Runner(const Job& job, RunFolder& folder)
+    : job_(&job),
+      folder_(&folder),
+      identity_(Identity::of_run(job.model, *job.options, job.request, job.removal_files)),
+      checker_(job.request, job.options->folder.string(), job.options->overwrite),
+      length_(job.examples->size()),
+      files_read_(job.options->analysis.files_read) {
+  const ReportOptions& options = *job.options;
+  if (options.shard.count > 1 && options.worker.index == 0) surveyor_.emplace(job.listed, length_);
+  for (const GivenAttribution& given : options.analysis.attributions) files_read_.push_back(given.file);
+  if (identity_.provenance) {
+    for (const auto& [file, hash] : identity_.provenance->files) files_read_.emplace_back(file);
+  }
+  for (const std::filesystem::path& file : files_read_) folder.spare(file);
+  for (Index position = 0; job.listed != nullptr && position < job.listed->count(); ++position) {
+    if (!is_in_shard(position)) continue;
+    names_.push_back(job.listed->name_at(position));
+    positions_.push_back(position);
+  }
+}
+
+bool Runner::is_in_shard(Index position) const {
+  const Share& shard = job_->options->shard;
+  return position % shard.count == shard.index % shard.count;
+}
+
+Manifest Runner::manifest() const {
+  const Share& shard = job_->options->shard;
+  Manifest manifest{.identity = identity_, .shard = shard, .inputs = names_, .notices = checker_.notices()};
+  manifest.notices.insert(manifest.notices.end(), folder_->notices().begin(), folder_->notices().end());
+  if (shard.count == 1) return manifest;
+  manifest.splits = {{shard.count, length_, {shard.index % shard.count}}};
+  if (surveyor_ && surveyor_->is_complete()) manifest.splits[0].survey = surveyor_->survey();
+  manifest.positions = positions_;
+  return manifest;
+}
+
+Example Runner::completed(Example example, const std::string& name) {
+  example.input.name = name;
+  if (!example.target) example.target = job_->options->probe.target;
+  const std::filesystem::path& file = example.input.file;
+  if (!file.empty() && (files_read_.empty() || files_read_.back() != file)) {
+    files_read_.push_back(file);
+    folder_->spare(file);
+  }
+  return example;
+}
+
+Probe Runner::probe_for(const Example& example) {
+  tracker_ = Tracker();  // which nobody hears until a study begins
+  ProbeOptions options = job_->options->probe;
+  options.target = example.target;
+  options.on_work = [this](double work) { tracker_.advance(work); };
+  return concerning(example.input.name, [&] { return Probe(job_->games(example), options); });
+}
+
+bool Runner::look_ahead(const Store& store) {
+  for (std::size_t i = 0; job_->listed != nullptr && i < names_.size(); ++i) {
+    const std::optional<Record> stored = read_record(store, names_[i]);
+    if (!stored || !stored->is_finished()) continue;
+    try {
+      const Example example = completed(job_->listed->at(positions_[i]), names_[i]);
+      Probe probe = probe_for(example);
+      if (!Checker::matches(store, *stored, keys_of(example, probe), probe)) continue;
+      if (!checker_.passes(store, *stored, example, probe)) return false;
+      looked_ahead_ = names_[i];
+      return true;
+    } catch (const Outdated&) {
+      throw;
+    } catch (const InvalidInput&) {
+      continue;  // it will fail again in its turn, and be recorded then
+    }
+  }
+  return false;
+}
+
+void Runner::run() {
+  const Share& worker = job_->options->worker;
+  std::set<std::string> seen;
+  std::vector<std::string> names;
+  std::vector<Index> positions;
+  Index position = 0;
+  for (; const std::optional<std::string> name = job_->examples->next(); ++position) {
+    require(seen.insert(*name).second, "two inputs are named '{}'. Rename one.", *name);
+    Pending pending(*this, *name);
+    survey(position, *name, pending);
+    if (!is_in_shard(position)) continue;
+    const bool is_mine = std::ssize(names) % worker.count == worker.index;
+    names.push_back(*name);
+    positions.push_back(position);
+    if (!is_mine) continue;
+    try {
+      visit(position, *name, pending);
+      has_succeeded_ = true;
+    } catch (const Outdated&) {
+      throw;
+    } catch (const InvalidInput& error) {
+      if (!first_error_) first_error_ = error;
+      unrecorded_.push_back({*name, error.message(job_->options->spelling)});
+    }
+    record_failures();
+    ++done_;
+  }
+  require(position > 0, "there is no input. Give at least one.");
+  names_ = std::move(names);
+  positions_ = std::move(positions);
+  length_ = position;
+  if (surveyor_) surveyor_->complete();
+}
+
+/// A run in which nothing succeeds was probably mistyped, and should leave no trace. Workers cannot know that alone.
+void Runner::record_failures() {
+  if (!has_succeeded_ && job_->options->worker.count == 1) return;
+  for (const auto& [name, error] : unrecorded_) folder_->set_error(name, error);
+  unrecorded_.clear();
+}
+
+void Runner::survey(Index position, const std::string& name, Pending& pending) {
+  if (!surveyor_) return;
+  surveyor_->see_name(position, name);
+  if (!surveyor_->wants_sample(position)) return;
+  try {
+    surveyor_->see_sample(position, pending.example());
+    if (!surveyor_->wants_witness()) return;
+    Probe probe = probe_for(pending.example());
+    surveyor_->see_witness(pending.example(), probe, job_->request);
+  } catch (const InvalidInput&) {
+    return;  // the shard that has this input will record why it fails
+  }
+}
+
+/// A file that is out of reach has not changed, as far as anyone can tell. One that cannot be decoded has.
+bool Runner::stands_unread(Index position, const std::optional<Record>& stored, const InvalidInput& error) const {
+  if (error.fault() != Fault::kOutOfReach || !stored || !stored->is_finished()) return false;
+  if (damaged_file(*folder_->working(), *stored)) return false;
+  std::optional<Index> wanted = job_->listed != nullptr ? job_->listed->target_at(position) : std::nullopt;
+  if (!wanted) wanted = job_->options->probe.target;
+  const std::optional<Subject> subject = result_in(stored->entry).subject;
+  return subject && subject->target.index == wanted.value_or(subject->target.predicted);
+}
+
+void Runner::visit(Index position, const std::string& name, Pending& pending) {
+  if (name == looked_ahead_) return;
+  const Store& store = *folder_->working();
+  const std::optional<Record> stored = read_record(store, name);
+  try {
+    static_cast<void>(pending.example());
+  } catch (const InvalidInput& error) {
+    if (!stands_unread(position, stored, error)) throw;
+    return checker_.accept_unread(name);
+  }
+  const Example& example = pending.example();
+  Probe probe = probe_for(example);
+  const InputKeys keys = keys_of(example, probe);
+  if (stored && Checker::matches(store, *stored, keys, probe)) {
+    if (checker_.passes(store, *stored, example, probe)) {
+      if (!stored->error.empty()) folder_->set_error(name, "");
+      return;
+    }
+    probe = probe_for(example);  // the checks have used its pool, and its count of passes
+  }
+  concerning(name, [&] { study(example, probe, keys); });
+}
+
+void Runner::study(const Example& example, Probe& probe, const InputKeys& keys) {
+  const ReportOptions& options = *job_->options;
+  const std::string& name = example.input.name;
+  if (studied_ == 0) start_ = Clock::now();
+  tracker_.listen([&](const std::string& stage, double fraction) { tell(name, stage, fraction); });
+  Study found = study_input(name, probe, example.maps, job_->request, tracker_);
+  tracker_ = Tracker();
+
+  add_words(found, &probe, options.spelling);
+  Entry entry = entry_of(found, view_of(found, &probe), options.save_forms);
+  Record record{name, keys, marks_of(entry.files), checker_.checks_for(probe, found.measured), std::move(entry.json)};
+  if (!folder_->has_begun()) folder_->begin(manifest());
+  folder_->commit(std::move(record), std::move(entry.files));
+  ++studied_;
+}
+
+void Runner::tell(const std::string& input, const std::string& stage, double fraction) const {
+  const ReportOptions& options = *job_->options;
+  if (!options.on_progress) return;
+  Progress progress{input, stage, done_, 0, fraction};
+  if (length_) {
+    progress.inputs = std::max(done_ + 1, size_of_share(size_of_share(*length_, options.shard), options.worker));
+    progress.fraction = (static_cast<double>(done_) + fraction) / static_cast<double>(progress.inputs);
+    // Inputs that were found done took no time, so they say nothing of the pace.
+    const double worked = static_cast<double>(studied_) + fraction;
+    const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    if (worked > 0 && seconds > 0.5) {
+      progress.seconds_left = seconds / worked * (static_cast<double>(progress.inputs - done_) - fraction);
+    }
+  }
+  options.on_progress(progress);
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,201 @@
+// The second step: every call to the model.
+#include "metrics/running.hpp"
+#include "probe/tensor_game.hpp"
+#include "study/study.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// Wider than any interval on a relative index, which lies within [-1, 1].
+constexpr double kNoInterval = 2;
+
+FormSet empty_set_on(const Features& features) {
+  return {.features = features.count(), .kind = features.kind(), .feature_shape = features.shape()};
+}
+
+/// For each metric, the widest interval among its pairs.
+std::vector<double> widest_intervals(const FormSet& forms) {
+  std::vector<double> widest(forms.metrics.size(), 0);
+  for (const auto& [first, second, finding] : forms.pairs) {
+    double width = finding.relative_index ? finding.relative_index->high - finding.relative_index->low : 0;
+    if (finding.underdetermined || (!finding.index && finding.verdict == Verdict::kTooFewDraws)) width = kNoInterval;
+    for (const std::size_t i : {first, second}) widest[i] = std::max(widest[i], width);
+  }
+  return widest;
+}
+
+/// An interval's width falls as the root of the draws. The step is a little generous, so that one round usually does,
+/// and it is bounded, since a width from few draws is itself rough.
+Index draws_to_narrow(Index draws, double width, double tolerance) {
+  const double factor = std::clamp(1.2 * std::pow(width / tolerance, 2), 1.5, 4.0);
+  return std::lround(factor * static_cast<double>(draws));
+}
+
+class Measurer {
+ public:
+  Measurer(Probe& probe, const Request& request, const Plan& plan, Tracker& tracker)
+      : probe_(&probe), request_(&request), plan_(&plan), tracker_(&tracker) {}
+
+  Measurements run(const std::vector<Array>& maps) {
+    for (const Remark& planned : plan_->remarks) add_remark(planned);
+    // The user's maps first, since a wrong shape should not wait for the sampling.
+    std::vector<MeasuredMethod> given = pool_maps(maps);
+
+    result_.forms = empty_set_on(probe_->features());
+    for (const MetricChoice& metric : plan_->metrics) result_.forms.metrics.push_back(sample(*probe_, metric));
+    if (request_->tolerance) narrow_intervals(*request_->tolerance);
+
+    const std::vector<const MethodChoice*> ran = run_methods();
+    std::ranges::move(given, std::back_inserter(result_.methods));
+    for (std::size_t i = 0; i < result_.methods.size(); ++i) {
+      add_scores(result_.methods[i], i < ran.size() ? ran[i] : nullptr);
+    }
+
+    for (const OptionValue& value : request_->sweep.values) {
+      result_.swept.push_back(request_->sweep.kind == Sweep::Kind::kGrid ? on_grid(std::any_cast<Grid>(value.meaning))
+                                                                         : at_rate(value));
+    }
+    result_.active = probe_->active(probe_->features());
+    count_passes(*probe_);
+    take_notices();
+    return std::move(result_);
+  }
+
+ private:
+  void take_notices() {
+    while (notices_taken_ < probe_->notes().size()) result_.remarks.emplace_back(probe_->notes()[notices_taken_++]);
+  }
+
+  void add_remark(Remark remark) {
+    take_notices();
+    result_.remarks.push_back(std::move(remark));
+  }
+
+  void count_passes(const Probe& probe) {
+    result_.forward_passes += probe.forward_passes();
+    result_.gradient_passes += probe.gradient_passes();
+  }
+
+  std::vector<MeasuredMethod> pool_maps(const std::vector<Array>& maps) {
+    require(maps.size() == request_->maps.size(), "the example has {} maps for {} attributions. Give one for each.",
+            maps.size(), request_->maps.size());
+    std::vector<MeasuredMethod> given;
+    for (std::size_t i = 0; i < maps.size(); ++i) {
+      const GivenMap& about = request_->maps[i];
+      Vector values = concerning(about.origin, [&] { return pooled(*probe_, maps[i], about.pooling); });
+      const bool changed = maps[i].values.size() != values.size() || about.pooling == Pooling::kAbsolute;
+      if (changed) add_remark(remark::Pooled{about.name, maps[i].shape, values.size(), about.pooling});
+      const Settings settings{{"pool", changed ? name_of(about.pooling) : "none"}};
+      given.push_back(
+          {.name = about.name, .attribution = {.values = std::move(values), .settings = settings}, .given = true});
+    }
+    return given;
+  }
+
+  MeasuredMetric sample(Probe& probe, const MetricChoice& metric) {
+    tracker_->begin(metric.label, work_of(probe, metric, request_->samples));
+    auto [form, options] = sample_metric(probe, metric, request_->samples);
+    require(form.form().dimension() == probe.features().count(),
+            "the form of {} has {} features, and the input has {}. Check [[features]].", metric.label,
+            form.form().dimension(), probe.features().count());
+    return {metric.label, std::move(form), metric.entry->ranks_methods, options.settings(), options.quoted()};
+  }
+
+  /// Returns whether the metric now has more draws. They extend the same stream, and the pool has the earlier ones.
+  bool draw_more(std::size_t position, double width, double tolerance) {
+    MeasuredMetric& metric = result_.forms.metrics[position];
+    MetricChoice larger = plan_->metrics[position];
+    const Index draws = metric.form.draws();
+    if (draws == 0 || draws >= request_->max_samples || !larger.options.has("samples")) return false;
+    larger.options.set("samples", std::min(request_->max_samples, draws_to_narrow(draws, width, tolerance)));
+    tracker_->plan(work_of(*probe_, larger, request_->samples));
+    const QuadraticForm first = metric.first_form;
+    metric = sample(*probe_, larger);
+    metric.first_form = first;
+    return metric.form.draws() > draws;
+  }
+
+  void narrow_intervals(double tolerance) {
+    std::vector<double> widths;
+    for (bool grew = true; grew;) {
+      tracker_->begin("analysis", 0);
+      assess_pairs(result_.forms, request_->aims);
+      widths = widest_intervals(result_.forms);
+      grew = false;
+      for (std::size_t i = 0; i < widths.size(); ++i) {
+        if (widths[i] > tolerance && draw_more(i, widths[i], tolerance)) grew = true;
+      }
+    }
+    if (std::ranges::any_of(widths, [&](double width) { return width > tolerance; })) {
+      add_remark(remark::StillWide{tolerance, request_->max_samples});
+    }
+  }
+
+  /// Returns those that gave an attribution.
+  std::vector<const MethodChoice*> run_methods() {
+    std::vector<const MethodChoice*> ran;
+    for (const MethodChoice& method : plan_->methods) {
+      tracker_->begin(method.label, work_of(*probe_, method));
+      try {
+        result_.methods.push_back(
+            {.name = method.label, .attribution = explain(*probe_, method), .control = method.entry->is_control});
+        ran.push_back(&method);
+      } catch (const InvalidInput& error) {
+        // Only running a model shows whether it has a spatial layer.
+        if (!request_->default_methods || !method.entry->about.needs.layers) throw;
+        add_remark(remark::NoLayer{method.label, error});
+      }
+    }
+    return ran;
+  }
+
+  void add_scores(MeasuredMethod& method, const MethodChoice* again) {
+    const Scored scored{&method.attribution.values, again};
+    for (const ScoreChoice& kind : request_->scores) {
+      tracker_->begin(kind.label, work_of(*probe_, kind, again));
+      method.scores.push_back({kind.label, score(*probe_, kind, scored)});
+    }
+    if (request_->aims.mixture_sensitivity == 0 || again == nullptr || method.control) return;
+    tracker_->begin("mixture", work_of_changes(*probe_, *again));
+    method.changes = changes_under_noise(*probe_, scored);
+  }
+
+  /// Metrics that have no rate stay as they were measured.
+  FormSet at_rate(const OptionValue& rate) {
+    FormSet forms = empty_set_on(probe_->features());
+    forms.metrics = result_.forms.metrics;
+    for (std::size_t i = 0; i < forms.metrics.size(); ++i) {
+      MetricChoice metric = plan_->metrics[i];
+      if (!metric.entry->set_rate) continue;
+      metric.entry->set_rate(metric.options, rate);
+      forms.metrics[i] = sample(*probe_, metric);
+    }
+    return forms;
+  }
+
+  FormSet on_grid(Grid cells) {
+    const TensorGame* tensor = tensor_of(probe_->game());
+    if (tensor == nullptr) refuse("the game has no tensor to lay a grid over. Leave [[sweep]] out.");
+    Probe regridded(tensor->regrouped(Features::grid(probe_->input(), cells)), probe_->options());
+    FormSet forms = empty_set_on(regridded.features());
+    for (const MetricChoice& metric : plan_->metrics) forms.metrics.push_back(sample(regridded, metric));
+    count_passes(regridded);
+    return forms;
+  }
+
+  Probe* probe_;
+  const Request* request_;
+  const Plan* plan_;
+  Tracker* tracker_;
+  Measurements result_;
+  std::size_t notices_taken_ = 0;
+};
+
+}  // namespace
+
+Measurements take_measurements(Probe& probe, const std::vector<Array>& maps, const Request& request, const Plan& plan,
+                               Tracker& tracker) {
+  return Measurer(probe, request, plan, tracker).run(maps);
+}
+
+}  // namespace incompat::detail

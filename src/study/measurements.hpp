@@ -1,0 +1,97 @@
+/// Everything that a study learns from the model. The later steps work on these alone.
+#pragma once
+
+#include <variant>
+
+#include "attribution/entries.hpp"
+#include "incompat/analysis/finding.hpp"
+#include "study/request.hpp"
+
+namespace incompat::detail {
+
+struct MeasuredMetric {
+  std::string name;
+  SampledForm form;
+  bool ranks_methods = true;
+  Settings settings{};
+  Settings quoted{};  ///< those of the settings that a finding holds for
+
+  /// As it was before a tolerance asked for more draws, which is what a later check repeats.
+  QuadraticForm first_form = form.form();
+
+  std::optional<Estimate> minimum{};  ///< set by `assess_pairs`
+};
+
+struct AssessedPair {
+  std::size_t first;  ///< positions among the metrics
+  std::size_t second;
+  Finding finding;
+};
+
+/// Metrics on one choice of features, and once they are assessed, their pairs.
+struct FormSet {
+  Index features = 0;
+  Features::Kind kind = Features::Kind::kEntries;
+  Shape feature_shape{};
+  std::vector<MeasuredMetric> metrics{};
+  std::vector<AssessedPair> pairs{};
+};
+
+struct NamedScore {
+  std::string name;
+  Score score;
+};
+
+struct MeasuredMethod {
+  std::string name;
+  Attribution attribution;
+  bool given = false;
+  bool control = false;
+  std::vector<NamedScore> scores{};
+  Rows changes{};  ///< under noise, when the mixture is to minimise its own sensitivity
+};
+
+/// Things that the user should be told, as facts. The render room words them.
+namespace remark {
+
+struct LeftOut {
+  std::vector<std::string> names;
+  Lack lack;
+};
+struct NoLayer {
+  std::string method;
+  InvalidInput error;
+};
+struct Pooled {
+  std::string name;
+  Shape shape;
+  Index features;
+  Pooling how;
+};
+struct StillWide {
+  double tolerance;
+  Index budget;
+};
+struct NegativeMinimum {
+  std::string metric;
+};
+struct Unlisted {
+  std::vector<std::string> metrics;
+};
+
+}  // namespace remark
+
+using Remark = std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide,
+                            remark::NegativeMinimum, remark::Unlisted>;
+
+struct Measurements {
+  FormSet forms{};
+  std::vector<FormSet> swept{};  ///< one for each value of the sweep
+  std::vector<MeasuredMethod> methods{};
+  std::vector<Index> active{};  ///< the features that are not inert
+  Index forward_passes = 0;
+  Index gradient_passes = 0;
+  std::vector<Remark> remarks{};  ///< with the probe's own notices, in the order in which they arose
+};
+
+}  // namespace incompat::detail

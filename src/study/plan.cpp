@@ -1,0 +1,66 @@
+// The first step: what will be run on this input, and how much work that is.
+#include "metrics/running.hpp"
+#include "study/study.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// The choices that the probe can support. The others get one remark for each ability that they lack.
+template <class Entry>
+std::vector<Choice<Entry>> supported(const std::vector<Choice<Entry>>& choices, const Abilities& has,
+                                     std::vector<Remark>& remarks) {
+  std::vector<Choice<Entry>> kept;
+  std::map<Lack, std::vector<std::string>> left_out;
+  for (const Choice<Entry>& choice : choices) {
+    const Lack lack = lack_of(choice.entry->about.needs, has);
+    if (lack == Lack::kNothing) {
+      kept.push_back(choice);
+    } else {
+      left_out[lack].push_back(choice.label);
+    }
+  }
+  for (auto& [lack, names] : left_out) remarks.emplace_back(remark::LeftOut{std::move(names), lack});
+  return kept;
+}
+
+double work_of_metrics(const Probe& probe, const Request& request, const Plan& plan) {
+  double work = 0;
+  for (const MetricChoice& metric : plan.metrics) {
+    const bool is_swept = request.sweep.kind == Sweep::Kind::kGrid || metric.entry->set_rate;
+    const std::size_t times = 1 + (is_swept ? request.sweep.values.size() : 0);
+    work += static_cast<double>(times) * work_of(probe, metric, request.samples);
+  }
+  return work;
+}
+
+double work_of_methods(const Probe& probe, const Request& request, const Plan& plan) {
+  double work = 0;
+  for (const MethodChoice& method : plan.methods) {
+    work += work_of(probe, method);
+    for (const ScoreChoice& score : request.scores) work += work_of(probe, score, &method);
+    if (request.aims.mixture_sensitivity > 0 && !method.entry->is_control) work += work_of_changes(probe, method);
+  }
+  for (const ScoreChoice& score : request.scores) {
+    work += static_cast<double>(request.maps.size()) * work_of(probe, score, nullptr);
+  }
+  return work;
+}
+
+}  // namespace
+
+Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
+  Plan plan{request.metrics, request.methods, {}};
+  if (request.default_metrics) plan.metrics = supported(request.metrics, probe.abilities(), plan.remarks);
+  if (request.default_methods) plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
+  if (!request.unlisted_metrics.empty()) plan.remarks.emplace_back(remark::Unlisted{request.unlisted_metrics});
+
+  // Now, and not after the sampling has been paid for.
+  for (const MetricChoice& metric : plan.metrics) require_abilities(metric.entry->about, probe.abilities());
+  for (const MethodChoice& method : plan.methods) require_abilities(*method.entry, probe.abilities());
+  for (const ScoreChoice& score : request.scores) require_abilities(score.entry->about, probe.abilities());
+
+  tracker.plan(work_of_metrics(probe, request, plan) + work_of_methods(probe, request, plan));
+  return plan;
+}
+
+}  // namespace incompat::detail

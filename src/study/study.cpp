@@ -1,0 +1,66 @@
+#include "study/study.hpp"
+
+#include <numeric>
+
+namespace incompat::detail {
+namespace {
+
+Subject subject_of(Probe& probe, const Measurements& measured) {
+  return {.target = probe.target(),
+          .value = probe.value(),
+          .baseline_value = probe.base_value(),
+          .shape = probe.input().shape,
+          .feature_shape = probe.features().shape(),
+          .feature_names = probe.game().feature_names(),
+          .inert_features = probe.features().count() - std::ssize(measured.active)};
+}
+
+/// The steps that need no model.
+Study conclude(const std::string& name, Measurements measured, const Aims& aims, const Sweep& sweep) {
+  InputResult result{.name = name,
+                     .features = measured.forms.features,
+                     .forward_passes = measured.forward_passes,
+                     .gradient_passes = measured.gradient_passes};
+  compare_metrics(measured, aims, sweep, result);
+  rank_methods(measured, aims, result);
+  result.takeaways = fit_takeaways(measured, aims);
+  return {std::move(measured), std::move(result)};
+}
+
+}  // namespace
+
+Study study_input(const std::string& name, Probe& probe, const std::vector<Array>& maps, const Request& request,
+                  Tracker& tracker) {
+  const Plan plan = make_plan(probe, request, tracker);
+  Measurements measured = take_measurements(probe, maps, request, plan, tracker);
+  tracker.begin("analysis", 0);
+  Study study = conclude(name, std::move(measured), request.aims, request.sweep);
+  study.result.subject = subject_of(probe, study.measured);
+  return study;
+}
+
+Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMethod> methods, const Aims& aims) {
+  const Index features = metrics.at(0).form.form().dimension();
+  Measurements measured{.forms = {.features = features, .metrics = std::move(metrics)},
+                        .methods = std::move(methods),
+                        .active = std::vector<Index>(features)};
+  std::iota(measured.active.begin(), measured.active.end(), 0);
+  for (const MeasuredMetric& metric : measured.forms.metrics) {
+    if (metric.form.draws() == 0 && metric.form.form().minimum() < 0) {
+      measured.remarks.emplace_back(remark::NegativeMinimum{metric.name});
+    }
+  }
+  return conclude("forms", std::move(measured), aims, {});
+}
+
+Vector weights_for(const FormSet& forms, const Aims& aims) {
+  Vector weights = Vector::Constant(std::ssize(forms.metrics), aims.weights.empty() ? 1 : 0);
+  for (Index i = 0; i < weights.size(); ++i) {
+    if (const auto found = aims.weights.find(forms.metrics[i].name); found != aims.weights.end()) {
+      weights[i] = found->second;
+    }
+  }
+  return weights;
+}
+
+}  // namespace incompat::detail

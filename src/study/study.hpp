@@ -1,0 +1,50 @@
+/// The study of one input, and its steps. Summarising, which goes over many inputs, is in summariser.hpp.
+#pragma once
+
+#include "incompat/study/results.hpp"
+#include "study/measurements.hpp"
+#include "study/tracker.hpp"
+
+namespace incompat::detail {
+
+struct Study {
+  Measurements measured;
+  InputResult result;  ///< without its words, which the render room adds
+};
+
+/// `maps` has one for each of the request's. The probe's work should be reported to the tracker.
+[[nodiscard]] Study study_input(const std::string& name, Probe& probe, const std::vector<Array>& maps,
+                                const Request& request, Tracker& tracker);
+
+/// The same for forms and attributions that are already there.
+[[nodiscard]] Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMethod> methods,
+                                const Aims& aims);
+
+/// The part of a request that one input can support.
+struct Plan {
+  std::vector<MetricChoice> metrics;
+  std::vector<MethodChoice> methods;
+  std::vector<Remark> remarks;
+};
+
+/// Also tells the tracker how much work there will be.
+[[nodiscard]] Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker);
+
+/// Makes every call to the model.
+[[nodiscard]] Measurements take_measurements(Probe& probe, const std::vector<Array>& maps, const Request& request,
+                                             const Plan& plan, Tracker& tracker);
+
+/// Assesses each pair of metrics, and adds the metrics, pairs and sweep to the result.
+void compare_metrics(Measurements& measured, const Aims& aims, const Sweep& sweep, InputResult& result);
+void assess_pairs(FormSet& forms, const Aims& aims);
+
+/// Adds the methods, their scores and rankings, and their points beside each pair's frontier.
+void rank_methods(const Measurements& measured, const Aims& aims, InputResult& result);
+
+/// The attributions that are fitted to the metrics.
+[[nodiscard]] std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& aims);
+
+/// One weight for each metric: the user's, or else all 1.
+[[nodiscard]] Vector weights_for(const FormSet& forms, const Aims& aims);
+
+}  // namespace incompat::detail

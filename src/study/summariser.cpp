@@ -1,0 +1,175 @@
+#include "study/summariser.hpp"
+
+#include <algorithm>
+
+#include "analysis/jackknife.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// So many inputs are named at each end of a pair's range.
+constexpr std::size_t kExtremes = 5;
+
+double quantile_of(const std::vector<double>& sorted, double share) {
+  const double place = share * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - std::floor(place));
+}
+
+Statistics statistics_of(std::vector<double> values) {
+  Statistics result{.count = std::ssize(values)};
+  if (values.empty()) return result;
+  std::ranges::sort(values);
+  result.mean = result.median = quantile_of(values, 0.5);
+  if (values.size() == 1) return result;
+  const Estimate mean = mean_of(Eigen::Map<const Vector>(values.data(), std::ssize(values)));
+  result.mean = mean.value;
+  result.low = mean.low;
+  result.high = mean.high;
+  for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0}) result.quartiles.push_back(quantile_of(values, share));
+  return result;
+}
+
+IndexValue value_of(double plain, const std::optional<Estimate>& estimate) {
+  return {estimate ? estimate->value : plain, estimate};
+}
+
+/// One pair on one input.
+struct Observation {
+  const InputRow* input;
+  const PairRow* pair;
+};
+
+Statistics statistics_of(const std::vector<Observation>& observations, const IndexValue PairRow::* which) {
+  std::vector<double> values;
+  for (const Observation& one : observations) values.push_back((one.pair->*which).value);
+  Statistics result = statistics_of(std::move(values));
+  if (observations.size() != 1) return result;
+  if (const auto& own = (observations[0].pair->*which).estimate) {
+    result.low = own->low;
+    result.high = own->high;
+  }
+  return result;
+}
+
+PairSummary summary_of(const PairRow& names, const std::vector<InputRow>& rows) {
+  PairSummary summary{names.first, names.second};
+  std::vector<Observation> usable;
+  std::map<std::optional<Index>, std::vector<Observation>> classes;
+  for (const InputRow& row : rows) {
+    for (const PairRow& pair : row.pairs) {
+      if (pair.first != names.first || pair.second != names.second) continue;
+      ++summary.verdicts[pair.verdict];
+      if (pair.underdetermined) continue;  // its index says nothing
+      usable.push_back({&row, &pair});
+      classes[row.target].push_back({&row, &pair});
+    }
+  }
+  summary.index = statistics_of(usable, &PairRow::index);
+  summary.relative_index = statistics_of(usable, &PairRow::relative_index);
+  summary.pattern_index = statistics_of(usable, &PairRow::pattern_index);
+  for (const auto& [target, members] : classes) {
+    summary.by_class.push_back({target, members[0].input->label, statistics_of(members, &PairRow::relative_index)});
+  }
+  std::ranges::stable_sort(usable, std::greater{},
+                           [](const Observation& one) { return one.pair->relative_index.value; });
+  for (std::size_t i = 0; i < std::min(kExtremes, usable.size()); ++i) {
+    summary.most_conflict.push_back(usable[i].input->name);
+    summary.least_conflict.push_back(usable[usable.size() - 1 - i].input->name);
+  }
+  return summary;
+}
+
+/// What a ranking's scores are divided by. A metric's scale differs from input to input, and the score of an all-zero
+/// attribution takes that out. Where b is 0, the ranked quotient has no such scale.
+double unit_of(const Ranking& ranking, const InputResult& result) {
+  const auto metric = std::ranges::find(result.metrics, ranking.metric, &MetricResult::name);
+  const bool has_scale = metric != result.metrics.end() && metric->gain > 0 && metric->score_of_zero > 0;
+  return has_scale ? metric->score_of_zero : 1;
+}
+
+}  // namespace
+
+void Summariser::add(const InputResult& result) {
+  for (const Ranking& ranking : result.rankings) add(ranking, result);
+  InputRow& row = rows_.emplace_back(InputRow{result.name});
+  if (result.subject) {
+    row.target = result.subject->target.index;
+    row.label = result.subject->target.label;
+  }
+  for (const PairResult& pair : result.pairs) {
+    row.pairs.push_back({pair.first, pair.second, pair.verdict, pair.underdetermined,
+                         value_of(pair.index, pair.estimate), value_of(pair.relative_index, pair.relative_estimate),
+                         value_of(pair.pattern_index, pair.pattern_estimate)});
+  }
+}
+
+void Summariser::add(const Ranking& ranking, const InputResult& result) {
+  auto scores = std::ranges::find(rankings_, ranking.metric, &RankedScores::metric);
+  if (scores == rankings_.end()) scores = rankings_.insert(scores, {ranking.metric, ranking.higher_is_better});
+  const double unit = unit_of(ranking, result);
+  bool leads = true;
+  for (const Place& place : ranking.places) {
+    if (!std::isfinite(place.score)) continue;
+    MethodScores& method = scores->methods[place.name];
+    const bool is_new = method.by_input.emplace(rows_.size(), place.score / unit).second;  // a score may be named twice
+    if (leads && is_new) ++method.wins;
+    method.control = result.method(place.name).control;
+    leads = false;
+  }
+}
+
+Statistics Summariser::RankedScores::gap_between(const std::string& one, const std::string& other) const {
+  const std::map<std::size_t, double>& others = methods.at(other).by_input;
+  std::vector<double> gaps;
+  for (const auto& [input, score] : methods.at(one).by_input) {
+    const auto found = others.find(input);
+    if (found != others.end()) gaps.push_back((higher_is_better ? -1 : 1) * (score - found->second));
+  }
+  return statistics_of(std::move(gaps));
+}
+
+std::optional<bool> Summariser::RankedScores::is_no_better_than_control(const std::string& method) const {
+  std::optional<bool> matched;
+  for (const auto& [name, other] : methods) {
+    if (!other.control || methods.at(method).control) continue;
+    if (const auto high = gap_between(method, name).high) matched = matched.value_or(false) || *high >= 0;
+  }
+  return matched;
+}
+
+std::vector<MethodSummary> Summariser::RankedScores::ranked() const {
+  std::vector<MethodSummary> places;
+  for (const auto& [name, method] : methods) {
+    std::vector<double> values;
+    for (const auto& [input, score] : method.by_input) values.push_back(score);
+    places.push_back({.name = name,
+                      .metric = metric,
+                      .higher_is_better = higher_is_better,
+                      .score = statistics_of(std::move(values)),
+                      .wins = method.wins,
+                      .no_better_than_control = is_no_better_than_control(name)});
+  }
+  std::ranges::stable_sort(places, {}, [&](const MethodSummary& place) {
+    return (higher_is_better ? -1 : 1) * place.score.mean.value_or(0);
+  });
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    places[i].rank = static_cast<Index>(i) + 1;
+    places[i].behind_leader = gap_between(places[i].name, places[0].name);
+  }
+  return places;
+}
+
+Summary Summariser::summary() const {
+  Summary result;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  for (const InputRow& row : rows_) {
+    for (const PairRow& pair : row.pairs) {
+      if (seen.emplace(pair.first, pair.second).second) result.pairs.push_back(summary_of(pair, rows_));
+    }
+  }
+  for (const RankedScores& scores : rankings_) std::ranges::move(scores.ranked(), std::back_inserter(result.methods));
+  return result;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "incompat/model/runtime_options.hpp"
+#include "incompat/run/report.hpp"
+
+namespace incompat::tool {
+
+/// The command line, as far as the parser can take it. Each command reads the fields that it has flags for.
+struct Arguments {
+  std::string command;
+  std::vector<std::string> paths;  ///< inputs, forms, folders or a table
+  std::string model;
+  std::string out;
+  RuntimeOptions runtime;
+  ReportOptions report;
+
+  std::string layout;
+  std::string stack;
+  std::string resize;
+  std::string crop;
+  std::string interpolation;
+  std::string mean;
+  std::string std;
+  std::string box;
+  std::vector<std::string> label_columns;
+  std::string decimal;
+
+  std::vector<std::string> metrics;
+  std::vector<std::string> methods;
+  std::vector<std::string> scores;
+  std::vector<std::string> attributions;
+  std::vector<std::string> weights;
+  std::string targets;
+  std::string shard;
+  std::string picture;
+  Index digits = 1;
+  bool json = false;
+  bool raw = false;
+  bool quiet = false;
+  bool partial = false;
+
+  std::vector<std::string> output_columns;
+  std::vector<std::string> subsets;
+  std::string kernel = "dirac";
+  double input_width = 1;
+  std::optional<double> output_width;
+  bool centre = false;
+  bool ranks = false;
+  bool interactions = false;
+};
+
+/// Returns an exit status when there is nothing left to do: after --help, or after bad usage.
+[[nodiscard]] std::optional<int> parse(const std::vector<std::string>& words, Arguments& arguments);
+
+/// What the texts among the arguments mean.
+[[nodiscard]] InputOptions input_options(const Arguments& arguments, const ModelInfo& model);
+[[nodiscard]] ReportOptions report_options(const Arguments& arguments);
+[[nodiscard]] std::vector<Index> read_targets(const std::string& path, const std::vector<InputSource>& inputs);
+
+}  // namespace incompat::tool

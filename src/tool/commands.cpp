@@ -1,0 +1,187 @@
+#include "tool/commands.hpp"
+
+#include "archive/report_json.hpp"
+#include "attribution/entries.hpp"
+#include "incompat/render/figure.hpp"
+#include "io/file.hpp"
+#include "io/npy.hpp"
+#include "io/zip.hpp"
+#include "probe/removal.hpp"
+#include "render/sentences.hpp"
+#include "run/calls.hpp"
+#include "support/text.hpp"
+#include "tool/progress.hpp"
+
+namespace incompat::embedded {
+
+std::string_view demo_digits();
+
+}  // namespace incompat::embedded
+
+namespace incompat::tool {
+namespace {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
+
+RuntimeOptions runtime_options(const Arguments& arguments) {
+  RuntimeOptions options = arguments.runtime;
+  options.detector = arguments.report.probe.output == "detection" || !arguments.box.empty();
+  require(options.threads.value_or(1) >= 1 && options.threads.value_or(1) <= 1024,
+          "[[threads]] must lie from 1 to 1024.");
+  return options;
+}
+
+std::vector<std::filesystem::path> paths_in(const Arguments& arguments) {
+  return {arguments.paths.begin(), arguments.paths.end()};
+}
+
+Report run_with_progress(Model& model, const std::vector<InputSource>& inputs, ReportOptions options, bool quiet) {
+  ProgressBar bar;
+  if (!quiet) options.on_progress = [&](const Progress& progress) { bar.show(progress); };
+  return report(model, inputs, options);
+}
+
+void print_notices(const std::vector<Notice>& notices) {
+  for (const Notice& notice : notices) fmt::print(stderr, "incompat: {}\n", printable(notice.line()));
+}
+
+/// Prints a report, which `folder` holds if one is named, and returns the exit status.
+int finish(const Report& result, const Arguments& arguments, const std::filesystem::path& folder) {
+  print_notices(result.notices());
+  if (arguments.json) {
+    write_json(result.state(), [](std::string_view piece) { fmt::print("{}", piece); });
+  } else {
+    fmt::print("{}", summary_text(result));
+    if (!folder.empty()) fmt::print("\nOpen {}\n", printable(page_path_in(folder).string()));
+  }
+  if (result.failures() == 0) return 0;
+  fmt::print(stderr, "incompat: finished, but {} failed; report.json lists them under \"failures\".\n",
+             result.failures());
+  return 3;
+}
+
+int save_and_finish(const Report& result, const Arguments& arguments) {
+  if (arguments.out.empty()) return finish(result, arguments, {});
+  return finish(written_report(result, arguments.out, arguments.report.overwrite), arguments, arguments.out);
+}
+
+}  // namespace
+
+int run_demo(const Arguments& arguments, Host& host) {
+  const Array digits = ZipReader(embedded::demo_digits()).array("pixels");
+  require(arguments.digits >= 1 && arguments.digits <= digits.shape[0], "--digits must lie from 1 to {}.",
+          digits.shape[0]);
+  const auto model = host.demo_model(runtime_options(arguments));
+  std::vector<InputSource> inputs;
+  for (Index i = 0; i < arguments.digits; ++i) {
+    constexpr Index kFirstShown = 3;
+    const Index item = (kFirstShown + i) % digits.shape[0];
+    const Array digit = item_of(digits, item);
+    inputs.push_back({fmt::format("digits-{}", item),
+                      [digit] { return Input{.shape = digit.shape, .values = digit.values / 255}; }});
+  }
+  ReportOptions options = report_options(arguments);
+  if (options.folder.empty()) options.folder = "incompat-demo";
+  options.scores = {"deletion_auc", "insertion_auc", "mu_fidelity", "average_sensitivity"};
+  options.save_forms = true;
+  // An earlier demo may be replaced, and a run of the user's may not.
+  options.overwrite = model_name_in(options.folder) == model->info().name;
+  return finish(run_with_progress(*model, inputs, options, arguments.quiet), arguments, options.folder);
+}
+
+int run_report(const Arguments& arguments, Host& host) {
+  require(!arguments.out.empty(), "--out needs the name of a folder.");
+  const Share worker = host.join_cluster();
+  ReportOptions options = report_options(arguments);
+  options.worker = worker;
+  options.wait_for_all = [&] { host.wait_for_all(); };
+  const auto model = host.load_model(arguments.model, runtime_options(arguments));
+  const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
+  require(arguments.targets.empty() || !options.probe.target, "give --target or --targets, and not both.");
+  if (!arguments.targets.empty()) {
+    options.targets = read_targets(arguments.targets, inputs);
+    options.analysis.files_read.emplace_back(arguments.targets);
+  }
+  const bool leads = options.worker.index == 0;
+  const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
+  if (leads) return finish(result, arguments, options.folder);
+  print_notices(result.notices());  // of the inputs that fell to this worker
+  return 0;
+}
+
+int run_evaluate(const Arguments& arguments, Host& host) {
+  ReportOptions options = report_options(arguments);
+  options.compare = false;
+  if (!options.methods) options.methods.emplace();
+  require(!arguments.attributions.empty() || !options.methods->empty(),
+          "there is nothing to score. Pass --attribution or --methods.");
+  options.metrics.clear();
+  for (const std::string& name :
+       items_in(arguments.metrics.empty() ? std::vector<std::string>{"deletion_auc,insertion_auc,mu_fidelity"}
+                                          : arguments.metrics)) {
+    (options.registry.is_score(name) ? options.scores : options.metrics).push_back(name);
+  }
+  const auto model = host.load_model(arguments.model, runtime_options(arguments));
+  const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
+  return finish(run_with_progress(*model, inputs, options, arguments.quiet), arguments, options.folder);
+}
+
+int run_explain(const Arguments& arguments, Host& host) {
+  require(arguments.paths.size() == 1 && arguments.methods.size() == 1,
+          "explain takes one input and one method. Use `report` for more.");
+  const std::filesystem::path out = arguments.out;
+  require(out.has_filename() && !std::filesystem::is_directory(out),
+          "--out must name a file, such as attribution.npy.");
+  std::filesystem::path picture = arguments.picture;
+  if (picture.empty()) picture = std::filesystem::path(out).replace_extension(".svg");
+  require(picture != out && (picture == "none" || extension_of(picture) == ".svg"),
+          "the array goes to FILE.npy, and the picture to FILE.svg.");
+  std::error_code ignored;
+  require(!std::filesystem::equivalent(out, arguments.paths[0], ignored),
+          "--out names the input. Choose another file.");
+  prepare_folder(out.has_parent_path() ? out.parent_path() : ".");
+
+  const MethodChoice method = arguments.report.registry.method(arguments.methods[0]);
+  const auto model = host.load_model(arguments.model, runtime_options(arguments));
+  ProbeOptions options = report_options(arguments).probe;
+  require_abilities(*method.entry, abilities_of(model->info(), options));
+  std::optional<ProgressBar> bar(std::in_place);
+  const auto start = std::chrono::steady_clock::now();
+  double planned = 0;
+  options.on_work = [&, done = 0.0](double work) mutable {
+    if (arguments.quiet || planned == 0 || !bar) return;
+    const double fraction = std::min(1.0, (done += work) / planned);
+    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    bar->show({.stage = method.label,
+               .inputs = 1,
+               .fraction = fraction,
+               .seconds_left = seconds * (1 - fraction) / fraction});
+  };
+  Probe probe(*model, read_input(arguments.paths[0], *model, input_options(arguments, model->info())), options);
+  planned = work_of(probe, method);
+  const Attribution attribution = explain(probe, method);
+  bar.reset();
+
+  write_npy(out, arguments.raw ? attribution.raw : Array::of(attribution.values));
+  const std::string title = fmt::format("{} of {}", title_of(method.label, probe.target()), probe.input().name);
+  if (picture != "none") write_file(picture, figure(probe, attribution, title));
+  print_notices(probe.notes());
+  fmt::print("{}: {} forward passes\n", printable(title), probe.forward_passes());
+  for (const auto& [name, value] : attribution.settings) {
+    if (value != "off") fmt::print("  {} = {}\n", name, printable(value));
+  }
+  for (const auto& [name, value] : attribution.diagnostics) fmt::print("  {}: {:.4g}\n", name, value);
+  fmt::print("Wrote {}{}\n", printable(out.string()), picture == "none" ? "" : " and " + printable(picture.string()));
+  return 0;
+}
+
+int run_analyze(const Arguments& arguments, Host& /*host*/) {
+  if (!arguments.out.empty()) prepare_folder(arguments.out);
+  return save_and_finish(analyze_files(paths_in(arguments), report_options(arguments).analysis), arguments);
+}
+
+int run_merge(const Arguments& arguments, Host& /*host*/) {
+  return save_and_finish(merge(paths_in(arguments), {.partial = arguments.partial}), arguments);
+}
+
+}  // namespace incompat::tool

@@ -1,0 +1,249 @@
+#include <CLI/CLI.hpp>
+
+#include "support/require.hpp"
+#include "support/text.hpp"
+#include "tool/arguments.hpp"
+
+namespace incompat::tool {
+namespace {
+
+std::string describe(const About& about) {
+  std::string text = fmt::format("  {:<22}{}\n", about.name, about.summary);
+  for (const Option& option : about.options) {
+    const std::string values =
+        option.type == Option::Type::kWord ? fmt::format("{}", fmt::join(option.words, "|")) : option.fallback.text;
+    text += fmt::format("      {:<33} {}\n", fmt::format(":{}={}", option.name, values), option.help);
+  }
+  return text;
+}
+
+template <class Entry>
+std::string listing(const std::string& title, const std::vector<Entry>& entries) {
+  std::string text = "\n" + title + ", with their options and defaults:\n";
+  for (const Entry& entry : entries) text += describe(entry->about);
+  return text;
+}
+
+/// Prints a footer as it is. The usual formatter would reflow its columns.
+class Formatter final : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return ""; }
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    return CLI::Formatter::make_help(app, std::move(name), mode) +
+           (mode == CLI::AppFormatMode::Sub ? "" : app->get_footer());
+  }
+};
+
+class Flags {
+ public:
+  Flags(CLI::App& app, const std::string& name, const std::string& summary)
+      : command_(app.add_subcommand(name, summary)) {}
+
+  Flags& group(std::string name) {
+    group_ = std::move(name);
+    return *this;
+  }
+
+  template <class Value>
+  Flags& add(const std::string& name, const std::string& type, Value& value, const std::string& help) {
+    last_ = command_->add_option(name, value, help)->type_name(type)->group(group_);
+    return *this;
+  }
+
+  Flags& flag(const std::string& name, bool& value, const std::string& help) {
+    command_->add_flag(name, value, help)->group(group_);
+    return *this;
+  }
+
+  Flags& required() {
+    last_->required();
+    return *this;
+  }
+
+  /// The flag may be repeated, and takes one word each time.
+  Flags& repeated() {
+    last_->allow_extra_args(false);
+    return *this;
+  }
+
+  void footer(const std::string& text) { command_->footer(text); }
+
+ private:
+  CLI::App* command_;
+  CLI::Option* last_ = nullptr;
+  std::string group_ = "Options";
+};
+
+void add_model_flags(Flags& flags, Arguments& given) {
+  ProbeOptions& probe = given.report.probe;
+  flags.add("--model", "FILE", given.model, "TorchScript or ONNX. It is code: load only what you trust").required();
+  flags.add("--input", "PATH", given.paths, "PNG, JPEG, .npy, .npz, CSV or TSV; folders; .txt lists of paths")
+      .required();
+  flags.group("What is explained")
+      .add("--features", "KIND", probe.features,
+           "grid:N, grid:RxC, pixels, entries, slic:N or LABELS.npy [grid:7 for an image, else entries]")
+      .add("--target", "K", probe.target, "the class, or the detector's row [the likeliest]")
+      .add("--output", "KIND", probe.output, "logit, probability or detection [the model's own]")
+      .add("--box", "X1,Y1,X2,Y2,CLASS", given.box, "the detection to explain, in place of --target")
+      .add("--baseline", "KIND", probe.baseline, "zero, a number, mean, blur, blur:SIGMA or a file [zero]")
+      .add("--seed", "N", probe.seed, "of all draws [0]");
+  flags.group("Reading inputs")
+      .add("--layout", "KIND", given.layout, "an array's axes: chw, hwc, hw, or plain if it is no image")
+      .add("--stack", "yes|no", given.stack, "whether an array's first axis lists inputs")
+      .add("--resize", "N|HxW", given.resize, "an image's shorter side, or its size")
+      .add("--crop", "N|HxW", given.crop, "then keep this much of its centre")
+      .add("--interpolation", "KIND", given.interpolation, "nearest, bilinear, bicubic or lanczos")
+      .add("--mean", "LIST", given.mean, "subtracted from each channel, on a scale of 0 to 1")
+      .add("--std", "LIST", given.std, "which is then divided by this")
+      .add("--label-column", "NAME", given.label_columns, "a table's column to leave out, by name or from 1")
+      .repeated()
+      .add("--decimal", "point|comma", given.decimal, "a table's decimal mark, where it is in doubt");
+  flags.group("Running the model")
+      .add("--device", "KIND", given.runtime.device, "auto, cpu, cuda or cuda:K [auto]")
+      .add("--precision", "KIND", given.runtime.precision, "fp32, bf16 (never for gradients), or tf32 on a GPU [fp32]")
+      .add("--batch", "N", probe.batch, "the most inputs that the model sees at once")
+      .add("--threads", "N", given.runtime.threads, "[one for each core]")
+      .flag("--quiet", given.quiet, "show no progress");
+  flags.group("Options");
+}
+
+void add_analysis_flags(Flags& flags, Arguments& given) {
+  flags.add("--attribution", "NAME=FILE", given.attributions, "your own map; add :pool=sum, mean or abs [sum]")
+      .repeated()
+      .add("--weights", "NAME=W,...", given.weights,
+           "metrics' weights, for the joint optimum, the mixture and a winner")
+      .repeated()
+      .add("--negligible", "X", given.report.analysis.negligible, "a conflict under this is negligible [0.02]")
+      .flag("--json", given.json, "print report.json in place of the summary")
+      .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
+}
+
+void add_report(CLI::App& app, Arguments& given) {
+  Flags flags(app, "report", "Find which metrics conflict on a model's inputs, and where each method stands");
+  add_model_flags(flags, given);
+  flags.add("--out", "DIR", given.out, "for report.html, report.json and the arrays; the same command resumes")
+      .required()
+      .add("--metrics", "LIST", given.metrics, "[deletion_infidelity,insertion_infidelity,sensitivity,sparsity]")
+      .repeated()
+      .add("--methods", "LIST|none", given.methods,
+           "[gradient_input,integrated_gradients,smoothgrad,gradcam,occlusion,hsic and the two controls]")
+      .repeated()
+      .add("--scores", "LIST", given.scores, "scores that are not quadratic forms")
+      .repeated()
+      .add("--samples", "N", given.report.samples, "draws for each mask or noise metric [1024]")
+      .add("--tolerance", "X", given.report.tolerance, "draw until each relative index's interval is this narrow")
+      .add("--max-samples", "N", given.report.max_samples, "the budget for that, for each metric [16384]")
+      .add("--sweep", "p=LIST|grid=LIST", given.report.sweep, "repeat the pairs at other removal rates or grids")
+      .add("--mixture-sensitivity", "W", given.report.mixture_sensitivity,
+           "the mixture also minimises W times its own sensitivity")
+      .add("--targets", "FILE", given.targets, "one class for each input, or rows of NAME,CLASS")
+      .add("--shard", "I/N", given.shard, "take every N-th input, for `merge` to join")
+      .flag("--save-forms", given.report.save_forms, "write forms/<input>/<metric>.npz, which `analyze` reads");
+  add_analysis_flags(flags, given);
+  flags.footer(listing("Metrics", given.report.registry.metrics()) +
+               listing("Methods", given.report.registry.methods()) + listing("Scores", given.report.registry.scores()));
+}
+
+void add_single_commands(CLI::App& app, Arguments& given) {
+  Flags explain(app, "explain", "Write one method's attribution, and a picture of it");
+  add_model_flags(explain, given);
+  explain.add("--method", "NAME", given.methods, "with its options, as in hsic:samples=1536")
+      .required()
+      .repeated()
+      .add("--out", "FILE.npy", given.out, "one float64 for each feature")
+      .required()
+      .add("--picture", "FILE.svg|none", given.picture, "[beside the array]")
+      .flag("--raw", given.raw, "write the method's own map, before pooling");
+  explain.footer(listing("Methods", given.report.registry.methods()));
+
+  Flags evaluate(app, "evaluate", "Score attributions, with any metric or score");
+  add_model_flags(evaluate, given);
+  evaluate
+      .add("--attribution", "[NAME=]FILE", given.attributions,
+           "a value for each feature, pixel or entry; add :pool=sum, mean or abs [sum]")
+      .repeated()
+      .add("--methods,--method", "LIST", given.methods, "our methods, to score as well")
+      .repeated()
+      .add("--metrics,--scores", "LIST", given.metrics, "[deletion_auc,insertion_auc,mu_fidelity]")
+      .repeated()
+      .add("--samples", "N", given.report.samples, "draws for each mask or noise metric [1024]")
+      .add("--out", "DIR", given.out, "also write a page with the curves")
+      .flag("--json", given.json, "print JSON, with the curves")
+      .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
+  evaluate.footer(listing("Scores", given.report.registry.scores()) +
+                  listing("Metrics", given.report.registry.metrics()));
+}
+
+void add_other_commands(CLI::App& app, Arguments& given) {
+  Flags analyze(app, "analyze", "Find the conflicts among quadratic forms in files");
+  analyze.add("forms", "FORM", given.paths, ".npz or .json, with A, b, c or with rows G, y and weights w")
+      .required()
+      .add("--out", "DIR", given.out, "for report.html and report.json");
+  add_analysis_flags(analyze, given);
+
+  Flags(app, "merge", "Join the folders of shards, or of runs with the same settings, into one report")
+      .add("folders", "DIR", given.paths, "that `report` wrote")
+      .required()
+      .add("--out", "DIR", given.out, "for the whole report")
+      .required()
+      .flag("--partial", given.partial, "go on without missing shards and inputs, and exit 3")
+      .flag("--json", given.json, "print report.json in place of the summary")
+      .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
+
+  Flags(app, "hsic", "Measure how a table's outputs depend on each of its inputs")
+      .add("table", "FILE", given.paths, "CSV, TSV or .npy, with one draw in each row")
+      .required()
+      .add("--output-column", "NAME", given.output_columns, "by name or from 1; may be repeated [the last]")
+      .repeated()
+      .add("--label-column", "NAME", given.label_columns, "a column to leave out")
+      .repeated()
+      .add("--decimal", "point|comma", given.decimal, "the decimal mark, where it is in doubt")
+      .add("--kernel", "KIND", given.kernel, "on inputs: dirac, sobolev or rbf [dirac]")
+      .add("--input-width", "X", given.input_width, "of the rbf kernel [1]")
+      .add("--output-width", "X", given.output_width, "[the median distance between outputs]")
+      .flag("--centre,--center", given.centre, "make the kernel decomposable under the inputs' own law")
+      .flag("--ranks", given.ranks, "replace each input by its rank, scaled to [0, 1]")
+      .flag("--interactions", given.interactions, "also give every pair's interaction")
+      .add("--subset", "LIST", given.subsets, "also give these columns' total and their own term")
+      .repeated()
+      .flag("--json", given.json, "print JSON");
+}
+
+}  // namespace
+
+std::optional<int> parse(const std::vector<std::string>& words, Arguments& arguments) {
+  CLI::App app("Finds which evaluation metrics no feature attribution can satisfy together, by how much, and where.",
+               "incompat");
+  app.formatter(std::make_shared<Formatter>());
+  app.get_formatter()->column_width(34);
+  app.set_version_flag("--version", "incompat " + version());
+  app.require_subcommand(0, 1);
+  Flags(app, "demo", "Write a report on the bundled model and a handwritten digit")
+      .add("--out", "DIR", arguments.out, "[incompat-demo]")
+      .add("--digits", "N", arguments.digits, "how many of the 100 bundled digits to take [1]")
+      .add("--threads", "N", arguments.runtime.threads, "[one for each core]")
+      .flag("--json", arguments.json, "print report.json in place of the summary")
+      .flag("--quiet", arguments.quiet, "show no progress");
+  add_report(app, arguments);
+  add_single_commands(app, arguments);
+  add_other_commands(app, arguments);
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them from the back
+  } catch (const CLI::Success& done) {
+    return app.exit(done);
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    fmt::print(stderr, "incompat: {}. Run `incompat {}--help`.\n", detail::printable(error.what()), command);
+    return 2;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return 2;
+  }
+  arguments.command = app.get_subcommands()[0]->get_name();
+  std::string& typed = arguments.report.analysis.command = "incompat";
+  for (const std::string& word : words) typed += " " + detail::shell_word(word);
+  return std::nullopt;
+}
+
+}  // namespace incompat::tool

@@ -1,0 +1,44 @@
+#include "incompat/tool/tool.hpp"
+
+#include <cstdio>
+
+#include "support/require.hpp"
+#include "support/text.hpp"
+#include "tool/commands.hpp"
+
+namespace incompat::tool {
+namespace {
+
+int fail(int status, std::string_view message) {
+  std::fputs(fmt::format("incompat: {}\n", detail::printable(message)).c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+
+std::unique_ptr<Model> Host::demo_model(const RuntimeOptions& /*options*/) {
+  detail::refuse("this program has no demo model. Use `report` with a model of your own.");
+}
+
+int run(const std::vector<std::string>& arguments, Host& host) {
+  try {
+    Arguments parsed;
+    if (const auto status = parse(arguments, parsed)) return *status;
+    const std::map<std::string, int (*)(const Arguments&, Host&)> commands{
+        {"demo", run_demo},         {"report", run_report}, {"analyze", run_analyze}, {"explain", run_explain},
+        {"evaluate", run_evaluate}, {"merge", run_merge},   {"hsic", run_hsic}};
+    const int status = commands.at(parsed.command)(parsed, host);
+    return std::fflush(stdout) == 0 ? status : fail(1, "cannot write to standard output.");
+  } catch (const InvalidInput& error) {
+    return fail(2, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(1, "out of memory. Use a smaller --batch, or fewer features or draws.");
+  } catch (const std::system_error& error) {
+    return fail(1, fmt::format("{}. Nothing that was finished is lost; run the command again once that is mended.",
+                               error.what()));
+  } catch (const std::exception& error) {
+    return fail(1, error.what());
+  }
+}
+
+}  // namespace incompat::tool

@@ -1,0 +1,97 @@
+#include "support.hpp"
+
+namespace incompat::test {
+namespace {
+
+Metric ridge(const std::string& name) {
+  return {.about = {.name = name, .options = {number_option("weight", 1.0, "", 0, 10)}},
+          .run = [](Probe& probe, Options& options) -> SampledForm {
+            const Index d = probe.features().count();
+            return structured_form({.diagonal = Vector::Constant(d, options.number("weight"))}, Vector::Zero(d), 0);
+          }};
+}
+
+Method counting(const std::string& name, bool is_control) {
+  return {.about = {.name = name, .options = {count_option("from", 1, "")}},
+          .is_control = is_control,
+          .run = [](Probe& probe, Options& options) {
+            const auto from = static_cast<double>(options.count("from"));
+            const Index d = probe.features().count();
+            return Attribution{Vector::LinSpaced(d, from, from + static_cast<double>(d - 1))};
+          }};
+}
+
+}  // namespace
+
+TEST_CASE("a user's entry has its options parsed and checked like a built-in one") {
+  Registry registry;
+  registry.add(ridge("ridge"));
+  const auto model = linear_model(Vector::Ones(3));
+  Probe probe(*model, ones(3));
+  const Measured measured = measure(probe, registry.metric("ridge:weight=2.5"));
+  CHECK(measured.form.form()(Vector::Ones(3)) == about(7.5));
+  CHECK(measured.settings == Settings{{"weight", "2.5"}});
+  CHECK_REFUSED(registry.metric("ridge:weight=11"), "from 0 to 10");
+  CHECK_REFUSED(registry.metric("ridge:wait=1"), "one of: weight");
+  CHECK_REFUSED(registry.metric("ridg"), "user, ridge");
+  CHECK_REFUSED(Registry().metric("ridge"), "not a metric");  // a registry is a value
+  CHECK_REFUSED(registry.add(Metric{.about = {"idle"}}), "nothing to run");
+}
+
+TEST_CASE("a user's method with options can be a reference") {
+  Registry registry;
+  registry.add(counting("count", false));
+  const auto model = linear_model(Vector::Ones(3));
+  Probe probe(*model, ones(3));
+  const Vector optimum = measure(probe, registry.metric("alignment:reference=count+from=4")).form.form().optimum();
+  CHECK(distance(optimum, vector_of({4, 5, 6})) < 1e-15);
+  CHECK_REFUSED(registry.metric("alignment:reference=count+to=4"), "no option 'to'");
+}
+
+TEST_CASE("traits decide, and names do not") {
+  ReportOptions options{.metrics = {"sensitivity", "quiet"}, .methods = {{"random", "plain"}}};
+  Metric quiet = ridge("quiet");
+  quiet.ranks_methods = false;
+  options.registry.add(ridge("sensitivity")).add(quiet).add(counting("random", false)).add(counting("plain", true));
+  const InputResult result = report(*linear_model(Vector::Ones(3)), ones(3), options).input(0);
+  CHECK_FALSE(result.method("random").control);
+  CHECK(result.method("plain").control);
+  REQUIRE(result.rankings.size() == 1);
+  CHECK(result.rankings[0].metric == "sensitivity");
+}
+
+TEST_CASE("a user's metric is swept and given more draws through its traits and options") {
+  Metric mine = *Registry().metric("deletion_infidelity").entry;
+  mine.about.name = "mine";
+  ReportOptions options{
+      .metrics = {"mine", "completeness"}, .methods = std::vector<std::string>{}, .samples = 50, .sweep = "p=0.7"};
+  options.tolerance = 1e-9;
+  options.max_samples = 120;
+  options.registry.add(mine);
+  const InputResult result = report(*interacting_model(4), ones(4), options).input(0);
+  CHECK(result.metric("mine").draws == 120);
+  CHECK(result.sweep.at(0).pairs.at(0).holds_for.find("mine (p=0.7") != std::string::npos);
+}
+
+TEST_CASE("an own metric that is not listed gets a notice") {
+  ReportOptions options{.metrics = {"completeness"}};
+  options.own_metrics["forgotten"] = [](Probe& probe) { return measure(probe, "smoothness").form; };
+  const Report result = report(*linear_model(Vector::Ones(3)), ones(3), options);
+  CHECK(result.input(0).notices.back().text.find("forgotten") != std::string::npos);
+}
+
+TEST_CASE("every built-in entry's defaults are values that it takes") {
+  const Registry registry;
+  const auto check = [](const auto& entries) {
+    for (const auto& entry : entries) {
+      Options options = Options::defaults(entry->about.name, entry->about.options);
+      for (const Option& option : entry->about.options) CHECK_NOTHROW(options.set(option.name, option.fallback));
+      CHECK(entry->about.built_in);
+    }
+  };
+  check(registry.methods());
+  check(registry.metrics());
+  check(registry.scores());
+}
+
+}  // namespace incompat::test

@@ -1,0 +1,48 @@
+"""The build's check that each room includes only those before it."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from helpers import ROOT
+
+BUILD = Path(shutil.which("incompat")).parents[1]
+
+
+def check(file, line):
+    Path(file).parent.mkdir(parents=True)
+    Path(file).write_text(f"#include {line}\n")
+    words = ["cmake", f"-DROOT={Path.cwd()}", "-P", ROOT / "cmake/check_rooms.cmake"]
+    return subprocess.run(words, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("src/forms/a.cpp", '"study/study.hpp"'),
+        ("src/probe/a.cpp", "<incompat/run/report.hpp>"),
+        ("include/incompat/model/a.hpp", '"incompat/probe/probe.hpp"'),
+        ("src/model/a.cpp", '"incompat/model/probe.hpp"'),
+        ("src/io/a.cpp", '"../run/calls.hpp"'),
+        ("src/run/a.cpp", '"incompat/runtimes/torch.hpp"'),
+        ("src/runtimes/torch/a.cpp", '"probe/maps.hpp"'),
+        ("src/study/a.cpp", "<nlohmann/json.hpp>"),
+        ("src/study/a.cpp", '"io/file.hpp"'),
+        ("src/attic/a.cpp", "<vector>"),
+    ],
+)
+def test_a_room_may_not_include(file, line):
+    done = check(file, line)
+    assert done.returncode != 0
+    assert file in done.stderr
+
+
+@pytest.mark.parametrize("line", ['"forms/sample.hpp"', '"incompat/types.hpp"', "<vector>", '"study/study.hpp"'])
+def test_a_room_may_include(line):
+    assert check("src/study/a.cpp", line).returncode == 0
+
+
+def test_the_library_is_not_built_without_the_check():
+    assert "check_rooms.cmake" in subprocess.check_output(["ninja", "-C", BUILD, "-t", "commands", "incompat_core"], text=True)
