@@ -27,7 +27,7 @@ def stored(name):
 
 def records_in(folder):
     """Every file that belongs to an input. The time shows whether one was written again with the same bytes."""
-    files = [path for path in Path(folder).glob("*/**/*") if path.is_file()]
+    files = [path for path in Path(folder).glob("[!.]*/**/*") if path.is_file()]
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 

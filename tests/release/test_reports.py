@@ -85,11 +85,19 @@ def forget_arbitrary_bases(report):
                 del mode["beta1"], mode["beta2"], mode["contribution"]
 
 
+def forget_ranking_on(name, report):
+    """Every best multiple meets `completeness` exactly, so the release's order of the methods was that of rounding."""
+    for entry in report["inputs"]:
+        entry["rankings"] = [{} if ranking["metric"] == name else ranking for ranking in entry["rankings"]]
+    report["summary"]["methods"] = [{} if row["metric"] == name else row for row in report["summary"]["methods"]]
+
+
 @pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
 def test_a_report_and_its_text_are_as_released(call):
     data, text = call()
     released = json.loads(gzip.decompress((calls.STORED / f"{call.__name__}.json.gz").read_bytes()))
     forget_arbitrary_bases(released["report"])
+    forget_ranking_on("completeness", released["report"])
     changed = list(differences(data, released, TOLERANCES[call.__name__]))
     assert not changed, "\n".join(changed[:40])
     lost = list(missing_lines(text, (calls.STORED / f"{call.__name__}.txt").read_text()))
