@@ -45,4 +45,6 @@ def test_a_room_may_include(line):
 
 
 def test_the_library_is_not_built_without_the_check():
-    assert "check_rooms.cmake" in subprocess.check_output(["ninja", "-C", BUILD, "-t", "commands", "incompat_core"], text=True)
+    assert "check_rooms.cmake" in subprocess.check_output(
+        ["ninja", "-C", BUILD, "-t", "commands", "incompat_core"], text=True
+    )

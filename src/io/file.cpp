@@ -102,7 +102,7 @@ void append_to_file(const fs::path& path, std::string_view bytes) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   std::ofstream file(path, std::ios::binary | std::ios::app);
-  if (!file.write(bytes.data(), std::ssize(bytes)).flush()) {
+  if (!(file << bytes).flush()) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
   }
 }

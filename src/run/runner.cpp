@@ -154,13 +154,14 @@ void Runner::record_failures() {
 
 void Runner::survey(Index position, const std::string& name, Pending& pending) {
   if (!surveyor_) return;
-  surveyor_->see_name(position, name);
-  if (!surveyor_->wants_sample(position)) return;
+  Surveyor& surveyor = *surveyor_;
+  surveyor.see_name(position, name);
+  if (!surveyor.wants_sample(position)) return;
   try {
-    surveyor_->see_sample(position, pending.example());
-    if (!surveyor_->wants_witness()) return;
+    surveyor.see_sample(position, pending.example());
+    if (!surveyor.wants_witness()) return;
     Probe probe = probe_for(pending.example());
-    surveyor_->see_witness(pending.example(), probe, job_->request);
+    surveyor.see_witness(pending.example(), probe, job_->request);
   } catch (const InvalidInput&) {
     return;  // the shard that has this input will record why it fails
   }

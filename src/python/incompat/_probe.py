@@ -190,7 +190,7 @@ def evaluate(
     probe = Probe(model, x, **options)
     results: dict[str, float | None] = {}
     with argument("metrics", metrics, "names of scores and metrics, or paths of forms"):
-        given = _core.names_in(os.fspath(metrics)) if is_path(metrics) else metrics
+        given = _core.names_in(os.fspath(metrics)) if isinstance(metrics, str | os.PathLike) else metrics
         names = [os.fspath(name) for name in given]
     for name in names:
         if not _core.is_score(name):
