@@ -1,12 +1,15 @@
 #include "incompat/probe/probe.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <unordered_set>
+#include <utility>
 
 #include "inputs/geometry.hpp"
 #include "probe/mask_pool.hpp"
 #include "probe/readout.hpp"
 #include "probe/removal.hpp"
+#include "probe/rounding.hpp"
 #include "probe/tensor_game.hpp"
 #include "probe/work.hpp"
 #include "support/hash.hpp"
@@ -22,6 +25,16 @@ namespace {
 
 /// Two answers to one input that are further apart than this share differ by more than rounding.
 constexpr double kSteadyWithin = 1e-4;
+
+/// Rounded outputs stay short on this many blends, and exact ones would all do so only by a rare chance.
+constexpr Index kBlendsForRounding = 4;
+
+/// Shares from 0 to 1 that no short fraction matches: multiples of the golden ratio.
+Rows irregular_shares(Index rows, Index features) {
+  return Rows::NullaryExpr(rows, features, [features](Index row, Index feature) {
+    return std::fmod(static_cast<double>(row * features + feature + 1) * std::numbers::phi, 1.0);
+  });
+}
 
 /// A CPU is quickest while a batch's activations stay in its cache, and a GPU wants more at once.
 Index batch_for(const ProbeOptions& options, const ModelInfo& info, Index entries) {
@@ -97,6 +110,19 @@ struct Probe::Shared {
   std::vector<std::string> lines{};
   Index forward_passes = 0;
   Index gradient_passes = 0;
+  RoundingGauge gauge{};
+  std::optional<std::vector<double>> watched{};  ///< the values read during `rounding_during`
+
+  Readings read(const Outputs& outputs, Index row) {
+    const Readings readings = readout->read(outputs, row);
+    gauge.add(*readout, outputs, row, readings);
+    return readings;
+  }
+
+  void watch(const Vector& values, Reading reading) {
+    if (!watched || readout->position_of(reading) != readout->position_of(Reading::kChosen)) return;
+    watched->insert(watched->end(), values.begin(), values.end());
+  }
 
   void worked(Index passes, bool with_gradient) {
     allow_interrupt();
@@ -193,7 +219,7 @@ void Probe::read_both_ends() {
   for (const auto& [mask, outputs] : {std::pair{&nothing, &at_baseline}, {&everything, &at_input}}) {
     const std::uint64_t key = keys_of(*mask, active(features()), 0)[0];
     if (here_->pool.has(key)) continue;  // every feature is inert
-    here_->pool.add(key, shared_->readout->read(*outputs, 0));
+    here_->pool.add(key, shared_->read(*outputs, 0));
     here_->pool.list(mask->words(0));
   }
 }
@@ -262,13 +288,14 @@ Vector Probe::pooled(const std::vector<std::uint64_t>& keys, Reading reading, co
     play(fresh, [&](const Outputs& outputs) {
       const Index rows = outputs.values.rows();
       if (rows > std::ssize(fresh) - done) require_rows(rows, std::min(batch(), std::ssize(fresh) - done));
-      for (Index row = 0; row < rows; ++row) pool.add(keys[fresh[done++]], shared_->readout->read(outputs, row));
+      for (Index row = 0; row < rows; ++row) pool.add(keys[fresh[done++]], shared_->read(outputs, row));
       shared_->worked(rows, false);
     });
   }
   require_rows(done, std::ssize(fresh));
   Vector result(std::ssize(keys));
   for (Index i = 0; i < result.size(); ++i) result[i] = pool.at(keys[i]).at(shared_->readout->position_of(reading));
+  shared_->watch(result, reading);
   return result;
 }
 
@@ -313,6 +340,46 @@ Matrix Probe::replay(const BitRows& kept) const {
   return result;
 }
 
+void Probe::settle_rounding() const {
+  if (!game().can_blend() || !shared_->gauge.wants_blends(model())) return;
+  try {
+    game().blend_batches(irregular_shares(kBlendsForRounding, features().count()), batch(), [&](const Outputs& outputs) {
+      for (Index row = 0; row < outputs.values.rows(); ++row) shared_->read(outputs, row);
+      shared_->worked(outputs.values.rows(), false);
+    });
+    shared_->gauge.tried_blends(true);
+  } catch (const InvalidInput&) {
+    // A model of whole numbers, such as token ids, may refuse a blend. Nobody asked for one, so that is no error.
+    shared_->gauge.tried_blends(false);
+  }
+}
+
+double Probe::rounding(Reading reading) const {
+  settle_rounding();
+  return shared_->gauge.largest_error(model(), *shared_->readout, reading);
+}
+
+double Probe::rounding_in(const Vector& values) const {
+  if (values.size() == 0) return 0;
+  settle_rounding();
+  return shared_->gauge.errors_in(model(), *shared_->readout, Reading::kChosen, values).stableNorm() /
+         std::sqrt(static_cast<double>(values.size()));
+}
+
+double Probe::rounding_during(const std::function<void()>& work) {
+  auto outer = std::exchange(shared_->watched, std::vector<double>{});
+  try {
+    work();
+  } catch (...) {
+    shared_->watched = std::move(outer);
+    throw;
+  }
+  const auto read = std::exchange(shared_->watched, std::move(outer)).value_or(std::vector<double>{});
+  const Vector values = Eigen::Map<const Vector>(read.data(), std::ssize(read));
+  shared_->watch(values, Reading::kChosen);
+  return rounding_in(values);
+}
+
 double Probe::value() { return values(BitRows(1, features().count()).flipped(), features())[0]; }
 
 double Probe::base_value() { return values(BitRows(1, features().count()), features())[0]; }
@@ -325,9 +392,10 @@ Vector Probe::values_at(Index count, const Fill& fill) {
     for (Index i = 0; i < inputs.rows(); ++i) fill(first + i, inputs.row(i));
     const Outputs outputs = shared_->counted(runner.forward(input().shape, inputs), inputs.rows());
     for (Index i = 0; i < inputs.rows(); ++i) {
-      result[first + i] = shared_->readout->read(outputs, i).at(shared_->readout->position_of(Reading::kChosen));
+      result[first + i] = shared_->read(outputs, i).at(shared_->readout->position_of(Reading::kChosen));
     }
   }
+  shared_->watch(result, Reading::kChosen);
   return result;
 }
 

@@ -17,6 +17,9 @@ class Readout {
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] bool is_detection() const { return reference_.size() > 0; }
 
+  /// Whether the probability is our own softmax or sigmoid of the outputs.
+  [[nodiscard]] bool has_link() const { return link_ != Link::kNone; }
+
   /// Says what the outputs were taken for; empty when they are plain logits.
   [[nodiscard]] const std::string& notice() const { return notice_; }
 

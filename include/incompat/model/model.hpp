@@ -39,6 +39,10 @@ struct ModelInfo {
   std::string device = "cpu";
   std::string precision = "fp32";
   std::string fingerprint{};  ///< differs between models, so that a run folder never mixes two
+
+  /// The relative rounding of the type that the outputs are computed in, such as 2^-10 for float16, if `precision` does
+  /// not say it. When it is empty, the outputs' own bits are the only evidence.
+  std::optional<double> rounding{};
 };
 
 /// What a model returns for a batch.

@@ -116,6 +116,17 @@ class Probe {
   /// Whether the model gave the same answer twice at the input.
   [[nodiscard]] bool is_steady() const;
 
+  /// The absolute size of the rounding error in one value, judged from the values read so far. Two values closer than a
+  /// small multiple of it cannot be told apart. Where so few bits vary that the outputs could be exact or rounded, four
+  /// passes on partly kept features settle which, once.
+  [[nodiscard]] double rounding(Reading reading = Reading::kChosen) const;
+
+  /// The root mean square of that error over these values. A probability near 0 has much less than one near 1/2.
+  [[nodiscard]] double rounding_in(const Vector& values) const;
+
+  /// The same over the values that `work` reads from this probe and from its copies; 0 if it reads none.
+  [[nodiscard]] double rounding_during(const std::function<void()>& work);
+
   /// What the user should know about how this input was treated. A notice is kept once.
   void notice(const std::string& text, Severity severity = Severity::kNote);
   [[nodiscard]] const std::vector<Notice>& notes() const;
@@ -128,6 +139,7 @@ class Probe {
   Probe(std::shared_ptr<Shared> shared, std::shared_ptr<AtInput> here);
 
   void read_both_ends();
+  void settle_rounding() const;
   template <class Play>
   [[nodiscard]] Vector pooled(const std::vector<std::uint64_t>& keys, Reading reading, const Play& play);
 

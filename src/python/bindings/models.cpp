@@ -36,7 +36,14 @@ class PythonModel final : public Model {
   void set_fingerprint(std::string fingerprint) { mutable_info().fingerprint = std::move(fingerprint); }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
-    return in_python([&] { return outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch_of(shape, inputs)))); });
+    return in_python([&] {
+      Outputs outputs = outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch_of(shape, inputs))));
+      // Only a result shows its type. It is written once, since other threads may be reading the description.
+      if (!info().rounding && !adapter_.attr("rounding").is_none()) {
+        mutable_info().rounding = nb::cast<double>(adapter_.attr("rounding"));
+      }
+      return outputs;
+    });
   }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {

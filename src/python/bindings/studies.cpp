@@ -80,6 +80,8 @@ void bind_probe(nb::module_& module) {
       .def("notices", &Probe::notices)
       .def("warnings", [](const Probe& self) { return warnings_among(self.notes()); })
       .def("forward_passes", &Probe::forward_passes)
+      .def(
+          "rounding", [](const Probe& self) { return self.rounding(); }, WithoutGil())
       .def("values", values_at, WithoutGil())
       .def("pool", pool)
       .def("explain", nb::overload_cast<Probe&, const std::string&>(explain), WithoutGil())

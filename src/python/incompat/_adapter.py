@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _core, _metadata
-from ._arrays import Floats, floats
+from ._arrays import Floats, floats, is_instance
 from ._errors import InvalidInput
 
 
@@ -46,6 +47,7 @@ class Adapter:
     precision = "fp32"
     detects = False
     dtype: Any = np.float32  # of the batches that a function gets
+    rounding: float | None = None  # relative, once the model has returned floats of 16 bits
 
     def __init__(self) -> None:
         self.description: _metadata.Json = {}
@@ -53,6 +55,15 @@ class Adapter:
 
     def forward(self, batch: Floats) -> Floats:
         raise NotImplementedError
+
+    def batch_from(self, result: Any, count: int) -> Floats:
+        """As `batch_in`, and takes note of a short type, which the conversion hides."""
+        scores = scores_in(result)
+        if is_instance(scores, "torch", "Tensor") and scores.is_floating_point() and scores.element_size() == 2:
+            self.rounding = sys.modules["torch"].finfo(scores.dtype).eps
+        elif isinstance(scores, np.ndarray) and scores.dtype == np.float16:
+            self.rounding = float(np.finfo(np.float16).eps)
+        return batch_in(result, count, self.detects)
 
     def native(self, values: Floats) -> Any:
         """One input as a batch that the model takes."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _metadata
-from ._adapter import Adapter, batch_in
+from ._adapter import Adapter
 from ._arrays import Floats, is_instance
 from ._errors import InvalidInput
 
@@ -37,7 +37,7 @@ class Function(Adapter):
                 import pandas as pd
 
                 given = pd.DataFrame(given, columns=self.columns)
-            return batch_in(self.function(given), len(batch), self.detects)
+            return self.batch_from(self.function(given), len(batch))
 
 
 def _name_of_scores(session: Any, path: Path) -> str:
@@ -111,7 +111,7 @@ class Onnx(Adapter):
                 self.session.run([self.output], {self.input.name: part})[0]
                 for part in np.split(padded, len(padded) // step)
             ]
-            return np.concatenate([batch_in(part, step, self.detects) for part in parts])[: len(batch)]
+            return np.concatenate([self.batch_from(part, step) for part in parts])[: len(batch)]
 
     def fingerprint(self) -> str:
         return _core.fingerprint_of_file(self.path)

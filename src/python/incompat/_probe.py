@@ -109,6 +109,12 @@ class Probe:
     def notices(self) -> list[str]:
         return self._probe.notices()
 
+    @property
+    def rounding(self) -> float:
+        """The absolute size of the rounding error in one of the values read so far."""
+        with self._explained():
+            return self._probe.rounding()
+
     def random(self, name: str) -> np.random.Generator:
         """A generator that depends only on the seed, the input and the name."""
         return np.random.default_rng(self._probe.stream(name))

@@ -118,7 +118,7 @@ class Torch(Adapter):
 
     def forward(self, batch: Floats) -> Floats:
         with self.running(batch.shape[1:]):
-            return batch_in(self.call(self.native(batch)[0]), len(batch), self.detects)
+            return self.batch_from(self.call(self.native(batch)[0]), len(batch))
 
     def run_masks(
         self,

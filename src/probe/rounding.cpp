@@ -1,0 +1,142 @@
+#include "probe/rounding.hpp"
+
+#include <bit>
+#include <cmath>
+
+namespace incompat::detail {
+namespace {
+
+/// Significant bits. TensorFloat-32 has as many as float16.
+constexpr int kBfloat16Bits = 8;
+constexpr int kFloat16Bits = 11;
+constexpr int kFloat32Bits = 24;
+constexpr int kFloat64Bits = 53;
+
+/// Numbers whose sizes differ by this many powers of two, and which all fit a short type, have a floating point.
+constexpr int kFloatingPlaces = 3;
+
+/// Numbers that are all multiples of 2^-4 or less may be differences of larger ones. Coarser steps are counts or votes.
+constexpr int kCoarsestCancelledPlace = -4;
+
+/// An error that is less than this share of the numbers' range hides nothing that is worth a pass to recover.
+constexpr double kHarmlessShare = 1.0 / 4096;
+
+/// A sum of many terms in float32 or float64 is off by a few last places of its partial sums. Short types are summed
+/// in float32, and rounded once.
+constexpr double kPlacesLostInSums = 4;
+
+/// The gap between neighbouring numbers of this size in a type.
+double last_place(double size, int bits) { return size > 0 ? std::ldexp(1.0, std::ilogb(size) + 1 - bits) : 0; }
+
+std::optional<int> declared_bits(const ModelInfo& model) {
+  if (model.precision == "bf16") return kBfloat16Bits;
+  if (model.rounding && *model.rounding > kFloat32) return 1 - std::ilogb(*model.rounding);
+  if (model.precision == "tf32") return kFloat16Bits;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void BitsSeen::add(double number) {
+  low_ = is_empty_ ? number : std::min(low_, number);
+  high_ = is_empty_ ? number : std::max(high_, number);
+  is_empty_ = false;
+  if (number == 0) return;
+  int exponent = 0;
+  const auto digits = static_cast<std::uint64_t>(std::ldexp(std::frexp(std::abs(number), &exponent), kFloat64Bits));
+  const int bits = kFloat64Bits - std::countr_zero(digits);
+  most_bits_ = std::max(most_bits_, bits);
+  lowest_place_ = std::min(lowest_place_, exponent - bits);
+}
+
+bool BitsSeen::fills_short_type(int bits, bool blended) const {
+  if (most_bits_ != bits) return false;
+  if (!blended) return lowest_place_ < 0 && span() >= bits + kFloatingPlaces;
+  if (lowest_place_ != 0) return true;
+  // Whole numbers are counts, unless several of them crowd at a level where the type can hold nothing finer.
+  const double level = std::ldexp(1.0, bits - 1);
+  return (low_ >= level || high_ <= -level) && high_ - low_ > 2;
+}
+
+int BitsSeen::bits_of_type(const Evidence& evidence) const {
+  for (const int bits : {kBfloat16Bits, kFloat16Bits}) {
+    if (fills_short_type(bits, evidence.blended)) return std::min(bits, evidence.declared_bits.value_or(bits));
+  }
+  if (evidence.declared_bits) return *evidence.declared_bits;
+  const bool could_be_floats = most_bits_ > kFloat16Bits && most_bits_ <= kFloat32Bits;
+  return could_be_floats && (lowest_place_ != 0 || evidence.blended) ? kFloat32Bits : kFloat64Bits;
+}
+
+double BitsSeen::error(const Evidence& evidence) const {
+  if (most_bits_ == 0) return 0;
+  const int bits = bits_of_type(evidence);
+  const double range = high_ - low_;
+  // Outputs that are longer than the declared type had their level added afterwards, in a longer one.
+  double step = last_place(most_bits_ > bits ? std::min(range, largest()) : largest(), bits);
+  // What is left when larger numbers cancel is as coarse as they were.
+  const bool cancelled = lowest_place_ <= kCoarsestCancelledPlace && 2 * span() >= bits;
+  if (cancelled) step = std::max(step, std::ldexp(1.0, lowest_place_));
+  return bits < kFloat32Bits ? step / 2 : step + kPlacesLostInSums * last_place(range, bits);
+}
+
+bool BitsSeen::is_ambiguous(const Evidence& evidence) const {
+  const double range = high_ - low_;
+  if (evidence.declared_bits || range == 0) return false;
+  // Fractions that fill a long type are rounded beyond doubt.
+  if (lowest_place_ < 0 && (most_bits_ == kFloat32Bits || most_bits_ == kFloat64Bits)) return false;
+  return error({.declared_bits = {}, .blended = true}) > kHarmlessShare * range;
+}
+
+void RoundingGauge::add(const Readout& readout, const Outputs& outputs, Index row, const Readings& readings) {
+  const auto all = outputs.values.row(row);
+  for (const int i : {0, 1}) largest_.at(i) = std::max(largest_.at(i), std::abs(readings.at(i)));
+  if (readout.is_detection()) {
+    if (all.size() > 0) own_.add(all.cwiseAbs().maxCoeff());
+    return;
+  }
+  own_.add(readings[0]);
+  if (!readout.has_link()) return;
+  if (std::abs(readings[1] - 0.5) < std::abs(nearest_half_ - 0.5) || nearest_half_ == 0) nearest_half_ = readings[1];
+  double rival = -std::numeric_limits<double>::infinity();
+  for (Index k = 0; k < all.size(); ++k) {
+    if (k != readout.target().index) rival = std::max(rival, all[k]);
+  }
+  if (all.size() > 1) rivals_.add(rival);
+}
+
+BitsSeen::Evidence RoundingGauge::evidence_from(const ModelInfo& model) const {
+  return {.declared_bits = declared_bits(model), .blended = blended_};
+}
+
+bool RoundingGauge::wants_blends(const ModelInfo& model) const {
+  return !tried_blends_ && own_.is_ambiguous(evidence_from(model));
+}
+
+void RoundingGauge::tried_blends(bool succeeded) {
+  tried_blends_ = true;
+  blended_ = succeeded;
+}
+
+double RoundingGauge::largest_error(const ModelInfo& model, const Readout& readout, Reading reading) const {
+  const int position = readout.position_of(reading);
+  const auto at = [&](double value) { return errors_in(model, readout, reading, Vector::Constant(1, value))[0]; };
+  return std::max(at(largest_.at(position)), position == 1 && readout.has_link() ? at(nearest_half_) : 0);
+}
+
+Vector RoundingGauge::errors_in(const ModelInfo& model, const Readout& readout, Reading reading,
+                                const Vector& values) const {
+  const BitsSeen::Evidence evidence = evidence_from(model);
+  const double error = own_.error(evidence);
+  if (readout.has_link() && readout.position_of(reading) == 1) {
+    // We take the softmax in double precision, and its slope p (1 - p) passes the logits' error on.
+    const Eigen::ArrayXd p = values;
+    return (error + rivals_.error(evidence)) * p * (1 - p).abs() + kPlacesLostInSums * kFloat64 * p;
+  }
+  if (readout.is_detection() || (!readout.has_link() && readout.target().output == "probability")) {
+    // These are products and quotients, so a small one has a small error.
+    return (error > 0 ? error / own_.largest() : 0) * values.cwiseAbs();
+  }
+  return Vector::Constant(values.size(), error);
+}
+
+}  // namespace incompat::detail
