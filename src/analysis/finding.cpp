@@ -12,8 +12,13 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
 
-/// A relative index below this is the rounding of two equal optima.
-constexpr double kRoundingOnly = 1e-20;
+/// A sample with heavy tails usually lacks its rarest draws, and so understates its own error. On a network's
+/// probability, plain 95% intervals from 32 draws hold the truth in as few as 73% of runs, and
+/// intervals this much wider in over 90%.
+constexpr double kWideningForTails = 2;
+
+/// With enough draws for each feature, a pair is free of conflict only if its intervals exclude one of this size.
+constexpr double kLargeConflict = 0.1;
 
 /// Both ends, and between them even steps in log(balance / (1 - balance)).
 constexpr int kFrontierSteps = 15;
@@ -109,14 +114,52 @@ class Statistics {
   std::vector<double> borders_;
 };
 
-Verdict verdict_of(const Estimate& relative, const Estimate& pattern, bool thin, double negligible) {
-  const bool detected = relative.low > kRoundingOnly || (pattern.low > 0 && relative.value > kRoundingOnly);
+/// What the verdict knows of one of the two ratios.
+struct Evidence {
+  Estimate estimate;
+  double rounding;  ///< up to this value, rounding could be the cause
+};
+
+Evidence evidence_of(const Finding& finding, const std::optional<Estimate>& estimate, const Ratio& plain) {
+  constexpr Estimate kAnything{.value = 0, .low = 0, .high = 1};
+  const Estimate exact{plain.value(), plain.value(), plain.value()};
+  return {estimate.value_or(finding.index ? kAnything : exact),
+          plain.has_gain() ? plain.rounding / plain.denominator : 0};
+}
+
+Verdict verdict_of(const Evidence& of_relative, const Evidence& of_pattern, bool thin, double negligible) {
+  const Estimate& relative = of_relative.estimate;
+  const Estimate& pattern = of_pattern.estimate;
+  const double floor = std::max(kRoundingOnly, of_relative.rounding);
+  const bool detected = relative.low > floor || (pattern.low > of_pattern.rounding && relative.value > kRoundingOnly);
   if (detected && std::max(relative.value, pattern.value) >= negligible) return Verdict::kConflict;
   // To call a pair free of any conflict that matters, the intervals must exclude one: a large one, and with few draws
   // for each feature, any that is not negligible.
-  const double excluded = thin ? negligible : std::max(0.1, negligible);
+  const double excluded = thin ? negligible : std::max(kLargeConflict, negligible);
   if (relative.high > kRoundingOnly && std::max(relative.high, pattern.high) > excluded) return Verdict::kTooFewDraws;
   return detected ? Verdict::kNegligible : Verdict::kNoneDetected;
+}
+
+/// A mean of squares is skewed: a sample without the rare large ones is both too low and too sure. So its upper end is
+/// taken on a log scale.
+Estimate with_skewed_end(Estimate estimate) {
+  const double reach = estimate.high - estimate.value;
+  if (!(estimate.value > 0 && reach > 0)) return estimate;
+  const double share = std::min(1.0, reach / estimate.value);
+  estimate.high = estimate.value + reach * std::expm1(share) / share;
+  return estimate;
+}
+
+Estimate widened_for_tails(const Estimate& estimate) {
+  const auto [value, low, high] = estimate;
+  return {value, value - kWideningForTails * (value - low), value + kWideningForTails * (high - value)};
+}
+
+/// Rounding is the same in every group, so the jackknife does not see it. An interval that it could have lifted off 0
+/// is let down again.
+Estimate allowing_for_rounding(Estimate estimate, double rounding) {
+  if (estimate.low <= rounding) estimate.low = std::min(estimate.low, 0.0);
+  return estimate;
 }
 
 /// The map is a product of two estimates. Taken from the same draws, their noise would meet and add a bias, so each
@@ -127,14 +170,24 @@ Vector map_from_halves(const SampledForm& first, const SampledForm& second, cons
   return (one.tension().cwiseProduct(other.gap()) + other.tension().cwiseProduct(one.gap())) / 2;
 }
 
-void add_estimates(Finding& finding, const Matrix& pseudo) {
-  const auto ratio = [&](column::OfRatio columns) {
-    return ratio_of(pseudo.col(columns.numerator), pseudo.col(columns.denominator));
-  };
-  const Estimate index = mean_of(pseudo.col(column::kIndex));
-  finding.index = index;
-  finding.relative_index = ratio(column::kRelative);
-  finding.pattern_index = ratio(column::kPattern);
+std::optional<Estimate> estimate_of_ratio(const Matrix& pseudo, column::OfRatio columns, const Ratio& plain,
+                                          bool heavy_tails) {
+  if (!plain.has_gain()) return Estimate{};
+  Estimate ratio = ratio_of(pseudo.col(columns.numerator), pseudo.col(columns.denominator));
+  if (!is_defined(ratio)) return std::nullopt;
+  if (heavy_tails) {
+    const Estimate wide = widened_for_tails(ratio);
+    ratio = {wide.value, std::max(wide.low, -1.0), std::min(wide.high, 1.0)};
+  }
+  return allowing_for_rounding(ratio, plain.rounding / plain.denominator);
+}
+
+void add_estimates(Finding& finding, const Matrix& pseudo, const Split& whole, bool heavy_tails) {
+  Estimate index = mean_of(pseudo.col(column::kIndex));
+  if (heavy_tails) index = with_skewed_end(widened_for_tails(index));
+  finding.index = allowing_for_rounding(index, loss_to_rounding(whole.form(0)) + loss_to_rounding(whole.form(1)));
+  finding.relative_index = estimate_of_ratio(pseudo, column::kRelative, whole.relative(), heavy_tails);
+  finding.pattern_index = estimate_of_ratio(pseudo, column::kPattern, whole.pattern(), heavy_tails);
   finding.pictures_are_noise = finding.plain.index - index.value > index.value;
   for (const int which : {0, 1}) {
     const double regret = pseudo.col(column::kGainLost.at(which).numerator).mean();
@@ -156,7 +209,8 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
           options.negligible);
   const auto whole = std::make_shared<Split>(first.form(), second.form(), options.solver);
   Finding finding{.plain = Incompatibility(whole),
-                  .underdetermined = first.underdetermined() || second.underdetermined()};
+                  .underdetermined = first.underdetermined() || second.underdetermined(),
+                  .starved = first.starved() || second.starved()};
   finding.gain_kept = finding.plain.gain_kept;
   finding.bands = finding.plain.bands(resolution_for(first, second));
   finding.feature_map = finding.plain.feature_map;
@@ -164,6 +218,7 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
   const Statistics statistics(*whole, finding.bands);
   const Vector plain = statistics.of(*whole);
   Vector corrected = plain;
+  const Tails tails = std::max(tails_of(first), tails_of(second));
   const bool thin = is_thin(first) || is_thin(second);
   const std::vector<int> groups = groups_to_leave_out(std::array{first, second});
   if (!groups.empty()) {
@@ -174,18 +229,27 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
     }
     for (Index i = 0; i < plain.size(); ++i) pseudo.col(i) = pseudo_values(plain[i], pseudo.col(i));
     corrected = pseudo.colwise().mean();
-    add_estimates(finding, pseudo);
+    add_estimates(finding, pseudo, *whole, tails != Tails::kLight);
     finding.map_from_halves = thin && !finding.underdetermined;
     if (finding.map_from_halves) finding.feature_map = map_from_halves(first, second, *whole);
   }
 
-  const auto exactly = [](double value) { return Estimate{value, value, value}; };
   const bool unassessed = groups.empty() && first.draws() + second.draws() > 0;
-  finding.verdict =
-      finding.underdetermined || unassessed
-          ? Verdict::kTooFewDraws
-          : verdict_of(finding.relative_index.value_or(exactly(finding.plain.relative_index)),
-                       finding.pattern_index.value_or(exactly(finding.plain.pattern_index)), thin, options.negligible);
+  const Ratio relative = whole->relative();
+  if (finding.underdetermined || unassessed) {
+    finding.verdict = Verdict::kTooFewDraws;
+  } else if (relative.numerator > kRoundingOnly * relative.denominator && whole->is_within_rounding()) {
+    finding.verdict = Verdict::kNoneDetected;
+    finding.within_rounding = true;
+  } else {
+    finding.verdict =
+        verdict_of(evidence_of(finding, finding.relative_index, relative),
+                   evidence_of(finding, finding.pattern_index, whole->pattern()), thin, options.negligible);
+  }
+
+  // Such intervals miss too often to be shown. They miss by little beside a large conflict, so the verdict stands.
+  finding.intervals_withheld = tails == Tails::kHidden && finding.index;
+  if (finding.intervals_withheld) finding.index = finding.relative_index = finding.pattern_index = std::nullopt;
 
   for (Index i = 0; i < std::ssize(statistics.weights); ++i) {
     const Weights weights = statistics.weights[i];
@@ -204,18 +268,11 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
 
 std::optional<Estimate> estimate_minimum(const SampledForm& form) {
   const std::vector<int> groups = groups_to_leave_out({&form, 1});
-  if (groups.empty()) return std::nullopt;
+  if (groups.empty() || tails_of(form) != Tails::kLight) return std::nullopt;
   Vector minima(std::ssize(groups));
   for (Index k = 0; k < minima.size(); ++k) minima[k] = without_group(form, groups[k]).minimum();
-  Estimate estimate = mean_of(pseudo_values(form.form().minimum(), minima));
-  // A mean of squared residuals is skewed: a sample without the rare large ones is both too low and too sure. So the
-  // upper end is taken on a log scale.
-  const double reach = estimate.high - estimate.value;
-  if (form.has_sampled_matrix() && estimate.value > 0 && reach > 0) {
-    const double share = std::min(1.0, reach / estimate.value);
-    estimate.high = estimate.value + reach * std::expm1(share) / share;
-  }
-  return estimate;
+  const Estimate estimate = mean_of(pseudo_values(form.form().minimum(), minima));
+  return form.has_sampled_matrix() ? with_skewed_end(estimate) : estimate;
 }
 
 }  // namespace incompat

@@ -23,8 +23,8 @@ Mode mode_of(double a, double e, double first_optimum, double second_optimum, do
 }
 
 std::vector<Mode> all_modes(const Split& split) {
-  const Vector first = split.coordinates(split.form(0).optimum());
-  const Vector second = split.coordinates(split.form(1).optimum());
+  const Vector first = split.position(0);
+  const Vector second = split.position(1);
   const Vector contributions = split.contributions();
   std::vector<Mode> modes;
   for (Index k = 0; k < first.size(); ++k) {
@@ -62,11 +62,12 @@ Incompatibility::Incompatibility(std::shared_ptr<const Split> split)
       feature_map(split->tension().cwiseProduct(split->gap())),
       solver(split->solver()),
       converged(split->converged()),
+      level_share(split->level_share()),
       split_(std::move(split)) {
   require(std::isfinite(index), "the index is too large for double precision. Scale the forms down.");
   for (const int which : {0, 1}) {
     const double gain = split_->form(1 - which).gain();
-    if (gain > 0 && split_->reaches_end(which)) {
+    if (gain > detail::loss_to_rounding(split_->form(1 - which)) && split_->reaches_end(which)) {
       gain_kept.at(which) = 1 - split_->regrets(weights_for(1 - which)).at(1 - which) / gain;
     }
   }

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "forms/curvature.hpp"
 
 namespace incompat::detail {
+
+/// Whether the ratio of a feature's units in the two matrices varies widely from feature to feature.
+[[nodiscard]] bool have_unlike_units(const DenseCurvature& A1, const DenseCurvature& A2);
 
 /// A basis V of range(A1 + A2) in which two dense semi-definite matrices are both diagonal:
 ///
@@ -14,13 +18,25 @@ namespace incompat::detail {
 /// entries are 0. Modes are ordered by first / second.
 class Pencil {
  public:
-  Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
+  /// kAnchored is slower, and can place each form's optimum however unlike the two forms are.
+  enum class Kind : bool { kPlain, kAnchored };
+
+  Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2, Kind kind = Kind::kPlain);
+
+  [[nodiscard]] bool is_anchored() const { return kind_ == Kind::kAnchored; }
+
+  /// Whether rounding may have changed the rank of the sum, or a mode's balance in the sixth digit.
+  [[nodiscard]] bool is_rough() const { return is_rough_; }
 
   [[nodiscard]] const Vector& first() const { return first_; }
   [[nodiscard]] const Vector& second() const { return second_; }
 
   /// The y with V y = x, up to the null space.
   [[nodiscard]] Vector coordinates(const Vector& x) const;
+
+  /// The same y from the image R x under one matrix's root, and 0 on the modes that this matrix does not see. It keeps
+  /// its digits where x is vast by the other matrix's measure. Only for an anchored pencil.
+  [[nodiscard]] Vector coordinates_from_image(int which, const Vector& image) const;
 
   /// V y, of least norm.
   [[nodiscard]] Vector vector(const Vector& y) const;
@@ -31,14 +47,20 @@ class Pencil {
  private:
   bool solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
   void solve_by_roots(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
+  void split_high_modes(const Matrix& Q2, Index high);
+  void split_high_modes_anchored(const Matrix& Q1, const Matrix& Q2, const Matrix& left1, Index high);
+  [[nodiscard]] bool may_be_rough(const DenseCurvature& A1, const DenseCurvature& A2, double trace_ratio) const;
   void clear_null_modes(Index rank1, Index rank2);
   [[nodiscard]] Vector rotate(const Vector& x, Transposed transposed) const;
 
+  Kind kind_;
+  bool is_rough_ = false;
   Vector first_;
   Vector second_;
   std::unique_ptr<Factor> sum_;
   std::unique_ptr<SymmetricEigen> eigen_;  ///< the rotation, when it was solved by matrices
   Matrix rotation_;                        ///< and when by roots
+  std::array<Matrix, 2> images_;           ///< when anchored: each root times each mode, scaled to unit length
 };
 
 }  // namespace incompat::detail

@@ -1,44 +1,28 @@
 #include "analysis/split.hpp"
-#include "support/interrupt.hpp"
 
 #include <algorithm>
+
+#include "analysis/level.hpp"
+#include "support/interrupt.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// A gain is a square, so this share of it is a relative error of 1e-11 in the optimum: about what a solve leaves
-/// behind when the true optimum is constant, and so has no pattern.
-constexpr double kRoundingOfGain = 1e-22;
+/// A target is a difference of two outputs, and each is often rounded twice: after a product, and after a bias.
+constexpr double kErrorsInTarget = 3;
 
-/// 1' A 1 sums d^2 entries that may cancel, so it is never trusted below this share of the trace.
-constexpr double kRoundingOfLevel = 1e-13;
+/// Each coordinate of the gap is off by the rounding of the whole gap. Where the gap's energy is this many times the
+/// gains, the index has no more than 12 digits of them left.
+constexpr double kOversizedGap = 1e8;
 
-/// What is left of a form once it is minimised over added multiples of 1.
-struct Pattern {
-  double level = 0;  ///< 1' A 1, or 0 when the form ignores the level
-  double trace = 0;
-  double gain = 0;
-  double tolerance = 0;
-};
-
-Pattern pattern_of(const QuadraticForm& form) {
-  const Curvature& A = curvature_of(form);
-  const Vector ones = Vector::Ones(A.dimension());
-  Pattern pattern{A.energy(ones), A.trace(), form.gain(), std::max(A.cutoff(), kRoundingOfLevel)};
-  if (pattern.level <= pattern.tolerance * A.trace()) {
-    pattern.level = 0;
-    return pattern;
-  }
-  // Minimising over the level turns A into A - (A 1)(A 1)' / (1' A 1). Its trace and gain follow without forming it.
-  const Vector along = A.apply(ones);
-  pattern.trace -= (along / std::sqrt(pattern.level)).squaredNorm();
-  pattern.gain = A.energy(form.optimum() - along.dot(form.optimum()) / pattern.level * ones);
-  if (pattern.trace <= 16 * pattern.tolerance * A.trace()) pattern.trace = 0;
-  if (pattern.gain <= kRoundingOfGain * form.gain()) pattern.gain = 0;
-  return pattern;
-}
+/// The index may pass the sum of the gains by this share before that is more than rounding.
+constexpr double kSlack = 1e-6;
 
 }  // namespace
+
+double loss_to_rounding(const QuadraticForm& form) {
+  return std::pow(kErrorsInTarget * form.state().target_rounding, 2);
+}
 
 Split::Split(QuadraticForm first, QuadraticForm second, Solver solver) : forms_{std::move(first), std::move(second)} {
   require_same_dimension(forms_[0], forms_[1]);
@@ -48,7 +32,10 @@ Split::Split(QuadraticForm first, QuadraticForm second, Solver solver) : forms_{
   } else if (solver == Solver::kIterative || !solve_low_rank()) {
     solve_iteratively(0);
   }
+  form_patterns_if_needed();
 }
+
+Split::Split(std::array<QuadraticForm, 2> patterns) : forms_(std::move(patterns)) { solve_dense(); }
 
 Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
     : forms_{std::move(first), std::move(second)} {
@@ -56,6 +43,7 @@ Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
   const bool structured = curvature(0).structure() != nullptr && curvature(1).structure() != nullptr;
   if (like.solver_ == Solver::kDense && same_matrices) {
     use(like.pencil_);
+    hold_within_gains();
   } else if (like.solver_ == Solver::kDense || !structured) {
     solve_dense();
   } else if (like.solver_ == Solver::kIterative || !solve_low_rank()) {
@@ -63,22 +51,56 @@ Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
     if (same_matrices) sum_ = like.sum_;
     solve_iteratively(like.invariant_ ? 0 : like.space_->size());
   }
+  form_patterns_if_needed();
+}
+
+/// With unlike units, each form's level lies in features that the other hardly sees, and what resists a slide along 1
+/// is lost in rounding.
+void Split::form_patterns_if_needed() {
+  if (solver_ != Solver::kDense || !have_unlike_units(curvature(0).dense(), curvature(1).dense())) return;
+  auto patterns = formed_patterns(forms_);
+  if (!patterns) return;
+  patterns_ = std::make_shared<const Split>(Split(std::move(*patterns)));
+  is_rough_ = is_rough_ || !patterns_->converged();
 }
 
 void Split::use(std::shared_ptr<const Pencil> pencil) {
   allow_interrupt();
   pencil_ = std::move(pencil);
-  x_ = coordinates(gap());
+  is_rough_ = pencil_->is_rough() || forms_[0].state().rank_in_doubt || forms_[1].state().rank_in_doubt;
+  x_ = pencil_->is_anchored() ? Vector(position(0) - position(1)) : coordinates(gap());
+}
+
+bool Split::gap_is_oversized() const {
+  const double gains = forms_[0].gain() / curvature(0).trace_or_one() + forms_[1].gain() / curvature(1).trace_or_one();
+  // Undoing the balance of the traces magnifies the error on the heavier form.
+  const double energy = std::max(curvature(0).trace(), curvature(1).trace()) * x_.squaredNorm();
+  return x_.squaredNorm() > kOversizedGap * gains || energy > kOversizedGap * (forms_[0].gain() + forms_[1].gain());
+}
+
+/// The zero attribution leaves a regret of the two gains, so no index is larger.
+void Split::hold_within_gains() {
+  const double index = contributions().sum();
+  const double gains = forms_[0].gain() + forms_[1].gain();
+  if (!(index > gains) || !std::isfinite(index)) return;
+  is_rough_ = is_rough_ || index > (1 + kSlack) * gains;
+  x_ *= std::sqrt(gains / index) * (1 - static_cast<double>(x_.size() + 4) * kFloat64);
 }
 
 void Split::use_restricted(const DenseCurvature& A1, const DenseCurvature& A2, Subspace space) {
   space_ = std::make_shared<Subspace>(std::move(space));
   use(std::make_shared<Pencil>(A1, A2, curvature(0).trace_or_one(), curvature(1).trace_or_one()));
+  hold_within_gains();
 }
 
 void Split::solve_dense() {
-  use(std::make_shared<Pencil>(curvature(0).dense(), curvature(1).dense(), curvature(0).trace_or_one(),
-                               curvature(1).trace_or_one()));
+  const auto pencil = [&](Pencil::Kind kind) {
+    return std::make_shared<Pencil>(curvature(0).dense(), curvature(1).dense(), curvature(0).trace_or_one(),
+                                    curvature(1).trace_or_one(), kind);
+  };
+  use(pencil(Pencil::Kind::kPlain));
+  if (gap_is_oversized()) use(pencil(Pencil::Kind::kAnchored));
+  hold_within_gains();
 }
 
 bool Split::solve_low_rank() {
@@ -105,6 +127,15 @@ Vector Split::coordinates(const Vector& vector) const {
   return pencil_->coordinates(space_ ? space_->project(vector) : vector);
 }
 
+Vector Split::position(int which) const {
+  if (!pencil_->is_anchored()) return coordinates(form(which).optimum());
+  const auto of = [&](int one) {
+    return pencil_->coordinates_from_image(one, curvature(one).dense().factor().root_times(form(one).optimum()));
+  };
+  // Along a mode that this form does not see, any position is optimal, and the other form's is the useful one.
+  return ((which == 0 ? a() : e()).array() > 0).select(of(which), of(1 - which));
+}
+
 Vector Split::vector(const Vector& coordinates) const {
   const Vector result = pencil_->vector(coordinates);
   return space_ ? space_->lift(result) : result;
@@ -121,7 +152,8 @@ Vector Split::contributions(Weights weights) const { return stiffness(weights).c
 Ratio Split::relative() const {
   const auto d = static_cast<double>(forms_[0].dimension());
   const Weights weights{d / curvature(0).trace_or_one(), d / curvature(1).trace_or_one()};
-  return {contributions(weights).sum(), weights.first * forms_[0].gain() + weights.second * forms_[1].gain()};
+  return {contributions(weights).sum(), weights.of(forms_[0].gain(), forms_[1].gain()),
+          weights.of(loss_to_rounding(forms_[0]), loss_to_rounding(forms_[1]))};
 }
 
 Ratio Split::pattern() const {
@@ -130,16 +162,35 @@ Ratio Split::pattern() const {
   if (first.trace == 0 || second.trace == 0) return {0, 1};
   const auto d = static_cast<double>(forms_[0].dimension());
   const Weights weights{d / first.trace, d / second.trace};
+  const double gain = weights.of(first.gain, second.gain);
+  return {gain > 0 ? index_with_free_levels(weights) : 0, gain,
+          weights.of(loss_to_rounding(forms_[0]), loss_to_rounding(forms_[1]))};
+}
+
+double Split::index_with_free_levels(Weights weights) const {
+  if (patterns_) return patterns_->contributions(weights).sum();
   // Freeing each form's level lets the gap between the optima slide along 1.
   const Vector spring = stiffness(weights);
   const Vector ones = coordinates(Vector::Ones(forms_[0].dimension()));
   const double resistance = spring.dot(ones.cwiseAbs2());
   // A form that ignores the level resists no slide, and then dividing by the resistance would only magnify rounding.
-  const double softer = std::min(weights.first * first.level, weights.second * second.level);
+  const Level first = level_of(curvature(0));
+  const Level second = level_of(curvature(1));
+  const double softer = std::min(weights.first * first.energy, weights.second * second.energy);
   const bool slides = softer > 0 && resistance > std::max(first.tolerance, second.tolerance) * softer;
   const Vector gap = slides ? Vector(x_ - spring.dot(ones.cwiseProduct(x_)) / resistance * ones) : x_;
-  const double gain = weights.first * first.gain + weights.second * second.gain;
-  return {gain > 0 ? spring.dot(gap.cwiseAbs2()) : 0, gain};
+  return spring.dot(gap.cwiseAbs2());
+}
+
+bool Split::is_within_rounding() const {
+  const auto is_within = [](const Ratio& ratio) { return ratio.numerator <= ratio.rounding; };
+  return is_within(relative()) && is_within(pattern());
+}
+
+std::optional<double> Split::level_share() const {
+  const double index = contributions().sum();
+  if (!(index > 0) || relative().value() <= kRoundingOnly || is_within_rounding()) return std::nullopt;
+  return std::clamp(1 - index_with_free_levels({}) / index, 0.0, 1.0);
 }
 
 Vector Split::share_of_first(Weights weights) const {
@@ -149,7 +200,12 @@ Vector Split::share_of_first(Weights weights) const {
 }
 
 Vector Split::attribution(Weights weights) const {
-  return forms_[1].optimum() + vector(x_.cwiseProduct(share_of_first(weights)));
+  if (!pencil_->is_anchored()) return forms_[1].optimum() + vector(x_.cwiseProduct(share_of_first(weights)));
+  // Either optimum may be vast where the other form decides, so each gets its own share, and nothing is subtracted.
+  const Eigen::ArrayXd second = weights.second * e().array();
+  const Eigen::ArrayXd total = second + weights.first * a().array();
+  const Vector share_of_second = (total > 0).select(second / total, (a().array() == 0).cast<double>());
+  return vector(position(0).cwiseProduct(share_of_first(weights)) + position(1).cwiseProduct(share_of_second));
 }
 
 std::array<double, 2> Split::regrets(Weights weights) const {

@@ -10,14 +10,27 @@ namespace incompat::detail {
 struct Weights {
   double first = 1;
   double second = 1;
+
+  [[nodiscard]] double of(double on_first, double on_second) const { return first * on_first + second * on_second; }
 };
 
 struct Ratio {
   double numerator = 0;
   double denominator = 0;
+  double rounding = 0;  ///< the most that the rounding of the forms' targets can put into either part
 
-  [[nodiscard]] double value() const { return denominator > 0 ? std::clamp(numerator / denominator, 0.0, 1.0) : 0; }
+  /// Whether there is a gain to divide by, beyond what rounding could give.
+  [[nodiscard]] bool has_gain() const { return denominator > rounding; }
+
+  [[nodiscard]] double value() const { return has_gain() ? std::clamp(numerator / denominator, 0.0, 1.0) : 0; }
 };
+
+/// A relative index below this is the rounding of two equal optima.
+inline constexpr double kRoundingOnly = 1e-20;
+
+/// The most that rounding errors in its targets can add to a form's score. Fitting them is a projection, so it is also
+/// the most regret that the true optimum can have on the rounded form.
+[[nodiscard]] double loss_to_rounding(const QuadraticForm& form);
 
 /// A pair of forms split into independent one-dimensional conflicts. Along mode k the forms have curvatures a_k and
 /// e_k, and their optima lie x_k apart, so it adds x_k^2 a_k e_k / (a_k + e_k) to the index. Everything about the pair
@@ -31,7 +44,7 @@ class Split {
 
   [[nodiscard]] const QuadraticForm& form(int which) const { return forms_.at(which); }
   [[nodiscard]] Solver solver() const { return solver_; }
-  [[nodiscard]] bool converged() const { return converged_; }
+  [[nodiscard]] bool converged() const { return converged_ && !is_rough_; }
 
   /// Whether the modes are true eigenvectors. Those of a Krylov subspace that is still growing only serve to sum.
   [[nodiscard]] bool has_true_modes() const { return invariant_; }
@@ -49,12 +62,21 @@ class Split {
   [[nodiscard]] Vector coordinates(const Vector& vector) const;
   [[nodiscard]] Vector vector(const Vector& coordinates) const;
 
+  /// The coordinates of one form's optimum.
+  [[nodiscard]] Vector position(int which) const;
+
   /// Each mode's part of the index of the weighted forms.
   [[nodiscard]] Vector contributions(Weights weights = {}) const;
 
   /// The index over the two gains, with both forms scaled to equal trace; and the same with each form's level freed.
   [[nodiscard]] Ratio relative() const;
   [[nodiscard]] Ratio pattern() const;
+
+  /// Whether the rounding of the forms' targets could cause the whole conflict.
+  [[nodiscard]] bool is_within_rounding() const;
+
+  /// The part of the index that goes when each form's level is freed.
+  [[nodiscard]] std::optional<double> level_share() const;
 
   /// The joint optimum for these weights, one of which may be 0, and each form's regret there.
   [[nodiscard]] Vector attribution(Weights weights) const;
@@ -68,17 +90,26 @@ class Split {
   [[nodiscard]] Vector tension() const;
 
  private:
+  /// For a pair of patterns, whose own patterns are never asked for.
+  explicit Split(std::array<QuadraticForm, 2> patterns);
+
   [[nodiscard]] const Curvature& curvature(int which) const { return curvature_of(forms_.at(which)); }
 
   /// Along each mode the forms act as two springs in a row, whose stiffness is a e / (a + e).
   [[nodiscard]] Vector stiffness(Weights weights) const;
 
+  /// The index of the weighted forms when each may add its own constant to the attribution.
+  [[nodiscard]] double index_with_free_levels(Weights weights) const;
+
   /// How far the joint optimum lies along each mode, from the second optimum (0) to the first (1).
   [[nodiscard]] Vector share_of_first(Weights weights) const;
 
   void use(std::shared_ptr<const Pencil> pencil);
+  [[nodiscard]] bool gap_is_oversized() const;
+  void hold_within_gains();
   void use_restricted(const DenseCurvature& A1, const DenseCurvature& A2, Subspace space);
   void solve_dense();
+  void form_patterns_if_needed();
   bool solve_low_rank();
   void solve_iteratively(Index fixed_size);
 
@@ -87,8 +118,10 @@ class Split {
   std::shared_ptr<const Subspace> space_;
   std::shared_ptr<const Pencil> pencil_;
   std::shared_ptr<const Curvature> sum_;
+  std::shared_ptr<const Split> patterns_;  ///< the forms with their levels freed, where a slide cannot stand in
   Vector x_;
   bool converged_ = true;
+  bool is_rough_ = false;
   bool invariant_ = true;
 };
 

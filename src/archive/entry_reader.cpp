@@ -64,7 +64,8 @@ PairIndices indices_in(const Json& pair) {
           .corrected_gain_kept = both_in(pair.at("corrected_gain_kept")),
           .underdetermined = pair.at("underdetermined"),
           .finding = pair.at("finding"),
-          .holds_for = pair.at("holds_for")};
+          .holds_for = pair.at("holds_for"),
+          .level_share = optional_in<double>(pair.value("level_share", Json()))};
 }
 
 Mode mode_in(const Json& mode) {

@@ -61,7 +61,8 @@ Json indices_json(const PairIndices& pair) {
           {"relative_estimate", json_of(pair.relative_estimate)},
           {"pattern_estimate", json_of(pair.pattern_estimate)},
           {"corrected_gain_kept", both(pair.corrected_gain_kept)},
-          {"underdetermined", pair.underdetermined}};
+          {"underdetermined", pair.underdetermined},
+          {"level_share", json_of(pair.level_share)}};
 }
 
 Json mode_json(const Mode& mode) {

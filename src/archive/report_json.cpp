@@ -57,9 +57,7 @@ Json failures_json(const ReportState& state) {
 }
 
 Json row_json(const InputRow& row) {
-  const auto relative = [](const PairRow& pair) {
-    return pair.underdetermined ? Json() : Json(pair.relative_index.value);
-  };
+  const auto relative = [](const PairRow& pair) { return json_of(pair.relative_index.value); };
   return {{"name", row.name},
           {"target", json_of(row.target)},
           {"label", text_or_null(row.label)},

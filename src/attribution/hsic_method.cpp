@@ -1,5 +1,7 @@
 #include "attribution/common.hpp"
+#include "attribution/evidence.hpp"
 #include "attribution/output_kernel.hpp"
+#include "forms/trivial_masks.hpp"
 #include "incompat/attribution/hsic.hpp"
 
 namespace incompat::detail {
@@ -7,6 +9,9 @@ namespace {
 
 /// All pairs of more cells than this would take longer than the model does.
 constexpr Index kMostInteracting = 512;
+
+/// The median distance between two roundings of one number is at most this many rounding errors.
+constexpr double kRoundingApart = 2;
 
 Index samples_for(const Options& options) {
   if (!options.is("samples", "auto")) return options.count("samples");
@@ -31,18 +36,28 @@ BitRows masks_for(Probe& probe, const Options& options, const Cells& cells) {
   return kept;
 }
 
+/// The median distance between outputs, or their spread where most of them differ by rounding alone. A kernel that
+/// narrow would tell the rounding errors apart, and weigh them as much as any effect.
+double automatic_width(const Probe& probe, const Vector& outputs) {
+  return typical_distance(outputs, probe.rounding_in(Vector::Constant(1, median_of(outputs))) * kRoundingApart);
+}
+
 Attribution run(Probe& probe, Options& options) {
   const Cells cells(probe, options);
   const BitRows kept = masks_for(probe, options, cells);
   options.settle("samples", kept.rows());
-  const Vector outputs = probe.values(kept, cells.features());
+  Vector outputs = probe.values(kept, cells.features());
+  warn_if_few_masks(probe, options.name(), kept.rows() - count_trivial(kept).most(),
+                    std::ssize(probe.active(cells.features())));
+  warn_if_few_moved(probe, options.name(), outputs);
+  if (are_flat(probe, options.name(), outputs)) outputs.setConstant(median_of(outputs));
   HsicOptions settings;
   if (options.is("width", "median_output")) {
     settings.output_width = std::abs(median_of(outputs));
     require(settings.output_width > 0,
             "hsic: the median output is 0, so it cannot be the width. Leave the width at auto.");
-  } else if (!options.is("width", "auto")) {
-    settings.output_width = options.number("width");
+  } else {
+    settings.output_width = options.is("width", "auto") ? automatic_width(probe, outputs) : options.number("width");
   }
   const Hsic hsic(kept.dense(), outputs, settings);
   const auto p = static_cast<double>(kept.rows());
@@ -62,18 +77,19 @@ Method hsic_method() {
   Option width = number_option("width", "auto", "of the output kernel; auto is the median distance; or median_output",
                                1e-300, 1e300);
   width.words.emplace_back("median_output");
-  return {.about = {.name = "hsic",
-                    .summary = "the dependence between each cell's mask and the output, with all pair interactions",
-                    .options = Cells::options(
-                        {word_option("preset", {"efficient", "accurate"}, "764 or 1,536 masks"),
-                         count_option("samples", "auto", "masks, in place of the preset's", 2),
-                         word_option("sampler", {"lhs", "sobol", "random"}, "where the masks come from"), width,
-                         word_option("divisor", {"squared", "p"}, "(p - 1)^2 or p"),
-                         text_option("masks", "off", "a file of binary masks to use", Option::Type::kFile),
-                         seed_option()})},
-          .by_default = true,
-          .work = [](const Probe&, const Options& options) { return static_cast<double>(samples_for(options)); },
-          .run = run};
+  return {
+      .about = {.name = "hsic",
+                .summary = "the dependence between each cell's mask and the output, with all pair interactions",
+                .options = Cells::options(
+                    {word_option("preset", {"efficient", "accurate"}, "764 or 1,536 masks"),
+                     count_option("samples", "auto", "masks, in place of the preset's", 2),
+                     word_option("sampler", {"lhs", "sobol", "random"}, "where the masks come from"), width,
+                     word_option("divisor", {"squared", "p"}, "(p - 1)^2 or p"),
+                     text_option("masks", "off", "a file of binary masks to use", Option::Type::kFile), seed_option()}),
+                .revision = 2},
+      .by_default = true,
+      .work = [](const Probe&, const Options& options) { return static_cast<double>(samples_for(options)); },
+      .run = run};
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,5 @@
 #include "attribution/common.hpp"
+#include "attribution/evidence.hpp"
 #include "incompat/forms/quadratic_form.hpp"
 #include "support/limits.hpp"
 
@@ -34,25 +35,32 @@ Attribution run(Probe& probe, Options& options) {
           limits::kArrayElements);
 
   const auto [masks, weights] = coalitions_of(d, budget, stream_for(probe, options));
-  if (weights.size() == 0 && budget < 2 * d) {
-    probe.notice(fmt::format("kernel_shap has {} paired draws for {} features, too few to tell them apart. Raise its "
-                             "samples option.",
-                             budget, d),
-                 Severity::kWarning);
-  }
+  const bool drawn = weights.size() == 0;
   BitRows kept(masks.rows(), cells.count());
   for (Index i = 0; i < masks.rows(); ++i) masks.for_each_one(i, [&](Index player) { kept.set(i, players[player]); });
-  const Vector gains = probe.values(kept, cells.features()).array() - probe.base_value();
+  const Vector outputs = probe.values(kept, cells.features());
+  Vector with_ends(outputs.size() + 2);
+  with_ends << outputs, probe.value(), probe.base_value();
+  if (drawn) warn_if_few_moved(probe, options.name(), outputs);
+  if (are_flat(probe, options.name(), with_ends)) return cells.attribution(values);
+
+  const Vector gains = outputs.array() - probe.base_value();
+  const auto fitted = [&](const Matrix& rows, const Vector& targets, Index unknowns) {
+    const QuadraticForm form = QuadraticForm::from_rows(rows, targets, weights);
+    // Masks repeat, and one says no more than its complement, so their number does not show the rank.
+    if (drawn) warn_if_few_masks(probe, options.name(), budget, d, form.rank() >= unknowns);
+    return form.optimum();
+  };
   Matrix G = masks.dense();
   if (options.is("constraint", "no")) {
     G.conservativeResize(Eigen::NoChange, d + 1);
     G.col(d).setOnes();
-    values(players) = QuadraticForm::from_rows(G, gains, weights).optimum().head(d);
+    values(players) = fitted(G, gains, d + 1).head(d);
     return cells.attribution(values);
   }
   // An equal share of the total, plus a part that sums to 0, which the centred rows determine.
   const Vector sizes = G.rowwise().mean();
-  const Vector rest = QuadraticForm::from_rows(G.colwise() - sizes, gains - total * sizes, weights).optimum();
+  const Vector rest = fitted(G.colwise() - sizes, gains - total * sizes, d - 1);
   values(players) = rest.array() - rest.mean() + total / static_cast<double>(d);
   return cells.attribution(values);
 }
@@ -67,7 +75,8 @@ Method kernel_shap_method() {
                          word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
                          seed_option()})},
           .work = work_of_samples,
-          .run = run};
+          .run = run,
+          .values_are_effects = true};
 }
 
 }  // namespace incompat::detail

@@ -1,10 +1,18 @@
 #include "attribution/common.hpp"
-#include "forms/linalg.hpp"
+#include "attribution/evidence.hpp"
+#include "forms/factor.hpp"
 #include "incompat/forms/quadratic_form.hpp"
 #include "support/limits.hpp"
 
 namespace incompat::detail {
 namespace {
+
+/// A fair mask has a variance of 1/4 along every direction. Where the weighted masks have less than this, the ridge
+/// decides the fit and not the outputs.
+constexpr double kLeastVariance = 1e-4;
+
+/// A mask with less than this share of the heaviest one's weight does not count.
+constexpr double kLeastWeight = 1e-3;
 
 /// Minimises phi' A phi / 2 - b' phi + penalty |phi|_1, one coordinate at a time.
 Vector lasso(const Matrix& A, const Vector& b, double penalty) {
@@ -30,6 +38,8 @@ Attribution run(Probe& probe, Options& options) {
   BitRows kept(count, d);
   for (Index i = 0; i < count; ++i) Random(stream, i).bernoulli(kept, i, 0.5);
   Vector y = probe.values(kept, cells.features());
+  warn_if_few_moved(probe, options.name(), y);
+  if (are_flat(probe, options.name(), y)) return cells.attribution(Vector::Zero(d));
   Matrix G = kept.dense();
 
   // The cosine distance from the whole input's mask, through a Gaussian.
@@ -43,12 +53,12 @@ Attribution run(Probe& probe, Options& options) {
   y.array() -= weights.dot(y);
   G = weights.cwiseSqrt().asDiagonal() * G;
   Matrix A = gram(G);
+  // A narrow kernel leaves nearly all the weight on a few masks.
+  const auto counted = static_cast<Index>((weights.array() > kLeastWeight * weights.maxCoeff()).count());
+  const bool determined = Factor::of_matrix(A, Vector::Ones(d), kLeastVariance).rank() == d;
+  warn_if_few_masks(probe, options.name(), counted, d, determined);
   A.diagonal().array() += options.number("ridge");
   const Vector b = G.transpose() * weights.cwiseSqrt().cwiseProduct(y);
-  if (count < d) {
-    probe.notice(fmt::format("lime has {} draws for {} cells. Raise its samples option.", count, d),
-                 Severity::kWarning);
-  }
   if (options.number("lasso") > 0) return cells.attribution(lasso(A, b, options.number("lasso")));
   return cells.attribution(QuadraticForm::from_matrices(A, b, weights.dot(y.cwiseAbs2())).optimum());
 }
@@ -64,7 +74,8 @@ Method lime_method() {
                          number_option("ridge", 0.00001, "the penalty on squares, beside the mean loss", 0, 1e30),
                          number_option("lasso", 0, "the penalty on absolute values", 0, 1e30), seed_option()})},
           .work = work_of_samples,
-          .run = run};
+          .run = run,
+          .values_are_effects = true};
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,5 @@
 #include "attribution/common.hpp"
+#include "attribution/evidence.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -23,6 +24,12 @@ struct Windows {
   Index count;
 };
 
+/// From the input's own output to each of these; all 0 if only rounding lies between them.
+Vector drops_to(Probe& probe, const Options& options, const Vector& outputs) {
+  if (are_flat(probe, options.name(), outputs, probe.value())) return Vector::Zero(outputs.size());
+  return probe.value() - outputs.array();
+}
+
 Attribution sliding(Probe& probe, const Options& options) {
   const Geometry geometry(probe.input());
   const Features pixels = Features::pixels(probe.input());
@@ -31,7 +38,7 @@ Attribution sliding(Probe& probe, const Options& options) {
   Rows drops = Rows::Zero(geometry.height, geometry.width);
   Rows shares = drops;
   Rows covers = drops;
-  const double whole = probe.value();
+  Rows outputs(down.count, across.count);
   for (Index i = 0; i < down.count; ++i) {
     BitRows removed(across.count, geometry.pixels());
     for (Index j = 0; j < across.count; ++j) {
@@ -39,13 +46,17 @@ Attribution sliding(Probe& probe, const Options& options) {
         for (Index x = 0; x < across.length(j); ++x) removed.set(j, y * geometry.width + across.start(j) + x);
       }
     }
-    const Vector values = probe.values(removed.flipped(), pixels);
+    outputs.row(i) = probe.values(removed.flipped(), pixels);
+  }
+  const Vector of_windows = drops_to(probe, options, outputs.reshaped<Eigen::RowMajor>());
+  for (Index i = 0; i < down.count; ++i) {
     for (Index j = 0; j < across.count; ++j) {
       const auto window = [&](Rows& plane) {
         return plane.block(down.start(i), across.start(j), down.length(i), across.length(j)).array();
       };
-      window(drops) += whole - values[j];
-      window(shares) += (whole - values[j]) / static_cast<double>(window(covers).size() * geometry.channels);
+      const double drop = of_windows[i * across.count + j];
+      window(drops) += drop;
+      window(shares) += drop / static_cast<double>(window(covers).size() * geometry.channels);
       window(covers) += 1;
     }
   }
@@ -60,13 +71,14 @@ Attribution run(Probe& probe, Options& options) {
   if (!options.is("patch", "off")) return sliding(probe, options);
   require(options.is("stride", "auto"), "occlusion: a stride needs a patch, as in occlusion:patch=32:stride=16.");
   const Cells cells(probe, options);
-  Vector drops(cells.count());
+  Vector outputs(cells.count());
   constexpr Index kAtOnce = 4096;
   for (Index first = 0; first < cells.count(); first += kAtOnce) {
     BitRows removed(std::min(kAtOnce, cells.count() - first), cells.count());
     for (Index i = 0; i < removed.rows(); ++i) removed.set(i, first + i);
-    drops.segment(first, removed.rows()) = probe.value() - probe.values(removed.flipped(), cells.features()).array();
+    outputs.segment(first, removed.rows()) = probe.values(removed.flipped(), cells.features());
   }
+  const Vector drops = drops_to(probe, options, outputs);
   Attribution result = cells.attribution(drops);
   result.raw = {probe.input().shape, cells.features().to_entries(drops)};
   return result;
@@ -89,7 +101,8 @@ Method occlusion_method() {
                                         word_option("overlaps", {"mean", "sum"}, "how overlapping patches combine")})},
           .by_default = true,
           .work = work,
-          .run = run};
+          .run = run,
+          .values_are_effects = true};
 }
 
 }  // namespace incompat::detail

@@ -56,11 +56,12 @@ double median_of(Vector values) {
   return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
-double typical_distance(const Matrix& outputs) {
+double typical_distance(const Matrix& outputs, double noise) {
   const double spread = (outputs.rowwise() - outputs.colwise().mean()).norm() / std::sqrt(outputs.rows());
   const double median = median_distance(outputs);
-  if (median > 0) return median;
-  return spread > 0 ? spread : 1;
+  if (median > noise) return median;
+  const bool varies = outputs.colwise().maxCoeff() != outputs.colwise().minCoeff();
+  return varies && spread > 0 ? std::max(spread, median) : 1;
 }
 
 Matrix rbf_factor(const Matrix& outputs, double width) {

@@ -1,4 +1,11 @@
+// RISE (Petsiuk, Das and Saenko, 2018), with the outputs centred on their mean:
+//
+//     map = mean(f) + sum (f - mean(f)) m / (N E m).
+//
+// It has the expectation of the paper's sum f m / (N E m). That sum also holds mean(f) times the chance surplus of
+// masks on each pixel, which drowns the map when the output is far from 0.
 #include "attribution/common.hpp"
+#include "attribution/evidence.hpp"
 #include "forms/linalg.hpp"
 
 namespace incompat::detail {
@@ -32,6 +39,10 @@ Attribution run(Probe& probe, Options& options) {
   const double p = options.number("p");
   const std::uint64_t stream = stream_for(probe, options);
 
+  // The mean output is known only at the end. Until then the first stands in, so that a large level cancels early.
+  Vector outputs(count);
+  Index empty_masks = 0;
+  Index full_masks = 0;
   Vector weighted = Vector::Zero(geometry.pixels());
   Vector coverage = Vector::Zero(geometry.pixels());
   const Index chunk = chunk_for(probe, geometry.pixels());
@@ -41,15 +52,28 @@ Attribution run(Probe& probe, Options& options) {
       const Matrix cells = (Random(stream, first + i).uniforms(down.cells * across.cells).array() < p)
                                .cast<double>()
                                .reshaped(across.cells, down.cells);
+      empty_masks += cells.isZero(0) ? 1 : 0;
+      full_masks += cells.isOnes(0) ? 1 : 0;
       Random shift(~stream, (first + i) / shift_every);
       const Matrix rows = coarse ? product(cells, down.shifted(shift), Transposed::kNo, Transposed::kYes) : cells;
       masks.row(i) = (coarse ? product(across.shifted(shift), rows) : rows).reshaped();
     }
-    weighted += masks.transpose() * probe.values(masks, pixels);
+    outputs.segment(first, masks.rows()) = probe.values(masks, pixels);
+    weighted += masks.transpose() * Vector(outputs.segment(first, masks.rows()).array() - outputs[0]);
     coverage += masks.colwise().sum();
   }
+  warn_if_few_masks(probe, options.name(), count - std::max(empty_masks, full_masks), down.cells * across.cells);
+  warn_if_few_moved(probe, options.name(), outputs);
+
+  const double mean_above_first = (outputs.array() - outputs[0]).mean();
+  const double mean = outputs[0] + mean_above_first;
+  Vector sums = weighted - mean_above_first * coverage;
+  if (are_flat(probe, options.name(), outputs)) sums.setZero();
+  const bool centred = options.is("centre", "yes");
+  if (!centred) sums += mean * coverage;
   if (options.is("divide", "expected")) coverage.setConstant(p * static_cast<double>(count));
-  const Vector map = (coverage.array() > 0).select(weighted.cwiseQuotient(coverage), 0.0);
+  Vector map = (coverage.array() > 0).select(sums.cwiseQuotient(coverage), 0.0);
+  if (centred) map.array() += mean;
   return averaged_pixels(probe, map.reshaped<Eigen::RowMajor>(geometry.height, geometry.width));
 }
 
@@ -65,8 +89,11 @@ Method rise_method() {
                                 count_option("shift_every", 1, "masks that share a shift"),
                                 word_option("divide", {"expected", "observed"},
                                             "by the expected or the observed sum of the masks"),
+                                word_option("centre", {"yes", "no"},
+                                            "whether the outputs' mean is taken out before they are weighted"),
                                 seed_option()},
-                    .needs = {.blending = true}},
+                    .needs = {.blending = true},
+                    .revision = 2},
           .work = work_of_samples,
           .run = run};
 }

@@ -1,7 +1,11 @@
 #include "attribution/common.hpp"
+#include "attribution/evidence.hpp"
 
 namespace incompat::detail {
 namespace {
+
+/// Each index is a mean of n squares, whose standard error is half of its size at this n.
+constexpr Index kLeastPoints = 8;
 
 /// The two designs, side by side.
 Rows designs_for(Probe& probe, const Options& options, const Cells& cells) {
@@ -33,9 +37,16 @@ Attribution run(Probe& probe, Options& options) {
     outputs.resize(2 * n);
     outputs << at_A, probe.values(Rows(both.rightCols(d)), cells.features());
   }
-  const double variance = (outputs.array() - outputs.mean()).square().sum() / static_cast<double>(outputs.size() - 1);
-
+  if (n < kLeastPoints) {
+    probe.notice(fmt::format("sobol has {} draws for each feature, too few to tell them apart. Raise its n option.", n),
+                 Severity::kWarning);
+  }
+  warn_if_few_moved(probe, options.name(), outputs);
   Vector indices = Vector::Zero(d);
+  // The indices are shares of the variance, so they would make as much of rounding as of any effect.
+  if (are_flat(probe, options.name(), outputs)) return cells.attribution(indices);
+
+  const double variance = (outputs.array() - outputs.mean()).square().sum() / static_cast<double>(outputs.size() - 1);
   for (const Index cell : probe.active(cells.features())) {
     Rows mixed = A;
     mixed.col(cell) = both.col(d + cell);
@@ -61,7 +72,8 @@ Method sobol_method() {
                      word_option("variance", {"both", "first"}, "the designs that estimate the variance"),
                      text_option("masks", "off", "a file with n masks of design A, then n of B", Option::Type::kFile),
                      seed_option()}),
-                .needs = {.blending = true}},
+                .needs = {.blending = true},
+                .revision = 2},
       .work = work,
       .run = run};
 }

@@ -39,6 +39,9 @@ class Curvature {
   /// range; more than that is refused.
   [[nodiscard]] virtual Vector solve(const Vector& b, double c) const = 0;
 
+  /// Whether b leans on a direction that was dropped as rounding, so that the true gain may be larger.
+  [[nodiscard]] virtual bool may_hide_gain(const Vector& /*b*/) const { return false; }
+
   [[nodiscard]] virtual std::optional<Index> rank() const = 0;
 
   /// The share of the trace below which an energy is rounding.
@@ -66,6 +69,7 @@ class DenseCurvature final : public Curvature {
   [[nodiscard]] Vector apply(const Vector& x) const override;
   [[nodiscard]] double energy(const Vector& x) const override { return factor_.root_times(x).squaredNorm(); }
   [[nodiscard]] Vector solve(const Vector& b, double c) const override;
+  [[nodiscard]] bool may_hide_gain(const Vector& b) const override;
   [[nodiscard]] std::optional<Index> rank() const override { return factor_.rank(); }
   [[nodiscard]] double cutoff() const override { return factor_.cutoff(); }
   [[nodiscard]] const DenseCurvature& dense() const override { return *this; }
@@ -82,6 +86,8 @@ struct FormState {
   Vector optimum;
   double minimum = 0;
   double gain = 0;
+  double target_rounding = 0;  ///< the root mean square of the rounding error in one draw's target
+  bool rank_in_doubt = false;  ///< as Curvature::may_hide_gain says
 };
 
 [[nodiscard]] inline const Curvature& curvature_of(const QuadraticForm& form) { return *form.state().A; }
@@ -92,6 +98,9 @@ struct FormState {
 /// The form minimum + (phi - optimum)' A (phi - optimum), whose other terms are known too.
 [[nodiscard]] QuadraticForm solved_form(std::shared_ptr<const Curvature> A, Vector b, double c, Vector optimum,
                                         double minimum);
+
+/// The same form, whose targets carry rounding errors of this size.
+[[nodiscard]] QuadraticForm with_target_rounding(const QuadraticForm& form, double error);
 
 /// The form |G phi - y|^2 + floor, by QR. `scale` is as in DenseCurvature::checked.
 [[nodiscard]] QuadraticForm least_squares_form(const Matrix& G, const Vector& y, double cutoff, double floor = 0,

@@ -48,6 +48,11 @@ void require_explained(const Matrix& A, const Factor& factor) {
           "A is indefinite: it has a negative eigenvalue beyond rounding, so the form has no minimum. {}", kRemedy);
 }
 
+/// How much of an equilibrated b the rounding of A and b alone can put outside the range.
+double rounding_outside_range(const Factor& factor, double gain) {
+  return 16 * factor.cutoff() * std::sqrt(gain / factor.conditioning());
+}
+
 }  // namespace
 
 void require_dense_size(Index dimension) {
@@ -78,10 +83,18 @@ std::shared_ptr<const DenseCurvature> DenseCurvature::checked(Matrix A, double r
   symmetrise(A, scale, 16 * cutoff);
   Factor factor = Factor::of_matrix(A, scale, cutoff);
   require_explained(A, factor);
-  return std::make_shared<DenseCurvature>(std::move(A), std::move(factor));
+  Factor sharp = std::move(factor).sharpened(A);
+  return std::make_shared<DenseCurvature>(std::move(A), std::move(sharp));
 }
 
 Vector DenseCurvature::apply(const Vector& x) const { return factor_.root_transposed_times(factor_.root_times(x)); }
+
+bool DenseCurvature::may_hide_gain(const Vector& b) const {
+  if (factor_.rank() == dimension()) return false;
+  const Vector z = factor_.solve_root_transposed(b);
+  const Eigen::ArrayXd outside = (b - factor_.root_transposed_times(z)).cwiseQuotient(factor_.scale());
+  return (diagonal().array() > 0 && outside.abs() > rounding_outside_range(factor_, z.squaredNorm())).any();
+}
 
 Vector DenseCurvature::solve(const Vector& b, double c) const {
   const Vector z = factor_.solve_root_transposed(b);
@@ -89,8 +102,7 @@ Vector DenseCurvature::solve(const Vector& b, double c) const {
     // A pivot p that was dropped as rounding may carry a part of b as large as sqrt(p * minimum).
     const double gain = z.squaredNorm();
     const double minimum = std::clamp(c - gain, 0.0, 1e4 * gain);
-    const double tolerance =
-        4 * std::sqrt(cutoff() * minimum) + 16 * cutoff() * std::sqrt(gain / factor_.conditioning());
+    const double tolerance = 4 * std::sqrt(cutoff() * minimum) + rounding_outside_range(factor_, gain);
     const Vector outside = (b - factor_.root_transposed_times(z)).cwiseAbs();
     const double noise = cutoff() * b.cwiseAbs().maxCoeff();
     for (Index i = 0; i < dimension(); ++i) {

@@ -3,7 +3,21 @@
 #include <algorithm>
 #include <numeric>
 
+#include "forms/long_cholesky.hpp"
+
 namespace incompat::detail {
+namespace {
+
+/// A squared pivot under this has fewer than nine digits left.
+constexpr double kBluntPivot = 1e-7;
+
+/// Factoring again takes a fifth of a second at this size, and grows as its cube.
+constexpr Index kMostSharpened = 512;
+
+/// A solution that misses its right side by more than this share has lost half of its digits.
+constexpr double kMostMissed = 1e-8;
+
+}  // namespace
 
 Factor::Factor(Matrix T, Order order, Vector scale, double cutoff)
     : T_(std::move(T)), order_(std::move(order)), scale_(std::move(scale)), cutoff_(cutoff) {}
@@ -21,6 +35,13 @@ Factor Factor::of_matrix(const Matrix& A, const Vector& scale, double cutoff) {
   }
   auto [T, order] = pivoted_cholesky(equilibrated(), cutoff);
   return {std::move(T), std::move(order), scale, cutoff};
+}
+
+Factor Factor::sharpened(const Matrix& A) && {
+  if (conditioning() >= kBluntPivot || dimension() > kMostSharpened) return std::move(*this);
+  const std::optional<Matrix> R = long_cholesky(A(order_, order_), rank());
+  if (!R) return std::move(*this);
+  return {*R * Vector(scale_(order_)).cwiseInverse().asDiagonal(), order_, scale_, cutoff_};
 }
 
 double Factor::conditioning() const { return rank() == 0 ? 1 : T_.diagonal().cwiseAbs2().minCoeff(); }
@@ -45,14 +66,25 @@ Vector Factor::solve_root_transposed(const Vector& b) const {
 }
 
 Vector Factor::solve_root(const Vector& z) const {
-  Vector x = Vector::Zero(dimension());
-  if (z.isZero(0)) return x;
+  if (z.isZero(0)) return Vector::Zero(dimension());
   // Without other columns that depend on the pivots, the basic solution is the least.
-  if (T_.rightCols(dimension() - rank()).isZero(0)) {
-    const Vector basic = solve_upper(T_, z);
-    for (Index k = 0; k < rank(); ++k) x[order_[k]] = basic[k] / scale_[order_[k]];
-    return x;
-  }
+  if (T_.rightCols(dimension() - rank()).isZero(0)) return basic_solution(z);
+  // The least norm favours features of large units, even where only their rounding tells them apart.
+  Vector least = least_solution(z);
+  const double missed = (root_times(least) - z).norm();
+  if (missed <= kMostMissed * z.norm()) return least;
+  Vector basic = basic_solution(z);
+  return missed <= 16 * (root_times(basic) - z).norm() ? least : basic;
+}
+
+Vector Factor::basic_solution(const Vector& z) const {
+  Vector x = Vector::Zero(dimension());
+  const Vector basic = solve_upper(T_, z);
+  for (Index k = 0; k < rank(); ++k) x[order_[k]] = basic[k] / scale_[order_[k]];
+  return x;
+}
+
+Vector Factor::least_solution(const Vector& z) const {
   RowSpace& space = *row_space_;
   std::call_once(space.made, [&] {
     // With large rows first and pivoted columns, Householder QR is accurate in each row, however they are scaled.
@@ -64,6 +96,7 @@ Vector Factor::solve_root(const Vector& z) const {
   });
   Vector rotated = Vector::Zero(dimension());
   rotated.head(rank()) = solve_upper(space.qr->packed(), z(space.qr->order()), Transposed::kYes);
+  Vector x(dimension());
   x(space.by_size) = space.qr->apply(std::move(rotated), Transposed::kNo);
   return x;
 }

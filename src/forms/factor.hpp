@@ -20,6 +20,10 @@ class Factor {
   /// By Cholesky, pivoted unless A is large and clearly definite. Does not check that A is semi-definite.
   [[nodiscard]] static Factor of_matrix(const Matrix& A, const Vector& scale, double cutoff);
 
+  /// The factor of the same A, order and rank, with the digits that small pivots lost. Slow, so only a small matrix is
+  /// factored again, and only if it needs it.
+  [[nodiscard]] Factor sharpened(const Matrix& A) &&;
+
   [[nodiscard]] Index rank() const { return T_.rows(); }
   [[nodiscard]] Index dimension() const { return T_.cols(); }
   [[nodiscard]] const Matrix& triangle() const { return T_; }
@@ -34,7 +38,8 @@ class Factor {
   [[nodiscard]] Vector root_times(const Vector& x) const;
   [[nodiscard]] Vector root_transposed_times(const Vector& z) const;
 
-  /// The x of least norm with R x = z.
+  /// The x of least norm with R x = z; or another, where the features' units are so unlike that rounding spoils that
+  /// one.
   [[nodiscard]] Vector solve_root(const Vector& z) const;
 
   /// The z with R' z = b, if b is in range(A).
@@ -47,6 +52,10 @@ class Factor {
     Order by_size;
     std::unique_ptr<Qr> qr;
   };
+
+  /// The solution that uses the pivots' features alone, and the one of least norm.
+  [[nodiscard]] Vector basic_solution(const Vector& z) const;
+  [[nodiscard]] Vector least_solution(const Vector& z) const;
 
   Matrix T_;
   Order order_;

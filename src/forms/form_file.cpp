@@ -151,6 +151,8 @@ SampledForm sums_in(const NamedArrays& file, const QuadraticForm& stated) {
           "group_counts must count the draws.");
   sums.cross = matrix_in(file, "group_cross", kGroups, d).transpose();
   sums.squares = matrix_in(file, "group_squares", kGroups, 1);
+  if (file.has("tails"))
+    sums.tails = number_in(file, "tails") == static_cast<int>(Tails::kHeavy) ? Tails::kHeavy : Tails::kHidden;
   if (file.has("mean_row")) {
     sums.mean_row = matrix_in(file, "mean_row", d, 1);
     sums.rows = matrix_in(file, "group_rows", kGroups, d).transpose();
@@ -164,6 +166,18 @@ SampledForm stored_form_in(const NamedArrays& file) {
   if (file.has("draw_rows")) return rows_in(file, {"draw_rows", "draw_targets", "draw_weights", "draw_groups"});
   const QuadraticForm stated = file.has("A_diagonal") ? structured_form_in(file) : dense_form_in(file);
   return file.has("group_counts") ? sums_in(file, stated) : SampledForm(stated);
+}
+
+/// What the probe knew of the draws, and they do not show.
+void store_marks(const SampledForm& form, FormArrays& arrays) {
+  const double rounding = form.form().state().target_rounding;
+  if (rounding > 0) arrays["target_rounding"] = encode_npy(Array::of_number(rounding));
+  if (form.starved()) arrays["starved"] = encode_npy(Array::of_number(1));
+}
+
+SampledForm with_marks_in(const NamedArrays& file, SampledForm form) {
+  if (file.has("target_rounding")) form = form.with_rounding(number_in(file, "target_rounding"));
+  return file.has("starved") && form.draws() > 0 ? form.marked_starved() : form;
 }
 
 /// Someone may change A, b or c in a saved file, and keep the other arrays.
@@ -222,6 +236,7 @@ std::string archive_of(FormArrays arrays) {
 std::string encode_snapshot(const SampledForm& sampled) {
   FormArrays arrays;
   if (sampled.sample() != nullptr) sampled.sample()->store(arrays);
+  store_marks(sampled, arrays);
   const QuadraticForm& form = sampled.form();
   arrays["b"] = encode_npy(Array::of(form.b()));
   // The same draws, solved the same way, give the rest.
@@ -245,26 +260,26 @@ std::string encode_snapshot(const SampledForm& sampled) {
 
 SampledForm decode_snapshot(std::string_view bytes) {
   const NamedArrays file = parse_named_arrays(bytes);
-  if (!file.has("optimum")) return stored_form_in(file);
+  if (!file.has("optimum")) return with_marks_in(file, stored_form_in(file));
   const Vector b = vector_in(file, "b");
   auto A = file.has("A") ? factored_in(file, b.size()) : structured_curvature(structure_in(file), b.size());
   const QuadraticForm form =
       solved_form(std::move(A), b, number_in(file, "c"), vector_in(file, "optimum"), number_in(file, "minimum"));
-  return file.has("group_counts") ? sums_in(file, form) : SampledForm(form);
+  return with_marks_in(file, file.has("group_counts") ? sums_in(file, form) : SampledForm(form));
 }
 
 SampledForm decode_form(std::string_view bytes) {
   const NamedArrays file = parse_named_arrays(bytes);
   require(!file.has("format") || number_in(file, "format") <= kFormFormat,
           "the file has a newer format than this release reads, which is {}. Upgrade incompat.", kFormFormat);
-  if (file.has("G") && file.has("y")) return rows_in(file, {"G", "y", "w", "groups"});
+  if (file.has("G") && file.has("y")) return with_marks_in(file, rows_in(file, {"G", "y", "w", "groups"}));
   const bool derived = file.has("A_diagonal") || file.has("draw_masks") || file.has("draw_rows");
   require((file.has("A") || derived) && file.has("b") && file.has("c"),
           "a form needs the arrays A, b and c, or G and y. This file has: {}.",
           printable(fmt::format("{}", fmt::join(file.names, ", "))));
   SampledForm form = stored_form_in(file);
   if (derived || form.draws() > 0) require_consistent(file, form.form());
-  return form;
+  return with_marks_in(file, std::move(form));
 }
 
 std::string encode_form(const SampledForm& sampled) {
@@ -277,6 +292,7 @@ std::string encode_form(const SampledForm& sampled) {
   if (!in_parts || form.dimension() <= kMostSpelledOut) arrays["A"] = encode_npy(Array::of_matrix(form.A()));
   if (in_parts && !sampled.has_sampled_matrix()) store_structure(*structure, arrays);
   if (sampled.sample() != nullptr) sampled.sample()->store(arrays);
+  store_marks(sampled, arrays);
   return archive_of(std::move(arrays));
 }
 

@@ -184,16 +184,18 @@ Vector SymmetricEigen::apply(const Vector& x, Transposed transposed) const {
 RightSingular right_singular(Matrix M) {
   const int rows = narrow(M.rows());
   const int columns = narrow(M.cols());
-  RightSingular result{Vector::Zero(columns), Matrix::Identity(columns, columns)};
+  RightSingular result{Vector::Zero(columns), Matrix::Identity(columns, columns),
+                       Matrix(rows, std::min(rows, columns))};
   if (M.size() == 0) return result;
   const BlasScope scope;
-  Matrix left(rows, std::min(rows, columns));
+  Matrix& left = result.left;
   Matrix spare = M;
   if (LAPACKE_dgesdd(kLayout, rows < columns ? 'A' : 'S', rows, columns, M.data(), rows, result.values.data(),
                      left.data(), rows, result.vectors.data(), columns) != 0) {
     // Divide and conquer fails on rare matrices that the slower QR iteration handles.
-    check(LAPACKE_dgesvd(kLayout, 'N', 'A', rows, columns, spare.data(), rows, result.values.data(), nullptr, 1,
-                         result.vectors.data(), columns, left.data()),
+    Vector unconverged(left.cols());
+    check(LAPACKE_dgesvd(kLayout, 'S', 'A', rows, columns, spare.data(), rows, result.values.data(), left.data(), rows,
+                         result.vectors.data(), columns, unconverged.data()),
           "dgesvd");
   }
   result.vectors.transposeInPlace();

@@ -87,6 +87,7 @@ class SymmetricEigen {
 struct RightSingular {
   Vector values;  ///< one for each column, descending; zeros where M has too few rows
   Matrix vectors;
+  Matrix left;  ///< the left vectors: as many as M has rows or columns, whichever are fewer
 };
 
 [[nodiscard]] RightSingular right_singular(Matrix M);

@@ -23,7 +23,19 @@ QuadraticForm form_of(std::shared_ptr<const Curvature> A, Vector b, double c) {
   double minimum = c - A->energy(optimum);
   // An exact fit leaves c minus a number that equals it but for rounding. A truly negative minimum is kept.
   if (minimum < 0 && -minimum <= 16 * A->cutoff() * c) minimum = 0;
-  return solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum);
+  const bool rank_in_doubt = A->may_hide_gain(b);
+  QuadraticForm form = solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum);
+  if (!rank_in_doubt) return form;
+  auto state = std::make_shared<FormState>(form.state());
+  state->rank_in_doubt = true;
+  return QuadraticForm(std::move(state));
+}
+
+QuadraticForm with_target_rounding(const QuadraticForm& form, double error) {
+  if (error == form.state().target_rounding) return form;
+  auto state = std::make_shared<FormState>(form.state());
+  state->target_rounding = error;
+  return QuadraticForm(std::move(state));
 }
 
 void require_same_dimension(const QuadraticForm& first, const QuadraticForm& second) {
@@ -70,14 +82,17 @@ QuadraticForm QuadraticForm::restricted(const Matrix& basis) const {
   if (curvature.structure() == nullptr) {
     const detail::Factor& factor = curvature.dense().factor();
     const double cutoff = std::max(factor.cutoff(), detail::rows_cutoff(dimension(), basis.cols(), kFloat64));
-    return detail::least_squares_form(detail::product(factor.root(), basis), factor.root_times(optimum()), cutoff,
-                                      minimum(), scale);
+    const Matrix rows = detail::product(factor.root(), basis);
+    return detail::with_target_rounding(
+        detail::least_squares_form(rows, factor.root_times(optimum()), cutoff, minimum(), scale),
+        state_->target_rounding);
   }
   auto small = detail::restricted_matrix(curvature, basis, scale);
   const Vector small_b = basis.transpose() * b();
   Vector theta = small->factor().solve_root(small->factor().solve_root_transposed(small_b));
   const double least = (*this)(basis * theta);
-  return detail::solved_form(std::move(small), small_b, c(), std::move(theta), least);
+  return detail::with_target_rounding(detail::solved_form(std::move(small), small_b, c(), std::move(theta), least),
+                                      state_->target_rounding);
 }
 
 }  // namespace incompat

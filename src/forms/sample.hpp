@@ -16,6 +16,16 @@ inline constexpr int kGroups = 20;
 /// Below this many rows for each feature, a sampled A is mostly noise.
 inline constexpr Index kRowsPerFeature = 5;
 
+/// Empty rows say nothing about any feature. Sparse masks have some by chance, so fewer of the others are asked for.
+inline constexpr Index kTellingRowsPerFeature = 3;
+
+/// How far rare draws, which a sample may all lack, could outweigh the rest. Form files hold these numbers.
+enum class Tails : std::uint8_t {
+  kLight = 0,
+  kHeavy = 1,   ///< the sample understates its own error, by a factor that can be allowed for
+  kHidden = 2,  ///< the sample says nothing of them
+};
+
 using GroupSet = std::bitset<kGroups>;
 
 /// The encoded arrays of a form file, by name.
@@ -29,6 +39,9 @@ class Sample {
     Index rows = 0;  ///< more than the draws when those are vectors
     bool sampled_matrix = true;
     Vector group_weights = Vector::Zero(kGroups);
+    Vector group_squares = Vector::Zero(kGroups);  ///< each group's weighted sum of squared targets
+    Index idle_rows = 0;                           ///< those that tell no feature from another, as empty masks
+    Tails tails = Tails::kLight;
   };
 
   explicit Sample(Facts facts) : facts_(std::move(facts)) {}
@@ -63,6 +76,8 @@ class Sample {
 /// How many groups hold draws; all of them for an exact form.
 [[nodiscard]] int groups_in(const SampledForm& form);
 
+[[nodiscard]] Tails tails_of(const SampledForm& form);
+
 /// Sums over each group's draws, from which b and c follow when A is known:
 ///
 ///     b = mean(cross)                              without `mean_row`
@@ -81,6 +96,7 @@ struct GroupSums {
   Vector mean_row;
   Matrix rows;  ///< d × groups; this and `targets` are kept only with `mean_row`
   Vector targets;
+  Tails tails = Tails::kLight;
 };
 
 [[nodiscard]] SampledForm with_known_matrix(std::shared_ptr<const Curvature> A, GroupSums sums);

@@ -1,5 +1,6 @@
 #include "forms/sample.hpp"
 #include "forms/structure.hpp"
+#include "support/require.hpp"
 
 namespace incompat {
 namespace detail {
@@ -42,6 +43,10 @@ int groups_in(const SampledForm& form) {
   return static_cast<int>((form.sample()->facts().group_weights.array() > 0).count());
 }
 
+Tails tails_of(const SampledForm& form) {
+  return form.sample() == nullptr ? Tails::kLight : form.sample()->facts().tails;
+}
+
 }  // namespace detail
 
 SampledForm::SampledForm(QuadraticForm exact) : form_(std::move(exact)) {}
@@ -54,7 +59,29 @@ Index SampledForm::draws() const { return sample_ ? sample_->facts().draws : 0; 
 bool SampledForm::has_sampled_matrix() const { return sample_ && sample_->facts().sampled_matrix; }
 
 bool SampledForm::underdetermined() const {
-  return has_sampled_matrix() && sample_->facts().rows < detail::kRowsPerFeature * form_.dimension();
+  return starved() || (has_sampled_matrix() && sample_->facts().rows < detail::kRowsPerFeature * form_.dimension());
+}
+
+bool SampledForm::starved() const {
+  if (!has_sampled_matrix()) return marked_starved_;
+  const detail::Sample::Facts& facts = sample_->facts();
+  const Index d = form_.dimension();
+  if (facts.rows < detail::kRowsPerFeature * d) return false;  // too few even if all of them counted
+  return marked_starved_ || facts.rows - facts.idle_rows < detail::kTellingRowsPerFeature * d;
+}
+
+SampledForm SampledForm::marked_starved() const {
+  SampledForm result = *this;
+  result.marked_starved_ = true;
+  return result;
+}
+
+SampledForm SampledForm::with_rounding(double error) const {
+  detail::require(error >= 0 && std::isfinite(error), "the rounding error is {}. It must be finite and not negative.",
+                  error);
+  SampledForm result = *this;
+  result.form_ = detail::with_target_rounding(form_, error);
+  return result;
 }
 
 }  // namespace incompat

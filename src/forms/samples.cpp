@@ -3,6 +3,7 @@
 
 #include "forms/sample.hpp"
 #include "forms/structure.hpp"
+#include "forms/trivial_masks.hpp"
 #include "io/npy.hpp"
 #include "support/require.hpp"
 
@@ -96,7 +97,9 @@ class SumSample final : public Sample {
       : Sample({.draws = static_cast<Index>(sums.counts.sum()),
                 .rows = static_cast<Index>(sums.counts.sum()) * sums.rows_per_draw,
                 .sampled_matrix = false,
-                .group_weights = sums.counts}),
+                .group_weights = sums.counts,
+                .group_squares = sums.squares,
+                .tails = sums.tails}),
         A_(std::move(A)),
         sums_(std::move(sums)) {}
 
@@ -117,6 +120,7 @@ class SumSample final : public Sample {
     arrays["group_counts"] = encode_npy(Array::of(sums_.counts));
     arrays["group_cross"] = encode_npy(Array::of_matrix(sums_.cross.transpose()));
     arrays["group_squares"] = encode_npy(Array::of(sums_.squares));
+    if (sums_.tails != Tails::kLight) arrays["tails"] = encode_npy(Array::of_number(static_cast<int>(sums_.tails)));
     if (sums_.mean_row.size() == 0) return;
     arrays["mean_row"] = encode_npy(Array::of(sums_.mean_row));
     arrays["group_rows"] = encode_npy(Array::of_matrix(sums_.rows.transpose()));
@@ -170,8 +174,13 @@ SampledForm SampledForm::from_draws(Draws draws) {
           "there are {} draws, {} weights and {} group labels. Give one of each for each draw.", facts.draws,
           draws.weights.size(), draws.groups.size());
   for (Index i = 0; i < facts.draws; ++i) {
-    facts.group_weights[detail::group_of(draws.groups[i])] += draws.weights[i];
-    facts.rows += draws.weights[i] != 0 ? draws.rows_per_draw : 0;
+    if (draws.weights[i] == 0) continue;
+    const int group = detail::group_of(draws.groups[i]);
+    const Index first = i * draws.rows_per_draw;
+    facts.group_weights[group] += draws.weights[i];
+    facts.group_squares[group] += draws.weights[i] * draws.y.segment(first, draws.rows_per_draw).squaredNorm();
+    facts.rows += draws.rows_per_draw;
+    facts.idle_rows += (draws.G.middleRows(first, draws.rows_per_draw).array() == 0).rowwise().all().count();
   }
   return SampledForm(std::make_shared<detail::RowSample>(std::move(draws), std::move(facts)));
 }
@@ -181,7 +190,13 @@ SampledForm SampledForm::from_masks(BitRows masks, Vector targets) {
           "there are {} masks of {} features and {} targets. Give one target for each mask.", masks.rows(),
           masks.columns(), targets.size());
   detail::Sample::Facts facts{.draws = targets.size(), .rows = targets.size()};
-  for (Index i = 0; i < facts.draws; ++i) facts.group_weights[detail::group_of(i)] += 1;
+  for (Index i = 0; i < facts.draws; ++i) {
+    facts.group_weights[detail::group_of(i)] += 1;
+    facts.group_squares[detail::group_of(i)] += targets[i] * targets[i];
+  }
+  // Where every mask is full, that is the metric: it sees the attribution's total alone.
+  const detail::TrivialMasks trivial = detail::count_trivial(masks);
+  facts.idle_rows = trivial.full == facts.rows ? 0 : trivial.most();
   return SampledForm(std::make_shared<detail::MaskSample>(std::move(masks), std::move(targets), std::move(facts)));
 }
 

@@ -83,8 +83,12 @@ QuadraticForm weighted_sum(std::span<const QuadraticForm> forms, const Vector& w
   auto [A, optimum] =
       structured && (terms.empty() || b.size() > kSmallForm) ? solve_structured(terms, b, c) : solve_dense(terms, b);
   double minimum = 0;
-  for (const Term& term : terms) minimum += term.weight * (*term.form)(optimum);
-  return solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum);
+  double rounding = 0;
+  for (const Term& term : terms) {
+    minimum += term.weight * (*term.form)(optimum);
+    rounding = std::hypot(rounding, std::sqrt(term.weight) * term.form->state().target_rounding);
+  }
+  return with_target_rounding(solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum), rounding);
 }
 
 QuadraticForm operator+(const QuadraticForm& first, const QuadraticForm& second) {

@@ -9,7 +9,8 @@ Metric completeness_metric() {
             const Vector ones = Vector::Ones(probe.features().count());
             const double total = probe.value() - probe.base_value();
             return structured_form({.columns = ones}, total * ones, total * total);
-          }};
+          },
+          .targets_are_effects = true};
 }
 
 }  // namespace incompat::detail

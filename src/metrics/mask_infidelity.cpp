@@ -1,5 +1,6 @@
 // How well the sum of an attribution over a set of features predicts the effect of removing, or of keeping, that set.
 #include "metrics/common.hpp"
+#include "metrics/effects.hpp"
 #include "sampling/mask_law.hpp"
 
 namespace incompat::detail {
@@ -67,7 +68,7 @@ SampledForm run(Probe& probe, Options& options, Effects effects) {
     spread_bernoulli(stream, sets, active, options.number("p"), kGroups);
   }
   const Vector y = effects(probe, sets);
-  if (!exact) return SampledForm::from_masks(std::move(sets), y);
+  if (!exact) return form_of_masks(std::move(sets), y, *law);
 
   GroupSums sums(d, law->mean());
   for (Index i = 0; i < count; ++i) {
@@ -107,7 +108,8 @@ Metric deletion_infidelity_metric() {
                     .options = mask_options()},
           .work = work_of_draws,
           .run = [](Probe& probe, Options& options) { return run(probe, options, of_deleting); },
-          .set_rate = set_rate};
+          .set_rate = set_rate,
+          .targets_are_effects = true};
 }
 
 Metric insertion_infidelity_metric() {
@@ -116,7 +118,8 @@ Metric insertion_infidelity_metric() {
                     .options = mask_options()},
           .work = work_of_draws,
           .run = [](Probe& probe, Options& options) { return run(probe, options, of_inserting); },
-          .set_rate = set_rate};
+          .set_rate = set_rate,
+          .targets_are_effects = true};
 }
 
 }  // namespace incompat::detail

@@ -38,7 +38,8 @@ Metric noise_infidelity_metric() {
                                 samples_option(false), matrix_option(), seed_option()},
                     .needs = {.blending = true}},
           .work = work_of_draws,
-          .run = run};
+          .run = run,
+          .targets_are_effects = true};
 }
 
 }  // namespace incompat::detail

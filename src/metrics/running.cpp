@@ -1,6 +1,7 @@
 #include "metrics/running.hpp"
 
 #include "attribution/pooling.hpp"
+#include "metrics/effects.hpp"
 #include "support/limits.hpp"
 
 namespace incompat {
@@ -24,8 +25,13 @@ Registry with_explainers(Registry registry, const ProbeOptions& options) {
 SampledMetric sample_metric(Probe& probe, const MetricChoice& metric, Index samples) {
   require_abilities(metric.entry->about, probe.abilities());
   Options options = with_draws(metric.options, samples);
-  SampledForm form = metric.entry->run(probe, options);
-  return {std::move(form), std::move(options)};
+  if (!metric.entry->targets_are_effects) {
+    SampledForm form = metric.entry->run(probe, options);
+    return {std::move(form), std::move(options)};
+  }
+  std::optional<SampledForm> form;
+  const double rounding = probe.rounding_during([&] { form = metric.entry->run(probe, options); });
+  return {with_effects_judged(probe, form.value(), rounding), std::move(options)};
 }
 
 double work_of(const Probe& probe, const MetricChoice& metric, Index samples) {

@@ -1,10 +1,67 @@
+#include <unordered_set>
+
 #include "io/npy.hpp"
 #include "metrics/common.hpp"
+#include "support/hash.hpp"
 
 namespace incompat::detail {
 namespace {
 
 using Take = Method::Take;
+
+/// The kurtosis of the maps is E|map - mean|^4 over the square of E|map - mean|^2. A network's logit gives under 2, and
+/// its probability from 9 to several hundred.
+constexpr double kLightKurtosis = 2.5;
+
+/// With this many draws, and this many for each unit of kurtosis, the rare maps have been seen often enough.
+constexpr double kLargeSample = 1000;
+constexpr double kDrawsPerKurtosis = 100;
+
+/// Follows how unevenly maps scatter, without keeping them: each is compared with the mean of those before it.
+class Scatter {
+ public:
+  void add(const Vector& map) {
+    if (count_ == 0) mean_ = map;
+    count_ += 1;
+    distances_.push_back((map - mean_).stableNorm() * std::sqrt((count_ - 1) / count_));
+    mean_ += (map - mean_) / count_;
+    repeats_ = !seen_.insert(hash_bytes(bytes_of(map.data(), map.size()))).second || repeats_;
+  }
+
+  /// A sample that has missed the rare maps looks tame, so it cannot vouch for itself. Unless it is large, what decides
+  /// is how the model can behave: a probability spans orders of magnitude, and a model without gradients may jump, as
+  /// trees do. Maps that repeat show that it does.
+  [[nodiscard]] Tails tails(bool may_jump, bool is_probability) const {
+    const double seen = kurtosis();
+    const bool all_zero = seen == 0 && mean_.isZero(0);
+    if (count_ < 2 || all_zero || count_ >= std::max(kLargeSample, kDrawsPerKurtosis * seen)) return Tails::kLight;
+    if (may_jump) return is_probability || repeats_ ? Tails::kHidden : Tails::kHeavy;
+    return is_probability || seen > kLightKurtosis ? Tails::kHeavy : Tails::kLight;
+  }
+
+ private:
+  /// 0 where all maps are equal.
+  [[nodiscard]] double kurtosis() const {
+    Eigen::ArrayXd distances = Eigen::Map<const Vector>(distances_.data(), std::ssize(distances_));
+    if (distances.maxCoeff() == 0) return 0;
+    distances /= distances.maxCoeff();
+    return (count_ - 1) * distances.pow(4).sum() / std::pow(distances.square().sum(), 2);
+  }
+
+  double count_ = 0;
+  Vector mean_;
+  std::vector<double> distances_;
+  std::unordered_set<std::uint64_t> seen_;
+  bool repeats_ = false;
+};
+
+void explain_tails(Probe& probe, Tails tails) {
+  if (tails == Tails::kLight) return;
+  probe.notice(
+      fmt::format("The minimum of sensitivity has no interval, and its pairs have {}: on this model a few rare "
+                  "noisy copies may outweigh the rest. Thousands of samples can settle that.",
+                  tails == Tails::kHeavy ? "intervals of twice the usual width" : "none either"));
+}
 
 void explain_nearby(Probe& probe, const Options& options, const MethodChoice& method, const Take& take) {
   const Index count = options.count("samples");
@@ -37,14 +94,24 @@ SampledForm run(Probe& probe, Options& options) {
   const Index d = probe.features().count();
   GroupSums sums(d, {});
   sums.rows_per_draw = d;
-  const Take take = [&](Index i, const Vector& map) { sums.cross.col(sums.count(i, map.norm())) += map; };
+  Scatter scatter;
+  const Take take = [&](Index i, const Vector& map) {
+    sums.cross.col(sums.count(i, map.norm())) += map;
+    scatter.add(map);
+  };
+  double rounding = 0;
   if (reference.method) {
-    explain_nearby(probe, options, *reference.method, take);
+    const double of_one_value = probe.rounding_during([&] { explain_nearby(probe, options, *reference.method, take); });
+    if (reference.method->entry->values_are_effects) rounding = of_one_value * std::sqrt(static_cast<double>(d));
   } else {
     read_nearby(probe, reference.file.string(), take);
   }
+  if (options.number("sigma") > 0) {
+    sums.tails = scatter.tails(!reference.method || !probe.has_gradients(), probe.target().output == "probability");
+  }
+  explain_tails(probe, sums.tails);
   const SampledForm form = with_known_matrix(structured_curvature({.diagonal = Vector::Ones(d)}, d), std::move(sums));
-  return !reference.method && form.draws() == 1 ? SampledForm(form.form()) : form;
+  return !reference.method && form.draws() == 1 ? SampledForm(form.form()) : form.with_rounding(rounding);
 }
 
 }  // namespace

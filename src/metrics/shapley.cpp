@@ -83,7 +83,8 @@ Metric shapley_metric() {
                                                      "A; auto is exact below 10 draws for each feature")),
                                 seed_option()}},
           .work = work_of_draws,
-          .run = run};
+          .run = run,
+          .targets_are_effects = true};
 }
 
 }  // namespace incompat::detail

@@ -1,7 +1,6 @@
 #include "incompat/probe/probe.hpp"
 
 #include <algorithm>
-#include <numbers>
 #include <unordered_set>
 #include <utility>
 
@@ -25,16 +24,6 @@ namespace {
 
 /// Two answers to one input that are further apart than this share differ by more than rounding.
 constexpr double kSteadyWithin = 1e-4;
-
-/// Rounded outputs stay short on this many blends, and exact ones would all do so only by a rare chance.
-constexpr Index kBlendsForRounding = 4;
-
-/// Shares from 0 to 1 that no short fraction matches: multiples of the golden ratio.
-Rows irregular_shares(Index rows, Index features) {
-  return Rows::NullaryExpr(rows, features, [features](Index row, Index feature) {
-    return std::fmod(static_cast<double>(row * features + feature + 1) * std::numbers::phi, 1.0);
-  });
-}
 
 /// A CPU is quickest while a batch's activations stay in its cache, and a GPU wants more at once.
 Index batch_for(const ProbeOptions& options, const ModelInfo& info, Index entries) {
@@ -342,16 +331,17 @@ Matrix Probe::replay(const BitRows& kept) const {
 
 void Probe::settle_rounding() const {
   if (!game().can_blend() || !shared_->gauge.wants_blends(model())) return;
+  std::vector<double> along_line;
   try {
-    game().blend_batches(irregular_shares(kBlendsForRounding, features().count()), batch(), [&](const Outputs& outputs) {
-      for (Index row = 0; row < outputs.values.rows(); ++row) shared_->read(outputs, row);
+    game().blend_batches(blends_on_a_line(features().count()), batch(), [&](const Outputs& outputs) {
+      for (Index row = 0; row < outputs.values.rows(); ++row) along_line.push_back(shared_->read(outputs, row)[0]);
       shared_->worked(outputs.values.rows(), false);
     });
-    shared_->gauge.tried_blends(true);
   } catch (const InvalidInput&) {
     // A model of whole numbers, such as token ids, may refuse a blend. Nobody asked for one, so that is no error.
-    shared_->gauge.tried_blends(false);
+    along_line.clear();
   }
+  shared_->gauge.tried_blends(along_line);
 }
 
 double Probe::rounding(Reading reading) const {

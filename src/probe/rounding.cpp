@@ -1,7 +1,9 @@
 #include "probe/rounding.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 namespace incompat::detail {
 namespace {
@@ -25,6 +27,28 @@ constexpr double kHarmlessShare = 1.0 / 4096;
 /// in float32, and rounded once.
 constexpr double kPlacesLostInSums = 4;
 
+/// The line's step moves a float32 by a thousand last places, and its whole length seldom crosses a tree's threshold.
+constexpr Index kPointsOnLine = 16;
+constexpr double kStepOnLine = 1.0 / 16384;
+
+/// Outputs whose range is less than this share of their level could be a constant with noise, in float32 or longer.
+constexpr double kNearlyConstant = 1.0 / 4096;
+
+/// The error is taken as this many standard deviations of the measured noise, since so few points give that roughly.
+constexpr double kDeviationsInError = 3;
+
+/// The standard deviation of the noise in values that would otherwise lie on a line. A second difference has 6 times
+/// its variance. The two largest are left out, since one true jump would make both.
+double noise_along(const std::vector<double>& values) {
+  std::vector<double> bends;
+  for (std::size_t i = 2; i < values.size(); ++i) {
+    bends.push_back(std::abs((values[i] - values[i - 1]) - (values[i - 1] - values[i - 2])));
+  }
+  std::ranges::sort(bends);
+  const Index kept = std::ssize(bends) - 2;
+  return kept > 0 ? Eigen::Map<const Vector>(bends.data(), kept).stableNorm() / std::sqrt(6 * kept) : 0;
+}
+
 /// The gap between neighbouring numbers of this size in a type.
 double last_place(double size, int bits) { return size > 0 ? std::ldexp(1.0, std::ilogb(size) + 1 - bits) : 0; }
 
@@ -36,6 +60,13 @@ std::optional<int> declared_bits(const ModelInfo& model) {
 }
 
 }  // namespace
+
+Rows blends_on_a_line(Index features) {
+  return Rows::NullaryExpr(kPointsOnLine, features, [](Index point, Index feature) {
+    const double irregular = std::fmod(static_cast<double>(feature + 1) * std::numbers::phi, 1.0);
+    return (0.25 + irregular / 2) * (1 + kStepOnLine * static_cast<double>(point));
+  });
+}
 
 void BitsSeen::add(double number) {
   low_ = is_empty_ ? number : std::min(low_, number);
@@ -76,15 +107,17 @@ double BitsSeen::error(const Evidence& evidence) const {
   // What is left when larger numbers cancel is as coarse as they were.
   const bool cancelled = lowest_place_ <= kCoarsestCancelledPlace && 2 * span() >= bits;
   if (cancelled) step = std::max(step, std::ldexp(1.0, lowest_place_));
-  return bits < kFloat32Bits ? step / 2 : step + kPlacesLostInSums * last_place(range, bits);
+  if (bits < kFloat32Bits) return step / 2;
+  // A level costs float32 digits that effects may need, and float64 has digits to spare.
+  return step / 2 + kPlacesLostInSums * last_place(bits == kFloat32Bits ? range : largest(), bits);
 }
 
 bool BitsSeen::is_ambiguous(const Evidence& evidence) const {
   const double range = high_ - low_;
   if (evidence.declared_bits || range == 0) return false;
-  // Fractions that fill a long type are rounded beyond doubt.
-  if (lowest_place_ < 0 && (most_bits_ == kFloat32Bits || most_bits_ == kFloat64Bits)) return false;
-  return error({.declared_bits = {}, .blended = true}) > kHarmlessShare * range;
+  const Evidence with_blends{.declared_bits = {}, .blended = true};
+  return bits_of_type(with_blends) < kFloat32Bits || error(with_blends) > kHarmlessShare * range ||
+         range < kNearlyConstant * largest();
 }
 
 void RoundingGauge::add(const Readout& readout, const Outputs& outputs, Index row, const Readings& readings) {
@@ -112,9 +145,10 @@ bool RoundingGauge::wants_blends(const ModelInfo& model) const {
   return !tried_blends_ && own_.is_ambiguous(evidence_from(model));
 }
 
-void RoundingGauge::tried_blends(bool succeeded) {
+void RoundingGauge::tried_blends(const std::vector<double>& along_line) {
   tried_blends_ = true;
-  blended_ = succeeded;
+  blended_ = !along_line.empty();
+  measured_noise_ = noise_along(along_line);
 }
 
 double RoundingGauge::largest_error(const ModelInfo& model, const Readout& readout, Reading reading) const {
@@ -126,7 +160,8 @@ double RoundingGauge::largest_error(const ModelInfo& model, const Readout& reado
 Vector RoundingGauge::errors_in(const ModelInfo& model, const Readout& readout, Reading reading,
                                 const Vector& values) const {
   const BitsSeen::Evidence evidence = evidence_from(model);
-  const double error = own_.error(evidence);
+  const double error =
+      std::max(own_.error(evidence), readout.is_detection() ? 0 : kDeviationsInError * measured_noise_);
   if (readout.has_link() && readout.position_of(reading) == 1) {
     // We take the softmax in double precision, and its slope p (1 - p) passes the logits' error on.
     const Eigen::ArrayXd p = values;

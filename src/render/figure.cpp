@@ -14,9 +14,13 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
 
+constexpr double kWidth = 740;
 constexpr double kSide = 300;
 constexpr double kMargin = 16;
 constexpr double kTop = 40;
+
+constexpr double kFontSize = 12;
+constexpr double kTitleSize = 15;
 
 using Colour = Eigen::Array3d;
 
@@ -55,6 +59,22 @@ std::string label_at(double x, double y, const std::string& text, std::string_vi
   return fmt::format(R"(<text x="{}" y="{}" text-anchor="{}">{}</text>)", x, y, anchor, escape_markup(text));
 }
 
+/// A bound on the width of a text in the usual sans-serif fonts, since the viewer chooses which.
+double width_of(const std::string& text, double font_size) {
+  constexpr std::string_view kWide = "@%MWmw";
+  double ems = 0;
+  for (const unsigned char byte : as_utf8(text)) {
+    if (byte >= 0xE0 || kWide.find(static_cast<char>(byte)) != std::string_view::npos) {
+      ems += 1.05;  // the first byte of three or four: Chinese, Japanese and Korean are square
+    } else if (byte >= 0xC0 || (byte >= 'A' && byte <= 'Z')) {
+      ems += 0.8;
+    } else if (byte < 0x80) {
+      ems += 0.64;
+    }
+  }
+  return std::ceil(ems * font_size);
+}
+
 std::string colour_bar(double x, double height, double largest, bool has_negatives) {
   const double low = has_negatives ? -largest : 0;
   return image_at(x, 14, height, coloured_png(Vector::LinSpaced(448, largest, low), largest)) +
@@ -81,6 +101,7 @@ std::string interaction_lines(const Attribution& attribution, double width, doub
 struct Drawing {
   std::string svg;
   double height;
+  double width = kWidth;
 };
 
 Drawing heat_map(const Probe& probe, const Canvas& canvas, const Attribution& attribution) {
@@ -105,7 +126,8 @@ Drawing heat_map(const Probe& probe, const Canvas& canvas, const Attribution& at
 Drawing bars(const Probe& probe, const Vector& values) {
   constexpr std::size_t kMostBars = 40;
   constexpr double kRow = 18;
-  constexpr double kZero = 440;
+  constexpr double kLongestBar = 200;
+  constexpr double kLeastNamesEnd = 230;
   std::vector<Index> shown(values.size());
   std::iota(shown.begin(), shown.end(), 0);
   std::ranges::stable_sort(shown, std::greater{}, [&](Index i) { return std::abs(values[i]); });
@@ -113,15 +135,21 @@ Drawing bars(const Probe& probe, const Vector& values) {
   std::ranges::sort(shown);
   const auto& names = probe.input().entry_names;
   const double largest = values.isZero(0) ? 1 : values.cwiseAbs().maxCoeff();
-  Drawing drawing{"", 0};
+  const auto name_of = [&](Index i) {
+    return std::ssize(names) == values.size() ? names[i] : fmt::format("feature {}", i);
+  };
+  // The picture grows with the longest name, since names often differ only at one end.
+  double names_end = kLeastNamesEnd;
+  for (const Index i : shown) names_end = std::max(names_end, kMargin + width_of(name_of(i), kFontSize));
+  const double zero = names_end + 10 + kLongestBar;
+  Drawing drawing{.svg = "", .height = 0, .width = kWidth + names_end - kLeastNamesEnd};
   for (const Index i : shown) {
     const double y = kTop + std::exchange(drawing.height, drawing.height + kRow);
-    const double length = 200 * values[i] / largest;
-    drawing.svg +=
-        label_at(230, y + 12, std::ssize(names) == values.size() ? names[i] : fmt::format("feature {}", i), "end") +
-        fmt::format(R"(<rect x="{}" y="{}" width="{}" height="14" fill="{}"/>)", kZero + std::min(0.0, length), y,
-                    std::abs(length), css_of(length < 0 ? -0.8 : 0.7)) +
-        label_at(720, y + 12, fmt::format("{:.3g}", values[i]), "end");
+    const double length = kLongestBar * values[i] / largest;
+    drawing.svg += label_at(names_end, y + 12, name_of(i), "end") +
+                   fmt::format(R"(<rect x="{}" y="{}" width="{}" height="14" fill="{}"/>)",
+                               zero + std::min(0.0, length), y, std::abs(length), css_of(length < 0 ? -0.8 : 0.7)) +
+                   label_at(drawing.width - 20, y + 12, fmt::format("{:.3g}", values[i]), "end");
   }
   if (std::ssize(shown) < values.size()) {
     drawing.height += kRow;
@@ -140,10 +168,11 @@ std::string figure(const Probe& probe, const Attribution& attribution, const std
   const bool has_plane = canvas.kind() == Canvas::Kind::kRaster || canvas.kind() == Canvas::Kind::kSegments;
   const Drawing drawing = has_plane ? heat_map(probe, canvas, attribution) : bars(probe, attribution.values);
   return fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="740" height="{0}" viewBox="0 0 740 {0}" font-family="sans-serif" )"
-      R"(font-size="12"><rect width="100%" height="100%" fill="#fff"/><g font-size="15">{1}</g>{2}</svg>)"
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{3}" height="{0}" viewBox="0 0 {3} {0}" font-family="sans-serif" )"
+      R"(font-size="{4}"><rect width="100%" height="100%" fill="#fff"/><g font-size="{5}">{1}</g>{2}</svg>)"
       "\n",
-      kTop + drawing.height + kMargin, label_at(kMargin, 24, title), drawing.svg);
+      kTop + drawing.height + kMargin, label_at(kMargin, 24, title), drawing.svg,
+      std::max(drawing.width, 2 * kMargin + width_of(title, kTitleSize)), kFontSize, kTitleSize);
 }
 
 }  // namespace incompat

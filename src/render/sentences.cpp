@@ -10,8 +10,8 @@ std::string short_number(double value) {
   return std::abs(value) < 0.0005 ? fmt::format("{:.1g}", value) : fmt::format("{:.3f}", value);
 }
 
-std::string with_interval(const std::optional<Estimate>& estimate, double plain) {
-  if (!estimate) return short_number(plain);
+std::string with_interval(const Finding& finding, const std::optional<Estimate>& estimate, double plain) {
+  if (!estimate) return finding.index ? "undefined (the draws cannot tell its gain from 0)" : short_number(plain);
   return fmt::format("{} (95%: {} to {})", short_number(estimate->value), short_number(estimate->low),
                      short_number(estimate->high));
 }
@@ -28,12 +28,27 @@ std::string settings_text(const MeasuredMetric& metric) {
   return fmt::format("{} ({})", metric.name, fmt::join(parts, ", "));
 }
 
+std::string_view doubt_about(const Incompatibility& pair) {
+  if (pair.converged) return "";
+  if (pair.solver == Solver::kIterative) return " The solver did not converge, so these are upper bounds.";
+  return " These are rough: the two forms together are too ill-conditioned for double precision. Put their features in "
+         "like units.";
+}
+
 std::string sentence_for(const Finding& finding, const std::array<std::string, 2>& names) {
   const std::string size = fmt::format(
-      "Relative index {}, pattern index {}.{}", with_interval(finding.relative_index, finding.plain.relative_index),
-      with_interval(finding.pattern_index, finding.plain.pattern_index),
-      finding.plain.converged ? "" : " The solver did not converge, so these are upper bounds.");
-  if (finding.underdetermined || (finding.verdict == Verdict::kTooFewDraws && !finding.index)) {
+      "Relative index {}, pattern index {}.{}{}",
+      with_interval(finding, finding.relative_index, finding.plain.relative_index),
+      with_interval(finding, finding.pattern_index, finding.plain.pattern_index),
+      finding.intervals_withheld ? " These have no interval, since rare draws that were missed could outweigh the rest."
+                                 : "",
+      doubt_about(finding.plain));
+  const bool was_assessed = finding.index || finding.intervals_withheld;
+  if (finding.starved) {
+    return "Too few draws count: nearly every mask was empty or left the output as it was, so the index says nothing. "
+           "Draw more, or change more features in each draw.";
+  }
+  if (finding.underdetermined || (finding.verdict == Verdict::kTooFewDraws && !was_assessed)) {
     return "There are too few draws for so many features: an attribution can fit their noise, so the index says "
            "nothing. Draw at least five for each feature.";
   }
@@ -41,8 +56,10 @@ std::string sentence_for(const Finding& finding, const std::array<std::string, 2
     return fmt::format("The draws neither show a conflict that matters nor rule one out. {}", size);
   }
   if (finding.verdict == Verdict::kNoneDetected) {
-    return finding.index ? fmt::format("As far as the draws can tell, one attribution is best for both. {}", size)
-                         : "One attribution is best for both.";
+    if (finding.within_rounding)
+      return "One attribution is best for both, to within the rounding of the model's outputs.";
+    return was_assessed ? fmt::format("As far as the draws can tell, one attribution is best for both. {}", size)
+                        : fmt::format("One attribution is best for both.{}", doubt_about(finding.plain));
   }
   if (finding.verdict == Verdict::kNegligible) return fmt::format("One attribution is nearly best for both. {}", size);
   std::string text;

@@ -46,7 +46,7 @@ std::string sweep_of(const InputResult& result) {
     for (std::size_t i = 0; i < step.pairs.size(); ++i) {
       const PairIndices& pair = step.pairs[i];
       const bool too_few = pair.verdict == Verdict::kTooFewDraws;
-      rows.at(i + 1).push_back(too_few ? "too few" : number(corrected(pair.pattern_index, pair.pattern_estimate)));
+      rows.at(i + 1).push_back(too_few ? "too few" : number(pair.corrected_pattern_index()));
     }
   }
   return "\nPattern index at other settings\n" + table(rows, 2);

@@ -37,7 +37,8 @@ PairIndices indices_of(const FormSet& forms, const AssessedPair& pair) {
           .relative_estimate = finding.relative_index,
           .pattern_estimate = finding.pattern_index,
           .corrected_gain_kept = finding.gain_kept,
-          .underdetermined = finding.underdetermined};
+          .underdetermined = finding.underdetermined,
+          .level_share = finding.plain.level_share};
 }
 
 /// mu / (1 - mu) is how much more the first metric cares, so 2/3 is where it cares twice as much.

@@ -18,7 +18,8 @@ std::vector<double> widest_intervals(const FormSet& forms) {
   std::vector<double> widest(forms.metrics.size(), 0);
   for (const auto& [first, second, finding] : forms.pairs) {
     double width = finding.relative_index ? finding.relative_index->high - finding.relative_index->low : 0;
-    if (finding.underdetermined || (!finding.index && finding.verdict == Verdict::kTooFewDraws)) width = kNoInterval;
+    if (finding.underdetermined || (!finding.relative_index && finding.verdict == Verdict::kTooFewDraws))
+      width = kNoInterval;
     for (const std::size_t i : {first, second}) widest[i] = std::max(widest[i], width);
   }
   return widest;

@@ -17,7 +17,20 @@ const Item& named(const std::vector<Item>& items, const std::string Item::* name
   detail::refuse("there is no {} '{}'. Use one of: {}.", kind, wanted, fmt::join(names, ", "));
 }
 
+std::optional<double> corrected_ratio(const PairIndices& pair, double plain, const std::optional<Estimate>& estimate) {
+  if (pair.underdetermined || (pair.estimate && !estimate)) return std::nullopt;
+  return estimate ? estimate->value : plain;
+}
+
 }  // namespace
+
+std::optional<double> PairIndices::corrected_relative_index() const {
+  return corrected_ratio(*this, relative_index, relative_estimate);
+}
+
+std::optional<double> PairIndices::corrected_pattern_index() const {
+  return corrected_ratio(*this, pattern_index, pattern_estimate);
+}
 
 const MethodScore& MethodResult::score(std::string_view wanted) const {
   return named(scores, &MethodScore::name, wanted, "metric or score");

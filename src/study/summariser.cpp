@@ -42,7 +42,9 @@ struct Observation {
 
 Statistics statistics_of(const std::vector<Observation>& observations, const IndexValue PairRow::* which) {
   std::vector<double> values;
-  for (const Observation& one : observations) values.push_back((one.pair->*which).value);
+  for (const Observation& one : observations) {
+    if (const auto& value = (one.pair->*which).value) values.push_back(*value);
+  }
   Statistics result = statistics_of(std::move(values));
   if (observations.size() != 1) return result;
   if (const auto& own = (observations[0].pair->*which).estimate) {
@@ -71,6 +73,7 @@ PairSummary summary_of(const PairRow& names, const std::vector<InputRow>& rows) 
   for (const auto& [target, members] : classes) {
     summary.by_class.push_back({target, members[0].input->label, statistics_of(members, &PairRow::relative_index)});
   }
+  std::erase_if(usable, [](const Observation& one) { return !one.pair->relative_index.value; });
   std::ranges::stable_sort(usable, std::greater{},
                            [](const Observation& one) { return one.pair->relative_index.value; });
   for (std::size_t i = 0; i < std::min(kExtremes, usable.size()); ++i) {
@@ -98,9 +101,13 @@ void Summariser::add(const InputResult& result) {
     row.label = result.subject->target.label;
   }
   for (const PairResult& pair : result.pairs) {
-    row.pairs.push_back({pair.first, pair.second, pair.verdict, pair.underdetermined,
-                         value_of(pair.index, pair.estimate), value_of(pair.relative_index, pair.relative_estimate),
-                         value_of(pair.pattern_index, pair.pattern_estimate)});
+    row.pairs.push_back({pair.first,
+                         pair.second,
+                         pair.verdict,
+                         pair.underdetermined,
+                         value_of(pair.index, pair.estimate),
+                         {pair.corrected_relative_index(), pair.relative_estimate},
+                         {pair.corrected_pattern_index(), pair.pattern_estimate}});
   }
 }
 

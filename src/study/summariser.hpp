@@ -10,7 +10,7 @@ namespace incompat::detail {
 /// An index on one input: corrected, with its interval, where it was sampled. It is not clipped at 0, which would bias
 /// a mean.
 struct IndexValue {
-  double value = 0;
+  std::optional<double> value{};  ///< empty where the draws leave it undefined
   std::optional<Estimate> estimate{};
 };
 

@@ -139,8 +139,15 @@ std::string base64(std::string_view bytes) {
 }
 
 std::string escape_markup(std::string_view text) {
+  std::string allowed = printable(text);
+  // Besides the control characters, XML forbids these two, even as references.
+  for (const std::string_view forbidden : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
+    for (auto at = allowed.find(forbidden); at != std::string::npos; at = allowed.find(forbidden, at)) {
+      allowed.replace(at, forbidden.size(), "?");
+    }
+  }
   std::string result;
-  for (const char letter : printable(text)) {
+  for (const char letter : allowed) {
     if (std::string_view("<>&\"'").find(letter) == std::string_view::npos) {
       result += letter;
     } else {

@@ -27,7 +27,7 @@ namespace incompat::detail {
 
 [[nodiscard]] std::string base64(std::string_view bytes);
 
-/// Text that stays text inside HTML or SVG, attributes included.
+/// Text that stays text inside HTML or SVG, attributes included. What XML forbids becomes a question mark.
 [[nodiscard]] std::string escape_markup(std::string_view text);
 
 /// Text without the control characters that a terminal would obey.

@@ -121,6 +121,13 @@ def test_names_stay_text_in_a_table_and_in_what_is_saved(browser):
     assert r'\textgreater{}\&"\_\%\$ &' in page.save("methods as LaTeX")
 
 
+def test_a_saved_picture_is_well_formed_whatever_the_names(browser):
+    names = ["a\ufffeb\x1bc", "systolic blood pressure at the first visit, seated", "mass"]
+    incompat.report(lambda x: x.sum(1) ** 2, [1.0, 2, 3], feature_names=names, out="out")
+    saved = ElementTree.fromstring(Page(browser, "out").save("Where the metrics conflict as SVG"))
+    assert {"a?b?c", names[1]} <= set(saved.itertext())
+
+
 def test_degenerate_attributions_are_drawn(browser):
     maps = {"zero": np.zeros(49), "constant": np.ones(49), "negative": -np.arange(49), "tiny": 1e-8 * np.arange(49)}
     incompat.report(

@@ -1,4 +1,4 @@
-"""How often the 95% intervals hold the truth, on models whose forms are known exactly."""
+"""How often the 95% intervals hold the truth: on a model whose forms are known exactly, and on trained ones."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 import scipy.stats
 
 import incompat
+import trained
 
 RATE = 0.2
 
@@ -72,10 +73,9 @@ def is_too_low(coverage: float, runs: int) -> bool:
     return bool(scipy.stats.binom.cdf(round(coverage * runs), runs, 0.9) < 0.025)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
-    runs, failed = parser.parse_args().runs, False
+def on_pairwise(runs: int) -> bool:
+    """Prints the table, and returns whether a promise was broken."""
+    failed = False
     print("| d | draws | runs | index | relative index | minimum | false conflicts |\n|---|---|---|---|---|---|---|")
     for d, draws, count in [*((d, k * d, runs) for d in (12, 49, 196) for k in (5, 20)), (10_000, 4096, runs // 4)]:
         result = simulate(d, draws, count)
@@ -85,7 +85,44 @@ def main() -> int:
         if draws == 5 * d:
             del result["minimum"]  # promised from 20 draws for each feature
         failed |= conflicts > 0.07 or any(is_too_low(coverage, count) for coverage, _ in result.values())
-    return int(failed)
+    return failed
+
+
+def span(coverages: list[float]) -> str:
+    ends = dict.fromkeys(f"{end(coverages):.0%}" for end in (min, max) if coverages)
+    return " to ".join(ends) or "no interval"
+
+
+def on_trained_masks(runs: int) -> bool:
+    print("| model | draws for each feature | index | relative index | minimum |\n|---|---|---|---|---|")
+    for name, cases in trained.cases().items():
+        tables = [trained.Table(case.probe(0)) for case in cases]
+        for per_feature in (5, 20):
+            found = [trained.coverage_of_masks(table, per_feature, runs) for table in tables]
+            cells = " | ".join(span([one[key] for one in found if key in one]) for key in trained.STATISTICS)
+            print(f"| {name} | {per_feature} | {cells} |", flush=True)
+    return False  # these are stated, and not promised
+
+
+def on_trained_sensitivity(runs: int) -> bool:
+    failed = False
+    print("| model | index | relative index | minimum |\n|---|---|---|---|")
+    for name, cases in trained.cases().items():
+        found = [trained.coverage_of_sensitivity(case, runs) for case in cases]
+        cells = " | ".join(span([one[key] for one in found if key in one]) for key in trained.STATISTICS)
+        print(f"| {name} | {cells} |", flush=True)
+        failed |= any(is_too_low(coverage, runs) for one in found for coverage in one.values())
+    return failed
+
+
+def main() -> int:
+    tables = {"pairwise": on_pairwise, "masks": on_trained_masks, "sensitivity": on_trained_sensitivity}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--table", choices=list(tables), help="only this one")
+    given = parser.parse_args()
+    failures = [table(given.runs) for name, table in tables.items() if given.table in (None, name)]
+    return int(any(failures))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,9 @@ struct FindingOptions {
 struct Finding {
   Incompatibility plain;
 
-  /// Empty when nothing was sampled, or when a form's draws fill a single group.
+  /// Empty when nothing was sampled, when a form's draws fill a single group, or when they are withheld. Where `index`
+  /// is given, a ratio that is empty is undefined: the draws cannot tell the gain that it divides by from 0, and its
+  /// plain value is noise.
   std::optional<Estimate> index{};
   std::optional<Estimate> relative_index{};
   std::optional<Estimate> pattern_index{};
@@ -63,10 +65,15 @@ struct Finding {
   Vector feature_map{};
   bool map_from_halves = false;
   bool pictures_are_noise = false;  ///< the bias exceeds what is left after removing it
+
+  bool starved = false;             ///< underdetermined because few draws count, and not for their number
+  bool within_rounding = false;     ///< the rounding of the model's outputs could cause all of the conflict
+  bool intervals_withheld = false;  ///< rare draws that the sample lacks could outweigh all that it has
 };
 
 [[nodiscard]] Finding assess(const SampledForm& first, const SampledForm& second, const FindingOptions& options = {});
 
+/// Empty for an exact form, for draws in a single group, and for draws with tails so heavy that no interval would hold.
 [[nodiscard]] std::optional<Estimate> estimate_minimum(const SampledForm& form);
 
 }  // namespace incompat

@@ -55,7 +55,7 @@ class Incompatibility {
  public:
   double index = 0;
   double relative_index = 0;  ///< in [0, 1], and free of both metrics' units
-  double pattern_index = 0;   ///< the same, ignoring the attribution's level
+  double pattern_index = 0;   ///< the same, ignoring the attribution's level but not its amplitude
 
   /// The share of the second metric's gain that the first's optimum keeps, then the reverse. Empty where the gain is
   /// 0, and where an iteration cannot find which of a singular form's optima is best for the other.
@@ -68,8 +68,15 @@ class Incompatibility {
   Vector feature_map;    ///< signed, and sums to the index
 
   Solver solver = Solver::kDense;
-  bool converged = true;        ///< whether the indices have settled; if not, they are upper bounds
+
+  /// Whether the indices can be trusted. If an iteration did not settle, they are upper bounds. If the pair is too
+  /// ill-conditioned for double precision, as when the features' units differ widely between its forms, they are rough.
+  bool converged = true;
   bool modes_converged = true;  ///< whether every mode that was sought passed its residual check
+
+  /// The part of the index that goes when each form may add its own constant to the attribution. Near 1, the metrics
+  /// differ on the attribution's total, and not on where it goes. Empty when the index is 0, or only rounding.
+  std::optional<double> level_share{};
 
   [[nodiscard]] Vector mode_vector(Index mode) const;
 

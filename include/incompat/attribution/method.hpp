@@ -55,6 +55,8 @@ struct Method {
 
   /// The attribution at each of a series of other inputs. Only a method that can batch those needs to give this.
   std::function<void(Probe&, const Options&, Index count, const Probe::Fill&, const Take&)> run_nearby{};
+
+  bool values_are_effects = false;  ///< they are differences of the model's outputs, and so carry their rounding
 };
 
 /// An entry with values for its options: what a user's text means, once it has been parsed.

@@ -48,16 +48,26 @@ class SampledForm {
   /// Whether A is a sample mean too. Otherwise it is exact, and at most b and c are sampled.
   [[nodiscard]] bool has_sampled_matrix() const;
 
-  /// Whether A was sampled from fewer than five rows for each feature, so that the optimum fits noise.
+  /// Whether the draws are too few to fix the optimum: A was sampled from fewer than five rows for each feature, or the
+  /// form is starved.
   [[nodiscard]] bool underdetermined() const;
+
+  /// Whether too few of the draws count, however many there are: most rows are empty, or hardly any moved the model.
+  [[nodiscard]] bool starved() const;
+
+  /// The same form, with word that rounding has put an error of about this size into each draw's target, as
+  /// Probe::rounding gives it. A conflict that such errors could cause is then not detected.
+  [[nodiscard]] SampledForm with_rounding(double error) const;
 
   /// For the library's own use.
   explicit SampledForm(std::shared_ptr<const detail::Sample> sample);
   [[nodiscard]] const detail::Sample* sample() const { return sample_.get(); }
+  [[nodiscard]] SampledForm marked_starved() const;
 
  private:
   std::shared_ptr<const detail::Sample> sample_;
   QuadraticForm form_;
+  bool marked_starved_ = false;
 };
 
 /// Reads a .npz or .json file with A, b and c, or with rows G, targets y and optional weights w.

@@ -21,6 +21,10 @@ struct Metric {
 
   /// Makes it remove each feature with this chance. A sweep over p repeats the metrics that have this.
   std::function<void(Options&, const OptionValue& rate)> set_rate{};
+
+  /// Each draw's target is a change in the model's output. The form then carries the outputs' rounding, and is starved
+  /// if hardly any draw had an effect.
+  bool targets_are_effects = false;
 };
 
 using MetricChoice = Choice<Metric>;

@@ -117,8 +117,8 @@ class Probe {
   [[nodiscard]] bool is_steady() const;
 
   /// The absolute size of the rounding error in one value, judged from the values read so far. Two values closer than a
-  /// small multiple of it cannot be told apart. Where so few bits vary that the outputs could be exact or rounded, four
-  /// passes on partly kept features settle which, once.
+  /// small multiple of it cannot be told apart. Where so few bits vary that they do not show it, 16 passes on partly
+  /// kept features settle it, once.
   [[nodiscard]] double rounding(Reading reading = Reading::kChosen) const;
 
   /// The root mean square of that error over these values. A probability near 0 has much less than one near 1/2.

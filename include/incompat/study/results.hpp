@@ -30,7 +30,7 @@ struct Subject {
 struct MetricResult {
   std::string name;
   double minimum = 0;
-  std::optional<Estimate> minimum_estimate{};  ///< empty for an exact form
+  std::optional<Estimate> minimum_estimate{};  ///< empty for an exact form, and as estimate_minimum says
   std::optional<Index> rank{};                 ///< empty where an iteration does not reveal it
   double score_of_zero = 0;                    ///< of the attribution that is 0 everywhere
   double gain = 0;                             ///< that score minus the minimum
@@ -50,7 +50,8 @@ struct PairIndices {
   double pattern_index = 0;
   std::array<std::optional<double>, 2> gain_kept{};
 
-  /// The same three without their sampling bias; empty when nothing was sampled.
+  /// The same three without their sampling bias; empty when nothing was sampled. Beside an `estimate`, an empty
+  /// ratio is undefined.
   std::optional<Estimate> estimate{};
   std::optional<Estimate> relative_estimate{};
   std::optional<Estimate> pattern_estimate{};
@@ -59,6 +60,12 @@ struct PairIndices {
   bool underdetermined = false;  ///< an attribution can fit the draws' noise, so the indices say nothing
   std::string finding{};         ///< all that, in words
   std::string holds_for{};       ///< the settings that it depends on, in words
+
+  std::optional<double> level_share{};
+
+  /// The number to show: the estimate, or the plain value of exact forms. Empty where the draws leave it undefined.
+  [[nodiscard]] std::optional<double> corrected_relative_index() const;
+  [[nodiscard]] std::optional<double> corrected_pattern_index() const;
 };
 
 /// A band of modes. Its picture is empty where there are many bands and this one is slight.

@@ -55,10 +55,13 @@ function drawing(width, height, ...children) {
 
 const label = (x, y, text, anchor = "start", more = {}) => svg("text", { x, y, "text-anchor": anchor, ...more }, text);
 
+/** XML forbids these even as references, and a browser writes them out all the same. */
+const NOT_IN_XML = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
+
 /** A titled drawing, which `show` replaces. */
 function figure(title, first, ...below) {
   const holder = html("div");
-  const text = () => new XMLSerializer().serializeToString(holder.firstChild);
+  const text = () => new XMLSerializer().serializeToString(holder.firstChild).replace(NOT_IN_XML, "?");
   const node = html("figure", {},
     html("figcaption", {}, html("span", {}, title), saveButton("SVG", title, "svg", "image/svg+xml", text)), holder, below);
   node.show = (next) => fill(holder, filled(next, { "aria-label": title }, []));

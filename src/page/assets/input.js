@@ -1,7 +1,9 @@
 // Everything about one input.
 
-const relativeOf = (pair) => (pair.underdetermined ? null : pair.relative_estimate?.value ?? pair.relative_index);
-const patternOf = (pair) => (pair.underdetermined ? null : pair.pattern_estimate?.value ?? pair.pattern_index);
+/** A sampled pair's ratio is undefined where it has no estimate. */
+const ratioOf = (pair, estimate, plain) => (pair.underdetermined ? null : pair.estimate ? estimate?.value ?? null : plain);
+const relativeOf = (pair) => ratioOf(pair, pair.relative_estimate, pair.relative_index);
+const patternOf = (pair) => ratioOf(pair, pair.pattern_estimate, pair.pattern_index);
 const VERDICTS = ["conflict", "too few draws", "negligible conflict", "none detected"];
 
 /** The positions of the pairs, the gravest first. */

@@ -92,7 +92,7 @@ function bars(view, picture, { side = 300 }) {
   const active = view.active && unpacked(view.active).values;
   const most = side < 300 ? 12 : 32;
   const shown = [...values.keys()].sort((i, j) => Math.abs(values[j]) - Math.abs(values[i])).slice(0, most).sort((i, j) => i - j);
-  const names = shown.map((i) => shortened(view.names?.[i] ?? `feature ${i}`, 24));
+  const names = shown.map((i) => shortened(view.names?.[i] ?? `feature ${i}`, side < 300 ? 24 : 80));
   const left = 12 + 7 * largest(names.map((name) => name.length));
   const room = side < 300 ? 110 : 300;
   const [low, high] = [Math.min(0, smallest(values)), Math.max(0, largest(values))];

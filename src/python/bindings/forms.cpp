@@ -39,7 +39,8 @@ nb::class_<Struct> plain_class(nb::module_& module, const char* name, const char
 using SampledFields =
     Fields<&Finding::index, &Finding::relative_index, &Finding::pattern_index, &Finding::gain_kept,
            &Finding::underdetermined, &Finding::verdict, &Finding::bands, &Finding::corrected_contributions,
-           &Finding::frontier, &Finding::feature_map, &Finding::map_from_halves, &Finding::pictures_are_noise>;
+           &Finding::frontier, &Finding::feature_map, &Finding::map_from_halves, &Finding::pictures_are_noise,
+           &Finding::starved, &Finding::within_rounding, &Finding::intervals_withheld>;
 
 /// The least that a snapshot needs to rebuild the plain form: no draws, unless its matrix is a product with them.
 SampledForm without_spare_draws(const SampledForm& form) {
@@ -101,6 +102,7 @@ void bind_form(nb::module_& module) {
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("without_spare_draws", without_spare_draws)
+      .def("with_rounding", &SampledForm::with_rounding)
       .def_static(
           "sum",
           [](const std::vector<SampledForm>& forms, const Vector& weights) -> SampledForm {
@@ -184,14 +186,17 @@ void bind_finding(nb::module_& module) {
           "index", [](const Finding& self) { return self.plain.index; }, "min(Q1 + Q2) - min Q1 - min Q2, uncorrected")
       .def_prop_ro("relative_index", [](const Finding& self) { return self.plain.relative_index; })
       .def_prop_ro("pattern_index", [](const Finding& self) { return self.plain.pattern_index; })
+      .def_prop_ro(
+          "level_share", [](const Finding& self) { return self.plain.level_share; },
+          "the part of the index that is about the attribution's total; None when the index is 0")
       .def_prop_ro("gain_kept", [](const Finding& self) { return self.plain.gain_kept; })
       .def_prop_ro("modes", [](const Finding& self) { return self.plain.modes; })
       .def_prop_ro("remainder", [](const Finding& self) { return self.plain.remainder; })
       .def_prop_ro("converged", [](const Finding& self) { return self.plain.converged && self.plain.modes_converged; })
       .def_prop_ro("verdict", [](const Finding& self) { return to_string(self.verdict); })
-      .def_ro("estimate", &Finding::index, "of the index; None when nothing was sampled")
-      .def_ro("relative_estimate", &Finding::relative_index)
-      .def_ro("pattern_estimate", &Finding::pattern_index)
+      .def_ro("estimate", &Finding::index, "of the index; None when nothing was sampled, or as a probe's notice says")
+      .def_ro("relative_estimate", &Finding::relative_index, "None too where the draws leave it undefined")
+      .def_ro("pattern_estimate", &Finding::pattern_index, "None too where the draws leave it undefined")
       .def_ro("underdetermined", &Finding::underdetermined)
       .def_ro("feature_map", &Finding::feature_map)
       .def_ro("bands", &Finding::bands)
@@ -202,8 +207,9 @@ void bind_finding(nb::module_& module) {
           "best_attribution", [](const Finding& self, double weight) { return self.plain.best_attribution(weight); },
           "weight"_a, "The minimiser of weight * Q1 + (1 - weight) * Q2.")
       .def("__repr__", [](const Finding& self) {
-        return fmt::format("Incompatibility({}, index={:.4g}, relative_index={:.4g})", to_string(self.verdict),
-                           self.plain.index, self.plain.relative_index);
+        return fmt::format("Incompatibility({}, index={:.4g}, relative_index={:.4g}{})", to_string(self.verdict),
+                           self.plain.index, self.plain.relative_index,
+                           self.plain.converged ? "" : ", converged=False");
       });
   module.def("restore_finding", [](const SampledForm& first, const SampledForm& second, const nb::tuple& fields) {
     Finding finding = [&] {

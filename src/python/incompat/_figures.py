@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import io
+import re
+import textwrap
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -17,9 +19,14 @@ Json = dict[str, Any]
 BLUE, RED = "#2166ac", "#b2182b"
 
 
-def _plain(text: str) -> str:
-    """Text in which matplotlib finds no formula."""
-    return text.replace("$", r"\$")
+# What XML forbids, which would spoil a figure that is saved as SVG, and the other control characters.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+_NAME_WIDTH = 32  # letters on a line; a longer name would squeeze the axes away
+
+
+def _plain(text: str, width: int = _NAME_WIDTH) -> str:
+    """Text that any backend can write, in short lines, and in which matplotlib finds no formula."""
+    return textwrap.fill(_UNPRINTABLE.sub("?", text), width).replace("$", r"\$")
 
 
 def _unpacked(picture: Json) -> Floats:
@@ -76,7 +83,7 @@ def matrix(pairs: list[Json]) -> Figure:
 def pair(entry: Json, view: Json, position: int) -> Figure:
     found = entry["pairs"][position]
     figure, (where, spectrum, frontier) = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
-    figure.suptitle(_plain(f"{found['first']} against {found['second']}: {found['verdict']}"))
+    figure.suptitle(_plain(f"{found['first']} against {found['second']}: {found['verdict']}", width=120))
     _draw(where, view, view["pairs"][position]["map"], "mostly noise" if found["pictures_are_noise"] else "conflict")
     modes = found["modes"]
     spectrum.vlines([mode["mu"] for mode in modes], 0, [mode["contribution"] for mode in modes], color=BLUE)
@@ -87,7 +94,13 @@ def pair(entry: Json, view: Json, position: int) -> Figure:
         place = point["best"] or point["given"]
         frontier.plot(place["first"], place["second"], marker, label=_plain(point["name"]))
     frontier.set(xlabel=_plain(found["first"]), ylabel=_plain(found["second"]))
-    frontier.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5), title="at the best multiple")
+    # A legend leaves out labels that start with an underscore, so it gets them only once it is made.
+    lines = frontier.get_lines()
+    legend = frontier.legend(
+        lines, ["-"] * len(lines), fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5), title="at the best multiple"
+    )
+    for text, name in zip(legend.get_texts(), ["frontier", *(point["name"] for point in found["points"])], strict=True):
+        text.set_text(_plain(name))
     return figure
 
 

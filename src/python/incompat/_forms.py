@@ -165,7 +165,8 @@ class Form:
 
     @property
     def minimum_estimate(self) -> _core.Estimate | None:
-        """The minimum without its sampling bias; None for an exact form."""
+        """The minimum without its sampling bias. None for an exact form, and where rare draws could outweigh the rest,
+        as the probe's notices then say."""
         return self._form.minimum_estimate()
 
     @property
@@ -193,6 +194,11 @@ class Form:
     def restricted(self, basis: Any) -> Form:
         """The form of theta, for attributions limited to `basis @ theta`."""
         return self._of(self._form.restricted(floats(basis, "the basis", 2)))
+
+    def with_rounding(self, error: float) -> Form:
+        """The same form, whose targets carry rounding errors of about this size, as `Probe.rounding` gives it. A
+        conflict that such errors could cause is then not detected."""
+        return self._of(self._form.with_rounding(float(error)))
 
     def best_mixture(self, attributions: Any) -> Floats:
         """The shares, not negative and summing to 1, with which the rows of `attributions` score best."""
