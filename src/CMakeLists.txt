@@ -1,6 +1,6 @@
 set(rooms support io forms analysis sampling model inputs probe attribution metrics study render archive page run)
 list(TRANSFORM rooms APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 
 add_library(incompat_core STATIC ${sources})
 add_library(incompat::core ALIAS incompat_core)
@@ -20,7 +20,7 @@ target_link_libraries(incompat_core PUBLIC Eigen3::Eigen
                                             Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 target_precompile_headers(incompat_core PRIVATE <Eigen/Core> <fmt/format.h> <fmt/ranges.h> <filesystem> <map> <mutex>)
 
-set(scripts dom pictures charts tables pair input dataset main)
+set(scripts dom pictures charts tables pair tradeoffs input dataset main)
 list(TRANSFORM scripts REPLACE "(.+)" "page/assets/\\1.js")
 incompat_embed(incompat_core page_js ${scripts})
 incompat_embed(incompat_core page_css page/assets/page.css)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "incompat/analysis/finding.hpp"
+#include "incompat/analysis/orders.hpp"
 #include "incompat/attribution/hsic.hpp"
 #include "incompat/forms/structured_form.hpp"
 #include "incompat/render/figure.hpp"

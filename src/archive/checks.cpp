@@ -131,7 +131,7 @@ FunctionChecks function_checks(const Measurements& measured, const Request& requ
     }
   }
   if (measured.methods.empty()) return checks;
-  for (const auto& [name, score] : measured.methods[0].scores) {
+  for (const auto& [name, score, is_of_explainer] : measured.methods[0].scores) {
     if (!is_users(request.scores, name)) continue;
     const Eigen::Vector2d facts(static_cast<double>(score.value.has_value()),
                                 static_cast<double>(score.higher_is_better));
@@ -143,7 +143,7 @@ FunctionChecks function_checks(const Measurements& measured, const Request& requ
 FunctionChecks run_functions(Probe& probe, const std::vector<Array>& maps, const Request& request) {
   Tracker unheard;
   Plan plan = make_plan(probe, request, unheard);
-  Request reduced{.scores = request.scores, .maps = request.maps, .samples = request.samples};
+  Request reduced{.scores = request.scores, .maps = request.maps, .samples = request.samples, .aims = {.compare = false}};
   std::erase_if(reduced.scores, std::not_fn(runs_users_code<ScoreKind>));
   std::erase_if(plan.metrics, std::not_fn(runs_users_code<Metric>));
   // A score is checked on the first method, so that one stays.

@@ -31,6 +31,10 @@ inline constexpr std::array<std::string_view, 3> kDominantWords{"first", "second
 
 [[nodiscard]] Json json_of(const std::optional<Estimate>& estimate);
 
+/// A pair's scores are `first` and `second`, and a larger set's a list.
+[[nodiscard]] Json names_json(const std::vector<std::string>& scores);
+[[nodiscard]] Json frontier_json(const std::vector<std::array<double, 2>>& points);
+
 /// Null for no text.
 [[nodiscard]] Json text_or_null(const std::string& text);
 

@@ -91,19 +91,41 @@ PairScores scores_in(const Json& scores) {
           split(scores.at("corrected_regret"))};
 }
 
+bool says_no_signal(const Json& item) { return item.value("verdict", Json()) == to_string(Outcome::kNoSignal); }
+
+/// The value of an enumeration, up to `last`, that has this word.
+template <class Enum>
+Enum value_named(const Json& word, Enum last) {
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    if (word == to_string(static_cast<Enum>(value))) return static_cast<Enum>(value);
+  }
+  refuse("a stored result holds {}, which this release does not know. Upgrade incompat.", text_of(word));
+}
+
+MethodGap gap_in(const Json& gap) {
+  return {gap.at("name"), items_of(gap.at("shares"), number_in), number_in(gap.at("own")), number_in(gap.at("unavoidable"))};
+}
+
 MethodPoint point_in(const Json& point) {
   MethodPoint result{point.at("name"), scores_in(point.at("given")), optional_in<double>(point.at("multiple"))};
   if (!point.at("best").is_null()) result.best = scores_in(point["best"]);
+  result.no_signal = says_no_signal(point);
   return result;
 }
 
 Place place_in(const Json& place) {
   return {place.at("name"), number_in(place.at("score")), estimate_in(place.at("behind_leader")).value_or(Estimate{}),
-          optional_in<bool>(place.at("no_better_than_control"))};
+          optional_in<bool>(place.at("no_better_than_control")), says_no_signal(place)};
 }
 
-Ranking ranking_in(const Json& ranking) {
-  return {ranking.at("metric"), ranking.at("higher_is_better"), items_of(ranking.at("places"), place_in)};
+/// A ranking that does not list its controls was held against all that the entry has.
+Ranking ranking_in(const Json& ranking, const Json& methods) {
+  std::vector<std::string> controls;
+  for (const Json& method : methods) {
+    if (method.at("control")) controls.push_back(method.at("name"));
+  }
+  return {ranking.at("metric"), ranking.at("higher_is_better"), items_of(ranking.at("places"), place_in),
+          ranking.value("as_given", false), ranking.value("controls", controls)};
 }
 
 ScoreResult score_in(const Json& score) {
@@ -127,6 +149,7 @@ MethodScore method_score_in(const Json& method, const std::string& name) {
                     .best = optional_in<double>(method.at("best_scores").value(name, Json())),
                     .multiple = optional_in<double>(method.at("multiples").value(name, Json())),
                     .undefined = method.at("undefined").value(name, "")};
+  if (method.contains("estimates")) score.estimate = estimate_in(method["estimates"].value(name, Json()));
   if (method.at("curves").contains(name)) {
     score.fractions = vector_in(method["curves"][name].at("fraction"));
     score.curve = vector_in(method["curves"][name].at("output"));
@@ -174,7 +197,8 @@ class Reader {
                         .given = method.at("given"),
                         .values = values_in(method.at("file")),
                         .settings = method.at("settings").get<Settings>(),
-                        .interactions = items_of(method.value("interactions", Json()), interaction_in)};
+                        .interactions = items_of(method.value("interactions", Json()), interaction_in),
+ .is_random = method.value("random", false)};
     for (const auto& [name, value] : named_values_in(method, "diagnostics")) result.diagnostics[name] = value;
     for (const auto& score : method.at("scores").items()) result.scores.push_back(method_score_in(method, score.key()));
     return result;
@@ -190,7 +214,48 @@ class Reader {
             .own_sensitivity = optional_in<double>(takeaway.value("own_sensitivity", Json()))};
   }
 
+  [[nodiscard]] Ceiling ceiling_in(const Json& ceiling) const {
+    return {.score = ceiling.at("score"),
+            .higher_is_better = ceiling.at("higher_is_better"),
+            .certainty = value_named(ceiling.at("certainty"), Certainty::kFound),
+            .floor = number_in(ceiling.at("floor")),
+            .best = number_in(ceiling.at("best")),
+            .floor_estimate = estimate_in(ceiling.at("floor_estimate")),
+            .estimate = estimate_in(ceiling.at("estimate")),
+            .has_signal = ceiling.at("has_signal"),
+            .attribution = best_in(ceiling),
+            .shares = named_values_in(ceiling, "shares")};
+  }
+
+  [[nodiscard]] Tradeoff tradeoff_in(const Json& json) const {
+    const auto scores_at = [](const Json& point) { return std::array{number_in(point.at("first")), number_in(point.at("second"))}; };
+    const Json names = json.contains("scores") ? json["scores"] : Json::array({json.at("first"), json.at("second")});
+    Tradeoff result{.scores = names.get<std::vector<std::string>>(),
+                    .verdict = value_named(json.at("verdict"), Outcome::kNoFrontier),
+                    .joint_share = optional_in<double>(json.at("joint_share")),
+                    .estimate = estimate_in(json.at("estimate")),
+                    .attribution = best_in(json),
+                    .by_construction = json.at("by_construction"),
+                    .frontier = items_of(json.at("frontier"), scores_at),
+                    .methods = items_of(json.at("methods"), gap_in),
+                    .rank_agreement = optional_in<double>(json.at("rank_agreement")),
+                    .finding = json.at("finding")};
+    if (!json.at("certainty").is_null()) result.certainty = value_named(json["certainty"], Certainty::kFound);
+    if (!json.contains("modes")) return result;
+    result.conflict = ConflictMap{.index = number_in(json.at("index")),
+                                  .modes = items_of(json["modes"], mode_in),
+                                  .bands = items_of(json.at("bands"), [&](const Json& band) { return band_in(band); }),
+                                  .feature_map = values_in(json.at("feature_map")),
+                                  .map_from_halves = json.at("map_from_halves"),
+                                  .pictures_are_noise = json.at("pictures_are_noise")};
+    return result;
+  }
+
  private:
+  [[nodiscard]] Vector best_in(const Json& item) const {
+    return item.at("attribution").is_null() ? Vector() : values_in(item["attribution"].at("file"));
+  }
+
   /// From a list, a path, or null.
   [[nodiscard]] Vector values_in(const Json& json) const {
     if (!json.is_string()) return vector_in(json);
@@ -238,12 +303,16 @@ InputResult result_in(const Json& entry, const ArrayReader& read) {
       .set_index = optional_in<double>(entry.at("set_index")),
       .methods = items_of(entry.at("methods"), [&](const Json& method) { return reader.method_in(method); }),
       .scores = items_of(entry.at("scores"), score_in),
-      .rankings = items_of(entry.at("rankings"), ranking_in),
+      .rankings = items_of(entry.at("rankings"), [&](const Json& one) { return ranking_in(one, entry.at("methods")); }),
       .takeaways = items_of(entry.at("takeaways"), [&](const Json& one) { return reader.takeaway_in(one); }),
-      .sweep = items_of(entry.value("sweep", Json()), step_in)};
+      .sweep = items_of(entry.value("sweep", Json()), step_in),
+      .ceilings = items_of(entry.value("ceilings", Json()), [&](const Json& one) { return reader.ceiling_in(one); }),
+      .tradeoffs = items_of(entry.value("tradeoffs", Json()), [&](const Json& one) { return reader.tradeoff_in(one); }),
+      .search_passes = entry.value("search_passes", Index{0})};
+  if (const Json all = entry.value("all_scores", Json()); !all.is_null()) result.all_scores = reader.tradeoff_in(all);
   if (!entry.at("target").is_null()) result.subject = subject_in(entry);
   if (const Json& winner = entry.at("winner"); !winner.is_null()) {
-    result.winner = Winner{winner.at("name"), winner.at("clear"), items_of(winner.at("places"), place_in)};
+    result.winner = Winner{winner.at("name"), winner.at("clear"), items_of(winner.at("places"), place_in), winner.value("noise_left_out", false)};
   }
   return result;
 }

@@ -73,7 +73,7 @@ Json mode_json(const Mode& mode) {
           {"contribution", mode.contribution}};
 }
 
-Json frontier_json(const FrontierPoint& point) {
+Json weighted_point_json(const FrontierPoint& point) {
   return {{"weight", point.weight},
           {"balance", point.balance},
           {"first", point.scores[0]},
@@ -91,24 +91,34 @@ Json scores_json(const PairScores& scores) {
           {"corrected_regret", split(scores.corrected_regret)}};
 }
 
+Json verdict_on_signal(bool no_signal) { return no_signal ? Json(to_string(Outcome::kNoSignal)) : Json(); }
+
+Json gap_json(const MethodGap& gap) {
+  return {{"name", gap.name}, {"shares", gap.shares}, {"own", gap.own}, {"unavoidable", gap.unavoidable}};
+}
+
 Json point_json(const MethodPoint& point) {
   return {{"name", point.name},
           {"given", scores_json(point.given)},
           {"multiple", json_of(point.multiple)},
-          {"best", point.best ? scores_json(*point.best) : Json()}};
+          {"best", point.best ? scores_json(*point.best) : Json()},
+          {"verdict", verdict_on_signal(point.no_signal)}};
 }
 
 Json place_json(const Place& place) {
   return {{"name", place.name},
           {"score", place.score},
           {"behind_leader", json_of(std::optional(place.behind_leader))},
-          {"no_better_than_control", json_of(place.no_better_than_control)}};
+          {"no_better_than_control", json_of(place.no_better_than_control)},
+          {"verdict", verdict_on_signal(place.no_signal)}};
 }
 
 Json ranking_json(const Ranking& ranking) {
   return {{"metric", ranking.metric},
           {"higher_is_better", ranking.higher_is_better},
-          {"places", list_of(ranking.places, place_json)}};
+          {"places", list_of(ranking.places, place_json)},
+          {"as_given", ranking.as_given},
+          {"controls", ranking.controls}};
 }
 
 Json score_json(const ScoreResult& score) {
@@ -120,7 +130,7 @@ Json score_json(const ScoreResult& score) {
 
 Json winner_json(const std::optional<Winner>& winner) {
   if (!winner) return {};
-  return {{"name", winner->name}, {"clear", winner->clear}, {"places", list_of(winner->places, place_json)}};
+  return {{"name", winner->name}, {"clear", winner->clear}, {"noise_left_out", winner->noise_left_out}, {"places", list_of(winner->places, place_json)}};
 }
 
 Json step_json(const SweepStep& step) {
@@ -159,21 +169,17 @@ class Writer {
 
   /// `label` names the pair's files.
   Json pair_json(const PairResult& pair, const std::string& label) {
-    Json bands = Json::array();
-    for (const BandResult& band : pair.bands) {
-      bands.push_back(band_json(band, fmt::format("band {} of {}", bands.size(), label)));
-    }
     Json json = indices_json(pair);
     json.update({{"solver", kSolverWords.at(static_cast<std::size_t>(pair.solver))},
                  {"converged", pair.converged},
                  {"modes_converged", pair.modes_converged},
                  {"modes", list_of(pair.modes, mode_json)},
                  {"remainder", pair.remainder},
-                 {"bands", std::move(bands)},
+                 {"bands", bands_json(pair.bands, label)},
                  {"feature_map", per_feature("feature map of " + label, pair.feature_map)},
                  {"map_from_halves", pair.map_from_halves},
                  {"pictures_are_noise", pair.pictures_are_noise},
-                 {"frontier", list_of(pair.frontier, frontier_json)},
+                 {"frontier", list_of(pair.frontier, weighted_point_json)},
                  {"points", list_of(pair.points, point_json)}});
     return json;
   }
@@ -182,7 +188,8 @@ class Writer {
     Json json{{"name", method.name},         {"control", method.control},
               {"given", method.given},       {"file", add_array(layout::kAttributions, method.name, method.values)},
               {"settings", method.settings}, {"diagnostics", method.diagnostics}};
-    for (const char* key : {"scores", "best_scores", "multiples", "undefined", "curves"}) json[key] = Json::object();
+    for (const char* key : {"scores", "best_scores", "multiples", "undefined", "curves", "estimates"}) json[key] = Json::object();
+    json["random"] = method.is_random;
     for (const MethodScore& score : method.scores) {
       json["scores"][score.name] = json_of(score.value);
       if (score.is_metric) {
@@ -190,6 +197,7 @@ class Writer {
         json["multiples"][score.name] = json_of(score.multiple);
       }
       if (!(score.is_metric ? score.best : score.value)) json["undefined"][score.name] = score.undefined;
+      if (score.estimate) json["estimates"][score.name] = json_of(score.estimate);
       if (score.curve.size() > 0) {
         json["curves"][score.name] = {{"fraction", json_of(score.fractions)}, {"output", json_of(score.curve)}};
       }
@@ -214,7 +222,56 @@ class Writer {
     return json;
   }
 
+  Json ceiling_json(const Ceiling& ceiling) {
+    return {{"score", ceiling.score},
+            {"best", ceiling.best},
+            {"floor", ceiling.floor},
+            {"certainty", to_string(ceiling.certainty)},
+            {"higher_is_better", ceiling.higher_is_better},
+            {"estimate", json_of(ceiling.estimate)},
+            {"floor_estimate", json_of(ceiling.floor_estimate)},
+            {"has_signal", ceiling.has_signal},
+            {"shares", object_of(ceiling.shares)},
+            {"attribution", best_json({ceiling.score}, ceiling.attribution)}};
+  }
+
+  Json tradeoff_json(const Tradeoff& tradeoff) {
+    Json json = names_json(tradeoff.scores);
+    json.update({{"certainty", tradeoff.certainty ? Json(to_string(*tradeoff.certainty)) : Json()},
+                 {"joint_share", json_of(tradeoff.joint_share)},
+                 {"estimate", json_of(tradeoff.estimate)},
+                 {"verdict", to_string(tradeoff.verdict)},
+                 {"finding", tradeoff.finding},
+                 {"by_construction", tradeoff.by_construction},
+                 {"frontier", frontier_json(tradeoff.frontier)},
+                 {"methods", list_of(tradeoff.methods, gap_json)},
+                 {"rank_agreement", json_of(tradeoff.rank_agreement)},
+                 {"attribution", best_json(tradeoff.scores, tradeoff.attribution)}});
+    if (!tradeoff.conflict) return json;
+    const ConflictMap& map = *tradeoff.conflict;
+    const std::string label = fmt::format("{}", fmt::join(tradeoff.scores, "+"));
+    json.update({{"index", map.index},
+                 {"modes", list_of(map.modes, mode_json)},
+                 {"bands", bands_json(map.bands, label)},
+                 {"feature_map", per_feature("feature map of " + label, map.feature_map)},
+                 {"map_from_halves", map.map_from_halves},
+                 {"pictures_are_noise", map.pictures_are_noise}});
+    return json;
+  }
+
  private:
+  Json best_json(const std::vector<std::string>& scores, const Vector& values) {
+    if (values.size() == 0) return {};
+    const std::string name = name_of_best(scores);
+    return {{"name", name}, {"file", add_array(layout::kTakeaways, name, values)}};
+  }
+
+  Json bands_json(const std::vector<BandResult>& bands, const std::string& label) {
+    Json json = Json::array();
+    for (const BandResult& band : bands) json.push_back(band_json(band, fmt::format("band {} of {}", json.size(), label)));
+    return json;
+  }
+
   std::string add_array(std::string_view folder, const std::string& name, const Vector& values) {
     return add_file(folder, name, ".npy", encode_npy(Array::of(values)));
   }
@@ -247,6 +304,14 @@ Json json_of(const std::optional<Estimate>& estimate) {
   return {{"value", estimate->value}, {"low", estimate->low}, {"high", estimate->high}};
 }
 
+Json names_json(const std::vector<std::string>& scores) {
+  return scores.size() == 2 ? Json{{"first", scores[0]}, {"second", scores[1]}} : Json{{"scores", scores}};
+}
+
+Json frontier_json(const std::vector<std::array<double, 2>>& points) {
+  return list_of(points, [](const auto& point) { return Json{{"first", point[0]}, {"second", point[1]}}; });
+}
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json json_of(const std::vector<Notice>& notices) { return list_of(notices, &Notice::line); }
@@ -256,6 +321,10 @@ Entry entry_of(const Study& study, const View& view, bool save_forms) {
   const FormSet& forms = study.measured.forms;
   Writer writer(result.name);
   Json json = heading_of(result);
+  json["ceilings"] = list_of(result.ceilings, [&](const Ceiling& one) { return writer.ceiling_json(one); });
+  json["tradeoffs"] = list_of(result.tradeoffs, [&](const Tradeoff& one) { return writer.tradeoff_json(one); });
+  json["all_scores"] = result.all_scores ? writer.tradeoff_json(*result.all_scores) : Json();
+  json["search_passes"] = result.search_passes;
   json["set_index"] = json_of(result.set_index);
   json["metrics"] = list_of(result.metrics, [&](const MetricResult& metric) { return writer.metric_json(metric); });
   for (std::size_t i = 0; save_forms && i < forms.metrics.size(); ++i) {

@@ -116,6 +116,7 @@ void RunFolder::admit(const Manifest& run, bool overwrite, const LookAhead& look
             home_->name(), fmt::join(changed, ", "));
     replaces_ = !changed.empty();
     if (!replaces_) look_ahead(*home_);
+    if (!replaces_ && earlier && has_results()) resumed_ = earlier->identity;
   }
 
   // Nothing was written up to here, so a refusal leaves the folder as it was.

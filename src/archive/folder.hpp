@@ -44,6 +44,9 @@ class RunFolder {
   [[nodiscard]] const std::shared_ptr<Store>& working() const { return replaces_ ? next_ : home_; }
   [[nodiscard]] bool replaces() const { return replaces_; }
 
+  /// For the leader: the identity of the run whose results this one goes on from.
+  [[nodiscard]] const std::optional<Identity>& resumed() const { return resumed_; }
+
   /// A file that the run reads. It is never replaced or removed, even if an earlier run wrote it.
   void spare(const std::filesystem::path& file);
 
@@ -76,6 +79,7 @@ class RunFolder {
   std::shared_ptr<Store> next_;
   Index worker_;
   Ledger ledger_;
+  std::optional<Identity> resumed_;
   bool replaces_ = false;
   bool begun_ = false;
   std::set<std::filesystem::path> spared_;

@@ -44,12 +44,16 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
                        {"mixture_sensitivity", options.mixture_sensitivity},
                        {"compare", options.compare},
                        {"save_forms", options.save_forms}});
+  if (options.search) settings["search"] = options.search->exact ? Json("exact") : Json(options.search->passes);
   settings.update(Json(options.recorded));
   // As they will be read back, with any bytes that are not UTF-8 replaced.
   return Json::parse(text_of(settings));
 }
 
-Json fingerprint_of(Json settings, const ModelInfo& model, const ReportOptions& options) {
+Json fingerprint_of(Json settings, const ModelInfo& model, const ReportOptions& options, const Request& request) {
+  // A search that is off, or has nothing to seek, changes no result, and so matches a folder that had none.
+  const auto is_sought = [](const ScoreChoice& score) { return score.entry->of == ScoreKind::Of::kAttribution; };
+  if (settings.value("search", Json()) == 0 || std::ranges::none_of(request.scores, is_sought)) settings.erase("search");
   for (const char* key : {"command", "batch", "device", "version"}) settings.erase(key);
   for (Json& given : settings["attributions"]) given.erase("file");  // a map belongs to its input
   if (!model.fingerprint.empty()) settings["model"] = model.fingerprint;
@@ -108,7 +112,7 @@ std::vector<std::string> changed_entries(const Identity& one, const Identity& ot
     if (one.provenance && other.provenance &&
         one.provenance->users_own.contains(entry) != other.provenance->users_own.contains(entry)) {
       changed.push_back(fmt::format("the {}, which is built in for only one of the two", entry));
-    } else if (first != second) {
+    } else if (first != second && either->users_own.contains(entry)) {
       changed.push_back(fmt::format("the {}, whose results changed from revision {} to {}", entry, *first, *second));
     }
   }
@@ -120,13 +124,24 @@ std::vector<std::string> changed_entries(const Identity& one, const Identity& ot
 Identity Identity::of_run(const ModelInfo& model, const ReportOptions& options, const Request& request,
                           std::vector<std::filesystem::path> files) {
   const Json settings = settings_of(model, options);
-  return {settings, fingerprint_of(settings, model, options), provenance_of(model, request, std::move(files))};
+  return {settings, fingerprint_of(settings, model, options, request), provenance_of(model, request, std::move(files))};
 }
 
 Identity Identity::of_analysis(const AnalysisOptions& options, const std::vector<std::string>& forms) {
   Json settings = settings_of(options);
   settings["metrics"] = forms;
   return {settings, {{"model", "none"}, {"metrics", forms}}, Provenance{}};
+}
+
+std::vector<std::string> Identity::take_older_revisions(const Identity& other) {
+  std::vector<std::string> corrected;
+  if (!provenance) return corrected;
+  for (auto& [entry, revision] : provenance->revisions) {
+    const int of_other = revision_of(entry, other).value_or(revision);
+    if (of_other != revision) corrected.push_back(entry);
+    revision = std::min(revision, of_other);
+  }
+  return corrected;
 }
 
 std::vector<std::string> differences(const Identity& one, const Identity& other) {

@@ -28,6 +28,13 @@ struct Identity {
   /// Whether a hash of its file or its weights stands for the model. A plain function has only its name.
   [[nodiscard]] bool knows_model() const { return fingerprint.value("model", "") != model_name(); }
 
+  /// Whether its release had no search and no default scores.
+  [[nodiscard]] bool predates_search() const { return !settings.contains("search"); }
+
+  /// For results of this run that stand beside another's. Where a built-in entry was corrected between the two, this
+  /// takes the older revision, so that the mixture is never forgotten. Returns those entries.
+  std::vector<std::string> take_older_revisions(const Identity& other);
+
   [[nodiscard]] Rounding rounding() const { return Rounding(settings.value("precision", "")); }
 
   Json settings;     ///< as the report shows them
@@ -35,7 +42,7 @@ struct Identity {
   std::optional<Provenance> provenance{};
 };
 
-/// The names of the settings, files and entries that differ. A target belongs to an input, so it is not among them.
+/// The names of the settings, files and entries that differ, corrections of built-in entries apart. A target belongs to an input, so it is not among them.
 [[nodiscard]] std::vector<std::string> differences(const Identity& one, const Identity& other);
 [[nodiscard]] bool have_one_target(const Identity& one, const Identity& other);
 

@@ -1,6 +1,7 @@
 #include "archive/report_json.hpp"
 
 #include "archive/layout.hpp"
+#include "render/tradeoffs.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -15,6 +16,13 @@ Json statistics_json(const Statistics& statistics) {
   return json;
 }
 
+template <class Enum>
+Json counts_json(const std::map<Enum, Index>& counts) {
+  std::map<std::string, Index> by_word;
+  for (const auto& [value, count] : counts) by_word[to_string(value)] = count;
+  return by_word;
+}
+
 Json class_json(const ClassSummary& one) {
   Json json{{"target", json_of(one.target)}, {"label", text_or_null(one.label)}};
   json.update(statistics_json(one.relative_index));
@@ -22,14 +30,13 @@ Json class_json(const ClassSummary& one) {
 }
 
 Json pair_json(const PairSummary& pair) {
-  std::map<std::string, Index> verdicts;
-  for (const auto& [verdict, count] : pair.verdicts) verdicts[to_string(verdict)] = count;
   Json json{{"first", pair.first}, {"second", pair.second}, {"statistic", "relative_index"}};
   json.update(statistics_json(pair.relative_index));
   json.update({{"index", statistics_json(pair.index)},
                {"relative_index", statistics_json(pair.relative_index)},
                {"pattern_index", statistics_json(pair.pattern_index)},
-               {"verdicts", verdicts},
+               {"level_share", statistics_json(pair.level_share)},
+               {"verdicts", counts_json(pair.verdicts)},
                {"by_class", list_of(pair.by_class, class_json)},
                {"most_conflict", pair.most_conflict},
                {"least_conflict", pair.least_conflict}});
@@ -48,8 +55,51 @@ Json method_json(const MethodSummary& method) {
   return json;
 }
 
+Json ceiling_json(const CeilingSummary& ceiling) {
+  const auto share_json = [](const ShareSummary& method) {
+    return Json{{"name", method.name}, {"control", method.control}, {"share", statistics_json(method.share)}};
+  };
+  return {{"score", ceiling.score},
+          {"higher_is_better", ceiling.higher_is_better},
+          {"floor", statistics_json(ceiling.floor)},
+          {"best", statistics_json(ceiling.best)},
+          {"methods", list_of(ceiling.methods, share_json)}};
+}
+
+Json gap_json(const GapSummary& gap) {
+  return {{"name", gap.name},
+          {"control", gap.control},
+          {"shares", list_of(gap.shares, statistics_json)},
+          {"own", statistics_json(gap.own)},
+          {"unavoidable", statistics_json(gap.unavoidable)}};
+}
+
+Json tradeoff_json(const TradeoffSummary& tradeoff) {
+  Json json = names_json(tradeoff.scores);
+  json["statistic"] = "joint_share";
+  json.update(statistics_json(tradeoff.joint_share));
+  json.update({{"joint_share", statistics_json(tradeoff.joint_share)},
+               {"finding", sentence_for(tradeoff)},
+               {"verdicts", counts_json(tradeoff.verdicts)},
+               {"certainties", counts_json(tradeoff.certainties)},
+               {"frontier", frontier_json(tradeoff.frontier)},
+               {"methods", list_of(tradeoff.methods, gap_json)},
+               {"most_conflict", tradeoff.most_conflict},
+               {"observed_rank_agreement", tradeoff.rank_agreement.count > 0 ? statistics_json(tradeoff.rank_agreement) : Json()}});
+  return json;
+}
+
+Json warning_json(const WarningSummary& warning) {
+  return {{"text", warning.text}, {"inputs", warning.inputs}, {"first_input", warning.first_input}};
+}
+
 Json summary_json(const Summary& summary) {
-  return {{"pairs", list_of(summary.pairs, pair_json)}, {"methods", list_of(summary.methods, method_json)}};
+  return {{"ceilings", list_of(summary.ceilings, ceiling_json)},
+          {"tradeoffs", list_of(summary.tradeoffs, tradeoff_json)},
+          {"all_scores", summary.all_scores ? tradeoff_json(*summary.all_scores) : Json()},
+          {"pairs", list_of(summary.pairs, pair_json)},
+          {"methods", list_of(summary.methods, method_json)},
+          {"warnings", list_of(summary.warnings, warning_json)}};
 }
 
 Json failures_json(const ReportState& state) {

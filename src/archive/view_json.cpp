@@ -17,11 +17,13 @@ Json packed(const Rows& values) {
           {"floats", base64(bytes_of(floats.data(), floats.size()))}};
 }
 
+Json packed_or_null(const Rows& values) { return values.size() > 0 ? packed(values) : Json(); }
+
 Json pair_json(const PairView& pair) {
   const auto band_json = [](const BandView& band) {
     return Json{{"band", band.band}, {"picture", packed(band.picture)}};
   };
-  return {{"map", packed(pair.map)},
+  return {{"map", packed_or_null(pair.map)},
           {"bands", list_of(pair.bands, band_json)},
           {"frontier", list_of(pair.frontier, packed)}};
 }
@@ -44,6 +46,8 @@ Json json_of(const View& view) {
   json["pairs"] = list_of(view.pairs, pair_json);
   json["methods"] = list_of(view.methods, packed);
   json["takeaways"] = list_of(view.takeaways, packed);
+  json["ceilings"] = list_of(view.ceilings, packed_or_null);
+  json["tradeoffs"] = list_of(view.tradeoffs, pair_json);
   return json;
 }
 
@@ -52,9 +56,12 @@ std::string view_path_in(const Json& entry) { return entry.at("view"); }
 Json entry_for_page(Json entry, std::string_view view) {
   entry["view"] = Json::parse(view);
   for (Json& metric : entry["metrics"]) metric.erase("optimum");
-  for (Json& pair : entry["pairs"]) {
-    pair.erase("feature_map");
-    for (Json& band : pair["bands"]) band.erase("picture");
+  for (const char* key : {"pairs", "tradeoffs"}) {
+    if (!entry.contains(key)) continue;
+    for (Json& pair : entry[key]) {
+      if (pair.erase("feature_map") == 0) continue;
+      for (Json& band : pair["bands"]) band.erase("picture");
+    }
   }
   return entry;
 }

@@ -96,6 +96,12 @@ PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
   return {std::move(A), from_pivots(pivots)};
 }
 
+Matrix cholesky(Matrix A) {
+  const BlasScope scope;
+  check(LAPACKE_dpotrf_work(kLayout, 'U', narrow(A.rows()), A.data(), stride_of(A)), "dpotrf");
+  return A;
+}
+
 std::optional<Matrix> cholesky_if_clearly_definite(Matrix A, double least_eigenvalue) {
   const BlasScope scope;
   const int size = narrow(A.rows());

@@ -34,6 +34,9 @@ struct PivotedCholesky {
 /// A(order, order) = T' T, stopping at the first pivot of at most `cutoff`.
 [[nodiscard]] PivotedCholesky pivoted_cholesky(Matrix A, double cutoff);
 
+/// The upper factor of a matrix that is known to be definite, from its upper triangle. The lower one is left as it is.
+[[nodiscard]] Matrix cholesky(Matrix A);
+
 /// The upper factor without pivoting, which is four times as quick, if no eigenvalue seems to be under the bound.
 [[nodiscard]] std::optional<Matrix> cholesky_if_clearly_definite(Matrix A, double least_eigenvalue);
 

@@ -4,60 +4,54 @@
 namespace incompat::detail {
 namespace {
 
+constexpr Index kMostAutomaticSteps = 100;
+
 Index steps_for(const Probe& probe, const Options& options) {
-  return std::min(probe.features().count(), options.is("steps", "auto") ? 100 : options.count("steps"));
+  return std::min(probe.features().count(), options.is("steps", "auto") ? kMostAutomaticSteps : options.count("steps"));
 }
 
-Score area(Probe& probe, Options& options, const Vector& attribution, bool deleting) {
-  const Index d = attribution.size();
+/// The trapezoid rule. Where the steps do not divide the features, some move one more than others.
+RankingTerms area(const Probe& probe, Options& options, bool removes) {
+  const Index d = probe.features().count();
   const Index steps = steps_for(probe, options);
   options.settle("steps", steps);
-  Order order = Random(stream_for(probe, options), 0).permutation(d);
-  std::ranges::stable_sort(order, [&](Index i, Index j) { return attribution[i] > attribution[j]; });
-
-  Score score{.fractions = Vector(steps + 1)};
-  BitRows moved(steps + 1, d);
-  for (Index step = 0; step <= steps; ++step) {
-    for (Index i = 0; i < step * d / steps; ++i) moved.set(step, order[i]);
-    score.fractions[step] = static_cast<double>(step) / static_cast<double>(steps);
+  RankingTerms terms{Vector::Zero(d + 1), removes,
+                     options.is("output", "probability") ? Reading::kProbability : Reading::kOwn};
+  for (Index step = 0; step < steps; ++step) {
+    const Index from = step * d / steps;
+    const Index to = (step + 1) * d / steps;
+    const double width = options.is("spacing", "moved") ? static_cast<double>(to - from) / static_cast<double>(d)
+                                                        : 1 / static_cast<double>(steps);
+    terms.weights[from] += width / 2;
+    terms.weights[to] += width / 2;
   }
-  score.curve = probe.values(deleting ? moved.flipped() : moved, probe.features(),
-                             options.is("output", "probability") ? Reading::kProbability : Reading::kOwn);
-  score.value = (score.curve.head(steps) + score.curve.tail(steps)).mean() / 2;
-  return score;
+  return terms;
 }
 
-std::vector<Option> curve_options() {
-  return {count_option("steps", "auto", "auto is one for each feature, up to 100"),
-          word_option("output", {"probability", "logit"}, "logit is the model's own output"), seed_option()};
-}
-
-double work(const Probe& probe, const Options& options, const MethodChoice* /*method*/) {
-  return static_cast<double>(steps_for(probe, options));
+ScoreKind area_score(std::string name, std::string summary, bool removes) {
+  return {.about = {.name = std::move(name),
+                    .summary = std::move(summary),
+                    .options = {count_option("steps", "auto", "auto is one for each feature, up to 100"),
+                                word_option("output", {"probability", "logit"}, "logit is the model's own output"),
+                                word_option("spacing", {"moved", "even"},
+                                            "a step is as wide as the share that it moves, or all are alike"),
+                                seed_option()},
+                    .revision = 2},
+          .higher_is_better = !removes,
+          .work = [](const Probe& probe, const Options& options,
+                     const MethodChoice*) { return static_cast<double>(steps_for(probe, options)); },
+          .terms = [removes](const Probe& probe, Options& options) { return area(probe, options, removes); }};
 }
 
 }  // namespace
 
 ScoreKind deletion_auc_score() {
-  return {.about = {.name = "deletion_auc",
-                    .summary = "area under the output as features go to the baseline; lower is better",
-                    .options = curve_options()},
-          .higher_is_better = false,
-          .work = work,
-          .run = [](Probe& probe, Options& options, const Scored& scored) {
-            return area(probe, options, *scored.attribution, true);
-          }};
+  return area_score("deletion_auc", "area under the output as features go to the baseline; lower is better", true);
 }
 
 ScoreKind insertion_auc_score() {
-  return {.about = {.name = "insertion_auc",
-                    .summary = "area under the output as features are added to the baseline; higher is better",
-                    .options = curve_options()},
-          .higher_is_better = true,
-          .work = work,
-          .run = [](Probe& probe, Options& options, const Scored& scored) {
-            return area(probe, options, *scored.attribution, false);
-          }};
+  return area_score("insertion_auc", "area under the output as features are added to the baseline; higher is better",
+                    false);
 }
 
 }  // namespace incompat::detail

@@ -11,6 +11,18 @@
 
 namespace incompat::detail {
 
+/// A score whose `samples` are "auto" takes so many where no report settles them.
+inline constexpr Index kUsualSamples = 1024;
+
+/// The correlation of the attribution's sums over the sets with their effects, or why there is none.
+[[nodiscard]] Score score_of_correlation(const CorrelationDraws& draws, const Order& active, const Vector& attribution);
+
+/// Two sums over sets of these values that are closer than this are equal but for rounding.
+[[nodiscard]] inline double rounding_of_sums(const Vector& values) { return 256 * kFloat64 * values.cwiseAbs().sum(); }
+
+/// The pseudo-values of a mean over draws.
+[[nodiscard]] Vector pseudo_values_of_mean(const Vector& of_draws);
+
 [[nodiscard]] double work_of_draws(const Probe& probe, const Options& options);
 
 /// `samples`, which may be "all" where masks can be enumerated; and `matrix`.

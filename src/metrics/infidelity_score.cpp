@@ -19,7 +19,8 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
   if (options.is("normalize", "yes") && predicted.squaredNorm() > 0) {
     predicted *= std::max(0.0, predicted.dot(changes)) / predicted.squaredNorm();
   }
-  return {.value = (predicted - changes).squaredNorm() / static_cast<double>(count)};
+  const Vector errors = (predicted - changes).cwiseAbs2();
+  return {.value = errors.mean(), .pseudo_values = pseudo_values_of_mean(errors)};
 }
 
 }  // namespace

@@ -1,32 +1,20 @@
+#include "analysis/correlation.hpp"
 #include "metrics/common.hpp"
 #include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// The deviations from the mean at unit length; empty when they are only rounding of numbers of the given size.
-Vector direction_of(const Vector& values, double size) {
-  const Vector deviations = values.array() - values.mean();
-  if (deviations.cwiseAbs().maxCoeff() <= 1e-12 * size) return {};
-  return deviations.stableNormalized();
-}
-
 /// The best linear fit's correlation: sqrt(gain / c) of the centred form.
-double ceiling_of(const BitRows& sets, const Vector& drops) {
-  if (sets.rows() <= sets.columns()) return 1;
-  Matrix G = sets.dense();
+double ceiling_of(const CorrelationDraws& draws) {
+  if (draws.sets.rows() <= draws.sets.columns()) return 1;
+  Matrix G = draws.sets.dense();
   G.rowwise() -= G.colwise().mean().eval();
-  const QuadraticForm form = QuadraticForm::from_rows(G, drops);
+  const QuadraticForm form = QuadraticForm::from_rows(G, Vector(draws.effects.array() - draws.effects.mean()).stableNormalized());
   return std::min(1.0, std::sqrt(form.gain() / form.c()));
 }
 
-Score run(Probe& probe, Options& options, const Scored& scored) {
-  const std::optional<Features> grid =
-      options.is("grid", "off") ? std::nullopt : std::optional(Features::grid(probe.input(), options.grid("grid")));
-  const Features& features = probe.features();
-  const Features& cells = grid ? *grid : features;
-  const Vector attribution =
-      grid ? grid->sum(features.to_entries(scored.attribution->cwiseQuotient(features.sizes()))) : *scored.attribution;
+CorrelationDraws draws_on(Probe& probe, const Options& options, const Features& cells) {
   const double fraction = options.number("fraction");
   const std::uint64_t stream = stream_for(probe, options);
   require(
@@ -42,21 +30,47 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
   }
   const Reading reading = options.is("output", "auto") ? Reading::kChosen : Reading::kProbability;
   const Vector outputs = probe.values(sets.flipped(), cells, reading);
-  const Vector sums = sets.times(attribution);
-  const Vector drops = direction_of(-outputs, outputs.cwiseAbs().maxCoeff());
-  if (drops.size() == 0) return {.reason = "the output does not change on these sets"};
+  const double at_input = probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), reading)[0];
+  return {.sets = std::move(sets),
+          .effects = at_input - outputs.array(),
+          .rounding = reading == Reading::kChosen ? probe.rounding_in(outputs) : probe.rounding(reading),
+          .is_exchangeable = true};
+}
 
-  Score score;
-  const bool on_ranks = options.is("correlation", "spearman");
-  if (!on_ranks) score.ceiling = ceiling_of(sets, drops);
-  const Vector predicted = direction_of(sums, attribution.cwiseAbs().sum());
-  if (predicted.size() == 0) {
-    score.reason = "the attribution has the same sum on every set, so it has no correlation";
-  } else {
-    score.value =
-        on_ranks ? direction_of(ranks_of(sums), 0).dot(direction_of(ranks_of(drops), 0)) : predicted.dot(drops);
+/// Spearman's correlation is Pearson's of the ranks. Values that are equal but for rounding share a rank.
+void use_ranks(CorrelationDraws draws, const Vector& attribution, Score& score) {
+  // Near ties chain, so with coarse outputs the tolerance must stay under the usual gap between neighbours.
+  const double range = draws.effects.maxCoeff() - draws.effects.minCoeff();
+  const double usual_gap = range / static_cast<double>(draws.effects.size());
+  const double rounding = std::max(4 * draws.rounding, 256 * kFloat64 * draws.effects.cwiseAbs().maxCoeff());
+  draws.effects = ranks_of(draws.effects, std::min(rounding, usual_gap / 16));
+  draws.rounding = 0;
+  const CorrelationValue found =
+      correlation_of(draws, {}, ranks_of(draws.sets.times(attribution), rounding_of_sums(attribution)), 0);
+  score.value = found.value;
+  score.pseudo_values = found.pseudo_values;
+}
+
+Score run(Probe& probe, Options& options, const Scored& scored) {
+  const std::optional<Features> grid =
+      options.is("grid", "off") ? std::nullopt : std::optional(Features::grid(probe.input(), options.grid("grid")));
+  const Features& features = probe.features();
+  const Vector attribution =
+      grid ? grid->sum(features.to_entries(scored.attribution->cwiseQuotient(features.sizes()))) : *scored.attribution;
+  const CorrelationDraws draws = draws_on(probe, options, grid ? *grid : features);
+  Score score = score_of_correlation(draws, {}, attribution);
+  if (options.is("correlation", "spearman")) {
+    if (score.value) use_ranks(draws, attribution, score);
+  } else if (correlation_of(draws, {}, draws.effects, 0).lack == CorrelationValue::Lack::kNothing) {
+    score.ceiling = ceiling_of(draws);
   }
   return score;
+}
+
+/// On ranks or on another grid, the best has no closed form in the features.
+std::optional<CorrelationDraws> draws(Probe& probe, Options& options) {
+  if (!options.is("grid", "off") || options.is("correlation", "spearman")) return std::nullopt;
+  return draws_on(probe, options, probe.features());
 }
 
 }  // namespace
@@ -72,10 +86,12 @@ ScoreKind mu_fidelity_score() {
                                 word_option("output", {"auto", "probability"}, "auto follows --output"),
                                 text_option("grid", "off", "N or RxC: sets of these cells, in place of the features",
                                             Option::Type::kGrid),
-                                seed_option()}},
+                                seed_option()},
+ .revision = 2},
           .higher_is_better = true,
           .work = [](const Probe&, const Options& options, const MethodChoice*) { return options.number("samples"); },
-          .run = run};
+          .run = run,
+ .draws = draws};
 }
 
 }  // namespace incompat::detail

@@ -34,10 +34,13 @@ const Entries<ScoreKind>& built_in_scores() {
   return all;
 }
 
+bool can_run(const auto& entry) { return static_cast<bool>(entry.run); }
+bool can_run(const ScoreKind& score) { return score.run || score.terms || score.draws; }
+
 template <class Entry>
 void add_entry(Entries<Entry>& entries, Entry entry, std::string_view kind) {
   require(!entry.about.name.empty(), "a {} has no name. Give it one.", kind);
-  require(static_cast<bool>(entry.run), "the {} '{}' has nothing to run. Set its `run`.", kind, entry.about.name);
+  require(can_run(entry), "the {} '{}' has nothing to run. Set its `run`.", kind, entry.about.name);
   entry.about.built_in = false;  // it may be a copy of ours, and changed
   entries.push_back(std::make_shared<const Entry>(std::move(entry)));
 }

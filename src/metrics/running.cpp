@@ -1,6 +1,8 @@
 #include "metrics/running.hpp"
 
 #include "attribution/pooling.hpp"
+#include "metrics/common.hpp"
+#include "metrics/ranking.hpp"
 #include "metrics/effects.hpp"
 #include "support/limits.hpp"
 
@@ -15,7 +17,31 @@ Options with_draws(Options options, Index samples) {
   return options;
 }
 
+Score run_score(Probe& probe, const ScoreKind& kind, Options& options, const Scored& scored) {
+  if (kind.run) return kind.run(probe, options, scored);
+  if (kind.terms) {
+    const std::uint64_t stream = options.has("seed") ? stream_for(probe, options) : probe.stream(options.name());
+    return score_of_ranking(probe, terms_of(probe, kind, options), *scored.attribution, stream);
+  }
+  const std::optional<CorrelationDraws> draws = draws_of(probe, kind, options);
+  if (!draws) return {.reason = "it has no draws"};
+  return score_of_correlation(*draws, probe.active(probe.features()), *scored.attribution);
+}
+
 }  // namespace
+
+std::optional<CorrelationDraws> draws_of(Probe& probe, const ScoreKind& kind, Options& options) {
+  std::optional<CorrelationDraws> draws = kind.draws ? kind.draws(probe, options) : std::nullopt;
+  if (!draws) return draws;
+  const Index count = draws->sets.rows();
+  const Vector& weights = draws->weights;
+  const bool weighs = weights.size() == 0 || (weights.size() == count && weights.minCoeff() >= 0 && weights.sum() > 0);
+  require(count > 0 && draws->sets.columns() == probe.features().count() && draws->effects.size() == count && weighs &&
+              draws->effects.allFinite() && weights.allFinite(),
+          "the draws of {} do not fit. Give sets of the {} features, and a finite effect, and any weight, for each.",
+          kind.about.name, probe.features().count());
+  return draws;
+}
 
 Registry with_explainers(Registry registry, const ProbeOptions& options) {
   for (const auto& [name, explainer] : options.explainers) registry.add(method_of(name, explainer));
@@ -32,6 +58,15 @@ SampledMetric sample_metric(Probe& probe, const MetricChoice& metric, Index samp
   std::optional<SampledForm> form;
   const double rounding = probe.rounding_during([&] { form = metric.entry->run(probe, options); });
   return {with_effects_judged(probe, form.value(), rounding), std::move(options)};
+}
+
+Score score_named(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method, Index samples) {
+  const Registry registry = with_explainers({}, probe.options());
+  ScoreChoice kind = registry.score(name);
+  kind.options = with_draws(kind.options, samples);
+  if (method.empty()) return score(probe, kind, {&attribution});
+  const MethodChoice again = registry.method(method);
+  return score(probe, kind, {&attribution, &again});
 }
 
 double work_of(const Probe& probe, const MetricChoice& metric, Index samples) {
@@ -54,17 +89,14 @@ Measured measure(Probe& probe, const MetricChoice& metric, Index samples) {
 }
 
 Score score(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method) {
-  const Registry registry = detail::with_explainers({}, probe.options());
-  if (method.empty()) return score(probe, registry.score(name), {&attribution});
-  const MethodChoice again = registry.method(method);
-  return score(probe, registry.score(name), {&attribution, &again});
+  return detail::score_named(probe, name, attribution, method, detail::kUsualSamples);
 }
 
 Score score(Probe& probe, const ScoreChoice& kind, const Scored& scored) {
   detail::require_abilities(kind.entry->about, probe.abilities());
   const Vector checked = detail::pooled(probe, Array::of(*scored.attribution));
   Options options = kind.options;
-  Score result = kind.entry->run(probe, options, {&checked, scored.method});
+  Score result = detail::run_score(probe, *kind.entry, options, {&checked, scored.method});
   if (result.value && !std::isfinite(*result.value)) {
     result.value.reset();
     result.reason = "it came out as NaN or infinity";

@@ -20,6 +20,18 @@ struct SampledMetric {
 [[nodiscard]] double work_of(const Probe& probe, const MetricChoice& metric, Index samples);
 [[nodiscard]] double work_of(const Probe& probe, const ScoreChoice& score, const MethodChoice* method);
 
+/// The public `score`, with a number of draws for a score whose `samples` are "auto".
+[[nodiscard]] Score score_named(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method, Index samples);
+
+/// A method with an option named `seed` makes random draws, and so has noise of its own.
+[[nodiscard]] inline bool is_random(const MethodChoice& method) { return method.options.has("seed"); }
+
+/// Only such a control means anything on a score of the explainer. One that follows the input is robust by design.
+[[nodiscard]] inline bool draws_anew(const MethodChoice& method) { return method.entry->is_control && is_random(method); }
+
+/// Refuses draws that do not fit the features.
+[[nodiscard]] std::optional<CorrelationDraws> draws_of(Probe& probe, const ScoreKind& kind, Options& options);
+
 /// The changes in a method's attribution that average_sensitivity measures, one draw in each row.
 [[nodiscard]] Rows changes_under_noise(Probe& probe, const Scored& scored);
 [[nodiscard]] double work_of_changes(const Probe& probe, const MethodChoice& method);

@@ -23,6 +23,9 @@ constexpr std::size_t kDetailBytes = 12 << 20;
 /// The inputs that get their own pictures: each pair's extremes, and then the first.
 std::vector<std::size_t> detailed_inputs(const ReportState& state) {
   std::set<std::string> extremes;
+  for (const TradeoffSummary& pair : state.summary.tradeoffs) {
+    if (!pair.most_conflict.empty() && extremes.size() < kMostDetailed) extremes.insert(pair.most_conflict.front());
+  }
   for (const PairSummary& pair : state.summary.pairs) {
     for (const auto* names : {&pair.most_conflict, &pair.least_conflict}) {
       if (!names->empty() && extremes.size() < kMostDetailed) extremes.insert(names->front());

@@ -317,6 +317,36 @@ Vector Probe::values(const Rows& kept, const Features& features) {
   });
 }
 
+Matrix Probe::readings(const BitRows& kept, const std::vector<Reading>& wanted, bool keep) {
+  Matrix result(kept.rows(), std::ssize(wanted));
+  if (keep) {
+    for (Index i = 0; i < result.cols(); ++i) result.col(i) = values(kept, features(), wanted[i]);
+    return result;
+  }
+  const auto put = [&](Index row, const Readings& read) {
+    for (Index i = 0; i < result.cols(); ++i) result(row, i) = read.at(shared_->readout->position_of(wanted[i]));
+  };
+  const std::vector<std::uint64_t> keys = keys_of(kept, active(features()), here_->key_of(features(), kept.columns()));
+  std::vector<Index> fresh;
+  for (Index row = 0; row < kept.rows(); ++row) {
+    if (here_->pool.has(keys[row])) {
+      put(row, here_->pool.at(keys[row]));
+    } else {
+      fresh.push_back(row);
+    }
+  }
+  if (fresh.empty()) return result;
+  Index done = 0;
+  game().play_batches(kept.select(fresh), batch(), [&](const Outputs& outputs) {
+    const Index rows = outputs.values.rows();
+    if (rows > std::ssize(fresh) - done) require_rows(rows, std::min(batch(), std::ssize(fresh) - done));
+    for (Index row = 0; row < rows; ++row) put(fresh[done++], shared_->read(outputs, row));
+    shared_->worked(rows, false);
+  });
+  require_rows(done, std::ssize(fresh));
+  return result;
+}
+
 Matrix Probe::replay(const BitRows& kept) const {
   static_cast<void>(here_->key_of(features(), kept.columns()));
   std::vector<Readings> found;

@@ -1,5 +1,6 @@
 #include "render/sentences.hpp"
 
+#include "render/tradeoffs.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -129,6 +130,26 @@ struct Wording {
                 fmt::format("{} has a negative minimum, so it is not a mean of squares. Check its c.", form.metric)};
   }
 
+  Notice operator()(const remark::Renamed& name) const {
+    return {Severity::kWarning, fmt::format("the report has an attribution of its own named '{}', so yours is named '{}'.", name.from, name.to)};
+  }
+
+  Notice operator()(const remark::SearchedGroups& search) const {
+    return {.text = fmt::format("With {} features, the search moved {} groups of them. A finer order may do better than the bests found.",
+                                search.features, search.groups)};
+  }
+
+  Notice operator()(const remark::SearchTooSmall& search) const {
+    return {Severity::kWarning, phrase("{} passes do not suffice to score one order, so the scores of the ranking have no best. Raise [[search]].", search.passes).text(spelling)};
+  }
+
+  Notice operator()(const remark::OtherOutput& map) const {
+    std::string other = "another class, or has the opposite sign";
+    if (map.output) other = fmt::format("another class, {}", *map.output);
+    if (map.output && !map.label.empty() && map.label != std::to_string(*map.output)) other += " (" + map.label + ")";
+    return {Severity::kWarning, phrase("'{}' seems to explain {}, so its scores on the target mislead. Pass the class that it was made for as [[target]].", map.map, other).text(spelling)};
+  }
+
   Notice operator()(const remark::Unlisted& unlisted) const {
     return {.text = fmt::format("Not measured, since they are in `own_metrics` and not in `metrics`: {}.",
                                 fmt::join(unlisted.metrics, ", "))};
@@ -145,6 +166,8 @@ void add_words(Study& study, const Probe* probe, Spelling spelling) {
   for (std::size_t i = 0; i < result.sweep.size(); ++i) {
     describe_pairs(study.measured.swept[i], probe, result.sweep[i].pairs);
   }
+  for (Tradeoff& tradeoff : result.tradeoffs) tradeoff.finding = sentence_for(tradeoff, result);
+  if (result.all_scores) result.all_scores->finding = sentence_for(*result.all_scores, result);
   for (MethodResult& method : result.methods) {
     for (MethodScore& score : method.scores) {
       if (score.is_metric && !score.best) score.undefined = "the attribution is zero, so it has no shape to rank";

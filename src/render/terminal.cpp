@@ -1,6 +1,7 @@
 #include "render/terminal.hpp"
 
 #include "render/columns.hpp"
+#include "render/tradeoffs.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -8,6 +9,10 @@ namespace incompat::detail {
 namespace {
 
 constexpr std::size_t kMostFailuresListed = 10;
+
+constexpr const char* kMetricsHeading =
+    "\nThe paper's index, on the quadratic metrics\n"
+    "Can one attribution satisfy both metrics?\n";
 
 double corrected(double plain, const std::optional<Estimate>& estimate) { return estimate ? estimate->value : plain; }
 
@@ -25,11 +30,14 @@ std::string heading_of(const InputResult& result) {
 
 std::string findings_of(const InputResult& result) {
   if (result.pairs.empty()) return "";
-  std::string text = "\nCan one attribution satisfy both metrics?\n";
+  std::string text = kMetricsHeading;
   for (const PairResult& pair : result.pairs) {
     text += fmt::format("\n  {} against {}: {} (index {})\n", printable(pair.first), printable(pair.second),
                         to_string(pair.verdict), number(corrected(pair.index, pair.estimate)));
     text += wrapped(pair.finding, 4);
+    if (pair.level_share && pair.verdict == Verdict::kConflict) {
+      text += fmt::format("    Level share {:.2f}: that part of the index is only about the attribution's total.\n", *pair.level_share);
+    }
   }
   if (result.metrics.size() > 2) {
     text += fmt::format("\n  All together: index {}, uncorrected\n", number(result.set_index));
@@ -66,25 +74,40 @@ std::string scores_of(const InputResult& result) {
 std::string cell_of(const Ranking& ranking, const std::string& method) {
   const auto place = std::ranges::find(ranking.places, method, &Place::name);
   if (place == ranking.places.end()) return "- ";
+  if (place->no_signal) return "no signal ";
   return number(place->score) + (place->no_better_than_control.value_or(false) ? "*" : " ");
+}
+
+std::string winner_of(const Winner& winner) {
+  if (winner.noise_left_out) {
+    return wrapped(fmt::format("With your weights, {} leads. The error leaves out the methods' own noise, so there is no clear winner.", winner.name), 2);
+  }
+  return fmt::format("  With your weights, {} is best{}.\n", printable(winner.name), winner.clear ? "" : ", but within the error of the next");
 }
 
 std::string methods_of(const InputResult& result) {
   if (result.methods.empty()) return "";
-  if (result.takeaways.empty()) return scores_of(result);
+  if (result.takeaways.empty() && result.ceilings.empty()) return scores_of(result);
+  // The others stand in the table of the ceilings.
+  std::vector<Ranking> rankings = result.rankings;
+  std::erase_if(rankings, [&](const Ranking& ranking) {
+    const auto ceiling = std::ranges::find(result.ceilings, ranking.metric, &Ceiling::score);
+    return result.takeaways.empty() && ceiling != result.ceilings.end() && ceiling->has_signal;
+  });
+  if (rankings.empty()) return "";
   TableRows rows{{""}};
-  for (const Ranking& ranking : result.rankings) {
+  for (const Ranking& ranking : rankings) {
     rows[0].push_back(ranking.metric + (ranking.higher_is_better ? " ↑" : " ↓"));
   }
   for (const MethodResult& method : result.methods) {
     rows.push_back({method.name});
-    for (const Ranking& ranking : result.rankings) rows.back().push_back(cell_of(ranking, method.name));
+    for (const Ranking& ranking : rankings) rows.back().push_back(cell_of(ranking, method.name));
   }
   std::string text = "\nMethods, each at its best multiple (* is no better than a control)\n" + table(rows);
-  if (result.winner) {
-    text += fmt::format("  With your weights, {} is best{}.\n", printable(result.winner->name),
-                        result.winner->clear ? "" : ", but within the error of the next");
+  for (const Ranking& ranking : rankings) {
+    if (ranking.as_given) text += fmt::format("  On {} they are as given, since every best multiple would meet it.\n", printable(ranking.metric));
   }
+  if (result.winner) text += winner_of(*result.winner);
   return text;
 }
 
@@ -98,6 +121,14 @@ std::string mean_with_interval(const Statistics& statistics) {
   return fmt::format("{} ({} to {})", number(statistics.mean), number(statistics.low), number(statistics.high));
 }
 
+std::string level_shares_of(const Summary& summary) {
+  TableRows rows;
+  for (const PairSummary& pair : summary.pairs) {
+    if (pair.level_share.mean) rows.push_back({pair.first, pair.second, fmt::format("{:.2f}", *pair.level_share.mean)});
+  }
+  return rows.empty() ? "" : "\nMean level share of the conflicts: the part that is only about the attribution's total\n" + table(rows, 2);
+}
+
 std::string pairs_of(const Summary& summary) {
   if (summary.pairs.empty()) return "";
   TableRows rows{{"", "", "mean relative index (95%)", "median", "conflicts"}};
@@ -107,7 +138,7 @@ std::string pairs_of(const Summary& summary) {
                     number(pair.relative_index.median),
                     std::to_string(conflicts == pair.verdicts.end() ? 0 : conflicts->second)});
   }
-  return "\nCan one attribution satisfy both metrics?\n" + table(rows, 2);
+  return kMetricsHeading + table(rows, 2) + level_shares_of(summary);
 }
 
 std::string methods_of(const Summary& summary) {
@@ -124,13 +155,20 @@ std::string methods_of(const Summary& summary) {
 
 }  // namespace
 
+std::string text_of(const WarningSummary& warning) {
+  const std::string others = warning.inputs > 1 ? fmt::format(" and {} more", warning.inputs - 1) : "";
+  return fmt::format("On {}{}: {}", warning.first_input, others, warning.text);
+}
+
 std::string input_text(const InputResult& result) {
-  return heading_of(result) + findings_of(result) + sweep_of(result) + methods_of(result) +
+  return heading_of(result) + tradeoffs_text(result) + findings_of(result) + sweep_of(result) + methods_of(result) +
          notices_under("Notices", result.notices);
 }
 
 std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first) {
-  return fmt::format("{} inputs\n", inputs) + pairs_of(summary) + methods_of(summary) +
+  std::string warnings = summary.warnings.empty() ? "" : "\nWarnings\n";
+  for (const WarningSummary& warning : summary.warnings) warnings += wrapped(text_of(warning), 2);
+  return fmt::format("{} inputs\n", inputs) + tradeoffs_text(summary) + pairs_of(summary) + methods_of(summary) + warnings +
          notices_under("Notices on the first input", first.notices);
 }
 

@@ -11,6 +11,9 @@ namespace incompat::detail {
 /// The summary of many inputs, and the notices of the first.
 [[nodiscard]] std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first);
 
+/// A warning, with the inputs that got it.
+[[nodiscard]] std::string text_of(const WarningSummary& warning);
+
 /// What concerns the run as a whole.
 [[nodiscard]] std::string run_text(const std::vector<Notice>& notices, const std::vector<Failure>& failures);
 

@@ -15,20 +15,33 @@ constexpr std::size_t kMostBands = 6;
 /// A pixel darker than this looks black.
 constexpr double kBlack = 0.02;
 
-PairView view_of_pair(const Finding& finding, const Canvas& canvas) {
-  const auto picture = [&](const Vector& values, Index side) {
-    return canvas.arrange(values, finding.pictures_are_noise ? kNoiseSide : side);
-  };
-  std::vector<std::size_t> largest(finding.bands.size());
+/// The map and the largest bands. `Conflict` is a PairResult or a ConflictMap.
+template <class Conflict>
+PairView view_of_conflict(const Conflict& conflict, const Canvas& canvas) {
+  const Index side = conflict.pictures_are_noise ? kNoiseSide : kFineSide;
+  std::vector<std::size_t> largest(conflict.bands.size());
   std::iota(largest.begin(), largest.end(), 0);
-  std::ranges::stable_sort(largest, std::greater{}, [&](std::size_t i) { return finding.corrected_contributions[i]; });
+  std::erase_if(largest, [&](std::size_t i) { return conflict.bands[i].picture.size() == 0; });
+  std::ranges::stable_sort(largest, std::greater{}, [&](std::size_t i) { return conflict.bands[i].corrected_contribution; });
   largest.resize(std::min(largest.size(), kMostBands));
 
-  PairView view{.map = picture(finding.feature_map, kFineSide)};
-  for (const std::size_t i : largest) view.bands.push_back({i, picture(finding.bands[i].picture, kFineSide)});
+  PairView view{.map = canvas.arrange(conflict.feature_map, side)};
+  for (const std::size_t i : largest) view.bands.push_back({i, canvas.arrange(conflict.bands[i].picture, side)});
+  return view;
+}
+
+PairView view_of_pair(const PairResult& pair, const Finding& finding, const Canvas& canvas) {
+  PairView view = view_of_conflict(pair, canvas);
   for (const FrontierPoint& point : finding.frontier) {
-    view.frontier.push_back(picture(finding.plain.best_attribution(point.weight), kSliderSide));
+    const Vector best = finding.plain.best_attribution(point.weight);
+    view.frontier.push_back(canvas.arrange(best, pair.pictures_are_noise ? kNoiseSide : kSliderSide));
   }
+  return view;
+}
+
+PairView view_of_tradeoff(const Tradeoff& tradeoff, const Canvas& canvas) {
+  PairView view = tradeoff.conflict ? view_of_conflict(*tradeoff.conflict, canvas) : PairView{};
+  if (tradeoff.attribution.size() > 0) view.frontier.push_back(canvas.arrange(tradeoff.attribution, kFineSide));
   return view;
 }
 
@@ -54,7 +67,13 @@ View view_of(const Study& study, const Probe* probe) {
   const Canvas canvas = probe != nullptr ? Canvas(probe->input(), probe->features()) : Canvas(study.result.features);
   View view{.kind = canvas.kind()};
   if (probe != nullptr) add_input(*probe, canvas, view);
-  for (const AssessedPair& pair : study.measured.forms.pairs) view.pairs.push_back(view_of_pair(pair.finding, canvas));
+  for (std::size_t i = 0; i < study.result.pairs.size(); ++i) {
+    view.pairs.push_back(view_of_pair(study.result.pairs[i], study.measured.forms.pairs[i].finding, canvas));
+  }
+  for (const Ceiling& ceiling : study.result.ceilings) {
+    view.ceilings.push_back(ceiling.attribution.size() > 0 ? canvas.arrange(ceiling.attribution, kFineSide) : Rows());
+  }
+  for (const Tradeoff& tradeoff : study.result.tradeoffs) view.tradeoffs.push_back(view_of_tradeoff(tradeoff, canvas));
   for (const MethodResult& method : study.result.methods)
     view.methods.push_back(canvas.arrange(method.values, kFineSide));
   for (const Takeaway& takeaway : study.result.takeaways) {

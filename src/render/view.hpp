@@ -35,6 +35,10 @@ struct View {
   std::vector<PairView> pairs{};
   std::vector<Rows> methods{};
   std::vector<Rows> takeaways{};
+  std::vector<Rows> ceilings{};
+
+  /// Each has at most one picture in its `frontier`: the attribution of the joint share.
+  std::vector<PairView> tradeoffs{};
 };
 
 /// `probe` is null for an analysis of forms.

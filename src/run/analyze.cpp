@@ -9,7 +9,7 @@ namespace incompat {
 namespace detail {
 namespace {
 
-std::vector<MeasuredMethod> given_methods(const AnalysisOptions& options, Index features) {
+std::vector<MeasuredMethod> given_methods(const AnalysisOptions& options, const Aims& aims, Index features) {
   std::vector<MeasuredMethod> methods;
   const std::vector<GivenMap> maps = parse_maps(options);
   for (std::size_t i = 0; i < maps.size(); ++i) {
@@ -20,7 +20,7 @@ std::vector<MeasuredMethod> given_methods(const AnalysisOptions& options, Index 
             shape_text(map.shape), features);
     require(map.values.allFinite(), "the attribution '{}' holds NaN or infinity. Replace those values.", name);
     const Vector values = maps[i].pooling == Pooling::kAbsolute ? map.values.cwiseAbs() : map.values;
-    methods.push_back({.name = name, .attribution = {values}, .given = true});
+    methods.push_back({.name = aims.name_for(name), .attribution = {values}, .given = true});
   }
   return methods;
 }
@@ -57,8 +57,8 @@ Report analyze(const std::vector<NamedForm>& forms, const AnalysisOptions& optio
     names.push_back(name);
     metrics.push_back({name, form});
   }
-  const Aims aims = parse_aims(options, names, {});
-  Study study = study_forms(std::move(metrics), given_methods(options, features), aims);
+  const Aims aims = parse_aims(options, {.metrics = names});
+  Study study = study_forms(std::move(metrics), given_methods(options, aims, features), aims);
   add_words(study, nullptr, as_flag);
 
   Entry entry = entry_of(study, view_of(study, nullptr), false);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "metrics/running.hpp"
+#include "study/study.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 
@@ -30,6 +31,29 @@ void require_weights(const std::map<std::string, double>& weights, const std::ve
     total += weight;
   }
   require(weights.empty() || total > 0, "at least one weight must be positive.");
+}
+
+/// The names under which a report gives its own attributions. A pair's scores may come in either order.
+std::set<std::string> names_of_takeaways(const Names& names) {
+  std::set<std::string> taken{kJointName, kMixtureName, name_of_best(names.scores)};
+  for (const std::string& metric : names.metrics) taken.insert(name_of_optimum(metric));
+  for (const std::string& first : names.scores) {
+    taken.insert(name_of_best({first}));
+    for (const std::string& second : names.scores) taken.insert(name_of_best({first, second}));
+  }
+  return taken;
+}
+
+std::map<std::string, std::string> new_names_for(const Names& names) {
+  const std::set<std::string> ours = names_of_takeaways(names);
+  std::map<std::string, std::string> renamed;
+  for (const std::string& name : names.methods) {
+    if (!ours.contains(name)) continue;
+    std::string other = name;
+    while (ours.contains(other) || lists(names.methods, other)) other += " (yours)";
+    renamed[name] = other;
+  }
+  return renamed;
 }
 
 /// The user's plain functions enter as entries like any other.
@@ -79,6 +103,10 @@ void require_numbers(const ReportOptions& options) {
   require(options.samples >= 1 && options.samples <= limits::kDraws && options.max_samples <= limits::kDraws,
           "the number of draws must lie from 1 to the limit of {}. Check [[samples]] and [[max_samples]].",
           limits::kDraws);
+  const Index passes = options.search.value_or(Search{}).passes;
+  require(passes >= 0 && passes <= limits::kSearchPasses,
+          "the search has {} passes. Give [[search]] from 0 to the limit of {}, or [[search=exact]].", passes,
+          limits::kSearchPasses);
   require(options.tolerance.value_or(1) > 0, "the tolerance must be positive.");
   require(options.mixture_sensitivity >= 0 && std::isfinite(options.mixture_sensitivity),
           "the weight of the mixture's sensitivity must be finite and not negative.");
@@ -92,14 +120,13 @@ void require_numbers(const ReportOptions& options) {
 
 }  // namespace
 
-Aims parse_aims(const AnalysisOptions& options, const std::vector<std::string>& metrics,
-                std::vector<std::string> methods) {
-  require_distinct(metrics, "metrics", "Rename a file, or add :seed=1 for an independent sample of one metric.");
-  for (const GivenAttribution& given : options.attributions) methods.push_back(given.name);
-  require_distinct(methods, "attributions", "Rename one, or leave the method out.");
+Aims parse_aims(const AnalysisOptions& options, Names names) {
+  require_distinct(names.metrics, "metrics", "Rename a file, or add :seed=1 for an independent sample of one metric.");
+  for (const GivenAttribution& given : options.attributions) names.methods.push_back(given.name);
+  require_distinct(names.methods, "attributions", "Rename one, or leave the method out.");
   require(options.negligible >= 0 && options.negligible <= 1, "the negligible threshold must lie from 0 to 1.");
-  require_weights(options.weights, metrics);
-  return {.negligible = options.negligible, .weights = options.weights};
+  require_weights(options.weights, names.metrics);
+  return {.negligible = options.negligible, .weights = options.weights, .renamed = new_names_for(names)};
 }
 
 std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {
@@ -111,29 +138,43 @@ std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {
   return maps;
 }
 
-Request parse_request(const ReportOptions& options) {
+Request parse_request(const SettledOptions& settled) {
+  const ReportOptions& options = settled.options;
   const Registry registry = registry_of(options);
-  const std::vector<std::string> methods =
-      options.methods.value_or(default_methods(registry, options.analysis.attributions));
+  Names names{options.metrics, options.methods.value_or(default_methods(registry, options.analysis.attributions))};
+  for (const std::string& text : options.scores) {
+    if (!lists(names.scores, text)) names.scores.push_back(text);
+    if (!registry.is_score(text) && !lists(names.metrics, text)) names.metrics.push_back(text);
+  }
   Request request{.maps = parse_maps(options.analysis),
                   .default_metrics = options.metrics == ReportOptions().metrics,
                   .default_methods = !options.methods,
                   .samples = options.samples,
                   .tolerance = options.tolerance,
                   .max_samples = options.max_samples,
-                  .aims = parse_aims(options.analysis, options.metrics, methods)};
+                  .aims = parse_aims(options.analysis, names),
+                  .traded = names.scores,
+                  .search = options.search.value_or(Search{.passes = 0})};
   request.aims.compare = options.compare;
   request.aims.mixture_sensitivity = options.mixture_sensitivity;
+  if (!options.compare) request.aims.renamed.clear();  // it makes no attributions of its own
 
   require(!options.metrics.empty() || !options.scores.empty(),
           "there is nothing to measure. Name a metric or a score.");
-  for (const std::string& text : options.metrics) request.metrics.push_back(registry.metric(text));
-  for (const std::string& text : methods) request.methods.push_back(registry.method(text));
-  for (const std::string& text : options.scores) request.scores.push_back(registry.score(text));
-  for (const auto& [name, metric] : options.own_metrics) {
-    if (!lists(options.metrics, name)) request.unlisted_metrics.push_back(name);
-  }
   require_numbers(options);
+  for (const std::string& text : names.metrics) request.metrics.push_back(registry.metric(text));
+  for (const std::string& text : names.methods) {
+    request.methods.emplace_back(registry.method(text)).label = request.aims.name_for(text);
+  }
+  for (GivenMap& map : request.maps) map.name = request.aims.name_for(map.name);
+  for (const std::string& text : options.scores) {
+    if (!registry.is_score(text)) continue;
+    Options& chosen = request.scores.emplace_back(registry.score(text)).options;
+    if (chosen.has("samples")) chosen.settle("samples", options.samples);
+  }
+  for (const auto& [name, metric] : options.own_metrics) {
+    if (!lists(names.metrics, name)) request.unlisted_metrics.push_back(name);
+  }
   request.sweep = parse_sweep(options.sweep, request.metrics);
   return request;
 }

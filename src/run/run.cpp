@@ -54,8 +54,13 @@ Report run_job(const Job& job) {
   return Report(std::make_shared<const ReportState>(std::move(state)));
 }
 
-Job job_on_model(Model& model, const ReportOptions& options) {
-  Job job{.model = model.info(), .options = &options, .request = parse_request(options)};
+Job job_of(GameMaker games, const ModelInfo& model, const SettledOptions& given) {
+  return {.games = std::move(games), .model = model, .options = &given.options, .notices = given.notices, .request = parse_request(given)};
+}
+
+Job job_on_model(Model& model, const SettledOptions& given) {
+  const ReportOptions& options = given.options;
+  Job job = job_of({}, model.info(), given);
   for (const MethodChoice& method : job.request.methods) {
     if (!job.request.default_methods) require_abilities(*method.entry, abilities_of(model.info(), options.probe));
   }
@@ -85,7 +90,7 @@ Report run_on_stream(Job job, ExampleStream& examples) {
 }  // namespace
 
 Report report(Model& model, const std::vector<InputSource>& inputs, const ReportOptions& options) {
-  return run_on_list(job_on_model(model, options), inputs);
+  return run_on_list(job_on_model(model, settled(options)), inputs);
 }
 
 Report report(Model& model, const Input& input, const ReportOptions& options) {
@@ -93,21 +98,16 @@ Report report(Model& model, const Input& input, const ReportOptions& options) {
 }
 
 Report report(Model& model, ExampleStream& examples, const ReportOptions& options) {
-  return run_on_stream(job_on_model(model, options), examples);
+  return run_on_stream(job_on_model(model, settled(options)), examples);
 }
 
 Report report(const std::shared_ptr<Game>& game, const ReportOptions& options) {
   require(game != nullptr, "a report needs a game. Make one with std::make_shared.");
-  const Job job{.games = [&](const Example&) { return game; },
-                .model = game->model(),
-                .options = &options,
-                .request = parse_request(options)};
-  return run_on_list(job, {InputSource{Input().name, [] { return Input(); }}});
+  return run_on_list(job_of([&](const Example&) { return game; }, game->model(), settled(options)), {InputSource{Input().name, [] { return Input(); }}});
 }
 
 Report report(const GameMaker& games, ExampleStream& examples, const ReportOptions& options, const ModelInfo& model) {
-  return run_on_stream({.games = games, .model = model, .options = &options, .request = parse_request(options)},
-                       examples);
+  return run_on_stream(job_of(games, model, settled(options)), examples);
 }
 
 }  // namespace incompat

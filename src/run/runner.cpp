@@ -65,6 +65,15 @@ Manifest Runner::manifest() const {
   const Share& shard = job_->options->shard;
   Manifest manifest{.identity = identity_, .shard = shard, .inputs = names_, .notices = checker_.notices()};
   manifest.notices.insert(manifest.notices.end(), folder_->notices().begin(), folder_->notices().end());
+  manifest.notices.insert(manifest.notices.end(), job_->notices.begin(), job_->notices.end());
+  if (const std::optional<Identity>& earlier = folder_->resumed()) {
+    const Severity severity = studied_ > 0 ? Severity::kWarning : Severity::kNote;
+    for (const std::string& entry : manifest.identity.take_older_revisions(*earlier)) {
+      manifest.notices.push_back({severity, phrase("The {} has been corrected since some of the stored results were made. "
+                                                   "They are kept as they are; pass [[overwrite]] to make them again.", entry)
+                                                .text(job_->options->spelling)});
+    }
+  }
   if (shard.count == 1) return manifest;
   manifest.splits = {{shard.count, length_, {shard.index % shard.count}}};
   if (surveyor_ && surveyor_->is_complete()) manifest.splits[0].survey = surveyor_->survey();

@@ -18,6 +18,7 @@ struct Job {
   ExampleStream* examples = nullptr;
   const ListedExamples* listed = nullptr;  ///< the same stream, if it can also be read out of turn
   const ReportOptions* options = nullptr;
+  std::vector<Notice> notices{};  ///< on the options
   Request request;
   std::vector<std::filesystem::path> removal_files{};  ///< that the features and the baseline came from
 };

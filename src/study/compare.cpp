@@ -47,22 +47,6 @@ BandResult::Dominant dominant_in(const Band& band) {
   return band.mu_high < 1.0 / 3 ? BandResult::Dominant::kSecond : BandResult::Dominant::kNeither;
 }
 
-std::vector<BandResult> bands_of(const Finding& finding) {
-  const std::vector<double>& corrected = finding.corrected_contributions;
-  const double corrected_total = std::accumulate(corrected.begin(), corrected.end(), 0.0);
-  const double index = finding.plain.index;
-  std::vector<BandResult> bands;
-  for (std::size_t i = 0; i < finding.bands.size(); ++i) {
-    BandResult& band = bands.emplace_back(BandResult{finding.bands[i]});
-    if (index > 0) band.share = band.contribution / index;
-    band.corrected_contribution = corrected[i];
-    if (corrected_total > 0) band.corrected_share = corrected[i] / corrected_total;
-    band.dominant = dominant_in(band);
-    if (finding.bands.size() > kMostPictured && band.contribution < index / kMostPictured) band.picture.resize(0);
-  }
-  return bands;
-}
-
 PairResult result_of(const FormSet& forms, const AssessedPair& pair) {
   const Finding& finding = pair.finding;
   PairResult result{indices_of(forms, pair)};
@@ -80,6 +64,22 @@ PairResult result_of(const FormSet& forms, const AssessedPair& pair) {
 }
 
 }  // namespace
+
+std::vector<BandResult> bands_of(const Finding& finding) {
+  const std::vector<double>& corrected = finding.corrected_contributions;
+  const double corrected_total = std::accumulate(corrected.begin(), corrected.end(), 0.0);
+  const double index = finding.plain.index;
+  std::vector<BandResult> bands;
+  for (std::size_t i = 0; i < finding.bands.size(); ++i) {
+    BandResult& band = bands.emplace_back(BandResult{finding.bands[i]});
+    if (index > 0) band.share = band.contribution / index;
+    band.corrected_contribution = corrected[i];
+    if (corrected_total > 0) band.corrected_share = corrected[i] / corrected_total;
+    band.dominant = dominant_in(band);
+    if (finding.bands.size() > kMostPictured && band.contribution < index / kMostPictured) band.picture.resize(0);
+  }
+  return bands;
+}
 
 void assess_pairs(FormSet& forms, const Aims& aims) {
   forms.pairs.clear();

@@ -52,11 +52,14 @@ class Measurer {
       add_scores(result_.methods[i], i < ran.size() ? ran[i] : nullptr);
     }
 
+    result_.active = probe_->active(probe_->features());
+    for (Remark& found : maps_of_other_outputs(*probe_, result_.methods, result_.forward_passes)) add_remark(found);
+    if (request_->aims.compare) trade_off();
+
     for (const OptionValue& value : request_->sweep.values) {
       result_.swept.push_back(request_->sweep.kind == Sweep::Kind::kGrid ? on_grid(std::any_cast<Grid>(value.meaning))
                                                                          : at_rate(value));
     }
-    result_.active = probe_->active(probe_->features());
     count_passes(*probe_);
     take_notices();
     return std::move(result_);
@@ -138,8 +141,10 @@ class Measurer {
     for (const MethodChoice& method : plan_->methods) {
       tracker_->begin(method.label, work_of(*probe_, method));
       try {
-        result_.methods.push_back(
-            {.name = method.label, .attribution = explain(*probe_, method), .control = method.entry->is_control});
+        result_.methods.push_back({.name = method.label,
+                                   .attribution = explain(*probe_, method),
+                                   .control = method.entry->is_control,
+                                   .is_random = is_random(method)});
         ran.push_back(&method);
       } catch (const InvalidInput& error) {
         // Only running a model shows whether it has a spatial layer.
@@ -154,11 +159,17 @@ class Measurer {
     const Scored scored{&method.attribution.values, again};
     for (const ScoreChoice& kind : request_->scores) {
       tracker_->begin(kind.label, work_of(*probe_, kind, again));
-      method.scores.push_back({kind.label, score(*probe_, kind, scored)});
+      method.scores.push_back({kind.label, score(*probe_, kind, scored), kind.entry->of == ScoreKind::Of::kExplainer});
     }
     if (request_->aims.mixture_sensitivity == 0 || again == nullptr || method.control) return;
     tracker_->begin("mixture", work_of_changes(*probe_, *again));
     method.changes = changes_under_noise(*probe_, scored);
+  }
+
+  void trade_off() {
+    tracker_->begin("search", work_of_search(*probe_, *request_));
+    result_.tradeoffs = find_tradeoffs(*probe_, *request_, result_);
+    for (const Remark& found : result_.tradeoffs.remarks) add_remark(found);
   }
 
   /// Metrics that have no rate stay as they were measured.

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "attribution/entries.hpp"
-#include "incompat/analysis/finding.hpp"
+#include "incompat/study/results.hpp"
 #include "study/request.hpp"
 
 namespace incompat::detail {
@@ -40,6 +40,7 @@ struct FormSet {
 struct NamedScore {
   std::string name;
   Score score;
+  bool is_of_explainer = false;
 };
 
 struct MeasuredMethod {
@@ -48,6 +49,7 @@ struct MeasuredMethod {
   bool given = false;
   bool control = false;
   std::vector<NamedScore> scores{};
+  bool is_random = false;
   Rows changes{};  ///< under noise, when the mixture is to minimise its own sensitivity
 };
 
@@ -79,15 +81,43 @@ struct Unlisted {
   std::vector<std::string> metrics;
 };
 
+struct Renamed {
+  std::string from;
+  std::string to;
+};
+struct SearchedGroups {
+  Index features;
+  Index groups;
+};
+struct SearchTooSmall {
+  Index passes;
+};
+struct OtherOutput {
+  std::string map;
+  std::optional<Index> output;  ///< empty where the model has one, whose opposite the map follows
+  std::string label;
+};
+
 }  // namespace remark
 
 using Remark = std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide,
-                            remark::NegativeMinimum, remark::Unlisted>;
+                            remark::NegativeMinimum, remark::Unlisted, remark::Renamed, remark::SearchedGroups,
+ remark::SearchTooSmall, remark::OtherOutput>;
+
+/// Each score's range, and what one attribution can keep of several.
+struct Tradeoffs {
+  std::vector<Ceiling> ceilings{};
+  std::vector<Tradeoff> pairs{};
+  std::optional<Tradeoff> all{};
+  Index search_passes = 0;
+  std::vector<Remark> remarks{};
+};
 
 struct Measurements {
   FormSet forms{};
   std::vector<FormSet> swept{};  ///< one for each value of the sweep
   std::vector<MeasuredMethod> methods{};
+  Tradeoffs tradeoffs{};
   std::vector<Index> active{};  ///< the features that are not inert
   Index forward_passes = 0;
   Index gradient_passes = 0;

@@ -89,7 +89,36 @@ ScoredMethod BestMultiples::scored(std::size_t method, const Vector& weights) co
   }
   result.value = total;
   result.multiple = sum.whole.best();
+  result.no_signal = has_no_signal(method, weights);
   return result;
+}
+
+bool BestMultiples::has_no_signal(std::size_t method, const Vector& weights) const {
+  if (!has_linear_part(weights)) return false;
+  const Jackknifed sum = weighted(method, weights);
+  if (sum.whole.best() == 0 || groups_.empty()) return sum.whole.best() == 0;
+  Vector without(std::ssize(groups_));
+  for (Index k = 0; k < without.size(); ++k) without[k] = sum.without[k].linear;
+  return mean_of(pseudo_values(sum.whole.linear, without)).low <= 0;
+}
+
+bool BestMultiples::ties_all(const Vector& weights) const {
+  Index only = 0;
+  weights.maxCoeff(&only);
+  const QuadraticForm& form = measured_->forms.metrics[only].form.form();
+  return (weights.array() > 0).count() == 1 && form.rank() == 1 && form.dimension() > 1 && form.gain() > 0;
+}
+
+ScoredMethod BestMultiples::as_given(std::size_t method, const Vector& weights) const {
+  const Jackknifed sum = weighted(method, weights);
+  Vector without(std::ssize(groups_));
+  for (Index k = 0; k < without.size(); ++k) without[k] = sum.without[k].at(1);
+  // From the forms themselves, which keep the digits of a score near 0.
+  double value = 0;
+  for (Index i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 0) value += weights[i] * measured_->forms.metrics[i].form.form()(measured_->methods[method].attribution.values);
+  }
+  return {.value = value, .pseudo_values = pseudo_values(sum.whole.at(1), without)};
 }
 
 std::optional<double> BestMultiples::multiple(std::size_t method, const Vector& weights) const {

@@ -10,6 +10,7 @@ struct ScoredMethod {
   std::optional<double> value{};
   std::optional<double> multiple{};
   Vector pseudo_values{};  ///< the jackknife's, which give its error; empty when nothing was sampled
+  bool no_signal = false;  ///< the draws cannot tell its best multiple from 0
 };
 
 class BestMultiples {
@@ -20,6 +21,14 @@ class BestMultiples {
   /// The score on a weighted sum of the metrics, at a multiple that is fitted without the draws that score it. Where
   /// every b is 0 the best multiple would be too, and the score is phi' A phi / phi' phi.
   [[nodiscard]] ScoredMethod scored(std::size_t method, const Vector& weights) const;
+
+  /// Whether the weighted sum asks for one number only. Every best multiple then meets it exactly, and all would tie.
+  [[nodiscard]] bool ties_all(const Vector& weights) const;
+
+  /// The score of the attribution as it is.
+  [[nodiscard]] ScoredMethod as_given(std::size_t method, const Vector& weights) const;
+
+  [[nodiscard]] bool has_no_signal(std::size_t method, const Vector& weights) const;
 
   /// The best multiple on all the draws, for a point that is drawn beside the frontier of the same forms.
   [[nodiscard]] std::optional<double> multiple(std::size_t method, const Vector& weights) const;

@@ -53,13 +53,15 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   if (request.default_metrics) plan.metrics = supported(request.metrics, probe.abilities(), plan.remarks);
   if (request.default_methods) plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
   if (!request.unlisted_metrics.empty()) plan.remarks.emplace_back(remark::Unlisted{request.unlisted_metrics});
+  for (const auto& [from, to] : request.aims.renamed) plan.remarks.emplace_back(remark::Renamed{from, to});
 
   // Now, and not after the sampling has been paid for.
   for (const MetricChoice& metric : plan.metrics) require_abilities(metric.entry->about, probe.abilities());
   for (const MethodChoice& method : plan.methods) require_abilities(*method.entry, probe.abilities());
   for (const ScoreChoice& score : request.scores) require_abilities(score.entry->about, probe.abilities());
 
-  tracker.plan(work_of_metrics(probe, request, plan) + work_of_methods(probe, request, plan));
+  tracker.plan(work_of_metrics(probe, request, plan) + work_of_methods(probe, request, plan) +
+ work_of_search(probe, request));
   return plan;
 }
 

@@ -7,35 +7,55 @@
 namespace incompat::detail {
 namespace {
 
-/// How far `one` is behind `other`. Both were scored on the same draws, so the errors are paired.
-Estimate gap_between(const ScoredMethod& one, const ScoredMethod& other) {
-  const double gap = one.value.value_or(0) - other.value.value_or(0);
-  const Estimate noise = one.pseudo_values.size() > 1 ? mean_of(one.pseudo_values - other.pseudo_values) : Estimate{};
-  return {gap, gap - (noise.value - noise.low), gap + (noise.high - noise.value)};
+/// A value with the error that these pseudo-values show.
+Estimate with_error(double value, const Vector& pseudo_values) {
+  const Estimate noise = pseudo_values.size() > 1 ? mean_of(pseudo_values) : Estimate{};
+  return {value, value - (noise.value - noise.low), value + (noise.high - noise.value)};
 }
 
-/// `scored` has one for each method, negated where higher is better, so that the least always leads.
-Ranking ranking_of(const std::string& name, bool higher_is_better, const std::vector<MeasuredMethod>& methods,
-                   const std::vector<ScoredMethod>& scored) {
+/// How far `one` is behind `other`. Both were scored on the same draws, so the errors are paired.
+Estimate gap_between(const ScoredMethod& one, const ScoredMethod& other) {
+  const bool are_paired = one.pseudo_values.size() == other.pseudo_values.size();
+  return with_error(one.value.value_or(0) - other.value.value_or(0),
+                    are_paired ? Vector(one.pseudo_values - other.pseudo_values) : Vector());
+}
+
+/// Fills in the places. `scored` has one for each method, negated where higher is better, so that the least always
+/// leads. On a score of the explainer, only a control that is drawn anew counts as one.
+Ranking ranked(Ranking ranking, const std::vector<MeasuredMethod>& methods, const std::vector<ScoredMethod>& scored,
+               bool is_of_explainer = false) {
   std::vector<std::size_t> order;
+  std::vector<std::size_t> controls;
   for (std::size_t m = 0; m < scored.size(); ++m) {
-    if (scored[m].value) order.push_back(m);
+    if (!scored[m].value) continue;
+    order.push_back(m);
+    if (!methods[m].control || (is_of_explainer && !methods[m].is_random)) continue;
+    controls.push_back(m);
+    ranking.controls.push_back(methods[m].name);
   }
   std::ranges::stable_sort(order, {}, [&](std::size_t m) { return scored[m].value; });
 
-  Ranking ranking{name, higher_is_better};
   for (const std::size_t m : order) {
     Place place{.name = methods[m].name,
-                .score = (higher_is_better ? -1 : 1) * scored[m].value.value_or(0),
-                .behind_leader = gap_between(scored[m], scored[order[0]])};
-    for (const std::size_t control : order) {
-      if (!methods[control].control || methods[m].control) continue;
-      const bool clearly_ahead = gap_between(scored[m], scored[control]).high < 0;
-      place.no_better_than_control = place.no_better_than_control.value_or(false) || !clearly_ahead;
-    }
+                .score = (ranking.higher_is_better ? -1 : 1) * scored[m].value.value_or(0),
+                .behind_leader = gap_between(scored[m], scored[order[0]]),
+                .no_signal = scored[m].no_signal};
+    const auto is_matched_by = [&](std::size_t control) { return !(gap_between(scored[m], scored[control]).high < 0); };
+    if (!methods[m].control && !controls.empty()) place.no_better_than_control = std::ranges::any_of(controls, is_matched_by);
     ranking.places.push_back(std::move(place));
   }
   return ranking;
+}
+
+/// Each method at its best multiple, unless that would make them all tie.
+Ranking ranked_on_forms(const std::string& name, const Measurements& measured, const BestMultiples& multiples,
+                        const Vector& weights) {
+  const bool as_given = multiples.ties_all(weights);
+  std::vector<ScoredMethod> scored;
+  for (std::size_t m = 0; m < measured.methods.size(); ++m) {
+    scored.push_back(as_given ? multiples.as_given(m, weights) : multiples.scored(m, weights));
+  }
+  return ranked({.metric = name, .as_given = as_given}, measured.methods, scored);
 }
 
 MethodResult result_of(const MeasuredMethod& method) {
@@ -45,19 +65,22 @@ MethodResult result_of(const MeasuredMethod& method) {
                       .given = method.given,
                       .values = attribution.values,
                       .settings = attribution.settings,
-                      .diagnostics = attribution.diagnostics};
+                      .diagnostics = attribution.diagnostics,
+.is_random = method.is_random};
   const auto centre = [&](Index cell) {
     return std::array{attribution.centres(cell, 0), attribution.centres(cell, 1)};
   };
   for (const auto& [first, second, value] : strongest_interactions(attribution)) {
     result.interactions.push_back({{first, second}, value, centre(first), centre(second)});
   }
-  for (const auto& [name, score] : method.scores) {
+  for (const auto& [name, score, is_of_explainer] : method.scores) {
+    const bool is_sampled = score.value && score.pseudo_values.size() > 1;
     result.scores.push_back({.name = name,
                              .value = score.value,
                              .undefined = score.value ? "" : score.reason,
                              .fractions = score.fractions,
-                             .curve = score.curve});
+                             .curve = score.curve,
+ .estimate = is_sampled ? std::optional(with_error(score.value.value_or(0), score.pseudo_values)) : std::nullopt});
   }
   return result;
 }
@@ -66,29 +89,29 @@ void rank_on_metrics(const Measurements& measured, const BestMultiples& multiple
   const Index count = std::ssize(measured.forms.metrics);
   for (Index i = 0; i < count; ++i) {
     const MeasuredMetric& metric = measured.forms.metrics[i];
-    std::vector<ScoredMethod> scored;
     for (std::size_t m = 0; m < measured.methods.size(); ++m) {
-      const ScoredMethod& one = scored.emplace_back(multiples.scored(m, Vector::Unit(count, i)));
+      const ScoredMethod one = multiples.scored(m, Vector::Unit(count, i));
       result.methods[m].scores.push_back({.name = metric.name,
                                           .is_metric = true,
                                           .value = metric.form.form()(measured.methods[m].attribution.values),
                                           .best = one.value,
                                           .multiple = one.multiple});
     }
-    if (metric.ranks_methods) result.rankings.push_back(ranking_of(metric.name, false, measured.methods, scored));
+    if (metric.ranks_methods) result.rankings.push_back(ranked_on_forms(metric.name, measured, multiples, Vector::Unit(count, i)));
   }
 }
 
 void rank_on_scores(const std::vector<MeasuredMethod>& methods, InputResult& result) {
   for (std::size_t s = 0; s < methods[0].scores.size(); ++s) {
     // The direction, the ceiling and the settings are the same for every method.
-    const auto& [name, first] = methods[0].scores[s];
+    const auto& [name, first, is_of_explainer] = methods[0].scores[s];
     std::vector<ScoredMethod> scored(methods.size());
     for (std::size_t m = 0; m < methods.size(); ++m) {
-      const std::optional<double>& value = methods[m].scores[s].score.value;
-      if (value) scored[m].value = first.higher_is_better ? -*value : *value;
+      const Score& score = methods[m].scores[s].score;
+      const double sign = first.higher_is_better ? -1 : 1;
+      if (score.value) scored[m] = {.value = sign * *score.value, .pseudo_values = sign * score.pseudo_values};
     }
-    result.rankings.push_back(ranking_of(name, first.higher_is_better, methods, scored));
+    result.rankings.push_back(ranked({name, first.higher_is_better}, methods, scored, is_of_explainer));
     result.scores.push_back({name, first.higher_is_better, first.ceiling, first.settings});
   }
 }
@@ -119,7 +142,8 @@ std::vector<MethodPoint> points_beside(const AssessedPair& pair, const Measureme
   for (std::size_t m = 0; m < measured.methods.size(); ++m) {
     const Vector& phi = measured.methods[m].attribution.values;
     MethodPoint point{measured.methods[m].name, scores_on(measured.forms, pair, phi), multiples.multiple(m, both)};
-    if (point.multiple) point.best = scores_on(measured.forms, pair, *point.multiple * phi);
+    point.no_signal = multiples.has_no_signal(m, both);
+    if (point.multiple > 0) point.best = scores_on(measured.forms, pair, point.multiple.value_or(0) * phi);
     points.push_back(std::move(point));
   }
   return points;
@@ -131,11 +155,14 @@ std::optional<Winner> winner_of(const Measurements& measured, const Aims& aims, 
     if (!measured.forms.metrics[i].ranks_methods) weights[i] = 0;
   }
   if (aims.weights.empty() || weights.isZero(0)) return std::nullopt;
-  std::vector<ScoredMethod> scored;
-  for (std::size_t m = 0; m < measured.methods.size(); ++m) scored.push_back(multiples.scored(m, weights));
-  const std::vector<Place> places = ranking_of("", false, measured.methods, scored).places;
+  const std::vector<Place> places = ranked_on_forms("", measured, multiples, weights).places;
   if (places.empty()) return std::nullopt;
-  return Winner{places[0].name, places.size() == 1 || places[1].behind_leader.low > 0, places};
+  if (places.size() == 1) return Winner{places[0].name, true, places};
+  const auto is_noisy = [&](const Place& place) {
+    return std::ranges::find(measured.methods, place.name, &MeasuredMethod::name)->is_random;
+  };
+  const bool noise_left_out = is_noisy(places[0]) || is_noisy(places[1]);
+  return Winner{places[0].name, !noise_left_out && places[1].behind_leader.low > 0, places, noise_left_out};
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "attribution/pooling.hpp"
-#include "incompat/metrics/metrics.hpp"
+#include "incompat/study/options.hpp"
 
 namespace incompat::detail {
 
@@ -27,6 +27,13 @@ struct Aims {
   double negligible = 0;
   std::map<std::string, double> weights{};
   double mixture_sensitivity = 0;
+
+  /// Attributions that are named like one of the report's own, with the names that they get instead.
+  std::map<std::string, std::string> renamed{};
+
+  [[nodiscard]] std::string name_for(const std::string& name) const {
+    return renamed.contains(name) ? renamed.at(name) : name;
+  }
 };
 
 struct Request {
@@ -46,6 +53,10 @@ struct Request {
   Aims aims{};
 
   std::vector<std::string> unlisted_metrics{};  ///< the user's own, given but not named
+
+  /// The scores, and any metrics that were named among them, in the user's order.
+  std::vector<std::string> traded{};
+  Search search{.passes = 0};
 };
 
 }  // namespace incompat::detail

@@ -48,6 +48,26 @@ const Ranking& InputResult::ranking(std::string_view wanted) const {
   return named(rankings, &Ranking::metric, wanted, "ranking on");
 }
 
+std::string to_string(Outcome outcome) {
+  constexpr std::array kWords{"conflict", "apparent conflict", "compatible", "no signal", "too few draws", "no frontier"};
+  return kWords.at(static_cast<std::size_t>(outcome));
+}
+
+std::string name_of_best(const std::vector<std::string>& scores) {
+  return fmt::format("best-{}", fmt::join(scores, "+"));
+}
+
+const Ceiling& InputResult::ceiling(std::string_view wanted) const {
+  return named(ceilings, &Ceiling::score, wanted, "ceiling of");
+}
+
+const Tradeoff& InputResult::tradeoff(std::string_view one, std::string_view other) const {
+  for (const Tradeoff& found : tradeoffs) {
+    if (std::ranges::is_permutation(found.scores, std::array{one, other})) return found;
+  }
+  detail::refuse("there is no trade-off between {} and {}. Name two of the report's scores.", one, other);
+}
+
 const PairResult& InputResult::pair(std::string_view one, std::string_view other) const {
   const std::string& first = metric(one).name;
   const std::string& second = metric(other).name;

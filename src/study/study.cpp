@@ -24,6 +24,10 @@ Study conclude(const std::string& name, Measurements measured, const Aims& aims,
   compare_metrics(measured, aims, sweep, result);
   rank_methods(measured, aims, result);
   result.takeaways = fit_takeaways(measured, aims);
+  result.ceilings = std::move(measured.tradeoffs.ceilings);
+  result.tradeoffs = std::move(measured.tradeoffs.pairs);
+  result.all_scores = std::move(measured.tradeoffs.all);
+  result.search_passes = measured.tradeoffs.search_passes;
   return {std::move(measured), std::move(result)};
 }
 
@@ -50,6 +54,7 @@ Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMetho
       measured.remarks.emplace_back(remark::NegativeMinimum{metric.name});
     }
   }
+  for (const auto& [from, to] : aims.renamed) measured.remarks.emplace_back(remark::Renamed{from, to});
   return conclude("forms", std::move(measured), aims, {});
 }
 

@@ -34,6 +34,18 @@ struct Plan {
 [[nodiscard]] Measurements take_measurements(Probe& probe, const std::vector<Array>& maps, const Request& request,
                                              const Plan& plan, Tracker& tracker);
 
+/// Parts of that. The first finds each score's floor and best, and their trade-offs; the second finds the given maps
+/// that fit another of the model's outputs than the target.
+[[nodiscard]] Tradeoffs find_tradeoffs(Probe& probe, const Request& request, const Measurements& measured);
+[[nodiscard]] std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<MeasuredMethod>& methods,
+                                                        Index& passes);
+
+/// The passes that `find_tradeoffs` may take.
+[[nodiscard]] double work_of_search(const Probe& probe, const Request& request);
+
+/// A finding's bands as a result holds them.
+[[nodiscard]] std::vector<BandResult> bands_of(const Finding& finding);
+
 /// Assesses each pair of metrics, and adds the metrics, pairs and sweep to the result.
 void compare_metrics(Measurements& measured, const Aims& aims, const Sweep& sweep, InputResult& result);
 void assess_pairs(FormSet& forms, const Aims& aims);
@@ -41,7 +53,11 @@ void assess_pairs(FormSet& forms, const Aims& aims);
 /// Adds the methods, their scores and rankings, and their points beside each pair's frontier.
 void rank_methods(const Measurements& measured, const Aims& aims, InputResult& result);
 
-/// The attributions that are fitted to the metrics.
+inline constexpr const char* kJointName = "joint";
+inline constexpr const char* kMixtureName = "mixture";
+[[nodiscard]] inline std::string name_of_optimum(const std::string& metric) { return "optimum-" + metric; }
+
+/// The attributions that are fitted to the metrics, under those names.
 [[nodiscard]] std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& aims);
 
 /// One weight for each metric: the user's, or else all 1.

@@ -2,33 +2,12 @@
 
 #include <algorithm>
 
-#include "analysis/jackknife.hpp"
+#include "study/statistics.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// So many inputs are named at each end of a pair's range.
-constexpr std::size_t kExtremes = 5;
-
-double quantile_of(const std::vector<double>& sorted, double share) {
-  const double place = share * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(place);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - std::floor(place));
-}
-
-Statistics statistics_of(std::vector<double> values) {
-  Statistics result{.count = std::ssize(values)};
-  if (values.empty()) return result;
-  std::ranges::sort(values);
-  result.mean = result.median = quantile_of(values, 0.5);
-  if (values.size() == 1) return result;
-  const Estimate mean = mean_of(Eigen::Map<const Vector>(values.data(), std::ssize(values)));
-  result.mean = mean.value;
-  result.low = mean.low;
-  result.high = mean.high;
-  for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0}) result.quartiles.push_back(quantile_of(values, share));
-  return result;
-}
+constexpr std::size_t kMostWarnings = 20;
 
 IndexValue value_of(double plain, const std::optional<Estimate>& estimate) {
   return {estimate ? estimate->value : plain, estimate};
@@ -45,7 +24,7 @@ Statistics statistics_of(const std::vector<Observation>& observations, const Ind
   for (const Observation& one : observations) {
     if (const auto& value = (one.pair->*which).value) values.push_back(*value);
   }
-  Statistics result = statistics_of(std::move(values));
+  Statistics result = detail::statistics_of(std::move(values));
   if (observations.size() != 1) return result;
   if (const auto& own = (observations[0].pair->*which).estimate) {
     result.low = own->low;
@@ -70,6 +49,7 @@ PairSummary summary_of(const PairRow& names, const std::vector<InputRow>& rows) 
   summary.index = statistics_of(usable, &PairRow::index);
   summary.relative_index = statistics_of(usable, &PairRow::relative_index);
   summary.pattern_index = statistics_of(usable, &PairRow::pattern_index);
+  summary.level_share = statistics_of(usable, &PairRow::level_share);
   for (const auto& [target, members] : classes) {
     summary.by_class.push_back({target, members[0].input->label, statistics_of(members, &PairRow::relative_index)});
   }
@@ -95,6 +75,10 @@ double unit_of(const Ranking& ranking, const InputResult& result) {
 
 void Summariser::add(const InputResult& result) {
   for (const Ranking& ranking : result.rankings) add(ranking, result);
+  tradeoffs_.add(result);
+  for (const Notice& notice : result.notices) {
+    if (notice.severity == Severity::kWarning) add_warning(notice.text, result.name);
+  }
   InputRow& row = rows_.emplace_back(InputRow{result.name});
   if (result.subject) {
     row.target = result.subject->target.index;
@@ -107,7 +91,17 @@ void Summariser::add(const InputResult& result) {
                          pair.underdetermined,
                          value_of(pair.index, pair.estimate),
                          {pair.corrected_relative_index(), pair.relative_estimate},
-                         {pair.corrected_pattern_index(), pair.pattern_estimate}});
+                         {pair.corrected_pattern_index(), pair.pattern_estimate},
+ {pair.verdict == Verdict::kConflict ? pair.level_share : std::nullopt}});
+  }
+}
+
+void Summariser::add_warning(const std::string& text, const std::string& input) {
+  const auto found = std::ranges::find(warnings_, text, &WarningSummary::text);
+  if (found != warnings_.end()) {
+    ++found->inputs;
+  } else if (warnings_.size() < kMostWarnings) {
+    warnings_.push_back({text, 1, input});
   }
 }
 
@@ -122,6 +116,7 @@ void Summariser::add(const Ranking& ranking, const InputResult& result) {
     const bool is_new = method.by_input.emplace(rows_.size(), place.score / unit).second;  // a score may be named twice
     if (leads && is_new) ++method.wins;
     method.control = result.method(place.name).control;
+    method.is_yardstick = std::ranges::find(ranking.controls, place.name) != ranking.controls.end();
     leads = false;
   }
 }
@@ -133,13 +128,13 @@ Statistics Summariser::RankedScores::gap_between(const std::string& one, const s
     const auto found = others.find(input);
     if (found != others.end()) gaps.push_back((higher_is_better ? -1 : 1) * (score - found->second));
   }
-  return statistics_of(std::move(gaps));
+  return detail::statistics_of(std::move(gaps));
 }
 
 std::optional<bool> Summariser::RankedScores::is_no_better_than_control(const std::string& method) const {
   std::optional<bool> matched;
   for (const auto& [name, other] : methods) {
-    if (!other.control || methods.at(method).control) continue;
+    if (!other.is_yardstick || methods.at(method).control) continue;
     if (const auto high = gap_between(method, name).high) matched = matched.value_or(false) || *high >= 0;
   }
   return matched;
@@ -153,7 +148,7 @@ std::vector<MethodSummary> Summariser::RankedScores::ranked() const {
     places.push_back({.name = name,
                       .metric = metric,
                       .higher_is_better = higher_is_better,
-                      .score = statistics_of(std::move(values)),
+                      .score = detail::statistics_of(std::move(values)),
                       .wins = method.wins,
                       .no_better_than_control = is_no_better_than_control(name)});
   }
@@ -168,7 +163,8 @@ std::vector<MethodSummary> Summariser::RankedScores::ranked() const {
 }
 
 Summary Summariser::summary() const {
-  Summary result;
+  Summary result = tradeoffs_.summary();
+  result.warnings = warnings_;
   std::set<std::pair<std::string_view, std::string_view>> seen;
   for (const InputRow& row : rows_) {
     for (const PairRow& pair : row.pairs) {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "incompat/study/summary.hpp"
+#include "study/tradeoffs/summariser.hpp"
 
 namespace incompat::detail {
 
@@ -22,6 +22,7 @@ struct PairRow {
   IndexValue index;
   IndexValue relative_index;
   IndexValue pattern_index;
+  IndexValue level_share;
 };
 
 /// The few numbers that are kept of each input, so that a data set's results need not fit in memory.
@@ -44,6 +45,7 @@ class Summariser {
     std::map<std::size_t, double> by_input{};
     Index wins = 0;
     bool control = false;
+    bool is_yardstick = false;  ///< a control that means something on this score
   };
 
   /// All that was found on one metric or score.
@@ -59,6 +61,10 @@ class Summariser {
 
   void add(const Ranking& ranking, const InputResult& result);
 
+  void add_warning(const std::string& text, const std::string& input);
+
+  TradeoffSummariser tradeoffs_;
+  std::vector<WarningSummary> warnings_;
   std::vector<InputRow> rows_;
   std::vector<RankedScores> rankings_;
 };

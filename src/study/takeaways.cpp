@@ -135,10 +135,10 @@ std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& ai
   const Fit fit = fitter.fit(forms);
 
   std::vector<Takeaway> takeaways;
-  for (const MeasuredMetric& metric : set.metrics) takeaways.push_back({.name = "optimum-" + metric.name});
-  takeaways.push_back({.name = "joint", .weights = by_metric(set, fitter.joint_weights())});
+  for (const MeasuredMetric& metric : set.metrics) takeaways.push_back({.name = name_of_optimum(metric.name)});
+  takeaways.push_back({.name = kJointName, .weights = by_metric(set, fitter.joint_weights())});
   if (!fitter.members().empty()) {
-    Takeaway& mixture = takeaways.emplace_back(Takeaway{.name = "mixture",
+    Takeaway& mixture = takeaways.emplace_back(Takeaway{.name = kMixtureName,
                                                         .weights = by_metric(set, fitter.mixture_weights()),
                                                         .own_sensitivity = fitter.own_sensitivity(fit.shares)});
     for (Index m = 0; m < fit.shares.size(); ++m) mixture.shares.push_back({fitter.members()[m]->name, fit.shares[m]});

@@ -184,7 +184,7 @@ std::vector<std::string> items_in(const std::vector<std::string>& lists) {
 
 std::vector<std::string> names_in(const std::vector<std::string>& lists) {
   std::vector<std::string> names = items_in(lists);
-  std::erase(names, "none");
+  std::erase(names, kNoName);
   return names;
 }
 

@@ -16,7 +16,10 @@ namespace incompat::detail {
 /// The pieces of comma-separated lists.
 [[nodiscard]] std::vector<std::string> items_in(const std::vector<std::string>& lists);
 
-/// The names in lists of methods, metrics or scores, where "none" stands for no name.
+/// In a list of methods, metrics or scores, this stands for no name.
+inline constexpr std::string_view kNoName = "none";
+
+/// The names in such lists.
 [[nodiscard]] std::vector<std::string> names_in(const std::vector<std::string>& lists);
 
 /// The option, for one that says how a result is computed and not what it is.

@@ -1,19 +1,29 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "incompat/types.hpp"
 
 namespace incompat::detail {
 
-/// Each value's place in ascending order, from 0. Ties share their mean place.
-[[nodiscard]] inline Vector ranks_of(const Vector& values) {
-  std::vector<double> sorted(values.begin(), values.end());
-  std::ranges::sort(sorted);
-  return values.unaryExpr([&](double value) {
-    const auto ties = std::ranges::equal_range(sorted, value);
-    return static_cast<double>((ties.begin() - sorted.begin()) + (ties.end() - sorted.begin()) - 1) / 2;
-  });
+/// Whether two values differ by no more than the rounding of a sum of doubles.
+[[nodiscard]] inline bool are_tied(double one, double other) {
+  constexpr double kRoundingOfSums = 256 * kFloat64;
+  return std::abs(one - other) <= kRoundingOfSums * std::max(std::abs(one), std::abs(other));
+}
+
+/// Each value's place in ascending order, from 0. Ties share their mean place; so do neighbours within `tolerance`.
+[[nodiscard]] inline Vector ranks_of(const Vector& values, double tolerance = 0) {
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](Index i) { return values[i]; });
+  Vector ranks(values.size());
+  for (Index first = 0, end = 1; first < values.size(); first = end++) {
+    while (end < values.size() && values[order[end]] - values[order[end - 1]] <= tolerance) ++end;
+    for (Index place = first; place < end; ++place) ranks[order[place]] = static_cast<double>(first + end - 1) / 2;
+  }
+  return ranks;
 }
 
 }  // namespace incompat::detail

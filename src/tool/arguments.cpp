@@ -47,6 +47,13 @@ GivenAttribution attribution_in(std::string text) {
   return given;
 }
 
+Search search_in(const std::string& text) {
+  if (text == "exact") return {.exact = true};
+  const std::optional<Index> passes = parse_integer(text);
+  require(passes >= 0, "--search takes a number of passes, exact or 0, and not '{}'.", text);
+  return {.passes = passes.value_or(0)};
+}
+
 Index target_of(double value, const std::string& place) {
   require(value >= 0 && value < 1e15 && value == std::floor(value), "{} is not a class. Write whole numbers from 0.",
           place);
@@ -78,7 +85,10 @@ ReportOptions report_options(const Arguments& arguments) {
   options.folder = arguments.out;
   options.write_pages = true;
   options.probe.box = numbers_in(arguments.box, "--box");
-  options.scores = names_in(arguments.scores);
+  options.scores = items_in(arguments.scores);
+  // Naming metrics adds no scores, even if they are the default ones.
+  if (!arguments.metrics.empty() && options.scores.empty()) options.scores = {std::string(kNoName)};
+  if (!arguments.search.empty()) options.search = search_in(arguments.search);
   if (!arguments.metrics.empty()) options.metrics = names_in(arguments.metrics);
   if (!arguments.methods.empty()) options.methods = names_in(arguments.methods);
   std::ranges::transform(arguments.attributions, std::back_inserter(options.analysis.attributions), attribution_in);

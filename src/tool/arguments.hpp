@@ -34,6 +34,7 @@ struct Arguments {
   std::vector<std::string> scores;
   std::vector<std::string> attributions;
   std::vector<std::string> weights;
+  std::string search;
   std::string targets;
   std::string shard;
   std::string picture;

@@ -82,7 +82,7 @@ int run_demo(const Arguments& arguments, Host& host) {
   }
   ReportOptions options = report_options(arguments);
   if (options.folder.empty()) options.folder = "incompat-demo";
-  options.scores = {"deletion_auc", "insertion_auc", "mu_fidelity", "average_sensitivity"};
+  options.scores = {"deletion_auc", "insertion_auc", "deletion_correlation", "insertion_correlation", "mu_fidelity", "average_sensitivity"};
   options.save_forms = true;
   // An earlier demo may be replaced, and a run of the user's may not.
   options.overwrite = model_name_in(options.folder) == model->info().name;
@@ -116,6 +116,7 @@ int run_evaluate(const Arguments& arguments, Host& host) {
   require(!arguments.attributions.empty() || !options.methods->empty(),
           "there is nothing to score. Pass --attribution or --methods.");
   options.metrics.clear();
+  options.scores.clear();
   for (const std::string& name :
        items_in(arguments.metrics.empty() ? std::vector<std::string>{"deletion_auc,insertion_auc,mu_fidelity"}
                                           : arguments.metrics)) {

@@ -72,7 +72,7 @@ def test_xplique_on_the_same_masks(method, name, count, masks):
 def test_xpliques_deletion_and_insertion(name):
     values = np.random.default_rng(1).normal(size=(28, 28)).astype("f")
     expected = getattr(xplique.metrics, name)(*peers.xplique_arguments(MODEL, X, TARGET))(values[None, :, :, None])
-    score = f"{name.lower()}_auc:steps=10:output=logit"
+    score = f"{name.lower()}_auc:steps=10:output=logit:spacing=even"
     assert incompat.evaluate(MODEL, X, values, score, features="pixels", target=TARGET)[score] == pytest.approx(
         expected, rel=1e-4
     )

@@ -1,4 +1,4 @@
-"""A default report's numbers on the demo model, as a careful user would get them from batched PyTorch and NumPy."""
+"""The default metrics' numbers on the demo model, as a careful user would get them from batched PyTorch and NumPy."""
 
 from __future__ import annotations
 

@@ -216,10 +216,10 @@ class Rows(Bench):
                 [pair["mean"] for pair in json.loads(Path("out/report.json").read_text())["summary"]["pairs"]], theirs
             )
 
-        ours = self.ours(model=str(DIGIT_MODEL), input=saved("digits.npy", digits()), out="out")
+        ours = self.ours(model=str(DIGIT_MODEL), input=saved("digits.npy", digits()), out="out", scores=["none"])
         theirs = peer(partial(plain_report.mean_relative_indices, demo_module(), digits()))
         self.race(
-            "default report, demo model, 100 inputs",
+            "default metrics and methods, demo model, 100 inputs",
             ours,
             {"batched PyTorch and NumPy": (theirs, 2)},
             0.05,

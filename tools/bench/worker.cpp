@@ -80,6 +80,7 @@ Work hsic_arithmetic(const Json& job) {
 Work whole_report(const Json& job, Model& model) {
   return [&model, job] {
     ReportOptions options{.probe = {.features = job.value("features", "")}, .samples = job.value("samples", 1024)};
+    options.scores = job.value("scores", std::vector<std::string>{});
     const Report result = report(model, find_inputs({job.at("input").get<std::string>()}, model), options);
     write_report(result, job.at("out"), true);
     return Json();

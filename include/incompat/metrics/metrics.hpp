@@ -6,8 +6,9 @@
 ///     const double area = score(probe, "deletion_auc", phi).value.value();
 #pragma once
 
+#include "incompat/analysis/correlation_draws.hpp"
+#include "incompat/analysis/finding.hpp"
 #include "incompat/attribution/explain.hpp"
-#include "incompat/forms/sampled_form.hpp"
 
 namespace incompat {
 
@@ -53,6 +54,20 @@ struct Score {
 
   /// mu_fidelity: the most that any attribution can reach on the same draws.
   std::optional<double> ceiling{};
+
+  /// For a score on random draws: the jackknife's pseudo-values, one for each group of draws. Their spread gives its
+  /// interval, and that of its gap to another attribution's on the same draws.
+  Vector pseudo_values{};
+
+  /// For a score of the ranking: the order that was scored, or one of those that its ties allow.
+  std::vector<Index> order{};
+};
+
+/// With S_k the k highest features, a score of the ranking is the sum over k of weights[k] * v(S_k).
+struct RankingTerms {
+  Vector weights;        ///< for each k from 0 to the number of features
+  bool removes = false;  ///< v is read with S_k removed, and the rest kept
+  Reading reading = Reading::kChosen;
 };
 
 /// What a score is given.
@@ -61,7 +76,16 @@ struct Scored {
   const MethodChoice* method = nullptr;  ///< that made it; null for a fixed map
 };
 
+/// A score sets `run`, `terms` or `draws`. With `terms` or `draws` it needs no `run`, and its best is solved for. With
+/// `run` alone, its best is sought among the methods, the other scores' optima, and blends of them.
 struct ScoreKind {
+  /// What `run` looks at.
+  enum class Of : std::uint8_t {
+    kAttribution,
+    kConcentration,  ///< only the sizes of its values, and one value that holds everything is best
+    kExplainer,      ///< the method, at other inputs or models, so one attribution has no value and there is no best
+  };
+
   About about;
   bool higher_is_better = true;
 
@@ -70,6 +94,13 @@ struct ScoreKind {
 
   /// Gives the value, or the reason why there is none. The direction and the settings are filled in afterwards.
   std::function<Score(Probe&, Options&, const Scored&)> run{};
+  Of of = Of::kAttribution;
+
+  /// For a score of the ranking.
+  std::function<RankingTerms(const Probe&, Options&)> terms{};
+
+  /// For a correlation. One with a `run` may give none for some of its options.
+  std::function<std::optional<CorrelationDraws>(Probe&, Options&)> draws{};
 };
 
 using ScoreChoice = Choice<ScoreKind>;

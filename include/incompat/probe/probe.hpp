@@ -86,6 +86,10 @@ class Probe {
   [[nodiscard]] Vector values(const BitRows& kept, const Features& features, Reading reading = Reading::kChosen);
   [[nodiscard]] Vector values(const Rows& kept, const Features& features);
 
+  /// Several readings of masks on the run's own features, one in each column. The pool is read, but it keeps the new
+  /// masks only if `keep` is set: an enumeration has millions, and holds them itself.
+  [[nodiscard]] Matrix readings(const BitRows& kept, const std::vector<Reading>& wanted, bool keep);
+
   /// The pool: each mask on the run's own features that has been run, for up to 4,096 features. `values` reads them
   /// without a pass.
   [[nodiscard]] BitRows masks_run() const;

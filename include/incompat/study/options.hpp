@@ -14,7 +14,8 @@ namespace incompat {
 struct AnalysisOptions {
   std::vector<GivenAttribution> attributions{};
 
-  /// A conflict is negligible when its relative and pattern indices are both under this.
+  /// Scores are compatible when their joint share is within this of 1. A conflict between metrics is negligible when its
+  /// relative and pattern indices are both under it.
   double negligible = 0.02;
 
   /// By metric, on the forms as given; a metric that is not named has weight 0. They choose the joint optimum and the
@@ -42,6 +43,12 @@ struct Share {
   Index count = 1;
 };
 
+/// How the best order of the features is sought, for each input.
+struct Search {
+  Index passes = 2048;  ///< it enumerates when all masks fit; 0 turns it off
+  bool exact = false;   ///< always enumerates, for up to 24 features that are not inert
+};
+
 struct ReportOptions {
   ProbeOptions probe{};
   AnalysisOptions analysis{};
@@ -50,6 +57,9 @@ struct ReportOptions {
   /// When empty: gradient_input, integrated_gradients, smoothgrad, gradcam, occlusion, hsic and the two controls,
   /// without those that the model cannot support.
   std::optional<std::vector<std::string>> methods{};
+
+  /// When empty, beside the default metrics: deletion_auc, insertion_auc, deletion_correlation and
+  /// insertion_correlation. {"none"} is none, here as for the metrics. A metric that is named here is traded off too.
   std::vector<std::string> scores{};
   std::vector<Index> targets{};  ///< one for each input, in place of probe.target
 
@@ -64,7 +74,7 @@ struct ReportOptions {
 
   std::string sweep{};             ///< "p=0.1,0.2,0.5" or "grid=4,7,14": repeats the pairs at each value
   double mixture_sensitivity = 0;  ///< the weight of the mixture's own sensitivity in what it minimises
-  bool compare = true;             ///< false only scores the attributions: no pairs, and no optima to take away
+  bool compare = true;  ///< false only scores the attributions: no search, no pairs, and no optima to take away
   bool save_forms = false;
 
   /// Each finished input is saved here at once, and found again by the same call. A folder that was made with other
@@ -94,6 +104,9 @@ struct ReportOptions {
 
   /// Of the arguments that the report's notices and failures name.
   Spelling spelling = as_flag;
+
+  /// When empty it is the default, or none in a folder that was made by a release without it.
+  std::optional<Search> search{};
 };
 
 }  // namespace incompat

@@ -2,6 +2,7 @@
 /// these.
 ///
 ///     const InputResult result = report.input(0);
+///     const double joint_share = result.tradeoff("deletion_auc", "insertion_auc").joint_share.value();
 ///     const double index = result.pair("deletion_infidelity", "sparsity").relative_index;
 ///     for (const Place& place : result.ranking("deletion_infidelity").places) {
 ///       std::cout << place.name << ' ' << place.score << '\n';
@@ -10,7 +11,7 @@
 /// A number is that of the forms as they were sampled, unless it is an Estimate or its name says "corrected".
 #pragma once
 
-#include "incompat/analysis/finding.hpp"
+#include "incompat/analysis/orders.hpp"
 #include "incompat/options.hpp"
 #include "incompat/probe/probe.hpp"
 
@@ -97,9 +98,13 @@ struct MethodPoint {
   std::string name;
   PairScores given{};
 
-  /// The multiple of its attribution that is best for the pair, and the scores there. Empty where both b are 0.
+  /// The multiple of its attribution that is best for the pair, and the scores there. Empty where both b are 0;
+  /// the scores also where it is 0.
   std::optional<double> multiple{};
   std::optional<PairScores> best{};
+
+  /// The draws cannot tell that multiple from 0, so its scores are the zero map's and not the method's.
+  bool no_signal = false;
 };
 
 /// A pair's indices, with where the conflict lies and where each method stands.
@@ -132,6 +137,8 @@ struct MethodScore {
   /// Deletion and Insertion: the share of the features moved, and the output there.
   Vector fractions{};
   Vector curve{};
+
+  std::optional<Estimate> estimate{};  ///< for a score on random draws: the value with its 95% interval
 };
 
 /// Two cells that act together, with their centres as fractions of the height and the width.
@@ -151,6 +158,7 @@ struct MethodResult {
   std::map<std::string, double> diagnostics{};
   std::vector<CellInteraction> interactions{};  ///< the strongest, from hsic
   std::vector<MethodScore> scores{};            ///< on each score, and then on each metric
+  bool is_random = false;  ///< it makes random draws, whose noise no interval on one input includes
 
   /// By the name of a metric or score.
   [[nodiscard]] const MethodScore& score(std::string_view wanted) const;
@@ -168,6 +176,7 @@ struct Place {
   double score = 0;
   Estimate behind_leader{};                      ///< paired, since both were scored on the same draws
   std::optional<bool> no_better_than_control{};  ///< empty for a control, and where there is none
+  bool no_signal = false;                        ///< its best multiple cannot be told from 0
 };
 
 /// The methods on one metric or score, best first. A method without a value has no place.
@@ -175,6 +184,8 @@ struct Ranking {
   std::string metric;
   bool higher_is_better = false;
   std::vector<Place> places{};
+  bool as_given = false;                ///< a metric of rank one, which every best multiple would meet exactly
+  std::vector<std::string> controls{};  ///< those that the methods were held against
 };
 
 /// The best method on the user's weighted sum of metrics.
@@ -182,6 +193,9 @@ struct Winner {
   std::string name;
   bool clear = false;  ///< its lead is larger than the sampling error
   std::vector<Place> places{};
+
+  /// It or the next makes random draws, whose noise that error leaves out. The lead is then never called clear.
+  bool noise_left_out = false;
 };
 
 struct NamedValue {
@@ -208,6 +222,78 @@ struct SweepStep {
   std::vector<PairIndices> pairs{};
 };
 
+/// A score's range on one input. An attribution's *share* of it is (score - floor) / (best - floor).
+struct Ceiling {
+  std::string score;
+  bool higher_is_better = false;
+  Certainty certainty = Certainty::kExact;
+  double floor = 0;  ///< the mean over attributions in random order
+  double best = 0;
+
+  /// With their 95% intervals, where they were sampled. `estimate` is the best that holds on new draws.
+  std::optional<Estimate> floor_estimate{};
+  std::optional<Estimate> estimate{};
+
+  /// Without a signal the best is not clear of the floor, and there are no shares and no attribution.
+  bool has_signal = true;
+  Vector attribution{};              ///< that reaches the best
+  std::vector<NamedValue> shares{};  ///< by method
+};
+
+enum class Outcome : std::uint8_t {
+  kConflict,
+  kApparentConflict,  ///< the search found no attribution that is best on all, but there may be one
+  kCompatible,        ///< the joint share is within `negligible` of 1
+  kNoSignal,
+  kTooFewDraws,
+  kNoFrontier,  ///< a score is of the explainer, and has no value for one attribution
+};
+
+/// "conflict", "apparent conflict", "compatible", "no signal", "too few draws" or "no frontier".
+[[nodiscard]] std::string to_string(Outcome outcome);
+
+/// How far a method's mean share falls short of 1, in two parts.
+struct MethodGap {
+  std::string name;
+  std::vector<double> shares{};  ///< one for each score
+  double own = 0;                ///< which a better attribution would not have
+  double unavoidable = 0;        ///< 1 minus the joint share
+};
+
+/// Where two correlations conflict: the modes and the map of their forms, each scaled to a gain of 1.
+struct ConflictMap {
+  double index = 0;
+  std::vector<Mode> modes{};
+  std::vector<BandResult> bands{};
+  Vector feature_map{};
+  bool map_from_halves = false;
+  bool pictures_are_noise = false;
+};
+
+/// What one attribution can keep of two or more scores.
+struct Tradeoff {
+  std::vector<std::string> scores;
+  Outcome verdict = Outcome::kNoSignal;
+  std::optional<Certainty> certainty{};  ///< empty where there is no frontier
+
+  /// The largest mean of its shares that one attribution has, with any sampling bias removed; and that attribution.
+  std::optional<double> joint_share{};
+  std::optional<Estimate> estimate{};
+  Vector attribution{};
+
+  /// A ranking can be made as concentrated as one likes, so it never conflicts with a score of concentration.
+  bool by_construction = false;
+
+  /// For a pair: the best trade-offs as scores, from the second's best to the first's.
+  std::vector<std::array<double, 2>> frontier{};
+  std::vector<MethodGap> methods{};
+  std::optional<ConflictMap> conflict{};
+
+  /// Where there is no frontier: Spearman's correlation of the two scores over the methods, 1 if they rank them alike.
+  std::optional<double> rank_agreement{};
+  std::string finding{};  ///< all that, in one sentence
+};
+
 struct InputResult {
   std::string name;
   std::optional<Subject> subject{};  ///< empty for an analysis of forms, which has no model
@@ -227,12 +313,22 @@ struct InputResult {
   std::vector<Takeaway> takeaways{};
   std::vector<SweepStep> sweep{};
 
+  std::vector<Ceiling> ceilings{};
+  std::vector<Tradeoff> tradeoffs{};     ///< for each pair of scores, in the order in which they were named
+  std::optional<Tradeoff> all_scores{};  ///< for those with a ceiling together, if they are three or more
+  Index search_passes = 0;               ///< the search's budget that was used, or the masks that were enumerated
+
   /// Each of these finds one by name, and throws InvalidInput with the names that there are. A pair's order is free.
   [[nodiscard]] const MetricResult& metric(std::string_view wanted) const;
   [[nodiscard]] const PairResult& pair(std::string_view one, std::string_view other) const;
   [[nodiscard]] const MethodResult& method(std::string_view wanted) const;
   [[nodiscard]] const Ranking& ranking(std::string_view wanted) const;
+  [[nodiscard]] const Ceiling& ceiling(std::string_view wanted) const;
+  [[nodiscard]] const Tradeoff& tradeoff(std::string_view one, std::string_view other) const;
 };
+
+/// The name by which a report knows the attribution that is best for these scores: "best-deletion_auc+insertion_auc".
+[[nodiscard]] std::string name_of_best(const std::vector<std::string>& scores);
 
 /// An input that could not be studied, or a shard that is missing.
 struct Failure {

@@ -42,6 +42,8 @@ struct PairSummary {
   /// The names of up to five inputs at each end, by relative index.
   std::vector<std::string> most_conflict{};
   std::vector<std::string> least_conflict{};
+
+  Statistics level_share{};  ///< over the inputs on which the metrics conflict
 };
 
 /// One method on one metric or score. A metric's value is divided by that of an all-zero attribution, so that inputs
@@ -57,9 +59,61 @@ struct MethodSummary {
   std::optional<bool> no_better_than_control{};
 };
 
+struct ShareSummary {
+  std::string name;  ///< of the method
+  bool control = false;
+  Statistics share{};
+};
+
+/// The shares are over the inputs on which the score has a signal.
+struct CeilingSummary {
+  std::string score;
+  bool higher_is_better = false;
+  Statistics floor{};
+  Statistics best{};
+  std::vector<ShareSummary> methods{};
+};
+
+struct GapSummary {
+  std::string name;  ///< of the method
+  bool control = false;
+  std::vector<Statistics> shares{};  ///< one for each score
+  Statistics own{};
+  Statistics unavoidable{};
+};
+
+/// A trade-off over the inputs on which it has a joint share.
+struct TradeoffSummary {
+  std::vector<std::string> scores;
+  Statistics joint_share{};
+  std::map<Outcome, Index> verdicts{};       ///< how many inputs got each
+  std::map<Certainty, Index> certainties{};  ///< and each of these
+
+  /// For a pair, in shares: at each weighting of the two, the mean of the inputs' best trade-offs.
+  std::vector<std::array<double, 2>> frontier{};
+  std::vector<GapSummary> methods{};
+
+  /// The names of up to five inputs with the least joint share.
+  std::vector<std::string> most_conflict{};
+
+  /// Where there is no frontier: how alike the two scores were observed to rank the methods.
+  Statistics rank_agreement{};
+};
+
+/// A warning that some of the inputs got.
+struct WarningSummary {
+  std::string text;
+  Index inputs = 0;
+  std::string first_input{};
+};
+
 struct Summary {
   std::vector<PairSummary> pairs{};
   std::vector<MethodSummary> methods{};  ///< by metric, and best first within each
+  std::vector<CeilingSummary> ceilings{};
+  std::vector<TradeoffSummary> tradeoffs{};
+  std::optional<TradeoffSummary> all_scores{};
+  std::vector<WarningSummary> warnings{};  ///< the first 20 different ones
 };
 
 }  // namespace incompat

@@ -75,14 +75,17 @@ function spectrumChart(pair, bandsShown) {
 
 const bandLetter = (rank) => String.fromCharCode(65 + rank);
 
+/** At a best multiple of 0 the point would be the zero map's, and not the method's. */
+const lacksSignal = (point) => point.verdict === "no signal" || point.multiple === 0;
+
 /** The axes hold the frontier and the best multiples. A point as given may lie far off, and then sits on the border. */
 function frontierChart(pair, step) {
   const at = (point) => [point.first, point.second];
   const curve = pair.frontier.map(at);
-  const framed = [...curve, ...pair.points.map((point) => at(point.best ?? point.given))];
+  const framed = [...curve, ...pair.points.filter((point) => !lacksSignal(point)).map((point) => at(point.best ?? point.given))];
   const range = (axis) => [smallest(framed.map((point) => point[axis])), largest(framed.map((point) => point[axis]))];
   const plot = new Plot(range(0), range(1), shortened(pair.first, 60), shortened(pair.second, 36),
-    { names: pair.points.map((point) => point.name) });
+    { names: pair.points.map((point) => (lacksSignal(point) ? `${shortened(point.name, 11)}: no signal` : point.name)) });
   const [[left, right], [bottom, top]] = [plot.across, plot.down];
   const barred = [[left, bottom], [right, bottom], [right, curve[0][1]], ...curve, [curve.at(-1)[0], top], [left, top]];
   plot.add(svg("polygon", { points: plot.path(barred), fill: css(BLUE, 0.1) }));
@@ -94,7 +97,7 @@ function frontierChart(pair, step) {
         [svg("title", {}, `${point.name}, ${words}: ${number(where.first)}, ${number(where.second)}`)]));
     };
     place(point.given, "as given", true);
-    if (point.best) place(point.best, `times ${number(point.multiple)}`, false);
+    if (point.best && !lacksSignal(point)) place(point.best, `times ${number(point.multiple)}`, false);
   });
   plot.add(svg("circle", { cx: plot.x(curve[step][0]), cy: plot.y(curve[step][1]), r: 8, fill: "none", stroke: "#000", "stroke-width": 2 }));
   return plot.node;

@@ -29,21 +29,30 @@ function subject(entry) {
     `${entry.forward_passes.toLocaleString("en")} forward passes.`;
 }
 
-function opening(entry, heading) {
-  const { view, pairs } = entry;
-  return html("div", { class: "opening" },
-    html("div", {}, html(heading, {}, headline(pairs)), note(subject(entry)),
-      html("ul", { class: "findings" }, byGravity(pairs).map((i) =>
-        html("li", {}, verdictTag(pairs[i].verdict), html("b", {}, `${pairName(pairs[i])}. `), pairs[i].finding))),
-      entry.notices.map(warning)),
-    view.image && html("img", { src: `data:image/png;base64,${view.image.png}`, alt: `The input, ${entry.name}` }));
+function inputPicture({ view, name }) {
+  if (view.image) return html("img", { src: `data:image/png;base64,${view.image.png}`, alt: `The input, ${name}` });
+  return view.input && filled(featurePicture(view, view.input, THUMBNAIL), { "aria-label": `The input, ${name}` }, []);
 }
 
+const opening = (entry, heading, title) =>
+  html("div", { class: "opening" }, html("div", {}, html(heading, {}, title), note(subject(entry))), inputPicture(entry));
+
+function metricFindings({ pairs }) {
+  const level = (pair) => pair.verdict === "conflict" && Number.isFinite(pair.level_share) &&
+    ` Level share ${share(pair.level_share)}.`;
+  return html("ul", { class: "findings" }, byGravity(pairs).map((i) =>
+    html("li", {}, verdictTag(pairs[i].verdict), html("b", {}, `${pairName(pairs[i])}. `), pairs[i].finding, level(pairs[i]))));
+}
+
+const METRICS_HEADING = "The paper's index, on the quadratic metrics";
+const metricsNote = () => note("These numbers hold for the metrics as they are defined, and say nothing about other scores. The level " +
+  "share is the part of an index that is only about the attribution's total, and not about where it goes.");
+
 function pairsTable(name, pairs) {
-  return table(name, ["first", "second", "verdict", "index", "relative index", "low", "high", "pattern index", "low", "high"],
+  return table(name, ["first", "second", "verdict", "index", "relative index", "low", "high", "pattern index", "low", "high", "level share"],
     pairs.map((pair) => [pair.first, pair.second, pair.verdict, pair.estimate?.value ?? pair.index,
       relativeOf(pair), pair.relative_estimate?.low ?? null, pair.relative_estimate?.high ?? null,
-      patternOf(pair), pair.pattern_estimate?.low ?? null, pair.pattern_estimate?.high ?? null]));
+      patternOf(pair), pair.pattern_estimate?.low ?? null, pair.pattern_estimate?.high ?? null, pair.level_share ?? null]));
 }
 
 function sweepTable(entry) {
@@ -59,7 +68,6 @@ function pairsSection(entry) {
   const chosen = html("section", { class: "pair" });
   const describe = (pair) => ({ value: relativeOf(pair), details: [`pattern ${fixed(patternOf(pair))}`, pair.verdict] });
   return [
-    html("h2", {}, "Pairs"),
     note("The relative index is the share of the gain on offer that every attribution loses: 0 when one is best for both. " +
       "The pattern index ignores the attribution's level. Choose a pair to see it below."),
     matrix(entry.pairs, describe, byGravity(entry.pairs)[0], (position) => fill(chosen, pairSection(entry, position))),
@@ -71,6 +79,7 @@ function rankingTable(entry) {
   const cell = (method, ranking) => {
     const place = ranking.places.find(({ name }) => name === method.name);
     if (!place) return { value: null, title: method.undefined[ranking.metric] };
+    if (place.verdict) return { value: place.score, text: place.verdict, title: "its best multiple cannot be told from 0" };
     return { value: place.score, text: `${number(place.score)}${place.no_better_than_control ? " †" : ""}`,
       best: place.behind_leader.low <= 0, title: `behind the leader by ${interval(place.behind_leader)}` };
   };
@@ -89,17 +98,26 @@ function givenScoresTable(entry) {
     rows.sort((one, other) => one[0].localeCompare(other[0])));
 }
 
+function leadOf(winner) {
+  if (winner.noise_left_out) return " leads. The error leaves out the methods' own noise, so there is no clear winner.";
+  return winner.clear ? " is best." : " is best, but within the error of the next.";
+}
+
 function methodsSection(entry) {
   const { methods, view, winner } = entry;
   if (methods.length === 0) return null;
+  const random = methods.filter((method) => method.random && !method.control).map((method) => method.name);
   const reasons = methods.flatMap((method) =>
     Object.entries(method.undefined).map(([score, reason]) => note(`${score} is undefined for ${method.name}: ${reason}.`)));
   return [
-    html("h2", {}, "Methods"),
-    winner && html("p", {}, "With your weights, ", html("b", {}, winner.name), winner.clear ? " is best." : " is best, but within the error of the next."),
+    winner && html("p", {}, "With your weights, ", html("b", {}, winner.name), leadOf(winner)),
     note("On a quadratic metric each method is at its best multiple. Bold is the leader, and whatever the draws cannot tell " +
       "from it; † is no better than a control. Methods are never ranked on sensitivity, which favours its own reference."),
     rankingTable(entry), reasons,
+    random.length > 0 && note(`These intervals cover the scores' draws, and leave out the methods' own noise. ${random.join(", ")} ` +
+      `${random.length === 1 ? "makes" : "make"} random draws, so a small lead may not repeat with another seed.`),
+    entry.rankings.filter((ranking) => ranking.as_given).map((ranking) =>
+      note(`On ${ranking.metric} the methods are ranked as given, since every best multiple would meet it.`)),
     entry.scores.filter((score) => score.ceiling !== null).map((score) =>
       note(`No attribution exceeds ${number(score.ceiling)} on these draws of ${score.name}.`)),
     entry.metrics.length > 0 && folded("Scores as given, multiples and paired intervals", givenScoresTable(entry)),
@@ -116,7 +134,6 @@ function takeawaysSection(entry) {
   const shares = (takeaway) => Object.entries(takeaway.shares).filter(([, share]) => share > 0)
     .map(([name, share]) => `${percent(share)} ${name}`).join(", ");
   return [
-    html("h2", {}, "Attributions to take away"),
     note("These are fitted to the metrics, so they are listed apart, and scored on draws that they were not fitted to."),
     table("attributions to take away", ["attribution", ...names],
       takeaways.map((takeaway) => [takeaway.name, ...names.map((name) => takeaway.scores[name])])),
@@ -127,15 +144,28 @@ function takeawaysSection(entry) {
 
 function metricsSection(entry) {
   if (entry.metrics.length === 0) return null;
-  return [html("h2", {}, "Metrics"),
+  return [
     table("metrics", ["metric", "score of zero", "minimum", "low", "high", "rank", "draws", "matrix"],
       entry.metrics.map((metric) => [metric.name, metric.score_of_zero, metric.minimum_estimate?.value ?? metric.minimum,
         metric.minimum_estimate?.low ?? null, metric.minimum_estimate?.high ?? null, whole(metric.rank), whole(metric.draws), metric.matrix])),
     entry.pairs.length > 1 && note(`The index of all the metrics together is ${number(entry.set_index)}, uncorrected.`)];
 }
 
-function inputSections(entry, heading) {
-  const { view } = entry;
-  return [opening(entry, heading), pairsSection(entry), methodsSection(entry), takeawaysSection(entry), metricsSection(entry),
+function inputSections(entry, heading, negligible) {
+  const { view, pairs } = entry;
+  const standing = standingOfInput(entry);
+  const leadsWithScores = standing.ranges.length > 0;
+  const section = (title, content) => content && (leadsWithScores ? folded(title, content) : [html("h2", {}, title), content]);
+  const notices = entry.notices.map(warning);
+  const metrics = pairs.length > 0 && [html("h2", {}, METRICS_HEADING), metricsNote(), metricFindings(entry)];
+  return [
+    leadsWithScores ? [
+      firstScreen(standing, opening(entry, heading, faultHeadline(standing, negligible)), notices, (position) => tradeoffPictures(entry, position)),
+      folded("Floors and bests, with their intervals", ceilingsTable(standing.ranges)),
+      section("Methods: scores, maps and curves", methodsSection(entry))] : [opening(entry, heading, headline(pairs)), notices],
+    metrics,
+    leadsWithScores ? section("Each pair's map, modes and frontier", pairsSection(entry)) : [pairsSection(entry), section("Methods", methodsSection(entry))],
+    section("Attributions to take away", takeawaysSection(entry)),
+    section("Metrics", metricsSection(entry)),
     view.input && folded("The input", html("div", { class: "figures" }, figure(entry.name, featurePicture(view, view.input))))];
 }

@@ -26,7 +26,7 @@ function showReport(data) {
     data.failures.length > 0 && warning(`${data.failures.length} could not be studied; see Failures below.`),
     data.notices.map(warning),
     count === 0 && html("h1", {}, "No input was studied"),
-    count === 1 && inputSections(data.details[0], "h1"),
+    count === 1 && inputSections(data.details[0], "h1", data.settings.negligible),
     count > 1 && dataSetSections(data),
     failuresSection(data.failures),
     settingsSection(data.settings));

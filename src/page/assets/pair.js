@@ -54,6 +54,7 @@ function frontierFigures(pair, view, pictures) {
 function regretTable(pair) {
   if (pair.points.length === 0) return null;
   const rows = pair.points.map((point) => {
+    if (lacksSignal(point)) return [point.name, point.given.corrected_regret.total, { value: point.multiple, text: "no signal" }, null, null, null, null];
     const { total, unavoidable, own } = (point.best ?? point.given).corrected_regret;
     return [point.name, point.given.corrected_regret.total, point.multiple, total, unavoidable, own,
       { value: total > 0 ? own / total : null, text: percent(total > 0 ? own / total : null) }];
@@ -63,7 +64,7 @@ function regretTable(pair) {
     note("A method's regret is its distance above the two minima. The index is the part that no attribution avoids."),
     table(`regret on ${pairName(pair)}`,
       ["method", "regret as given", "best multiple", "regret there", "unavoidable", "its own", "own share"],
-      rows.sort((one, other) => one[3] - other[3]))];
+      rows.sort((one, other) => (one[3] ?? Number.MAX_VALUE) - (other[3] ?? Number.MAX_VALUE)))];
 }
 
 function pairSection(entry, position) {
@@ -71,7 +72,7 @@ function pairSection(entry, position) {
   const pictures = view.pairs[position];
   const index = pair.estimate ? `${number(pair.estimate.value)} (95%: ${interval(pair.estimate)})` : number(pair.index);
   return [
-    html("h2", {}, pairName(pair)),
+    html("h3", {}, pairName(pair)),
     html("p", {}, verdictTag(pair.verdict), pair.finding, pair.underdetermined ? "" : ` Index ${index}.`),
     note(`Holds for: ${pair.holds_for}. Solver: ${pair.solver.replace("_", " ")}.`),
     pair.pictures_are_noise && warning("These pictures are mostly sampling noise: the index's bias exceeds what is left " +

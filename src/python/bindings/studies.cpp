@@ -1,7 +1,9 @@
 #include "archive/collection.hpp"
 #include "common.hpp"
 #include "incompat/render/figure.hpp"
+#include "metrics/running.hpp"
 #include "render/sentences.hpp"
+#include "render/terminal.hpp"
 #include "run/calls.hpp"
 #include "support/options.hpp"
 
@@ -34,6 +36,14 @@ std::vector<std::string> warnings_among(const std::vector<Notice>& notices) {
   std::vector<std::string> texts;
   for (const Notice& notice : notices) {
     if (notice.severity == Severity::kWarning) texts.push_back(notice.text);
+  }
+  return texts;
+}
+
+std::vector<std::string> warnings_of(const Report& report) {
+  std::vector<std::string> texts = warnings_among(report.notices());
+  for (const WarningSummary& warning : report.summary().warnings) {
+    texts.push_back(report.size() == 1 ? warning.text : detail::text_of(warning));
   }
   return texts;
 }
@@ -89,8 +99,7 @@ void bind_probe(nb::module_& module) {
           "measure",
           [](Probe& self, const std::string& metric, Index samples) { return measure(self, metric, samples).form; },
           WithoutGil())
-      .def("score", nb::overload_cast<Probe&, const std::string&, const Vector&, const std::string&>(score),
-           WithoutGil())
+      .def("score", detail::score_named, WithoutGil())
       .def("figure", figure);
 }
 
@@ -126,6 +135,7 @@ void bind_report_options(nb::module_& module) {
       .def_rw("folder", &ReportOptions::folder)
       .def_rw("overwrite", &ReportOptions::overwrite)
       .def_rw("recorded", &ReportOptions::recorded)
+      .def("set_search", [](ReportOptions& self, Index passes, bool exact) { self.search = Search{passes, exact}; })
       .def("set_shard", [](ReportOptions& self, Index index, Index count) { self.shard = {index, count}; })
       .def("add_metric",
            [](ReportOptions& self, const std::string& name, std::function<SampledForm(Probe&)> metric) {
@@ -156,7 +166,7 @@ void bind_studies(nb::module_& module) {
       .def("json", &Report::json)
       .def("array", &Report::array)
       .def("view", [](const Report& self, std::size_t input) { return self.state().inputs.at(input).view(); })
-      .def("warnings", [](const Report& self) { return warnings_among(self.notices()); })
+      .def("warnings", warnings_of)
       .def("__getstate__",
            [](const Report& self) {
              const std::string bytes = detail::pack(self.state());
@@ -177,6 +187,7 @@ void bind_studies(nb::module_& module) {
       [](const std::vector<std::filesystem::path>& folders, bool partial) { return merge(folders, {partial}); },
       WithoutGil());
   module.def("analyze_files", detail::analyze_files, WithoutGil());
+  module.attr("USUAL_SEARCH") = Search().passes;
   module.def("is_score", [](const std::string& text) { return Registry().is_score(text); });
   module.def("names_in", [](const std::string& list) { return detail::names_in({list}); });
 }

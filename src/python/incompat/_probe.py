@@ -153,11 +153,14 @@ class Probe:
         with self._explained():
             return Form._of(self._probe.measure(metric, whole(samples, "samples")))
 
-    def score(self, name: str, attribution: Any, *, pool: str = "sum") -> Score:
-        """A score that is not a form. The sensitivity scores need a result of `explain`, whose method they rerun."""
+    def score(self, name: str, attribution: Any, *, pool: str = "sum", samples: int = 1024) -> Score:
+        """A score that is not a form. The sensitivity scores need a result of `explain`, whose method they rerun.
+
+        `samples` serves the two correlations, unless they have that option.
+        """
         method = attribution.method if isinstance(attribution, Attribution) else ""
         with self._explained():
-            found = self._probe.score(name, self.pool(attribution, pool), method)
+            found = self._probe.score(name, self.pool(attribution, pool), method, whole(samples, "samples"))
         return Score(
             found.value,
             found.reason,
@@ -202,7 +205,7 @@ def evaluate(
         if not _core.is_score(name):
             results[name] = probe.measure(name, samples)(probe.pool(attribution, pool))
             continue
-        score = probe.score(name, attribution, pool=pool)
+        score = probe.score(name, attribution, pool=pool, samples=samples)
         results[name] = score.value
         if score.value is None:
             warnings.warn(f"{name} is undefined: {score.reason}", stacklevel=2)

@@ -21,6 +21,41 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 
+def _bests(entry: Json) -> list[Json]:
+    """The attributions that reach the ceilings and the joint shares. An entry of an earlier release has none."""
+    items = [*entry.get("ceilings", []), *entry.get("tradeoffs", []), entry.get("all_scores")]
+    return [item["attribution"] for item in items if item and item["attribution"]]
+
+
+def _ceiling_rows(entry: Json) -> list[Json]:
+    keys = ("score", "floor", "best", "certainty", "has_signal")
+    return [{key: ceiling[key] for key in keys} for ceiling in entry.get("ceilings", [])]
+
+
+def _tradeoff_rows(entry: Json) -> list[Json]:
+    keys = ("first", "second", "verdict", "certainty", "joint_share")
+    return [
+        {key: pair[key] for key in keys} | {end: (pair["estimate"] or {}).get(end) for end in ("low", "high")}
+        for pair in entry.get("tradeoffs", [])
+    ]
+
+
+def _gap_rows(entry: Json) -> list[Json]:
+    return [
+        {
+            "first": pair["first"],
+            "second": pair["second"],
+            "method": gap["name"],
+            "first_share": gap["shares"][0],
+            "second_share": gap["shares"][1],
+            "unavoidable": gap["unavoidable"],
+            "own": gap["own"],
+        }
+        for pair in entry.get("tradeoffs", [])
+        for gap in pair["methods"]
+    ]
+
+
 def _pair_rows(entry: Json) -> list[Json]:
     rows = []
     for pair in entry["pairs"]:
@@ -49,6 +84,16 @@ def _method_rows(entry: Json) -> list[Json]:
 def _metric_rows(entry: Json) -> list[Json]:
     keys = ("minimum", "gain", "rank", "draws", "matrix")
     return [{"metric": metric["name"], **{key: metric[key] for key in keys}} for metric in entry["metrics"]]
+
+
+_TABLES = {
+    "ceilings": _ceiling_rows,
+    "tradeoffs": _tradeoff_rows,
+    "gaps": _gap_rows,
+    "pairs": _pair_rows,
+    "methods": _method_rows,
+    "metrics": _metric_rows,
+}
 
 
 class Report:
@@ -86,6 +131,16 @@ class Report:
         names = ", ".join(metric["name"] for metric in entry["metrics"])
         raise InvalidInput(f"there is no pair of {first} and {second}.", f"Name two of: {names}.")
 
+    def tradeoff(self, first: str, second: str, input: int | str = 0) -> Json:
+        """What one attribution can keep of two scores."""
+        pairs = self._entry(input).get("tradeoffs", [])
+        for pair in pairs:
+            if {pair["first"], pair["second"]} == {first, second}:
+                return dict(pair)
+        names = dict.fromkeys(pair[side] for pair in pairs for side in ("first", "second"))
+        remedy = f"Name two of: {', '.join(names)}." if names else "Make a report with two or more `scores`."
+        raise InvalidInput(f"there is no trade-off between {first} and {second}.", remedy)
+
     def pair(self, first: str, second: str, input: int | str = 0) -> Json:
         """One pair's findings, with its feature map as an array."""
         pair = self._entry(input)["pairs"][self._pair_position(first, second, input)]
@@ -93,22 +148,26 @@ class Report:
         return {**pair, "feature_map": self._report.array(values) if isinstance(values, str) else np.array(values)}
 
     def attribution(self, name: str, input: int | str = 0) -> Floats:
-        """A method's values, or those of "joint", "mixture" or "optimum-METRIC"."""
+        """A method's values, or those of "best-SCORE", "best-SCORE+SCORE", "optimum-METRIC", "joint" or "mixture"."""
         entry = self._entry(input)
-        files = {item["name"]: item["file"] for item in entry["takeaways"] + entry["methods"]}
+        files = {item["name"]: item["file"] for item in _bests(entry) + entry["takeaways"] + entry["methods"]}
+        for pair in entry.get("tradeoffs", []):
+            if name not in files and name == f"best-{pair['second']}+{pair['first']}" and pair["attribution"]:
+                return self._report.array(pair["attribution"]["file"])
         if name not in files:
             raise InvalidInput(f"there is no attribution '{name}'.", f"Use one of: {', '.join(files)}.")
         return self._report.array(files[name])
 
     def table(self, kind: str = "pairs") -> pd.DataFrame:
-        """ "pairs", "methods" or "metrics" for each input, or the methods' "ranking" over all inputs."""
+        """For each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "methods" or "metrics". Over all
+        inputs: the methods' "ranking"."""
         import pandas as pd
 
         if kind == "ranking":
             return pd.json_normalize(self.data["summary"]["methods"], sep="_")
-        rows_of = {"pairs": _pair_rows, "methods": _method_rows, "metrics": _metric_rows}.get(kind)
+        rows_of = _TABLES.get(kind)
         if rows_of is None:
-            raise InvalidInput(f"'{kind}' is not a table.", "Use pairs, methods, metrics or ranking.")
+            raise InvalidInput(f"'{kind}' is not a table.", f"Use {', '.join(_TABLES)} or ranking.")
         return pd.DataFrame(
             [{"input": entry["name"], **row} for entry in self.data["inputs"] for row in rows_of(entry)]
         )

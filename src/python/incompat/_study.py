@@ -88,6 +88,15 @@ def _analysis(
     return options
 
 
+def _set_search(run: _core.ReportOptions, search: Any) -> None:
+    if not isinstance(search, str):
+        run.set_search(whole(search, "search"), False)
+    elif search == "exact":
+        run.set_search(_core.USUAL_SEARCH, True)
+    else:
+        raise InvalidInput(f"`search` is {search!r}.", 'It must be a number of passes, "exact", or 0 for none.')
+
+
 def _as_typed(value: Any) -> str:
     """An argument as it could be typed again, or dots for an array or a function."""
     try:
@@ -105,7 +114,8 @@ def report(
     methods: str | Sequence[str | Explainer | Mapping[str, Explainer]] | Mapping[str, Explainer] | None = None,
     attributions: Mapping[str, Any] | None = None,
     pool: Pooling = "sum",
-    scores: str | Sequence[str] = (),
+    scores: str | Sequence[str] | None = None,
+    search: int | str | None = None,
     samples: int = 1024,
     tolerance: float | None = None,
     max_samples: int = 16384,
@@ -120,12 +130,15 @@ def report(
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Report:
-    """Finds which metrics conflict on the inputs, and where each method stands.
+    """Finds each score's best, which scores and metrics conflict, and where each method stands.
 
     `model` is a torch.nn.Module, a function on batches of NumPy arrays, or a TorchScript or ONNX file. `x` is an array,
     tensor, PIL image, data frame or path, or a stack or list of them. A method may be a function (batch, target) ->
     map, and a metric a function (probe) -> Form. With `out`, each finished input is saved there, and the same call
     resumes.
+
+    With neither `metrics` nor `scores`, the scores are the two areas and the two correlations. `search` is the passes
+    for each input's search over orders, 2,048 by default; "exact" runs every mask, and 0 none.
     """
     typed = {**locals(), **options}
     defaults = report.__kwdefaults__ or {}
@@ -145,7 +158,10 @@ def report(
         run.probe.target = targets[0]
     else:
         run.targets = targets
-    run.scores = _named("scores", scores, {})
+    if scores is not None or metrics is not None:  # naming metrics adds no scores
+        run.scores = _named("scores", () if scores is None else scores, {}) or ["none"]
+    if search is not None:
+        _set_search(run, search)
     run.samples, run.max_samples = whole(samples, "samples"), whole(max_samples, "max_samples")
     assign(run, "sweep", sweep, 'a text such as "p=0.1,0.5"')
     assign(run, "tolerance", tolerance, "a number, or None")

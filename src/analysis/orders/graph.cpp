@@ -1,0 +1,184 @@
+#include "analysis/orders/graph.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace incompat::detail {
+namespace {
+
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+
+// The first two nodes.
+constexpr int kEmptySet = 0;
+constexpr int kFullSet = 1;
+
+template <class Visit>
+void for_each_one(std::uint64_t word, std::size_t position, const Visit& visit) {
+  for (; word != 0; word &= word - 1) visit(static_cast<Index>(64 * position) + std::countr_zero(word));
+}
+
+}  // namespace
+
+SetKeys::SetKeys(Index features) : keys_(features) {
+  std::ranges::generate(keys_, Dice(0));
+  for (const std::uint64_t key : keys_) all_ ^= key;
+}
+
+std::uint64_t SetKeys::of(const BitRows& sets, Index row) const {
+  std::uint64_t key = 0;
+  sets.for_each_one(row, [&](Index feature) { key ^= keys_[feature]; });
+  return key;
+}
+
+Order positions_read(const OrderSpace& space, const std::vector<std::size_t>& scores) {
+  Order positions;
+  for (Index k = 0; k <= space.features(); ++k) {
+    const auto reads = [&](std::size_t score) { return space.scores()[score].weights[k] != 0; };
+    if (k == 0 || k == space.features() || std::ranges::any_of(scores, reads)) positions.push_back(k);
+  }
+  return positions;
+}
+
+SetGraph::SetGraph(const OrderSpace& space)
+    : space_(&space), width_((space.active() + 63) / 64), scores_(space.scores().size()), by_size_(space.active() + 1) {
+  for (std::size_t score = 0; score < scores_; ++score) {
+    const Order positions = positions_read(space, {score});
+    for (std::size_t i = 1; i < positions.size(); ++i) reach_ = std::max(reach_, positions[i] - positions[i - 1]);
+  }
+  BitRows ends(2, space.active());
+  ends.flip(kFullSet);
+  node_for(ends.words(kEmptySet), 0);
+  node_for(ends.words(kFullSet), SetKeys(space.active()).of_all());
+}
+
+bool SetGraph::is_within(int node, int other) const {
+  const Words inner = words_of(node);
+  const Words outer = words_of(other);
+  for (std::size_t w = 0; w < width_; ++w) {
+    if ((inner[w] & ~outer[w]) != 0) return false;
+  }
+  return true;
+}
+
+int SetGraph::node_for(Words top, std::uint64_t key) {
+  const auto [found, is_new] = by_key_.try_emplace(key, static_cast<int>(nodes_.size()));
+  const int node = found->second;
+  if (!is_new) return node;
+  const Index size = size_of(top);
+  nodes_.push_back({size});
+  words_.insert(words_.end(), top.begin(), top.end());
+  outputs_.resize(outputs_.size() + scores_, kUnknown);
+  for (Index less = std::max<Index>(0, size - reach_); less < size; ++less) {
+    for (const int other : by_size_[less]) {
+      if (is_within(other, node)) nodes_[other].supersets.push_back(node);
+    }
+  }
+  for (Index more = size + 1; more <= std::min(space_->active(), size + reach_); ++more) {
+    for (const int other : by_size_[more]) {
+      if (is_within(node, other)) nodes_[node].supersets.push_back(other);
+    }
+  }
+  by_size_[size].push_back(node);
+  return node;
+}
+
+void SetGraph::add(Words top, std::uint64_t key, std::size_t score, double output) {
+  const int node = node_for(top, key);
+  outputs_[node * scores_ + score] = output;
+}
+
+std::optional<double> SetGraph::score_of(const Steps& steps, std::size_t score, const SetKeys& keys) const {
+  const Vector& weights = space_->scores()[score].weights;
+  std::uint64_t key = 0;
+  double sum = 0;
+  for (Index k = 0; k < weights.size(); ++k) {
+    if (k > 0 && steps[k - 1] != kInertStep) key ^= keys.of(steps[k - 1]);
+    if (weights[k] == 0) continue;
+    const auto found = by_key_.find(key);
+    if (found == by_key_.end()) return std::nullopt;
+    sum += weights[k] * output_at(found->second, score);
+  }
+  return std::isnan(sum) ? std::nullopt : std::optional(sum);
+}
+
+Vector SetGraph::gains_of(const Guide& guide) const {
+  Vector sums = Vector::Zero(guide.is_empty() ? 0 : std::ssize(nodes_));
+  for (int node = 0; node < sums.size(); ++node) {
+    for (std::size_t w = 0; w < width_; ++w) {
+      for_each_one(words_of(node)[w], w, [&](Index feature) { sums[node] += guide.gains[feature]; });
+    }
+  }
+  return sums;
+}
+
+/// Goes from one position that is read to the next. Between two, the top set may grow by as many features as the
+/// positions are apart, and inert features fill the rest.
+std::optional<Steps> SetGraph::best_path(const Goal& goal) const {
+  const std::vector<std::size_t> scores = goal.scores();
+  const Order positions = positions_read(*space_, scores);
+  const Vector gains = gains_of(goal.guide);
+  // The features of one step come in no particular order, so they share the guide's values alike.
+  const auto reward = [&](int node, int next) {
+    if (goal.guide.is_empty() || node == next) return 0.0;
+    const Index size = nodes_[node].size;
+    return (gains[next] - gains[node]) * goal.guide.values.segment(size, nodes_[next].size - size).mean();
+  };
+  const auto earned = [&](int node, Index position) {
+    double sum = 0;
+    for (const std::size_t s : scores) {
+      const double weight = space_->scores()[s].weights[position];
+      if (weight != 0) sum += goal.weights[static_cast<Index>(s)] * weight * output_at(node, s);
+    }
+    return sum;
+  };
+
+  std::vector<std::vector<Visit>> visits(positions.size());
+  visits[0] = {{kEmptySet, 0, 0}};
+  constexpr int kUnseen = -1;
+  std::vector<int> slots(nodes_.size(), kUnseen);
+  for (std::size_t i = 1; i < positions.size(); ++i) {
+    std::vector<Visit>& reached = visits[i];
+    const Index gap = positions[i] - positions[i - 1];
+    const Index least_size = positions[i] - space_->inert();
+    for (int from = 0; from < std::ssize(visits[i - 1]); ++from) {
+      const Visit& visit = visits[i - 1][from];
+      const auto step_to = [&](int next) {
+        if (nodes_[next].size < least_size || nodes_[next].size - nodes_[visit.node].size > gap) return;
+        const Visit arrival{next, from, visit.value + reward(visit.node, next)};
+        if (slots[next] == kUnseen) {
+          slots[next] = static_cast<int>(reached.size());
+          reached.push_back(arrival);
+        } else if (arrival.value > reached[slots[next]].value) {
+          reached[slots[next]] = arrival;
+        }
+      };
+      step_to(visit.node);
+      for (const int next : nodes_[visit.node].supersets) step_to(next);
+    }
+    for (Visit& visit : reached) {
+      slots[visit.node] = kUnseen;
+      visit.value += earned(visit.node, positions[i]);
+    }
+    std::erase_if(reached, [](const Visit& visit) { return std::isnan(visit.value); });
+    if (reached.empty()) return std::nullopt;
+  }
+  return trace_back(visits, positions);
+}
+
+Steps SetGraph::trace_back(const std::vector<std::vector<Visit>>& visits, const Order& positions) const {
+  Steps steps(space_->features(), kInertStep);
+  const Visit* visit = &visits.back().front();  // only the full set is large enough to be there
+  for (std::size_t i = positions.size() - 1; i > 0; --i) {
+    const Visit* before = &visits[i - 1][visit->from];
+    Index place = positions[i - 1];
+    for (std::size_t w = 0; w < width_; ++w) {
+      const std::uint64_t added = words_of(visit->node)[w] & ~words_of(before->node)[w];
+      for_each_one(added, w, [&](Index feature) { steps[place++] = feature; });
+    }
+    visit = before;
+  }
+  return steps;
+}
+
+}  // namespace incompat::detail

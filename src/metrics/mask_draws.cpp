@@ -1,0 +1,78 @@
+#include "metrics/mask_draws.hpp"
+
+#include "metrics/common.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// With more features than this, a group of draws is too short for Sobol's sequence to gain anything.
+constexpr std::size_t kMostSpread = 64;
+
+Planes planes_of(const Probe& probe) {
+  const Features& features = probe.features();
+  require(features.kind() != Features::Kind::kSegments, "patches need a grid, pixels or entries as the features.");
+  if (features.kind() != Features::Kind::kEntries) return {.height = features.shape()[0], .width = features.shape()[1]};
+  const Geometry geometry(probe.input());
+  return {geometry.channels, geometry.height, geometry.width, geometry.channels_last};
+}
+
+MaskDraws every_set(const Options& options, const MaskLaw& law) {
+  const auto [all, weights] = law.enumerate();
+  Order possible;
+  for (Index i = 0; i < weights.size(); ++i) {
+    if (weights[i] > 0) possible.push_back(i);
+  }
+  require_rows_fit(options, std::ssize(possible), all.columns());
+  return {all.select(possible), {}, weights(possible)};
+}
+
+MaskDraws drawn_sets(const Probe& probe, Options& options, const MaskLaw& law, const MaskMove& move) {
+  const std::uint64_t stream = probe.stream(fmt::format("{}/{}", move.stream, options.count("seed")));
+  BitRows sets(options.count("samples"), probe.features().count());
+  for (Index i = 0; i < sets.rows(); ++i) law.draw(Random(stream, i), sets, i);
+  const Order active = probe.active(probe.features());
+  const bool can_spread = options.is("k", "off") && options.is("patch", "off") && active.size() <= kMostSpread;
+  options.settle("sampler", can_spread ? "sobol" : "random");
+  if (options.is("sampler", "sobol")) {
+    require(can_spread, "{}: sampler=sobol needs p, and at most {} features that are not inert. Leave it at auto.",
+            options.name(), kMostSpread);
+    spread_bernoulli(stream, sets, active, options.number("p"), kGroups);
+  }
+  return {std::move(sets), {}};
+}
+
+}  // namespace
+
+std::vector<Option> mask_options() {
+  Option rate = number_option("p", 0.2, "the chance that a feature is in the set", 1e-9, 1);
+  rate.replaced_by = {"k", "patch"};
+  return {rate,
+          count_option("k", "off", "exactly this many features, in place of p"),
+          count_option("patch", "off", "one square with this side, in features, in place of p"),
+          samples_option(true),
+          unquoted(word_option("sampler", {"auto", "sobol", "random"},
+                               "auto is sobol for up to 64 features that are not inert")),
+          seed_option()};
+}
+
+std::unique_ptr<MaskLaw> law_for(const Probe& probe, const Options& options) {
+  const Index d = probe.features().count();
+  require(options.is("k", "off") || options.is("patch", "off"), "{}: give k or patch, and not both.", options.name());
+  if (!options.is("patch", "off")) return MaskLaw::patches(planes_of(probe), options.count("patch"));
+  if (options.is("k", "off")) return MaskLaw::independent(d, options.number("p"));
+  require(options.count("k") <= d, "{}: k is {}, and there are {} features. Use at most that.", options.name(),
+          options.count("k"), d);
+  return MaskLaw::of_size(d, options.count("k"));
+}
+
+MaskDraws draw_masks(Probe& probe, Options& options, const MaskLaw& law, const MaskMove& move) {
+  MaskDraws draws = options.is("samples", "all") ? every_set(options, law) : drawn_sets(probe, options, law, move);
+  if (move.removes) {
+    draws.effects = probe.value() - probe.values(draws.sets.flipped(), probe.features()).array();
+  } else {
+    draws.effects = probe.values(draws.sets, probe.features()).array() - probe.base_value();
+  }
+  return draws;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,182 @@
+// The first screen: each score's floor and best, and what one attribution can keep of two.
+// One input and a data set are drawn alike, from a "standing": {ranges, pairs, all, names}, in shares with any intervals.
+
+const share = (value) => (Number.isFinite(value) ? value.toFixed(2).replace(/^-(0\.0+)$/, "$1").replace("-", "−") : "–");
+const scoresName = (pair) => (pair.scores ? `All ${pair.scores.length} scores` : `${pair.first} and ${pair.second}`);
+const arrowFor = (range) => (range.higher_is_better ? "↑" : "↓");
+const hasFrontier = (pair) => pair.frontier.length > 0;
+
+/** Shares further below the floor than this sit on the border, so that one bad method does not squeeze the rest. */
+const LEAST_SHARE = -0.4;
+
+function standingOfInput(entry) {
+  const isControl = (name) => entry.methods.find((method) => method.name === name).control;
+  const ranges = (entry.ceilings ?? []).map((ceiling) => ({ ...ceiling,
+    methods: Object.entries(ceiling.shares).map(([name, value]) => ({ name, share: { value } })) }));
+  const inShares = (score, value) => {
+    const { floor, best } = ranges.find((range) => range.score === score);
+    return (value - floor) / (best - floor);
+  };
+  const pairOf = (pair) => ({ ...pair, found: pair.certainty === "found",
+    frontier: pair.frontier.map((point) => [inShares(pair.first, point.first), inShares(pair.second, point.second)]),
+    methods: pair.methods.map((gap) => ({ name: gap.name, control: isControl(gap.name), shares: gap.shares.map((value) => ({ value })),
+      own: { value: gap.own }, unavoidable: { value: gap.unavoidable } })) });
+  return { ranges, pairs: (entry.tradeoffs ?? []).map(pairOf), all: entry.all_scores && pairOf(entry.all_scores),
+    names: entry.methods.map((method) => method.name) };
+}
+
+function standingOfDataSet(summary) {
+  const mean = ({ mean: value, low, high }) => ({ value, low, high });
+  const ranges = summary.ceilings.map((ceiling) => ({ ...ceiling, floor: ceiling.floor.mean, best: ceiling.best.mean,
+    has_signal: true, methods: ceiling.methods.map((method) => ({ name: method.name, share: mean(method.share) })) }));
+  const pairOf = (pair) => ({ ...pair, joint_share: pair.mean, found: "found" in pair.certainties,
+    frontier: pair.frontier.map((point) => [point.first, point.second]),
+    methods: pair.methods.map((gap) => ({ ...gap, shares: gap.shares.map(mean), own: mean(gap.own), unavoidable: mean(gap.unavoidable) })) });
+  return { ranges, pairs: summary.tradeoffs.map(pairOf), all: summary.all_scores && pairOf(summary.all_scores),
+    names: [...new Set(summary.methods.map((method) => method.name))], averaged: true };
+}
+
+/** Whose fault the best method's gap is, on the first pair that has a frontier. */
+function faultHeadline({ pairs, ranges }, negligible) {
+  const pair = pairs.find(hasFrontier);
+  if (!pair) return ranges.some((range) => range.has_signal) ? "The methods between floor and best" : "No score tells a good attribution from a random one here";
+  const [leader] = pair.methods.filter((method) => !method.control).sort((one, other) => one.own.value - other.own.value);
+  const where = `On ${scoresName(pair)}`;
+  if (!leader) return `${where}, the joint share ${pair.found ? "found " : ""}is ${share(pair.joint_share)}`;
+  if (leader.own.value <= negligible) return `${where}, ${leader.name} is about as good as any attribution${pair.found ? " found" : ""}`;
+  if (leader.own.value > leader.unavoidable.value) return `${where}, most of the best method's gap is its own`;
+  return `${where}, most of the best method's gap ${pair.found ? "seems" : "is"} unavoidable`;
+}
+
+const titled = (node, text) => filled(node, {}, [svg("title", {}, text)]);
+const withInterval = (estimate) => `${share(estimate.value)}${Number.isFinite(estimate.low) ? ` (${interval(estimate, share)})` : ""}`;
+
+/** One row for each score, from its floor to its best, with a mark for each method. */
+function rangesChart({ ranges, names, averaged }) {
+  const [ROW, WIDTH] = [ranges.length > 5 ? 42 : 52, 520];
+  const low = Math.max(LEAST_SHARE, Math.min(0, smallest(ranges.flatMap((range) => range.methods.map((method) => method.share.value)))));
+  const x = (value) => 14 + ((WIDTH - 28) * (Math.min(1, Math.max(low, value)) - low)) / (1 - low);
+  const soft = { fill: "#55606e", "font-size": 12 };
+  return drawing(WIDTH, ROW * ranges.length + 4, ranges.map((range, row) => {
+    const [top, height] = [ROW * row + 18, ROW - 22];
+    const how = averaged ? "mean " : "";
+    return [
+      label(x(0.5), top - 5, `${shortened(range.score, 26)} ${arrowFor(range)}`, "middle", { "font-weight": 700 }),
+      label(x(0) - (low < -0.1 ? 30 : 0), top - 5, `${how}floor ${number(range.floor)}`, "start", soft),
+      label(x(1), top - 5, `${how}best ${number(range.best)}${range.certainty ? `, ${range.certainty}` : ""}`, "end", soft),
+      svg("rect", { x: x(0), y: top, width: x(1) - x(0), height, fill: css(BLUE, 0.07) }),
+      [0, 1].map((end) => svg("line", { x1: x(end), x2: x(end), y1: top, y2: top + height, stroke: css(BLUE), "stroke-width": 2 })),
+      !range.has_signal && label(x(0.5), top + height / 2 + 4, "no signal", "middle", soft),
+      range.methods.map(({ name, share: estimate }) => {
+        const series = names.indexOf(name);
+        const y = top + 5 + ((height - 10) * series) / Math.max(1, names.length - 1);
+        return [Number.isFinite(estimate.low) && svg("line", { x1: x(estimate.low), x2: x(estimate.high), y1: y, y2: y, stroke: SERIES[series % SERIES.length] }),
+          titled(marker(series, x(estimate.value), y), `${name}: a share of ${withInterval(estimate)}`)];
+      })];
+  }));
+}
+
+function sharesChart(pair, names) {
+  const range = (axis) => {
+    const values = [...pair.frontier.map((point) => point[axis]), ...pair.methods.map((method) => method.shares[axis].value)];
+    return [Math.max(LEAST_SHARE, Math.min(0, smallest(values))), 1];
+  };
+  const plot = new Plot(range(0), range(1), `share of ${shortened(pair.first, 50)}`, `share of ${shortened(pair.second, 28)}`, { names });
+  const [[left, right], [bottom, top]] = [plot.across, plot.down];
+  const edge = [[left, pair.frontier[0][1]], ...pair.frontier, [pair.frontier.at(-1)[0], bottom]].map((point) => plot.within(point));
+  plot.add(svg("polygon", { points: plot.path([...edge, [right, bottom], [right, top], [left, top]]), fill: css(BLUE, 0.1) }));
+  plot.line(edge, css(BLUE), 2.5, { "stroke-dasharray": pair.found ? "7 3" : null });
+  for (const method of pair.methods) {
+    const series = names.indexOf(method.name);
+    const [across, down] = method.shares;
+    if (Number.isFinite(across.low)) {
+      plot.line([[across.low, down.value], [across.high, down.value]].map((point) => plot.within(point)), SERIES[series % SERIES.length], 1);
+      plot.line([[across.value, down.low], [across.value, down.high]].map((point) => plot.within(point)), SERIES[series % SERIES.length], 1);
+    }
+    const [x, y] = plot.within([across.value, down.value]);
+    plot.add(titled(marker(series, plot.x(x), plot.y(y)), `${method.name}: ${withInterval(across)} and ${withInterval(down)}`));
+  }
+  const [x, y] = pair.frontier.reduce((best, point) => (point[0] + point[1] > best[0] + best[1] ? point : best));
+  plot.add(titled(svg("circle", { cx: plot.x(x), cy: plot.y(y), r: 7, fill: "none", stroke: "#000", "stroke-width": 2 }),
+    `the joint share, ${share(pair.joint_share)}`));
+  return plot.node;
+}
+
+function gapsTable(pair) {
+  if (pair.methods.length === 0) return null;
+  const cell = (estimate) => ({ value: estimate.value, text: withInterval(estimate) });
+  const heads = pair.scores ?? [pair.first, pair.second];
+  return table(`gaps on ${scoresName(pair)}`, ["method", ...heads.map((score) => `share of ${score}`), "unavoidable", "its own"],
+    [...pair.methods].sort((one, other) => one.own.value - other.own.value).map((method) =>
+      [{ value: method.name, after: method.control && "control" }, ...method.shares.map(cell), cell(method.unavoidable), cell(method.own)]));
+}
+
+function ceilingsTable(ranges) {
+  return table("floors and bests", ["score", "floor", "low", "high", "best", "on new draws", "low", "high", "certainty"], ranges.map((range) =>
+    [range.score, range.floor, range.floor_estimate?.low ?? null, range.floor_estimate?.high ?? null, range.best,
+      range.estimate?.value ?? null, range.estimate?.low ?? null, range.estimate?.high ?? null, range.has_signal ? range.certainty : "no signal"]));
+}
+
+/** `opening` goes above the sentences, and `notices` below. `detailOf` gives more on the pair at a position. */
+function firstScreen(standing, opening, notices, detailOf = () => null) {
+  const { pairs, all, names } = standing;
+  const caption = note();
+  const frontier = figure("Frontier", null, caption);
+  const detail = html("section", { class: "tradeoff" });
+  const buttons = pairs.map((pair, i) => hasFrontier(pair) &&
+    html("button", { class: "choice", type: "button", onclick: () => choose(i) }, scoresName(pair)));
+  const choose = (position) => {
+    const pair = pairs[position];
+    buttons.forEach((button, i) => button && button.setAttribute("aria-pressed", i === position));
+    frontier.show(sharesChart(pair, names));
+    fill(caption, pair.found ? "The search found nothing in the shaded part." : "No attribution reaches the shaded part.",
+      ` The ring is the ${standing.averaged ? "mean " : ""}joint share.`);
+    fill(detail, html("h2", {}, `Whose fault is the gap on ${scoresName(pair)}?`),
+      note("A method's mean share falls short of 1. The part that every attribution loses is unavoidable, and the rest is its own.",
+        pair.found && " Since a search may miss a better attribution, the unavoidable part is only apparent."),
+      gapsTable(pair), detailOf(position));
+  };
+  const sentence = (pair, button) => html("li", {}, pair.verdict && verdictTag(pair.verdict), button || html("b", {}, scoresName(pair)), ". ", pair.finding);
+  const sentences = pairs.map((pair, i) => pair.verdict !== "no frontier" && sentence(pair, buttons[i]));
+  const lead = pairs.findIndex(hasFrontier);
+  if (lead >= 0) choose(lead);
+  const explainers = pairs.filter((pair) => pair.verdict === "no frontier");
+  return [
+    html("div", { class: "first-screen" },
+      html("div", {}, opening,
+        note("A share is 0 at a score's floor, the mean of random orders, and 1 at its best. The joint share is the largest mean of its shares that one attribution has."),
+        html("ul", { class: "findings" }, sentences, all && sentence(all)), notices),
+      html("div", {}, lead >= 0 && frontier,
+        standing.ranges.length > 0 && figure("Methods between floor and best", rangesChart(standing), lead < 0 && legend(names)))),
+    detail,
+    all?.methods.length > 0 && folded("The same on all the scores together", gapsTable(all)),
+    explainers.length > 0 && note("A score of the explainer has no value for one attribution, so these pairs have no frontier: ",
+      explainers.map(scoresName).join("; "), ".")];
+}
+
+function legend(names) {
+  return drawing(520, 18 * Math.ceil(names.length / 3) + 4, names.map((name, i) => {
+    const [x, y] = [14 + 170 * (i % 3), 10 + 18 * Math.floor(i / 3)];
+    return [marker(i, x, y), label(x + 10, y + 4, shortened(name, 22))];
+  }));
+}
+
+/** The attributions that reach a pair's figures, and for two correlations, where they conflict. */
+function tradeoffPictures(entry, position) {
+  const [pair, view] = [entry.tradeoffs[position], entry.view];
+  const pictures = view.tradeoffs[position];
+  const bestOn = (score) => {
+    const at = entry.ceilings.findIndex((ceiling) => ceiling.score === score);
+    return figure(`Best on ${score}`, featurePicture(view, view.ceilings[at], THUMBNAIL));
+  };
+  return [
+    folded("The attributions that reach these figures",
+      note("A best attribution is a ceiling for its score, and may exploit the baseline. It is not offered as a better explanation. ",
+        `Each is a .npy file in ${pair.attribution.file.replace(/[^/]*$/, "")}, beside this page.`),
+      html("div", { class: "figures small" }, bestOn(pair.first),
+        figure("Best on both", featurePicture(view, pictures.frontier[0], THUMBNAIL)), bestOn(pair.second))),
+    pictures.map && folded("Where the two correlations conflict",
+      pair.pictures_are_noise && warning("These pictures are mostly sampling noise. Draw more to sharpen them."),
+      html("div", { class: "figures" }, conflictFigure(pair, view, pictures), spectrumFigure({ ...pair, modes_converged: true }, pictures)),
+      bandFigures(pair, view, pictures))];
+}
