@@ -52,6 +52,16 @@ double spread_of(const Vector& residual, const Vector& chances) {
   return residual.cwiseProduct(chances.cwiseSqrt()).stableNorm();
 }
 
+/// On a saturated probability a few rare sets carry most of the effects' variance. A sample then tends to lack some of
+/// them, and understates its own error. So its intervals are widened, the more the fewer its draws that count.
+double widening_for(const Vector& residual) {
+  constexpr double kDrawsAtDoubleWidth = 8;  // chosen so that boosted trees keep their coverage
+  constexpr double kWidest = 3;
+  const Eigen::ArrayXd squares = (residual / residual.cwiseAbs().maxCoeff()).array().square();
+  const double draws_that_count = squares.sum() * squares.sum() / squares.square().sum();
+  return std::min(kWidest, 1 + kDrawsAtDoubleWidth / draws_that_count);
+}
+
 double rounding_of_effects(const CorrelationDraws& draws) {
   return kRoundingMargin * std::max(draws.rounding, 16 * kFloat64 * draws.effects.cwiseAbs().maxCoeff());
 }
@@ -189,7 +199,8 @@ CorrelationValue correlation_of(const CorrelationDraws& draws, const Order& acti
   if (draws.weights.size() > 0) return result;
   Vector without(std::ssize(of_groups));
   for (Index k = 0; k < without.size(); ++k) without[k] = correlation_in(of_all - of_groups[k]);
-  result.pseudo_values = pseudo_values(result.value, without);
+  const Eigen::ArrayXd pseudo = pseudo_values(result.value, without);
+  result.pseudo_values = pseudo.mean() + widening_for(y) * (pseudo - pseudo.mean());
   return result;
 }
 
@@ -224,7 +235,10 @@ Correlation::Correlation(const CorrelationDraws& draws, const Order& active, boo
   const SampledForm form = centred_form(draws, sets, residual / spread, is_thin);
   best_ = std::sqrt(std::min(1.0, form.form().gain() / form.form().c()));
   if (best_ * spread <= rounding_of_effects(draws) || best_ <= std::sqrt(kCancellation)) signal_ = Signal::kNone;
-  if (is_sampled_) estimate_best(form);
+  if (is_sampled_) {
+    widening_ = widening_for(residual);
+    estimate_best(form);
+  }
   if (signal_ == Signal::kClear) form_ = centred_form(draws, sets, residual / (spread * std::sqrt(form.form().gain())), is_thin);
 }
 
@@ -237,7 +251,7 @@ void Correlation::estimate_best(const SampledForm& form) {
     variances[group] = without.c();
   }
   gains = pseudo_values(form.form().gain(), gains);
-  const Estimate explained = ratio_of(gains, pseudo_values(form.form().c(), variances));
+  const Estimate explained = widened(ratio_of(gains, pseudo_values(form.form().c(), variances)), widening_);
   const auto root = [](double share) { return std::sqrt(std::clamp(share, 0.0, 1.0)); };
   estimate_ = {root(explained.value), root(explained.low), root(explained.high)};
   is_noisy_ = form.form().gain() > 2 * gains.mean();

@@ -53,11 +53,15 @@ class Correlation {
   /// Whether the optimum is more noise than signal.
   [[nodiscard]] bool is_noisy() const { return is_noisy_; }
 
+  /// The factor by which an interval from these draws must be wider than the jackknife says.
+  [[nodiscard]] double widening() const { return widening_; }
+
  private:
   void estimate_best(const SampledForm& form);
 
   Signal signal_ = Signal::kClear;
   double best_ = 0;
+  double widening_ = 1;
   std::optional<Estimate> estimate_;
   std::optional<SampledForm> form_;
   bool is_sampled_;

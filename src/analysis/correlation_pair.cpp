@@ -42,13 +42,14 @@ std::optional<Estimate> correlation_of_optima(const SampledForm& first, const Sa
 }
 
 /// With one A, the best trade-offs lie on the arc between the two optima.
-std::optional<CorrelationPair> with_one_matrix(const SampledForm& first, const SampledForm& second) {
+std::optional<CorrelationPair> with_one_matrix(const SampledForm& first, const SampledForm& second, double widening) {
   const std::optional<Estimate> r = correlation_of_optima(first, second);
   if (!r) return std::nullopt;
   CorrelationPair pair{.joint_share = joint_share_at(r->value),
                        .attribution = pattern_of(first.form()).normalized() + pattern_of(second.form()).normalized()};
   if (first.draws() + second.draws() > 0) {
-    pair.estimate = {pair.joint_share, joint_share_at(r->low), joint_share_at(r->high)};
+    const Estimate wide = widened(*r, widening);
+    pair.estimate = {pair.joint_share, joint_share_at(wide.low), joint_share_at(wide.high)};
   }
   const double apart = 2 * std::acos(pair.joint_share);
   for (int step = 0; step <= kFrontierSteps; ++step) {
@@ -136,7 +137,7 @@ class Family {
   std::array<Eigen::ArrayXd, 2> pulls_;  ///< each b, at unit gain
 };
 
-CorrelationPair with_two_matrices(const SampledForm& first, const SampledForm& second) {
+CorrelationPair with_two_matrices(const SampledForm& first, const SampledForm& second, double widening) {
   const Family family(first.form(), second.form());
   const std::vector<Family::Place> places = family.frontier();
   const Family::Place& middle = places[places.size() / 2];
@@ -153,7 +154,7 @@ CorrelationPair with_two_matrices(const SampledForm& first, const SampledForm& s
     const Family fewer(without_group(first, group), without_group(second, group));
     without[group] = fewer.shares_at(fewer.climb(middle, {0.5, 0.5}, 0.05)).mean();
   }
-  const Estimate corrected = mean_of(pseudo_values(pair.joint_share, without));
+  const Estimate corrected = widened(mean_of(pseudo_values(pair.joint_share, without)), widening);
   const auto bounded = [](double share) { return std::clamp(share, 0.0, 1.0); };
   pair.estimate = {bounded(corrected.value), bounded(corrected.low), bounded(corrected.high)};
   // The frontier's bias is like the joint share's, and is taken out of each point's distance from the best.
@@ -168,12 +169,13 @@ CorrelationPair with_two_matrices(const SampledForm& first, const SampledForm& s
 }  // namespace
 
 std::optional<CorrelationPair> correlate(const Correlation& first, const Correlation& second) {
-  if (first.is_isotropic() && second.is_isotropic()) return with_one_matrix(first.form(), second.form());
+  const double widening = std::max(first.widening(), second.widening());
+  if (first.is_isotropic() && second.is_isotropic()) return with_one_matrix(first.form(), second.form(), widening);
   // The jackknife of a maximum holds only while the optima have little noise.
   for (const Correlation* one : {&first, &second}) {
     if (one->is_noisy() || (one->is_sampled() && !one->form().has_sampled_matrix())) return std::nullopt;
   }
-  CorrelationPair pair = with_two_matrices(first.form(), second.form());
+  CorrelationPair pair = with_two_matrices(first.form(), second.form(), widening);
   return std::isfinite(pair.joint_share) ? std::optional(std::move(pair)) : std::nullopt;
 }
 

@@ -150,11 +150,6 @@ Estimate with_skewed_end(Estimate estimate) {
   return estimate;
 }
 
-Estimate widened_for_tails(const Estimate& estimate) {
-  const auto [value, low, high] = estimate;
-  return {value, value - kWideningForTails * (value - low), value + kWideningForTails * (high - value)};
-}
-
 /// Rounding is the same in every group, so the jackknife does not see it. An interval that it could have lifted off 0
 /// is let down again.
 Estimate allowing_for_rounding(Estimate estimate, double rounding) {
@@ -176,7 +171,7 @@ std::optional<Estimate> estimate_of_ratio(const Matrix& pseudo, column::OfRatio 
   Estimate ratio = ratio_of(pseudo.col(columns.numerator), pseudo.col(columns.denominator));
   if (!is_defined(ratio)) return std::nullopt;
   if (heavy_tails) {
-    const Estimate wide = widened_for_tails(ratio);
+    const Estimate wide = widened(ratio, kWideningForTails);
     ratio = {wide.value, std::max(wide.low, -1.0), std::min(wide.high, 1.0)};
   }
   return allowing_for_rounding(ratio, plain.rounding / plain.denominator);
@@ -184,7 +179,7 @@ std::optional<Estimate> estimate_of_ratio(const Matrix& pseudo, column::OfRatio 
 
 void add_estimates(Finding& finding, const Matrix& pseudo, const Split& whole, bool heavy_tails) {
   Estimate index = mean_of(pseudo.col(column::kIndex));
-  if (heavy_tails) index = with_skewed_end(widened_for_tails(index));
+  if (heavy_tails) index = with_skewed_end(widened(index, kWideningForTails));
   finding.index = allowing_for_rounding(index, loss_to_rounding(whole.form(0)) + loss_to_rounding(whole.form(1)));
   finding.relative_index = estimate_of_ratio(pseudo, column::kRelative, whole.relative(), heavy_tails);
   finding.pattern_index = estimate_of_ratio(pseudo, column::kPattern, whole.pattern(), heavy_tails);

@@ -40,6 +40,11 @@ Estimate mean_of(const Vector& values) {
   return {mean, mean - reach, mean + reach};
 }
 
+Estimate widened(const Estimate& estimate, double factor) {
+  const auto [value, low, high] = estimate;
+  return {value, value - factor * (value - low), value + factor * (high - value)};
+}
+
 Estimate ratio_of(const Vector& numerator, const Vector& denominator) {
   if (numerator.isZero(0)) return {};
   if (!(denominator.mean() > 0)) return {0, 0, 1};

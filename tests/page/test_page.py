@@ -36,13 +36,22 @@ def browser():
 
 
 class Page:
-    def __init__(self, browser, folder):
+    def __init__(self, browser, folder, unfolded=True):
         self.browser = browser
-        browser.set_window_size(1200, 900)
+        self.resize(1280, 900)
         browser.execute_cdp_cmd(
             "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path("saved").resolve())}
         )
         browser.get(Path(folder, "report.html").resolve().as_uri())
+        if unfolded:
+            self.unfold()
+
+    def resize(self, width, height):
+        window = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", window)
+
+    def unfold(self):
+        self.browser.execute_script("for (const part of document.querySelectorAll('details')) part.open = true")
 
     def all(self, selector):
         return self.browser.find_elements("css selector", selector)
@@ -62,7 +71,7 @@ class Page:
 
     def check(self):
         """Every pair can be shown, without errors, requests or broken numbers."""
-        for button in self.all(".matrix button"):
+        for button in self.all(".findings button, .matrix button"):
             button.send_keys(Keys.ENTER)
             assert button.get_attribute("aria-pressed") == "true"
             shown = self.browser.execute_script("return document.querySelector('main').innerHTML")
@@ -75,8 +84,8 @@ def test_the_demo_page(browser):
     tool("demo", "--out", "out")
     page = Page(browser, "out")
     page.check()
-    assert "pairs of metrics conflict" in page.all("h1")[0].text
-    assert page.all(".pair h2")[0].text == "sensitivity against sparsity"
+    assert "most of the best method's gap is its own" in page.all("h1")[0].text
+    assert page.all(".pair h3")[0].text == "sensitivity against sparsity"
     assert len(page.all(".colour-bar")) == len(page.all(".heat")) == len(page.all(".inert")) > 10
     assert page.all(".interaction")
     assert "incompat demo --out out" in page.text()
@@ -87,11 +96,26 @@ def test_the_demo_page(browser):
 
     assert ElementTree.fromstring(page.save("Where the metrics conflict as SVG")).tag.endswith("}svg")
     assert base64.b64decode(browser.print_page()).startswith(b"%PDF")
-    browser.execute_cdp_cmd(
-        "Emulation.setDeviceMetricsOverride", {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
-    )
+    page.resize(360, 700)
     assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+@pytest.mark.parametrize("count", [1, 4], ids=["one input", "a data set"])
+@pytest.mark.parametrize("kind", ["images", "table"])
+def test_the_answer_is_on_the_first_screen(browser, kind, count):
+    if kind == "images":
+        incompat.report(DIGIT_MODEL, DIGITS[:count], out="out")
+    else:
+        rows = np.random.default_rng(0).normal(size=(count, 6))
+        incompat.report(lambda x: np.tanh(x[:, :3] * x[:, 3:] + x[:, 1:4]).sum(1), rows, out="out")
+    page = Page(browser, "out", unfolded=False)
+    assert len(page.all(".first-screen .findings li")) == 7  # six pairs, and all four scores together
+    titles = [figure.text.splitlines()[0] for figure in page.all(".first-screen figure")]
+    assert [title.split()[0] for title in titles] == ["Frontier", "Methods"]
+    assert page.all(".opening img, .opening svg") or count > 1
+    area = page.all(".first-screen")[0].rect
+    assert area["y"] + area["height"] <= 900
+    assert not any(part.get_attribute("open") for part in page.all("details"))
 
 
 def test_a_files_name_stays_text(browser):
@@ -197,5 +221,6 @@ def test_a_thousand_inputs_make_a_small_page(browser):
     assert "input-7" in page.text()
     link = page.all("figure .plain")[0]
     link.click()
+    page.unfold()
     assert f"{link.text}: class" in page.all(".single")[0].text
     page.check()

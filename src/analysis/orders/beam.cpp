@@ -9,9 +9,9 @@ namespace incompat::detail {
 namespace {
 
 /// A beam's time grows as its width times the square of the features.
-const Index kWidthTimesFeatures = knob("WTF", 600);
+constexpr Index kWidthTimesFeatures = 600;
 constexpr Index kLeastWidth = 3;
-const Index kMostWidth = knob("WIDTH", 8);
+constexpr Index kMostWidth = 12;
 
 /// A score's weights by the number of active features on top. A size that is not read takes a part of the next weight,
 /// so that a beam has a reason for each step.

@@ -10,7 +10,7 @@ namespace incompat::detail {
 namespace {
 
 // Shares of the budget: for the floors, and at most for the starting orders and for the single features' effects.
-const double kForFloors = knob("FLOORS", 0.125);
+constexpr double kForFloors = 0.08;
 constexpr double kForStarts = 0.25;
 
 /// The floors' error falls only as the root of their passes, so a large budget gives them no more than this.
@@ -22,14 +22,14 @@ constexpr double kLeftForSideGoals = 0.3;
 
 /// The noise on untried masks starts here, in units of the outputs' spread. It grows while fewer than a share of a
 /// proposal's masks are new, and shrinks otherwise.
-const double kFirstDaring = knob("DARE", 0.05);
-const double kDaringStep = knob("DSTEP", 1.5);
+constexpr double kFirstDaring = 0.01;
+constexpr double kDaringStep = 1.5;
 constexpr double kMostDaring = 4;
-const double kWantedNew = knob("NEW", 0.4);
+constexpr double kWantedNew = 0.2;
 
 /// The search stops once no goal has gained so much, in shares, over so many rounds.
-const double kLeastGain = knob("GAIN", 1e-4);
-const Index kPatience = knob("PATIENCE", 8);
+constexpr double kLeastGain = 1e-4;
+constexpr Index kPatience = 30;
 
 constexpr Index kSolvesForOneQuestion = 48;
 
@@ -37,8 +37,8 @@ constexpr Index kSolvesForOneQuestion = 48;
 constexpr double kEquallyGood = 1e-12;
 
 /// A fit takes the cube of its masks in time. So many for each feature serve at the least and at the most effort.
-const double kLeastFitted = knob("LEASTF", 12);
-const double kMostFitted = knob("PERF", 32);
+constexpr double kLeastFitted = 12;
+constexpr double kMostFitted = 32;
 
 Index masks_to_fit(Index features, double effort) {
   const double for_each = std::lerp(kLeastFitted, kMostFitted, std::clamp(effort, 0.0, 1.0));
@@ -226,7 +226,6 @@ void SearchingSolver::search(const std::vector<Goal>& side_goals) {
   constexpr Index kEndless = std::numeric_limits<Index>::max();
   std::vector<Pursuit> main;
   for (Goal& goal : main_goals()) main.push_back({std::move(goal), kFirstDaring});
-  if (knob("TWICE", 0) > 0) main.push_back(main[0]);
   pursue(main, share_of_budget(kLeftForSideGoals, budget), kEndless);
 
   // A frontier ends at the two single bests, so each needs the other scores too.

@@ -6,19 +6,21 @@
 #include <numeric>
 
 namespace incompat::detail {
-double knob(const char* name, double fallback) { const char* v = std::getenv(name); return v ? std::atof(v) : fallback; }
 namespace {
 
 /// The kernel between a mask and its complement is exp(-kFalloff).
-const double kFalloff = knob("FALL", 2.5);
-const double kRidge = knob("RIDGE", 1e-3);
+constexpr double kFalloff = 1.5;
+/// Between the least and the largest size it falls by another exp(-kSizeFalloff).
+constexpr double kSizeFalloff = 1;
+constexpr double kRidge = 1e-3;
 
 /// Probabilities this near to 0 or 1 earn the same, so the fit should not strain to tell them apart.
-const double kSaturated = knob("SAT", 1e-3);
+constexpr double kSaturated = 1e-4;
 
-/// And between the least and the largest size, another exp(-kSizeFalloff).
-const double kSizeFalloff = knob("SZ", 8);
-const Index kTrendTerms = knob("TREND", 5);
+constexpr Index kTrendTerms = 5;
+
+/// This share of the fitted masks are the latest, so that the surrogate learns from proposals that were turned down.
+constexpr double kRecent = 0.25;
 
 Index distance_between(Words one, Words other) {
   Index distance = 0;
@@ -49,7 +51,7 @@ Order masks_to_fit(const OrderPool& pool, const std::vector<BitRows>& focus, Ind
       distances[number] = std::min(distances[number], distance_between(pool.mask(number), near));
     }
   }
-  const Index recent = static_cast<Index>(knob("RECENT", 0.25) * most);
+  const Index recent = static_cast<Index>(kRecent * static_cast<double>(most));
   std::stable_sort(numbers.begin() + recent, numbers.end(), [&](Index i, Index j) { return distances[i] < distances[j]; });
   numbers.resize(most);
   return numbers;

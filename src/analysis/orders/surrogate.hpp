@@ -69,6 +69,4 @@ class Surrogate {
 std::optional<double> try_order(OrderPool& pool, const Surrogate& surrogate, const Goal& goal, const Steps& steps,
                                 double to_beat);
 
-double knob(const char* name, double fallback);
-
 }  // namespace incompat::detail

@@ -8,10 +8,10 @@ namespace incompat::detail {
 namespace {
 
 /// About how far the surrogate errs, in units of the outputs' spread.
-const double kUsualError = knob("ERR", 0.3);
+constexpr double kUsualError = 0.3;
 
 /// The masks that are run first carry this share of the doubt about the order's value.
-const double kDoubtSettled = knob("SETTLE", 0.7);
+constexpr double kDoubtSettled = 0.7;
 
 /// One term of an order's value.
 struct Term {
@@ -71,7 +71,7 @@ std::optional<double> try_order(OrderPool& pool, const Surrogate& surrogate, con
   double hope = 0;
   for (const Term& term : terms) {
     const std::optional<Index> known = pool.find(pool.keys().of(term.mask, 0));
-    hope += known ? term.weight * pool.output(*known, term.column) : term.weight * term.guess + knob("HOPE", 0.0) * term.doubt;
+    hope += known ? term.weight * pool.output(*known, term.column) : term.weight * term.guess;
   }
   if (!(hope <= to_beat)) pool.run(masks_in(terms, pool.space().active()));
   return static_cast<double>(*fresh) / static_cast<double>(std::max<std::size_t>(1, first));
