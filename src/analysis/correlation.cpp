@@ -239,7 +239,8 @@ Correlation::Correlation(const CorrelationDraws& draws, const Order& active, boo
     widening_ = widening_for(residual);
     estimate_best(form);
   }
-  if (signal_ == Signal::kClear) form_ = centred_form(draws, sets, residual / (spread * std::sqrt(form.form().gain())), is_thin);
+  if (signal_ == Signal::kClear)
+    form_ = centred_form(draws, sets, residual / (spread * std::sqrt(form.form().gain())), is_thin);
 }
 
 void Correlation::estimate_best(const SampledForm& form) {

@@ -117,7 +117,8 @@ class Family {
     for (int step = 0; step <= kFrontierSteps; step += 2) {
       const double weight = std::clamp(static_cast<double>(step) / kFrontierSteps, kEndWeight, 1 - kEndWeight);
       const Eigen::Vector2d weights(weight, 1 - weight);
-      const auto start = std::ranges::max_element(grid, {}, [&](const auto& point) { return weights.dot(point.second); });
+      const auto start =
+          std::ranges::max_element(grid, {}, [&](const auto& point) { return weights.dot(point.second); });
       places.push_back(climb(start->first, weights, 0.5));
     }
     return places;

@@ -143,7 +143,8 @@ FunctionChecks function_checks(const Measurements& measured, const Request& requ
 FunctionChecks run_functions(Probe& probe, const std::vector<Array>& maps, const Request& request) {
   Tracker unheard;
   Plan plan = make_plan(probe, request, unheard);
-  Request reduced{.scores = request.scores, .maps = request.maps, .samples = request.samples, .aims = {.compare = false}};
+  Request reduced{
+      .scores = request.scores, .maps = request.maps, .samples = request.samples, .aims = {.compare = false}};
   std::erase_if(reduced.scores, std::not_fn(runs_users_code<ScoreKind>));
   std::erase_if(plan.metrics, std::not_fn(runs_users_code<Metric>));
   // A score is checked on the first method, so that one stays.

@@ -103,7 +103,8 @@ Enum value_named(const Json& word, Enum last) {
 }
 
 MethodGap gap_in(const Json& gap) {
-  return {gap.at("name"), items_of(gap.at("shares"), number_in), number_in(gap.at("own")), number_in(gap.at("unavoidable"))};
+  return {gap.at("name"), items_of(gap.at("shares"), number_in), number_in(gap.at("own")),
+          number_in(gap.at("unavoidable"))};
 }
 
 MethodPoint point_in(const Json& point) {
@@ -198,7 +199,7 @@ class Reader {
                         .values = values_in(method.at("file")),
                         .settings = method.at("settings").get<Settings>(),
                         .interactions = items_of(method.value("interactions", Json()), interaction_in),
- .is_random = method.value("random", false)};
+                        .is_random = method.value("random", false)};
     for (const auto& [name, value] : named_values_in(method, "diagnostics")) result.diagnostics[name] = value;
     for (const auto& score : method.at("scores").items()) result.scores.push_back(method_score_in(method, score.key()));
     return result;
@@ -228,7 +229,9 @@ class Reader {
   }
 
   [[nodiscard]] Tradeoff tradeoff_in(const Json& json) const {
-    const auto scores_at = [](const Json& point) { return std::array{number_in(point.at("first")), number_in(point.at("second"))}; };
+    const auto scores_at = [](const Json& point) {
+      return std::array{number_in(point.at("first")), number_in(point.at("second"))};
+    };
     const Json names = json.contains("scores") ? json["scores"] : Json::array({json.at("first"), json.at("second")});
     Tradeoff result{.scores = names.get<std::vector<std::string>>(),
                     .verdict = value_named(json.at("verdict"), Outcome::kNoFrontier),
@@ -312,7 +315,8 @@ InputResult result_in(const Json& entry, const ArrayReader& read) {
   if (const Json all = entry.value("all_scores", Json()); !all.is_null()) result.all_scores = reader.tradeoff_in(all);
   if (!entry.at("target").is_null()) result.subject = subject_in(entry);
   if (const Json& winner = entry.at("winner"); !winner.is_null()) {
-    result.winner = Winner{winner.at("name"), winner.at("clear"), items_of(winner.at("places"), place_in), winner.value("noise_left_out", false)};
+    result.winner = Winner{winner.at("name"), winner.at("clear"), items_of(winner.at("places"), place_in),
+                           winner.value("noise_left_out", false)};
   }
   return result;
 }

@@ -130,7 +130,10 @@ Json score_json(const ScoreResult& score) {
 
 Json winner_json(const std::optional<Winner>& winner) {
   if (!winner) return {};
-  return {{"name", winner->name}, {"clear", winner->clear}, {"noise_left_out", winner->noise_left_out}, {"places", list_of(winner->places, place_json)}};
+  return {{"name", winner->name},
+          {"clear", winner->clear},
+          {"noise_left_out", winner->noise_left_out},
+          {"places", list_of(winner->places, place_json)}};
 }
 
 Json step_json(const SweepStep& step) {
@@ -188,7 +191,8 @@ class Writer {
     Json json{{"name", method.name},         {"control", method.control},
               {"given", method.given},       {"file", add_array(layout::kAttributions, method.name, method.values)},
               {"settings", method.settings}, {"diagnostics", method.diagnostics}};
-    for (const char* key : {"scores", "best_scores", "multiples", "undefined", "curves", "estimates"}) json[key] = Json::object();
+    for (const char* key : {"scores", "best_scores", "multiples", "undefined", "curves", "estimates"})
+      json[key] = Json::object();
     json["random"] = method.is_random;
     for (const MethodScore& score : method.scores) {
       json["scores"][score.name] = json_of(score.value);
@@ -268,7 +272,8 @@ class Writer {
 
   Json bands_json(const std::vector<BandResult>& bands, const std::string& label) {
     Json json = Json::array();
-    for (const BandResult& band : bands) json.push_back(band_json(band, fmt::format("band {} of {}", json.size(), label)));
+    for (const BandResult& band : bands)
+      json.push_back(band_json(band, fmt::format("band {} of {}", json.size(), label)));
     return json;
   }
 

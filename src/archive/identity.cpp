@@ -53,7 +53,8 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
 Json fingerprint_of(Json settings, const ModelInfo& model, const ReportOptions& options, const Request& request) {
   // A search that is off, or has nothing to seek, changes no result, and so matches a folder that had none.
   const auto is_sought = [](const ScoreChoice& score) { return score.entry->of == ScoreKind::Of::kAttribution; };
-  if (settings.value("search", Json()) == 0 || std::ranges::none_of(request.scores, is_sought)) settings.erase("search");
+  if (settings.value("search", Json()) == 0 || std::ranges::none_of(request.scores, is_sought))
+    settings.erase("search");
   for (const char* key : {"command", "batch", "device", "version"}) settings.erase(key);
   for (Json& given : settings["attributions"]) given.erase("file");  // a map belongs to its input
   if (!model.fingerprint.empty()) settings["model"] = model.fingerprint;

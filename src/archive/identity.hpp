@@ -42,7 +42,8 @@ struct Identity {
   std::optional<Provenance> provenance{};
 };
 
-/// The names of the settings, files and entries that differ, corrections of built-in entries apart. A target belongs to an input, so it is not among them.
+/// The names of the settings, files and entries that differ, corrections of built-in entries apart. A target belongs to
+/// an input, so it is not among them.
 [[nodiscard]] std::vector<std::string> differences(const Identity& one, const Identity& other);
 [[nodiscard]] bool have_one_target(const Identity& one, const Identity& other);
 

@@ -181,11 +181,14 @@ ReportState merge_folders(const std::vector<std::filesystem::path>& folders, boo
   Manifest merged{.identity = fullest->manifest.identity, .splits = joined_splits(parts), .notices = notices_of(parts)};
   std::set<std::string> corrected;
   for (const Part& part : parts) {
-    for (const std::string& entry : merged.identity.take_older_revisions(part.manifest.identity)) corrected.insert(entry);
+    for (const std::string& entry : merged.identity.take_older_revisions(part.manifest.identity))
+      corrected.insert(entry);
   }
   for (const std::string& entry : corrected) {
-    merged.notices.push_back({Severity::kWarning, fmt::format("the {} was corrected between the releases that made these "
-                                                              "folders. Make the older ones again to compare like with like.", entry)});
+    merged.notices.push_back(
+        {Severity::kWarning, fmt::format("the {} was corrected between the releases that made these "
+                                         "folders. Make the older ones again to compare like with like.",
+                                         entry)});
   }
   const std::vector<Copy> copies = best_copies(parts);
   std::erase_if(merged.splits, [](const Split& split) { return split.missing().empty(); });

@@ -85,7 +85,8 @@ Json tradeoff_json(const TradeoffSummary& tradeoff) {
                {"frontier", frontier_json(tradeoff.frontier)},
                {"methods", list_of(tradeoff.methods, gap_json)},
                {"most_conflict", tradeoff.most_conflict},
-               {"observed_rank_agreement", tradeoff.rank_agreement.count > 0 ? statistics_json(tradeoff.rank_agreement) : Json()}});
+               {"observed_rank_agreement",
+                tradeoff.rank_agreement.count > 0 ? statistics_json(tradeoff.rank_agreement) : Json()}});
   return json;
 }
 

@@ -9,7 +9,8 @@ namespace incompat::detail {
 Score score_of_correlation(const CorrelationDraws& draws, const Order& active, const Vector& attribution) {
   const CorrelationValue found =
       correlation_of(draws, active, draws.sets.times(attribution), rounding_of_sums(attribution));
-  if (found.lack == CorrelationValue::Lack::kNothing) return {.value = found.value, .pseudo_values = found.pseudo_values};
+  if (found.lack == CorrelationValue::Lack::kNothing)
+    return {.value = found.value, .pseudo_values = found.pseudo_values};
   if (found.lack == CorrelationValue::Lack::kEffectsAreEven) {
     return {.reason = draws.holds_size_fixed ? "the output changes only with the size of these sets, if at all"
                                              : "the output does not change on these sets"};

@@ -28,14 +28,14 @@ ScoreKind gini_sparseness_score() {
   return {.about = {"gini_sparseness", "the Gini index of the absolute values; higher is better"},
           .higher_is_better = true,
           .run = of_shares<gini>,
- .of = ScoreKind::Of::kConcentration};
+          .of = ScoreKind::Of::kConcentration};
 }
 
 ScoreKind entropy_score() {
   return {.about = {"entropy", "of the absolute values' shares, in nats; lower is better"},
           .higher_is_better = false,
           .run = of_shares<entropy>,
- .of = ScoreKind::Of::kConcentration};
+          .of = ScoreKind::Of::kConcentration};
 }
 
 }  // namespace incompat::detail

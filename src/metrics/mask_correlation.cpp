@@ -1,5 +1,5 @@
-// Whether the sets that an attribution values more have the larger effects, among sets of one size. The infidelities ask
-// also for the right total and the right scale, which is most of what they differ on.
+// Whether the sets that an attribution values more have the larger effects, among sets of one size. The infidelities
+// ask also for the right total and the right scale, which is most of what they differ on.
 #include "metrics/common.hpp"
 #include "metrics/mask_draws.hpp"
 
@@ -9,8 +9,8 @@ namespace {
 CorrelationDraws draws_for(Probe& probe, Options& options, const MaskMove& move) {
   options.settle("samples", kUsualSamples);
   MaskDraws draws = draw_masks(probe, options, *law_for(probe, options), move);
-  const Vector outputs = move.removes ? Vector(probe.value() - draws.effects.array())
-                                      : Vector(probe.base_value() + draws.effects.array());
+  const Vector outputs =
+      move.removes ? Vector(probe.value() - draws.effects.array()) : Vector(probe.base_value() + draws.effects.array());
   return {.sets = std::move(draws.sets),
           .effects = std::move(draws.effects),
           .weights = std::move(draws.weights),
@@ -29,7 +29,8 @@ ScoreKind correlation_score(std::string name, std::string summary, const MaskMov
 
 ScoreKind deletion_correlation_score() {
   return correlation_score("deletion_correlation",
-                           "correlation of a set's attribution with the drop on removing it, given its size", kDeleting);
+                           "correlation of a set's attribution with the drop on removing it, given its size",
+                           kDeleting);
 }
 
 ScoreKind insertion_correlation_score() {

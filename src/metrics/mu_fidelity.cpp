@@ -10,7 +10,8 @@ double ceiling_of(const CorrelationDraws& draws) {
   if (draws.sets.rows() <= draws.sets.columns()) return 1;
   Matrix G = draws.sets.dense();
   G.rowwise() -= G.colwise().mean().eval();
-  const QuadraticForm form = QuadraticForm::from_rows(G, Vector(draws.effects.array() - draws.effects.mean()).stableNormalized());
+  const QuadraticForm form =
+      QuadraticForm::from_rows(G, Vector(draws.effects.array() - draws.effects.mean()).stableNormalized());
   return std::min(1.0, std::sqrt(form.gain() / form.c()));
 }
 
@@ -87,11 +88,11 @@ ScoreKind mu_fidelity_score() {
                                 text_option("grid", "off", "N or RxC: sets of these cells, in place of the features",
                                             Option::Type::kGrid),
                                 seed_option()},
- .revision = 2},
+                    .revision = 2},
           .higher_is_better = true,
           .work = [](const Probe&, const Options& options, const MethodChoice*) { return options.number("samples"); },
           .run = run,
- .draws = draws};
+          .draws = draws};
 }
 
 }  // namespace incompat::detail

@@ -58,9 +58,8 @@ ScoreKind sensitivity_score(std::string name, std::string summary, Score (*reduc
   return {.about = {std::move(name), std::move(summary), noise_options(), {.entries = true}, /*revision=*/2},
           .higher_is_better = false,
           .work = work,
-          .run = [reduce](Probe& probe, Options& options, const Scored& scored) {
-            return relative_change(probe, options, scored, reduce);
-          },
+          .run = [reduce](Probe& probe, Options& options,
+                          const Scored& scored) { return relative_change(probe, options, scored, reduce); },
           .of = ScoreKind::Of::kExplainer};
 }
 

@@ -2,8 +2,8 @@
 
 #include "attribution/pooling.hpp"
 #include "metrics/common.hpp"
-#include "metrics/ranking.hpp"
 #include "metrics/effects.hpp"
+#include "metrics/ranking.hpp"
 #include "support/limits.hpp"
 
 namespace incompat {
@@ -60,7 +60,8 @@ SampledMetric sample_metric(Probe& probe, const MetricChoice& metric, Index samp
   return {with_effects_judged(probe, form.value(), rounding), std::move(options)};
 }
 
-Score score_named(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method, Index samples) {
+Score score_named(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method,
+                  Index samples) {
   const Registry registry = with_explainers({}, probe.options());
   ScoreChoice kind = registry.score(name);
   kind.options = with_draws(kind.options, samples);

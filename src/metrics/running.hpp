@@ -21,13 +21,16 @@ struct SampledMetric {
 [[nodiscard]] double work_of(const Probe& probe, const ScoreChoice& score, const MethodChoice* method);
 
 /// The public `score`, with a number of draws for a score whose `samples` are "auto".
-[[nodiscard]] Score score_named(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method, Index samples);
+[[nodiscard]] Score score_named(Probe& probe, const std::string& name, const Vector& attribution,
+                                const std::string& method, Index samples);
 
 /// A method with an option named `seed` makes random draws, and so has noise of its own.
 [[nodiscard]] inline bool is_random(const MethodChoice& method) { return method.options.has("seed"); }
 
 /// Only such a control means anything on a score of the explainer. One that follows the input is robust by design.
-[[nodiscard]] inline bool draws_anew(const MethodChoice& method) { return method.entry->is_control && is_random(method); }
+[[nodiscard]] inline bool draws_anew(const MethodChoice& method) {
+  return method.entry->is_control && is_random(method);
+}
 
 /// Refuses draws that do not fit the features.
 [[nodiscard]] std::optional<CorrelationDraws> draws_of(Probe& probe, const ScoreKind& kind, Options& options);

@@ -131,23 +131,35 @@ struct Wording {
   }
 
   Notice operator()(const remark::Renamed& name) const {
-    return {Severity::kWarning, fmt::format("the report has an attribution of its own named '{}', so yours is named '{}'.", name.from, name.to)};
+    return {Severity::kWarning,
+            fmt::format("the report has an attribution of its own named '{}', so yours is named '{}'.", name.from,
+                        name.to)};
   }
 
   Notice operator()(const remark::SearchedGroups& search) const {
-    return {.text = fmt::format("With {} features, the search moved {} groups of them. A finer order may do better than the bests found.",
-                                search.features, search.groups)};
+    return {
+        .text = fmt::format(
+            "With {} features, the search moved {} groups of them. A finer order may do better than the bests found.",
+            search.features, search.groups)};
   }
 
   Notice operator()(const remark::SearchTooSmall& search) const {
-    return {Severity::kWarning, phrase("{} passes do not suffice to score one order, so the scores of the ranking have no best. Raise [[search]].", search.passes).text(spelling)};
+    return {
+        Severity::kWarning,
+        phrase(
+            "{} passes do not suffice to score one order, so the scores of the ranking have no best. Raise [[search]].",
+            search.passes)
+            .text(spelling)};
   }
 
   Notice operator()(const remark::OtherOutput& map) const {
     std::string other = "another class, or has the opposite sign";
     if (map.output) other = fmt::format("another class, {}", *map.output);
     if (map.output && !map.label.empty() && map.label != std::to_string(*map.output)) other += " (" + map.label + ")";
-    return {Severity::kWarning, phrase("'{}' seems to explain {}, so its scores on the target mislead. Pass the class that it was made for as [[target]].", map.map, other).text(spelling)};
+    return {Severity::kWarning, phrase("'{}' seems to explain {}, so its scores on the target mislead. Pass the class "
+                                       "that it was made for as [[target]].",
+                                       map.map, other)
+                                    .text(spelling)};
   }
 
   Notice operator()(const remark::Unlisted& unlisted) const {

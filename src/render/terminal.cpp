@@ -36,7 +36,8 @@ std::string findings_of(const InputResult& result) {
                         to_string(pair.verdict), number(corrected(pair.index, pair.estimate)));
     text += wrapped(pair.finding, 4);
     if (pair.level_share && pair.verdict == Verdict::kConflict) {
-      text += fmt::format("    Level share {:.2f}: that part of the index is only about the attribution's total.\n", *pair.level_share);
+      text += fmt::format("    Level share {:.2f}: that part of the index is only about the attribution's total.\n",
+                          *pair.level_share);
     }
   }
   if (result.metrics.size() > 2) {
@@ -80,9 +81,14 @@ std::string cell_of(const Ranking& ranking, const std::string& method) {
 
 std::string winner_of(const Winner& winner) {
   if (winner.noise_left_out) {
-    return wrapped(fmt::format("With your weights, {} leads. The error leaves out the methods' own noise, so there is no clear winner.", winner.name), 2);
+    return wrapped(
+        fmt::format(
+            "With your weights, {} leads. The error leaves out the methods' own noise, so there is no clear winner.",
+            winner.name),
+        2);
   }
-  return fmt::format("  With your weights, {} is best{}.\n", printable(winner.name), winner.clear ? "" : ", but within the error of the next");
+  return fmt::format("  With your weights, {} is best{}.\n", printable(winner.name),
+                     winner.clear ? "" : ", but within the error of the next");
 }
 
 std::string methods_of(const InputResult& result) {
@@ -105,7 +111,9 @@ std::string methods_of(const InputResult& result) {
   }
   std::string text = "\nMethods, each at its best multiple (* is no better than a control)\n" + table(rows);
   for (const Ranking& ranking : rankings) {
-    if (ranking.as_given) text += fmt::format("  On {} they are as given, since every best multiple would meet it.\n", printable(ranking.metric));
+    if (ranking.as_given)
+      text += fmt::format("  On {} they are as given, since every best multiple would meet it.\n",
+                          printable(ranking.metric));
   }
   if (result.winner) text += winner_of(*result.winner);
   return text;
@@ -126,7 +134,9 @@ std::string level_shares_of(const Summary& summary) {
   for (const PairSummary& pair : summary.pairs) {
     if (pair.level_share.mean) rows.push_back({pair.first, pair.second, fmt::format("{:.2f}", *pair.level_share.mean)});
   }
-  return rows.empty() ? "" : "\nMean level share of the conflicts: the part that is only about the attribution's total\n" + table(rows, 2);
+  return rows.empty() ? ""
+                      : "\nMean level share of the conflicts: the part that is only about the attribution's total\n" +
+                            table(rows, 2);
 }
 
 std::string pairs_of(const Summary& summary) {
@@ -168,8 +178,8 @@ std::string input_text(const InputResult& result) {
 std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first) {
   std::string warnings = summary.warnings.empty() ? "" : "\nWarnings\n";
   for (const WarningSummary& warning : summary.warnings) warnings += wrapped(text_of(warning), 2);
-  return fmt::format("{} inputs\n", inputs) + tradeoffs_text(summary) + pairs_of(summary) + methods_of(summary) + warnings +
-         notices_under("Notices on the first input", first.notices);
+  return fmt::format("{} inputs\n", inputs) + tradeoffs_text(summary) + pairs_of(summary) + methods_of(summary) +
+         warnings + notices_under("Notices on the first input", first.notices);
 }
 
 std::string run_text(const std::vector<Notice>& notices, const std::vector<Failure>& failures) {

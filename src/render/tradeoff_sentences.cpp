@@ -48,12 +48,15 @@ std::string without_signal(const Tradeoff& tradeoff, const InputResult& result) 
 
 std::string opening_of(const Tradeoff& tradeoff) {
   const std::string_view which = both_or_all(tradeoff.scores);
-  if (tradeoff.by_construction) return "Any order can be made as concentrated as one likes, so these are compatible by construction";
+  if (tradeoff.by_construction)
+    return "Any order can be made as concentrated as one likes, so these are compatible by construction";
   if (tradeoff.verdict == Outcome::kConflict) return fmt::format("No attribution is best on {}", which);
-  if (tradeoff.verdict == Outcome::kApparentConflict) return fmt::format("The search found no attribution that is best on {}", which);
+  if (tradeoff.verdict == Outcome::kApparentConflict)
+    return fmt::format("The search found no attribution that is best on {}", which);
   if (tradeoff.verdict == Outcome::kTooFewDraws) return "The draws neither show a conflict nor rule one out";
   const std::string_view nearly = tradeoff.joint_share < kAsGoodAsAll ? "nearly " : "";
-  if (tradeoff.certainty == Certainty::kFound) return fmt::format("One attribution is {}the best found on {}", nearly, which);
+  if (tradeoff.certainty == Certainty::kFound)
+    return fmt::format("One attribution is {}the best found on {}", nearly, which);
   return fmt::format("One attribution is {}best on {}", nearly, which);
 }
 
@@ -75,13 +78,15 @@ std::string sentence_for(const Tradeoff& tradeoff, const InputResult& result) {
   const std::optional<Estimate>& range = tradeoff.estimate;
   return fmt::format("{}: the joint share {} {}{}.", opening_of(tradeoff),
                      tradeoff.certainty == Certainty::kFound ? "found is" : "is",
-                     range ? with_interval(*tradeoff.joint_share, range->low, range->high) : fmt::format("{:.2f}", *tradeoff.joint_share),
+                     range ? with_interval(*tradeoff.joint_share, range->low, range->high)
+                           : fmt::format("{:.2f}", *tradeoff.joint_share),
                      on_best_method(tradeoff, result));
 }
 
 std::string sentence_for(const TradeoffSummary& tradeoff) {
   if (tradeoff.verdicts.contains(Outcome::kNoFrontier)) {
-    if (tradeoff.rank_agreement.count == 0) return "A score of the explainer has no frontier, and too few methods have both scores to compare their ranks.";
+    if (tradeoff.rank_agreement.count == 0)
+      return "A score of the explainer has no frontier, and too few methods have both scores to compare their ranks.";
     return fmt::format("A score of the explainer has no frontier; the observed rank agreement over the methods is {}.",
                        with_interval(tradeoff.rank_agreement));
   }
@@ -90,7 +95,8 @@ std::string sentence_for(const TradeoffSummary& tradeoff) {
   std::vector<std::string> parts;
   for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} on {}", to_string(verdict), count));
   if (tradeoff.joint_share.count == 0) return fmt::format("No input has a joint share: {}.", fmt::join(parts, ", "));
-  return fmt::format("The mean joint share {} {}{}; {}.", tradeoff.certainties.contains(Certainty::kFound) ? "found is" : "is",
+  return fmt::format("The mean joint share {} {}{}; {}.",
+                     tradeoff.certainties.contains(Certainty::kFound) ? "found is" : "is",
                      with_interval(tradeoff.joint_share), on_best_method(tradeoff), fmt::join(parts, ", "));
 }
 

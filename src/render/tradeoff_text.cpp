@@ -17,10 +17,13 @@ constexpr const char* kQuestion =
     "  largest mean of its shares that one attribution has.\n";
 
 std::string title_of(const std::vector<std::string>& scores) {
-  return scores.size() == 2 ? fmt::format("{} and {}", scores[0], scores[1]) : fmt::format("All {} scores", scores.size());
+  return scores.size() == 2 ? fmt::format("{} and {}", scores[0], scores[1])
+                            : fmt::format("All {} scores", scores.size());
 }
 
-std::string heading_of(const std::string& score, bool higher_is_better) { return score + (higher_is_better ? " ↑" : " ↓"); }
+std::string heading_of(const std::string& score, bool higher_is_better) {
+  return score + (higher_is_better ? " ↑" : " ↓");
+}
 
 /// Without the sign that a value just under 0 would get.
 std::string share_text(double share) { return fmt::format("{:.2f}", std::abs(share) < 0.005 ? 0 : share); }
@@ -33,12 +36,19 @@ std::string share_text(const Statistics& shares) {
 std::string score_text(double score) { return fmt::format("{:.3g}", score); }
 
 /// A few points of a frontier, its ends among them.
-std::string frontier_table(const std::vector<std::string>& scores, const std::vector<Point>& points, std::string (*text)(double)) {
+std::string frontier_table(const std::vector<std::string>& scores, const std::vector<Point>& points,
+                           std::string (*text)(double)) {
+  // Corners that lie closer together than the digits show are printed once.
+  std::vector<std::array<std::string, 2>> distinct;
+  for (const Point& point : points) {
+    std::array cells{text(point[0]), text(point[1])};
+    if (distinct.empty() || distinct.back() != cells) distinct.push_back(std::move(cells));
+  }
   TableRows rows{{scores[0]}, {scores[1]}};
-  const std::size_t shown = std::min(points.size(), kMostFrontierPoints);
+  const std::size_t shown = std::min(distinct.size(), kMostFrontierPoints);
   for (std::size_t i = 0; i < shown; ++i) {
-    const Point& point = points[shown > 1 ? i * (points.size() - 1) / (shown - 1) : 0];
-    for (const std::size_t which : {0, 1}) rows[which].push_back(text(point.at(which)));
+    const auto& cells = distinct[shown > 1 ? i * (distinct.size() - 1) / (shown - 1) : 0];
+    for (const std::size_t which : {0, 1}) rows[which].push_back(cells.at(which));
   }
   return table(rows);
 }
@@ -49,7 +59,8 @@ std::string findings_of(const InputResult& result) {
   std::erase_if(all, [](const Tradeoff& one) { return one.verdict == Outcome::kNoFrontier; });
   std::string text = all.empty() ? "" : kQuestion + std::string("\n");
   for (const Tradeoff& one : all) {
-    text += fmt::format("  {}: {}\n{}", printable(title_of(one.scores)), to_string(one.verdict), wrapped(one.finding, 4));
+    text +=
+        fmt::format("  {}: {}\n{}", printable(title_of(one.scores)), to_string(one.verdict), wrapped(one.finding, 4));
   }
   return text;
 }
@@ -59,7 +70,8 @@ std::string methods_of(const InputResult& result) {
   std::vector<std::string> floors{"floor"};
   for (const Ceiling& ceiling : result.ceilings) {
     rows[0].push_back(heading_of(ceiling.score, ceiling.higher_is_better));
-    rows[1].push_back(fmt::format("{} ({})", score_text(ceiling.best), ceiling.has_signal ? to_string(ceiling.certainty) : "no signal"));
+    rows[1].push_back(fmt::format("{} ({})", score_text(ceiling.best),
+                                  ceiling.has_signal ? to_string(ceiling.certainty) : "no signal"));
     floors.push_back(score_text(ceiling.floor));
   }
   for (const MethodResult& method : result.methods) {
@@ -70,7 +82,8 @@ std::string methods_of(const InputResult& result) {
         row.emplace_back("-");
         continue;
       }
-      row.push_back(fmt::format("{} {:>7}", score_text(std::lerp(ceiling.floor, ceiling.best, share->value)), "(" + share_text(share->value) + ")"));
+      row.push_back(fmt::format("{} {:>7}", score_text(std::lerp(ceiling.floor, ceiling.best, share->value)),
+                                "(" + share_text(share->value) + ")"));
     }
   }
   rows.push_back(std::move(floors));
@@ -80,22 +93,26 @@ std::string methods_of(const InputResult& result) {
 std::string first_pair_of(const InputResult& result) {
   const auto pair = std::ranges::find_if(result.tradeoffs, [](const Tradeoff& one) { return !one.frontier.empty(); });
   if (pair == result.tradeoffs.end()) return "";
-  std::string text = fmt::format("\nFrontier of {}\n{}", printable(title_of(pair->scores)), frontier_table(pair->scores, pair->frontier, score_text));
+  std::string text = fmt::format("\nFrontier of {}\n{}", printable(title_of(pair->scores)),
+                                 frontier_table(pair->scores, pair->frontier, score_text));
   if (pair->methods.empty()) return text;
   std::vector<MethodGap> gaps = pair->methods;
   std::ranges::stable_sort(gaps, {}, &MethodGap::own);
   std::vector<std::string> parts;
   for (const MethodGap& gap : gaps) parts.push_back(fmt::format("{} {}", gap.name, share_text(gap.own)));
-  return text + wrapped(fmt::format("Of each method's gap to a mean share of 1, {} {} unavoidable. The rest is its own: {}.",
-                                    share_text(gaps[0].unavoidable), pair->certainty == Certainty::kFound ? "seems" : "is",
-                                    fmt::join(parts, ", ")), 2);
+  return text +
+         wrapped(fmt::format("Of each method's gap to a mean share of 1, {} {} unavoidable. The rest is its own: {}.",
+                             share_text(gaps[0].unavoidable), pair->certainty == Certainty::kFound ? "seems" : "is",
+                             fmt::join(parts, ", ")),
+                 2);
 }
 
 std::string findings_of(const Summary& summary) {
   std::vector<TradeoffSummary> all = summary.tradeoffs;
   if (summary.all_scores) all.push_back(*summary.all_scores);
   std::string text = all.empty() ? "" : kQuestion + std::string("\n");
-  for (const TradeoffSummary& one : all) text += fmt::format("  {}\n{}", printable(title_of(one.scores)), wrapped(sentence_for(one), 4));
+  for (const TradeoffSummary& one : all)
+    text += fmt::format("  {}\n{}", printable(title_of(one.scores)), wrapped(sentence_for(one), 4));
   return text;
 }
 
@@ -120,11 +137,14 @@ std::string methods_of(const Summary& summary) {
 }
 
 std::string first_pair_of(const Summary& summary) {
-  const auto pair = std::ranges::find_if(summary.tradeoffs, [](const TradeoffSummary& one) { return !one.frontier.empty(); });
+  const auto pair =
+      std::ranges::find_if(summary.tradeoffs, [](const TradeoffSummary& one) { return !one.frontier.empty(); });
   if (pair == summary.tradeoffs.end()) return "";
   TableRows rows{{"", "unavoidable", "its own"}};
-  for (const GapSummary& gap : pair->methods) rows.push_back({gap.name, share_text(gap.unavoidable), share_text(gap.own)});
-  return fmt::format("\nMean frontier of {}, in shares\n{}", printable(title_of(pair->scores)), frontier_table(pair->scores, pair->frontier, share_text)) +
+  for (const GapSummary& gap : pair->methods)
+    rows.push_back({gap.name, share_text(gap.unavoidable), share_text(gap.own)});
+  return fmt::format("\nMean frontier of {}, in shares\n{}", printable(title_of(pair->scores)),
+                     frontier_table(pair->scores, pair->frontier, share_text)) +
          (pair->methods.empty() ? "" : "\nEach method's gap to a mean share of 1 on that pair\n" + table(rows));
 }
 

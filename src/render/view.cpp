@@ -22,7 +22,8 @@ PairView view_of_conflict(const Conflict& conflict, const Canvas& canvas) {
   std::vector<std::size_t> largest(conflict.bands.size());
   std::iota(largest.begin(), largest.end(), 0);
   std::erase_if(largest, [&](std::size_t i) { return conflict.bands[i].picture.size() == 0; });
-  std::ranges::stable_sort(largest, std::greater{}, [&](std::size_t i) { return conflict.bands[i].corrected_contribution; });
+  std::ranges::stable_sort(largest, std::greater{},
+                           [&](std::size_t i) { return conflict.bands[i].corrected_contribution; });
   largest.resize(std::min(largest.size(), kMostBands));
 
   PairView view{.map = canvas.arrange(conflict.feature_map, side)};

@@ -34,10 +34,11 @@ SettledOptions settled(ReportOptions options) {
   }
   std::vector<Notice> notices;
   if (takes_default_scores || (options.compare && !options.search && !options.scores.empty())) {
-    notices.push_back({.text = phrase("{} was made by an earlier release, so it keeps its defaults: [[search=0]], and no "
-                                      "scores unless they are named. Pass [[overwrite]] to start again with today's.",
-                                      options.folder.string())
-                                   .text(options.spelling)});
+    notices.push_back(
+        {.text = phrase("{} was made by an earlier release, so it keeps its defaults: [[search=0]], and no "
+                        "scores unless they are named. Pass [[overwrite]] to start again with today's.",
+                        options.folder.string())
+                     .text(options.spelling)});
   }
   if (options.search && !options.search->exact && options.search->passes == 0) options.search.reset();
   return {std::move(options), std::move(notices)};

@@ -55,7 +55,11 @@ Report run_job(const Job& job) {
 }
 
 Job job_of(GameMaker games, const ModelInfo& model, const SettledOptions& given) {
-  return {.games = std::move(games), .model = model, .options = &given.options, .notices = given.notices, .request = parse_request(given)};
+  return {.games = std::move(games),
+          .model = model,
+          .options = &given.options,
+          .notices = given.notices,
+          .request = parse_request(given)};
 }
 
 Job job_on_model(Model& model, const SettledOptions& given) {
@@ -103,7 +107,8 @@ Report report(Model& model, ExampleStream& examples, const ReportOptions& option
 
 Report report(const std::shared_ptr<Game>& game, const ReportOptions& options) {
   require(game != nullptr, "a report needs a game. Make one with std::make_shared.");
-  return run_on_list(job_of([&](const Example&) { return game; }, game->model(), settled(options)), {InputSource{Input().name, [] { return Input(); }}});
+  return run_on_list(job_of([&](const Example&) { return game; }, game->model(), settled(options)),
+                     {InputSource{Input().name, [] { return Input(); }}});
 }
 
 Report report(const GameMaker& games, ExampleStream& examples, const ReportOptions& options, const ModelInfo& model) {

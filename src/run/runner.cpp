@@ -69,9 +69,11 @@ Manifest Runner::manifest() const {
   if (const std::optional<Identity>& earlier = folder_->resumed()) {
     const Severity severity = studied_ > 0 ? Severity::kWarning : Severity::kNote;
     for (const std::string& entry : manifest.identity.take_older_revisions(*earlier)) {
-      manifest.notices.push_back({severity, phrase("The {} has been corrected since some of the stored results were made. "
-                                                   "They are kept as they are; pass [[overwrite]] to make them again.", entry)
-                                                .text(job_->options->spelling)});
+      manifest.notices.push_back(
+          {severity, phrase("The {} has been corrected since some of the stored results were made. "
+                            "They are kept as they are; pass [[overwrite]] to make them again.",
+                            entry)
+                         .text(job_->options->spelling)});
     }
   }
   if (shard.count == 1) return manifest;

@@ -102,7 +102,7 @@ struct OtherOutput {
 
 using Remark = std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide,
                             remark::NegativeMinimum, remark::Unlisted, remark::Renamed, remark::SearchedGroups,
- remark::SearchTooSmall, remark::OtherOutput>;
+                            remark::SearchTooSmall, remark::OtherOutput>;
 
 /// Each score's range, and what one attribution can keep of several.
 struct Tradeoffs {

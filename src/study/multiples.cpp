@@ -116,7 +116,8 @@ ScoredMethod BestMultiples::as_given(std::size_t method, const Vector& weights) 
   // From the forms themselves, which keep the digits of a score near 0.
   double value = 0;
   for (Index i = 0; i < weights.size(); ++i) {
-    if (weights[i] != 0) value += weights[i] * measured_->forms.metrics[i].form.form()(measured_->methods[method].attribution.values);
+    if (weights[i] != 0)
+      value += weights[i] * measured_->forms.metrics[i].form.form()(measured_->methods[method].attribution.values);
   }
   return {.value = value, .pseudo_values = pseudo_values(sum.whole.at(1), without)};
 }

@@ -61,7 +61,7 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   for (const ScoreChoice& score : request.scores) require_abilities(score.entry->about, probe.abilities());
 
   tracker.plan(work_of_metrics(probe, request, plan) + work_of_methods(probe, request, plan) +
- work_of_search(probe, request));
+               work_of_search(probe, request));
   return plan;
 }
 

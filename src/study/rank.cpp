@@ -41,7 +41,8 @@ Ranking ranked(Ranking ranking, const std::vector<MeasuredMethod>& methods, cons
                 .behind_leader = gap_between(scored[m], scored[order[0]]),
                 .no_signal = scored[m].no_signal};
     const auto is_matched_by = [&](std::size_t control) { return !(gap_between(scored[m], scored[control]).high < 0); };
-    if (!methods[m].control && !controls.empty()) place.no_better_than_control = std::ranges::any_of(controls, is_matched_by);
+    if (!methods[m].control && !controls.empty())
+      place.no_better_than_control = std::ranges::any_of(controls, is_matched_by);
     ranking.places.push_back(std::move(place));
   }
   return ranking;
@@ -66,7 +67,7 @@ MethodResult result_of(const MeasuredMethod& method) {
                       .values = attribution.values,
                       .settings = attribution.settings,
                       .diagnostics = attribution.diagnostics,
-.is_random = method.is_random};
+                      .is_random = method.is_random};
   const auto centre = [&](Index cell) {
     return std::array{attribution.centres(cell, 0), attribution.centres(cell, 1)};
   };
@@ -80,7 +81,9 @@ MethodResult result_of(const MeasuredMethod& method) {
                              .undefined = score.value ? "" : score.reason,
                              .fractions = score.fractions,
                              .curve = score.curve,
- .estimate = is_sampled ? std::optional(with_error(score.value.value_or(0), score.pseudo_values)) : std::nullopt});
+                             .estimate = is_sampled
+                                             ? std::optional(with_error(score.value.value_or(0), score.pseudo_values))
+                                             : std::nullopt});
   }
   return result;
 }
@@ -97,7 +100,8 @@ void rank_on_metrics(const Measurements& measured, const BestMultiples& multiple
                                           .best = one.value,
                                           .multiple = one.multiple});
     }
-    if (metric.ranks_methods) result.rankings.push_back(ranked_on_forms(metric.name, measured, multiples, Vector::Unit(count, i)));
+    if (metric.ranks_methods)
+      result.rankings.push_back(ranked_on_forms(metric.name, measured, multiples, Vector::Unit(count, i)));
   }
 }
 

@@ -49,7 +49,8 @@ const Ranking& InputResult::ranking(std::string_view wanted) const {
 }
 
 std::string to_string(Outcome outcome) {
-  constexpr std::array kWords{"conflict", "apparent conflict", "compatible", "no signal", "too few draws", "no frontier"};
+  constexpr std::array kWords{"conflict",  "apparent conflict", "compatible",
+                              "no signal", "too few draws",     "no frontier"};
   return kWords.at(static_cast<std::size_t>(outcome));
 }
 

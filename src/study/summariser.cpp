@@ -92,7 +92,7 @@ void Summariser::add(const InputResult& result) {
                          value_of(pair.index, pair.estimate),
                          {pair.corrected_relative_index(), pair.relative_estimate},
                          {pair.corrected_pattern_index(), pair.pattern_estimate},
- {pair.verdict == Verdict::kConflict ? pair.level_share : std::nullopt}});
+                         {pair.verdict == Verdict::kConflict ? pair.level_share : std::nullopt}});
   }
 }
 

@@ -82,7 +82,8 @@ int run_demo(const Arguments& arguments, Host& host) {
   }
   ReportOptions options = report_options(arguments);
   if (options.folder.empty()) options.folder = "incompat-demo";
-  options.scores = {"deletion_auc", "insertion_auc", "deletion_correlation", "insertion_correlation", "mu_fidelity", "average_sensitivity"};
+  options.scores = {"deletion_auc",          "insertion_auc", "deletion_correlation",
+                    "insertion_correlation", "mu_fidelity",   "average_sensitivity"};
   options.save_forms = true;
   // An earlier demo may be replaced, and a run of the user's may not.
   options.overwrite = model_name_in(options.folder) == model->info().name;

@@ -113,7 +113,8 @@ void add_analysis_flags(Flags& flags, Arguments& given) {
       .add("--weights", "NAME=W,...", given.weights,
            "metrics' weights, for the joint optimum, the mixture and a winner")
       .repeated()
-      .add("--negligible", "X", given.report.analysis.negligible, "an index, or a loss of joint share, under this is negligible [0.02]")
+      .add("--negligible", "X", given.report.analysis.negligible,
+           "an index, or a loss of joint share, under this is negligible [0.02]")
       .flag("--json", given.json, "print report.json in place of the summary")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
 }
@@ -132,7 +133,8 @@ void add_report(CLI::App& app, Arguments& given) {
            "[without --metrics: deletion_auc,insertion_auc,deletion_correlation,insertion_correlation]")
       .repeated()
       .add("--search", "N|exact", given.search, "passes in each input's search for the best orders; 0 is none [2048]")
-      .add("--samples", "N", given.report.samples, "draws for each mask or noise metric, and the two correlations [1024]")
+      .add("--samples", "N", given.report.samples,
+           "draws for each mask or noise metric, and the two correlations [1024]")
       .add("--tolerance", "X", given.report.tolerance, "draw until each relative index's interval is this narrow")
       .add("--max-samples", "N", given.report.max_samples, "the budget for that, for each metric [16384]")
       .add("--sweep", "p=LIST|grid=LIST", given.report.sweep, "repeat the pairs at other removal rates or grids")

@@ -75,7 +75,8 @@ TEST_CASE("bests, floors, joint shares and frontiers equal those over all permut
     const Vector table = Random(6, seed).uniforms(Index{1} << d);
     const SetFunction v = [&](Vector z) {
       z(inert).setZero();
-      return table[std::lround(z.dot(Vector::LinSpaced(d, 0, static_cast<double>(d - 1)).unaryExpr([](double i) { return std::exp2(i); })))];
+      return table[std::lround(
+          z.dot(Vector::LinSpaced(d, 0, static_cast<double>(d - 1)).unaryExpr([](double i) { return std::exp2(i); })))];
     };
     const OrderProblem problem = two_areas(v, d, seed % 3 == 1 ? std::max<Index>(2, d - 2) : d, inert);
 

@@ -13,7 +13,9 @@ ALL_FOUR = [*AREAS, *CORRELATIONS]
 
 
 @pytest.mark.parametrize("d", [5, 11, 30, 60])
-@pytest.mark.parametrize("link", [lambda t: t, np.exp, lambda t: 1 / (1 + np.exp(-t))], ids=["linear", "exp", "logistic"])
+@pytest.mark.parametrize(
+    "link", [lambda t: t, np.exp, lambda t: 1 / (1 + np.exp(-t))], ids=["linear", "exp", "logistic"]
+)
 def test_a_rising_function_of_an_additive_model_has_one_best_order(d, link):
     weights, x = np.random.default_rng(d).normal(size=d) / 2, np.ones(d)
     x[1] = 0
@@ -32,7 +34,10 @@ def test_on_an_additive_model_every_pair_is_compatible(dtype):
 
 def test_an_additive_model_with_more_features_than_draws_shows_no_conflict():
     weights = np.random.default_rng(0).normal(size=400)
-    pairs = [study(lambda z: z @ weights, 400, CORRELATIONS, methods="none", seed=seed).tradeoff(*CORRELATIONS) for seed in range(10)]
+    pairs = [
+        study(lambda z: z @ weights, 400, CORRELATIONS, methods="none", seed=seed).tradeoff(*CORRELATIONS)
+        for seed in range(10)
+    ]
     assert np.mean([pair["joint_share"] for pair in pairs]) > 0.99
     assert all(pair["verdict"] != "conflict" for pair in pairs)
 
@@ -47,7 +52,12 @@ def test_the_correlations_agree_on_an_and(k):
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_outputs_that_only_count_the_features_have_no_signal(d, dtype):
     entry = entry_of(
-        study(lambda z: (z.astype(dtype) * dtype(0.1)).cumsum(1)[:, -1] ** 2, d, ALL_FOUR, metrics="deletion_infidelity,insertion_infidelity")
+        study(
+            lambda z: (z.astype(dtype) * dtype(0.1)).cumsum(1)[:, -1] ** 2,
+            d,
+            ALL_FOUR,
+            metrics="deletion_infidelity,insertion_infidelity",
+        )
     )
     assert entry["pairs"][0]["verdict"] == "conflict"
     assert entry["pairs"][0]["level_share"] > 0.99
@@ -59,7 +69,10 @@ def test_shuffled_outputs_show_no_conflict():
     def noise(z):
         return np.array([np.random.default_rng(zlib.crc32(row.tobytes())).normal() for row in z])
 
-    verdicts = [study(noise, 40, CORRELATIONS, methods="none", seed=seed).tradeoff(*CORRELATIONS)["verdict"] for seed in range(20)]
+    verdicts = [
+        study(noise, 40, CORRELATIONS, methods="none", seed=seed).tradeoff(*CORRELATIONS)["verdict"]
+        for seed in range(20)
+    ]
     assert set(verdicts) <= {"no signal", "too few draws"}
 
 

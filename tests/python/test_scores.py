@@ -74,7 +74,9 @@ def test_methods_with_noise_of_their_own_have_no_clear_winner():
     assert (entry_of(report)["winner"]["clear"], entry_of(report)["winner"]["noise_left_out"]) == (False, True)
     assert "own noise" in str(report)
     weights = np.arange(10.0)
-    assert entry_of(study(lambda z: z @ weights, 10, "none", methods="occlusion,input_magnitude", **options))["winner"]["clear"]
+    assert entry_of(study(lambda z: z @ weights, 10, "none", methods="occlusion,input_magnitude", **options))["winner"][
+        "clear"
+    ]
 
 
 def test_on_a_score_of_the_explainer_the_control_is_drawn_anew():
@@ -90,14 +92,18 @@ def test_on_a_score_of_the_explainer_the_control_is_drawn_anew():
 def test_completeness_ranks_the_attributions_as_given():
     maps = {"half": np.full(4, 0.5), "whole": np.ones(4), "triple": np.full(4, 3.0)}
     report = study(lambda z: z.sum(1), 4, "none", metrics="completeness", methods="none", attributions=maps)
-    assert {name: place["score"] for name, place in places_on(report, "completeness").items()} == approx({"whole": 0, "half": 4, "triple": 64})
+    assert {name: place["score"] for name, place in places_on(report, "completeness").items()} == approx(
+        {"whole": 0, "half": 4, "triple": 64}
+    )
     assert [row["name"] for row in report.data["summary"]["methods"]] == ["whole", "half", "triple"]
 
 
 @pytest.mark.filterwarnings("ignore:.*seems to explain")
 def test_a_map_whose_best_multiple_is_0_has_no_signal():
     weights = np.arange(1.0, 7)
-    report = study(lambda z: (z @ weights) ** 2, 6, "none", metrics=PAIR, methods="occlusion", attributions={"minus": -weights})
+    report = study(
+        lambda z: (z @ weights) ** 2, 6, "none", metrics=PAIR, methods="occlusion", attributions={"minus": -weights}
+    )
     real, negated = report.pair(*PAIR)["points"]
     assert (real["verdict"], negated["verdict"], negated["multiple"], negated["best"]) == (None, "no signal", 0, None)
     assert places_on(report, PAIR[0])["minus"]["verdict"] == "no signal"

@@ -90,7 +90,9 @@ def test_the_correlations_equal_their_definition():
     report = study(model, 7, ENUMERATED)
     for name, drawn in zip(ENUMERATED, draws, strict=True):
         best = correlation(drawn, optimum(drawn))
-        assert entry_of(report)["methods"][0]["scores"][name] == approx(correlation(drawn, report.attribution("occlusion")))
+        assert entry_of(report)["methods"][0]["scores"][name] == approx(
+            correlation(drawn, report.attribution("occlusion"))
+        )
         assert (ceiling(report, name)["best"], ceiling(report, name)["floor"]) == (approx(best), 0)
         assert correlation(drawn, report.attribution(f"best-{name}")) == approx(best)
     r = np.corrcoef(*map(optimum, draws))[0, 1]
@@ -101,12 +103,19 @@ def test_the_correlations_equal_their_definition():
 
     sampled = study(model, 7, CORRELATIONS).tradeoff(*CORRELATIONS)
     assert sampled["certainty"] == "estimated"
-    assert sampled["estimate"]["low"] < pair["joint_share"] < sampled["estimate"]["high"] < sampled["estimate"]["low"] + 0.1
+    assert (
+        sampled["estimate"]["low"]
+        < pair["joint_share"]
+        < sampled["estimate"]["high"]
+        < sampled["estimate"]["low"] + 0.1
+    )
 
 
 def test_the_correlations_take_no_pass_beside_the_infidelities():
     options = {"metrics": "deletion_infidelity,insertion_infidelity", "methods": "random", "samples": 300}
-    passes = [entry_of(study(network(30), 30, scores, **options))["forward_passes"] for scores in ("none", CORRELATIONS)]
+    passes = [
+        entry_of(study(network(30), 30, scores, **options))["forward_passes"] for scores in ("none", CORRELATIONS)
+    ]
     assert passes[0] == passes[1]
 
 
@@ -225,7 +234,11 @@ def test_the_search_keeps_to_its_budget_and_is_never_behind_a_method(passes):
 def test_many_features_are_searched_in_groups_and_the_report_says_so():
     weights = np.random.default_rng(0).normal(size=(1, 21, 21))
     report = study(
-        lambda x: np.tanh((x * weights).sum((1, 2, 3)) / 20), np.ones((1, 21, 21)), AREAS, features="pixels", attributions={"exact": weights}
+        lambda x: np.tanh((x * weights).sum((1, 2, 3)) / 20),
+        np.ones((1, 21, 21)),
+        AREAS,
+        features="pixels",
+        attributions={"exact": weights},
     )
     assert any("49 groups" in notice for notice in entry_of(report)["notices"])
     assert report.tradeoff(*AREAS)["joint_share"] == approx(1)

@@ -45,11 +45,15 @@ def estimates_on(table: Any, names: tuple[str, ...], seed: int) -> list[Any]:
     """One for each column: an interval where it is sampled, a number where not, and None where it is withheld."""
     powers = 2 ** np.arange(len(table).bit_length() - 1)
     options: dict[str, Any] = {"metrics": "none", "methods": "occlusion", "stack": False, "progress": False}
-    report = incompat.report(lambda z: table[(z @ powers).astype(int)], np.ones(len(powers)), scores=names, seed=seed, **options)
+    report = incompat.report(
+        lambda z: table[(z @ powers).astype(int)], np.ones(len(powers)), scores=names, seed=seed, **options
+    )
     entry = report.data["inputs"][0]
     (pair,), (method,) = entry["tradeoffs"], entry["methods"]
     found = [pair["estimate"] or pair["joint_share"]]
-    found += [ceiling["estimate"] or (ceiling["best"] if ceiling["has_signal"] else None) for ceiling in entry["ceilings"]]
+    found += [
+        ceiling["estimate"] or (ceiling["best"] if ceiling["has_signal"] else None) for ceiling in entry["ceilings"]
+    ]
     return found + [method["estimates"].get(name, method["scores"][name]) for name in names]
 
 

@@ -44,7 +44,9 @@ def beam(model: Counted, weights: Any, width: int, choices: list[int], most_choi
     everything = frozenset(choices)
     ways: list[tuple[float, list[int]]] = [(0.0, [])]
     for _ in choices:
-        moves = [(sum_, [*order, i]) for sum_, order in ways for i in [j for j in choices if j not in order][:most_choices]]
+        moves = [
+            (sum_, [*order, i]) for sum_, order in ways for i in [j for j in choices if j not in order][:most_choices]
+        ]
         tops = [frozenset(order) for _, order in moves]
         earned = weights[0] * model([everything - top for top in tops]) + weights[1] * model(tops)
         best: dict[frozenset[int], tuple[float, list[int]]] = {}
@@ -61,7 +63,9 @@ def areas_of(model: Model, order: Any) -> Any:
 
 def ranges_in(report: incompat.Report) -> tuple[Any, Any]:
     """Each area's floor, and its best less its floor."""
-    floors, bests = (np.array([one[key] for one in report.data["inputs"][0]["ceilings"][:2]]) for key in ("floor", "best"))
+    floors, bests = (
+        np.array([one[key] for one in report.data["inputs"][0]["ceilings"][:2]]) for key in ("floor", "best")
+    )
     return floors, bests - floors
 
 
@@ -110,9 +114,9 @@ def on_resnet(seeds: int) -> bool:
 
     x = incompat.Probe(*export_resnet()).input.astype("f")
     module = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True).eval()
-    in_model = [0.0]
-    module.register_forward_pre_hook(lambda *_: in_model.append(-time.perf_counter()))
-    module.register_forward_hook(lambda *_: in_model.append(time.perf_counter()))
+    began, in_model = [0.0], [0.0]
+    module.register_forward_pre_hook(lambda *_: began.append(time.perf_counter()))
+    module.register_forward_hook(lambda *_: in_model.append(time.perf_counter() - began[-1]))
     probe = incompat.Probe(module, torch.tensor(x), output="probability")
 
     print("| ResNet-18, the cat | passes | Deletion | Insertion | outside the model |\n|---|---|---|---|---|")
@@ -131,7 +135,10 @@ def on_resnet(seeds: int) -> bool:
     for name, width, most_choices in (("greedy", 1, 29), ("beam of 3", 3, 8)):
         counted = Counted(probe.values, len(by_hsic))
         order = beam(counted, 1 / ranges_in(report)[1], width, by_hsic, most_choices)
-        print("| {} | {} | {:.3f} | {:.3f} | |".format(name, len(counted.seen), *areas_of(probe.values, order)), flush=True)
+        print(
+            "| {} | {} | {:.3f} | {:.3f} | |".format(name, len(counted.seen), *areas_of(probe.values, order)),
+            flush=True,
+        )
     return outside < 0.15
 
 
@@ -148,7 +155,9 @@ def enumeration_cost(d: int) -> tuple[float, float]:
     areas_report(network(4, 1), 4, "exact")
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
     areas_report(timed, d, "exact")
-    return time.perf_counter() - start - in_model[0], (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3
+    return time.perf_counter() - start - in_model[0], (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    ) / 1e3
 
 
 def on_every_mask(d: int) -> bool:

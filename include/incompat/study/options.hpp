@@ -14,8 +14,8 @@ namespace incompat {
 struct AnalysisOptions {
   std::vector<GivenAttribution> attributions{};
 
-  /// Scores are compatible when their joint share is within this of 1. A conflict between metrics is negligible when its
-  /// relative and pattern indices are both under it.
+  /// Scores are compatible when their joint share is within this of 1. A conflict between metrics is negligible when
+  /// its relative and pattern indices are both under it.
   double negligible = 0.02;
 
   /// By metric, on the forms as given; a metric that is not named has weight 0. They choose the joint optimum and the

@@ -59,13 +59,14 @@ class Beam {
         grows_(grows),
         width_(std::clamp(kWidthTimesFeatures / space_->active(), kLeastWidth, kMostWidth)),
         tops_(1, space_->active()),
-        partials_{{.key = grows ? 0 : keys_->of_all(), .gains = grows || guide_->is_empty() ? 0 : guide_->gains.sum()}} {
+        partials_{
+            {.key = grows ? 0 : keys_->of_all(), .gains = grows || guide_->is_empty() ? 0 : guide_->gains.sum()}} {
     if (!grows) tops_.flip(0);
     for (const std::size_t s : goal.scores()) {
       const OrderScore& score = space_->scores()[s];
       const bool adds = grows != score.removes;
-      curves_.push_back({s, goal.weights[static_cast<Index>(s)] * weights_by_count(*space_, s), &surrogate.factors(adds),
-                         surrogate.terms_at_end(!adds, score.output)});
+      curves_.push_back({s, goal.weights[static_cast<Index>(s)] * weights_by_count(*space_, s),
+                         &surrogate.factors(adds), surrogate.terms_at_end(!adds, score.output)});
     }
   }
 
@@ -75,7 +76,8 @@ class Beam {
       const Index size = grows_ ? step : space_->active() - step;
       for (Curve& curve : curves_) {
         curve.kept = space_->scores()[curve.score].removes ? space_->active() - size : size;
-        curve.sums = product(*curve.factors, surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms, Transposed::kYes);
+        curve.sums =
+            product(*curve.factors, surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms, Transposed::kYes);
       }
       advance(best_moves(size), graph);
     }
@@ -94,8 +96,8 @@ class Beam {
 
   struct Partial {
     std::uint64_t key = 0;
-    double gains = 0;   ///< the guide's, over the top set
-    double earned = 0;  ///< by all its sets
+    double gains = 0;                                        ///< the guide's, over the top set
+    double earned = 0;                                       ///< by all its sets
     double peak = -std::numeric_limits<double>::infinity();  ///< the most by one set, which inert steps would repeat
   };
 
@@ -107,7 +109,8 @@ class Beam {
   };
 
   [[nodiscard]] double output_after(const Curve& curve, const Move& move) const {
-    return guesses_->output(space_->scores()[curve.score], move.to.key, curve.kept, curve.sums(move.feature, move.from));
+    return guesses_->output(space_->scores()[curve.score], move.to.key, curve.kept,
+                            curve.sums(move.feature, move.from));
   }
 
   [[nodiscard]] Move move_of(Index from, Index feature, Index size) const {

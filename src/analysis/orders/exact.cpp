@@ -150,7 +150,8 @@ class ExactSolver final : public OrderSolver {
     for (Index n = 0; n < sizes; ++n) {
       for (const std::size_t s : goal.scores()) {
         const auto column = static_cast<Index>(s);
-        result.of_scores(n, column) = goal.weights[column] * space().scores()[s].weights.segment(n + from, to - from).sum();
+        result.of_scores(n, column) =
+            goal.weights[column] * space().scores()[s].weights.segment(n + from, to - from).sum();
       }
       if (!goal.guide.is_empty()) result.of_guide[n] = of_guide * goal.guide.factor_at(n);
     }
@@ -234,7 +235,8 @@ class ExactSolver final : public OrderSolver {
     for (std::size_t level = counts.size() - 1; set != 0 || level > 0;) {
       Index last = kInertStep;
       double before = kUnreached;
-      if (level > 0) before = best_[level - 1][static_cast<Index>(set)] + earned_at(set, on_entering(goal, counts, level));
+      if (level > 0)
+        before = best_[level - 1][static_cast<Index>(set)] + earned_at(set, on_entering(goal, counts, level));
       for (Index i = 0; i < space().active(); ++i) {
         const Set without = set & ~(Set{1} << i);
         if (without == set || best_[level][static_cast<Index>(without)] < before) continue;
@@ -266,7 +268,8 @@ class ExactSolver final : public OrderSolver {
 
 bool enumerates(const OrderSpace& space, std::optional<Index> passes) {
   if (!passes) return true;
-  return space.active() <= kMostEnumerated && (Index{1} << space.active()) <= *passes && states_of(space) <= kMostStates;
+  return space.active() <= kMostEnumerated && (Index{1} << space.active()) <= *passes &&
+         states_of(space) <= kMostStates;
 }
 
 void require_few_enough(Index active) {

@@ -19,7 +19,10 @@ constexpr double kMostKeptBack = 0.5;
 class GroupedSolver final : public SearchingSolver {
  public:
   GroupedSolver(OrderSpace given, const OrderOptions& options)
-      : SearchingSolver(std::move(given), options), labels_(options.groups), seed_(options.seed), effort_(options.effort) {
+      : SearchingSolver(std::move(given), options),
+        labels_(options.groups),
+        seed_(options.seed),
+        effort_(options.effort) {
     require(labels_.empty() || std::ssize(labels_) == space().features(),
             "there are {} group labels for {} features. Give one for each.", labels_.size(), space().features());
   }
@@ -38,7 +41,8 @@ class GroupedSolver final : public SearchingSolver {
     for (const Goal& goal : goals) to_score += pool().masks_of(start, goal.scores()).rows();
     const Index kept_back = std::min(to_score, static_cast<Index>(kMostKeptBack * static_cast<double>(pool().left())));
 
-    SearchingSolver of_groups(OrderSpace(problem_on_groups()), {.passes = pool().left() - kept_back, .seed = seed_, .effort = effort_});
+    SearchingSolver of_groups(OrderSpace(problem_on_groups()),
+                              {.passes = pool().left() - kept_back, .seed = seed_, .effort = effort_});
     std::vector<Estimate> floors;
     for (const std::size_t score : all_scores()) floors.push_back(floor_of(score));
     of_groups.set_floors(std::move(floors));
@@ -70,10 +74,13 @@ class GroupedSolver final : public SearchingSolver {
   }
 
   /// The inert features count as so many groups of the usual size.
-  [[nodiscard]] Index inert_groups() const { return (space().inert() * groups() + space().active() - 1) / space().active(); }
+  [[nodiscard]] Index inert_groups() const {
+    return (space().inert() * groups() + space().active() - 1) / space().active();
+  }
 
   [[nodiscard]] OrderProblem problem_on_groups() const {
-    OrderProblem problem{.features = groups() + inert_groups(), .scores = space().scores(), .inert = Order(inert_groups())};
+    OrderProblem problem{
+        .features = groups() + inert_groups(), .scores = space().scores(), .inert = Order(inert_groups())};
     std::iota(problem.inert.begin(), problem.inert.end(), groups());
     problem.outputs = [this](const BitRows& kept) {
       BitRows of_features(kept.rows(), space().active());

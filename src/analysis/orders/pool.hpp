@@ -32,7 +32,9 @@ class OrderPool {
   /// The masks are numbered from 0, in the order in which they came.
   [[nodiscard]] Index size() const { return std::ssize(by_key_); }
   [[nodiscard]] Words mask(Index number) const { return std::span(words_).subspan(number * width_, width_); }
-  [[nodiscard]] double output(Index number, Index column) const { return outputs_[number * space_->columns() + column]; }
+  [[nodiscard]] double output(Index number, Index column) const {
+    return outputs_[number * space_->columns() + column];
+  }
   [[nodiscard]] std::optional<Index> find(std::uint64_t key) const;
 
   /// The least and the largest output of a column.

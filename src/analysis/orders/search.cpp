@@ -50,7 +50,10 @@ Index share_of_budget(double share, Index budget) { return static_cast<Index>(sh
 }  // namespace
 
 SearchingSolver::SearchingSolver(OrderSpace given, const OrderOptions& options)
-    : OrderSolver(std::move(given)), pool_(space(), options.passes.value_or(0)), dice_(options.seed), effort_(options.effort) {
+    : OrderSolver(std::move(given)),
+      pool_(space(), options.passes.value_or(0)),
+      dice_(options.seed),
+      effort_(options.effort) {
   for (const Order& order : options.starts) starts_.push_back(space().steps_of(order));
   pool_.adopt(space().on_active(options.known));
 }
@@ -104,7 +107,8 @@ Steps SearchingSolver::with_inert_in_one_run(const Steps& steps, const Goal& goa
   if (std::all_of(first, first + space().inert(), [](Index step) { return step == kInertStep; })) return steps;
   const auto value_of = [&](const Steps& order) {
     double sum = 0;
-    for (const std::size_t s : goal.scores()) sum += goal.weights[static_cast<Index>(s)] * score_of(order, s).value_or(NAN);
+    for (const std::size_t s : goal.scores())
+      sum += goal.weights[static_cast<Index>(s)] * score_of(order, s).value_or(NAN);
     return sum;
   };
   Steps active = steps;
@@ -168,7 +172,9 @@ void SearchingSolver::try_single_effects() {
   if (kept.rows() > share_of_budget(kForStarts, pool_.left()) || !pool_.run(kept)) return;
   const Index column = space().scores()[0].output;
   const Link link(pool_, column);
-  const auto linked = [&](std::uint64_t key) { return link.from_output(pool_.output(pool_.find(key).value(), column)); };
+  const auto linked = [&](std::uint64_t key) {
+    return link.from_output(pool_.output(pool_.find(key).value(), column));
+  };
   const std::uint64_t all = pool_.keys().of_all();
   Vector effects(count);
   for (Index i = 0; i < count; ++i) {

@@ -30,10 +30,11 @@ OrderSpace::OrderSpace(OrderProblem problem) : problem_(std::move(problem)) {
   require(d > 0 && d <= limits::kFeatures, "the problem has {} features. It needs from 1 to {}.", d, limits::kFeatures);
   require(problem_.outputs && !scores().empty(), "the problem has nothing to score. Set its `outputs` and `scores`.");
   for (const OrderScore& score : scores()) {
-    require(score.weights.size() == d + 1 && score.weights.allFinite() && score.output >= 0,
-            "a score has {} weights, and reads column {}. Give a finite weight for each size from 0 to {}, and a column "
-            "from 0.",
-            score.weights.size(), score.output, d);
+    require(
+        score.weights.size() == d + 1 && score.weights.allFinite() && score.output >= 0,
+        "a score has {} weights, and reads column {}. Give a finite weight for each size from 0 to {}, and a column "
+        "from 0.",
+        score.weights.size(), score.output, d);
     columns_ = std::max(columns_, score.output + 1);
   }
   place_.assign(d, 0);
@@ -120,10 +121,13 @@ double OrderSpace::resolution(std::size_t score, double level) const {
 }
 
 bool OrderSpace::weighs_evenly(const std::vector<std::size_t>& scores) const {
-  return features() < 2 || std::ranges::all_of(scores, [&](std::size_t score) {
-           const auto inner = problem_.scores[score].weights.segment(1, features() - 1);
-           return inner.maxCoeff() - inner.minCoeff() <= kEqualWeights * inner.cwiseAbs().maxCoeff();
-         });
+  return features() < 2 ||
+         std::ranges::all_of(
+             scores,
+             [&](std::size_t score) {
+               const auto inner = problem_.scores[score].weights.segment(1, features() - 1);
+               return inner.maxCoeff() - inner.minCoeff() <= kEqualWeights * inner.cwiseAbs().maxCoeff();
+             });
 }
 
 Order Dice::permutation(Index count) {

@@ -29,7 +29,9 @@ struct Guide {
   [[nodiscard]] bool is_empty() const { return gains.size() == 0; }
 
   /// The same reward is the sum over n of this factor times the gains of the first n features.
-  [[nodiscard]] double factor_at(Index n) const { return n == 0 ? 0 : values[n - 1] - (n < values.size() ? values[n] : 0); }
+  [[nodiscard]] double factor_at(Index n) const {
+    return n == 0 ? 0 : values[n - 1] - (n < values.size() ? values[n] : 0);
+  }
 };
 
 /// What an order is to maximise: a weighted sum of the scores, and a guide's reward.

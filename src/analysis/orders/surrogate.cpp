@@ -52,7 +52,8 @@ Order masks_to_fit(const OrderPool& pool, const std::vector<BitRows>& focus, Ind
     }
   }
   const Index recent = static_cast<Index>(kRecent * static_cast<double>(most));
-  std::stable_sort(numbers.begin() + recent, numbers.end(), [&](Index i, Index j) { return distances[i] < distances[j]; });
+  std::stable_sort(numbers.begin() + recent, numbers.end(),
+                   [&](Index i, Index j) { return distances[i] < distances[j]; });
   numbers.resize(most);
   return numbers;
 }
@@ -82,14 +83,18 @@ Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, I
   // On this scale a step near either end is longer, as one feature matters more there.
   const Eigen::ArrayXd places = shares.sqrt().asin() / (std::numbers::pi / 2);
   by_sizes_.resize(features + 1, features + 1);
-  for (Index size = 0; size <= features; ++size) by_sizes_.col(size) = (-kSizeFalloff * (places - places[size]).square()).exp();
+  for (Index size = 0; size <= features; ++size)
+    by_sizes_.col(size) = (-kSizeFalloff * (places - places[size]).square()).exp();
   Matrix powers(features + 1, kTrendTerms);
-  for (Index power = 0; power < kTrendTerms; ++power) powers.col(power) = (2 * places - 1).pow(static_cast<double>(power));
+  for (Index power = 0; power < kTrendTerms; ++power)
+    powers.col(power) = (2 * places - 1).pow(static_cast<double>(power));
   const Matrix at_masks = powers(sizes_, Eigen::placeholders::all);
   const Matrix trend_root = cholesky(gram(at_masks) + kRidge * Matrix::Identity(kTrendTerms, kTrendTerms));
 
   const Matrix root = cholesky(kernel());
-  const auto solved = [](const Matrix& T, const Vector& b) { return solve_upper(T, solve_upper(T, b, Transposed::kYes)); };
+  const auto solved = [](const Matrix& T, const Vector& b) {
+    return solve_upper(T, solve_upper(T, b, Transposed::kYes));
+  };
   for (Index column = 0; column < pool.space().columns(); ++column) {
     const Link link(pool, column);
     Vector linked(masks_.rows());

@@ -1,5 +1,5 @@
-// Trying a proposed order at the least cost. Along most of a curve a probability lies near 0 or 1, where the surrogate's
-// error hardly matters, so most orders can be turned down after their few other masks.
+// Trying a proposed order at the least cost. Along most of a curve a probability lies near 0 or 1, where the
+// surrogate's error hardly matters, so most orders can be turned down after their few other masks.
 #include <algorithm>
 
 #include "analysis/orders/surrogate.hpp"
@@ -62,7 +62,8 @@ std::optional<double> try_order(OrderPool& pool, const Surrogate& surrogate, con
   double unsettled = 0;
   for (const Term& term : terms) unsettled += term.doubt;
   std::size_t first = 0;
-  for (const double allowed = (1 - kDoubtSettled) * unsettled; first < terms.size() && (first == 0 || unsettled > allowed);) {
+  for (const double allowed = (1 - kDoubtSettled) * unsettled;
+       first < terms.size() && (first == 0 || unsettled > allowed);) {
     unsettled -= terms[first++].doubt;
   }
   const std::optional<Index> fresh = pool.run(masks_in(std::span(terms).first(first), pool.space().active()));

@@ -30,6 +30,7 @@ function standingOfDataSet(summary) {
   const ranges = summary.ceilings.map((ceiling) => ({ ...ceiling, floor: ceiling.floor.mean, best: ceiling.best.mean,
     has_signal: true, methods: ceiling.methods.map((method) => ({ name: method.name, share: mean(method.share) })) }));
   const pairOf = (pair) => ({ ...pair, joint_share: pair.mean, found: "found" in pair.certainties,
+    verdict: "no frontier" in pair.verdicts ? "no frontier" : null,
     frontier: pair.frontier.map((point) => [point.first, point.second]),
     methods: pair.methods.map((gap) => ({ ...gap, shares: gap.shares.map(mean), own: mean(gap.own), unavoidable: mean(gap.unavoidable) })) });
   return { ranges, pairs: summary.tradeoffs.map(pairOf), all: summary.all_scores && pairOf(summary.all_scores),
@@ -61,9 +62,8 @@ function rangesChart({ ranges, names, averaged }) {
     const [top, height] = [ROW * row + 18, ROW - 22];
     const how = averaged ? "mean " : "";
     return [
-      label(x(0.5), top - 5, `${shortened(range.score, 26)} ${arrowFor(range)}`, "middle", { "font-weight": 700 }),
-      label(x(0) - (low < -0.1 ? 30 : 0), top - 5, `${how}floor ${number(range.floor)}`, "start", soft),
-      label(x(1), top - 5, `${how}best ${number(range.best)}${range.certainty ? `, ${range.certainty}` : ""}`, "end", soft),
+      label(x(low), top - 5, `${shortened(range.score, 26)} ${arrowFor(range)}`, "start", { "font-weight": 700 }),
+      label(x(1), top - 5, `${how}floor ${number(range.floor)}, best ${number(range.best)}${range.certainty ? ` (${range.certainty})` : ""}`, "end", soft),
       svg("rect", { x: x(0), y: top, width: x(1) - x(0), height, fill: css(BLUE, 0.07) }),
       [0, 1].map((end) => svg("line", { x1: x(end), x2: x(end), y1: top, y2: top + height, stroke: css(BLUE), "stroke-width": 2 })),
       !range.has_signal && label(x(0.5), top + height / 2 + 4, "no signal", "middle", soft),
@@ -150,8 +150,8 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
         standing.ranges.length > 0 && figure("Methods between floor and best", rangesChart(standing), lead < 0 && legend(names)))),
     detail,
     all?.methods.length > 0 && folded("The same on all the scores together", gapsTable(all)),
-    explainers.length > 0 && note("A score of the explainer has no value for one attribution, so these pairs have no frontier: ",
-      explainers.map(scoresName).join("; "), ".")];
+    explainers.length > 0 && folded("Pairs with a score of the explainer, which have no frontier",
+      html("ul", { class: "findings" }, explainers.map((pair) => sentence(pair))))];
 }
 
 function legend(names) {

@@ -16,7 +16,7 @@ from . import _core
 from ._arrays import Floats, PathLike, floats, numbers
 from ._errors import InvalidInput, argument
 from ._forms import Form
-from ._setup import Options, Setup, is_path, whole
+from ._setup import Options, Setup, whole
 
 if TYPE_CHECKING:
     from collections.abc import Callable

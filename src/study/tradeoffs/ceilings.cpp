@@ -76,7 +76,8 @@ Ceiling ceiling_of(const Field& field, std::size_t position, const std::optional
     ceiling.estimate = axis.correlation->estimate();
   } else {
     set_floor(ceiling, shuffled_floor.value_or(Estimate{ceiling.best, ceiling.best, ceiling.best}));
-    const double nearest = axis.higher_is_better ? shuffled_floor.value_or(Estimate{}).high : shuffled_floor.value_or(Estimate{}).low;
+    const double nearest =
+        axis.higher_is_better ? shuffled_floor.value_or(Estimate{}).high : shuffled_floor.value_or(Estimate{}).low;
     const bool is_clear = axis.direction() * (ceiling.best - nearest) > 0 && !are_tied(ceiling.best, ceiling.floor);
     ceiling.has_signal = ceiling.has_signal && is_clear;
   }
@@ -91,7 +92,8 @@ Ceiling ceiling_of(const Field& field, std::size_t position, const std::optional
                                          : attribution_for(field, position, *best);
   for (const Candidate& candidate : field.candidates()) {
     const std::optional<double>& score = candidate.scores[position];
-    if (candidate.method != nullptr && score) ceiling.shares.push_back({candidate.method->name, share_of(*score, ceiling)});
+    if (candidate.method != nullptr && score)
+      ceiling.shares.push_back({candidate.method->name, share_of(*score, ceiling)});
   }
   return ceiling;
 }

@@ -25,7 +25,8 @@ OrderProblem problem_of(Probe& probe, const std::vector<RankingTerms>& terms, co
   std::vector<Reading> readings;
   for (const RankingTerms& one : terms) {
     if (std::ranges::find(readings, one.reading) == readings.end()) readings.push_back(one.reading);
-    problem.scores.push_back({one.weights, one.removes, true, std::ranges::find(readings, one.reading) - readings.begin()});
+    problem.scores.push_back(
+        {one.weights, one.removes, true, std::ranges::find(readings, one.reading) - readings.begin()});
   }
   for (Index feature = 0; feature < problem.features; ++feature) {
     if (!std::ranges::binary_search(active, feature)) problem.inert.push_back(feature);
@@ -66,7 +67,8 @@ Field::Field(Probe& probe, const Request& request, const Measurements& measured)
   std::vector<RankingTerms> terms;
   for (const std::string& name : request.traded) {
     const std::vector<MeasuredMetric>& metrics = measured.forms.metrics;
-    if (const auto score = std::ranges::find(request.scores, name, &ScoreChoice::label); score != request.scores.end()) {
+    if (const auto score = std::ranges::find(request.scores, name, &ScoreChoice::label);
+        score != request.scores.end()) {
       add_axis(*score, terms);
     } else if (const auto metric = std::ranges::find(metrics, name, &MeasuredMetric::name); metric != metrics.end()) {
       add_axis(*metric);
@@ -181,7 +183,8 @@ void Field::search(const std::vector<Goal>& side_goals) {
   for (Axis& axis : axes_) {
     if (axis.kind != Kind::kRanking) continue;
     const OrderCeiling& ceiling = solver_->ceiling(axis.in_solver);
-    if (!has_orders_ || !ceiling.has_signal) axis.signal = has_orders_ && ceiling.is_flat ? Signal::kNone : Signal::kTooFewDraws;
+    if (!has_orders_ || !ceiling.has_signal)
+      axis.signal = has_orders_ && ceiling.is_flat ? Signal::kNone : Signal::kTooFewDraws;
   }
 }
 
@@ -222,7 +225,8 @@ std::optional<double> Field::try_score(const Vector& values, std::size_t axis) {
 }
 
 void Field::add(Vector values, const Axes& paid) {
-  const std::uint64_t key = hash_bytes(bytes_of(values.data(), values.size()), hash_bytes(bytes_of(paid.data(), paid.size())));
+  const std::uint64_t key =
+      hash_bytes(bytes_of(values.data(), values.size()), hash_bytes(bytes_of(paid.data(), paid.size())));
   if (!values.allFinite() || !seen_.insert(key).second) return;
   Candidate candidate{std::move(values), {}};
   for (std::size_t i = 0; i < axes_.size(); ++i) {

@@ -19,7 +19,7 @@ struct Axis {
   bool higher_is_better = false;
   Signal signal = Signal::kClear;
 
-  const ScoreChoice* choice = nullptr;    ///< null for a form
+  const ScoreChoice* choice = nullptr;     ///< null for a form
   const MeasuredMetric* metric = nullptr;  ///< for a form
   std::size_t in_solver = 0;               ///< for a ranking: its position among the solver's scores
   std::optional<Correlation> correlation{};

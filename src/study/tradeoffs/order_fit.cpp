@@ -76,7 +76,8 @@ Vector OrderFit::projected(const Vector& values, const Order& order, std::option
   if (above) {
     const Index below = along.size() - *above;
     // Where the level is free, moving it puts 0 in its place at no cost.
-    if (ignores_level_) along.array() -= std::midpoint(along[std::max<Index>(0, *above - 1)], along[std::min(*above, along.size() - 1)]);
+    if (ignores_level_)
+      along.array() -= std::midpoint(along[std::max<Index>(0, *above - 1)], along[std::min(*above, along.size() - 1)]);
     along.head(*above) = along.head(*above).cwiseMax(0);
     along.tail(below) = along.tail(below).cwiseMin(0);
   }

@@ -17,7 +17,8 @@ class OrderFit {
   /// The best values that do not rise along `order`. With `above`, that many are at least 0 and the others at most 0.
   [[nodiscard]] Vector fitted(const Order& order, std::optional<Index> above) const;
 
-  /// Rewards an order by what these values, dealt out in it, would earn: about the sum of their cosines with the optima.
+  /// Rewards an order by what these values, dealt out in it, would earn: about the sum of their cosines with the
+  /// optima.
   [[nodiscard]] Guide guide(const Vector& values) const;
 
  private:

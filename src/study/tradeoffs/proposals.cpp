@@ -105,10 +105,12 @@ void propose_joint_values(Field& field, const Axes& fitted) {
 std::vector<Vector> leaders_on(const Field& field, std::size_t axis, std::size_t most) {
   std::multimap<double, const Vector*, std::greater<>> ranked;
   for (const Candidate& candidate : field.candidates()) {
-    if (const auto& score = candidate.scores[axis]) ranked.emplace(field.axes()[axis].direction() * *score, &candidate.values);
+    if (const auto& score = candidate.scores[axis])
+      ranked.emplace(field.axes()[axis].direction() * *score, &candidate.values);
   }
   std::vector<Vector> leaders;
-  for (auto place = ranked.begin(); place != ranked.end() && leaders.size() < most; ++place) leaders.push_back(*place->second);
+  for (auto place = ranked.begin(); place != ranked.end() && leaders.size() < most; ++place)
+    leaders.push_back(*place->second);
   return leaders;
 }
 
@@ -184,7 +186,8 @@ void propose_optima(Field& field) {
   }
   for (const std::size_t axis : others) {
     const std::vector<Vector> leaders = leaders_on(field, axis, kLeadersBlended);
-    for (std::size_t i = 1; i < leaders.size(); ++i) field.add(shapes.blend(leaders[0], leaders[i], kBlends[0]), {axis});
+    for (std::size_t i = 1; i < leaders.size(); ++i)
+      field.add(shapes.blend(leaders[0], leaders[i], kBlends[0]), {axis});
   }
 }
 

@@ -22,7 +22,8 @@ Order Shapes::order_of(const Vector& attribution) const {
   Order order(attribution.size());
   std::iota(order.begin(), order.end(), 0);
   // Active features at 0 come after the inert ones, so that those stay together.
-  std::ranges::stable_sort(order, std::greater{}, [&](Index i) { return std::pair<double, bool>(attribution[i], is_inert_[i]); });
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](Index i) { return std::pair<double, bool>(attribution[i], is_inert_[i]); });
   return order;
 }
 
@@ -56,7 +57,8 @@ Vector Shapes::untied(Vector values, const Order& order) const {
   const double least_gap = kTieBreak * size / static_cast<double>(values.size());
   for (std::size_t place = 1; place < order.size(); ++place) {
     const bool are_inert = is_inert_[order[place - 1]] && is_inert_[order[place]];
-    if (!are_inert && values[order[place - 1]] - values[order[place]] < least_gap) return values + least_gap * ranks(order);
+    if (!are_inert && values[order[place - 1]] - values[order[place]] < least_gap)
+      return values + least_gap * ranks(order);
   }
   return values;
 }

@@ -59,7 +59,8 @@ void TradeoffSummariser::add(const Ceiling& ceiling, const InputResult& result) 
 
 void TradeoffSummariser::add(const Tradeoff& tradeoff, const InputResult& result) {
   auto joint = std::ranges::find(joints_, tradeoff.scores, &Joint::scores);
-  if (joint == joints_.end()) joint = joints_.insert(joint, {.scores = tradeoff.scores, .frontier_sums = Matrix::Zero(kWeightings, 2)});
+  if (joint == joints_.end())
+    joint = joints_.insert(joint, {.scores = tradeoff.scores, .frontier_sums = Matrix::Zero(kWeightings, 2)});
   ++joint->verdicts[tradeoff.verdict];
   if (tradeoff.rank_agreement) joint->rank_agreements.push_back(*tradeoff.rank_agreement);
   if (!tradeoff.joint_share || !tradeoff.certainty) return;

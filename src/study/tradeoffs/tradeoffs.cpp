@@ -96,7 +96,8 @@ class Judge {
     std::optional<Outcome> lack;
     for (const std::size_t i : set) {
       if (ceiling(i).has_signal) continue;
-      const bool is_flat = axis(i).signal == Signal::kNone || (axis(i).signal == Signal::kClear && !ceiling(i).floor_estimate);
+      const bool is_flat =
+          axis(i).signal == Signal::kNone || (axis(i).signal == Signal::kClear && !ceiling(i).floor_estimate);
       if (is_flat) return Outcome::kNoSignal;
       lack = Outcome::kTooFewDraws;
     }
@@ -105,7 +106,8 @@ class Judge {
 
   /// A candidate is measured against a correlation's optimum, which says nothing if that is mostly noise.
   [[nodiscard]] bool rests_on_noise(const Axes& set) const {
-    return std::ranges::any_of(set, [&](std::size_t i) { return axis(i).correlation && axis(i).correlation->is_noisy(); });
+    return std::ranges::any_of(set,
+                               [&](std::size_t i) { return axis(i).correlation && axis(i).correlation->is_noisy(); });
   }
 
   [[nodiscard]] std::optional<std::vector<double>> shares_of(const Candidate& candidate, const Axes& set) const {
@@ -165,7 +167,8 @@ class Judge {
     const double joint_share = result.joint_share.value();
     const Estimate range = result.estimate.value_or(Estimate{joint_share, joint_share, joint_share});
     if (joint_share >= 1 - negligible_ - kEqualShares) {
-      return range.low >= 1 - std::max(kLargeConflict, negligible_) - kEqualShares ? Outcome::kCompatible : Outcome::kTooFewDraws;
+      return range.low >= 1 - std::max(kLargeConflict, negligible_) - kEqualShares ? Outcome::kCompatible
+                                                                                   : Outcome::kTooFewDraws;
     }
     if (result.certainty == Certainty::kFound) return Outcome::kApparentConflict;
     return range.high < 1 ? Outcome::kConflict : Outcome::kTooFewDraws;
@@ -184,7 +187,9 @@ class Judge {
     std::vector<MethodGap> gaps;
     for (const Candidate& candidate : field_->candidates()) {
       const auto shares = candidate.method != nullptr ? shares_of(candidate, set) : std::nullopt;
-      if (shares) gaps.push_back({candidate.method->name, *shares, std::max(0.0, joint_share - mean_of(*shares)), 1 - joint_share});
+      if (shares)
+        gaps.push_back(
+            {candidate.method->name, *shares, std::max(0.0, joint_share - mean_of(*shares)), 1 - joint_share});
     }
     return gaps;
   }
