@@ -61,6 +61,7 @@ class Page:
 
     def save(self, label):
         shutil.rmtree("saved", ignore_errors=True)
+        self.unfold()
         self.all(f'[aria-label="Save {label}"]')[0].click()
         for _ in range(600):
             for path in Path("saved").glob("*.*"):
@@ -109,8 +110,8 @@ def test_the_answer_is_on_the_first_screen(browser, kind, count):
         rows = np.random.default_rng(0).normal(size=(count, 6))
         incompat.report(lambda x: np.tanh(x[:, :3] * x[:, 3:] + x[:, 1:4]).sum(1), rows, out="out")
     page = Page(browser, "out", unfolded=False)
-    assert len(page.all(".first-screen .findings li")) == 7  # six pairs, and all four scores together
-    titles = [figure.text.splitlines()[0] for figure in page.all(".first-screen figure")]
+    assert len(page.all("main > .first-screen .findings li")) == 7  # six pairs, and all four scores together
+    titles = [figure.text.splitlines()[0] for figure in page.all("main > .first-screen figure")]
     assert [title.split()[0] for title in titles] == ["Frontier", "Methods"]
     assert page.all(".opening img, .opening svg") or count > 1
     area = page.all(".first-screen")[0].rect
@@ -160,6 +161,7 @@ def test_degenerate_attributions_are_drawn(browser):
     page = Page(browser, "out")
     page.check()
     assert "mu_fidelity is undefined for constant" in page.text()
+    page.unfold()
     bars = {figure.text.split()[0]: figure.text.split()[2:] for figure in page.all(".small figure")}
     assert (bars["negative"], bars["tiny"]) == (["48", "0", "−48"], ["4.8e-7", "0"])
 

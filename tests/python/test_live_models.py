@@ -148,9 +148,13 @@ def test_a_models_error_keeps_its_traceback():
 
 
 @pytest.mark.parametrize("work", ["report", "arithmetic"])
-def test_ctrl_c_interrupts(work):
+def test_ctrl_c_interrupts(work, request):
     import _thread
+    import signal
 
+    # A shell ignores the signal for what it starts in the background.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     x = np.random.default_rng(0).random((200_000, 3))
     calls = {
         "report": lambda: incompat.report(small_cnn(), small_image(), samples=10**6),

@@ -36,6 +36,14 @@ OrderProblem problem_of(Probe& probe, const std::vector<RankingTerms>& terms, co
   return problem;
 }
 
+/// Linking masks into paths takes the square of their number in time, and more than these add nothing to a search.
+BitRows latest_of(const BitRows& masks) {
+  constexpr Index kMostKnown = 16384;
+  Order rows(std::min(masks.rows(), kMostKnown));
+  std::iota(rows.begin(), rows.end(), masks.rows() - std::ssize(rows));
+  return masks.select(rows);
+}
+
 /// The cell of the usual grid in which each of an image's features lies, or starts.
 Order cells_of(const Probe& probe) {
   if (!probe.abilities().image) return {};
@@ -129,7 +137,7 @@ void Field::make_solver(const std::vector<RankingTerms>& terms) {
   OrderOptions options{.passes = search_.exact ? std::nullopt : std::optional(search_.passes), .seed = stream()};
   if (!enumerates(OrderSpace(problem), options.passes)) {
     options.passes = search_.passes - kept_for_others_;
-    options.known = probe_->masks_run();
+    options.known = latest_of(probe_->masks_run());
     if (std::ssize(shapes_.active()) > kMostMovedSingly) options.groups = cells_of(*probe_);
     options.effort = std::min(1.0, static_cast<double>(probe_->features().owner().size()) / kLargeInput);
   }
