@@ -10,7 +10,7 @@ import incompat
 from helpers import report_in, tool
 
 from . import calls
-from .test_reports import differences
+from .test_reports import differences, forget_ranking_on
 
 NAMES = ["tool", "own", "shard-0", "shard-1", "merged", "partial"]
 CHECKS = 10  # the most rows that checking one stored input may cost
@@ -62,7 +62,9 @@ def test_an_old_shard_merges_with_a_new_one():
     calls.shard_run(calls.Polynomial(), 1)
     found = incompat.merge("shard-0", "shard-1").data
     assert found["inputs"][::2] == stored("shard-0")["inputs"]
-    assert not list(differences(found["inputs"], stored("merged")["inputs"], 1e-8))
+    released = stored("merged")
+    forget_ranking_on("completeness", released)
+    assert not list(differences(found["inputs"], released["inputs"], 1e-8))
 
 
 def test_a_partial_merge_takes_its_missing_shard():

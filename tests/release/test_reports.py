@@ -86,10 +86,39 @@ def forget_arbitrary_bases(report):
 
 
 def forget_ranking_on(name, report):
-    """Every best multiple meets `completeness` exactly, so the release's order of the methods was that of rounding."""
     for entry in report["inputs"]:
-        entry["rankings"] = [{} if ranking["metric"] == name else ranking for ranking in entry["rankings"]]
-    report["summary"]["methods"] = [{} if row["metric"] == name else row for row in report["summary"]["methods"]]
+        entry["rankings"] = [{} if ranking.get("metric") == name else ranking for ranking in entry["rankings"]]
+    report["summary"]["methods"] = [{} if row.get("metric") == name else row for row in report["summary"]["methods"]]
+
+
+def forget_what_was_wrong(report):
+    """The released values that have been corrected. Each has a test of its right value elsewhere."""
+    forget_ranking_on("completeness", report)  # every best multiple meets it, so the order was that of rounding
+    # `random` scored 0, as it repeated its own draws; and tied features moved in the order that one seed gave them.
+    for score in ("average_sensitivity", "deletion_auc:output=logit"):
+        forget_ranking_on(score, report)
+    for entry in report["inputs"]:
+        del entry["forward_passes"]  # those of the search are among them
+        for method in entry["methods"]:
+            if method["name"] == "random":
+                method["scores"].pop("average_sensitivity", None)
+            if len(set(method.get("values") or [])) < entry["features"]:
+                method["scores"].pop("deletion_auc:output=logit", None)
+                method["curves"].pop("deletion_auc:output=logit", None)
+        for ranking in entry["rankings"]:
+            if ranking.get("metric", "").startswith(("mu_fidelity", "infidelity", "max_sensitivity")):
+                for place in ranking["places"]:  # a sampled score's gaps had no width
+                    del place["behind_leader"]["low"], place["behind_leader"]["high"], place["no_better_than_control"]
+        no_signal = {method["name"] for method in entry["methods"] if 0 in method["multiples"].values()}
+        for point in (point for pair in entry["pairs"] for point in pair["points"]):
+            if point["name"] in no_signal:
+                del point["best"]  # the zero map stood under the method's name
+
+
+def without_corrections(text):
+    """The passes, and the rows of the methods' table, which show what `forget_what_was_wrong` lists."""
+    head, title, table = re.sub(r"\d+ forward passes", "", text).partition("Methods, each at its best multiple")
+    return head + title + re.sub(r"(?m)^(  \w+)( \*)?  +[-\dn].*$", r"\1", table)
 
 
 @pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
@@ -97,10 +126,10 @@ def test_a_report_and_its_text_are_as_released(call):
     data, text = call()
     released = json.loads(gzip.decompress((calls.STORED / f"{call.__name__}.json.gz").read_bytes()))
     forget_arbitrary_bases(released["report"])
-    forget_ranking_on("completeness", released["report"])
+    forget_what_was_wrong(released["report"])
     changed = list(differences(data, released, TOLERANCES[call.__name__]))
     assert not changed, "\n".join(changed[:40])
-    lost = list(missing_lines(text, (calls.STORED / f"{call.__name__}.txt").read_text()))
+    lost = list(missing_lines(*map(without_corrections, (text, (calls.STORED / f"{call.__name__}.txt").read_text()))))
     assert not lost, "\n".join(["These lines are missing:", *lost, "from:", text])
 
 

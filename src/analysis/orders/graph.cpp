@@ -112,18 +112,78 @@ Vector SetGraph::gains_of(const Guide& guide) const {
   return sums;
 }
 
+/// The features of one step come in no particular order, so they share the guide's values alike.
+double SetGraph::reward_of(const Guide& guide, const Vector& gains, int node, int next) const {
+  if (guide.is_empty() || node == next) return 0;
+  const Index size = nodes_[node].size;
+  return (gains[next] - gains[node]) * guide.values.segment(size, nodes_[next].size - size).mean();
+}
+
+bool SetGraph::weighs_all_steps_alike(const std::vector<std::size_t>& scores) const {
+  return space_->inert() > 0 && space_->active() > 0 && !scores.empty() && std::ranges::all_of(scores, [&](std::size_t s) {
+    const auto inner = space_->scores()[s].weights.segment(1, space_->features() - 1).array();
+    return inner[0] != 0 && ((inner - inner[0]).abs() <= 1e-12 * std::abs(inner[0])).all();
+  });
+}
+
+/// If all steps count alike, the inert features are best moved in one run, at the path's best set. A set is then
+/// reached in two ways, before the run and after it, and not once for each number of inert features.
+std::optional<Steps> SetGraph::best_path_with_one_run(const Goal& goal) const {
+  struct Way {
+    double value = -std::numeric_limits<double>::infinity();
+    int from = -1;  ///< the set before, or the same one if the run is here
+  };
+  const std::vector<std::size_t> scores = goal.scores();
+  const Vector gains = gains_of(goal.guide);
+  std::vector<Way> before(nodes_.size());
+  std::vector<Way> after(nodes_.size());
+  const auto offer = [](Way& way, double value, int from) {
+    if (value > way.value) way = {value, from};  // never for NaN, which is an output that is not known
+  };
+  before[kEmptySet].value = 0;
+  for (const std::vector<int>& of_one_size : by_size_) {
+    for (const int node : of_one_size) {
+      if (std::isinf(before[node].value)) continue;
+      double earned = 0;
+      for (const std::size_t s : scores) {
+        earned += goal.weights[static_cast<Index>(s)] * space_->scores()[s].weights[1] * output_at(node, s);
+      }
+      if (std::isnan(earned) && node == kFullSet) return std::nullopt;
+      offer(after[node], before[node].value + static_cast<double>(space_->inert()) * earned, node);
+      for (const int next : nodes_[node].supersets) {
+        if (nodes_[next].size != nodes_[node].size + 1) continue;
+        const double step = earned + reward_of(goal.guide, gains, node, next);
+        offer(before[next], before[node].value + step, node);
+        offer(after[next], after[node].value + step, node);
+      }
+    }
+  }
+  if (after[kFullSet].from < 0) return std::nullopt;
+
+  Steps steps;
+  const std::vector<Way>* ways = &after;
+  for (int node = kFullSet; (*ways)[node].from >= 0;) {
+    const int from = (*ways)[node].from;
+    if (from == node) {
+      steps.insert(steps.end(), space_->inert(), kInertStep);
+      ways = &before;
+    }
+    for (std::size_t w = 0; w < width_; ++w) {
+      for_each_one(words_of(node)[w] & ~words_of(from)[w], w, [&](Index feature) { steps.push_back(feature); });
+    }
+    node = from;
+  }
+  std::ranges::reverse(steps);
+  return steps;
+}
+
 /// Goes from one position that is read to the next. Between two, the top set may grow by as many features as the
 /// positions are apart, and inert features fill the rest.
 std::optional<Steps> SetGraph::best_path(const Goal& goal) const {
   const std::vector<std::size_t> scores = goal.scores();
+  if (weighs_all_steps_alike(scores)) return best_path_with_one_run(goal);
   const Order positions = positions_read(*space_, scores);
   const Vector gains = gains_of(goal.guide);
-  // The features of one step come in no particular order, so they share the guide's values alike.
-  const auto reward = [&](int node, int next) {
-    if (goal.guide.is_empty() || node == next) return 0.0;
-    const Index size = nodes_[node].size;
-    return (gains[next] - gains[node]) * goal.guide.values.segment(size, nodes_[next].size - size).mean();
-  };
   const auto earned = [&](int node, Index position) {
     double sum = 0;
     for (const std::size_t s : scores) {
@@ -145,7 +205,7 @@ std::optional<Steps> SetGraph::best_path(const Goal& goal) const {
       const Visit& visit = visits[i - 1][from];
       const auto step_to = [&](int next) {
         if (nodes_[next].size < least_size || nodes_[next].size - nodes_[visit.node].size > gap) return;
-        const Visit arrival{next, from, visit.value + reward(visit.node, next)};
+        const Visit arrival{next, from, visit.value + reward_of(goal.guide, gains, visit.node, next)};
         if (slots[next] == kUnseen) {
           slots[next] = static_cast<int>(reached.size());
           reached.push_back(arrival);

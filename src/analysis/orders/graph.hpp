@@ -54,6 +54,9 @@ class SetGraph {
   int node_for(Words top, std::uint64_t key);
 
   [[nodiscard]] Vector gains_of(const Guide& guide) const;
+  [[nodiscard]] double reward_of(const Guide& guide, const Vector& gains, int node, int next) const;
+  [[nodiscard]] bool weighs_all_steps_alike(const std::vector<std::size_t>& scores) const;
+  [[nodiscard]] std::optional<Steps> best_path_with_one_run(const Goal& goal) const;
   [[nodiscard]] Steps trace_back(const std::vector<std::vector<Visit>>& visits, const Order& positions) const;
 
   const OrderSpace* space_;

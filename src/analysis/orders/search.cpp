@@ -1,6 +1,7 @@
 #include "analysis/orders/search.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "analysis/orders/surrogate.hpp"
@@ -30,6 +31,9 @@ constexpr double kWantedNew = 0.2;
 /// The search stops once no goal has gained so much, in shares, over so many rounds.
 constexpr double kLeastGain = 1e-4;
 constexpr Index kPatience = 30;
+
+/// The first kernel serves while the search gains. Once it stalls the others take turns, as each sees other orders.
+constexpr std::array<Falloff, 3> kFalloffs{{{1.5, 1}, {2.5, 8}, {6, 4}}};
 
 constexpr Index kSolvesForOneQuestion = 48;
 
@@ -209,7 +213,7 @@ void SearchingSolver::pursue(std::vector<Pursuit>& pursuits, Index reserve, Inde
     }
     if (idle >= kPatience) return;
 
-    const Surrogate surrogate(pool_, focus, masks_to_fit(space().active(), effort_));
+    const Surrogate surrogate(pool_, focus, masks_to_fit(space().active(), effort_), kFalloffs.at(idle % kFalloffs.size()));
     can_pay = false;
     for (Pursuit& pursuit : pursuits) {
       if (pool_.left() <= reserve) break;

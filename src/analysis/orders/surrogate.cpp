@@ -8,10 +8,6 @@
 namespace incompat::detail {
 namespace {
 
-/// The kernel between a mask and its complement is exp(-kFalloff).
-constexpr double kFalloff = 1.5;
-/// Between the least and the largest size it falls by another exp(-kSizeFalloff).
-constexpr double kSizeFalloff = 1;
 constexpr double kRidge = 1e-3;
 
 /// Probabilities this near to 0 or 1 earn the same, so the fit should not strain to tell them apart.
@@ -68,7 +64,7 @@ double Link::to_output(double linked) const {
   return is_probability_ ? (1 + 2 * kSaturated) / (1 + std::exp(-linked)) - kSaturated : linked;
 }
 
-Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, Index most) {
+Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, Index most, Falloff falloff) {
   const Index features = pool.space().active();
   const Order numbers = masks_to_fit(pool, focus, most);
   masks_ = BitRows(std::ssize(numbers), features);
@@ -77,14 +73,14 @@ Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, I
     sizes_.push_back(size_of(masks_.words(n)));
   }
   const Eigen::ArrayXd shares = Eigen::ArrayXd::LinSpaced(features + 1, 0, 1);
-  by_distance_ = (-kFalloff * shares).exp();
+  by_distance_ = (-falloff.with_distance * shares).exp();
   adding_ = by_distance_[1] + (1 / by_distance_[1] - by_distance_[1]) * masks_.dense().array();
   removing_ = by_distance_[1] + 1 / by_distance_[1] - adding_.array();
   // On this scale a step near either end is longer, as one feature matters more there.
   const Eigen::ArrayXd places = shares.sqrt().asin() / (std::numbers::pi / 2);
   by_sizes_.resize(features + 1, features + 1);
   for (Index size = 0; size <= features; ++size)
-    by_sizes_.col(size) = (-kSizeFalloff * (places - places[size]).square()).exp();
+    by_sizes_.col(size) = (-falloff.with_size * (places - places[size]).square()).exp();
   Matrix powers(features + 1, kTrendTerms);
   for (Index power = 0; power < kTrendTerms; ++power)
     powers.col(power) = (2 * places - 1).pow(static_cast<double>(power));

@@ -20,10 +20,17 @@ class Link {
   bool is_probability_;
 };
 
+/// How quickly the kernel falls: by exp(-with_distance) between a mask and its complement, and by another
+/// exp(-with_size) between the least and the largest size.
+struct Falloff {
+  double with_distance;
+  double with_size;
+};
+
 class Surrogate {
  public:
   /// Of a pool with more than `most` masks, it is fitted to the latest and to those nearest to `focus`.
-  Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, Index most);
+  Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, Index most, Falloff falloff);
 
   /// A mask is stood for by one term for each fitted mask. These are the terms of the empty or of the full one.
   [[nodiscard]] Vector terms_at_end(bool is_full, Index column) const;
