@@ -125,7 +125,11 @@ def test_tables_figures_and_the_notebook_view():
     assert found.data["inputs"][0]["label"] == "digit 4"
     assert [step["features"] for step in found.data["inputs"][0]["sweep"]] == [4, 16]
     assert found.table()["index"].tolist() == indices(found.data)
-    assert [len(found.table(kind)) for kind in ("methods", "metrics", "ranking")] == [8 * (4 + 4), 4, 8 * (3 + 4)]  # sensitivity ranks none
+    assert [len(found.table(kind)) for kind in ("methods", "metrics", "ranking")] == [
+        8 * (4 + 4),
+        4,
+        8 * (3 + 4),
+    ]  # sensitivity ranks none
     for figure, panels in (
         (found.plot(), 2),
         (found.plot_pair("sparsity", "sensitivity"), 4),

@@ -120,10 +120,11 @@ double SetGraph::reward_of(const Guide& guide, const Vector& gains, int node, in
 }
 
 bool SetGraph::weighs_all_steps_alike(const std::vector<std::size_t>& scores) const {
-  return space_->inert() > 0 && space_->active() > 0 && !scores.empty() && std::ranges::all_of(scores, [&](std::size_t s) {
-    const auto inner = space_->scores()[s].weights.segment(1, space_->features() - 1).array();
-    return inner[0] != 0 && ((inner - inner[0]).abs() <= 1e-12 * std::abs(inner[0])).all();
-  });
+  return space_->inert() > 0 && space_->active() > 0 && !scores.empty() &&
+         std::ranges::all_of(scores, [&](std::size_t s) {
+           const auto inner = space_->scores()[s].weights.segment(1, space_->features() - 1).array();
+           return inner[0] != 0 && ((inner - inner[0]).abs() <= 1e-12 * std::abs(inner[0])).all();
+         });
 }
 
 /// If all steps count alike, the inert features are best moved in one run, at the path's best set. A set is then

@@ -213,7 +213,8 @@ void SearchingSolver::pursue(std::vector<Pursuit>& pursuits, Index reserve, Inde
     }
     if (idle >= kPatience) return;
 
-    const Surrogate surrogate(pool_, focus, masks_to_fit(space().active(), effort_), kFalloffs.at(idle % kFalloffs.size()));
+    const Surrogate surrogate(pool_, focus, masks_to_fit(space().active(), effort_),
+                              kFalloffs.at(idle % kFalloffs.size()));
     can_pay = false;
     for (Pursuit& pursuit : pursuits) {
       if (pool_.left() <= reserve) break;
