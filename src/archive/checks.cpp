@@ -70,6 +70,8 @@ std::uint64_t hash_of_tensor(const TensorGame& game, std::uint64_t state) {
       fmt::format("{} {} {} {} {} {} {}", static_cast<int>(input.layout), input.transposed, input.entry_names,
                   static_cast<int>(features.kind()), features.shape(), steps.mean, steps.std);
   state = hash_bytes(described, hash_bytes(bytes_of(features.owner().data(), features.owner().size()), state));
+  if (input.column_spreads.size() > 0) state = hash_of(Array::of(input.column_spreads), state);
+  if (!input.discrete.empty()) state = hash_bytes(bytes_of(input.discrete.data(), input.discrete.size()), state);
   // The baseline itself, and not what it was made from: a row that is added to a table matters only under `mean`.
   return hash_of(Array::of(game.baseline()), hash_of({input.shape, input.values}, state));
 }
@@ -88,7 +90,13 @@ std::string key_of(const Example& example) {
 InputKeys keys_of(const Example& example, const Probe& probe) {
   Game& game = probe.game();
   const std::uint64_t state = hash_of_maps(example, example.target.value_or(-1));
-  if (const TensorGame* tensor = tensor_of(game)) return {key_of(example), hex(hash_of_tensor(*tensor, state))};
+  if (const TensorGame* tensor = tensor_of(game)) {
+    std::uint64_t named = state;
+    for (const Array& map : example.maps) {
+      if (!map.names.empty()) named = hash_bytes(fmt::format("{}", map.names), named);
+    }
+    return {key_of(example), hex(hash_of_tensor(*tensor, named))};
+  }
   const std::string described = fmt::format("{} {} {}", game.features(), game.feature_names(), game.inert_features());
   const std::string identity = hex(hash_bytes(described, hash_bytes(game.identity(), state)));
   return {identity, identity};
@@ -173,7 +181,7 @@ FunctionChecks function_checks_in(const InputResult& result) {
 }
 
 Rounding::Rounding(const std::string& precision)
-    : factor_(precision == "bf16" || precision == "tf32" ? kShortFloats : 1) {}
+    : factor_(precision == "bf16" || precision == "tf32" || precision == "fp16" ? kShortFloats : 1) {}
 
 bool Rounding::agree(const SpotChecks& stored, const SpotChecks& fresh) const {
   const double spread = fresh.own.size() == 0 ? 0 : fresh.own.maxCoeff() - fresh.own.minCoeff();

@@ -12,7 +12,7 @@ constexpr const char* kNamedFiles = "files named in options";
 
 Json settings_of(const AnalysisOptions& options) {
   const auto given_json = [](const GivenAttribution& given) {
-    return Json{{"name", given.name}, {"file", given.map ? Json() : Json(given.file.string())}, {"pool", given.pool}};
+    return Json{{"name", given.name}, {"file", given.map || given.of_input ? Json() : Json(given.file.string())}, {"pool", given.pool}};
   };
   return {{"version", version()},
           {"command", options.command},
@@ -45,6 +45,7 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
                        {"compare", options.compare},
                        {"save_forms", options.save_forms}});
   if (options.search) settings["search"] = options.search->exact ? Json("exact") : Json(options.search->passes);
+  if (!probe.returns.empty()) settings["returns"] = probe.returns;
   settings.update(Json(options.recorded));
   // As they will be read back, with any bytes that are not UTF-8 replaced.
   return Json::parse(text_of(settings));

@@ -31,7 +31,7 @@ Json pair_json(const PairView& pair) {
 }  // namespace
 
 Json json_of(const View& view) {
-  constexpr std::array kKinds{"raster", "segments", "lines", "bars"};
+  constexpr std::array kKinds{"raster", "segments", "lines", "bars", "series", "text"};
   Json json{{"format", layout::kViewFormat}, {"kind", kKinds.at(static_cast<std::size_t>(view.kind))}};
   if (view.active.size() > 0) json["active"] = packed(view.active);
   if (view.image) {
@@ -43,6 +43,9 @@ Json json_of(const View& view) {
   if (view.owners.size() > 0) json["owners"] = packed(view.owners);
   if (view.input.size() > 0) json["input"] = packed(view.input);
   if (!view.names.empty()) json["names"] = view.names;
+  if (!view.shown.empty()) json["shown"] = view.shown;
+  if (!view.slices.empty()) json["slices"] = view.slices;
+  if (view.steps > 0) json["steps"] = view.steps;
   json["pairs"] = list_of(view.pairs, pair_json);
   json["methods"] = list_of(view.methods, packed);
   json["takeaways"] = list_of(view.takeaways, packed);

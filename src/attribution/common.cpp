@@ -25,15 +25,9 @@ std::uint64_t stream_for(const Probe& probe, const Options& options) {
   return probe.stream(fmt::format("{}/{}", options.name(), options.count("seed")));
 }
 
-double range_of(const Input& input) {
-  const double range = input.values.maxCoeff() - input.values.minCoeff();
-  if (range > 0) return range;
-  return input.values[0] != 0 ? std::abs(input.values[0]) : 1;
-}
-
-Probe::Fill noisy_inputs(const Probe& probe, std::uint64_t stream, double sigma) {
-  return [&input = probe.input().values, stream, sigma](Index draw, Eigen::Ref<Eigen::RowVectorXd> row) {
-    row = input + sigma * Random(stream, draw).normals(input.size());
+Probe::Fill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas) {
+  return [&input = probe.input().values, stream, sigmas = std::move(sigmas)](Index draw, Eigen::Ref<Eigen::RowVectorXd> row) {
+    row = input + sigmas.cwiseProduct(Random(stream, draw).normals(input.size()));
   };
 }
 

@@ -5,6 +5,7 @@
 #include "attribution/entries.hpp"
 #include "incompat/attribution/explain.hpp"
 #include "inputs/geometry.hpp"
+#include "probe/noise.hpp"
 #include "probe/work.hpp"
 #include "sampling/random.hpp"
 
@@ -17,11 +18,8 @@ namespace incompat::detail {
 [[nodiscard]] std::uint64_t stream_for(const Probe& probe, const Options& options);
 [[nodiscard]] Option seed_option();
 
-/// The largest entry minus the smallest; for a constant input, its size, or 1.
-[[nodiscard]] double range_of(const Input& input);
-
-/// Draw i is the input plus Gaussian noise.
-[[nodiscard]] Probe::Fill noisy_inputs(const Probe& probe, std::uint64_t stream, double sigma);
+/// Draw i is the input plus Gaussian noise, with these standard deviations.
+[[nodiscard]] Probe::Fill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas);
 
 /// Attributions from a value for each entry, which is also the raw map, or for each pixel.
 [[nodiscard]] Attribution summed(const Probe& probe, Vector of_entries);

@@ -1,5 +1,6 @@
 // Maps that ignore the model. A method that does no better has shown nothing.
 #include "attribution/common.hpp"
+#include "probe/tensor_game.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -10,7 +11,7 @@ Attribution uniform(Probe& probe, Options& options) {
 }
 
 Attribution magnitude(Probe& probe, Options& /*options*/) {
-  return summed(probe, (probe.input().values - probe.baseline()).cwiseAbs());
+  return summed(probe, tensor_of(probe.game())->distances());
 }
 
 }  // namespace

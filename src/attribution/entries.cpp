@@ -11,6 +11,8 @@ std::string_view words_for(Lack lack) {
   switch (lack) {
     case Lack::kEntries:
       return "a tensor of entries";
+    case Lack::kNoise:
+      return "entries that can take noise";
     case Lack::kBlending:
       return "features that can be kept in part";
     case Lack::kGradients:
@@ -44,6 +46,7 @@ Method method_of(const std::string& name, Explainer explainer) {
 
 Lack lack_of(const Abilities& needs, const Abilities& has) {
   if (needs.entries && !has.entries) return Lack::kEntries;
+  if (needs.noise && !has.noise) return Lack::kNoise;
   if (needs.blending && !has.blending) return Lack::kBlending;
   if (needs.gradients && !has.gradients) return Lack::kGradients;
   if (needs.layers && !has.layers) return Lack::kLayers;

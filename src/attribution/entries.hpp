@@ -63,7 +63,7 @@ template <class Entry>
 [[nodiscard]] Method method_of(const std::string& name, Explainer explainer);
 
 /// The first ability that is needed and absent.
-enum class Lack : std::uint8_t { kNothing, kEntries, kBlending, kGradients, kLayers, kImage };
+enum class Lack : std::uint8_t { kNothing, kEntries, kNoise, kBlending, kGradients, kLayers, kImage };
 [[nodiscard]] Lack lack_of(const Abilities& needs, const Abilities& has);
 
 /// Refuses an entry that needs more than there is. For a method, the error lists those that work.

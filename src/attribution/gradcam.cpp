@@ -3,7 +3,7 @@
 namespace incompat::detail {
 namespace {
 
-constexpr Abilities kNeeds{.gradients = true, .layers = true, .image = true};
+constexpr Abilities kNeeds{.layers = true, .image = true};
 
 using ChannelWeights = Vector (*)(const LayerGradient&, const Options&);
 
@@ -24,6 +24,14 @@ Vector plus_plus_weights(const LayerGradient& layer, const Options& options) {
 Attribution class_map(Probe& probe, const Options& options, ChannelWeights weights) {
   const Geometry geometry(probe.input());
   const LayerGradient layer = probe.layer_gradient(options.is("layer", "auto") ? "" : options.text("layer"));
+  if (layer.is_stem) {
+    probe.notice(fmt::format("Grad-CAM found no map later than {}, the model's first convolution. Name a late block with "
+                             ":layer=NAME, or use another method.", layer.layer), Severity::kWarning);
+  }
+  if (layer.gradient.isZero(0)) {
+    probe.notice(fmt::format("No gradient reaches the patches of layer {}, so Grad-CAM's map is 0. In a transformer, "
+                             "name a layer before the last attention.", layer.layer), Severity::kWarning);
+  }
   Rows map = (weights(layer, options).transpose() * layer.values).reshaped<Eigen::RowMajor>(layer.height, layer.width);
   if (options.is("relu", "yes")) map = map.cwiseMax(0);
   const std::string filter = options.is("upsample", "none") ? "bilinear" : options.text("upsample");
@@ -35,7 +43,7 @@ Attribution class_map(Probe& probe, const Options& options, ChannelWeights weigh
 }
 
 std::vector<Option> layer_options() {
-  return {text_option("layer", "auto", "a module's name; auto is the last spatial feature map"),
+  return {text_option("layer", "auto", "a module's name; auto is the last feature map, or what enters the last attention"),
           word_option("relu", {"yes", "no"}, "whether negative values are cut off"),
           word_option("upsample", {"bilinear", "bicubic", "nearest", "none"},
                       "none keeps the raw map at the layer's size")};

@@ -28,12 +28,15 @@ Rule gauss_legendre(Index points) {
 Attribution run(Probe& probe, Options& options) {
   const Index points = options.count("steps");
   const Rule rule = options.is("rule", "trapezoid") ? trapezoid(points) : gauss_legendre(points);
-  const Vector path = probe.input().values - probe.baseline();
-  Vector integral = Vector::Zero(path.size());
+  // One path from each row of a background, all in the same batches.
+  const Rows& starts = probe.background();
+  const auto path_from = [&](Index start) { return probe.input().values - starts.row(start).transpose(); };
+  Vector sum = Vector::Zero(starts.cols());
   probe.gradients_at(
-      points, [&](Index i, auto row) { row = probe.baseline() + rule.nodes[i] * path; },
-      [&](Index i, const Vector& gradient) { integral += rule.weights[i] * gradient; });
-  Attribution result = summed(probe, integral.cwiseProduct(path));
+      starts.rows() * points,
+      [&](Index i, auto row) { row = starts.row(i / points).transpose() + rule.nodes[i % points] * path_from(i / points); },
+      [&](Index i, const Vector& gradient) { sum += rule.weights[i % points] * gradient.cwiseProduct(path_from(i / points)); });
+  Attribution result = summed(probe, sum / static_cast<double>(starts.rows()));
   result.diagnostics["completeness_error"] = result.values.sum() - (probe.value() - probe.base_value());
   return result;
 }
@@ -48,7 +51,7 @@ Method integrated_gradients_method() {
                     .options = {steps, word_option("rule", {"trapezoid", "gauss_legendre"}, "the quadrature")},
                     .needs = {.gradients = true}},
           .by_default = true,
-          .work = [](const Probe&, const Options& options) { return options.number("steps") * kGradientWork; },
+          .work = [](const Probe& probe, const Options& options) { return options.number("steps") * kGradientWork * static_cast<double>(probe.game().rows_per_mask()); },
           .run = run};
 }
 

@@ -32,6 +32,7 @@ Vector drops_to(Probe& probe, const Options& options, const Vector& outputs) {
 
 Attribution sliding(Probe& probe, const Options& options) {
   const Geometry geometry(probe.input());
+  require(!geometry.is_volume, "occlusion: a patch cannot slide through a volume. Use :grid=N for cubes.");
   const Features pixels = Features::pixels(probe.input());
   const Windows down(geometry.height, options);
   const Windows across(geometry.width, options);

@@ -28,9 +28,12 @@ struct Side {
 };
 
 Attribution run(Probe& probe, Options& options) {
-  const Geometry geometry(probe.input());
-  const Features pixels = Features::pixels(probe.input());
-  options.settle("grid", geometry.is_image || probe.input().shape.size() > 1 ? 7 : geometry.width);
+  // A series, a sentence and a volume have no one plane to smooth over, so their features count as a table's columns.
+  const Geometry own(probe.input());
+  const bool is_on_features = own.is_series || own.is_volume;
+  const Geometry geometry = is_on_features ? Geometry(Input{.shape = {probe.features().count()}}) : own;
+  const Features pixels = is_on_features ? probe.features() : Features::pixels(probe.input());
+  options.settle("grid", !is_on_features && probe.input().shape.size() > 1 ? 7 : geometry.width);
   const Side down(geometry.height, options.count("grid"));
   const Side across(geometry.width, options.count("grid"));
   const bool coarse = down.slack > 1 || across.slack > 1;
@@ -74,6 +77,7 @@ Attribution run(Probe& probe, Options& options) {
   if (options.is("divide", "expected")) coverage.setConstant(p * static_cast<double>(count));
   Vector map = (coverage.array() > 0).select(sums.cwiseQuotient(coverage), 0.0);
   if (centred) map.array() += mean;
+  if (is_on_features) return {map, {pixels.shape(), map}};
   return averaged_pixels(probe, map.reshaped<Eigen::RowMajor>(geometry.height, geometry.width));
 }
 

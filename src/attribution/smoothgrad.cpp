@@ -11,11 +11,12 @@ struct Moments {
 
 Moments moments_of(Probe& probe, const Options& options) {
   const Index count = options.count("samples");
-  const double sigma = options.number("sigma") * (options.is("scale", "range") ? range_of(probe.input()) : 1);
   const Index size = probe.input().values.size();
+  Vector units = options.is("scale", "range") ? noise_units(probe, NoiseUnit::kRange) : Vector::Ones(size);
+  units(probe.input().discrete).setZero();
   Moments moments{Vector::Zero(size), Vector::Zero(size)};
   // Welford's update, which does not cancel when the gradient hardly varies.
-  probe.gradients_at(count, noisy_inputs(probe, stream_for(probe, options), sigma),
+  probe.gradients_at(count, noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * units),
                      [&](Index i, const Vector& gradient) {
                        const Vector step = gradient - moments.mean;
                        moments.mean += step / static_cast<double>(i + 1);

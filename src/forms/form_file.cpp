@@ -299,7 +299,8 @@ std::string encode_form(const SampledForm& sampled) {
 }  // namespace detail
 
 SampledForm read_form(const std::filesystem::path& path) {
-  const std::string bytes = detail::read_file(path);
+  const bool is_archive = detail::read_part(path, 0, 2) == "PK";
+  const std::string bytes = detail::read_file(path, is_archive ? limits::kFileBytes : limits::kTextBytes);
   return detail::concerning(path.string(), [&] { return detail::decode_form(bytes); });
 }
 

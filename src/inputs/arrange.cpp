@@ -1,5 +1,6 @@
 // Fitting arrays and images to what a model takes.
 #include <algorithm>
+#include <array>
 
 #include "inputs/geometry.hpp"
 #include "io/npy.hpp"
@@ -10,36 +11,101 @@
 namespace incompat::detail {
 namespace {
 
-Shape first_from_last(const Shape& shape) { return {shape[2], shape[0], shape[1]}; }
+/// Finds out how the model can take an array of some shape.
+class Fitter {
+ public:
+  /// A convolution takes a batch of one that lacks its channel axis for an input that lacks its batch axis. Only a
+  /// batch of two shows the difference, so a strict fitter tries that too.
+  Fitter(Model& model, const InputOptions& options, bool is_strict)
+      : model_(&model), options_(&options), is_strict_(is_strict && model.info().input_shape.empty()) {}
 
-Shape last_from_first(const Shape& shape) { return {shape[1], shape[2], shape[0]}; }
+  [[nodiscard]] std::optional<Arrangement> as_it_is(const Shape& shape) const {
+    const Layout named = options_->layout;
+    const Layout layout = named == Layout::kAutomatic ? layout_for(shape) : named;
+    if (!has_axes_of(layout, shape.size())) return std::nullopt;
+    const Arrangement given{.shape = shape, .layout = layout};
+    const std::optional<Layout> other = shape.size() > 1 ? turned(named) : std::nullopt;
+    if (!other) return takes(given) ? std::optional(given) : std::nullopt;
+    return one_of(given, {.shape = turned(shape, has_channels_last(layout)), .layout = *other, .transposed = true});
+  }
 
-/// How the model can take one array of this shape, if it can.
-std::optional<Arrangement> fit(const Shape& shape, Model& model, Layout layout) {
-  const Layout found = layout == Layout::kAutomatic ? layout_for(shape) : layout;
-  const std::size_t axes = found == Layout::kHw ? 2 : 3;
-  if (found != Layout::kPlain && shape.size() != axes) return std::nullopt;
-  if (layout == Layout::kHwc && accepts(model, first_from_last(shape))) {
-    return Arrangement{.shape = first_from_last(shape), .layout = Layout::kChw, .transposed = true};
+  /// A grey image, a lone signal and a scan are often saved without their channel axis.
+  [[nodiscard]] std::optional<Arrangement> with_channel(Shape shape, std::size_t axes) const {
+    constexpr std::array kLayouts{Layout::kCt, Layout::kChw, Layout::kCdhw};
+    if (shape.size() != axes) return std::nullopt;
+    shape.insert(shape.begin(), 1);
+    const Arrangement found{.shape = std::move(shape), .layout = kLayouts.at(axes - 1)};
+    return takes(found) ? std::optional(found) : std::nullopt;
   }
-  if (accepts(model, shape)) return Arrangement{.shape = shape, .layout = found};
-  if (layout == Layout::kChw && accepts(model, last_from_first(shape))) {
-    return Arrangement{.shape = last_from_first(shape), .layout = Layout::kHwc, .transposed = true};
+
+ private:
+  [[nodiscard]] bool takes(const Arrangement& arrangement) const {
+    const Shape& shape = arrangement.shape;
+    if (!accepts(*model_, shape)) return false;
+    if (!is_strict_ || arrangement.layout == Layout::kChw || arrangement.layout == Layout::kHwc) return true;
+    try {
+      return model_->forward(shape, Rows::Zero(2, count_of(shape))).values.rows() == 2;
+    } catch (const InvalidInput&) {
+      return false;
+    }
   }
-  return std::nullopt;
+
+  /// A network gets images and volumes with their channels first. Anything else gets the layout that was given.
+  [[nodiscard]] std::optional<Arrangement> one_of(const Arrangement& given, Arrangement other) const {
+    const ModelInfo& info = model_->info();
+    const bool has_own_layout =
+        !info.is_plain_function && (given.layout == Layout::kHwc || given.layout == Layout::kDhwc);
+    if (!has_own_layout && takes(given)) return given;
+    if (!takes(other)) return has_own_layout && takes(given) ? std::optional(given) : std::nullopt;
+    if (!info.input_shape.empty()) return other;
+    if (info.is_plain_function) {
+      other.warnings.push_back(fmt::format("The function fails on shape {}, so it gets each input as {}.",
+                                           shape_text(given.shape), shape_text(other.shape)));
+    } else if (has_own_layout && given.shape != other.shape && takes(given)) {
+      other.warnings.push_back(phrase("The model takes both {} and {}, and gets the channels first. If it wants them "
+                                      "last, leave [[layout]] out.",
+                                      shape_text(given.shape), shape_text(other.shape))
+                                   .text(options_->spelling));
+    }
+    return other;
+  }
+
+  Model* model_;
+  const InputOptions* options_;
+  bool is_strict_;
+};
+
+/// The ways in which the model takes an array: as one input, and as a stack.
+struct Fits {
+  std::optional<Arrangement> one;
+  std::optional<Arrangement> many;
+
+  [[nodiscard]] bool any() const { return one || many; }
+};
+
+Fits fits_of(const Shape& shape, const Fitter& fitter, std::optional<bool> stack) {
+  const Shape item(shape.begin() + 1, shape.end());
+  const bool may_be_one = stack != true;
+  const bool may_be_stack = stack != false && !item.empty();
+  Fits fits{may_be_one ? fitter.as_it_is(shape) : std::nullopt, may_be_stack ? fitter.as_it_is(item) : std::nullopt};
+  for (const std::size_t axes : {2, 1, 3}) {
+    if (!fits.any() && may_be_one) fits.one = fitter.with_channel(shape, axes);
+    if (!fits.any() && may_be_stack) fits.many = fitter.with_channel(item, axes);
+  }
+  return fits;
 }
 
-/// A grey image is often saved without its channel axis.
-std::optional<Arrangement> fit_as_grey(const Shape& shape, Model& model) {
-  if (shape.size() != 2 || !accepts(model, {1, shape[0], shape[1]})) return std::nullopt;
-  return Arrangement{.shape = {1, shape[0], shape[1]}, .layout = Layout::kChw};
+/// Whether the values are a file's samples, which lie far outside what the preprocessing would make of those.
+bool seems_unprocessed(const Vector& values, const Preprocessing& steps) {
+  const double least_std = steps.std.empty() ? 1 : std::ranges::min(steps.std);
+  return values.minCoeff() >= 0 && values.maxCoeff() > 2 / least_std && (values.array() == values.array().floor()).all();
 }
 
 [[noreturn]] void refuse_shape(const Shape& shape, Model& model, bool stack) {
   const Shape& stated = model.info().input_shape;
   if (shape.size() == 3 || shape.size() == 4) {
     const Shape item(shape.end() - 3, shape.end());
-    for (const auto& [other, word] : {std::pair{first_from_last(item), "hwc"}, {last_from_first(item), "chw"}}) {
+    for (const auto& [other, word] : {std::pair{turned(item, true), "hwc"}, {turned(item, false), "chw"}}) {
       require(other == item || !accepts(model, other), "it has shape {}, but the model takes {}. Pass [[layout={}]].",
               shape_text(shape), shape_text(other), word);
     }
@@ -69,6 +135,21 @@ std::pair<int, bool> channels_wanted(const ModelInfo& info, const Preprocessing&
   return {static_cast<int>(layout == Layout::kChw ? shape[0] : shape[2]), layout == Layout::kHwc};
 }
 
+/// A plain function gets an image as `layout` says, or else in the order that it does not fail on.
+bool wants_channels_last(Model& model, const Shape& first, const InputOptions& options, Input& input) {
+  if (!model.info().is_plain_function || !model.info().input_shape.empty()) return false;
+  if (options.layout != Layout::kAutomatic) return options.layout == Layout::kHwc && accepts(model, turned(first, false));
+  const bool takes_last = accepts(model, turned(first, false));
+  if (!takes_last || !accepts(model, first)) return takes_last;
+  if (first[0] > 1) {
+    input.warnings.push_back(phrase("The function gets the image as {}, with its channels first. Pass [[layout=chw]] "
+                                    "or hwc to say what it takes.",
+                                    shape_text(first))
+                                 .text(options.spelling));
+  }
+  return false;
+}
+
 }  // namespace
 
 bool accepts(Model& model, const Shape& shape) {
@@ -87,14 +168,11 @@ bool accepts(Model& model, const Shape& shape) {
 Arrangement arrange(const Shape& shape, Model& model, const InputOptions& options) {
   require(!shape.empty() && count_of(shape) > 0, "it has shape {}, which holds no input. Save an array with values.",
           shape_text(shape));
+  Fits fits = fits_of(shape, Fitter(model, options, !options.one_at_a_time), options.stack);
+  if (!fits.any() && !options.one_at_a_time) fits = fits_of(shape, Fitter(model, options, false), options.stack);
+  if (!fits.any()) refuse_shape(shape, model, options.stack == true);
+  auto& [one, many] = fits;
   const Shape item(shape.begin() + 1, shape.end());
-  const bool may_be_one = options.stack != true;
-  const bool may_be_stack = options.stack != false && !item.empty();
-  auto one = may_be_one ? fit(shape, model, options.layout) : std::nullopt;
-  auto many = may_be_stack ? fit(item, model, options.layout) : std::nullopt;
-  if (!one && !many && may_be_one) one = fit_as_grey(shape, model);
-  if (!one && !many && may_be_stack) many = fit_as_grey(item, model);
-  if (!one && !many) refuse_shape(shape, model, options.stack == true);
 
   // Some models take any shape. A stack of images is then the likelier reading, and so is a matrix with one row for
   // each input, if the model answers each of its rows.
@@ -106,14 +184,16 @@ Arrangement arrange(const Shape& shape, Model& model, const InputOptions& option
   }
   Arrangement result = one ? *one : many.value();
   result.stack = !one;
+  result.preprocessing = model.info().preprocessing;
   if (doubtful) {
-    result.notices.push_back(phrase("The array of shape {} is read as {}. Pass [[stack={}]] for the other reading.",
+    // A stack was taken on evidence, and a first axis of one is the same input either way.
+    (one && shape[0] > 1 ? result.warnings : result.notices).push_back(phrase("The array of shape {} is read as {}. Pass [[stack={}]] for the other reading.",
                                     shape_text(shape), one ? "one input" : "a stack of inputs", one ? "yes" : "no")
                                  .text(options.spelling));
   }
   const Shape& taken = result.shape;
   if (options.layout == Layout::kAutomatic && result.layout == Layout::kChw && (taken[2] == 1 || taken[2] == 3)) {
-    result.notices.push_back(phrase("Shape {} could have its channels first or last; it is read as first. Pass "
+    result.warnings.push_back(phrase("Shape {} could have its channels first or last; it is read as first. Pass "
                                     "[[layout=chw]] or hwc to say which.",
                                     shape_text(taken))
                                  .text(options.spelling));
@@ -122,13 +202,22 @@ Arrangement arrange(const Shape& shape, Model& model, const InputOptions& option
 }
 
 Input Arrangement::input_of(Array item, const std::string& name) const {
-  if (transposed) item = layout == Layout::kChw ? channels_first(item) : channels_last(item);
-  return {.name = name,
-          .shape = shape,
-          .values = std::move(item.values),
-          .layout = layout,
-          .transposed = transposed,
-          .notices = notices};
+  if (transposed) item = has_channels_last(layout) ? channels_last(item) : channels_first(item);
+  Input input{.name = name,
+              .shape = shape,
+              .values = std::move(item.values),
+              .layout = layout,
+              .preprocessing = preprocessing,
+              .transposed = transposed,
+              .notices = notices,
+              .warnings = warnings};
+  if (preprocessing && seems_unprocessed(input.values, *preprocessing)) {
+    input.warnings.push_back(fmt::format(
+        "The array holds whole numbers up to {}, and the model expects a normalised image. An array reaches it as it "
+        "is, so normalise it first, or give the image itself.",
+        input.values.maxCoeff()));
+  }
+  return input;
 }
 
 Input input_from_image(const Image& image, const std::string& name, Model& model, const InputOptions& options) {
@@ -137,21 +226,24 @@ Input input_from_image(const Image& image, const std::string& name, Model& model
   input.preprocessing = options.preprocessing ? options.preprocessing : info.preprocessing;
   if (!input.preprocessing) {
     input.preprocessing.emplace();
-    input.notices.push_back(phrase("The model stores no preprocessing, so the image is scaled to [0, 1] at its own "
+    input.warnings.push_back(phrase("The model stores no preprocessing, so the image is scaled to [0, 1] at its own "
                                    "size. Pass [[resize]], [[crop]], "
                                    "[[mean]] and [[std]] if the model was trained with them.")
                                 .text(options.spelling));
   }
   auto [channels, last] = channels_wanted(info, *input.preprocessing);
+  const bool has_no_channel_axis = info.input_shape.size() == 2 || (info.is_plain_function && options.layout == Layout::kHw);
+  if (has_no_channel_axis) channels = 1;
   Array array = preprocess(image, *input.preprocessing, channels == 0 ? image.channels : channels);
-  if (channels == 0 && !accepts(model, array.shape)) {
+  last = last || wants_channels_last(model, array.shape, options, input);
+  if (channels == 0 && !last && !accepts(model, array.shape)) {
     const int other = 4 - image.channels;
     if (accepts(model, {other, array.shape[1], array.shape[2]})) array = preprocess(image, *input.preprocessing, other);
   }
   if (last) {
     array = channels_last(array);
     input.layout = Layout::kHwc;
-  } else if (info.input_shape.size() == 2) {
+  } else if (has_no_channel_axis) {
     array.shape.erase(array.shape.begin());
     input.layout = Layout::kHw;
   }

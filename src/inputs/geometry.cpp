@@ -21,7 +21,7 @@ void check(const Preprocessing& steps, int channels) {
     require(sides->size() <= 2 && std::ranges::all_of(*sides, [](auto side) { return side > 0 && side < (1 << 20); }),
             "{} is not a size to resize or crop to. Give one side, or height and width.", shape_text(*sides));
   }
-  for (const auto* values : {&steps.mean, &steps.std}) {
+  for (const auto* values : {&steps.mean, &steps.std, &steps.padding}) {
     require(values->size() <= 1 || std::cmp_equal(values->size(), channels),
             "the mean and std need one value, or one for each of {} channels.", channels);
   }
@@ -32,14 +32,21 @@ Image resized(Image image, const Preprocessing& steps) {
   if (steps.resize.empty()) return image;
   std::int64_t height = steps.resize.front();
   std::int64_t width = steps.resize.back();
-  if (steps.resize.size() == 1) {
+  if (steps.fit_inside) {
+    const auto ratio = [](std::int64_t one, std::int64_t other) {
+      return static_cast<double>(one) / static_cast<double>(other);
+    };
+    const double shrink = std::max(ratio(image.height, height), ratio(image.width, width));
+    height = std::max<std::int64_t>(1, std::llrint(static_cast<double>(image.height) / shrink));
+    width = std::max<std::int64_t>(1, std::llrint(static_cast<double>(image.width) / shrink));
+  } else if (steps.resize.size() == 1) {
     (image.height < image.width ? width : height) =
         steps.resize[0] * std::max(image.height, image.width) / std::min(image.height, image.width);
   }
   return resize(image, height, width, steps.interpolation);
 }
 
-/// Where a centred crop starts. Negative when the image is padded with black.
+/// Where a centred crop starts. Negative when the image is padded.
 Index crop_start(Index size, Index kept, bool rounds_down) {
   const double half = static_cast<double>(size - kept) / 2;
   if (rounds_down) return static_cast<Index>(std::floor(half));
@@ -49,9 +56,11 @@ Index crop_start(Index size, Index kept, bool rounds_down) {
 }  // namespace
 
 Layout layout_named(const std::string& name) {
-  constexpr std::array<std::string_view, 5> kNames{"", "chw", "hwc", "hw", "plain"};
+  constexpr std::array<std::string_view, 10> kNames{"", "chw", "hwc", "hw", "plain", "ct", "tc", "dhw", "cdhw", "dhwc"};
   const auto* found = std::ranges::find(kNames, name == "auto" ? "" : lower(name));
-  require(found != kNames.end(), "'{}' is not a layout. Use chw, hwc, hw or plain.", name);
+  require(found != kNames.end(), 
+          "'{}' is not a layout. Use chw, hwc or hw for an image, ct or tc for a series, cdhw, dhwc or dhw for a volume, "
+          "or plain.", name);
   return static_cast<Layout>(found - kNames.begin());
 }
 
@@ -62,15 +71,59 @@ Layout layout_for(const Shape& shape) {
   return is_channels(shape[2]) ? Layout::kHwc : Layout::kPlain;
 }
 
+bool has_axes_of(Layout layout, std::size_t axes) {
+  switch (layout) {
+    case Layout::kCt:
+    case Layout::kTc:
+      return axes == 1 || axes == 2;  // a lone signal needs no axis for its channel
+    case Layout::kHw:
+    case Layout::kTokens:
+      return axes == 2;
+    case Layout::kChw:
+    case Layout::kHwc:
+    case Layout::kDhw:
+      return axes == 3;
+    case Layout::kCdhw:
+    case Layout::kDhwc:
+      return axes == 4;
+    default:
+      return true;
+  }
+}
+
+bool has_channels_last(Layout layout) {
+  return layout == Layout::kHwc || layout == Layout::kTc || layout == Layout::kDhwc || layout == Layout::kTokens;
+}
+
+std::optional<Layout> turned(Layout layout) {
+  for (const auto& [first, last] :
+       {std::pair{Layout::kChw, Layout::kHwc}, {Layout::kCt, Layout::kTc}, {Layout::kCdhw, Layout::kDhwc}}) {
+    if (layout == first) return last;
+    if (layout == last) return first;
+  }
+  return std::nullopt;
+}
+
+Shape turned(Shape shape, bool from_last) {
+  std::ranges::rotate(shape, from_last ? shape.end() - 1 : shape.begin() + 1);
+  return shape;
+}
+
 Geometry::Geometry(const Input& input) {
   const Layout layout = input.layout == Layout::kAutomatic ? layout_for(input.shape) : input.layout;
-  const std::size_t axes = input.shape.size();
-  is_image = layout != Layout::kPlain;
-  channels_last = layout == Layout::kHwc;
-  require(!is_image || axes == (layout == Layout::kHw ? 2U : 3U), "shape {} does not have the axes of its layout.",
+  require(has_axes_of(layout, input.shape.size()), "shape {} does not have the axes of its layout.",
           shape_text(input.shape));
-  if (axes >= 1) width = input.shape[channels_last ? 1 : axes - 1];
-  if (axes >= 2) height = input.shape[channels_last ? 0 : axes - 2];
+  is_image = layout == Layout::kChw || layout == Layout::kHwc || layout == Layout::kHw;
+  is_series = layout == Layout::kCt || layout == Layout::kTc || layout == Layout::kTokens;
+  is_volume = layout == Layout::kDhw || layout == Layout::kCdhw || layout == Layout::kDhwc;
+  channels_last = has_channels_last(layout) && input.shape.size() > 1;
+
+  // The axes of the plane, counted from the last.
+  const Index axes = std::ssize(input.shape) - (channels_last ? 1 : 0);
+  const auto side = [&](Index back) { return axes >= back ? input.shape[axes - back] : 1; };
+  width = side(1);
+  depth = is_volume ? side(3) : 1;
+  height = is_series ? 1 : depth * side(2);
   channels = count_of(input.shape) / std::max<Index>(1, pixels());
 }
 
@@ -86,19 +139,19 @@ Rows Geometry::planes(const Vector& entries) const {
 
 Array channels_first(const Array& array) {
   Array result = Array::of_matrix(array.matrix().transpose());
-  result.shape = {array.shape[2], array.shape[0], array.shape[1]};
+  result.shape = turned(array.shape, true);
   return result;
 }
 
 Array channels_last(const Array& array) {
-  Array result =
-      Array::of_matrix(Eigen::Map<const Matrix>(array.values.data(), array.shape[1] * array.shape[2], array.shape[0]));
-  result.shape = {array.shape[1], array.shape[2], array.shape[0]};
+  const Index channels = array.shape[0];
+  Array result = Array::of_matrix(array.values.reshaped(array.values.size() / channels, channels));
+  result.shape = turned(array.shape, false);
   return result;
 }
 
 Rows visible_planes(const Input& input) {
-  Rows planes = Geometry(input).planes(input.values);
+  Rows planes = Geometry(input).planes(input.values.array().isNaN().select(0, input.values));
   const auto fits = [&](const std::vector<double>& values) {
     return values.size() <= 1 || std::ssize(values) == planes.rows();
   };
@@ -106,6 +159,7 @@ Rows visible_planes(const Input& input) {
     for (Index c = 0; c < planes.rows(); ++c) {
       planes.row(c) = planes.row(c).array() * for_channel(steps->std, c, 1) + for_channel(steps->mean, c, 0);
     }
+    if (steps->reverse_channels) planes = planes.colwise().reverse().eval();
   }
   if (planes.rows() != 3) planes = planes.colwise().mean().eval();
   const double low = planes.minCoeff();
@@ -130,10 +184,12 @@ Array preprocess(Image image, const Preprocessing& steps, int channels) {
     // In floats, step by step, so that the result equals PyTorch's to the last bit.
     const auto mean = static_cast<float>(for_channel(steps.mean, c, 0));
     const auto std = static_cast<float>(for_channel(steps.std, c, 1));
+    const auto padding = static_cast<float>(for_channel(steps.padding, c, 0));
+    const int source = steps.reverse_channels ? channels - 1 - c : c;
     for (Index y = top; y < top + height; ++y) {
       for (Index x = left; x < left + width; ++x) {
         const bool inside = y >= 0 && y < image.height && x >= 0 && x < image.width;
-        const float sample = inside ? static_cast<float>(image.at(y, x, c)) / static_cast<float>(image.white) : 0;
+        const float sample = inside ? static_cast<float>(image.at(y, x, source)) / static_cast<float>(image.white) : padding;
         array.values[entry++] = (sample - mean) / std;
       }
     }

@@ -6,7 +6,8 @@
 
 namespace incompat::detail {
 
-/// An input seen as planes. For one that is not an image, the last two axes are the plane and the rest are channels.
+/// An input seen as planes. A series and a sentence have one row, and a volume's slices lie below one another. In a
+/// plain input, the last two axes are the plane and the rest are channels.
 struct Geometry {
   explicit Geometry(const Input& input);
 
@@ -15,6 +16,11 @@ struct Geometry {
   Index width = 1;
   bool channels_last = false;
   bool is_image = false;
+  bool is_series = false;  ///< also a sentence
+  bool is_volume = false;
+  Index depth = 1;  ///< the slices that make up the height
+
+  [[nodiscard]] bool is_plain() const { return !is_image && !is_series && !is_volume; }
 
   [[nodiscard]] Index entries() const { return channels * pixels(); }
   [[nodiscard]] Index pixels() const { return height * width; }
@@ -30,13 +36,22 @@ struct Geometry {
   [[nodiscard]] Rows planes(const Vector& entries) const;
 };
 
-/// chw, hwc, hw or plain; automatic when empty.
+/// Such as chw, tc or plain; automatic when empty.
 [[nodiscard]] Layout layout_named(const std::string& name);
 
 /// The layout that a shape suggests.
 [[nodiscard]] Layout layout_for(const Shape& shape);
 
-/// (H, W, C) to (C, H, W), and back.
+/// Whether an input with so many axes can have the layout.
+[[nodiscard]] bool has_axes_of(Layout layout, std::size_t axes);
+
+[[nodiscard]] bool has_channels_last(Layout layout);
+
+/// The same axes with the channels at the other end, for a layout that has channels.
+[[nodiscard]] std::optional<Layout> turned(Layout layout);
+[[nodiscard]] Shape turned(Shape shape, bool from_last);
+
+/// Moves the last axis to the front, and back.
 [[nodiscard]] Array channels_first(const Array& array);
 [[nodiscard]] Array channels_last(const Array& array);
 
@@ -59,6 +74,8 @@ struct Arrangement {
   Layout layout = Layout::kPlain;
   bool transposed = false;
   std::vector<std::string> notices{};
+  std::vector<std::string> warnings{};
+  std::optional<Preprocessing> preprocessing{};  ///< the model's own, which the array is taken to have had
 
   [[nodiscard]] Input input_of(Array item, const std::string& name) const;
 };

@@ -1,13 +1,11 @@
-// Finding the inputs in files and folders.
+// The inputs in files and arrays.
 #include "incompat/inputs/input.hpp"
 
-#include <algorithm>
-#include <map>
-
+#include "inputs/columns.hpp"
+#include "inputs/files.hpp"
 #include "inputs/geometry.hpp"
 #include "io/file.hpp"
 #include "io/npy.hpp"
-#include "io/records.hpp"
 #include "io/table.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -24,10 +22,14 @@ using Sources = std::vector<InputSource>;
 Sources sources_of(const Shape& shape, const std::function<Array(std::optional<Index>)>& read, const std::string& name,
                    const std::string& stem, Model& model, const InputOptions& options) {
   const auto arrangement = std::make_shared<Arrangement>(arrange(shape, model, options));
+  // The rows of a matrix are a table's, whose columns may be of unlike scale.
+  const bool is_table = arrangement->stack && arrangement->shape.size() == 1 && shape[0] > 1 &&
+                        count_of(shape) <= limits::kInputEntries;
+  const auto spreads = std::make_shared<Vector>(is_table ? spreads_if_unlike(read(std::nullopt).matrix()) : Vector());
   const auto source = [&](const std::string& label, std::optional<Index> item) {
-    return InputSource{label, [arrangement, read, label, item, steps = model.info().preprocessing] {
+    return InputSource{label, [arrangement, read, label, item, spreads] {
                          Input input = arrangement->input_of(read(item), label);
-                         input.preprocessing = steps;
+                         input.column_spreads = *spreads;
                          return input;
                        }};
   };
@@ -46,34 +48,59 @@ Sources sources_in_memory(Array array, const std::string& name, const std::strin
   return sources_of(whole->shape, read, name, stem, model, options);
 }
 
-Sources sources_in_table(const fs::path& path, const std::string& stem, Model& model, const InputOptions& options) {
-  const auto table = std::make_shared<Table>(read_table(path, {options.label_columns, options.decimal}));
+/// A model takes missing values if it gives finite outputs for a row that has some.
+void require_no_gaps_or_a_model_for_them(const Table& table, Model& model) {
+  if (!table.missing) return;
+  Index row = 0;
+  table.values.array().isNaN().rowwise().count().maxCoeff(&row);
+  try {
+    if (model.forward({table.values.cols()}, table.values.row(row)).values.allFinite()) return;
+  } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch): the error below names the cause better
+  }
+  throw InvalidInput(*table.missing);
+}
+
+/// `columns` are those of the first table with a header, whose order later tables take.
+Sources sources_in_table(const fs::path& path, const std::string& stem, Model& model, const InputOptions& options,
+                         std::vector<std::string>& columns) {
+  const auto table = std::make_shared<Table>(
+      read_table(path, {options.label_columns, options.decimal, options.header, /*allows_missing=*/true}));
+  if (columns.empty()) columns = table->names;
+  if (const auto order = positions_by_name(columns, table->names); order && columns.size() == table->names.size()) {
+    if (!columns.empty()) table->values = table->values(Eigen::placeholders::all, *order).eval();
+    table->names = columns;
+  }
   const Index width = table->values.cols();
   require(accepts(model, {width}),
           "{} has {} columns of numbers, which the model does not take{}. Leave a label out with [[label_column]].",
           path.string(), width,
           model.info().input_shape.empty() ? "" : fmt::format(" (it takes {})", shape_text(model.info().input_shape)));
-  const auto means = std::make_shared<Vector>(table->values.colwise().mean());
+  concerning(path.string(), [&] { require_no_gaps_or_a_model_for_them(*table, model); });
+
+  const auto any_row = std::make_shared<Input>(Input{.shape = {width},
+                                                     .layout = Layout::kPlain,
+                                                     .entry_names = table->names,
+                                                     .column_means = means_of_columns(table->values),
+                                                     .column_spreads = spreads_if_unlike(table->values)});
+  for (const Phrase& guess : table->guesses) any_row->warnings.push_back(guess.text(options.spelling));
   Sources sources;
   for (Index i = 0; i < table->values.rows(); ++i) {
     const std::string name = fmt::format("{}-{}", stem, i);
-    sources.push_back({name, [table, means, name, i] {
-                         return Input{.name = name,
-                                      .shape = {table->values.cols()},
-                                      .values = table->values.row(i),
-                                      .layout = Layout::kPlain,
-                                      .entry_names = table->names,
-                                      .column_means = *means,
-                                      .notices = table->notices};
+    sources.push_back({name, [table, any_row, name, i] {
+                         Input input = *any_row;
+                         input.name = name;
+                         input.values = table->values.row(i);
+                         return input;
                        }});
   }
   return sources;
 }
 
-Sources sources_in_file(const fs::path& path, const std::string& name, Model& model, const InputOptions& options) {
+Sources sources_in_file(const fs::path& path, const std::string& name, Model& model, const InputOptions& options,
+                        std::vector<std::string>& columns) {
   const std::string stem = name.substr(0, name.size() - path.extension().string().size());
   const std::string start = read_part(path, 0, 6);
-  if (is_table_file(path)) return sources_in_table(path, stem, model, options);
+  if (is_table_file(path)) return sources_in_table(path, stem, model, options, columns);
   if (start == "\x93NUMPY" || extension_of(path) == ".npy") {
     const Shape shape = read_npy_header(path).shape;
     const auto read = [path](std::optional<Index> item) { return item ? read_npy_item(path, *item) : read_npy(path); };
@@ -89,81 +116,27 @@ Sources sources_in_file(const fs::path& path, const std::string& name, Model& mo
            }}};
 }
 
-struct File {
-  fs::path path;
-  std::string name;
-};
-
-void add_folder(const fs::path& folder, std::vector<File>& files) {
-  std::vector<fs::path> found;
-  for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
-       entry != fs::recursive_directory_iterator(); ++entry) {
-    const fs::path& path = entry->path();
-    // Hidden files, what macOS adds to archives, and our own results are no inputs.
-    if (path.filename().string().starts_with('.') || path.filename() == "__MACOSX" || fs::exists(path / "run.json")) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory() &&
-               (is_image_file(path) || extension_of(path) == ".npy" || extension_of(path) == ".npz")) {
-      found.push_back(path);
-    }
-  }
-  require(!found.empty(), "{} holds no PNG, JPEG, .npy or .npz file. Check the path.", folder.string());
-  std::ranges::sort(found);
-  for (const fs::path& path : found) files.push_back({path, path.lexically_relative(folder).string()});
-}
-
-void add_list(const fs::path& list, std::vector<File>& files) {
-  const std::string bytes = read_file(list, limits::kTextBytes);
-  const auto lines = concerning(list.string(), [&] { return parse_lines(bytes); });
-  require(!lines.empty(), "{} lists no input. Write one path on each line.", list.string());
-  for (const Record& line : lines) {
-    const fs::path written = line.cells[0];
-    const fs::path beside = list.parent_path() / written;
-    std::error_code ignored;
-    const bool from_here = !fs::exists(beside, ignored) && fs::exists(written, ignored);
-    files.push_back({from_here ? written : beside, written.filename().string()});
-  }
-}
-
-/// Files that would share a name, or a stem, go by their paths. One that is given twice counts once.
-std::vector<File> files_in(const std::vector<fs::path>& paths) {
-  std::vector<File> files;
-  for (const fs::path& path : paths) {
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored)) {
-      add_folder(path, files);
-    } else if (extension_of(path) == ".txt") {
-      add_list(path, files);
-    } else {
-      files.push_back({path, path.filename().string()});
-    }
-  }
-  std::map<fs::path, int> seen;
-  std::erase_if(files, [&](const File& file) { return seen[fs::absolute(file.path).lexically_normal()]++ > 0; });
-  std::map<std::string, int> uses;
-  for (const File& file : files) ++uses[file.name];
-  for (File& file : files) file.name = as_utf8(uses[file.name] > 1 ? file.path.lexically_normal().string() : file.name);
-  return files;
-}
-
 }  // namespace
 
 }  // namespace detail
 
 std::vector<InputSource> find_inputs(const std::vector<fs::path>& paths, Model& model, const InputOptions& options) {
   std::vector<InputSource> sources;
-  for (const auto& [path, name] : detail::files_in(paths)) {
+  std::vector<std::string> columns;
+  for (const detail::InputFile& file : detail::files_in(paths)) {
     try {
-      for (InputSource& source : detail::sources_in_file(path, name, model, options)) {
-        sources.push_back({std::move(source.name), [load = std::move(source.load), file = path] {
-                             Input input = load();
-                             input.file = file;
-                             return input;
-                           }});
+      for (InputSource& source : detail::sources_in_file(file.path, file.name, model, options, columns)) {
+        const auto load = [read = std::move(source.load), file] {
+          Input input = read();
+          input.file = file.path;
+          if (!file.warning.empty()) input.warnings.push_back(file.warning);
+          return input;
+        };
+        sources.push_back({source.name, load, source.name == file.name ? file.path : fs::path()});
       }
     } catch (const InvalidInput& error) {
       // A bad file is one failed input, and does not hold up the others.
-      sources.push_back({name, [error]() -> Input { throw InvalidInput(error); }});
+      sources.push_back({file.name, [error]() -> Input { throw InvalidInput(error); }, file.path});
     }
   }
   return sources;

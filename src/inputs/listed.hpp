@@ -1,23 +1,36 @@
 #pragma once
 
+#include <set>
+
 #include "incompat/inputs/examples.hpp"
+#include "io/zip.hpp"
 
 namespace incompat::detail {
 
 /// A given attribution's map for each input. An archive or a table is read once, and a .npy stack one item at a time.
 class MapStack {
  public:
-  /// Refuses a stack of another length. The attribution must outlive this.
-  MapStack(const GivenAttribution& given, Index inputs);
+  /// Refuses a stack of another length. The attribution and the inputs must outlive this.
+  MapStack(const GivenAttribution& given, const std::vector<InputSource>& inputs);
 
   [[nodiscard]] Array at(Index position) const;
 
+  /// On how a file's maps are paired with the inputs, if that is by their order.
+  [[nodiscard]] std::optional<Notice> notice() const;
+
  private:
   [[nodiscard]] const std::optional<Array>& whole() const { return given_->map ? given_->map : read_; }
+  [[nodiscard]] bool is_by_name() const { return archive_ != nullptr || is_folder_; }
+  [[nodiscard]] Array named_for(const std::string& input) const;
+  void open_archive();
 
   const GivenAttribution* given_;
-  Index inputs_;
+  const std::vector<InputSource>* inputs_;
   std::optional<Array> read_;
+  bool is_folder_ = false;
+  std::shared_ptr<const std::string> bytes_;  ///< of an archive with a map for each name
+  std::shared_ptr<const ZipReader> archive_;
+  std::set<std::string> members_;
 };
 
 /// A list of sources, with their targets and maps, as a stream. Unlike other streams it can also be read out of turn.
@@ -36,6 +49,7 @@ class ListedExamples final : public ExampleStream {
   [[nodiscard]] std::optional<Index> target_at(Index position) const;
   [[nodiscard]] std::vector<Array> maps_at(Index position) const;
   [[nodiscard]] Example at(Index position) const;
+  [[nodiscard]] std::vector<Notice> notices() const;
 
  private:
   const std::vector<InputSource>* sources_;

@@ -21,7 +21,12 @@ bool is_table_file(const fs::path& path) {
 }
 
 Array read_array(const fs::path& path) {
-  if (is_table_file(path) || extension_of(path) == ".txt") return Array::of_matrix(read_table(path, {}).values);
+  if (is_table_file(path) || extension_of(path) == ".txt") {
+    Table table = read_table(path, {});
+    Array array = Array::of_matrix(table.values);
+    array.names = std::move(table.names);
+    return array;
+  }
   if (extension_of(path) != ".npz") return read_npy(path);
   const std::string bytes = read_file(path);
   return concerning(path.string(), [&] {

@@ -34,9 +34,18 @@ struct Window {
   std::vector<std::int64_t> weights;
 };
 
+/// The step is added up and not multiplied, since Pillow's rounding decides which pixel a centre on a border takes.
+std::vector<Window> nearest_windows(std::int64_t count, double step, std::int64_t size) {
+  std::vector<Window> windows;
+  for (double centre = step / 2; std::ssize(windows) < count;) {
+    windows.push_back({std::min(static_cast<std::int64_t>(centre), size - 1), {1 << kPlaces}});
+    centre += step;
+  }
+  return windows;
+}
+
 Window window_for(std::int64_t position, double step, std::int64_t size, const Filter& filter) {
   const double centre = (static_cast<double>(position) + 0.5) * step;
-  if (filter.weight == nullptr) return {std::min(static_cast<std::int64_t>(centre), size - 1), {1 << kPlaces}};
   const double stretch = std::max(1.0, step);
   Window window{.first = std::max<std::int64_t>(0, std::llround(centre - filter.reach * stretch))};
   const std::int64_t end = std::min<std::int64_t>(size, std::llround(centre + filter.reach * stretch));
@@ -55,8 +64,9 @@ Image resample_rows(const Image& image, std::int64_t width, const Filter& filter
   Image result{.height = width, .width = image.height, .channels = image.channels, .white = image.white};
   result.samples.reserve(static_cast<std::size_t>(width * image.height * image.channels));
   const double step = static_cast<double>(image.width) / static_cast<double>(width);
+  const auto nearest = nearest_windows(filter.weight == nullptr ? width : 0, step, image.width);
   for (std::int64_t column = 0; column < width; ++column) {
-    const Window window = window_for(column, step, image.width, filter);
+    const Window window = filter.weight == nullptr ? nearest[column] : window_for(column, step, image.width, filter);
     for (std::int64_t row = 0; row < image.height; ++row) {
       for (int channel = 0; channel < image.channels; ++channel) {
         std::int64_t sum = 1 << (kPlaces - 1);

@@ -47,6 +47,16 @@ std::optional<double> cell_value(std::string text, char decimal) {
 
 bool is_number(const std::string& cell) { return cell_value(cell, '.') || cell_value(cell, ','); }
 
+bool is_missing(const std::string& cell) {
+  const auto marks = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "<na>"};
+  return std::ranges::find(marks, lower(cell)) != marks.end();
+}
+
+/// A row without a word in it, whose gaps are missing values.
+bool is_data(const Record& record) {
+  return std::ranges::all_of(record.cells, [](const std::string& cell) { return is_number(cell) || is_missing(cell); });
+}
+
 std::size_t filled(const Record& record) {
   return record.cells.size() - static_cast<std::size_t>(std::ranges::count(record.cells, ""));
 }
@@ -84,7 +94,9 @@ struct Sections {
 
 /// The body starts at the first row that holds about as many numbers as any. The header is the row before it, if
 /// that is about as wide; whatever stands above is a title.
-Sections sections_of(const std::vector<Record>& rows, Table& table) {
+Sections sections_of(const std::vector<Record>& rows, std::optional<bool> has_header, Table& table) {
+  if (has_header == true && rows.size() > 1) return {rows.data(), std::span(rows).subspan(1)};
+  if (has_header == false && !rows.empty()) return {nullptr, rows};
   std::size_t most = 0;
   for (const Record& row : std::span(rows).first(std::min<std::size_t>(rows.size(), 200))) {
     most = std::max(most, numbers(row));
@@ -93,17 +105,19 @@ Sections sections_of(const std::vector<Record>& rows, Table& table) {
   auto start = std::ranges::find_if(rows, [&](const Record& row) { return 2 * numbers(row) > most; });
   const auto is_wide = [&](const Record& row) { return 2 * width_of(row) > width_of(*start); };
   // A first row with gaps or words in it is still data, and must be reported as such.
-  while (start != rows.begin() && numbers(start[-1]) > 0 && start[-1].cells.size() == start->cells.size() &&
-         (start - 1 != rows.begin() ? is_wide(start[-2]) : numbers(start[-1]) == filled(start[-1]))) {
-    --start;
-  }
+  const auto belongs_to_body = [&](auto row) {
+    if (row->cells.size() != start->cells.size() || (gives_units(*row) && numbers(*row) == 0)) return false;
+    return is_data(*row) || (numbers(*row) > 0 && row != rows.begin() && is_wide(row[-1]));
+  };
+  while (start != rows.begin() && belongs_to_body(start - 1)) --start;
   if (start - rows.begin() >= 2 && gives_units(start[-1]) && filled(start[-2]) >= width_of(*start)) {
-    table.notices.emplace_back("The row under the header is left out as a row of units.");
+    table.guesses.emplace_back("The row under the header is left out as a row of units.");
     return {&start[-2], {start, rows.end()}};
   }
   if (start != rows.begin() && is_wide(start[-1])) return {&start[-1], {start, rows.end()}};
   if (counts_columns(*start) && start + 1 != rows.end()) {
-    table.notices.emplace_back("The first row counts 0, 1, 2, …, so it is read as the header.");
+    table.guesses.push_back(
+        phrase("The first row counts 0, 1, 2, …, so it is read as the header. Pass [[header=no]] if it is an input."));
     return {&*start, {start + 1, rows.end()}};
   }
   return {nullptr, {start, rows.end()}};
@@ -138,7 +152,7 @@ std::vector<Column> columns_of(const Sections& sections, const TableOptions& opt
     const auto is_empty = [&](const Record& row) { return cell_at(row, column).empty(); };
     if (column.name.empty() && std::ranges::all_of(sections.body, is_empty)) continue;
     if (i == 0 && sections.header != nullptr && (column.name.empty() || column.name == "Unnamed: 0")) {
-      table.notices.emplace_back("The first column has no name, so it is left out as a row index.");
+      table.guesses.emplace_back("The first column has no name, so it is left out as a row index.");
       continue;
     }
     columns.push_back(column);
@@ -177,6 +191,19 @@ char decimal_mark(const Sections& sections, const std::vector<Column>& columns, 
   return '.';
 }
 
+/// Years and wavelengths rise from column to column, as no other row does, and are even or far from the values below.
+bool may_name_columns(const Rows& values) {
+  if (values.rows() < 2 || values.cols() < 2) return false;
+  const auto steps_in = [&](Index row) -> Eigen::ArrayXd {
+    return values.row(row).tail(values.cols() - 1) - values.row(row).head(values.cols() - 1);
+  };
+  const auto is_ordered = [&](Index row) { return (steps_in(row) > 0).all() || (steps_in(row) < 0).all(); };
+  const auto below = values.bottomRows(values.rows() - 1);
+  const bool is_even = values.cols() > 2 && steps_in(0).isApproxToConstant(steps_in(0)[0], 1e-6);
+  const bool stands_apart = values.row(0).minCoeff() > below.maxCoeff() + (below.maxCoeff() - below.minCoeff());
+  return is_ordered(0) && (stands_apart || (is_even && !steps_in(1).isApproxToConstant(steps_in(1)[0], 1e-6)));
+}
+
 }  // namespace
 
 Table parse_table(std::string_view bytes, const TableOptions& options) {
@@ -184,7 +211,7 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
           "'{}' is not a decimal mark. Use point or comma.", options.decimal);
   Records records = parse_records(bytes);
   Table table;
-  Sections sections = sections_of(records.rows, table);
+  Sections sections = sections_of(records.rows, options.header, table);
   const std::vector<Column> columns = columns_of(sections, options, table);
   char decimal = options.decimal == "comma" ? ',' : '.';
   if (options.decimal.empty()) decimal = decimal_mark(sections, columns, records.separator);
@@ -199,17 +226,27 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
         values.push_back(*value);
         continue;
       }
-      const auto missing = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"};
-      require(std::ranges::find(missing, lower(cell)) == missing.end(),
-              "the value in {} is missing. Fill it in, or remove the row.", place_of(row, column));
-      refuse("'{}' in {} is not a number. Correct it, or leave the column out with [[label_column]].", printable(cell),
-             place_of(row, column));
+      require(is_missing(cell) || &row != records.rows.data(),
+              "'{}' in {} is not a number. Pass [[header=yes]] if that row names the columns, or leave the column out "
+              "with [[label_column]].",
+              printable(cell), place_of(row, column));
+      require(is_missing(cell), "'{}' in {} is not a number. Correct it, or leave the column out with [[label_column]].",
+              printable(cell), place_of(row, column));
+      if (!table.missing) {
+        table.missing.emplace(phrase("the value in {} is missing.", place_of(row, column)),
+                              phrase("Fill it in, or remove the row."));
+      }
+      if (!options.allows_missing) throw InvalidInput(*table.missing);
+      values.push_back(NAN);
     }
   }
   const auto width = std::ssize(columns);
   table.values = Eigen::Map<const Rows>(values.data(), std::ssize(values) / width, width);
   if (sections.header != nullptr) {
     for (const Column& column : columns) table.names.push_back(column.name);
+  } else if (!options.header.has_value() && may_name_columns(table.values)) {
+    table.guesses.push_back(phrase(
+        "The first row is read as an input, though it may name the columns. Say which with [[header=yes]] or no."));
   }
   return table;
 }

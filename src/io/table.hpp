@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "incompat/error.hpp"
 #include "incompat/types.hpp"
 
 namespace incompat::detail {
@@ -12,12 +14,17 @@ namespace incompat::detail {
 struct Table {
   std::vector<std::string> names;  ///< empty when the file has no header
   Rows values;
-  std::vector<std::string> notices;
+  std::vector<Phrase> guesses;
+
+  /// If values are missing and the options allow that: the error that names the first. They are NaN in `values`.
+  std::optional<InvalidInput> missing;
 };
 
 struct TableOptions {
   std::vector<std::string> leave_out;  ///< columns, by name or by number from 1
   std::string decimal;                 ///< "point" or "comma"; found from the numbers when empty
+  std::optional<bool> header{};        ///< whether the first row names the columns; found from the cells when empty
+  bool allows_missing = false;
 };
 
 /// Reads CSV or TSV as spreadsheets save it. The separator and the decimal mark are found from the content; a title

@@ -10,9 +10,13 @@ constexpr std::size_t kMostSpread = 64;
 
 Planes planes_of(const Probe& probe) {
   const Features& features = probe.features();
-  require(features.kind() != Features::Kind::kSegments, "patches need a grid, pixels or entries as the features.");
-  if (features.kind() != Features::Kind::kEntries) return {.height = features.shape()[0], .width = features.shape()[1]};
   const Geometry geometry(probe.input());
+  const Shape& shape = features.shape();
+  if (features.kind() == Features::Kind::kTime) return {.height = 1, .width = shape[0]};
+  if (features.kind() == Features::Kind::kTimeAndChannels) return {shape[0], 1, shape[1], false};
+  require(!geometry.is_volume && (features.kind() == Features::Kind::kEntries || shape.size() == 2),
+          "patches need a grid, pixels or entries as the features, on a plane or in time.");
+  if (features.kind() != Features::Kind::kEntries) return {.height = shape[0], .width = shape[1]};
   return {geometry.channels, geometry.height, geometry.width, geometry.channels_last};
 }
 

@@ -16,9 +16,10 @@ Rows changes(Probe& probe, const Options& options, const Scored& scored) {
   require_rows_fit(options, options.count("samples"), scored.attribution->size());
   Rows result(options.count("samples"), scored.attribution->size());
   MethodChoice method = *scored.method;
+  const Vector radii = options.number("radius") * noise_units(probe, NoiseUnit::kOne);
   for (Index i = 0; i < result.rows(); ++i) {
     const Vector noise = 2 * Random(stream, i).uniforms(probe.input().values.size()).array() - 1;
-    Probe nearby = probe.moved_to(probe.input().values + options.number("radius") * noise);
+    Probe nearby = probe.moved_to(probe.input().values + radii.cwiseProduct(noise));
     // A control that is pure chance would repeat its own draws, and seem perfectly robust.
     if (draws_anew(*scored.method)) method.options.set("seed", scored.method->options.count("seed") + 1 + i);
     result.row(i) = explain(nearby, method).values - *scored.attribution;
@@ -55,7 +56,7 @@ double work(const Probe& probe, const Options& options, const MethodChoice* meth
 }
 
 ScoreKind sensitivity_score(std::string name, std::string summary, Score (*reduce)(const Vector&)) {
-  return {.about = {std::move(name), std::move(summary), noise_options(), {.entries = true}, /*revision=*/2},
+  return {.about = {std::move(name), std::move(summary), noise_options(), {.entries = true, .noise = true}, /*revision=*/2},
           .higher_is_better = false,
           .work = work,
           .run = [reduce](Probe& probe, Options& options,
@@ -68,7 +69,7 @@ Options default_noise() { return Options::defaults("average_sensitivity", noise_
 }  // namespace
 
 Rows changes_under_noise(Probe& probe, const Scored& scored) {
-  require(probe.abilities().entries,
+  require(probe.abilities().noise,
           "the game has no tensor of entries to add noise to. Leave [[mixture_sensitivity]] out.");
   return changes(probe, default_noise(), scored);
 }

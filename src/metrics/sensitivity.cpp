@@ -66,7 +66,7 @@ void explain_tails(Probe& probe, Tails tails) {
 void explain_nearby(Probe& probe, const Options& options, const MethodChoice& method, const Take& take) {
   const Index count = options.count("samples");
   const Probe::Fill noisy =
-      noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * range_of(probe.input()));
+      noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * noise_units(probe, NoiseUnit::kRange));
   require_abilities(*method.entry, probe.abilities());
   if (method.entry->run_nearby) return method.entry->run_nearby(probe, method.options, count, noisy, take);
   Eigen::RowVectorXd moved(probe.input().values.size());
@@ -122,7 +122,7 @@ Metric sensitivity_metric() {
                     .options = {reference_option(),
                                 number_option("sigma", 0.1, "the noise, as a share of the input's range", 0, 1e9),
                                 unquoted(count_option("samples", 32, "noisy copies")), seed_option()},
-                    .needs = {.entries = true}},
+                    .needs = {.entries = true, .noise = true}},
           .ranks_methods = false,
           .work = [](const Probe& probe,
                      const Options& options) { return options.number("samples") * work_of_reference(probe, options); },

@@ -13,8 +13,8 @@ std::vector<Edge> neighbours_in(const Probe& probe) {
   const Geometry geometry(input);
   const auto axes = std::ssize(input.shape);
   Index apart = -1;
-  if (geometry.is_image ? axes == 3 : axes > 1 && probe.features().kind() == Features::Kind::kEntries) {
-    apart = geometry.channels_last ? 2 : 0;
+  if (geometry.is_plain() ? axes > 1 && probe.features().kind() == Features::Kind::kEntries : geometry.channels > 1) {
+    apart = geometry.channels_last ? axes - 1 : 0;
   }
   const std::vector<std::int32_t>& owner = probe.features().owner();
   std::vector<Edge> edges;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/file.hpp"
+#include "model/outputs.hpp"
 #include "model/rules.hpp"
 #include "support/hash.hpp"
 #include "support/require.hpp"
@@ -11,7 +12,7 @@
 namespace incompat::detail {
 namespace {
 
-constexpr int kMetadataFormat = 1;
+constexpr int kMetadataFormat = 2;
 
 Preprocessing preprocessing_in(const nlohmann::json& steps) {
   return {.resize = steps.value("resize", Shape{}),
@@ -19,7 +20,10 @@ Preprocessing preprocessing_in(const nlohmann::json& steps) {
           .interpolation = steps.value("interpolation", "bilinear"),
           .mean = steps.value("mean", std::vector<double>{}),
           .std = steps.value("std", std::vector<double>{}),
-          .crop_rounds_down = steps.value("crop_rounds_down", false)};
+          .crop_rounds_down = steps.value("crop_rounds_down", false),
+          .fit_inside = steps.value("fit_inside", false),
+          .padding = steps.value("padding", std::vector<double>{}),
+          .reverse_channels = steps.value("reverse_channels", false)};
 }
 
 }  // namespace
@@ -34,9 +38,9 @@ void read_metadata(std::string_view json, ModelInfo& info) {
     if (data["input_shape"].is_array()) info.input_shape = data["input_shape"].get<Shape>();
     if (data["labels"].is_array()) info.labels = data["labels"].get<std::vector<std::string>>();
     if (data["preprocessing"].is_object()) info.preprocessing = preprocessing_in(data["preprocessing"]);
-    if (data["output"] == "logits") info.output = OutputKind::kLogits;
-    if (data["output"] == "probabilities") info.output = OutputKind::kProbabilities;
-    if (data["output"] == "detections") info.output = OutputKind::kDetections;
+    if (data["output"].is_string()) {
+      info.output = output_kind_named(data["output"].get<std::string>()).value_or(info.output);
+    }
   } catch (const nlohmann::json::exception& error) {
     refuse("the model's stored description is damaged ({}). Export it again.", printable(error.what()));
   }

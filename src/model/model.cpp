@@ -40,6 +40,7 @@ class FunctionModel final : public Model {
       : Model(std::move(info)), forward_(std::move(forward)), gradient_(std::move(gradient)) {
     mutable_info().has_gradients = static_cast<bool>(gradient_);
     mutable_info().has_layers = false;
+    mutable_info().is_plain_function = true;
     mutable_info().precision = "fp64";
   }
 

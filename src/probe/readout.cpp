@@ -1,5 +1,6 @@
 #include "probe/readout.hpp"
 
+#include "model/outputs.hpp"
 #include "probe/maps.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -7,160 +8,238 @@
 namespace incompat::detail {
 namespace {
 
-constexpr Index kObjectness = 4;
-constexpr Index kFirstClass = 5;
+/// Probabilities in 16 bits may miss a sum of 1 by about this much.
+constexpr double kSumsWithin = 1e-2;
 
-bool look_like_probabilities(const Rows& values) {
-  return values.cols() > 1 && values.minCoeff() >= 0 && std::abs(values.sum() - 1) < 1e-2;
+bool sum_to_one(const Rows& values) {
+  return values.cols() > 1 && values.minCoeff() >= 0 && ((values.rowwise().sum().array() - 1).abs() < kSumsWithin).all();
 }
 
-Eigen::Map<const Rows> boxes_in(const Outputs& outputs, Index row) {
-  const Index width = outputs.shape.empty() ? outputs.values.cols() : outputs.shape.back();
-  if (outputs.values.cols() == 0) return {nullptr, 0, kFirstClass};
-  require(width >= kFirstClass && outputs.values.cols() % width == 0,
-          "a detector must return rows of x1, y1, x2, y2, objectness and class scores, and this returns shape {}.",
-          shape_text(outputs.shape));
-  return {&outputs.values(row, 0), outputs.values.cols() / width, width};
-}
+bool lie_from_zero_to_one(const Rows& values) { return values.minCoeff() >= 0 && values.maxCoeff() <= 1 + kSumsWithin; }
 
-double overlap(const Eigen::Array4d& a, const Eigen::Array4d& b) {
-  const auto area = [](const Eigen::Array4d& box) { return (box.tail<2>() - box.head<2>()).max(0).prod(); };
-  const double common = (a.tail<2>().min(b.tail<2>()) - a.head<2>().max(b.head<2>())).max(0).prod();
-  return common > 0 ? common / (area(a) + area(b) - common) : 0;
-}
+double sigmoid(double logit) { return 1 / (1 + std::exp(-logit)); }
 
-std::string label_of(const ModelInfo& info, Index index) {
-  return index < std::ssize(info.labels) ? info.labels[index] : "";
-}
+double log_sigmoid(double logit) { return std::min(logit, 0.0) - std::log1p(std::exp(-std::abs(logit))); }
+
+double log_of(double probability) { return std::log(std::max(probability, Readout::kLeastProbability)); }
 
 void require_finite(const Outputs& outputs, Index row) {
   require(outputs.values.row(row).allFinite(),
           "the model returned NaN or infinity. Check its weights, and that it can take the baseline ([[baseline]]).");
 }
 
+void require_as_many(Index first, Index later) {
+  require(first == later, "the model returned {} outputs and then {}. It must return as many each time.", first, later);
+}
+
 }  // namespace
 
-bool explains_a_detection(const ModelInfo& info, const ProbeOptions& options) {
-  return options.output == "detection" || info.output == OutputKind::kDetections || !options.box.empty();
+void require_output_words(const ProbeOptions& options) {
+  const auto outputs = {"", "logit", "probability", "log_odds", "log_probability", "detection"};
+  require(std::ranges::find(outputs, options.output) != outputs.end(),
+          "'{}' is not an output. Use logit, probability, log_odds, log_probability or detection.", options.output);
+  require(output_kind_named(options.returns).has_value(),
+          "'{}' is not what a model returns. Use logits, probabilities, independent_logits, independent_probabilities "
+          "or values.",
+          options.returns);
 }
 
 Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input,
                  const Outputs& at_baseline) {
-  const std::string& output = options.output;
-  require(output.empty() || output == "logit" || output == "probability" || output == "detection",
-          "'{}' is not an output. Use logit, probability or detection.", output);
+  require_output_words(options);
   require_finite(at_input, 0);
   if (explains_a_detection(info, options)) {
     choose_detection(info, options, at_input);
     return;
   }
-  require(at_input.values.cols() > 0 && squeezed(at_input.shape).size() <= 1,
+  outputs_ = at_input.values.cols();
+  require(outputs_ > 0 && squeezed(at_input.shape).size() <= 1,
           "the model returns shape {} for one input, and not one score for each class. For a detector, pass "
           "[[output=detection]].",
           shape_text(at_input.shape));
-  const bool probabilities = info.output == OutputKind::kProbabilities ||
-                             (info.output == OutputKind::kUnknown && look_like_probabilities(at_input.values) &&
-                              look_like_probabilities(at_baseline.values));
-  choose_class(info, options, at_input, probabilities);
-  if (probabilities) {
-    notice_ = "The model returns probabilities, so they are used as they are: no logits, and no second softmax.";
-  } else if (link_ == Link::kSigmoid) {
-    notice_ = "The model returns one number, which is taken for a logit and passed through a sigmoid.";
+  require_as_many(outputs_, at_baseline.values.cols());
+  require_finite(at_baseline, 0);
+  Rows ends(2, outputs_);
+  ends << at_input.values.row(0), at_baseline.values.row(0);
+
+  const OutputKind kind = settle_kind(info, options, ends);
+  settle_quantity(kind, options);
+  choose_class(info, options, kind, ends.row(0));
+  if (reads_probabilities_ || has_link()) target_.probability = read(at_input, 0)[1];
+}
+
+void Readout::add_notice(Severity severity, const Phrase& text, const ProbeOptions& options) {
+  notices_.push_back({severity, text.text(options.spelling)});
+}
+
+/// It stays unknown only for one output of which no probability is asked.
+OutputKind Readout::settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends) {
+  using enum OutputKind;
+  OutputKind kind = options.returns.empty() ? info.output : output_kind_named(options.returns).value_or(kUnknown);
+  if (kind == kUnknown && sum_to_one(ends)) kind = kProbabilities;
+  if (kind == kUnknown && sum_to_one(ends.array().exp().matrix())) kind = kLogits;  // a log-softmax
+  const bool asks_for_probability = !options.output.empty() && options.output != "logit";
+  if (kind == kUnknown && outputs_ > 1) {
+    kind = kLogits;
+    guess_ = phrase("The model's outputs are taken for logits, and passed through a softmax{}. Say what they are with "
+                    "[[returns=logits]], independent_logits, independent_probabilities or values.",
+                    lie_from_zero_to_one(ends) ? ", though they lie from 0 to 1 as a multi-label model's do" : "")
+                 .text(options.spelling);
+  } else if (kind == kUnknown) {
+    if (asks_for_probability) kind = kLogits;
+    guess_ = phrase("The model returns one number, which is {}. Say what it is with [[returns=logits]], probabilities "
+                    "or values.",
+                    asks_for_probability ? "taken for the logit of class 1 and passed through a sigmoid"
+                                         : "used as it is where a score wants a probability")
+                 .text(options.spelling);
   }
+  reads_probabilities_ = kind == kProbabilities || kind == kIndependentProbabilities;
+  require(!reads_probabilities_ || options.returns.empty() || lie_from_zero_to_one(ends),
+          "the model's outputs run from {:.3g} to {:.3g}, so they are no probabilities. Check [[returns]].",
+          ends.minCoeff(), ends.maxCoeff());
+  are_exclusive_ = outputs_ > 1 && (kind == kLogits || (kind == kProbabilities && sum_to_one(ends)));
+  if (kind == kLogits || kind == kIndependentLogits) link_ = are_exclusive_ ? Link::kSoftmax : Link::kSigmoid;
+  return kind;
 }
 
-void Readout::choose_class(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input,
-                           bool probabilities) {
-  outputs_ = at_input.values.cols();
-  at_input.values.row(0).maxCoeff(&target_.index);
-  target_.predicted = target_.index;
-  target_.index = options.target.value_or(target_.index);
-  require(target_.index >= 0 && target_.index < outputs_,
-          "target {} is out of range: the model has {} outputs. Give one from 0 to {}.", target_.index, outputs_,
-          outputs_ - 1);
-  on_probability_ = options.output == "probability";
-  if (!probabilities && outputs_ > 1) link_ = Link::kSoftmax;
-  if (!probabilities && outputs_ == 1 && on_probability_) link_ = Link::kSigmoid;
-  target_.label = label_of(info, target_.index);
-  target_.output = probabilities || on_probability_ ? "probability" : "logit";
-  if (probabilities || link_ != Link::kNone) target_.probability = read(at_input, 0)[1];
-}
-
-void Readout::choose_detection(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input) {
-  const auto boxes = boxes_in(at_input, 0);
-  target_.output = "detection";
-  if (!options.box.empty()) {
-    const std::vector<double>& box = options.box;
-    require(box.size() == 5 && box[2] > box[0] && box[3] > box[1] && box[4] >= 0 && box[4] < 1e6,
-            "a box is x1,y1,x2,y2,CLASS, with x2 > x1 and y2 > y1.");
-    target_.index = static_cast<Index>(box[4]);
-    reference_ = Vector::Unit(kFirstClass + target_.index + 1, kFirstClass + target_.index);
-    reference_.head(4) = Eigen::Map<const Vector>(box.data(), 4);
-  } else {
-    require(boxes.rows() > 0 && boxes.col(kObjectness).maxCoeff(&target_.predicted) > 0,
-            "the detector finds nothing in this input. Give the box to explain with [[box]].");
-    target_.index = options.target.value_or(target_.predicted);
-    require(target_.index >= 0 && target_.index < boxes.rows(),
-            "target {} is out of range: the detector returns {} boxes.", target_.index, boxes.rows());
-    reference_ = boxes.row(target_.index);
-    target_.probability = reference_[kObjectness];
-  }
-  target_.box.assign(reference_.begin(), reference_.begin() + 4);
-  if (reference_.size() == kFirstClass) return;
-  Index likeliest = 0;
-  reference_.tail(reference_.size() - kFirstClass).maxCoeff(&likeliest);
-  target_.label = label_of(info, likeliest);
-}
-
-double Readout::match(const Outputs& outputs, Index row) const {
-  const auto boxes = boxes_in(outputs, row);
-  const Vector wanted = reference_.tail(reference_.size() - kFirstClass);
-  const Index classes = boxes.cols() - kFirstClass;
-  require(boxes.rows() == 0 || classes == 0 || classes >= wanted.size(),
-          "the box's class is out of range: the detector has {} classes.", classes);
-  double best = 0;
-  for (Index i = 0; i < boxes.rows(); ++i) {
-    double cosine = 1;
-    if (classes > 0) {
-      const double lengths = boxes.row(i).tail(classes).norm() * wanted.norm();
-      cosine = lengths > 0 ? boxes.row(i).segment(kFirstClass, wanted.size()).dot(wanted) / lengths : 0;
+void Readout::settle_quantity(OutputKind kind, const ProbeOptions& options) {
+  const std::string& output = options.output;
+  const bool asks_for_own = output.empty() || output == "logit";
+  if (kind == OutputKind::kValues) {
+    require(asks_for_own || options.returns.empty(), "values have no {}. Leave [[output]] out, or change [[returns]].",
+            output);
+    if (!asks_for_own) {
+      add_notice(Severity::kWarning,
+                 phrase("The model returns values, which have no {}, so they are explained as they are. If they are "
+                        "logits, pass [[returns=logits]].",
+                        output),
+                 options);
     }
-    best = std::max(best, overlap(boxes.row(i).head<4>(), reference_.head<4>()) * boxes(i, kObjectness) * cosine);
+    target_.output = "value";
+    return;
   }
-  return best;
+  if (output == "probability") quantity_ = Quantity::kProbability;
+  if (output == "log_odds") quantity_ = Quantity::kLogOdds;
+  if (output == "log_probability") quantity_ = Quantity::kLogProbability;
+  target_.output = asks_for_own ? (reads_probabilities_ ? "probability" : "logit") : output;
+  if (reads_probabilities_ && output == "logit") {
+    add_notice(Severity::kWarning,
+               phrase("The model returns probabilities and has no logits, so the probability is explained. Pass "
+                      "[[output=log_odds]] for log(p / (1 - p))."),
+               options);
+  } else if (reads_probabilities_ && options.returns.empty() && target_.output == "probability") {
+    notices_.push_back(
+        {.text = "The model returns probabilities, so they are used as they are: no logits, and no second softmax."});
+  }
 }
 
-Vector Readout::probabilities_of(const Vector& outputs) const {
-  if (link_ == Link::kNone) return outputs;
-  if (link_ == Link::kSigmoid) return 1 / (1 + (-outputs.array()).exp());
-  const Vector powers = (outputs.array() - outputs.maxCoeff()).exp();
-  return powers / powers.sum();
+void Readout::choose_class(const ModelInfo& info, const ProbeOptions& options, OutputKind kind, const Row& at_input) {
+  // A target of 0 is otherwise the position of the one output.
+  is_binary_ = outputs_ == 1 && kind != OutputKind::kValues &&
+               (options.returns == "logits" || options.returns == "probabilities" || info.labels.size() == 2 ||
+                options.target == 1);
+  at_input.maxCoeff(&target_.predicted);
+  if (is_binary_) target_.predicted = at_input[0] > (reads_probabilities_ ? 0.5 : 0) ? 1 : 0;
+  target_.index = options.target.value_or(is_binary_ ? 1 : target_.predicted);
+  require(target_.index >= 0 && target_.index < classes(),
+          "target {} is out of range: the model has {} outputs. Give one from 0 to {}.", target_.index, outputs_,
+          classes() - 1);
+  target_.label = label_of(info, target_.index);
+
+  if (is_binary_ && kind == OutputKind::kUnknown) notices_.push_back({Severity::kWarning, guess_});
+  if (outputs_ == 1 && !is_binary_ && options.target && options.returns.empty() && guess_.empty() &&
+      kind != OutputKind::kValues) {
+    add_notice(Severity::kWarning,
+               phrase("The target 0 is the model's one output, which is class 1's. With [[returns=logits]] or "
+                      "probabilities, it is class 0."),
+               options);
+  }
+  if (kind == OutputKind::kValues && outputs_ > 1 && !options.target && info.labels.empty()) {
+    add_notice(Severity::kWarning,
+               phrase("The model has {} outputs, and the largest is explained. Choose one with [[target]].", outputs_),
+               options);
+  }
 }
 
-std::array<double, 2> Readout::read(const Outputs& outputs, Index row) const {
+double Readout::own_in(const Row& outputs) const {
+  if (!is_binary_ || target_.index == 1) return outputs[column()];
+  return (reads_probabilities_ ? 1 : 0) - outputs[0];
+}
+
+/// Their sum keeps digits that 1 - p would lose.
+double Readout::probability_of_others(const Row& outputs) const {
+  if (!are_exclusive_) return 1 - own_in(outputs);
+  return outputs.head(column()).sum() + outputs.tail(outputs_ - column() - 1).sum();
+}
+
+double Readout::log_odds_from_logits(const Row& outputs) const {
+  if (link_ == Link::kSigmoid) return own_in(outputs);
+  const auto before = outputs.head(column()).array();
+  const auto after = outputs.tail(outputs_ - column() - 1).array();
+  const auto largest_in = [](const auto& some) { return some.size() > 0 ? some.maxCoeff() : -HUGE_VAL; };
+  const double rival = std::max(largest_in(before), largest_in(after));
+  return outputs[column()] - rival - std::log((before - rival).exp().sum() + (after - rival).exp().sum());
+}
+
+Readings Readout::read(const Outputs& outputs, Index row) const {
   require_finite(outputs, row);
   if (is_detection()) {
     const double score = match(outputs, row);
-    return {score, score};
+    return {score, score, 0};
   }
-  require(outputs.values.cols() == outputs_,
-          "the model returned {} outputs and then {}. It must return as many each time.", outputs_,
-          outputs.values.cols());
-  return {outputs.values(row, target_.index), probabilities_of(outputs.values.row(row))[target_.index]};
+  require_as_many(outputs_, outputs.values.cols());
+  const Row all = outputs.values.row(row);
+  const double own = own_in(all);
+  if (has_link()) {
+    const double log_odds = log_odds_from_logits(all);
+    return {own, sigmoid(log_odds), quantity_ == Quantity::kLogProbability ? log_sigmoid(log_odds) : log_odds};
+  }
+  if (quantity_ == Quantity::kLogOdds) return {own, own, log_of(own) - log_of(probability_of_others(all))};
+  return {own, own, quantity_ == Quantity::kLogProbability ? log_of(own) : 0};
 }
 
 int Readout::position_of(Reading reading) const {
-  return reading == Reading::kProbability || (reading == Reading::kChosen && on_probability_) ? 1 : 0;
+  if (reading != Reading::kChosen) return reading == Reading::kProbability ? 1 : 0;
+  if (quantity_ == Quantity::kOwn) return 0;
+  return quantity_ == Quantity::kProbability ? 1 : 2;
+}
+
+bool Readout::is_cut_off(const Readings& readings) const {
+  return reads_probabilities_ && std::abs(readings[2]) >= -std::log(kLeastProbability) - kSumsWithin;
+}
+
+Eigen::RowVectorXd Readout::gradient_of_log_odds(const Row& outputs) const {
+  const double sign = is_binary_ && target_.index == 0 ? -1 : 1;
+  Eigen::RowVectorXd gradient = Eigen::RowVectorXd::Zero(outputs_);
+  if (has_link()) {
+    // Each rival pulls by its probability among the rivals.
+    const double log_sum_of_rivals = outputs[column()] - log_odds_from_logits(outputs);
+    if (are_exclusive_) gradient = -(outputs.array() - log_sum_of_rivals).exp();
+    gradient[column()] = sign;
+    return gradient;
+  }
+  const double others = std::max(probability_of_others(outputs), kLeastProbability);
+  if (are_exclusive_) gradient.setConstant(-1 / others);
+  gradient[column()] = sign * (1 / std::max(own_in(outputs), kLeastProbability) + (are_exclusive_ ? 0 : 1 / others));
+  return gradient;
 }
 
 Rows Readout::weights(const Rows& outputs) const {
-  require(outputs.cols() == outputs_, "the model returned {} outputs and then {}.", outputs_, outputs.cols());
+  require_as_many(outputs_, outputs.cols());
   Rows weights = Rows::Zero(outputs.rows(), outputs.cols());
-  weights.col(target_.index).setOnes();
-  if (!on_probability_ || link_ == Link::kNone) return weights;
+  weights.col(column()).setConstant(is_binary_ && target_.index == 0 ? -1 : 1);
+  if (quantity_ == Quantity::kOwn || (quantity_ == Quantity::kProbability && !has_link())) return weights;
   for (Index row = 0; row < outputs.rows(); ++row) {
-    const Vector p = probabilities_of(outputs.row(row));
-    weights.row(row) = p[target_.index] * (weights.row(row) - p.transpose());
+    const Row all = outputs.row(row);
+    if (quantity_ == Quantity::kLogOdds) {
+      weights.row(row) = gradient_of_log_odds(all);
+    } else if (has_link()) {
+      const double log_odds = log_odds_from_logits(all);
+      const double slope = sigmoid(-log_odds) * (quantity_ == Quantity::kProbability ? sigmoid(log_odds) : 1);
+      weights.row(row) = slope * gradient_of_log_odds(all);
+    } else {
+      weights.row(row) /= std::max(own_in(all), kLeastProbability);
+    }
   }
   return weights;
 }

@@ -1,49 +1,82 @@
 #pragma once
 
-#include <array>
-
 #include "incompat/probe/probe.hpp"
+#include "probe/mask_pool.hpp"
 
 namespace incompat::detail {
 
 [[nodiscard]] bool explains_a_detection(const ModelInfo& info, const ProbeOptions& options);
 
+/// Refuses an `output` or a `returns` that is no such word.
+void require_output_words(const ProbeOptions& options);
+
 /// From a model's outputs to the one number f that is explained.
 class Readout {
  public:
+  /// A probability under this has no logarithm that means anything, as when no tree of a forest votes for a class.
+  static constexpr double kLeastProbability = 1e-12;
+
   /// Settles the target and the kind of output from the model's answers at the input and at the baseline.
   Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input, const Outputs& at_baseline);
 
   [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] Index classes() const { return is_binary_ ? 2 : outputs_; }
   [[nodiscard]] bool is_detection() const { return reference_.size() > 0; }
 
-  /// Whether the probability is our own softmax or sigmoid of the outputs.
+  /// The target's place in a row of outputs.
+  [[nodiscard]] Index column() const { return is_binary_ ? 0 : target_.index; }
+
+  /// Whether the probability is our own softmax or sigmoid of the outputs, or the model's own number.
   [[nodiscard]] bool has_link() const { return link_ != Link::kNone; }
+  [[nodiscard]] bool reads_probabilities() const { return reads_probabilities_; }
 
-  /// Says what the outputs were taken for; empty when they are plain logits.
-  [[nodiscard]] const std::string& notice() const { return notice_; }
+  /// What the user should know at once; and what was guessed, which matters only once a probability is used.
+  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
+  [[nodiscard]] const std::string& guess() const { return guess_; }
 
-  /// The model's own output, and the probability.
-  [[nodiscard]] std::array<double, 2> read(const Outputs& outputs, Index row) const;
+  [[nodiscard]] Readings read(const Outputs& outputs, Index row) const;
   [[nodiscard]] int position_of(Reading reading) const;
+
+  /// Whether the logarithm among these readings is that of `kLeastProbability`, and not of the model's.
+  [[nodiscard]] bool is_cut_off(const Readings& readings) const;
 
   /// The gradient of f with respect to the outputs.
   [[nodiscard]] Rows weights(const Rows& outputs) const;
 
  private:
   enum class Link : std::uint8_t { kNone, kSoftmax, kSigmoid };
+  enum class Quantity : std::uint8_t { kOwn, kProbability, kLogOdds, kLogProbability };
+  using Row = Eigen::Ref<const Eigen::RowVectorXd>;
 
-  void choose_class(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input, bool probabilities);
+  [[nodiscard]] OutputKind settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends);
+  void settle_quantity(OutputKind kind, const ProbeOptions& options);
+  void choose_class(const ModelInfo& info, const ProbeOptions& options, OutputKind kind, const Row& at_input);
+  void add_notice(Severity severity, const Phrase& text, const ProbeOptions& options);
+
+  /// The model's own number for the target, which for class 0 of a binary model is the opposite of its output.
+  [[nodiscard]] double own_in(const Row& outputs) const;
+  [[nodiscard]] double probability_of_others(const Row& outputs) const;
+  [[nodiscard]] double log_odds_from_logits(const Row& outputs) const;
+  [[nodiscard]] Eigen::RowVectorXd gradient_of_log_odds(const Row& outputs) const;
+
+  // In detection.cpp.
   void choose_detection(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input);
-  [[nodiscard]] Vector probabilities_of(const Vector& outputs) const;
   [[nodiscard]] double match(const Outputs& outputs, Index row) const;
 
   Target target_;
   Index outputs_ = 0;
   Link link_ = Link::kNone;
-  bool on_probability_ = false;
-  Vector reference_;  ///< the detection to explain
-  std::string notice_;
+  Quantity quantity_ = Quantity::kOwn;
+  bool reads_probabilities_ = false;
+  bool are_exclusive_ = false;  ///< the probabilities of all the outputs sum to 1
+  bool is_binary_ = false;      ///< one output stands for two classes, and is class 1's
+  Vector reference_;            ///< the detection to explain
+  std::vector<Notice> notices_;
+  std::string guess_;
 };
+
+[[nodiscard]] inline std::string label_of(const ModelInfo& info, Index index) {
+  return index < std::ssize(info.labels) ? info.labels[index] : "";
+}
 
 }  // namespace incompat::detail

@@ -10,7 +10,7 @@ namespace incompat::detail {
 inline constexpr Grid kUsualGrid{7, 7};
 
 struct FeatureChoice {
-  enum class Kind : std::uint8_t { kUsual, kEntries, kPixels, kGrid, kSegments, kLabels };
+  enum class Kind : std::uint8_t { kUsual, kEntries, kPixels, kGrid, kSegments, kLabels, kTime, kChannels, kBoth };
 
   /// As Features takes it.
   [[nodiscard]] static FeatureChoice parse(const std::string& text);
@@ -19,6 +19,7 @@ struct FeatureChoice {
   Kind kind = Kind::kUsual;
   Grid grid{};
   Index segments = 0;
+  std::optional<Index> windows{};  ///< in time; one for each step when empty
   Array labels{};
   std::filesystem::path file{};  ///< that the labels came from
 };
@@ -28,7 +29,9 @@ struct BaselineChoice {
 
   /// zero, a number, constant:V, mean, blur, blur:SIGMA, or the path of an array or image.
   [[nodiscard]] static BaselineChoice parse(const std::string& text);
-  [[nodiscard]] Vector of(const Input& input) const;
+
+  /// Adds its doubts to the input's warnings.
+  [[nodiscard]] Vector of(Input& input, Spelling spelling) const;
 
   Kind kind = Kind::kValues;
   Array values = Array::of_number(0);
@@ -37,15 +40,36 @@ struct BaselineChoice {
   std::filesystem::path file{};   ///< that the values or the image came from
 };
 
+struct Background {
+  [[nodiscard]] static Background read(const std::vector<InputSource>& sources);
+
+  /// With its columns in the input's order. Adds its doubts to the input's warnings.
+  [[nodiscard]] std::shared_ptr<const Rows> of(Input& input) const;
+
+  /// Differs between backgrounds.
+  [[nodiscard]] std::string fingerprint() const;
+
+  std::shared_ptr<const Rows> rows{};  ///< null when there is none
+  Shape shape{};                       ///< of one row
+  std::vector<std::string> names{};
+  std::vector<std::string> warnings{};
+  std::vector<std::filesystem::path> files{};
+};
+
 struct Removal {
   [[nodiscard]] static Removal parse(const ProbeOptions& options);
 
   FeatureChoice features;
   BaselineChoice baseline;
+  Background background{};
+  Spelling spelling = as_flag;
 };
 
-/// The game in which a removed feature's entries take the baseline's values. The model must outlive it.
+/// The game in which a removed feature's entries take the baseline's or the background's values. The model must outlive it.
 [[nodiscard]] std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal);
+
+/// Each feature's name, where the input or the kind of features gives one.
+[[nodiscard]] std::vector<std::string> names_of_features(const Input& input, const Features& features);
 
 /// The most that a probe on this model can do, before any input is seen.
 [[nodiscard]] Abilities abilities_of(const ModelInfo& model, const ProbeOptions& options);

@@ -122,17 +122,17 @@ bool BitsSeen::is_ambiguous(const Evidence& evidence) const {
 
 void RoundingGauge::add(const Readout& readout, const Outputs& outputs, Index row, const Readings& readings) {
   const auto all = outputs.values.row(row);
-  for (const int i : {0, 1}) largest_.at(i) = std::max(largest_.at(i), std::abs(readings.at(i)));
+  for (const int i : {0, 1, 2}) largest_.at(i) = std::max(largest_.at(i), std::abs(readings.at(i)));
   if (readout.is_detection()) {
     if (all.size() > 0) own_.add(all.cwiseAbs().maxCoeff());
     return;
   }
-  own_.add(readings[0]);
+  own_.add(all[readout.column()]);
   if (!readout.has_link()) return;
   if (std::abs(readings[1] - 0.5) < std::abs(nearest_half_ - 0.5) || nearest_half_ == 0) nearest_half_ = readings[1];
   double rival = -std::numeric_limits<double>::infinity();
   for (Index k = 0; k < all.size(); ++k) {
-    if (k != readout.target().index) rival = std::max(rival, all[k]);
+    if (k != readout.column()) rival = std::max(rival, all[k]);
   }
   if (all.size() > 1) rivals_.add(rival);
 }
@@ -167,7 +167,12 @@ Vector RoundingGauge::errors_in(const ModelInfo& model, const Readout& readout, 
     const Eigen::ArrayXd p = values;
     return (error + rivals_.error(evidence)) * p * (1 - p).abs() + kPlacesLostInSums * kFloat64 * p;
   }
-  if (readout.is_detection() || (!readout.has_link() && readout.target().output == "probability")) {
+  if (readout.position_of(reading) == 2) {
+    if (readout.has_link()) return Vector::Constant(values.size(), error + rivals_.error(evidence));
+    // A logarithm turns the relative errors of a probability, and of the others' sum, into absolute ones.
+    return Vector::Constant(values.size(), error > 0 ? 2 * error / own_.largest() : 0);
+  }
+  if (readout.is_detection() || readout.reads_probabilities()) {
     // These are products and quotients, so a small one has a small error.
     return (error > 0 ? error / own_.largest() : 0) * values.cwiseAbs();
   }

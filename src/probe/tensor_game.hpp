@@ -12,8 +12,14 @@ class TensorGame : public Game {
   [[nodiscard]] virtual const Input& input() const = 0;
   [[nodiscard]] virtual const Features& partition() const = 0;
 
-  /// The input with every feature removed.
+  /// What removed entries take, one row for each turn; and the mean of those rows.
+  [[nodiscard]] virtual const Rows& background() const = 0;
   [[nodiscard]] virtual const Vector& baseline() const = 0;
+
+  /// Each entry's mean distance from the background, which is 0 only if it equals every row. Two codes are 1 apart.
+  [[nodiscard]] virtual const Vector& distances() const = 0;
+
+  [[nodiscard]] virtual bool has_missing_values() const = 0;
 
   /// As `play_batches` and `blend_batches`, for any features of the input.
   virtual void play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) = 0;

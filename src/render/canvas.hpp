@@ -13,6 +13,8 @@ class Canvas {
     kSegments,  ///< a list, and a raster that says which feature each pixel shows
     kLines,     ///< one row for each signal
     kBars,
+    kSeries,  ///< one row for each channel, along time
+    kText,    ///< a list of words
   };
 
   /// For features that belong to no input.
@@ -28,15 +30,34 @@ class Canvas {
   /// For segments: the feature at each pixel of a reduced plane.
   [[nodiscard]] Rows owners(Index most_side) const;
 
+  /// For a series: its values, one channel in each row, at no more than so many steps.
+  [[nodiscard]] Rows signals(Index most_steps) const;
+
+  /// For a volume: the slices that the plane shows, side by side.
+  [[nodiscard]] const std::vector<Index>& slices() const { return slices_; }
+
+  /// Of the plane that a raster or segments lie over.
+  [[nodiscard]] Index height() const { return height_; }
+  [[nodiscard]] Index width() const { return width_; }
+
   /// The input as a PNG file of at most 448 pixels a side.
   [[nodiscard]] std::string picture() const;
 
  private:
+  void choose_slices(const Geometry& volume);
+  [[nodiscard]] Index pixel_at(const Geometry& geometry, Index y, Index x) const;
+  [[nodiscard]] Rows along_time(const Vector& values, Index most_steps) const;
+
   const Input* input_ = nullptr;
   const Features* features_ = nullptr;
   Kind kind_ = Kind::kBars;
   Index rows_ = 1;
   Index columns_ = 1;
+  Index height_ = 1;
+  Index width_ = 1;
+  std::vector<Index> slices_;
 };
+
+[[nodiscard]] std::vector<std::string> names_of_channels(const Input& input);
 
 }  // namespace incompat::detail

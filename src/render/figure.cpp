@@ -104,23 +104,79 @@ struct Drawing {
   double width = kWidth;
 };
 
-Drawing heat_map(const Probe& probe, const Canvas& canvas, const Attribution& attribution) {
-  const Geometry plane(probe.input());
-  const double unit = kSide / static_cast<double>(std::max(plane.height, plane.width));
-  const double width = unit * static_cast<double>(plane.width);
-  const double height = std::max(60.0, unit * static_cast<double>(plane.height));
+double largest_in(const Rows& values) { return values.isZero(0) ? 1 : values.cwiseAbs().maxCoeff(); }
+
+Drawing heat_map(const Canvas& canvas, const Attribution& attribution) {
+  const double unit = kSide / static_cast<double>(std::max(canvas.height(), canvas.width()));
+  const double width = unit * static_cast<double>(canvas.width());
+  const double height = std::max(60.0, unit * static_cast<double>(canvas.height()));
   Rows values = canvas.arrange(attribution.values, 448);
   if (canvas.kind() == Canvas::Kind::kSegments) {
     values = canvas.owners(448).unaryExpr([&](double owner) { return attribution.values[static_cast<Index>(owner)]; });
   }
-  const double largest = values.isZero(0) ? 1 : values.cwiseAbs().maxCoeff();
+  const double largest = largest_in(values);
+  const bool is_volume = !canvas.slices().empty();
+  const std::string caption = is_volume ? label_at(kMargin, kTop + height + 18, fmt::format("Slices {}.", fmt::join(canvas.slices(), ", ")))
+                                        : interaction_lines(attribution, width, height);
   const std::string picture = canvas.picture();
   const double second = 2 * kMargin + width;
-  return {image_at(kMargin, width, height, picture) + interaction_lines(attribution, width, height) +
+  return {image_at(kMargin, width, height, picture) + caption +
               image_at(second, width, height, picture) +
               image_at(second, width, height, coloured_png(values, largest), 0.8) +
               colour_bar(second + width + kMargin, height, largest, values.minCoeff() < 0),
           height + 14};
+}
+
+/// One lane for each channel: its signal, over the colours of its features.
+Drawing series(const Probe& probe, const Canvas& canvas, const Vector& attribution) {
+  constexpr double kLength = 540;
+  constexpr Index kMostSteps = 540;
+  const Rows values = canvas.arrange(attribution, kMostSteps / 2);
+  const Rows signals = canvas.signals(kMostSteps);
+  const std::vector<std::string> names = names_of_channels(probe.input());
+  const double lane = std::clamp(kSide / static_cast<double>(signals.rows()), kFontSize + 2, 70.0);
+  const double height = lane * static_cast<double>(signals.rows());
+  double left = kMargin;
+  for (const std::string& name : names) left = std::max(left, kMargin + 6 + width_of(name, kFontSize));
+
+  std::string svg = image_at(left, kLength, height, coloured_png(values, largest_in(values)));
+  for (Index c = 0; c < signals.rows(); ++c) {
+    const double top = kTop + lane * static_cast<double>(c);
+    const double low = signals.row(c).minCoeff();
+    const double range = signals.row(c).maxCoeff() - low;
+    std::string points;
+    for (Index t = 0; t < signals.cols(); ++t) {
+      const double share = range > 0 ? (signals(c, t) - low) / range : 0.5;
+      points += fmt::format("{:.1f},{:.1f} ", left + kLength * (static_cast<double>(t) + 0.5) / static_cast<double>(signals.cols()),
+                            top + lane * (0.9 - 0.8 * share));
+    }
+    svg += fmt::format(R"(<polyline points="{}" fill="none" stroke="#000"/>)", points) +
+           label_at(left - 6, top + lane / 2 + 4, names[c], "end");
+  }
+  svg += label_at(left, kTop + height + 16, "step 0") +
+         label_at(left + kLength, kTop + height + 16, std::to_string(canvas.width() - 1), "end") +
+         colour_bar(left + kLength + kMargin, height, largest_in(values), values.minCoeff() < 0);
+  return {svg, height + 14, left + kLength + 110};
+}
+
+/// The words in lines, each on its colour.
+Drawing sentence(const Probe& probe, const Vector& values) {
+  constexpr double kLine = 26;
+  constexpr double kRight = kWidth - 110;
+  const double largest = largest_in(values);
+  const std::vector<std::string> words = probe.game().feature_names();
+  std::string svg;
+  double x = kMargin;
+  double y = kTop;
+  for (Index i = 0; i < std::ssize(words); ++i) {
+    const double width = width_of(words[i], kFontSize) + 6;
+    if (x + width > kRight && x > kMargin) std::tie(x, y) = std::pair(kMargin, y + kLine);
+    svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="22" rx="3" fill="{}"/>)", x, y, width, css_of(values[i] / largest)) +
+           fmt::format(R"(<g fill="{}">{}</g>)", std::abs(values[i]) > 0.7 * largest ? "#fff" : "#000", label_at(x + width / 2, y + 15, words[i], "middle"));
+    x += width + 3;
+  }
+  const double height = std::max(60.0, y + kLine - kTop);
+  return {svg + colour_bar(kRight + kMargin, height, largest, values.minCoeff() < 0), height};
 }
 
 Drawing bars(const Probe& probe, const Vector& values) {
@@ -133,10 +189,12 @@ Drawing bars(const Probe& probe, const Vector& values) {
   std::ranges::stable_sort(shown, std::greater{}, [&](Index i) { return std::abs(values[i]); });
   shown.resize(std::min(shown.size(), kMostBars));
   std::ranges::sort(shown);
-  const auto& names = probe.input().entry_names;
-  const double largest = values.isZero(0) ? 1 : values.cwiseAbs().maxCoeff();
+  const std::vector<std::string> names = probe.game().feature_names();
+  const std::vector<std::string>& texts = probe.input().shown;
+  const double largest = largest_in(values);
   const auto name_of = [&](Index i) {
-    return std::ssize(names) == values.size() ? names[i] : fmt::format("feature {}", i);
+    const std::string name = names.empty() ? fmt::format("feature {}", i) : names[i];
+    return std::ssize(texts) == values.size() ? fmt::format("{} = {}", name, texts[i]) : name;
   };
   // The picture grows with the longest name, since names often differ only at one end.
   double names_end = kLeastNamesEnd;
@@ -159,14 +217,27 @@ Drawing bars(const Probe& probe, const Vector& values) {
   return drawing;
 }
 
+Drawing drawing_of(const Probe& probe, const Attribution& attribution) {
+  const Canvas canvas(probe.input(), probe.features());
+  switch (canvas.kind()) {
+    case Canvas::Kind::kRaster:
+    case Canvas::Kind::kSegments:
+      return heat_map(canvas, attribution);
+    case Canvas::Kind::kSeries:
+      return series(probe, canvas, attribution.values);
+    case Canvas::Kind::kText:
+      return sentence(probe, attribution.values);
+    default:
+      return bars(probe, attribution.values);
+  }
+}
+
 }  // namespace
 
 std::string figure(const Probe& probe, const Attribution& attribution, const std::string& title) {
   require(attribution.values.size() == probe.features().count() && attribution.values.allFinite(),
           "a figure needs a finite value for each of the {} features.", probe.features().count());
-  const Canvas canvas(probe.input(), probe.features());
-  const bool has_plane = canvas.kind() == Canvas::Kind::kRaster || canvas.kind() == Canvas::Kind::kSegments;
-  const Drawing drawing = has_plane ? heat_map(probe, canvas, attribution) : bars(probe, attribution.values);
+  const Drawing drawing = drawing_of(probe, attribution);
   return fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{3}" height="{0}" viewBox="0 0 {3} {0}" font-family="sans-serif" )"
       R"(font-size="{4}"><rect width="100%" height="100%" fill="#fff"/><g font-size="{5}">{1}</g>{2}</svg>)"

@@ -71,16 +71,29 @@ std::string sentence_for(const Finding& finding, const std::array<std::string, 2
   return (text.empty() ? "No attribution is best for both. " : text) + size;
 }
 
+std::string features_of(const FormSet& forms, const Probe& probe) {
+  if (probe.input().layout == Layout::kTokens) return fmt::format("{} words", forms.features);
+  if (forms.kind == Features::Kind::kSegments && !probe.input().entry_names.empty()) {
+    return fmt::format("{} features", forms.features);
+  }
+  constexpr std::array kKinds{"grid cells", "pixels", "entries", "segments", "windows in time", "channels",
+                              "channels and windows in time"};
+  const bool shows_shape = forms.kind == Features::Kind::kGrid || forms.kind == Features::Kind::kTimeAndChannels;
+  return fmt::format("{} {}", fmt::join(shows_shape ? forms.feature_shape : Shape{forms.features}, "×"),
+                     kKinds.at(static_cast<std::size_t>(forms.kind)));
+}
+
 /// The features, the baseline and the output.
 std::string setting_of(const FormSet& forms, const Probe* probe) {
   if (probe == nullptr) return fmt::format("{} features", forms.features);
-  if (!probe->abilities().entries) return fmt::format("{} features, on the {}", forms.features, probe->target().output);
-  constexpr std::array kKinds{"grid cells", "pixels", "entries", "segments"};
-  const std::string size = forms.kind == Features::Kind::kGrid ? fmt::format("{}", fmt::join(forms.feature_shape, "×"))
-                                                               : std::to_string(forms.features);
+  std::string output = probe->target().output;
+  std::ranges::replace(output, '_', ' ');
+  if (!probe->abilities().entries) return fmt::format("{} features, on the {}", forms.features, output);
   const ProbeOptions& options = probe->options();
-  return fmt::format("{} {}, baseline {}, on the {}", size, kKinds.at(static_cast<std::size_t>(forms.kind)),
-                     options.baseline_values ? "as given" : options.baseline, probe->target().output);
+  const std::string removal = options.background.empty()
+                                  ? fmt::format("baseline {}", options.baseline_values ? "as given" : options.baseline)
+                                  : fmt::format("a background of {}", options.background.size());
+  return fmt::format("{}, {}, on the {}", features_of(forms, *probe), removal, output);
 }
 
 template <class Pair>
@@ -103,6 +116,7 @@ struct Wording {
   Notice operator()(const remark::LeftOut& left_out) const {
     std::string_view lacking = "spatial layer for this input";
     if (left_out.lack == Lack::kEntries) lacking = "tensor of entries";
+    if (left_out.lack == Lack::kNoise) lacking = "entries that can take noise";
     if (left_out.lack == Lack::kBlending) lacking = "way to keep a feature in part";
     if (left_out.lack == Lack::kGradients) lacking = "gradients";
     return {.text =

@@ -19,8 +19,9 @@ double corrected(double plain, const std::optional<Estimate>& estimate) { return
 std::string heading_of(const InputResult& result) {
   if (!result.subject) return fmt::format("{} forms on {}\n", result.metrics.size(), printable(result.setting));
   const Target& target = result.subject->target;
+  const std::string_view kind = target.output == "value" ? "output" : "class";
   std::string text =
-      fmt::format("{}: {} {}", printable(result.name), target.box.empty() ? "class" : "detection", target.index);
+      fmt::format("{}: {} {}", printable(result.name), target.box.empty() ? kind : "detection", target.index);
   if (!target.label.empty()) text += fmt::format(" ({})", printable(target.label));
   if (target.probability) text += fmt::format(", probability {:.2f}", *target.probability);
   const Index inert = result.subject->inert_features;

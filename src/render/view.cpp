@@ -52,13 +52,19 @@ void add_input(const Probe& probe, const Canvas& canvas, View& view) {
   active(probe.active(probe.features())).setOnes();
   if (active.minCoeff() == 0) view.active = canvas.arrange(active, kFineSide);
   if (canvas.kind() == Canvas::Kind::kRaster || canvas.kind() == Canvas::Kind::kSegments) {
-    const Geometry plane(input);
     const double black = (visible_planes(input).array() < kBlack).cast<double>().mean();
-    view.image = {plane.height, plane.width, canvas.picture(), black > 0.5};
+    view.image = {canvas.height(), canvas.width(), canvas.picture(), black > 0.5};
+    view.slices = canvas.slices();
     if (canvas.kind() == Canvas::Kind::kSegments) view.owners = canvas.owners(2 * kFineSide);
-  } else if (probe.features().kind() == Features::Kind::kEntries) {
-    if (probe.abilities().entries) view.input = canvas.arrange(input.values, kFineSide);
-    if (canvas.kind() == Canvas::Kind::kBars) view.names = input.entry_names;
+  } else if (canvas.kind() == Canvas::Kind::kSeries) {
+    view.input = canvas.signals(4 * kFineSide);
+    view.names = names_of_channels(input);
+    view.steps = canvas.width();
+  } else {
+    if (canvas.kind() != Canvas::Kind::kLines) view.names = probe.game().feature_names();
+    if (probe.features().kind() != Features::Kind::kEntries || !probe.abilities().entries) return;
+    if (canvas.kind() == Canvas::Kind::kBars) view.shown = input.shown;
+    if (view.shown.empty()) view.input = canvas.arrange(input.values.array().isNaN().select(0, input.values), kFineSide);
   }
 }
 

@@ -30,8 +30,11 @@ struct View {
   Rows active{};  ///< 0 at inert features, if there are any
   std::optional<ImageView> image{};
   Rows owners{};  ///< for segments: the feature at each pixel
-  Rows input{};   ///< the entries, where they are the features and no image
-  std::vector<std::string> names{};
+  Rows input{};   ///< the entries, where they are the features and no image; or a series
+  std::vector<std::string> names{};  ///< of the features, or of a series' channels
+  std::vector<std::string> shown{};  ///< a table's row, as text
+  std::vector<Index> slices{};       ///< of a volume, that the image shows
+  Index steps = 0;                   ///< of a series
   std::vector<PairView> pairs{};
   std::vector<Rows> methods{};
   std::vector<Rows> takeaways{};

@@ -24,15 +24,16 @@ SettledOptions settled(ReportOptions options) {
       options.compare && options.scores.empty() && options.metrics == ReportOptions().metrics;
   for (std::vector<std::string>* names : {&options.metrics, &options.scores}) std::erase(*names, kNoName);
   if (options.methods) std::erase(*options.methods, kNoName);
+  options.probe.spelling = options.spelling;
 
   if (!resumes_older_folder(options)) {
     if (takes_default_scores) {
       options.scores = {"deletion_auc", "insertion_auc", "deletion_correlation", "insertion_correlation"};
     }
     options.search = options.compare ? options.search.value_or(Search{}) : Search{.passes = 0};
-    return {std::move(options)};
+    return {options, options.notices};
   }
-  std::vector<Notice> notices;
+  std::vector<Notice> notices = options.notices;
   if (takes_default_scores || (options.compare && !options.search && !options.scores.empty())) {
     notices.push_back(
         {.text = phrase("{} was made by an earlier release, so it keeps its defaults: [[search=0]], and no "

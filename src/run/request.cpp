@@ -3,6 +3,7 @@
 #include <set>
 
 #include "metrics/running.hpp"
+#include "probe/readout.hpp"
 #include "study/study.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -162,6 +163,7 @@ Request parse_request(const SettledOptions& settled) {
   require(!options.metrics.empty() || !options.scores.empty(),
           "there is nothing to measure. Name a metric or a score.");
   require_numbers(options);
+  require_output_words(options.probe);
   for (const std::string& text : names.metrics) request.metrics.push_back(registry.metric(text));
   for (const std::string& text : names.methods) {
     request.methods.emplace_back(registry.method(text)).label = request.aims.name_for(text);

@@ -3,6 +3,7 @@
 #include "attribution/entries.hpp"
 #include "page/page.hpp"
 #include "probe/removal.hpp"
+#include "run/calls.hpp"
 #include "run/request.hpp"
 #include "run/runner.hpp"
 
@@ -62,8 +63,9 @@ Job job_of(GameMaker games, const ModelInfo& model, const SettledOptions& given)
           .request = parse_request(given)};
 }
 
-Job job_on_model(Model& model, const SettledOptions& given) {
-  const ReportOptions& options = given.options;
+/// Adds the background to the options' recorded settings.
+Job job_on_model(Model& model, SettledOptions& given) {
+  ReportOptions& options = given.options;
   Job job = job_of({}, model.info(), given);
   for (const MethodChoice& method : job.request.methods) {
     if (!job.request.default_methods) require_abilities(*method.entry, abilities_of(model.info(), options.probe));
@@ -71,6 +73,10 @@ Job job_on_model(Model& model, const SettledOptions& given) {
   const auto removal = std::make_shared<const Removal>(Removal::parse(options.probe));
   for (const std::filesystem::path& file : {removal->features.file, removal->baseline.file}) {
     if (!file.empty()) job.removal_files.push_back(file);
+  }
+  if (const Background& background = removal->background; background.rows) {
+    options.recorded["background"] = background.fingerprint();
+    options.analysis.files_read.insert(options.analysis.files_read.end(), background.files.begin(), background.files.end());
   }
   job.games = [&model, removal](const Example& example) { return baseline_game(model, example.input, *removal); };
   return job;
@@ -80,11 +86,12 @@ Report run_on_list(Job job, const std::vector<InputSource>& inputs) {
   ListedExamples examples(inputs, job.options->targets, job.options->analysis.attributions);
   job.examples = &examples;
   job.listed = &examples;
+  std::ranges::move(examples.notices(), std::back_inserter(job.notices));
   return run_job(job);
 }
 
 Report run_on_stream(Job job, ExampleStream& examples) {
-  const auto has_map = [](const GivenAttribution& given) { return given.map || !given.file.empty(); };
+  const auto has_map = [](const GivenAttribution& given) { return given.map || given.of_input || !given.file.empty(); };
   require(job.options->targets.empty() && std::ranges::none_of(job.options->analysis.attributions, has_map),
           "a stream brings its own targets and maps. Put them into each Example, and only their names in the options.");
   job.examples = &examples;
@@ -94,7 +101,8 @@ Report run_on_stream(Job job, ExampleStream& examples) {
 }  // namespace
 
 Report report(Model& model, const std::vector<InputSource>& inputs, const ReportOptions& options) {
-  return run_on_list(job_on_model(model, settled(options)), inputs);
+  SettledOptions given = settled(options);
+  return run_on_list(job_on_model(model, given), inputs);
 }
 
 Report report(Model& model, const Input& input, const ReportOptions& options) {
@@ -102,13 +110,19 @@ Report report(Model& model, const Input& input, const ReportOptions& options) {
 }
 
 Report report(Model& model, ExampleStream& examples, const ReportOptions& options) {
-  return run_on_stream(job_on_model(model, settled(options)), examples);
+  SettledOptions given = settled(options);
+  return run_on_stream(job_on_model(model, given), examples);
 }
 
 Report report(const std::shared_ptr<Game>& game, const ReportOptions& options) {
   require(game != nullptr, "a report needs a game. Make one with std::make_shared.");
   return run_on_list(job_of([&](const Example&) { return game; }, game->model(), settled(options)),
                      {InputSource{Input().name, [] { return Input(); }}});
+}
+
+Report detail::report_on_games(const GameMaker& games, const std::vector<InputSource>& inputs, const ReportOptions& options,
+                       const ModelInfo& model) {
+  return run_on_list(job_of(games, model, settled(options)), inputs);
 }
 
 Report report(const GameMaker& games, ExampleStream& examples, const ReportOptions& options, const ModelInfo& model) {

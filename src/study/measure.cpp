@@ -60,6 +60,10 @@ class Measurer {
       result_.swept.push_back(request_->sweep.kind == Sweep::Kind::kGrid ? on_grid(std::any_cast<Grid>(value.meaning))
                                                                          : at_rate(value));
     }
+    // The heading gives the target's probability, so what that rests on must be shown too.
+    if (probe_->target().probability) {
+      static_cast<void>(probe_->values(BitRows(1, probe_->features().count()).flipped(), probe_->features(), Reading::kProbability));
+    }
     count_passes(*probe_);
     take_notices();
     return std::move(result_);

@@ -54,16 +54,17 @@ std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<Measur
   probe.game().play_batches(kept, probe.batch(), [&](const Outputs& batch) {
     for (Index row = 0; row < batch.values.rows(); ++row) rows.emplace_back(batch.values.row(row));
   });
-  passes += kMasks;
+  const Index turns = probe.game().rows_per_mask();
+  passes += kMasks * turns;
   const auto is_usable = [&](const Vector& row) { return row.size() == rows[0].size() && row.allFinite(); };
-  if (std::ssize(rows) != kMasks || !std::ranges::all_of(rows, is_usable) || probe.target().index >= rows[0].size()) {
-    return {};
-  }
-  Matrix outputs(kMasks, rows[0].size());
-  for (Index row = 0; row < kMasks; ++row) outputs.row(row) = rows[row];
+  if (std::ssize(rows) != kMasks * turns || !std::ranges::all_of(rows, is_usable)) return {};
+  const bool has_one_output = rows[0].size() == 1;
+  const Index target = has_one_output ? 0 : probe.target().index;
+  Matrix outputs = Matrix::Zero(kMasks, rows[0].size());
+  for (Index row = 0; row < std::ssize(rows); ++row) outputs.row(row / turns) += rows[row];
+  if (has_one_output && probe.classes() == 2 && probe.target().index == 0) outputs *= -1;
   Matrix ranks(outputs.rows(), outputs.cols());
   for (Index i = 0; i < ranks.cols(); ++i) ranks.col(i) = ranks_of(outputs.col(i));
-  const bool has_one_output = outputs.cols() == 1;
 
   std::vector<Remark> remarks;
   for (const MeasuredMethod* map : suspects) {
@@ -73,7 +74,7 @@ std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<Measur
     for (Index i = 0; i < follows.size(); ++i) follows[i] = correlation_between(sums, ranks.col(i));
     Index best = 0;
     const double of_other = has_one_output ? -follows[0] : follows.maxCoeff(&best);
-    if (of_other < beyond_chance(features, outputs.cols()) || of_other < follows[probe.target().index] + kLeastLead) {
+    if (of_other < beyond_chance(features, outputs.cols()) || of_other < follows[target] + kLeastLead) {
       continue;
     }
     const std::vector<std::string>& labels = probe.model().labels;

@@ -4,10 +4,10 @@
 
 #include "inputs/geometry.hpp"
 #include "io/file.hpp"
-#include "io/records.hpp"
 #include "support/options.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
+#include "tool/targets.hpp"
 
 namespace incompat::tool {
 namespace {
@@ -32,6 +32,16 @@ Shape sides_in(const std::string& text, std::string_view flag) {
   return sides;
 }
 
+/// Where the name ends: a name and a path may both hold "=", so it is at the one that leaves a file that exists.
+std::size_t end_of_name(const std::string& text) {
+  std::error_code ignored;
+  if (std::filesystem::exists(text, ignored)) return std::string::npos;
+  for (std::size_t at = text.find('='); at != std::string::npos; at = text.find('=', at + 1)) {
+    if (std::filesystem::exists(text.substr(at + 1), ignored)) return at;
+  }
+  return text.rfind('=');
+}
+
 /// [NAME=]FILE[:pool=HOW]
 GivenAttribution attribution_in(std::string text) {
   GivenAttribution given;
@@ -40,8 +50,7 @@ GivenAttribution attribution_in(std::string text) {
     given.pool = text.substr(at + 6, end - at - 6);
     text.erase(at, end - at);
   }
-  std::error_code ignored;
-  const std::size_t equals = std::filesystem::exists(text, ignored) ? std::string::npos : text.find('=');
+  const std::size_t equals = end_of_name(text);
   given.file = equals == std::string::npos ? text : text.substr(equals + 1);
   given.name = as_utf8(equals == std::string::npos ? given.file.stem().string() : text.substr(0, equals));
   return given;
@@ -54,19 +63,19 @@ Search search_in(const std::string& text) {
   return {.passes = passes.value_or(0)};
 }
 
-Index target_of(double value, const std::string& place) {
-  require(value >= 0 && value < 1e15 && value == std::floor(value), "{} is not a class. Write whole numbers from 0.",
-          place);
-  return static_cast<Index>(value);
-}
-
 }  // namespace
+
+std::optional<bool> yes_or_no(const std::string& text, std::string_view flag) {
+  require(text.empty() || text == "yes" || text == "no", "{} takes yes or no.", flag);
+  return text.empty() ? std::nullopt : std::optional(text == "yes");
+}
 
 InputOptions input_options(const Arguments& arguments, const ModelInfo& model) {
   InputOptions options{
       .layout = layout_named(arguments.layout), .label_columns = arguments.label_columns, .decimal = arguments.decimal};
-  require(arguments.stack.empty() || arguments.stack == "yes" || arguments.stack == "no", "--stack takes yes or no.");
-  if (!arguments.stack.empty()) options.stack = arguments.stack == "yes";
+  options.stack = yes_or_no(arguments.stack, "--stack");
+  options.header = yes_or_no(arguments.header, "--header");
+  options.one_at_a_time = arguments.report.probe.batch == 1;
   // A flag replaces one step of what the model stores, and keeps the others.
   const auto steps = [&]() -> Preprocessing& {
     if (!options.preprocessing) options.preprocessing = model.preprocessing.value_or(Preprocessing{});
@@ -112,49 +121,24 @@ ReportOptions report_options(const Arguments& arguments) {
                                     {"mean", arguments.mean},
                                     {"std", arguments.std},
                                     {"decimal", arguments.decimal},
+                                    {"header", arguments.header},
+                                    {"result", arguments.runtime.result},
                                     {"label_columns", fmt::format("{}", fmt::join(arguments.label_columns, ","))}}) {
     if (!value.empty()) options.recorded[name] = value;
   }
   return options;
 }
 
-std::vector<Index> read_targets(const std::string& path, const std::vector<InputSource>& inputs) {
-  std::vector<Index> targets;
-  if (extension_of(path) == ".npy" || extension_of(path) == ".npz") {
-    for (const double value : read_array(path).values)
-      targets.push_back(target_of(value, fmt::format("{} in {}", value, path)));
-    return targets;
+void complete_for(Model& model, const Arguments& arguments, ReportOptions& options) {
+  if (!arguments.target.empty()) {
+    const ChosenClass chosen = class_in(arguments.target, model.info().labels);
+    options.probe.target = chosen.position;
+    if (!chosen.warning.empty()) options.notices.push_back({Severity::kWarning, chosen.warning});
   }
-  const std::string bytes = read_file(path, limits::kTextBytes);
-  std::map<std::string, Index> by_name;
-  for (Record& row : concerning(path, [&] { return parse_records(bytes); }).rows) {
-    std::erase(row.cells, "");
-    // The class is the row's last number, and any word beside it may be the input's name.
-    std::optional<double> value;
-    std::vector<std::string> words;
-    for (const std::string& cell : row.cells) {
-      std::string digits = cell;
-      std::ranges::replace(digits, ',', '.');
-      if (const auto number = parse_number(digits)) {
-        value = number;
-      } else {
-        words.push_back(cell);
-      }
-    }
-    if (!value && targets.empty()) continue;  // a title or a header
-    targets.push_back(target_of(value.value_or(-1), fmt::format("the value in row {} of {}", row.line, path)));
-    for (const std::string& word : words) by_name[word] = targets.back();
-  }
-  require(!targets.empty(), "{} lists no class. Write one whole number for each input.", path);
-  if (by_name.empty()) return targets;
-  targets.clear();
-  for (const InputSource& input : inputs) {
-    auto found = by_name.find(input.name);
-    if (found == by_name.end()) found = by_name.find(std::filesystem::path(input.name).filename().string());
-    require(found != by_name.end(), "{} has no class for {}. Add a row with that name.", path, input.name);
-    targets.push_back(found->second);
-  }
-  return targets;
+  if (arguments.background.empty()) return;
+  InputOptions reading = input_options(arguments, model.info());
+  reading.stack.reset();  // the flag speaks of the input
+  options.probe.background = find_inputs({arguments.background.begin(), arguments.background.end()}, model, reading);
 }
 
 }  // namespace incompat::tool

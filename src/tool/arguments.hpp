@@ -28,6 +28,9 @@ struct Arguments {
   std::string box;
   std::vector<std::string> label_columns;
   std::string decimal;
+  std::string header;
+  std::string target;
+  std::vector<std::string> background;
 
   std::vector<std::string> metrics;
   std::vector<std::string> methods;
@@ -60,6 +63,11 @@ struct Arguments {
 /// What the texts among the arguments mean.
 [[nodiscard]] InputOptions input_options(const Arguments& arguments, const ModelInfo& model);
 [[nodiscard]] ReportOptions report_options(const Arguments& arguments);
-[[nodiscard]] std::vector<Index> read_targets(const std::string& path, const std::vector<InputSource>& inputs);
+
+/// Empty when the flag was not given.
+[[nodiscard]] std::optional<bool> yes_or_no(const std::string& text, std::string_view flag);
+
+/// Adds the options that mean something only beside a model: the target, and the background.
+void complete_for(Model& model, const Arguments& arguments, ReportOptions& options);
 
 }  // namespace incompat::tool

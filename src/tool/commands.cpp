@@ -11,6 +11,7 @@
 #include "run/calls.hpp"
 #include "support/text.hpp"
 #include "tool/progress.hpp"
+#include "tool/targets.hpp"
 
 namespace incompat::embedded {
 
@@ -25,7 +26,7 @@ using namespace detail;  // NOLINT(google-build-using-namespace): the tool is pa
 
 RuntimeOptions runtime_options(const Arguments& arguments) {
   RuntimeOptions options = arguments.runtime;
-  options.detector = arguments.report.probe.output == "detection" || !arguments.box.empty();
+  options.detector = arguments.report.probe.output == "detection" || arguments.report.probe.returns == "detections" || !arguments.box.empty();
   require(options.threads.value_or(1) >= 1 && options.threads.value_or(1) <= 1024,
           "[[threads]] must lie from 1 to 1024.");
   return options;
@@ -98,9 +99,12 @@ int run_report(const Arguments& arguments, Host& host) {
   options.wait_for_all = [&] { host.wait_for_all(); };
   const auto model = host.load_model(arguments.model, runtime_options(arguments));
   const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
-  require(arguments.targets.empty() || !options.probe.target, "give --target or --targets, and not both.");
+  require(arguments.targets.empty() || arguments.target.empty(), "give --target or --targets, and not both.");
+  complete_for(*model, arguments, options);
   if (!arguments.targets.empty()) {
-    options.targets = read_targets(arguments.targets, inputs);
+    Targets targets = read_targets(arguments.targets, inputs, model->info().labels);
+    options.targets = std::move(targets.classes);
+    options.notices = std::move(targets.notices);
     options.analysis.files_read.emplace_back(arguments.targets);
   }
   const bool leads = options.worker.index == 0;
@@ -125,6 +129,7 @@ int run_evaluate(const Arguments& arguments, Host& host) {
   }
   const auto model = host.load_model(arguments.model, runtime_options(arguments));
   const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
+  complete_for(*model, arguments, options);
   return finish(run_with_progress(*model, inputs, options, arguments.quiet), arguments, options.folder);
 }
 
@@ -145,7 +150,9 @@ int run_explain(const Arguments& arguments, Host& host) {
 
   const MethodChoice method = arguments.report.registry.method(arguments.methods[0]);
   const auto model = host.load_model(arguments.model, runtime_options(arguments));
-  ProbeOptions options = report_options(arguments).probe;
+  ReportOptions given = report_options(arguments);
+  complete_for(*model, arguments, given);
+  ProbeOptions& options = given.probe;
   require_abilities(*method.entry, abilities_of(model->info(), options));
   std::optional<ProgressBar> bar(std::in_place);
   const auto start = std::chrono::steady_clock::now();
@@ -167,6 +174,7 @@ int run_explain(const Arguments& arguments, Host& host) {
   write_npy(out, arguments.raw ? attribution.raw : Array::of(attribution.values));
   const std::string title = fmt::format("{} of {}", title_of(method.label, probe.target()), probe.input().name);
   if (picture != "none") write_file(picture, figure(probe, attribution, title));
+  print_notices(given.notices);
   print_notices(probe.notes());
   fmt::print("{}: {} forward passes\n", printable(title), probe.forward_passes());
   for (const auto& [name, value] : attribution.settings) {

@@ -25,7 +25,7 @@ Table table_in(const Arguments& arguments) {
             shape_text(array.shape));
     table.values = array.matrix();
   } else {
-    table = read_table(path, {arguments.label_columns, arguments.decimal});
+    table = read_table(path, {arguments.label_columns, arguments.decimal, yes_or_no(arguments.header, "--header")});
   }
   for (Index i = std::ssize(table.names); i < table.values.cols(); ++i) table.names.push_back(std::to_string(i + 1));
   require(table.values.cols() >= 2 && table.values.allFinite(), "{} needs columns of inputs and outputs, all finite.",
@@ -36,7 +36,8 @@ Table table_in(const Arguments& arguments) {
 std::vector<Index> positions_of(const std::vector<std::string>& wanted, const std::vector<std::string>& names) {
   std::vector<Index> positions;
   for (const std::string& name : wanted) {
-    const auto found = std::ranges::find(names, name);
+    auto found = std::ranges::find(names, name);
+    if (found == names.end()) found = std::ranges::find(names, lower(trim(name)), lower);
     positions.push_back(found != names.end() ? found - names.begin() : parse_integer(name).value_or(0) - 1);
     require(positions.back() >= 0 && positions.back() < std::ssize(names), "there is no column '{}'. Use one of: {}.",
             name, printable(fmt::format("{}", fmt::join(names, ", "))));
@@ -102,7 +103,7 @@ int run_hsic(const Arguments& arguments, Host& /*host*/) {
     result["subsets"].push_back(
         {{"inputs", items_in({list})}, {"total", hsic.total(subset)}, {"term", hsic.term(subset)}});
   }
-  for (const std::string& notice : table.notices) fmt::print(stderr, "incompat: {}\n", notice);
+  for (const Phrase& guess : table.guesses) fmt::print(stderr, "incompat: {}\n", guess.text());
   if ((arguments.interactions || !arguments.subsets.empty()) && !hsic.warning().empty()) {
     result["warning"] = hsic.warning();
     fmt::print(stderr, "incompat: warning: {}\n", hsic.warning());

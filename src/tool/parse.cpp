@@ -81,14 +81,19 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .required();
   flags.group("What is explained")
       .add("--features", "KIND", probe.features,
-           "grid:N, grid:RxC, pixels, entries, slic:N or LABELS.npy [grid:7 for an image, else entries]")
-      .add("--target", "K", probe.target, "the class, or the detector's row [the likeliest]")
-      .add("--output", "KIND", probe.output, "logit, probability or detection [the model's own]")
+           "grid:N, grid:RxC, pixels, entries, slic:N, time:N, channels, time_and_channels:N or LABELS.npy [grid:7 for "
+           "an image]")
+      .add("--target", "K", given.target, "the class's number or label, or the detector's row [the likeliest]")
+      .add("--returns", "KIND", probe.returns,
+           "what the outputs are: logits, probabilities, independent_logits, independent_probabilities or values")
+      .add("--result", "NAME|N", given.runtime.result, "which of several results is explained [logits, or the first]")
+      .add("--output", "KIND", probe.output, "logit, probability, log_odds, log_probability or detection [the model's own]")
       .add("--box", "X1,Y1,X2,Y2,CLASS", given.box, "the detection to explain, in place of --target")
       .add("--baseline", "KIND", probe.baseline, "zero, a number, mean, blur, blur:SIGMA or a file [zero]")
+      .add("--background", "PATH", given.background, "inputs whose values removed features take in turn, as in SHAP")
       .add("--seed", "N", probe.seed, "of all draws [0]");
   flags.group("Reading inputs")
-      .add("--layout", "KIND", given.layout, "an array's axes: chw, hwc, hw, or plain if it is no image")
+      .add("--layout", "KIND", given.layout, "an array's axes: chw, hwc, hw; ct, tc for a series; cdhw, dhwc, dhw; or plain")
       .add("--stack", "yes|no", given.stack, "whether an array's first axis lists inputs")
       .add("--resize", "N|HxW", given.resize, "an image's shorter side, or its size")
       .add("--crop", "N|HxW", given.crop, "then keep this much of its centre")
@@ -97,6 +102,7 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .add("--std", "LIST", given.std, "which is then divided by this")
       .add("--label-column", "NAME", given.label_columns, "a table's column to leave out, by name or from 1")
       .repeated()
+      .add("--header", "yes|no", given.header, "whether a table's first row names its columns")
       .add("--decimal", "point|comma", given.decimal, "a table's decimal mark, where it is in doubt");
   flags.group("Running the model")
       .add("--device", "KIND", given.runtime.device, "auto, cpu, cuda or cuda:K [auto]")
@@ -140,7 +146,7 @@ void add_report(CLI::App& app, Arguments& given) {
       .add("--sweep", "p=LIST|grid=LIST", given.report.sweep, "repeat the pairs at other removal rates or grids")
       .add("--mixture-sensitivity", "W", given.report.mixture_sensitivity,
            "the mixture also minimises W times its own sensitivity")
-      .add("--targets", "FILE", given.targets, "one class for each input, or rows of NAME,CLASS")
+      .add("--targets", "FILE", given.targets, "one class for each input, or a table of their names and classes")
       .add("--shard", "I/N", given.shard, "take every N-th input, for `merge` to join")
       .flag("--save-forms", given.report.save_forms, "write forms/<input>/<metric>.npz, which `analyze` reads");
   add_analysis_flags(flags, given);
@@ -201,6 +207,7 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .repeated()
       .add("--label-column", "NAME", given.label_columns, "a column to leave out")
       .repeated()
+      .add("--header", "yes|no", given.header, "whether the first row names the columns")
       .add("--decimal", "point|comma", given.decimal, "the decimal mark, where it is in doubt")
       .add("--kernel", "KIND", given.kernel, "on inputs: dirac, sobolev or rbf [dirac]")
       .add("--input-width", "X", given.input_width, "of the rbf kernel [1]")

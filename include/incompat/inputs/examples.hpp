@@ -16,13 +16,15 @@
 
 namespace incompat {
 
-/// A user's own attribution: an array, or else a file. With several inputs, its first axis lists them. A stream brings
-/// the maps itself, and then only the name and the pooling are given here.
+/// A user's own attribution: an array, a file, or a function. With several inputs an array's first axis lists them, and
+/// a folder or an .npz file may hold one map under each input's name. A stream brings the maps itself, and then only
+/// the name and the pooling are given here.
 struct GivenAttribution {
   std::string name;
   std::optional<Array> map{};
   std::filesystem::path file{};
   std::string pool = "sum";  ///< or mean, or abs
+  std::function<Array(Index position)> of_input{};
 };
 
 /// One input, with what belongs to it.

@@ -16,7 +16,13 @@ enum class Layout : std::uint8_t {
   kChw,
   kHwc,
   kHw,
-  kPlain,  ///< a table row, series or volume
+  kPlain,  ///< a table's row, or anything else whose axes have no meaning
+  kCt,     ///< a series: channels and time
+  kTc,
+  kDhw,  ///< a volume or a video
+  kCdhw,
+  kDhwc,
+  kTokens,  ///< a sentence, with one token's embedding in each row
 };
 
 /// One input, in the model's input space and without a batch axis.
@@ -25,7 +31,7 @@ struct Input {
   Shape shape;
   Vector values;
   Layout layout = Layout::kAutomatic;
-  std::vector<std::string> entry_names{};  ///< columns or tokens
+  std::vector<std::string> entry_names{};  ///< one for each entry, for each feature, or for each channel
   Vector column_means{};                   ///< of the table that it is a row of: its `mean` baseline
 
   /// How it was made from its file. Baselines and maps from files get the same treatment.
@@ -33,6 +39,14 @@ struct Input {
   bool transposed = false;
   std::vector<std::string> notices{};
   std::filesystem::path file{};  ///< that it was read from, which a run therefore never replaces
+
+  std::vector<std::string> warnings{};  ///< what was guessed in reading it
+
+  /// Entries that hold a code, as for a category. They get no noise, and are kept or removed whole. So is a NaN, which
+  /// stands for a missing value.
+  std::vector<Index> discrete{};
+  Vector column_spreads{};           ///< the unit of the noise on each entry, in place of the input's range
+  std::vector<std::string> shown{};  ///< each entry's value as a page should show it
 };
 
 struct InputOptions {
@@ -42,6 +56,8 @@ struct InputOptions {
   std::vector<std::string> label_columns{};      ///< to leave out of a table
   std::string decimal{};                         ///< "point" or "comma", for a table where that is in doubt
   Spelling spelling = as_flag;                   ///< of the arguments that notices name
+  std::optional<bool> header{};                  ///< whether a table's first row names its columns
+  bool one_at_a_time = false;                    ///< the model must never be tried on a batch of two
 };
 
 /// An input that is read only when its turn comes, so that a data set need not fit in memory. `load` throws
@@ -49,6 +65,7 @@ struct InputOptions {
 struct InputSource {
   std::string name;
   std::function<Input()> load;
+  std::filesystem::path file{};  ///< if that holds this input alone
 };
 
 /// The inputs in images, arrays, tables, folders of those, and .txt lists of paths. A stack or table gives one for

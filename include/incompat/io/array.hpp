@@ -6,6 +6,8 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "incompat/types.hpp"
 
@@ -16,6 +18,7 @@ struct Array {
   Shape shape;
   Vector values;
   double rounding = kFloat64;  ///< of the type that it was stored in
+  std::vector<std::string> names{};  ///< of the last axis, as a table's header gives them
 
   [[nodiscard]] static Array of(const Vector& vector);
   [[nodiscard]] static Array of_matrix(const Rows& matrix);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "incompat/error.hpp"
 #include "incompat/forms/bit_rows.hpp"
 
 namespace incompat {
@@ -19,13 +20,19 @@ struct Preprocessing {
   std::vector<double> mean{};  ///< one value, or one for each channel
   std::vector<double> std{};
   bool crop_rounds_down = false;  ///< an odd margin is halved downward (Hugging Face), not to even (torchvision)
+  bool fit_inside = false;        ///< the image keeps its proportions, and is made as large as fits inside `resize`
+  std::vector<double> padding{};  ///< where the crop is larger than the image, from 0 to 1; black when empty
+  bool reverse_channels = false;  ///< blue comes first, also in `mean`, `std` and `padding`
 };
 
 enum class OutputKind : std::uint8_t {
-  kUnknown,  ///< taken for probabilities if they look like them, and else for logits
+  kUnknown,  ///< taken for probabilities if they look like them, and else, with a warning, for logits
   kLogits,
   kProbabilities,
   kDetections,  ///< one row for each box: x1, y1, x2, y2, objectness, class scores
+  kIndependentLogits,  ///< of a multi-label model: each goes through a sigmoid of its own
+  kIndependentProbabilities,
+  kValues,  ///< such as a regressor's, which have no probability
 };
 
 struct ModelInfo {
@@ -43,6 +50,15 @@ struct ModelInfo {
   /// The relative rounding of the type that the outputs are computed in, such as 2^-10 for float16, if `precision` does
   /// not say it. When it is empty, the outputs' own bits are the only evidence.
   std::optional<double> rounding{};
+
+  /// Whole numbers in its input stand for tokens or categories, so they get no noise and are never kept in part.
+  bool takes_codes = false;
+
+  /// It has no order of the axes of its own, as a network has, and gets each array as that was given.
+  bool is_plain_function = false;
+
+  std::optional<Index> batch{};  ///< the most inputs that are worth passing at once, if it is slow to call
+  std::vector<Notice> notices{};  ///< on how it was read, which every probe repeats
 };
 
 /// What a model returns for a batch.
@@ -61,6 +77,7 @@ struct LayerGradient {
   Index width = 0;
   Rows values;
   Rows gradient;
+  bool is_stem = false;  ///< it was not asked for, and most of the model comes after it
 };
 
 /// What masks are applied to. Entry j of a masked input is baseline[j] + z[owner[j]] * (input[j] - baseline[j]).

@@ -18,6 +18,8 @@ struct RuntimeOptions {
 
   /// ONNX Runtime's threads. LibTorch's belong to the whole process: see set_torch_threads.
   std::optional<int> threads{};
+
+  std::string result{};  ///< of a model with several results, the name or position of the one to explain
 };
 
 }  // namespace incompat

@@ -12,10 +12,10 @@ namespace incompat {
 /// A partition of an input's entries into the d groups that attributions are about.
 class Features {
  public:
-  enum class Kind : std::uint8_t { kGrid, kPixels, kEntries, kSegments };
+  enum class Kind : std::uint8_t { kGrid, kPixels, kEntries, kSegments, kTime, kChannels, kTimeAndChannels };
 
-  /// `text` is grid:N, grid:RxC, pixels, entries, slic:N or the path of a label map. When empty it is grid:7 for an
-  /// image, and else entries. A grid has no more rows or columns than the input.
+  /// `text` is grid:N, grid:RxC, pixels, entries, slic:N, time[:N], channels, time_and_channels[:N] or the path of a
+  /// label map. When empty it follows the layout, and is grid:7 for an image. A grid is no finer than the input.
   Features(const Input& input, const std::string& text);
 
   /// From one whole number for each pixel or each entry. Features are numbered in the order of their labels.
@@ -27,10 +27,13 @@ class Features {
   [[nodiscard]] static Features entries(const Input& input);
   [[nodiscard]] static Features segments(const Input& input, Index count);
 
+  /// Of a series, or along a volume's depth: so many windows in time, for all channels together or for each apart.
+  [[nodiscard]] static Features windows(const Input& input, Index count, bool by_channel);
+
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] Index count() const { return sizes_.size(); }
 
-  /// How the features are laid out: the grid, the plane, the input's shape, or (d) for segments.
+  /// How the features are laid out: the grid, the plane, the input's shape, channels and windows, or (d).
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
   /// Each entry's feature, and each feature's number of entries.

@@ -20,10 +20,11 @@ namespace incompat {
 /// What a probe can do beyond removing features, or what a method, metric or score needs of it.
 struct Abilities {
   bool blending = false;   ///< a feature can be kept in part
-  bool entries = false;    ///< the input is a tensor, which can be read and have noise added
+  bool entries = false;    ///< the input is a tensor, which can be read
   bool gradients = false;  ///< with respect to that tensor
   bool layers = false;     ///< gradients at a spatial layer
   bool image = false;      ///< the tensor is an image
+  bool noise = false;      ///< some of its entries are quantities, to which noise can be added
 };
 
 class Game {
@@ -41,6 +42,10 @@ class Game {
 
   /// One row of outputs for each row of a batch of masks, in which a 1 keeps a feature.
   [[nodiscard]] virtual Outputs play(const BitRows& kept) = 0;
+
+  /// A game that averages, as over a background, gives so many rows of outputs for each mask, one after another. The
+  /// probe reads each of them, and takes the mean.
+  [[nodiscard]] virtual Index rows_per_mask() const { return 1; }
 
   /// One for each feature, or none.
   [[nodiscard]] virtual std::vector<std::string> feature_names() const { return {}; }

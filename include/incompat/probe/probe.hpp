@@ -18,14 +18,14 @@ namespace incompat {
 using Explainer = std::function<Array(const Input& input, Index target)>;
 
 struct ProbeOptions {
-  // These four make the game for a Model, and say nothing to a Game of your own.
+  // These four and `background` make the game for a Model, and say nothing to a Game of your own.
   std::string features{};                  ///< as Features takes it
   std::optional<Array> labels{};           ///< a label map, in place of `features`
   std::string baseline = "zero";           ///< or a number, mean, blur, blur:SIGMA, or the path of an array or image
   std::optional<Array> baseline_values{};  ///< in place of `baseline`
 
   std::optional<Index> target{};  ///< the predicted class, or the likeliest detection, when empty
-  std::string output{};           ///< logit, probability or detection; the model's own when empty
+  std::string output{};           ///< logit, probability, log_odds, log_probability or detection
   std::vector<double> box{};      ///< x1, y1, x2, y2 and class of a detection to explain
   std::uint64_t seed = 0;
   std::optional<Index> batch{};  ///< chosen from the input's size and the device when empty
@@ -35,6 +35,16 @@ struct ProbeOptions {
 
   /// Called after each batch with the work that it took, in forward passes. It may throw to stop the run.
   std::function<void(double)> on_work{};
+
+  /// What the outputs are, where the model does not say: logits, probabilities, independent_logits,
+  /// independent_probabilities or values.
+  std::string returns{};
+
+  /// In place of a baseline: the removed features take the values of each of these in turn, and the outputs are
+  /// averaged. `find_inputs` and `inputs_in` make such a list.
+  std::vector<InputSource> background{};
+
+  Spelling spelling = as_flag;  ///< of the arguments that notices name
 };
 
 /// What is explained.
@@ -42,7 +52,7 @@ struct Target {
   Index index = 0;
   Index predicted = 0;
   std::string label;
-  std::string output;  ///< logit, probability or detection
+  std::string output;  ///< as in the options, or "value" for a model that has no probabilities
   std::optional<double> probability;
   std::vector<double> box;
 };
@@ -68,6 +78,7 @@ class Probe {
   [[nodiscard]] const ModelInfo& model() const;
   [[nodiscard]] const Features& features() const;
   [[nodiscard]] const Target& target() const;
+  [[nodiscard]] Index classes() const;  ///< how many targets there are to choose from
   [[nodiscard]] const ProbeOptions& options() const;
   [[nodiscard]] Abilities abilities() const;
   [[nodiscard]] bool has_gradients() const { return abilities().gradients; }
@@ -98,7 +109,8 @@ class Probe {
   [[nodiscard]] Matrix replay(const BitRows& kept) const;
 
   // What follows needs `Abilities::entries`, or gradients.
-  [[nodiscard]] const Vector& baseline() const;
+  [[nodiscard]] const Vector& baseline() const;  ///< a background's mean
+  [[nodiscard]] const Rows& background() const;  ///< the baseline alone, if there is none
 
   /// f, or its gradient, at each of a series of inputs.
   [[nodiscard]] Vector values_at(Index count, const Fill& fill);
@@ -144,6 +156,8 @@ class Probe {
 
   void read_both_ends();
   void settle_rounding() const;
+  void check_batching();
+  void show_guess(Reading reading);
   template <class Play>
   [[nodiscard]] Vector pooled(const std::vector<std::uint64_t>& keys, Reading reading, const Play& play);
 

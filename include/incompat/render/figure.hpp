@@ -7,7 +7,7 @@
 
 namespace incompat {
 
-/// As SVG: a heat map over an image, with any interactions, or else bars.
+/// As SVG: a heat map over an image, a volume's slices or a series; a coloured sentence; or else bars.
 [[nodiscard]] std::string figure(const Probe& probe, const Attribution& attribution, const std::string& title);
 
 }  // namespace incompat

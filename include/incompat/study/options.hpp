@@ -107,6 +107,8 @@ struct ReportOptions {
 
   /// When empty it is the default, or none in a folder that was made by a release without it.
   std::optional<Search> search{};
+
+  std::vector<Notice> notices{};  ///< on how these options were arrived at, for the report to show
 };
 
 }  // namespace incompat

@@ -23,7 +23,7 @@ function headline(pairs) {
 
 function subject(entry) {
   if (entry.target === null) return `${counted(entry.metrics.length, "form")} on ${entry.setting}.`;
-  const target = `${entry.output === "detection" ? "detection" : "class"} ${entry.target}${entry.label ? ` (${entry.label})` : ""}`;
+  const target = `${{ detection: "detection", value: "output" }[entry.output] ?? "class"} ${entry.target}${entry.label ? ` (${entry.label})` : ""}`;
   return `${entry.name}: ${target}${entry.probability === null ? "" : `, probability ${entry.probability.toFixed(2)}`}. ` +
     `${entry.setting}; ${entry.inert_features ? `${entry.inert_features} equal the baseline; ` : ""}` +
     `${entry.forward_passes.toLocaleString("en")} forward passes.`;
@@ -31,11 +31,27 @@ function subject(entry) {
 
 function inputPicture({ view, name }) {
   if (view.image) return html("img", { src: `data:image/png;base64,${view.image.png}`, alt: `The input, ${name}` });
+  if (view.kind === "text") return html("blockquote", { class: "given", "aria-label": `The input, ${name}` }, shortened(view.names.join(" "), 240));
+  if (view.shown) {
+    return html("dl", { class: "given", "aria-label": `The input, ${name}` }, view.shown.slice(0, 8).map((value, i) =>
+      [html("dt", {}, shortened(view.names[i], 16)), html("dd", {}, shortened(value, 16))]), view.shown.length > 8 && html("dt", {}, "…"));
+  }
   return view.input && filled(featurePicture(view, view.input, THUMBNAIL), { "aria-label": `The input, ${name}` }, []);
 }
 
-const opening = (entry, heading, title) =>
-  html("div", { class: "opening" }, html("div", {}, html(heading, {}, title), note(subject(entry))), inputPicture(entry));
+/** A sentence is shown in the colours of the method that is nearest to the best on the first pair of scores. */
+function colouredSentence(entry) {
+  const gaps = entry.tradeoffs?.find((pair) => pair.methods.length > 0)?.methods ?? [];
+  const gapOf = (method) => (method.control ? 2e9 : gaps.find((gap) => gap.name === method.name)?.own ?? 1e9);
+  const [leader] = [...entry.methods].sort((one, other) => gapOf(one) - gapOf(other));
+  return leader && html("div", { class: "sentence" }, sentence(entry.view, entry.view.methods[entry.methods.indexOf(leader)], {}),
+    note(`Coloured by ${leader.name}.`));
+}
+
+function opening(entry, heading, title) {
+  const coloured = entry.view.kind === "text" && entry.view.names.length <= 60 && colouredSentence(entry);
+  return html("div", { class: "opening" }, html("div", {}, html(heading, {}, title), note(subject(entry)), coloured), !coloured && inputPicture(entry));
+}
 
 function metricFindings({ pairs }) {
   const level = (pair) => pair.verdict === "conflict" && Number.isFinite(pair.level_share) &&
@@ -123,7 +139,8 @@ function methodsSection(entry) {
     entry.metrics.length > 0 && folded("Scores as given, multiples and paired intervals", givenScoresTable(entry)),
     html("div", { class: "figures small" }, methods.map((method, i) =>
       figure(method.name, featurePicture(view, view.methods[i], { ...THUMBNAIL, interactions: method.interactions ?? [] }),
-        view.image && method.interactions && note("Lines join the strongest interactions.")))),
+        method.settings?.layer && note(`At the layer ${method.settings.layer}.`),
+        view.image && !view.slices && method.interactions && note("Lines join the strongest interactions.")))),
     html("div", { class: "figures" }, Object.keys(methods[0].curves).map((score) => figure(score, curvesChart(methods, score))))];
 }
 
@@ -167,5 +184,6 @@ function inputSections(entry, heading, negligible) {
     leadsWithScores ? section("Each pair's map, modes and frontier", pairsSection(entry)) : [pairsSection(entry), section("Methods", methodsSection(entry))],
     section("Attributions to take away", takeawaysSection(entry)),
     section("Metrics", metricsSection(entry)),
+    view.shown && folded("The input", table("the input", ["column", "value"], view.shown.map((value, i) => [view.names[i], value]))),
     view.input && folded("The input", html("div", { class: "figures" }, figure(entry.name, featurePicture(view, view.input))))];
 }

@@ -1,4 +1,4 @@
-// One value for each feature, drawn over the input or as bars or lines.
+// One value for each feature, drawn over an image, a series or a sentence, or as bars or lines.
 
 // Blue and orange stay apart under every common colour blindness. The series are Okabe and Ito's.
 const BLUE = [20, 80, 150];
@@ -70,19 +70,20 @@ function interactionLines(interactions, box) {
 }
 
 function heatMap(view, picture, { side = 300, interactions = [] }) {
-  const unit = side / Math.max(view.image.width, view.image.height);
+  const unit = (view.slices ? 1.3 * side : side) / Math.max(view.image.width, view.image.height);
   const box = { x: 1, y: 4, width: Math.max(40, unit * view.image.width), height: Math.max(50, unit * view.image.height) };
   const grid = raster(view, picture);
   const reach = picture.scale || 1;
   // Strokes on black are drawn as ink on paper, where the colours show.
   const grey = view.image.mostly_black ? "-0.3 -0.59 -0.11 0 1 " : "0.3 0.59 0.11 0 0 ";
-  return drawing(box.width + 82, box.height + 8,
+  return drawing(box.width + 82, box.height + (view.slices ? 24 : 8),
+    view.slices && label(box.x, box.height + 20, `slices ${view.slices.join(", ")}`, "start", { fill: "#55606e", "font-size": 11 }),
     svg("defs", {}, hatching(), svg("filter", { id: "grey", "color-interpolation-filters": "sRGB" },
       svg("feColorMatrix", { values: `${grey.repeat(3)}0 0 0 1 0` }))),
     stretched(`data:image/png;base64,${view.image.png}`, box, { filter: "url(#grey)", opacity: view.image.mostly_black ? 0.4 : 0.6 }),
     stretched(tinted(grid, reach), box, { class: "heat", style: "image-rendering:pixelated" }),
     view.active && inertCells(view, box),
-    interactionLines(interactions, box),
+    !view.slices && interactionLines(interactions, box),
     svg("rect", { ...box, fill: "none", stroke: "#999" }),
     colourBar(box.width + 10, box.y, box.height, reach, smallest(grid.values) < -1e-9 * reach));
 }
@@ -92,7 +93,8 @@ function bars(view, picture, { side = 300 }) {
   const active = view.active && unpacked(view.active).values;
   const most = side < 300 ? 12 : 32;
   const shown = [...values.keys()].sort((i, j) => Math.abs(values[j]) - Math.abs(values[i])).slice(0, most).sort((i, j) => i - j);
-  const names = shown.map((i) => shortened(view.names?.[i] ?? `feature ${i}`, side < 300 ? 24 : 80));
+  const nameOf = (i) => `${view.names?.[i] ?? `feature ${i}`}${view.shown ? ` = ${view.shown[i]}` : ""}`;
+  const names = shown.map((i) => shortened(nameOf(i), side < 300 ? 24 : 80));
   const left = 12 + 7 * largest(names.map((name) => name.length));
   const room = side < 300 ? 110 : 300;
   const [low, high] = [Math.min(0, smallest(values)), Math.max(0, largest(values))];
@@ -119,7 +121,55 @@ function lines(picture, { side = 300 }) {
   return plot.node;
 }
 
+/** One lane for each channel: its signal, over the colours of its features. Without a picture, the signals alone. */
+function series(view, picture, { side = 300 }) {
+  const { rows, columns, values } = unpacked(view.input);
+  const lane = Math.min(56, Math.max(2, (side < 300 ? 130 : 260) / rows));
+  const names = lane >= 12 ? view.names.map((name) => shortened(name, 14)) : [];
+  const left = 7 * Math.max(0, largest(names.map((name) => name.length))) + 8;
+  const box = { x: left, y: 4, width: side < 300 ? 220 : 420, height: Math.max(50, lane * rows) };
+  const signal = (row) => {
+    const own = values.slice(row * columns, (row + 1) * columns);
+    const [low, range] = [smallest(own), largest(own) - smallest(own)];
+    const y = (value) => box.y + (box.height / rows) * (row + 0.9 - 0.8 * (range ? (value - low) / range : 0.5));
+    return [label(left - 6, y(low + range / 2) + 4, names[row], "end"),
+      svg("polyline", { class: "signal", fill: "none", stroke: "#111", "stroke-width": 1,
+        points: own.map((value, t) => `${(left + (box.width * (t + 0.5)) / columns).toFixed(1)},${y(value).toFixed(1)}`).join(" ") })];
+  };
+  const [grid, reach] = picture ? [unpacked(picture), picture.scale || 1] : [];
+  return drawing(left + box.width + (picture ? 82 : 4), box.height + 24, svg("defs", {}, hatching()),
+    picture && stretched(tinted(grid, reach), box, { class: "heat", style: "image-rendering:pixelated" }),
+    picture && view.active && inertCells(view, box),
+    names.map((_, row) => signal(row)),
+    svg("rect", { ...box, fill: "none", stroke: "#999" }),
+    label(left, box.height + 19, "step 0"), label(left + box.width, box.height + 19, String(view.steps - 1), "end"),
+    picture && colourBar(left + box.width + 10, box.y, box.height, reach, smallest(grid.values) < -1e-9 * reach));
+}
+
+/** The words in lines, each on its colour. */
+function sentence(view, picture, { side = 300 }) {
+  const { values } = unpacked(picture);
+  const [reach, room, LINE] = [picture.scale || 1, side < 300 ? 250 : 440, 24];
+  const ruler = html("canvas").getContext("2d");
+  ruler.font = "13px system-ui, sans-serif";
+  let [x, y] = [1, 4];
+  const words = view.names.map((name, i) => {
+    const text = shortened(name, 30);
+    const width = 1.1 * ruler.measureText(text).width + 6;
+    if (x + width > room && x > 1) [x, y] = [1, y + LINE];
+    const strength = Math.abs(values[i]) / reach;
+    x += width + 2;
+    return svg("g", { class: "word" }, svg("title", {}, `${name}: ${number(values[i])}`),
+      svg("rect", { x: x - width - 2, y, width, height: 21, rx: 3, fill: css(values[i] < 0 ? BLUE : ORANGE, 0.92 * strength) }),
+      label(x - 2 - width / 2, y + 15, text, "middle", strength > 0.65 ? { fill: "#fff" } : {}));
+  });
+  const height = Math.max(50, y + LINE - 4);
+  return drawing(room + 82, height + 8, words, colourBar(room + 10, 4, height, reach, smallest(values) < -1e-9 * reach));
+}
+
 function featurePicture(view, picture, options = {}) {
+  if (view.kind === "series") return series(view, picture === view.input ? null : picture, options);
+  if (view.kind === "text") return sentence(view, picture, options);
   if (view.kind === "bars") return bars(view, picture, options);
   return view.kind === "lines" ? lines(picture, options) : heatMap(view, picture, options);
 }

@@ -136,8 +136,8 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
         pair.found && " Since a search may miss a better attribution, the unavoidable part is only apparent."),
       gapsTable(pair), detailOf(position));
   };
-  const sentence = (pair, button) => html("li", {}, pair.verdict && verdictTag(pair.verdict), button || html("b", {}, scoresName(pair)), ". ", pair.finding);
-  const sentences = pairs.map((pair, i) => pair.verdict !== "no frontier" && sentence(pair, buttons[i]));
+  const finding = (pair, button) => html("li", {}, pair.verdict && verdictTag(pair.verdict), button || html("b", {}, scoresName(pair)), ". ", pair.finding);
+  const sentences = pairs.map((pair, i) => pair.verdict !== "no frontier" && finding(pair, buttons[i]));
   const lead = pairs.findIndex(hasFrontier);
   if (lead >= 0) choose(lead);
   const explainers = pairs.filter((pair) => pair.verdict === "no frontier");
@@ -145,13 +145,13 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
     html("div", { class: "first-screen" },
       html("div", {}, opening,
         note("A share is 0 at a score's floor, the mean of random orders, and 1 at its best. The joint share is the largest mean of its shares that one attribution has."),
-        html("ul", { class: "findings" }, sentences, all && sentence(all)), notices),
+        html("ul", { class: "findings" }, sentences, all && finding(all)), notices),
       html("div", {}, lead >= 0 && frontier,
         standing.ranges.length > 0 && figure("Methods between floor and best", rangesChart(standing), lead < 0 && legend(names)))),
     detail,
     all?.methods.length > 0 && folded("The same on all the scores together", gapsTable(all)),
     explainers.length > 0 && folded("Pairs with a score of the explainer, which have no frontier",
-      html("ul", { class: "findings" }, explainers.map((pair) => sentence(pair))))];
+      html("ul", { class: "findings" }, explainers.map((pair) => finding(pair))))];
 }
 
 function legend(names) {

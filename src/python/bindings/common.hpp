@@ -9,6 +9,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -22,6 +23,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_forms(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_inputs(nb::module_& module);
 void bind_rules(nb::module_& module);
 void bind_studies(nb::module_& module);
 void bind_errors(nb::module_& module);

@@ -1,32 +1,64 @@
+// The decisions that the package must make as the tool does.
 #include "model/rules.hpp"
 
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 
 #include "common.hpp"
+#include "inputs/columns.hpp"
+#include "model/layers.hpp"
 #include "model/metadata.hpp"
+#include "model/outputs.hpp"
 
 namespace incompat::python {
+namespace {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): the package is part of the project
+
+void bind_outputs(nb::module_& module) {
+  nb::class_<Notice>(module, "Notice")
+      .def("__init__", [](Notice* self, std::string text, bool is_warning) {
+        new (self) Notice{is_warning ? Severity::kWarning : Severity::kNote, std::move(text)};
+      });
+  module.def("choose_result", [](const std::vector<std::pair<std::string, bool>>& given, const std::string& wanted) {
+    std::vector<NamedResult> results;
+    results.reserve(given.size());
+    for (const auto& [name, real] : given) results.push_back({name, real});
+    const ChosenResult chosen = choose_result(results, wanted, as_keyword);
+    return std::pair(chosen.position, chosen.notice);
+  });
+  module.def("kind_made_by", kind_made_by);
+  module.def("class_named", class_named);
+  module.def("class_numbered", [](const std::vector<std::string>& labels, Index number) {
+    const ChosenClass chosen = class_numbered(labels, number);
+    return std::pair(chosen.position, chosen.warning);
+  });
+}
+
+void bind_layers(nb::module_& module) {
+  nb::class_<ChosenLayer>(module, "ChosenLayer").def_ro("position", &ChosenLayer::position).def_rw("name", &ChosenLayer::name);
+  module.def("choose_layer", [](const std::vector<std::tuple<std::string, std::string, Shape>>& given,
+                                const std::string& layer, const Shape& input) {
+    std::vector<PassResult> results;
+    results.reserve(given.size());
+    for (const auto& [operation, path, shape] : given) results.push_back({operation, path, shape});
+    return choose_layer(results, layer, input);
+  });
+}
+
+}  // namespace
 
 void bind_rules(nb::module_& module) {
-  module.def("is_onnx_file", detail::is_onnx_file);
-  module.def("onnx_metadata_keys", [] { return detail::kOnnxMetadataKeys; });
-  module.def("output_to_explain", [](const std::vector<std::pair<std::string, bool>>& given) {
-    std::vector<detail::NamedOutput> outputs;
-    outputs.reserve(given.size());
-    for (const auto& [name, real] : given) outputs.push_back({name, real});
-    return detail::output_to_explain(outputs);
-  });
-  module.def("gpu_named", [](std::string_view device) { return detail::device_named(device).gpu; });
-  module.def("require_precision", detail::require_precision, nb::arg("precision"), nb::arg("on_cpu"));
-  module.def("choose_layer",
-             [](const std::vector<std::tuple<std::string, std::string, Shape>>& given, const std::string& layer) {
-               std::vector<detail::PassResult> results;
-               results.reserve(given.size());
-               for (const auto& [operation, path, shape] : given) results.push_back({operation, path, shape});
-               const detail::ChosenLayer chosen = detail::choose_layer(results, layer);
-               return std::pair(chosen.position, chosen.name);
-             });
+  bind_outputs(module);
+  bind_layers(module);
+  module.def("is_onnx_file", is_onnx_file);
+  module.def("onnx_metadata_keys", [] { return kOnnxMetadataKeys; });
+  module.def("gpu_named", [](std::string_view device) { return device_named(device).gpu; });
+  module.def("require_precision", require_precision, nb::arg("precision"), nb::arg("on_cpu"));
+  module.def("require_whole_numbers", require_whole_numbers);
+  module.def("positions_by_name", positions_by_name);
+  module.def("means_of_columns", means_of_columns);
+  module.def("spreads_if_unlike", spreads_if_unlike);
 }
 
 }  // namespace incompat::python

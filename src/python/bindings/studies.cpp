@@ -1,7 +1,9 @@
 #include "archive/collection.hpp"
 #include "common.hpp"
 #include "incompat/render/figure.hpp"
+#include "inputs/geometry.hpp"
 #include "metrics/running.hpp"
+#include "probe/removal.hpp"
 #include "render/sentences.hpp"
 #include "render/terminal.hpp"
 #include "run/calls.hpp"
@@ -14,7 +16,10 @@ using namespace nb::literals;  // NOLINT(google-build-using-namespace): nanobind
 
 void bind_probe_options(nb::module_& module) {
   nb::class_<ProbeOptions>(module, "ProbeOptions")
-      .def(nb::init<>())
+      .def("__init__", [](ProbeOptions* self) { new (self) ProbeOptions{.spelling = as_keyword}; })
+      .def("name_baseline", [](ProbeOptions& self, std::vector<std::string> names) { self.baseline_values.value().names = std::move(names); })
+      .def_rw("returns", &ProbeOptions::returns)
+      .def_rw("background", &ProbeOptions::background)
       .def_rw("features", &ProbeOptions::features)
       .def_rw("labels", &ProbeOptions::labels)
       .def_rw("baseline", &ProbeOptions::baseline)
@@ -59,6 +64,25 @@ Vector values_at(Probe& probe, const Rows& kept) {
   return probe.values(bits, probe.features());
 }
 
+/// Each feature's value shared among its entries, and summed over the channels, whose axis becomes a first one of size 1.
+Array without_channels(const Probe& probe, const Vector& values) {
+  const Features& features = probe.features();
+  const Vector shared = features.to_entries(values.cwiseQuotient(features.sizes()));
+  const detail::Geometry geometry(probe.input());
+  Shape shape = probe.input().shape;
+  if (shape.size() == 1) return Array::of(shared);
+  if (geometry.is_plain()) {
+    const Vector summed = shared.reshaped(shared.size() / shape[0], shape[0]).rowwise().sum();
+    shape[0] = 1;
+    return {shape, summed};
+  }
+  if (geometry.channels_last) shape = detail::turned(shape, true);
+  const Layout layout = probe.input().layout;
+  if (layout == Layout::kHw || layout == Layout::kDhw) shape.insert(shape.begin(), 1);
+  shape[0] = 1;
+  return {shape, geometry.planes(shared).colwise().sum()};
+}
+
 void bind_probe(nb::module_& module) {
   nb::class_<Attribution>(module, "Attribution")
       .def_ro("values", &Attribution::values, nb::rv_policy::copy)
@@ -74,15 +98,18 @@ void bind_probe(nb::module_& module) {
       .def_ro("fractions", &Score::fractions, nb::rv_policy::copy)
       .def_ro("curve", &Score::curve, nb::rv_policy::copy)
       .def_ro("ceiling", &Score::ceiling);
+  nb::class_<Game>(module, "Game");  // NOLINT(bugprone-unused-raii): making it registers it
+  module.def("game_of", [](Model& model, Input input, const ProbeOptions& options) {
+        return detail::baseline_game(model, std::move(input), detail::Removal::parse(options));
+      }, nb::keep_alive<0, 1>());
   nb::class_<Probe>(module, "Probe")
+      .def(nb::init<std::shared_ptr<Game>, const ProbeOptions&>(), WithoutGil())
+      .def("feature_names", [](const Probe& self) { return self.game().feature_names(); })
+      .def("without_channels", without_channels)
       .def(nb::init<Model&, Input, const ProbeOptions&>(), nb::keep_alive<1, 2>(), WithoutGil())
       .def("input", [](const Probe& self) { return Array{self.input().shape, self.input().values}; })
       .def("features", [](const Probe& self) { return self.features().count(); })
       .def("feature_shape", [](const Probe& self) { return self.features().shape(); })
-      .def("to_entries",
-           [](const Probe& self, const Vector& values) {
-             return Array{self.input().shape, self.features().to_entries(pool(self, Array::of(values)))};
-           })
       .def("target", [](const Probe& self) { return self.target().index; })
       .def("title",
            [](const Probe& self, const std::string& method) { return detail::title_of(method, self.target()); })
@@ -116,7 +143,10 @@ void bind_report_options(nb::module_& module) {
              std::string how) {
             self.attributions.push_back({std::move(name), std::move(map), std::move(file), std::move(how)});
           },
-          "name"_a, "map"_a.none(), "file"_a, "pool"_a);
+          "name"_a, "map"_a.none(), "file"_a, "pool"_a)
+      .def("add_maps", [](AnalysisOptions& self, std::string name, std::function<Array(Index)> of_input, std::string how) {
+        self.attributions.push_back({.name = std::move(name), .pool = std::move(how), .of_input = from_python(std::move(of_input))});
+      });
   nb::class_<ReportOptions>(module, "ReportOptions")
       .def("__init__",
            [](ReportOptions* self) { new (self) ReportOptions{.write_pages = true, .spelling = as_keyword}; })
@@ -135,6 +165,7 @@ void bind_report_options(nb::module_& module) {
       .def_rw("folder", &ReportOptions::folder)
       .def_rw("overwrite", &ReportOptions::overwrite)
       .def_rw("recorded", &ReportOptions::recorded)
+      .def_rw("notices", &ReportOptions::notices)
       .def("set_search", [](ReportOptions& self, Index passes, bool exact) { self.search = Search{passes, exact}; })
       .def("set_shard", [](ReportOptions& self, Index index, Index count) { self.shard = {index, count}; })
       .def("add_metric",
@@ -147,6 +178,13 @@ void bind_report_options(nb::module_& module) {
                show(now.stage, now.fraction, now.seconds_left);
              };
            });
+}
+
+/// For inputs that each have a model or features of their own, as sentences do.
+Report report_on_games(std::function<std::shared_ptr<Game>(Input)> game_of, const Model& model,
+                       const std::vector<InputSource>& inputs, const ReportOptions& options) {
+  const auto make = from_python(std::move(game_of));
+  return detail::report_on_games([&](const Example& example) { return make(example.input); }, inputs, options, model.info());
 }
 
 Report analyze_pairs(const std::vector<std::pair<std::string, SampledForm>>& pairs, const AnalysisOptions& options) {
@@ -181,6 +219,7 @@ void bind_studies(nb::module_& module) {
       .def("write", write_report, WithoutGil());
   module.def("report", nb::overload_cast<Model&, const std::vector<InputSource>&, const ReportOptions&>(report),
              WithoutGil());
+  module.def("report_on_games", report_on_games, WithoutGil());
   module.def("analyze", analyze_pairs, WithoutGil());
   module.def(
       "merge",

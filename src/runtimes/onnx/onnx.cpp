@@ -3,9 +3,12 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "model/metadata.hpp"
+#include "model/outputs.hpp"
 #include "model/rules.hpp"
+#include "support/limits.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -19,21 +22,60 @@ Ort::Env& environment() {
   return shared;
 }
 
-bool is_real(const Ort::TypeInfo& type) {
-  if (type.GetONNXType() != ONNX_TYPE_TENSOR) return false;
-  const auto element = type.GetTensorTypeAndShapeInfo().GetElementType();
+ONNXTensorElementDataType element_of(const Ort::TypeInfo& type) {
+  return type.GetONNXType() == ONNX_TYPE_TENSOR ? type.GetTensorTypeAndShapeInfo().GetElementType()
+                                                : ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+}
+
+bool is_real(ONNXTensorElementDataType element) {
   return element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT || element == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE;
 }
 
-std::string name_of_scores(const Ort::Session& session) {
+bool is_whole(ONNXTensorElementDataType element) {
+  return element == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 || element == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32;
+}
+
+/// scikit-learn's converter gives each input's probabilities as a map from the classes: its ZipMap.
+bool is_list_of_maps(const Ort::TypeInfo& type) {
+  return type.GetONNXType() == ONNX_TYPE_SEQUENCE &&
+         type.GetSequenceTypeInfo().GetSequenceElementType().GetONNXType() == ONNX_TYPE_MAP;
+}
+
+std::vector<NamedResult> results_of(const Ort::Session& session) {
   const Ort::AllocatorWithDefaultOptions allocator;
-  std::vector<NamedOutput> outputs;
-  outputs.reserve(session.GetOutputCount());
+  std::vector<NamedResult> results;
+  results.reserve(session.GetOutputCount());
   for (std::size_t i = 0; i < session.GetOutputCount(); ++i) {
-    outputs.push_back({session.GetOutputNameAllocated(i, allocator).get(), is_real(session.GetOutputTypeInfo(i))});
+    const Ort::TypeInfo type = session.GetOutputTypeInfo(i);
+    results.push_back({session.GetOutputNameAllocated(i, allocator).get(), is_real(element_of(type)) || is_list_of_maps(type)});
   }
-  if (const auto chosen = output_to_explain(outputs)) return outputs[*chosen].name;
-  refuse("the model has no output of real numbers. Export its scores as a tensor, without ZipMap.");
+  return results;
+}
+
+Outputs outputs_in_maps(const Ort::Value& maps) {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  Rows rows;
+  for (int i = 0; std::cmp_less(i, maps.GetCount()); ++i) {
+    const Ort::Value values = maps.GetValue(i, allocator).GetValue(1, allocator);
+    const auto width = static_cast<Index>(values.GetTensorTypeAndShapeInfo().GetElementCount());
+    if (i == 0) rows.resize(static_cast<Index>(maps.GetCount()), width);
+    require(width == rows.cols(), "the model returns {} classes and then {}. It must return as many each time.", rows.cols(), width);
+    std::copy_n(values.GetTensorData<float>(), width, rows.row(i).data());
+  }
+  return {rows};
+}
+
+std::vector<std::string> labels_in_maps(const Ort::Value& maps) {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  const Ort::Value keys = maps.GetValue(0, allocator).GetValue(0, allocator);
+  const auto type = keys.GetTensorTypeAndShapeInfo();
+  const bool are_texts = type.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING;
+  std::vector<std::string> labels;
+  labels.reserve(type.GetElementCount());
+  for (std::size_t i = 0; i < type.GetElementCount(); ++i) {
+    labels.push_back(are_texts ? keys.GetStringTensorElement(i) : std::to_string(keys.GetTensorData<std::int64_t>()[i]));
+  }
+  return labels;
 }
 
 std::string description_in(const Ort::Session& session) {
@@ -47,19 +89,20 @@ std::string description_in(const Ort::Session& session) {
 
 class OnnxModel final : public Model {
  public:
-  OnnxModel(Ort::Session session, ModelInfo info) : Model(std::move(info)), session_(std::move(session)) {
+  OnnxModel(Ort::Session session, ModelInfo info, const std::string& result) : Model(std::move(info)), session_(std::move(session)) {
     require(session_.GetInputCount() == 1, "the model has {} inputs. Export it with one.", session_.GetInputCount());
     const Ort::TypeInfo input = session_.GetInputTypeInfo(0);
-    require(is_real(input), "the model's input is not float32 or float64. Export it with one of those.");
+    takes_ = element_of(input);
+    require(is_real(takes_) || is_whole(takes_), "the model's input is not float32, float64, int32 or int64. Export it with one of those.");
+    mutable_info().takes_codes = is_whole(takes_);
     const Ort::AllocatorWithDefaultOptions allocator;
     input_name_ = session_.GetInputNameAllocated(0, allocator).get();
-    takes_doubles_ = input.GetTensorTypeAndShapeInfo().GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE;
     if (const Shape shape = input.GetTensorTypeAndShapeInfo().GetShape(); !shape.empty()) {
       fixed_batch_ = std::max<Index>(0, shape[0]);
       mutable_info().input_shape.assign(shape.begin() + 1, shape.end());
     }
-    output_name_ = name_of_scores(session_);
     read_metadata(description_in(session_), mutable_info());
+    choose_output(result);
   }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
@@ -86,8 +129,30 @@ class OnnxModel final : public Model {
   }
 
  private:
-  template <class Real>
+  void choose_output(const std::string& wanted) {
+    const std::vector<NamedResult> results = results_of(session_);
+    const ChosenResult chosen = choose_result(results, wanted);
+    output_name_ = results[chosen.position].name;
+    require(results[chosen.position].real, "the model's output '{}' holds no real numbers. Export its scores.", output_name_);
+    if (chosen.notice) mutable_info().notices.push_back(*chosen.notice);
+
+    // Only a pass shows a map's keys.
+    const Shape& shape = info().input_shape;
+    const bool is_known = shape.size() == 1 && shape[0] > 0 && shape[0] <= limits::kInputEntries;
+    if (is_known && info().labels.empty() && is_list_of_maps(session_.GetOutputTypeInfo(chosen.position))) {
+      mutable_info().labels = labels_in_maps(call(shape, Rows::Zero(std::max<Index>(1, fixed_batch_), shape[0])));
+    }
+  }
+
   Ort::Value call(const Shape& shape, const Rows& inputs) {
+    if (takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) return call_with<float>(shape, inputs);
+    if (takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE) return call_with<double>(shape, inputs);
+    require_whole_numbers(inputs);
+    return takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 ? call_with<std::int64_t>(shape, inputs) : call_with<std::int32_t>(shape, inputs);
+  }
+
+  template <class Real>
+  Ort::Value call_with(const Shape& shape, const Rows& inputs) {
     Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> values = inputs.cast<Real>();
     Shape whole{inputs.rows()};
     whole.insert(whole.end(), shape.begin(), shape.end());
@@ -101,7 +166,8 @@ class OnnxModel final : public Model {
 
   Outputs run(const Shape& shape, const Rows& inputs) {
     try {
-      const Ort::Value result = takes_doubles_ ? call<double>(shape, inputs) : call<float>(shape, inputs);
+      const Ort::Value result = call(shape, inputs);
+      if (!result.IsTensor()) return outputs_in_maps(result);
       const auto type = result.GetTensorTypeAndShapeInfo();
       Shape found = type.GetShape();
       const bool detects = info().output == OutputKind::kDetections;
@@ -124,7 +190,7 @@ class OnnxModel final : public Model {
   std::string input_name_;
   std::string output_name_;
   Index fixed_batch_ = 0;
-  bool takes_doubles_ = false;
+  ONNXTensorElementDataType takes_ = ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
 };
 
 /// Adds the CUDA provider, if one is asked for and can be had. ONNX Runtime does not count devices, so only trying
@@ -167,7 +233,7 @@ std::unique_ptr<Model> load_onnx(const std::filesystem::path& path, const Runtim
                        .fingerprint = fingerprint_of_file(path)};
   return concerning(path.string(), [&]() -> std::unique_ptr<Model> {
     try {
-      return std::make_unique<OnnxModel>(Ort::Session(shared, path.c_str(), settings), info);
+      return std::make_unique<OnnxModel>(Ort::Session(shared, path.c_str(), settings), info, options.result);
     } catch (const Ort::Exception& error) {
       refuse("ONNX Runtime cannot load the model; it may be cut off ({}). Export it again.", printable(error.what()));
     }

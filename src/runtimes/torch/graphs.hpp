@@ -3,7 +3,7 @@
 #include <torch/csrc/jit/api/function_impl.h>
 #include <torch/script.h>
 
-#include "incompat/types.hpp"
+#include "model/layers.hpp"
 
 /// Rewriting a module's forward graph.
 namespace incompat::detail {
@@ -29,11 +29,11 @@ void use_winograd(torch::jit::Module& frozen, bool for_gradients);
 
 /// The forward graph with a spatial layer's values as a second output.
 struct TappedGraph {
-  std::string layer;
+  ChosenLayer layer;
   std::shared_ptr<torch::jit::GraphFunction> function;  ///< of the module and a batch
 };
 
-/// `layer` names a module, or is empty for the last feature map that has more than one position.
+/// `layer` names a module, or is empty for the usual one.
 [[nodiscard]] TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example,
                                     const std::string& layer);
 

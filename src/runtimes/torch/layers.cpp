@@ -1,6 +1,5 @@
 #include <torch/csrc/jit/passes/inliner.h>
 
-#include "model/rules.hpp"
 #include "runtimes/torch/graphs.hpp"
 #include "support/require.hpp"
 
@@ -68,7 +67,7 @@ std::vector<PassResult> survey(const torch::jit::Module& module, const at::Tenso
 }  // namespace
 
 TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example, const std::string& layer) {
-  const ChosenLayer chosen = choose_layer(survey(module, example), layer);
+  const ChosenLayer chosen = choose_layer(survey(module, example), layer, example.sizes().slice(1).vec());
 
   // What follows works on a copy, so that an in-place operator cannot overwrite the tapped values.
   const auto graph = inlined_forward(module);
@@ -76,7 +75,7 @@ TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& exampl
   const torch::jit::WithInsertPoint after(tapped->node()->next());
   Value* copy = graph->insert(torch::jit::aten::clone, {tapped});
   tapped->replaceAllUsesAfterNodeWith(copy->node(), copy);
-  return {chosen.name, returning(graph, {graph->outputs()[0], tapped})};
+  return {chosen, returning(graph, {graph->outputs()[0], tapped})};
 }
 
 }  // namespace incompat::detail

@@ -64,7 +64,7 @@ std::unique_ptr<Model> load(std::istream& stream, ModelInfo info, const RuntimeO
   info.has_gradients = info.has_layers = true;
   info.device = device.str();
   info.precision = options.precision;
-  return model_of(module, std::move(info), {device, type});
+  return model_of(module, std::move(info), {device, type}, options.result);
 }
 
 }  // namespace

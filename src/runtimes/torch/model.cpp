@@ -7,6 +7,8 @@
 #include <deque>
 #include <map>
 
+#include "model/outputs.hpp"
+#include "model/rules.hpp"
 #include "runtimes/torch/graphs.hpp"
 #include "runtimes/torch/model.hpp"
 #include "runtimes/torch/tensors.hpp"
@@ -44,6 +46,30 @@ class CallScope {
 
 bool is_out_of_memory(const std::exception& error) {
   return std::string_view(error.what()).find("out of memory") != std::string_view::npos;
+}
+
+/// The names of the last few of autograd's nodes, the last first.
+std::vector<std::string> last_operations(const at::Tensor& scores) {
+  constexpr std::size_t kEnough = 8;
+  std::vector<std::string> names;
+  for (auto node = scores.grad_fn(); node && names.size() < kEnough; node = node->num_outputs() > 0 ? node->next_edge(0).function : nullptr) {
+    names.push_back(node->name());
+  }
+  return names;
+}
+
+/// Whether autograd's graph leads from the scores back to the input.
+bool depends_on(const at::Tensor& scores, const at::Tensor& input) {
+  const auto leaf = torch::autograd::impl::try_get_grad_accumulator(input);
+  std::set<const torch::autograd::Node*> seen{nullptr};
+  std::vector<const torch::autograd::Node*> open{scores.grad_fn().get()};
+  while (!open.empty()) {
+    const torch::autograd::Node* node = open.back();
+    open.pop_back();
+    if (!seen.insert(node).second) continue;
+    for (const torch::autograd::Edge& edge : node->next_edges()) open.push_back(edge.function.get());
+  }
+  return leaf && seen.contains(leaf.get());
 }
 
 /// Turns whatever the model throws into a refusal.
@@ -92,8 +118,8 @@ class OutputQueue {
 
 class TorchModel final : public Model {
  public:
-  TorchModel(const torch::jit::Module& module, ModelInfo info, Placement placement)
-      : Model(std::move(info)), plain_{module, placement} {
+  TorchModel(const torch::jit::Module& module, ModelInfo info, Placement placement, std::string result)
+      : Model(std::move(info)), plain_{module, placement}, result_(std::move(result)) {
     // LibTorch keeps the first inlined graph that it makes, and with the optimiser off it inlines only one level.
     const torch::jit::GraphOptimizerEnabledGuard inlining(true);
     torch::jit::toGraphFunction(module.get_method("forward").function()).optimized_graph();
@@ -102,6 +128,7 @@ class TorchModel final : public Model {
   Outputs forward(const Shape& shape, const Rows& inputs) override {
     const CallScope scope(info());
     Variant& variant = variant_for(shape, Use::kForward);
+    if (variant.placement.type == at::kLong) require_whole_numbers(inputs);
     const c10::InferenceMode inference;
     return guarded(
         shape, [&] { return outputs_of(run(variant, variant.placement.upload(inputs.data(), inputs.rows(), shape))); });
@@ -128,9 +155,9 @@ class TorchModel final : public Model {
         tap = taps_.emplace(std::pair(shape, layer), tap_layer(plain_.module, batch, layer)).first;
       const c10::IValue both = (*tap->second.function)({plain_.module._ivalue(), batch.clone()});
       const at::Tensor values = both.toTupleRef().elements()[1].toTensor();
-      const at::Tensor gradient = differentiate(scores_in(both.toTupleRef().elements()[0], 1, false), values, weights);
-      return LayerGradient{tap->second.layer, values.size(2), values.size(3), download(values[0]),
-                           download(gradient[0])};
+      const at::Tensor gradient = differentiate(scores_in(both.toTupleRef().elements()[0], 1, false, result_), values, weights);
+      const auto flat = [](const at::Tensor& tensor) -> Vector { return download(tensor.reshape({1, -1})).transpose(); };
+      return tap->second.layer.with(flat(values), flat(gradient));
     });
   }
 
@@ -149,8 +176,31 @@ class TorchModel final : public Model {
     Placement placement;
   };
 
-  at::Tensor run(Variant& variant, const at::Tensor& batch) const {
-    return scores_in(variant.module.forward({batch}), batch.size(0), info().output == OutputKind::kDetections);
+  at::Tensor run(Variant& variant, const at::Tensor& batch, std::vector<Notice>* notices = nullptr) const {
+    return scores_in(variant.module.forward({batch}), batch.size(0), info().output == OutputKind::kDetections, result_, notices);
+  }
+
+  /// The first pass that works shows what the model takes and returns, and whether a gradient reaches its input.
+  void examine(const Shape& shape, const Vector& example) {
+    const at::AutoGradMode recording(true);
+    ModelInfo& found = mutable_info();
+    std::vector<Notice> notices;
+    const at::Tensor input = plain_.placement.upload(example.data(), 1, shape).requires_grad_();
+    at::Tensor scores;
+    try {
+      scores = run(plain_, input.clone(), &notices);
+    } catch (const std::exception&) {
+      scores = run(plain_, at::zeros_like(input, at::kLong), &notices);
+      plain_.placement.type = at::kLong;
+    }
+    is_examined_ = true;
+    found.notices = notices;
+    if (found.output == OutputKind::kUnknown) {
+      found.output = output_kind_named(kind_made_by(last_operations(scores))).value_or(OutputKind::kUnknown);
+    }
+    found.takes_codes = !depends_on(scores, input);
+    found.has_gradients = !found.takes_codes;
+    found.has_layers = plain_.placement.type != at::kLong;
   }
 
   static at::Tensor differentiate(const at::Tensor& scores, const at::Tensor& source, const OutputWeights& weights) {
@@ -165,6 +215,7 @@ class TorchModel final : public Model {
   void run_masks(const Scene& scene, const Masks& kept, const OutputSink& sink) {
     const CallScope scope(info());
     Variant& variant = variant_for(*scene.shape, Use::kForward);
+    require(variant.placement.type != at::kLong, "the model takes whole numbers, and the input holds others. Save it as integers.");
     const c10::InferenceMode inference;
     const MaskExpander expand(scene, variant.placement);
     OutputQueue queue(sink);
@@ -205,6 +256,8 @@ class TorchModel final : public Model {
     Variant* choice = &plain_;
     bool plain_works = false;
     try {
+      if (!is_examined_) examine(shape, example);
+      if (plain_.placement.type == at::kLong) return *(chosen_[{shape, use}] = &plain_);
       const at::Tensor expected = run(plain_, plain_.placement.upload(example.data(), 1, shape)).to(at::kDouble);
       plain_works = true;
       if (!tuned_.contains(use)) tuned_.emplace(use, tuned_for(use));
@@ -221,6 +274,8 @@ class TorchModel final : public Model {
   }
 
   Variant plain_;
+  std::string result_;
+  bool is_examined_ = false;
   std::map<Use, Variant> tuned_;
   std::map<std::pair<Shape, Use>, Variant*> chosen_;
   std::map<std::pair<Shape, std::string>, TappedGraph> taps_;
@@ -237,8 +292,8 @@ std::string cause_of(const std::exception& error) {
                                                                     : text.substr(text.rfind('\n') + 1));
 }
 
-std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement) {
-  return std::make_unique<TorchModel>(module, std::move(info), placement);
+std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement, const std::string& result) {
+  return std::make_unique<TorchModel>(module, std::move(info), placement, result);
 }
 
 }  // namespace incompat::detail

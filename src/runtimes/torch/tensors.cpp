@@ -1,6 +1,6 @@
 #include "runtimes/torch/tensors.hpp"
 
-#include "model/rules.hpp"
+#include "model/outputs.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -27,19 +27,31 @@ at::Tensor padded(const std::vector<at::Tensor>& boxes) {
   return result;
 }
 
-c10::IValue first_in(const c10::IValue& result) {
-  if (result.isTuple() && !result.toTupleRef().elements().empty()) return result.toTupleRef().elements()[0];
-  if (result.isList() && !result.toListRef().empty()) return result.toListRef()[0];
-  require(result.isGenericDict() && !result.toGenericDict().empty(),
-          "the model returns {}. It must return a tensor, or a tuple or dictionary that holds one.", result.tagKind());
-  // A dictionary does not declare its types, so every entry is eligible.
-  std::vector<NamedOutput> outputs;
+/// The items of a tuple, a list or a dictionary.
+struct Items {
+  std::vector<NamedResult> about;
   std::vector<c10::IValue> values;
-  for (const auto& entry : result.toGenericDict()) {
-    outputs.push_back({entry.key().isString() ? entry.key().toStringRef() : ""});
-    values.push_back(entry.value());
+
+  void add(std::string name, const c10::IValue& value) {
+    const bool holds_more = value.isTuple() || value.isList() || value.isGenericDict();
+    about.push_back({std::move(name), holds_more || (value.isTensor() && value.toTensor().is_floating_point())});
+    values.push_back(value);
   }
-  return values.at(output_to_explain(outputs).value_or(0));
+};
+
+Items items_in(const c10::IValue& result) {
+  Items items;
+  if (result.isTuple()) {
+    const auto& elements = result.toTupleRef().elements();
+    const auto names = result.toTupleRef().type()->names();
+    for (std::size_t i = 0; i < elements.size(); ++i) items.add(names ? std::string(names->at(i)) : "", elements[i]);
+  } else if (result.isList()) {
+    for (const c10::IValue& value : result.toListRef()) items.add("", value);
+  } else if (result.isGenericDict()) {
+    for (const auto& entry : result.toGenericDict()) items.add(entry.key().isString() ? entry.key().toStringRef() : "", entry.value());
+  }
+  require(!items.values.empty(), "the model returns {}. It must return a tensor, or a tuple or dictionary that holds one.", result.tagKind());
+  return items;
 }
 
 }  // namespace
@@ -62,10 +74,17 @@ Rows download(const at::Tensor& batch) {
   return rows;
 }
 
-at::Tensor scores_in(const c10::IValue& result, Index count, bool detector) {
-  if (detector && result.isTensorList() && std::ssize(result.toListRef()) == count)
+at::Tensor scores_in(const c10::IValue& result, Index count, bool detector, const std::string& wanted,
+                     std::vector<Notice>* notices) {
+  if (detector && wanted.empty() && result.isTensorList() && std::ssize(result.toListRef()) == count)
     return padded(result.toTensorVector());
-  if (!result.isTensor()) return scores_in(first_in(result), count, detector);
+  if (!result.isTensor()) {
+    const Items items = items_in(result);
+    const ChosenResult chosen = choose_result(items.about, wanted);
+    if (chosen.notice && notices != nullptr) notices->push_back(*chosen.notice);
+    return scores_in(items.values[chosen.position], count, detector, "", notices);
+  }
+  require(wanted.empty() || wanted == "0", "the model has one result, so there is none named '{}'. Leave [[result]] out.", wanted);
   const at::Tensor& scores = result.toTensor();
   // A model that squeezes its output loses the batch axis when there is one input.
   const bool lost_batch =

@@ -1,0 +1,115 @@
+#include "inputs/columns.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// Standardised data never spans this much, and noise this many times a column's own spread drowns it.
+constexpr double kUnlike = 20;
+
+/// With fewer rows, a column's spread is often small by chance.
+constexpr Index kRowsForSpreads = 8;
+
+std::string loosely(const std::string& name) {
+  std::string key(trim(name));
+  std::ranges::replace(key, ' ', '_');
+  return key;
+}
+
+template <class Key>
+std::optional<std::vector<Index>> positions_by(const Key& key, const std::vector<std::string>& wanted,
+                                               const std::vector<std::string>& given) {
+  std::multimap<std::string, Index> unused;  // a name that occurs twice is matched in its order
+  for (Index i = 0; i < std::ssize(given); ++i) unused.emplace(key(given[i]), i);
+  std::vector<Index> positions;
+  for (const std::string& name : wanted) {
+    const auto found = unused.lower_bound(key(name));
+    if (found == unused.end() || found->first != key(name)) return std::nullopt;
+    positions.push_back(found->second);
+    unused.erase(found);
+  }
+  return positions;
+}
+
+Vector present_in(const Vector& values) {
+  std::vector<double> present(values.begin(), values.end());
+  std::erase_if(present, [](double value) { return std::isnan(value); });
+  return Eigen::Map<const Vector>(present.data(), std::ssize(present));
+}
+
+}  // namespace
+
+std::optional<std::vector<Index>> positions_by_name(const std::vector<std::string>& wanted,
+                                                    const std::vector<std::string>& given) {
+  const auto exact = positions_by(std::identity{}, wanted, given);
+  return exact ? exact : positions_by(loosely, wanted, given);
+}
+
+std::optional<std::string> match_columns(Array& array, const std::vector<std::string>& wanted,
+                                         const std::string& what) {
+  if (array.names.empty() || wanted.empty() || array.names == wanted) return std::nullopt;
+  if (const auto positions = positions_by_name(wanted, array.names)) {
+    const Rows ordered = array.matrix()(Eigen::placeholders::all, *positions);
+    array.values = ordered.reshaped<Eigen::RowMajor>();
+    array.shape.back() = ordered.cols();
+    array.names = wanted;
+    return std::nullopt;
+  }
+  // One heading over a list of values, or pandas' numbers, name no column.
+  const bool are_positions = array.names.front() == "0" && array.names.back() == std::to_string(array.names.size() - 1);
+  if (array.names.size() != wanted.size() || are_positions) return std::nullopt;
+  const auto absent = std::ranges::find_if(
+      wanted, [&](const std::string& name) { return std::ranges::find(array.names, name) == array.names.end(); });
+  return fmt::format("{} has no column '{}', so its columns are taken in their order and not by name.", what,
+                     printable(absent == wanted.end() ? wanted[0] : *absent));
+}
+
+Vector means_of_columns(const Rows& table) {
+  Vector means = table.colwise().mean();
+  for (Index j = 0; j < means.size(); ++j) {
+    if (!std::isnan(means[j])) continue;
+    const Vector present = present_in(table.col(j));
+    if (present.size() > 0) means[j] = present.mean();
+  }
+  return means;
+}
+
+Vector spreads_of_columns(const Rows& table) {
+  Vector spreads = Vector::Zero(table.cols());
+  for (Index j = 0; j < spreads.size(); ++j) {
+    const Vector present = present_in(table.col(j));
+    if (range_among(present) > 0) spreads[j] = std::sqrt((present.array() - present.mean()).square().mean());
+  }
+  return spreads;
+}
+
+Vector spreads_if_unlike(const Rows& table) {
+  const Vector spreads = spreads_of_columns(table);
+  if (spreads.isZero(0)) return {};
+  const double least = (spreads.array() > 0).select(spreads, spreads.maxCoeff()).minCoeff();
+  const double across = range_among(means_of_columns(table)) + spreads.maxCoeff();
+  const bool is_unlike = across > kUnlike * least && (across > kUnlike || table.rows() >= kRowsForSpreads);
+  return is_unlike ? spreads : Vector();
+}
+
+bool seems_of_unlike_scale(const Vector& row) {
+  std::vector<double> sizes;
+  for (const double value : present_in(row)) {
+    if (value != 0) sizes.push_back(std::abs(value));
+  }
+  std::ranges::sort(sizes);
+  const double range = range_among(row);
+  return sizes.size() > 1 && range > kUnlike && range > kUnlike * sizes[(sizes.size() - 1) / 4];
+}
+
+double range_among(const Vector& values) {
+  const Vector present = values.hasNaN() ? present_in(values) : values;
+  return present.size() == 0 ? 0 : present.maxCoeff() - present.minCoeff();
+}
+
+}  // namespace incompat::detail

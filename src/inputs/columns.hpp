@@ -1,0 +1,32 @@
+/// Tables: matching columns by their names, and what the rows together say about each column.
+#pragma once
+
+#include "incompat/inputs/input.hpp"
+
+namespace incompat::detail {
+
+/// For each wanted name, its position among the given ones; empty unless all are there. A space equals an underscore
+/// where no name fits as it is, since some libraries store names that way.
+[[nodiscard]] std::optional<std::vector<Index>> positions_by_name(const std::vector<std::string>& wanted,
+                                                                  const std::vector<std::string>& given);
+
+/// Puts an array's named columns in the order of the wanted names. If they have other names they stay as they are, and
+/// the result is a warning about `what`.
+[[nodiscard]] std::optional<std::string> match_columns(Array& array, const std::vector<std::string>& wanted,
+                                                       const std::string& what);
+
+/// Each column's mean and standard deviation, over the values that are not missing.
+[[nodiscard]] Vector means_of_columns(const Rows& table);
+[[nodiscard]] Vector spreads_of_columns(const Rows& table);
+
+/// The spreads, if one size of noise cannot suit all columns. Else none, so that a row's results do not depend on the
+/// other rows.
+[[nodiscard]] Vector spreads_if_unlike(const Rows& table);
+
+/// The same judgement on one row alone, which cannot say what the spreads are.
+[[nodiscard]] bool seems_of_unlike_scale(const Vector& row);
+
+/// The largest value minus the smallest, without NaN. 0 if there is none.
+[[nodiscard]] double range_among(const Vector& values);
+
+}  // namespace incompat::detail

@@ -1,0 +1,45 @@
+/// What a model's results are, and which of them is meant. The runtimes and the Python package both decide it here.
+#pragma once
+
+#include <string_view>
+
+#include "incompat/model/model.hpp"
+
+namespace incompat::detail {
+
+/// As `returns` and a model's description spell it. Empty for any other word.
+[[nodiscard]] std::optional<OutputKind> output_kind_named(std::string_view name);
+
+/// What the last operations of a network prove about its outputs. They are the names of autograd's nodes, the last
+/// first. Empty when they prove nothing.
+[[nodiscard]] std::string kind_made_by(const std::vector<std::string>& operations);
+
+struct NamedResult {
+  std::string name;  ///< empty in a plain tuple
+  bool real = true;  ///< floating-point numbers that the caller can read
+};
+
+struct ChosenResult {
+  std::size_t position = 0;
+  std::optional<Notice> notice{};
+};
+
+/// The result that `wanted` names or numbers. Without that it is the real one named "logits", or else the first real
+/// one, since converted classifiers put the predicted label first.
+[[nodiscard]] ChosenResult choose_result(const std::vector<NamedResult>& results, const std::string& wanted,
+                                         Spelling spelling = as_flag);
+
+/// The position of the class with this label. Case does not count where that leaves no doubt, and one of several
+/// names with commas between them will do.
+[[nodiscard]] Index class_named(const std::vector<std::string>& labels, const std::string& name);
+
+struct ChosenClass {
+  Index position = 0;
+  std::string warning{};
+};
+
+/// A whole number is a position. Where the classes are other numbers that gets a warning, and past their end it is a
+/// label after all.
+[[nodiscard]] ChosenClass class_numbered(const std::vector<std::string>& labels, Index number);
+
+}  // namespace incompat::detail

@@ -1,0 +1,126 @@
+// What a probe can do because its game has a tensor: other inputs, gradients and layers.
+#include <utility>
+
+#include "probe/state.hpp"
+
+namespace incompat {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+
+namespace {
+
+// Another batch sums in another order. In float32 that moves outputs by far less than these shares of their level and
+// of their spread, and short floats keep about three digits of seven.
+constexpr double kOfLevel = 1e-4;
+constexpr double kOfSpread = 1e-3;
+constexpr double kShortFloats = 200;
+
+/// Two inputs that have little in common: every other active feature, and the rest.
+Rows two_halves(const TensorGame& game, const std::vector<Index>& active) {
+  Vector is_odd = Vector::Zero(game.features());
+  for (std::size_t i = 0; i < active.size(); ++i) is_odd[active[i]] = static_cast<double>(i % 2);
+  const auto in_first = (game.partition().to_entries(is_odd).array() == 0).eval();
+  Rows halves(2, in_first.size());
+  halves.row(0) = in_first.select(game.input().values, game.background().row(0).transpose());
+  halves.row(1) = in_first.select(game.background().row(0).transpose(), game.input().values);
+  return halves;
+}
+
+}  // namespace
+
+const Vector& Probe::baseline() const { return here_->required_tensor().baseline(); }
+const Rows& Probe::background() const { return here_->required_tensor().background(); }
+
+Probe Probe::moved_to(Vector values) const {
+  return {shared_, std::make_shared<AtInput>(here_->required_tensor().moved_to(std::move(values)))};
+}
+
+/// Before the first batch of several inputs, two are compared with themselves alone.
+void Probe::check_batching() {
+  if (std::exchange(shared_->has_checked_batching, true) || batch() == 1 || here_->tensor == nullptr || !is_steady()) return;
+  const Rows halves = two_halves(*here_->tensor, active(features()));
+  const auto own_outputs = [&](const Rows& inputs) {
+    const Outputs outputs = here_->tensor->runner().forward(input().shape, inputs);
+    require_rows(outputs.values.rows(), inputs.rows());
+    return Vector::NullaryExpr(inputs.rows(), [&](Index row) { return shared_->readout->read(outputs, row)[0]; }).eval();
+  };
+  Vector together;
+  Vector alone(2);
+  try {
+    together = own_outputs(halves);
+    alone << own_outputs(halves.row(0)), own_outputs(halves.row(1));
+  } catch (const InvalidInput&) {
+    return;  // a model that cannot take masks, or batches, says so when the work itself needs them
+  }
+  const BitRows nothing(1, features().count());
+  const Eigen::Vector4d seen(alone[0], alone[1], values(nothing, features(), Reading::kOwn)[0],
+                             values(nothing.flipped(), features(), Reading::kOwn)[0]);
+  const bool has_short_floats = model().rounding || (model().precision != "fp32" && model().precision != "fp64");
+  const double allowed = kOfLevel * seen.cwiseAbs().maxCoeff() + kOfSpread * (seen.maxCoeff() - seen.minCoeff());
+  if ((together - alone).cwiseAbs().maxCoeff() <= allowed * (has_short_floats ? kShortFloats : 1)) return;
+
+  if (!options().batch) shared_->batch = 1;
+  notice(phrase("The model's answer for an input depends on the rest of its batch, {} Check for batch normalisation "
+                "without running statistics, or pass [[batch=1]].",
+                options().batch ? "so the results depend on the batch size." : "so it is run on one input at a time.")
+             .text(options().spelling),
+         Severity::kWarning);
+}
+
+Vector Probe::values_at(Index count, const Fill& fill) {
+  Model& runner = here_->required_tensor().runner();
+  if (count > 1) check_batching();
+  Vector result(count);
+  for (Index first = 0; first < count; first += batch()) {
+    Rows inputs(std::min(batch(), count - first), input().values.size());
+    for (Index i = 0; i < inputs.rows(); ++i) fill(first + i, inputs.row(i));
+    const Outputs outputs = runner.forward(input().shape, inputs);
+    require_rows(outputs.values.rows(), inputs.rows());
+    shared_->worked(inputs.rows(), false);
+    for (Index i = 0; i < inputs.rows(); ++i) {
+      result[first + i] = shared_->read(outputs, i).at(shared_->readout->position_of(Reading::kChosen));
+    }
+  }
+  shared_->watch(result, Reading::kChosen);
+  return result;
+}
+
+void Probe::gradients_at(Index count, const Fill& fill, const std::function<void(Index, const Vector&)>& take) {
+  require(has_gradients(), "the model gives no gradients. Use a black-box method, such as occlusion or hsic.");
+  if (count > 1) check_batching();
+  // A backward pass keeps every activation, so a GPU takes fewer at once.
+  const Index step = model().device == "cpu" || options().batch ? batch() : std::max<Index>(1, batch() / 4);
+  for (Index first = 0; first < count; first += step) {
+    Rows inputs(std::min(step, count - first), input().values.size());
+    for (Index i = 0; i < inputs.rows(); ++i) fill(first + i, inputs.row(i));
+    const Rows gradients = here_->required_tensor().runner().gradient(input().shape, inputs, [&](const Rows& outputs) {
+      require_rows(outputs.rows(), inputs.rows());
+      return shared_->readout->weights(outputs);
+    });
+    require(gradients.rows() == inputs.rows() && gradients.cols() == inputs.cols(),
+            "the model's gradient does not have the shape of its input.");
+    require(gradients.allFinite(), "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
+    for (Index i = 0; i < inputs.rows(); ++i) take(first + i, gradients.row(i));
+    shared_->worked(inputs.rows(), true);
+  }
+}
+
+const Vector& Probe::gradient() {
+  if (here_->gradient.size() == 0) {
+    gradients_at(
+        1, [&](Index, auto row) { row = input().values; },
+        [&](Index, const Vector& found) { here_->gradient = found; });
+  }
+  return here_->gradient;
+}
+
+LayerGradient Probe::layer_gradient(const std::string& layer) {
+  LayerGradient result = here_->required_tensor().runner().layer_gradient(
+      input().shape, input().values.transpose(),
+      [&](const Rows& outputs) { return shared_->readout->weights(outputs); }, layer);
+  require(result.values.allFinite() && result.gradient.allFinite(), "layer {} holds NaN or infinity.", result.layer);
+  shared_->worked(1, true);
+  return result;
+}
+
+}  // namespace incompat
