@@ -19,7 +19,9 @@ void bind_outputs(nb::module_& module) {
   nb::class_<Notice>(module, "Notice")
       .def("__init__", [](Notice* self, std::string text, bool is_warning) {
         new (self) Notice{is_warning ? Severity::kWarning : Severity::kNote, std::move(text)};
-      });
+      })
+      .def_ro("text", &Notice::text)
+      .def("is_warning", [](const Notice& self) { return self.severity == Severity::kWarning; });
   module.def("choose_result", [](const std::vector<std::pair<std::string, bool>>& given, const std::string& wanted) {
     std::vector<NamedResult> results;
     results.reserve(given.size());

@@ -17,7 +17,6 @@ using namespace nb::literals;  // NOLINT(google-build-using-namespace): nanobind
 void bind_probe_options(nb::module_& module) {
   nb::class_<ProbeOptions>(module, "ProbeOptions")
       .def("__init__", [](ProbeOptions* self) { new (self) ProbeOptions{.spelling = as_keyword}; })
-      .def("name_baseline", [](ProbeOptions& self, std::vector<std::string> names) { self.baseline_values.value().names = std::move(names); })
       .def_rw("returns", &ProbeOptions::returns)
       .def_rw("background", &ProbeOptions::background)
       .def_rw("features", &ProbeOptions::features)
@@ -30,9 +29,9 @@ void bind_probe_options(nb::module_& module) {
       .def_rw("seed", &ProbeOptions::seed)
       .def_rw("batch", &ProbeOptions::batch, nb::arg().none())
       .def("add_explainer",
-           [](ProbeOptions& self, const std::string& name, std::function<Array(Array, Index)> explainer) {
+           [](ProbeOptions& self, const std::string& name, std::function<Array(std::string, Array, Index)> explainer) {
              self.explainers[name] = [call = from_python(std::move(explainer))](const Input& input, Index target) {
-               return call({input.shape, input.values}, target);
+               return call(input.name, {input.shape, input.values}, target);
              };
            });
 }

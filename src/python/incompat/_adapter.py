@@ -1,44 +1,44 @@
-"""What every kind of model shares: the interface that the core calls, and the reading of a model's result."""
+"""What every kind of model shares: the interface that the core calls."""
 
 from __future__ import annotations
 
 import contextlib
+import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from . import _core, _metadata
-from ._arrays import Floats, floats, is_instance
+from ._arrays import Floats, is_tensor
 from ._errors import InvalidInput
+from ._results import batch_in, boxes_in, scores_in
 
 
-def scores_in(result: Any) -> Any:
-    """A model's scores: the result itself, a mapping's "logits", or the first item of a tuple or mapping."""
-    if isinstance(result, Mapping) and result:
-        # A mapping does not declare its types, so every entry is eligible.
-        keys = list(result)
-        chosen = _core.output_to_explain([(key if isinstance(key, str) else "", True) for key in keys])
-        return scores_in(result[keys[chosen or 0]])
-    if isinstance(result, tuple | list) and result and (isinstance(result, tuple) or hasattr(result[0], "detach")):
-        return scores_in(result[0])
-    return result
+@dataclass
+class Call:
+    """The arguments of one call of a model."""
+
+    positional: list[Any]
+    named: dict[str, Any] = field(default_factory=dict)
 
 
-def batch_in(result: Any, count: int, detects: bool) -> Floats:
-    """One row for each input. A detector's list of boxes for each input is padded with zeros."""
-    if detects and isinstance(result, list) and len(result) == count:
-        found = [np.atleast_2d(floats(boxes, "a detector's result")) for boxes in result]
-        padded = np.zeros((count, *np.max([boxes.shape if boxes.size else (0, 0) for boxes in found], axis=0)))
-        for row, boxes in zip(padded, found, strict=True):
-            if boxes.size:
-                row[: len(boxes)] = boxes
-        return padded
-    scores = floats(scores_in(result), "the model's result")
-    # A model that squeezes its output loses the batch axis when there is one input.
-    lost = (scores.ndim == 1 and len(scores) != 1) or (detects and scores.ndim == 2)
-    return scores[None] if scores.ndim == 0 or (count == 1 and lost) else scores
+@dataclass
+class Signature:
+    names: list[str]
+    required: int = 1
+
+    @classmethod
+    def of(cls, function: Any) -> Signature:
+        try:
+            parameters = inspect.signature(function).parameters.values()
+        except (TypeError, ValueError):
+            return cls([])
+        plain = [one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+        needed = [one for one in plain if one.default is one.empty and one.kind != one.KEYWORD_ONLY]
+        return cls([one.name for one in plain], len(needed))
 
 
 class Adapter:
@@ -46,28 +46,68 @@ class Adapter:
     device = "cpu"
     precision = "fp32"
     detects = False
+    result = ""  # which of several is explained
     dtype: Any = np.float32  # of the batches that a function gets
+    is_plain_function = False
+    usual_batch: int | None = None
+    columns: list[Any] | None = None  # of the table that it was fitted to
+
+    # The core reads these again after the first pass.
     rounding: float | None = None  # relative, once the model has returned floats of 16 bits
+    has_gradients = False
+    has_layers = False
+    takes_codes = False
+    returns = ""
 
     def __init__(self) -> None:
         self.description: _metadata.Json = {}
-        self.failure: Exception | None = None
+        self.notices: list[_core.Notice] = []
+        self.failures: list[Exception] = []  # the latest; copies of an adapter share the list
+        self.pack: Callable[[Floats], Call] | None = None  # for a model that does not take one array
+        self.has_answered = False
 
-    def forward(self, batch: Floats) -> Floats:
+    def signature(self) -> Signature:
         raise NotImplementedError
 
+    def run(self, call: Call, count: int) -> Floats:
+        """The scores for arguments that hold so many inputs."""
+        raise NotImplementedError
+
+    def call_for(self, batch: Floats) -> Call:
+        if self.pack is not None:
+            return self.pack(batch)
+        if np.dtype(self.dtype).kind != "f":
+            _core.require_whole_numbers(batch.reshape(len(batch), -1))
+        return Call([batch.astype(self.dtype, copy=False)])
+
+    def forward(self, batch: Floats) -> Floats:
+        call = self.call_for(batch)
+        with self.guarded(batch.shape[1:]):
+            return self.run(call, len(batch))
+
+    def scores_from(self, result: Any, count: int) -> Any:
+        """The first time, it takes note of which among several results that is."""
+        scores = scores_in(result, self.result, None if self.has_answered else self.notices, count)
+        self.has_answered = True
+        return scores
+
     def batch_from(self, result: Any, count: int) -> Floats:
-        """As `batch_in`, and takes note of a short type, which the conversion hides."""
-        scores = scores_in(result)
-        if is_instance(scores, "torch", "Tensor") and scores.is_floating_point() and scores.element_size() == 2:
+        """One row for each input. It takes note of a short type, which the conversion hides."""
+        if self.detects and not self.result and isinstance(result, list) and len(result) == count:
+            return boxes_in(result)
+        return self.rows_of(self.scores_from(result, count), count)
+
+    def rows_of(self, scores: Any, count: int) -> Floats:
+        if is_tensor(scores) and scores.is_floating_point() and scores.element_size() == 2:
             self.rounding = sys.modules["torch"].finfo(scores.dtype).eps
         elif isinstance(scores, np.ndarray) and scores.dtype == np.float16:
             self.rounding = float(np.finfo(np.float16).eps)
-        return batch_in(result, count, self.detects)
+        return batch_in(scores, count, self.detects)
 
     def native(self, values: Floats) -> Any:
         """One input as a batch that the model takes."""
-        return values[None].astype(self.dtype)
+        call = self.call_for(values[None])
+        return call.named or (call.positional[0] if len(call.positional) == 1 else tuple(call.positional))
 
     def undisturbed(self) -> contextlib.AbstractContextManager[None]:
         """While a user's own method calls the model, it is in the state in which we explain it."""
@@ -86,8 +126,28 @@ class Adapter:
         except Exception as error:
             if "out of memory" in str(error):
                 raise
-            self.failure = error
-            cause = (str(error).strip().splitlines() or [""])[-1]
+            self.failures[:] = [error]
+            # TorchScript puts its traceback first, and other libraries put their advice last.
+            lines = str(error).strip().splitlines() or [""]
+            cause = lines[-1] if "Traceback" in str(error) else lines[0]
             failed = InvalidInput(f"the model failed on an input of shape {shape}: {type(error).__name__}: {cause}")
             failed._by_model = True
             raise failed from error
+
+
+class Function(Adapter):
+    """A function from a batch of NumPy inputs to one row of scores for each."""
+
+    is_plain_function = True
+    precision = "fp64"
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.function = function
+        self.name = getattr(function, "__qualname__", type(function).__name__)
+
+    def signature(self) -> Signature:
+        return Signature.of(self.function)
+
+    def run(self, call: Call, count: int) -> Floats:
+        return self.batch_from(self.function(*call.positional, **call.named), count)

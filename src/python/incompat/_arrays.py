@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,31 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def is_path(value: Any) -> TypeGuard[PathLike]:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_tensor(value: Any) -> bool:
+    return is_instance(value, "torch", "Tensor")
+
+
+def is_frame(value: Any) -> bool:
+    return is_instance(value, "pandas", "DataFrame")
+
+
+def is_series(value: Any) -> bool:
+    return is_instance(value, "pandas", "Series")
+
+
+def is_sparse(value: Any) -> bool:
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(value))
+
+
 def numbers(values: Any, what: str) -> NDArray[Any]:
     """An array in its own type, copied only if it must be."""
-    if is_instance(values, "torch", "Tensor"):
+    if is_sparse(values):
+        values = values.toarray()
+    if is_tensor(values):
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
         values = values.numpy()

@@ -1,8 +1,10 @@
-"""The one exception for bad input, which the core raises too."""
+"""The one exception for bad input, which the core raises too; and warnings."""
 
 from __future__ import annotations
 
 import contextlib
+import inspect
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +23,14 @@ class InvalidInput(ValueError):
 
 
 _core.set_error_type(InvalidInput)
+
+
+def warn(text: str) -> None:
+    """A warning that points to the user's own line, however deep in the package it arose."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, stacklevel=level)
 
 
 @contextlib.contextmanager

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _core, _metadata, _sharing
-from ._errors import InvalidInput
+from . import _core, _metadata, _processors, _sharing
+from ._errors import InvalidInput, warn
 
 
 def _without_source_paths(archive: bytes) -> bytes:
@@ -24,18 +24,20 @@ def _without_source_paths(archive: bytes) -> bytes:
     return result.getvalue()
 
 
-def _trace(module: Any, example: Any) -> Any:
+def _trace(module: Any, example: Any, result: str) -> Any:
     import torch
 
-    from ._torch import Scores
+    from ._wrappers import Scores
 
     module = copy.deepcopy(module).cpu().eval()
+    notices: list[_core.Notice] = []
     with torch.no_grad(), _sharing.ignoring(Warning):
         # Two inputs, since a trace of one may mistake the batch size for a constant.
-        pair, three = (torch.stack([example * (1 - i / 4) for i in range(count)]) for count in (2, 3))
+        others = [example * (1 - i / 4) if example.is_floating_point() else example.roll(i) for i in range(3)]
+        pair, three = torch.stack(others[:2]), torch.stack(others)
         try:
             if not isinstance(module(pair.clone()), torch.Tensor):
-                module = Scores(module).eval()
+                module = Scores(module, result, notices).eval()
             jit: Any = torch.jit
             traced = module if isinstance(module, jit.ScriptModule) else jit.trace(module, pair, check_trace=False)
             expected, found = module(three.clone()), traced(three.clone())
@@ -47,6 +49,9 @@ def _trace(module: Any, example: Any) -> Any:
             "or it is random.",
             "Pass torch.jit.script(model), or give the live model to incompat.report.",
         )
+    for notice in notices[:1]:
+        if notice.is_warning():
+            warn(notice.text)
     return traced
 
 
@@ -59,41 +64,53 @@ def export(
     labels: Sequence[str] | None = None,
     output: str | None = None,
     size: Sequence[int] | None = None,
+    result: str | int = "",
 ) -> None:
     """Writes a TorchScript file that carries the model's input shape, preprocessing and labels.
 
     `model` is a timm or Hugging Face name or folder, or a live module with an `example`: a batch that it takes. The
-    module is not changed. `preprocessing` has any of resize, crop, interpolation, mean and std. `output` is "logits",
-    "probabilities" or "detections". `size` is the height and width to use for a named model, in place of its own.
+    module is not changed. `preprocessing` has any of resize, crop, interpolation, mean and std. `output` is
+    "detections", or any word that `returns` takes. `result` chooses among several. `size` is the height and width to
+    use for a named model, in place of its own.
     """
     import torch
 
-    if output not in (None, "logits", "probabilities", "detections"):
-        raise InvalidInput(f"'{output}' is not an output.", "Use logits, probabilities or detections.")
+    if output not in (None, *_metadata.OUTPUTS):
+        raise InvalidInput(f"'{output}' is not an output.", f"Use one of: {', '.join(_metadata.OUTPUTS)}.")
+    is_exact = True
     if isinstance(model, str | os.PathLike):
         from ._hub import load
 
         found = load(os.fspath(model))
         model, output = found.module, output or found.output
         known: dict[str, Any] = {"preprocessing": found.preprocessing, "labels": found.labels}
+        is_exact = found.is_exact or size is not None or preprocessing is not None
         if size is not None:
             found.shape[1:] = size[0], size[-1]
             found.preprocessing.update(resize=found.shape[1:], crop=[])
+            found.preprocessing.pop("fit_inside", None)
         example = torch.rand(1, *found.shape, generator=torch.Generator().manual_seed(0))
     elif example is None:
         raise InvalidInput("exporting a live module needs an example batch, as in export(model, path, x[None]).")
     else:
         known = _metadata.of_module(model)
+        output = output or (None if result else known.get("output"))
     from ._torch import place_of
 
-    one = torch.as_tensor(example).detach().to("cpu", place_of(model)[1])[0]
+    one = torch.as_tensor(example).detach().cpu()[0]
+    takes_ids = one.dtype in (torch.int64, torch.int32) and any(isinstance(part, torch.nn.Embedding) for part in model.modules())
+    one = one if takes_ids else one.to(place_of(model)[1])
+    steps, repeats_given = _processors.steps_in(preprocessing, known.get("preprocessing"))
+    if not (is_exact and repeats_given):
+        steps = None
+        warn(f"{_processors.UNMATCHED} The file stores none.")
     description = _metadata.encode(
         one.shape,
-        _metadata.steps_in(preprocessing, known.get("preprocessing")),
+        steps,
         known.get("labels") if labels is None else labels,
         output,
     )
     archive = io.BytesIO()
     with _sharing.ignoring(DeprecationWarning):
-        torch.jit.save(_trace(model, one), archive, {_metadata.FILE_NAME: description})
+        torch.jit.save(_trace(model, one, str(result)), archive, {_metadata.FILE_NAME: description})
     _core.write_file(Path(path), _without_source_paths(archive.getvalue()))

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from . import _metadata
+from . import _metadata, _processors
 from ._errors import InvalidInput
 
 
@@ -19,7 +19,8 @@ class Pretrained:
     shape: list[int]
     preprocessing: _metadata.Json
     labels: list[str] | None
-    output: str = "logits"
+    output: str | None
+    is_exact: bool  # whether the preprocessing repeats the model's own
 
 
 class Logits(torch.nn.Module):
@@ -36,7 +37,9 @@ class Detections(Logits):
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         found = self.model(pixels)
-        classes = found.logits.softmax(-1)[..., :-1]  # the last is "no object"
+        # DETR has a last class for "no object". Its successors score each class apart.
+        has_no_object = found.logits.shape[-1] > len(self.model.config.id2label)  # type: ignore[union-attr,arg-type]
+        classes = found.logits.softmax(-1)[..., :-1] if has_no_object else found.logits.sigmoid()
         centre, size = found.pred_boxes[..., :2], found.pred_boxes[..., 2:]
         corners = torch.cat([centre - size / 2, centre + size / 2], -1)
         x1, y1, x2, y2 = corners.unbind(-1)
@@ -60,8 +63,10 @@ def _from_timm(name: str) -> Pretrained:
 
     model = timm.create_model(name, pretrained=True)
     known = _metadata.of_module(model)
-    shape = list(timm.data.resolve_model_data_config(model)["input_size"])
-    return Pretrained(model, shape, known["preprocessing"], known["labels"])
+    configuration = timm.data.resolve_model_data_config(model)
+    shape, steps = list(configuration["input_size"]), known["preprocessing"]
+    is_exact = shape[0] != 3 or _processors.repeats(steps, timm.data.create_transform(**configuration))
+    return Pretrained(model, shape, steps, known["labels"], known["output"], is_exact)
 
 
 def _from_transformers(name: str, configuration: _metadata.Json) -> Pretrained:
@@ -77,14 +82,14 @@ def _from_transformers(name: str, configuration: _metadata.Json) -> Pretrained:
     loader: Any = transformers.AutoModelForObjectDetection if detects else transformers.AutoModelForImageClassification
     processors: Any = transformers.AutoImageProcessor
     model = loader.from_pretrained(name).float()
-    steps = _metadata.from_processor(processors.from_pretrained(name))
+    steps, is_exact = _processors.from_processor(processors.from_pretrained(name))
     if not steps["crop"] and len(steps["resize"]) == 1:
         steps["resize"] *= 2  # a trace has one size
     shape = [configuration.get("num_channels", 3), *(steps["crop"] or steps["resize"])]
-    labels = _metadata.of_module(model).get("labels")
+    known = _metadata.of_module(model)
     if detects:
-        return Pretrained(Detections(model), shape, steps, labels, "detections")
-    return Pretrained(Logits(model), shape, steps, labels)
+        return Pretrained(Detections(model), shape, steps, known.get("labels"), "detections", is_exact)
+    return Pretrained(Logits(model), shape, steps, known.get("labels"), known.get("output"), is_exact)
 
 
 def load(name: str) -> Pretrained:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import re
 from collections.abc import Callable
@@ -10,7 +11,9 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from . import _core
+from . import _core, _sharing
+
+Tapped = tuple[_core.ChosenLayer, Any, torch.Tensor]
 
 
 class _Survey:
@@ -25,23 +28,27 @@ class _Survey:
             self.positions.append(position)
             self.results.append((operation, path, list(result.shape)))
 
-    def choose(self, layer: str) -> tuple[int, str]:
-        chosen, name = _core.choose_layer(self.results, layer)
-        return self.positions[chosen], name
+    def choose(self, layer: str, x: torch.Tensor) -> tuple[int, _core.ChosenLayer]:
+        chosen = _core.choose_layer(self.results, layer, list(x.shape[1:]))
+        return self.positions[chosen.position], chosen
 
 
 class _Watch(TorchFunctionMode):
-    """Passes each result of a torch function through `visit`."""
+    """Passes each result of a torch function through `visit`. With `thaw`, autograd also follows parts that turn it off."""
 
-    def __init__(self, visit: Callable[[int, str, Any], Any]) -> None:
-        self.visit, self.count = visit, 0
+    def __init__(self, visit: Callable[[int, str, Any], Any], thaw: bool) -> None:
+        self.visit, self.thaw, self.count = visit, thaw, 0
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
-        if not isinstance(result, torch.Tensor):
-            return result
-        self.count += 1
-        return self.visit(self.count, getattr(func, "__name__", ""), result)
+        name = getattr(func, "__name__", "")
+        if self.thaw and name == "detach":
+            return args[0]
+        with torch.enable_grad() if self.thaw else contextlib.nullcontext():
+            result = func(*args, **(kwargs or {}))
+            self.count += 1
+            if name == "multi_head_attention_forward":  # it returns the weights too
+                return self.visit(self.count, name, result[0]), result[1]
+            return self.visit(self.count, name, result) if isinstance(result, torch.Tensor) else result
 
 
 def _running_path(paths: dict[int, str]) -> str:
@@ -58,7 +65,7 @@ def _running_path(paths: dict[int, str]) -> str:
     return ""
 
 
-def _tap_live(module: torch.nn.Module, x: torch.Tensor, layer: str) -> tuple[str, Any, torch.Tensor]:
+def _tap_live(module: torch.nn.Module, x: torch.Tensor, layer: str, thaw: bool) -> Tapped:
     survey = _Survey()
     paths = {id(part): path for path, part in module.named_modules()}
 
@@ -67,25 +74,25 @@ def _tap_live(module: torch.nn.Module, x: torch.Tensor, layer: str) -> tuple[str
         return result
 
     batch = x.clone()
-    with _Watch(note):
+    with _Watch(note, thaw):
         module(batch)
-    chosen, name = survey.choose(layer)
+    place, chosen = survey.choose(layer, x)
     tapped: list[torch.Tensor] = []
 
     def keep(position: int, _: str, result: Any) -> Any:
-        if position != chosen:
+        if position != place:
             return result
         tapped.append(result)
         # What follows works on a copy, so that an in-place operator cannot overwrite the tapped values.
         return result.clone()
 
     batch = x.clone()
-    with _Watch(keep):
+    with _Watch(keep, thaw):
         result = module(batch)
-    return name, result, tapped[0]
+    return chosen, result, tapped[0]
 
 
-def _tap_script(module: Any, x: torch.Tensor, layer: str) -> tuple[str, Any, torch.Tensor]:
+def _tap_script(module: Any, x: torch.Tensor, layer: str) -> Tapped:
     internals: Any = torch._C
 
     def computed() -> tuple[Any, list[Any]]:
@@ -104,16 +111,32 @@ def _tap_script(module: Any, x: torch.Tensor, layer: str) -> tuple[str, Any, tor
     for position, (value, result) in enumerate(zip(values, run(graph, values)[1:], strict=True)):
         path = ".".join(name for name in re.findall(r"(\w+)\(", value.node().getModuleHierarchy()) if name != "SELF")
         survey.see(position, value.node().kind(), path, result)
-    chosen, name = survey.choose(layer)
+    place, chosen = survey.choose(layer, x)
     graph, values = computed()
-    copy = graph.insert("aten::clone", [values[chosen]])
-    copy.node().moveAfter(values[chosen].node())
+    copy = graph.insert("aten::clone", [values[place]])
+    copy.node().moveAfter(values[place].node())
     copy.node().inputsAt(1).node().moveBefore(copy.node())  # its default argument
-    values[chosen].replaceAllUsesAfterNodeWith(copy.node(), copy)
-    result, tapped = run(graph, [values[chosen]])
-    return name, result, tapped
+    values[place].replaceAllUsesAfterNodeWith(copy.node(), copy)
+    result, tapped = run(graph, [values[place]])
+    return chosen, result, tapped
 
 
-def tap(module: torch.nn.Module, x: torch.Tensor, layer: str) -> tuple[str, Any, torch.Tensor]:
-    """Runs the module, and returns the layer's name, the module's result and the layer's values."""
-    return (_tap_script if isinstance(module, torch.jit.ScriptModule) else _tap_live)(module, x, layer)
+def _traced(module: torch.nn.Module, x: torch.Tensor) -> Any:
+    """None if it cannot be traced."""
+    try:
+        with _sharing.ignoring(Warning):
+            return torch.jit.trace(module, x.detach().clone(), check_trace=False, strict=False)
+    except RuntimeError:
+        return None
+
+
+def tap(module: torch.nn.Module, x: torch.Tensor, layer: str, thaw: bool) -> Tapped:
+    """Runs the module, and returns the layer, the module's result and the layer's values."""
+    if isinstance(module, torch.jit.ScriptModule):
+        return _tap_script(module, x, layer)
+    # Nothing can watch a scripted or a compiled part run. A trace takes in the first, and the second runs as written.
+    is_compiled = any(hasattr(part, "_orig_mod") or part._compiled_call_impl for part in module.modules() if not isinstance(part, torch.jit.ScriptModule))
+    with torch.compiler.set_stance("force_eager") if is_compiled else contextlib.nullcontext():
+        has_scripts = any(isinstance(part, torch.jit.ScriptModule) for part in module.modules())
+        traced = _traced(module, x) if has_scripts else None
+        return _tap_live(module, x, layer, thaw) if traced is None else _tap_script(traced, x, layer)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
-
-from ._errors import InvalidInput
 
 FORMAT = 1
 FILE_NAME = "incompat.json"
+
+# A description has format 2 only if it uses these, which a release that reads format 1 would pass over in silence.
+STEPS_OF_FORMAT_2 = ("fit_inside", "padding", "reverse_channels")
+_OUTPUTS_OF_FORMAT_2 = ("independent_logits", "independent_probabilities", "values")
+OUTPUTS = ("logits", "probabilities", "detections", *_OUTPUTS_OF_FORMAT_2)
 
 Json = dict[str, Any]
 
@@ -24,6 +25,8 @@ def encode(
     version: int = FORMAT,
 ) -> str:
     """The JSON text, with null for what is unknown."""
+    if output in _OUTPUTS_OF_FORMAT_2 or set(preprocessing or ()) & set(STEPS_OF_FORMAT_2):
+        version = max(version, 2)
     return json.dumps(
         {
             "format": version,
@@ -40,58 +43,16 @@ def from_timm(config: Json) -> Json:
     height, width = config["input_size"][1:]
     share = config.get("crop_pct") or 0.875
     resize = [int(height / share), int(width / share)]
-    return {
+    steps = {
         "resize": resize[:1] if height == width and config.get("crop_mode") != "squash" else resize,
         "crop": [height, width],
         "interpolation": config["interpolation"],
         "mean": list(config["mean"]),
         "std": list(config["std"]),
     }
-
-
-def _sides(size: Any) -> list[int]:
-    if isinstance(size, int):
-        return [size, size]
-    if size.get("height"):
-        return [size["height"], size["width"]]
-    return [size["shortest_edge"]]
-
-
-def from_processor(processor: Any) -> Json:
-    """The steps of a Hugging Face image processor."""
-    resize, crop = _sides(processor.size), []
-    share = getattr(processor, "crop_pct", None)
-    if getattr(processor, "do_center_crop", None):
-        crop = _sides(processor.crop_size)
-    elif share and len(resize) == 1:
-        # ConvNeXt's processor, which ResNet shares, crops small images and squashes large ones.
-        resize, crop = ([int(resize[0] / share)], resize * 2) if resize[0] < 384 else (resize * 2, [])
-    mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ([0.0], [1.0])
-    # Our pixels are already divided by 255.
-    scale = 255 * processor.rescale_factor if processor.do_rescale else 255
-    return {
-        "resize": resize,
-        "crop": crop,
-        "crop_rounds_down": True,
-        "interpolation": {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}[int(processor.resample)],
-        "mean": [value / scale for value in mean],
-        "std": [value / scale for value in std],
-    }
-
-
-def steps_in(given: Any, stored: Json | None) -> Json | None:
-    """A user's preprocessing, a mapping or a Hugging Face image processor, laid over what the model stores."""
-    if given is None:
-        return stored
-    if hasattr(given, "do_rescale"):
-        return from_processor(given)
-    known = ("resize", "crop", "interpolation", "mean", "std", "crop_rounds_down")
-    if not isinstance(given, Mapping) or not set(given) <= set(known):
-        raise InvalidInput(
-            f"`preprocessing` is a Hugging Face image processor, or a dict with any of: {', '.join(known)}."
-        )
-    lists = {name: np.ravel(given[name]).tolist() for name in ("resize", "crop", "mean", "std") if name in given}
-    return {**(stored or {}), **given, **lists}
+    if config.get("crop_mode") == "border":
+        steps |= {"resize": resize, "fit_inside": True, "padding": [round(255 * one) / 255 for one in config["mean"]]}
+    return steps
 
 
 def timm_labels(model: Any) -> list[str] | None:
@@ -107,11 +68,24 @@ def timm_labels(model: Any) -> list[str] | None:
     return [info.index_to_description(i) for i in range(info.num_classes())]
 
 
+def _output_of(module: Any) -> str | None:
+    """What a Hugging Face model's head was trained to give, as its pipeline reads it."""
+    by_problem = {"regression": "values", "multi_label_classification": "independent_logits"}
+    if getattr(module.config, "problem_type", None) in by_problem:
+        return by_problem[module.config.problem_type]
+    return "logits" if "Classification" in type(module).__name__ and len(module.config.id2label) > 1 else None
+
+
 def of_module(module: Any) -> Json:
-    """What a live timm or Hugging Face model carries: any of preprocessing and labels."""
+    """What a live timm or Hugging Face model carries: any of preprocessing, labels and the kind of output."""
     if getattr(module, "pretrained_cfg", None):
         from timm.data import resolve_model_data_config
 
-        return {"preprocessing": from_timm(resolve_model_data_config(module)), "labels": timm_labels(module)}
+        steps = from_timm(resolve_model_data_config(module))
+        # Only a head of the size that it was published with is known to have been trained with a softmax.
+        is_as_published = getattr(module, "num_classes", 0) == module.pretrained_cfg.get("num_classes")
+        return {"preprocessing": steps, "labels": timm_labels(module), "output": "logits" if is_as_published else None}
     names = getattr(getattr(module, "config", None), "id2label", None)
-    return {"labels": [names.get(i, str(i)) for i in range(max(names) + 1)]} if names else {}
+    if not names:
+        return {}
+    return {"labels": [names.get(i, str(i)) for i in range(max(names) + 1)], "output": _output_of(module)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import hashlib
 import json
 from collections import deque
@@ -15,22 +16,12 @@ import torch
 from numpy.typing import NDArray
 
 from . import _core, _layers, _metadata, _sharing
-from ._adapter import Adapter, batch_in, scores_in
+from ._adapter import Adapter, Call, Function, Signature
 from ._arrays import Floats, floats
 from ._errors import InvalidInput
+from ._wrappers import Calling
 
 Weights = Callable[[Floats], Floats]
-
-
-class Scores(torch.nn.Module):
-    """A module that returns only its model's scores, which a trace needs."""
-
-    def __init__(self, model: torch.nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, batch: torch.Tensor) -> Any:
-        return scores_in(self.model(batch))
 
 
 def place_of(module: torch.nn.Module) -> tuple[torch.device, torch.dtype]:
@@ -63,7 +54,33 @@ class MaskExpander:
         return torch.addcmul(self.baseline, self.x - self.baseline, spread.view(self.shape))
 
 
+def _last_operations(scores: torch.Tensor) -> list[str]:
+    """The names of the last few of autograd's nodes, the last first."""
+    names, node = [], scores.grad_fn
+    while node is not None and len(names) < 8:
+        names.append(node.name())
+        node = node.next_functions[0][0] if node.next_functions else None
+    return names
+
+
+def _depends_on(scores: torch.Tensor, leaf: torch.Tensor) -> bool:
+    """Whether autograd's graph leads from the scores back to the leaf."""
+    seen, unvisited = set(), [scores.grad_fn]
+    while unvisited:
+        node = unvisited.pop()
+        if node is None or node in seen:
+            continue
+        if getattr(node, "variable", None) is leaf:
+            return True
+        seen.add(node)
+        unvisited += [before for before, _ in node.next_functions]
+    return False
+
+
 class Torch(Adapter):
+    has_gradients = has_layers = True
+    is_examined = False
+
     def __init__(self, module: torch.nn.Module, device: str, precision: str) -> None:
         super().__init__()
         self.module, self.name, self.precision = module, type(module).__name__, precision
@@ -74,13 +91,52 @@ class Torch(Adapter):
                 f"the module is on {self.device}, and it is run where it is.", f"Call model.to('{device}')."
             )
         _core.require_precision(precision, on_cpu=self.place.type != "cuda")
+        self.autocasts = precision == "bf16"
+        self.precision = {torch.float16: "fp16", torch.bfloat16: "bf16"}.get(self.kind, precision)
         self.description = _metadata.of_module(module)
         # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
         getattr(module, "inlined_graph", None)
         self.parts = list(module.modules())
         self.channels_last: dict[tuple[int, ...], bool] = {}
 
+    @classmethod
+    def of_function(cls, function: Function, like: Any) -> Torch:
+        """A function of tensors, which gets them on the device and in the type of `like`, if that is one."""
+        adapter = cls(Calling(function.function), "auto", "fp32")
+        adapter.name, adapter.result, adapter.detects = function.name, function.result, function.detects
+        adapter.is_plain_function = True
+        if isinstance(like, torch.Tensor):
+            adapter.place, adapter.device = like.device, str(like.device)
+            adapter.kind = like.dtype if like.is_floating_point() else torch.float32
+        return adapter
+
+    def around(self, wrapper: torch.nn.Module) -> Torch:
+        """The same model, called through a module that holds it."""
+        adapter = copy.copy(self)
+        adapter.module, adapter.notices, adapter.channels_last = wrapper, list(self.notices), {}
+        return adapter
+
+    def on_whole_numbers(self, dtype: Any) -> Torch:
+        adapter = self.around(self.module)
+        adapter.kind = torch.int32 if dtype == np.int32 else torch.bool if dtype == np.bool_ else torch.int64
+        adapter.has_gradients = adapter.has_layers = False
+        adapter.takes_codes = adapter.is_examined = True
+        return adapter
+
+    def signature(self) -> Signature:
+        if isinstance(self.module, Calling):
+            return Signature.of(self.module.function)
+        inner: Any = self.module
+        while hasattr(inner, "_orig_mod") or isinstance(inner, torch.nn.DataParallel):
+            inner = getattr(inner, "_orig_mod", None) or inner.module
+        if not isinstance(inner, torch.jit.ScriptModule):
+            return Signature.of(inner.forward)
+        given = inner._c._get_method("forward").schema.arguments[1:]
+        return Signature([one.name for one in given], sum(not one.has_default_value() for one in given))
+
     def native(self, values: Floats) -> torch.Tensor:
+        if not self.kind.is_floating_point:
+            _core.require_whole_numbers(values.reshape(1, -1))
         return torch.tensor(values[None], dtype=self.kind).to(self.place)
 
     @contextlib.contextmanager
@@ -88,7 +144,7 @@ class Torch(Adapter):
         """Evaluation mode and the precision that was asked for, until the call ends."""
         backends = [torch.backends.cudnn, torch.backends.cuda.matmul]
         on_gpu = self.place.type == "cuda"
-        short = self.precision == "bf16" and not gradients
+        short = self.autocasts and not gradients
         with (
             _sharing.tf32(backends, self.precision == "tf32") if on_gpu else contextlib.nullcontext(),
             _sharing.evaluation_mode(self.parts),
@@ -116,9 +172,40 @@ class Torch(Adapter):
                 self.channels_last[shape] = False
         return self.module(batch.contiguous())
 
+    def run(self, call: Call, count: int) -> Floats:
+        positional = [torch.as_tensor(part, device=self.place) for part in call.positional]
+        named = {name: torch.as_tensor(part, device=self.place) for name, part in call.named.items()}
+        with self.running(tuple(np.shape(call.positional[0])[1:]) if positional else ()):
+            return self.batch_from(self.module(*positional, **named), count)
+
+    def examine(self, one: Floats) -> Floats:
+        """A pass under autograd, which shows what the outputs are, and whether a gradient reaches the input."""
+        with self.running(one.shape[1:], gradients=True):
+            x = self.native(one)[0].requires_grad_()
+            result = self.call(x.clone())
+            if self.detects:
+                return self.batch_from(result, 1)
+            scores = self.scores_from(result, 1)
+            is_tensor = isinstance(scores, torch.Tensor)
+            self.returns = _core.kind_made_by(_last_operations(scores)) if is_tensor else ""
+            self.takes_codes = not (is_tensor and _depends_on(scores, x))
+            self.has_gradients = self.has_gradients and not self.takes_codes
+            return self.rows_of(scores, 1)
+
     def forward(self, batch: Floats) -> Floats:
-        with self.running(batch.shape[1:]):
-            return self.batch_from(self.call(self.native(batch)[0]), len(batch))
+        if self.is_examined:
+            with self.running(batch.shape[1:]):
+                return self.batch_from(self.call(self.native(batch)[0]), len(batch))
+        try:
+            outputs = self.examine(batch[:1])
+        except InvalidInput:
+            # Some models fail only under autograd, as when they go through NumPy.
+            with self.running(batch.shape[1:]):
+                outputs = self.batch_from(self.call(self.native(batch)[0]), len(batch))
+            self.is_examined, self.has_gradients, self.has_layers = True, False, False
+            return outputs
+        self.is_examined = True
+        return outputs if len(batch) == 1 and not self.autocasts else self.forward(batch)
 
     def run_masks(
         self,
@@ -136,7 +223,7 @@ class Torch(Adapter):
                 result, count, event = pending.popleft()
                 if event is not None:
                     event.synchronize()
-                take(batch_in(result, count, self.detects))
+                take(self.batch_from(result, count) if event is None else self.rows_of(result, count))
 
         with self.running(x.shape):
             expand = MaskExpander(self.native(x), self.native(baseline), owner)
@@ -151,33 +238,35 @@ class Torch(Adapter):
                     continue
                 if self.place.type == "cuda" and not self.detects:
                     # A GPU's results are collected two batches late, so that it never waits for us.
-                    result = scores_in(result).to("cpu", non_blocking=True)
+                    result = self.scores_from(result, len(part)).to("cpu", non_blocking=True)
                     event = torch.cuda.current_stream(self.place).record_event()
                 pending.append((result, len(part), event))
                 masks = masks[len(part) :]
                 drain(0 if event is None else 2)
             drain(0)
 
-    @staticmethod
-    def differentiate(result: Any, source: torch.Tensor, weights: Weights) -> Floats:
-        scores = scores_in(result)
+    def differentiate(self, result: Any, source: torch.Tensor, count: int, weights: Weights) -> Floats:
+        scores = self.scores_from(result, count)
         if not scores.requires_grad:
             raise InvalidInput("the model's output has no gradient.", "Use black-box methods and :reference=occlusion.")
-        factors = weights(floats(scores, "the model's result").reshape(len(source), -1))
+        factors = weights(floats(scores, "the model's result").reshape(count, -1))
         seed = torch.tensor(factors, dtype=scores.dtype).to(scores.device).view(scores.shape)
         return floats(torch.autograd.grad(scores, source, seed)[0], "the gradient")
 
     def gradient(self, batch: Floats, weights: Weights) -> Floats:
         with self.running(batch.shape[1:], gradients=True):
             x = self.native(batch)[0].requires_grad_()
-            return self.differentiate(self.call(x.clone()), x, weights)
+            return self.differentiate(self.call(x.clone()), x, len(batch), weights)
 
-    def layer_gradient(self, batch: Floats, weights: Weights, layer: str) -> tuple[str, Floats, Floats]:
+    def layer_gradient(self, batch: Floats, weights: Weights, layer: str) -> tuple[_core.ChosenLayer, Floats, Floats]:
         with self.running(batch.shape[1:], gradients=True):
-            name, result, values = _layers.tap(self.module, self.native(batch)[0].requires_grad_(), layer)
-            return name, floats(values[0], "the layer"), self.differentiate(result, values, weights)[0]
+            x = self.native(batch)[0].requires_grad_()
+            chosen, result, values = _layers.tap(self.module, x, layer, thaw=not self.has_gradients)
+            return chosen, floats(values, "the layer"), self.differentiate(result, values, 1, weights)
 
-    def fingerprint(self) -> str:
+    def fingerprint(self) -> str | None:
+        if self.is_plain_function:
+            return None
         digest = hashlib.sha256(repr(self.module).encode())
         for tensor in (*self.module.parameters(), *self.module.buffers()):
             digest.update(floats(tensor, "a weight").tobytes())

@@ -1,0 +1,60 @@
+"""Choosing the setup for whatever was given as the input."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from . import _options
+from ._adapter import Adapter
+from ._arrays import is_frame, is_instance, is_series, is_sparse, is_tensor
+from ._errors import InvalidInput
+from ._models import adapter_for
+from ._options import Options
+from ._setup import Setup
+from ._several import SeveralSetup
+from ._sparse import SparseSetup
+from ._tensors import TensorSetup
+from ._text import TextSetup
+
+
+def _parts_of_pipeline(pipeline: Any) -> Options:
+    """What a Hugging Face pipeline holds beside its model."""
+    kind = type(pipeline).__name__
+    found: Options = {}
+    if kind == "TextClassificationPipeline":
+        found["tokenizer"] = pipeline.tokenizer
+    elif kind == "ImageClassificationPipeline":
+        found["preprocessing"] = pipeline.image_processor
+    else:
+        raise InvalidInput(f"a {kind} does not give one score for each class.", "Give a function or a module that does, with `tokenizer`.")
+    applied = pipeline._postprocess_params.get("function_to_apply")
+    by_function = {"sigmoid": "independent_logits", "softmax": "logits", "none": "values"}
+    if applied is not None:
+        found["returns"] = by_function[str(getattr(applied, "value", applied)).lower()]
+    return found
+
+
+def _are_several(adapter: Adapter, x: Any) -> bool:
+    """A tuple is a stack of inputs, unless the model needs that many or its items differ in shape."""
+    if not isinstance(x, tuple) or len(x) < 2:
+        return isinstance(x, Mapping)
+    signature = adapter.signature()
+    are_unlike = len({tuple(item.shape) for item in x if hasattr(item, "shape")}) > 1
+    return signature.required > 1 or (are_unlike and all(is_tensor(item) or hasattr(item, "dtype") for item in x))
+
+
+def setup_for(model: Any, x: Any, options: Options) -> Setup:
+    _options.check(options)
+    if is_instance(model, "transformers.pipelines.base", "Pipeline"):
+        model, options = model.model, {**_parts_of_pipeline(model), **options}
+    adapter = adapter_for(model, options)
+    if options.get("tokenizer") is not None:
+        return TextSetup(adapter, x, options)
+    if is_frame(x) or is_series(x):
+        from ._frames import setup_for_frame
+
+        return setup_for_frame(adapter, x, options)
+    if is_sparse(x):
+        return SparseSetup(adapter, x, options)
+    return (SeveralSetup if _are_several(adapter, x) else TensorSetup)(adapter, x, options)
