@@ -42,15 +42,17 @@ void check_description(const Input& input, const Features& features) {
 }
 
 /// NaN stands for a missing value, which only some models take.
-void require_model_for_gaps(Model& model, const Shape& shape, const Eigen::RowVectorXd& values, std::string_view what) {
+void require_model_for_gaps(Model& model, const Input& input, const Eigen::RowVectorXd& values, std::string_view what) {
   if (!values.hasNaN()) return;
-  std::string objection;
   try {
-    if (model.forward(shape, values).values.allFinite()) return;
-  } catch (const InvalidInput& error) {
-    objection = fmt::format(" ({})", error.cause().text());
+    if (model.forward(input.shape, values).values.allFinite()) return;
+  } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch): the error below names the cause better
   }
-  refuse("{} holds NaN or infinity, which the model does not take{}. Replace those values.", what, objection);
+  Index first = 0;
+  values.array().isNaN().maxCoeff(&first);
+  const bool is_named = std::ssize(input.entry_names) == values.size();
+  refuse("{} holds NaN or infinity{}. Replace those values.", what,
+         is_named ? fmt::format(" in the column '{}', which the model does not take", printable(input.entry_names[first])) : "");
 }
 
 /// What a game shares with its copies at noisy inputs, of which there are many.
@@ -199,7 +201,7 @@ std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& re
   check(input);
   auto features = std::make_shared<Features>(removal.features.of(input));
   check_description(input, *features);
-  require_model_for_gaps(model, input.shape, input.values.transpose(), "the input");
+  require_model_for_gaps(model, input, input.values.transpose(), "the input");
 
   auto removed = std::make_shared<Removed>();
   const bool has_background = removal.background.rows != nullptr;
@@ -210,7 +212,7 @@ std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& re
   removed->has_gaps = rows.hasNaN();
   if (Index gappiest = 0; removed->has_gaps) {
     rows.array().isNaN().rowwise().count().maxCoeff(&gappiest);
-    require_model_for_gaps(model, input.shape, rows.row(gappiest), has_background ? "the background" : "the baseline");
+    require_model_for_gaps(model, input, rows.row(gappiest), has_background ? "the background" : "the baseline");
   }
   if (rows.rows() > 1 && input.shape.size() == 1) input.column_spreads = spreads_of_columns(rows);
   if (model.info().takes_codes && (input.values.array() == input.values.array().floor()).all()) {

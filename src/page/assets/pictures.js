@@ -151,7 +151,7 @@ function sentence(view, picture, { side = 300 }) {
   const { values } = unpacked(picture);
   const [reach, room, LINE] = [picture.scale || 1, side < 300 ? 250 : 440, 24];
   const ruler = html("canvas").getContext("2d");
-  ruler.font = "13px system-ui, sans-serif";
+  ruler.font = "13px Helvetica, Arial, sans-serif";
   let [x, y] = [1, 4];
   const words = view.names.map((name, i) => {
     const text = shortened(name, 30);

@@ -34,13 +34,28 @@ def _unpacked(picture: Json) -> Floats:
     return values.reshape(picture["rows"], picture["columns"]) * float(picture["scale"])
 
 
+def _draw_series(axes: Any, view: Json, values: Floats) -> None:
+    """One lane for each channel: its signal, over the colours of its features."""
+    signals, reach = _unpacked(view["input"]), np.abs(values).max() or 1
+    extent = (0, view["steps"], len(signals), 0)
+    shown = axes.imshow(values, cmap="RdBu_r", vmin=-reach, vmax=reach, extent=extent, aspect="auto", interpolation="nearest")
+    steps = (np.arange(signals.shape[1]) + 0.5) * view["steps"] / signals.shape[1]
+    for lane, signal in enumerate(signals):
+        axes.plot(steps, lane + 0.9 - 0.8 * (signal - signal.min()) / (np.ptp(signal) or 1), "k", linewidth=0.7)
+    axes.set_yticks(np.arange(len(signals)) + 0.5, map(_plain, view["names"]), fontsize=7)
+    axes.figure.colorbar(shown, ax=axes, shrink=0.8)
+
+
 def _draw(axes: Any, view: Json, picture: Json, title: str) -> None:
     values = _unpacked(picture)
     axes.set_title(_plain(title), fontsize=10)
     if view["kind"] == "lines":
         axes.plot(values.T, linewidth=1)
         return
-    if view["kind"] == "bars":
+    if view["kind"] == "series":
+        _draw_series(axes, view, values)
+        return
+    if view["kind"] in ("bars", "text"):
         shown = np.sort(np.argsort(-np.abs(values[0]), kind="stable")[:30])
         names = [_plain(view["names"][i]) if "names" in view else str(i) for i in shown]
         axes.barh(range(len(shown)), values[0, shown], color=np.where(values[0, shown] < 0, BLUE, RED).tolist())

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,9 +13,12 @@ import numpy as np
 
 from . import _core
 from ._arrays import Floats, PathLike, floats, numbers
-from ._errors import InvalidInput, argument
+from ._errors import InvalidInput, argument, warn
 from ._forms import Form
-from ._setup import Options, Setup, whole
+from ._kinds import setup_for
+from ._maps import one_map
+from ._options import Options, whole
+from ._setup import Setup
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -35,6 +37,8 @@ class Attribution:
     diagnostics: dict[str, float]
     interactions: Floats | None = field(repr=False)  #: from hsic, for each pair of cells
     _draw: Callable[[], str] = field(repr=False)
+    feature_names: list[str] = field(default_factory=list, repr=False)  #: empty if they have none
+    notices: list[str] = field(default_factory=list, repr=False)  #: on how the model and the input were read
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.values, dtype)
@@ -64,25 +68,36 @@ class Probe:
     """A model at one input, as a function of its features. It remembers every mask that it has run."""
 
     _probe: _core.Probe
-    _explained: Callable[[], AbstractContextManager[None]]
+    _setup: Setup | None  # None inside a report, which shows the warnings itself
 
     def __init__(self, model: Any, x: Any, **options: Unpack[Options]) -> None:
-        setup = Setup(model, x, options)
-        targets = setup.targets()
-        if len(setup.sources) != 1 or len(targets) > 1:
-            count = max(len(setup.sources), len(targets))
+        self._setup = setup = setup_for(model, x, options)
+        if len(setup.sources) != 1 or len(setup.targets) > 1:
+            count = max(len(setup.sources), len(setup.targets))
             raise InvalidInput(f"there are {count} inputs or targets, and one is needed.", "Loop, or use `report`.")
-        probing = setup.probe_options()
-        probing.target = targets[0] if targets else None
-        self._explained = setup.explained
+        probing = setup.probe_options(one_map)
+        probing.target = setup.targets[0] if setup.targets else None
+        self._told: set[str] = set()
         with self._explained():
-            self._probe = _core.Probe(setup.model, setup.sources[0].load(), probing)
+            self._probe = setup.probe(0, probing)
 
     @classmethod
     def _of(cls, probe: _core.Probe) -> Probe:
         result = cls.__new__(cls)
-        result._probe, result._explained = probe, nullcontext
+        result._probe, result._setup = probe, None
         return result
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Around a call of the core. It gives a model's error its traceback, and passes on each new warning."""
+        with nullcontext() if self._setup is None else self._setup.explained():
+            yield
+        if self._setup is None:
+            return
+        for text in [one.text for one in self._setup.notices if one.is_warning()] + self._probe.warnings():
+            if text not in self._told:
+                self._told.add(text)
+                warn(text)
 
     @property
     def input(self) -> Floats:
@@ -98,6 +113,11 @@ class Probe:
         return tuple(self._probe.feature_shape())
 
     @property
+    def feature_names(self) -> list[str]:
+        """Empty if they have none."""
+        return self._probe.feature_names()
+
+    @property
     def target(self) -> int:
         return self._probe.target()
 
@@ -107,7 +127,8 @@ class Probe:
 
     @property
     def notices(self) -> list[str]:
-        return self._probe.notices()
+        own = [] if self._setup is None else self._setup.notices
+        return [f"Warning: {one.text}" if one.is_warning() else one.text for one in own] + self._probe.notices()
 
     @property
     def rounding(self) -> float:
@@ -126,8 +147,13 @@ class Probe:
 
     def pool(self, attribution: Any, how: str = "sum") -> Floats:
         """A map for each feature, pixel or entry, as one value for each feature. `how` is sum, mean or abs."""
-        with argument("pool", how, "sum, mean or abs"):
-            return self._probe.pool(floats(attribution, "the attribution"), how)
+        with self._explained():
+            if self._setup is None or isinstance(attribution, Attribution):
+                values = floats(attribution, "the attribution")
+            else:
+                values = one_map(self._setup, attribution, 0)
+            with argument("pool", how, "sum, mean or abs"):
+                return self._probe.pool(values, how)
 
     def explain(self, method: str) -> Attribution:
         """Runs a method, named with its options as in "hsic:samples=1536"."""
@@ -146,6 +172,8 @@ class Probe:
             found.diagnostics,
             interactions,
             lambda: probe.figure(found, title),
+            self.feature_names,
+            self.notices,
         )
 
     def measure(self, metric: str, samples: int = 1024) -> Form:
@@ -172,17 +200,9 @@ class Probe:
         )
 
 
-def _pass_on_warnings(probe: Probe) -> None:
-    for text in probe._probe.warnings():
-        warnings.warn(text, stacklevel=3)
-
-
 def explain(model: Any, x: Any, method: str = "gradient_input", **options: Unpack[Options]) -> Attribution:
     """One method's attribution for one input."""
-    probe = Probe(model, x, **options)
-    result = probe.explain(method)
-    _pass_on_warnings(probe)
-    return result
+    return Probe(model, x, **options).explain(method)
 
 
 def evaluate(
@@ -208,8 +228,7 @@ def evaluate(
         score = probe.score(name, attribution, pool=pool, samples=samples)
         results[name] = score.value
         if score.value is None:
-            warnings.warn(f"{name} is undefined: {score.reason}", stacklevel=2)
-    _pass_on_warnings(probe)
+            warn(f"{name} is undefined: {score.reason}")
     return results
 
 
@@ -221,7 +240,5 @@ def quantus_explain(model: Any, inputs: Any, targets: Any, method: str = "gradie
     for x, target in zip(batch, numbers(targets, "the targets").ravel(), strict=True):
         given: Any = {"features": "pixels" if x.ndim == 3 else "entries", "stack": False, **options, "target": target}
         probe = Probe(model, x, **given)
-        sizes = probe.pool(np.ones(probe.input.shape))
-        spread = probe._probe.to_entries(probe.explain(method).values / sizes)
-        maps.append(spread.sum(0, keepdims=True) if x.ndim > 1 else spread)
+        maps.append(probe._probe.without_channels(probe.explain(method).values))
     return np.stack(maps)

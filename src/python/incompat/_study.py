@@ -6,19 +6,21 @@ import json
 import os
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arrays import PathLike, floats
-from ._errors import InvalidInput, argument, assign
+from ._arrays import PathLike, floats, is_path
+from ._errors import InvalidInput, argument, assign, warn
 from ._forms import Form, core_form
-from ._probe import Probe
+from ._kinds import setup_for
+from ._maps import all_maps, one_map
+from ._options import Explainer, Options, functions_in, whole
+from ._probe import Attribution, Probe
 from ._report import Report
-from ._setup import Explainer, Options, Setup, functions_in, is_path, whole
+from ._setup import Setup
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -65,7 +67,7 @@ def _measure(metric: Metric, probe: _core.Probe) -> _core.Form:
 
 
 def _analysis(
-    attributions: Mapping[str, Any] | None, pool: Pooling, weights: Mapping[str, float] | None, negligible: float
+    attributions: Mapping[str, Any] | None, pool: Pooling, weights: Mapping[str, float] | None, negligible: float, setup: Setup | None = None
 ) -> _core.AnalysisOptions:
     if attributions is not None and not isinstance(attributions, Mapping):
         raise InvalidInput("`attributions` is no mapping.", 'Name each map, as in attributions={"mine": values}.')
@@ -81,10 +83,17 @@ def _analysis(
         )
     for name, given in attributions.items():
         what = f"the attribution '{name}'"
-        parts = [floats(part, what) for part in given] if isinstance(given, list | tuple) else given
-        values, file = (None, Path(given)) if is_path(given) else (floats(parts, what), Path())
+        if is_path(given):
+            maps = None
+        elif setup is None or isinstance(given, Attribution):
+            maps = floats([floats(part, what) for part in given] if isinstance(given, list | tuple) else given, what)
+        else:
+            maps = all_maps(setup, given, what)
         with argument("pool", pool, "sum, mean or abs"):
-            options.add_attribution(str(name), values, file, ways.get(name, "sum"))
+            if callable(maps):
+                options.add_maps(str(name), maps, ways.get(name, "sum"))
+            else:
+                options.add_attribution(str(name), maps, Path(given if maps is None else ""), ways.get(name, "sum"))
     return options
 
 
@@ -132,8 +141,8 @@ def report(
 ) -> Report:
     """Finds each score's best, which scores and metrics conflict, and where each method stands.
 
-    `model` is a torch.nn.Module, a function on batches of NumPy arrays, or a TorchScript or ONNX file. `x` is an array,
-    tensor, PIL image, data frame or path, or a stack or list of them. A method may be a function (batch, target) ->
+    `model` is a torch.nn.Module, an estimator, a Hugging Face pipeline, a function on batches, or a TorchScript or ONNX
+    file. `x` is an array, tensor, PIL image, data frame, sentence or path, or a stack or list of them. A method may be a function (batch, target) ->
     map, and a metric a function (probe) -> Form. With `out`, each finished input is saved there, and the same call
     resumes.
 
@@ -149,11 +158,11 @@ def report(
         run.metrics = _named("metrics", metrics, own_metrics)
     if methods is not None:
         run.methods = _named("methods", methods, explainers)
-    setup = Setup(model, x, {**options, "explainers": explainers})
-    run.probe, run.analysis = setup.probe_options(), _analysis(attributions, pool, weights, negligible)
+    setup = setup_for(model, x, {**options, "explainers": explainers})
+    run.probe, run.analysis = setup.probe_options(one_map), _analysis(attributions, pool, weights, negligible, setup)
     for name, metric in own_metrics.items():
         run.add_metric(name, partial(_measure, metric))
-    targets = setup.targets()
+    targets = setup.targets
     if len(set(targets)) == 1 and len(targets) == len(setup.sources):
         run.probe.target = targets[0]
     else:
@@ -179,14 +188,19 @@ def report(
             run.folder = Path(out)
         # A plain function has none, and is known by its name and its outputs alone.
         setup.model.set_fingerprint(setup.adapter.fingerprint() or "")
+    if "result" in options:
+        run.recorded = {"result": str(options["result"])}
+    run.notices = known_before = list(setup.notices)
     bar = _Progress()
     if progress:
         run.set_progress(bar)
     try:
         with setup.explained():
-            result = _core.report(setup.model, setup.sources, run)
+            result = setup.report(run)
     finally:
         bar.clear()
+    for notice in setup.notices[len(known_before) :]:  # on maps that were read in their turn
+        warn(notice.text)
     return _passing_on_warnings(result)
 
 
@@ -213,7 +227,7 @@ def analyze(
 
 def _passing_on_warnings(report: _core.Report) -> Report:
     for text in report.warnings():
-        warnings.warn(text, stacklevel=3)
+        warn(text)
     return Report(report)
 
 
