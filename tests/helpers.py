@@ -1,7 +1,9 @@
 """What the tests of the tool, the package and the page share."""
 
+import contextlib
 import json
 import subprocess
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,14 @@ def tool(*words, status=0, **options):
 def refusal(*words, **options):
     """The message of a command that must exit 2."""
     return tool(*words, status=2, **options).stderr
+
+
+@contextlib.contextmanager
+def silence():
+    """Nothing inside may warn."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        yield
 
 
 def strict_json(text):

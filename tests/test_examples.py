@@ -15,8 +15,16 @@ def output_of(*words):
 
 
 def test_table():
-    assert "conflict" in output_of(sys.executable, EXAMPLES / "table.py")
-    assert report_in("table-report")["inputs"][0]["feature_names"][0] == "mean radius"
+    assert "a background of 20" in output_of(sys.executable, EXAMPLES / "table.py")
+    entry = report_in("table-report")["inputs"][0]
+    assert (entry["label"], entry["feature_names"][:2]) == ("fast", ["age", "sex"])
+
+
+def test_series():
+    output_of(sys.executable, EXAMPLES / "series.py")
+    entry = report_in("series-report")["inputs"][0]
+    strongest = np.load("series-report/attributions/input/occlusion.npy").argmax()
+    assert (entry["label"], entry["feature_names"][strongest].split(",")[0]) == ("knocking", "vibration")
 
 
 def test_own_metric_and_method():
@@ -31,7 +39,7 @@ def test_text():
     output_of(sys.executable, EXAMPLES / "text.py", "a wonderful film")
     entry = report_in("text-report")["inputs"][0]
     assert (entry["label"], entry["feature_names"]) == ("POSITIVE", ["a", "wonderful", "film"])
-    assert np.load("text-report/attributions/input/occlusion.npy").argmax() == 1
+    assert np.load("text-report/attributions/input-0/occlusion.npy").argmax() == 1
 
 
 def test_detection():

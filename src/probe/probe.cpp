@@ -98,7 +98,7 @@ Probe::Probe(std::shared_ptr<Game> game, const ProbeOptions& options) {
   shared_ = std::make_shared<Shared>(Shared{.options = options,
                                             .batch = batch_for(options, model(), std::ssize(features().owner())),
                                             .key = hash_bytes(here_->game->identity(), options.seed)});
-  require(game().rows_per_mask() > 0, "the game gives {} rows for each mask. It needs at least 1.", game().rows_per_mask());
+  require(here_->game->rows_per_mask() > 0, "the game gives no row of outputs for a mask. It needs at least 1.");
   for (const std::string& text : input().notices) notice(text);
   for (const std::string& text : input().warnings) notice(text, Severity::kWarning);
   read_both_ends();

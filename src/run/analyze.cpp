@@ -14,7 +14,7 @@ std::vector<MeasuredMethod> given_methods(const AnalysisOptions& options, const 
   const std::vector<GivenMap> maps = parse_maps(options);
   for (std::size_t i = 0; i < maps.size(); ++i) {
     const std::string& name = maps[i].name;
-    const Array map = MapStack(options.attributions[i], 1).at(0);
+    const Array map = MapStack(options.attributions[i], {InputSource{"forms", {}}}).at(0);
     require(map.values.size() == features,
             "the attribution '{}' has shape {}, and the forms have {} features. Give one value for each.", name,
             shape_text(map.shape), features);

@@ -1,14 +1,21 @@
-"""A scikit-learn classifier on the row of its breast-cancer table that it is least sure of."""
+"""Boosted trees in a pipeline, on a data frame with text and missing values: scikit-learn's diabetes data."""
 
-from sklearn.datasets import load_breast_cancer
-from sklearn.linear_model import LogisticRegression
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import incompat
 
-table, labels = load_breast_cancer(return_X_y=True, as_frame=True)
-table = (table - table.mean()) / table.std()  # so that the baseline 0 is the mean, and noise suits every column
-model = LogisticRegression().fit(table, labels)
-row = table.iloc[abs(model.decision_function(table)).argmin()]
+table, progress = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+table["sex"] = table["sex"].map({1: "group 1", 2: "group 2"})
+table.loc[::5, "s6"] = None  # as if every fifth blood sugar had not been measured
+outcome = (progress > progress.median()).map({False: "slow", True: "fast"})
 
-report = incompat.report(model.predict_proba, row, out="table-report")
-print(report.table()[["first", "second", "verdict", "relative_estimate"]])
+encoder = make_column_transformer((OneHotEncoder(), ["sex"]), remainder="passthrough")
+model = make_pipeline(encoder, HistGradientBoostingClassifier(max_iter=40, random_state=0)).fit(table, outcome)
+
+background = table.sample(20, random_state=0)
+report = incompat.report(model, table.iloc[0], background=background, target="fast", out="table-report")
+print(report)

@@ -124,8 +124,10 @@ def _tap_script(module: Any, x: torch.Tensor, layer: str) -> Tapped:
 def _traced(module: torch.nn.Module, x: torch.Tensor) -> Any:
     """None if it cannot be traced."""
     try:
-        with _sharing.ignoring(Warning):
-            return torch.jit.trace(module, x.detach().clone(), check_trace=False, strict=False)
+        jit: Any = torch.jit
+        with _sharing.ignoring(Warning), jit.optimized_execution(True):  # without which it inlines only one level
+            traced = jit.trace(module, x.detach().clone(), check_trace=False, strict=False)
+            return traced if traced.inlined_graph else None
     except RuntimeError:
         return None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -161,6 +162,14 @@ class Setup:
 
 class SetupOfGames(Setup):
     """Each input has a model or features of its own."""
+
+    def input_at(self, position: int, name: str) -> _core.Input:
+        raise NotImplementedError
+
+    def sources_named(self, names: list[str]) -> list[_core.Source]:
+        """They refer to this weakly, since a cycle through the core would never be collected."""
+        load = partial(type(self).input_at, weakref.proxy(self))
+        return [_core.Source(name, partial(load, position, name)) for position, name in enumerate(names)]
 
     def game_of(self, position: int, given: _core.Input) -> _core.Game:
         raise NotImplementedError

@@ -77,10 +77,10 @@ class SeveralSetup(SetupOfGames):
         self.use(adapter)
         self._group_entries()
         count = len(self.explained_parts[0].rows)
-        outputs = self._adapter_at(0).forward(self._input_at(0, "").values()[None])
+        outputs = self._adapter_at(0).forward(self.input_at(0, "").values()[None])
         if len(outputs) != 1:
             raise InvalidInput(f"the model returns {len(outputs)} rows for one input.", "Give each input a batch axis.")
-        return [_core.Source(name, partial(self._input_at, i, name)) for i, name in enumerate(names_for(count, count > 1))]
+        return self.sources_named(names_for(count, count > 1))
 
     def _one_for_each(self, value: Any, what: str) -> list[Any]:
         """For each part that is explained: its item of a tuple or a dict, or else the value itself."""
@@ -105,7 +105,7 @@ class SeveralSetup(SetupOfGames):
             self.group_names += [f"{part.name}[{i}]" for i in range(owners.max() + 1)]
         self.groups = np.concatenate(groups).astype(np.float64)
 
-    def _input_at(self, position: int, name: str) -> _core.Input:
+    def input_at(self, position: int, name: str) -> _core.Input:
         pieces = [floats(part.rows[position], "the input").ravel() for part in self.explained_parts]
         found = _core.Input(np.concatenate(pieces), name, "plain")
         found.entry_names = self.names or self.group_names

@@ -45,8 +45,7 @@ class TextSetup(SetupOfGames):
         if self.has_ids and hasattr(adapter, "around"):
             with self.explained():
                 self._find_embeddings(adapter)
-        names = names_for(len(self.texts), not isinstance(x, str))
-        self.sources = [_core.Source(name, partial(self._input_at, i, name)) for i, name in enumerate(names)]
+        self.sources = self.sources_named(names_for(len(self.texts), not isinstance(x, str)))
 
     def _choose_removal(self, baseline: Any) -> None:
         if baseline is not None and not (isinstance(baseline, str) and baseline in ("mask", "delete")):
@@ -88,7 +87,7 @@ class TextSetup(SetupOfGames):
         """One row for each token: its embedding, or else its id."""
         return floats(ids[:, None] if self.table is None else self.table[ids], "the embeddings")
 
-    def _input_at(self, position: int, name: str) -> _core.Input:
+    def input_at(self, position: int, name: str) -> _core.Input:
         sentence = self.sentence_at(position)
         found = _core.Input(self._values_of(sentence.ids[sentence.inner]), name, "tokens")
         found.entry_names = sentence.words

@@ -1,0 +1,227 @@
+"""What a model's outputs are, which of them is explained, and that every guess is shown."""
+
+import collections
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy.special import expit, log_softmax, logit, logsumexp, softmax
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.svm import LinearSVC
+from torch import nn
+
+import incompat
+from helpers import Function, close, refusal, run_explain, run_report, saved, silence, tool, traced
+
+RNG = np.random.default_rng(0)
+W = np.array([[2.0, -1, 0.5], [0.3, 1, -2], [-1, 0.2, 1], [1, 1, 0]])
+X = np.array([1.0, -0.5, 2, 0.7])
+ALL = np.ones(4)
+ROWS, CLASSES = 2 * np.eye(3)[np.arange(60) % 3] + 0.4 * RNG.normal(size=(60, 3)), np.arange(60) % 3
+QUICK = {"samples": 32, "search": 0, "progress": False}
+
+
+def linear(*after, weights=W):
+    layer = nn.Linear(*weights.shape, bias=False, dtype=torch.float64)
+    layer.weight.data = torch.tensor(weights.T)
+    return nn.Sequential(layer, *after)
+
+
+def by_hand(x, independent, output):
+    z = x @ W
+    log_p = np.log(expit(z[1])) if independent else log_softmax(z)[1]
+    log_odds = z[1] if independent else z[1] - logsumexp(z[[0, 2]])
+    return {"probability": np.exp(log_p), "log_probability": log_p, "log_odds": log_odds}[output]
+
+
+@pytest.mark.parametrize("output", ["probability", "log_odds", "log_probability"])
+@pytest.mark.parametrize(
+    ("returns", "last"),
+    [
+        ("logits", nn.Identity()),
+        ("probabilities", nn.Softmax(1)),
+        ("independent_logits", nn.Identity()),
+        ("independent_probabilities", nn.Sigmoid()),
+    ],
+)
+def test_each_output_and_its_gradient(returns, last, output):
+    def expected(x):
+        return by_hand(x, "independent" in returns, output)
+
+    with silence():
+        probe = incompat.Probe(linear(last), X, returns=returns, output=output, target=1)
+        assert probe.values(ALL)[0] == pytest.approx(expected(X), rel=1e-12)
+        slopes = [(expected(X + step) - expected(X - step)) / 2e-6 for step in 1e-6 * np.eye(4)]
+        assert close(probe.explain("gradient").values, slopes, 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [(nn.Sigmoid(), expit(X @ W)), (nn.Softmax(1), softmax(X @ W)), (nn.LogSoftmax(1), softmax(X @ W))],
+    ids=["sigmoid", "softmax", "log-softmax"],
+)
+def test_a_networks_last_operation_settles_it_everywhere(last, expected):
+    with silence():
+        found = incompat.report(linear(last), X, target=2, **QUICK).data
+    file = traced("model.pt", linear(last), X[None])
+    for report in (found, run_report(file, saved("x.npy", X), "out", "--target", 2, "--samples", 32)):
+        assert report["inputs"][0]["probability"] == pytest.approx(expected[2])
+        assert not any("Warning" in notice for notice in report["inputs"][0]["notices"])
+
+
+def test_a_guess_is_shown_by_every_entry_point_that_uses_it():
+    for call in (
+        lambda: incompat.report(linear(), X, **QUICK),
+        lambda: incompat.evaluate(linear(), X, ALL, "deletion_auc"),
+        lambda: incompat.explain(linear(), X, output="probability"),
+        lambda: incompat.Probe(linear(), X).score("insertion_auc", ALL),
+    ):
+        with pytest.warns(UserWarning, match="taken for logits") as caught:
+            call()
+        assert caught[0].filename == __file__
+    words = ["--model", traced("model.pt", linear(), X[None]), "--input", saved("x.npy", X)]
+    assert "taken for logits" in tool("explain", *words, "--method", "gradient", "--output", "probability", "--out", "a.npy").stderr
+    assert "taken for logits" in tool("evaluate", *words, "--methods", "gradient").stdout
+    assert "taken for" not in tool("evaluate", *words, "--methods", "gradient", "--returns", "logits").stdout
+    with silence():  # the logit itself rests on no guess
+        incompat.explain(linear(), X)
+
+
+@pytest.mark.parametrize(("returns", "last"), [("logits", nn.Identity()), ("probabilities", nn.Sigmoid())])
+def test_one_output_stands_for_two_classes(returns, last):
+    model, z = linear(last, weights=W[:, :1]), X @ W[:, 0]
+    options = {"returns": returns, "labels": ["no", "yes"]}
+    for target, sign in ((None, 1), (1, 1), ("yes", 1), (0, -1), ("no", -1)):
+        with silence():
+            probe = incompat.Probe(model, X, target=target, output="log_odds", **options)
+            entry = incompat.report(model, X, target=target, **options, **QUICK).data["inputs"][0]
+        assert close(probe.explain("gradient").values, sign * W[:, 0], 1e-9)
+        assert (entry["label"], entry["probability"]) == ("yes" if sign > 0 else "no", pytest.approx(expit(sign * z)))
+    curve = expit(np.cumsum([z, *(-X * W[:, 0])]))
+    area = incompat.evaluate(model, X, [4, 3, 2, 1], "deletion_auc", returns=returns)["deletion_auc"]
+    assert area == pytest.approx(np.trapezoid(curve, dx=1 / 4))
+
+
+def test_one_number_of_unknown_kind_is_used_as_it_is_with_a_warning():
+    with pytest.warns(UserWarning, match="returns one number"):
+        area = incompat.evaluate(lambda b: b.sum(1), ALL, [4, 3, 2, 1], "deletion_auc")["deletion_auc"]
+    assert area == 2
+
+
+def test_a_regressor_has_no_softmax():
+    model = LinearRegression().fit(ROWS, ROWS @ [[3.0, 100], [2, 100], [1, 100]])
+    with silence():
+        area = incompat.evaluate(model, np.ones(3), [3, 2, 1], "deletion_auc", target=0)["deletion_auc"]
+        report = incompat.report(model, np.ones(3), target=0, **QUICK)
+    assert area == pytest.approx(np.trapezoid([6, 3, 1, 0], dx=1 / 3))
+    assert report.data["inputs"][0]["probability"] is None
+    assert str(report).startswith("input: output 0")
+    with pytest.warns(UserWarning, match="the largest is explained"):
+        incompat.Probe(model, np.ones(3))
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], [100, 7, 30], ["b", "a"]], ids=str)
+def test_a_classifier_without_probabilities_is_explained_on_its_margins(names):
+    model = LinearSVC().fit(ROWS, np.array(names)[CLASSES % len(names)])
+    chosen = list(model.classes_).index(model.predict(ROWS[2:3])[0])
+    weights = model.coef_[chosen] if len(names) > 2 else (2 * chosen - 1) * model.coef_[0]
+    with silence():
+        assert close(incompat.explain(model, ROWS[2], "occlusion").values, weights * ROWS[2], 1e-9)
+    if len(names) > 2:
+        with pytest.warns(UserWarning, match="gives a class"):
+            incompat.Probe(model.predict, ROWS[2])
+
+
+def test_a_multi_label_estimator():
+    model = MultiOutputClassifier(LogisticRegression()).fit(ROWS, ROWS > 0.5)
+    with silence():
+        found = incompat.Probe(model, ROWS[0], target=2, output="log_odds").values([1, 1, 1])[0]
+    assert found == pytest.approx(logit(model.predict_proba(ROWS[:1])[2][0, 1]))
+
+
+def test_probabilities_have_no_logit_and_zero_has_no_logarithm():
+    forest = RandomForestClassifier(5, random_state=0).fit(ROWS, CLASSES)
+    with pytest.warns(UserWarning, match="log_odds"):
+        incompat.Probe(forest, ROWS[0], output="logit")
+    with pytest.warns(UserWarning, match="cut off"):
+        assert np.isfinite(incompat.explain(forest, ROWS[0], "occlusion", output="log_odds").values).all()
+
+
+def test_targets_by_label():
+    model = LogisticRegression().fit(ROWS, np.array(["ant", "bee", "cow"])[CLASSES])
+    for target in ("bee", "BEE", 1, 1.0, torch.tensor([1]), [[0, 1, 0]], [0, 1, 0], np.array(["bee"])):
+        with silence():
+            assert incompat.Probe(model, ROWS[0], target=target).target == 1
+    for target in (pd.Series(["cow", "ant"], index=[7, 3]), ["cow", 0], np.eye(3)[[2, 0]]):
+        inputs = incompat.report(model, ROWS[:2], target=target, **QUICK).data["inputs"]
+        assert [entry["label"] for entry in inputs] == ["cow", "ant"]
+    with pytest.raises(incompat.InvalidInput, match="no class 'dog'.*ant; bee; cow"):
+        incompat.Probe(model, ROWS[0], target="dog")
+
+
+def test_a_whole_number_is_a_position_with_a_warning_where_the_classes_are_other_numbers():
+    model = LogisticRegression().fit(ROWS, np.array([1, 2, 30])[CLASSES])
+    with pytest.warns(UserWarning, match="the target 1 is the class 2"):
+        assert incompat.Probe(model, ROWS[0], target=1).target == 1
+    with silence():
+        assert [incompat.Probe(model, ROWS[0], target=target).target for target in ("1", 30)] == [0, 2]
+
+
+Pair = collections.namedtuple("Pair", ["features", "scores"])
+
+
+@pytest.mark.parametrize(
+    ("wrap", "name"),
+    [(lambda a, b: (a, b), 1), (Pair, "scores"), (lambda a, b: {"features": a, "scores": b}, "scores")],
+    ids=["tuple", "named tuple", "dict"],
+)
+def test_one_of_several_results(wrap, name):
+    model = Function(lambda x: wrap(x, 3 * x))
+    with pytest.warns(UserWarning, match="is explained. Choose one with `result`"):
+        assert close(incompat.explain(model, X, "gradient", target=0).values, [1, 0, 0, 0], 0)
+    with silence():
+        assert close(incompat.explain(model, X, "gradient", target=0, result=name).values, [3, 0, 0, 0], 0)
+    torch.jit.trace(model, torch.ones(1, 4), strict=False).save("model.pt")
+    assert close(run_explain("model.pt", saved("x.npy", X), "gradient", "--target", 0, "--result", name), [3, 0, 0, 0], 0)
+    words = ("explain", "--model", "model.pt", "--input", "x.npy", "--method", "gradient", "--out", "a.npy")
+    assert "Choose one with --result" in tool(*words).stderr
+    assert "no result 'other'" in refusal(*words, "--result", "other")
+
+
+def test_a_predicted_label_beside_the_scores_is_passed_over():
+    with silence():
+        assert incompat.explain(lambda b: (b.argmax(1), 2 * b), X, "occlusion").values.tolist() == [0, 0, 4, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"returns": "scores"}, "not what a model returns"),
+        ({"returns": "probabilities"}, "so they are no probabilities"),
+        ({"returns": "values", "output": "log_odds"}, "values have no log_odds"),
+        ({"result": "aux"}, "has one result"),
+        ({"target": "cat"}, "has no labels"),
+        ({"target": 0.5}, "whole number"),
+    ],
+)
+def test_what_is_refused(options, cause):
+    with pytest.raises(incompat.InvalidInput, match=cause):
+        incompat.explain(linear(), X, **options)
+
+
+def test_a_live_detr_is_read_as_a_detector():
+    import transformers
+
+    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"])
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
+    torch.manual_seed(0)
+    config = transformers.DetrConfig(backbone_config=backbone, num_queries=5, num_labels=6, **sizes)
+    model, x = transformers.DetrForObjectDetection(config).eval(), torch.rand(3, 64, 64)
+    found = model(x[None])
+    confidence = found.logits[0].softmax(-1)[:, :-1].amax(1)
+    entry = incompat.report(model, x, features="grid:2", **QUICK).data["inputs"][0]
+    assert (entry["output"], entry["probability"]) == ("detection", pytest.approx(confidence.max().item(), rel=1e-4))
+    assert np.mean(entry["box"][::2]) == pytest.approx(64 * found.pred_boxes[0, entry["target"], 0].item(), rel=1e-4)
