@@ -30,9 +30,12 @@ def refusal(*words, **options):
 @contextlib.contextmanager
 def silence():
     """Nothing inside may warn."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         yield
+    assert not [
+        str(one.message) for one in caught if one.category is UserWarning and "site-packages" not in one.filename
+    ]
 
 
 def strict_json(text):

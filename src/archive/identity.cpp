@@ -12,7 +12,9 @@ constexpr const char* kNamedFiles = "files named in options";
 
 Json settings_of(const AnalysisOptions& options) {
   const auto given_json = [](const GivenAttribution& given) {
-    return Json{{"name", given.name}, {"file", given.map || given.of_input ? Json() : Json(given.file.string())}, {"pool", given.pool}};
+    return Json{{"name", given.name},
+                {"file", given.map || given.of_input ? Json() : Json(given.file.string())},
+                {"pool", given.pool}};
   };
   return {{"version", version()},
           {"command", options.command},

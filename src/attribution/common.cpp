@@ -26,7 +26,8 @@ std::uint64_t stream_for(const Probe& probe, const Options& options) {
 }
 
 Probe::Fill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas) {
-  return [&input = probe.input().values, stream, sigmas = std::move(sigmas)](Index draw, Eigen::Ref<Eigen::RowVectorXd> row) {
+  return [&input = probe.input().values, stream, sigmas = std::move(sigmas)](Index draw,
+                                                                             Eigen::Ref<Eigen::RowVectorXd> row) {
     row = input + sigmas.cwiseProduct(Random(stream, draw).normals(input.size()));
   };
 }

@@ -25,12 +25,17 @@ Attribution class_map(Probe& probe, const Options& options, ChannelWeights weigh
   const Geometry geometry(probe.input());
   const LayerGradient layer = probe.layer_gradient(options.is("layer", "auto") ? "" : options.text("layer"));
   if (layer.is_stem) {
-    probe.notice(fmt::format("Grad-CAM found no map later than {}, the model's first convolution. Name a late block with "
-                             ":layer=NAME, or use another method.", layer.layer), Severity::kWarning);
+    probe.notice(
+        fmt::format("Grad-CAM found no map later than {}, the model's first convolution. Name a late block with "
+                    ":layer=NAME, or use another method.",
+                    layer.layer),
+        Severity::kWarning);
   }
   if (layer.gradient.isZero(0)) {
     probe.notice(fmt::format("No gradient reaches the patches of layer {}, so Grad-CAM's map is 0. In a transformer, "
-                             "name a layer before the last attention.", layer.layer), Severity::kWarning);
+                             "name a layer before the last attention.",
+                             layer.layer),
+                 Severity::kWarning);
   }
   Rows map = (weights(layer, options).transpose() * layer.values).reshaped<Eigen::RowMajor>(layer.height, layer.width);
   if (options.is("relu", "yes")) map = map.cwiseMax(0);
@@ -43,10 +48,11 @@ Attribution class_map(Probe& probe, const Options& options, ChannelWeights weigh
 }
 
 std::vector<Option> layer_options() {
-  return {text_option("layer", "auto", "a module's name; auto is the last feature map, or what enters the last attention"),
-          word_option("relu", {"yes", "no"}, "whether negative values are cut off"),
-          word_option("upsample", {"bilinear", "bicubic", "nearest", "none"},
-                      "none keeps the raw map at the layer's size")};
+  return {
+      text_option("layer", "auto", "a module's name; auto is the last feature map, or what enters the last attention"),
+      word_option("relu", {"yes", "no"}, "whether negative values are cut off"),
+      word_option("upsample", {"bilinear", "bicubic", "nearest", "none"},
+                  "none keeps the raw map at the layer's size")};
 }
 
 double work(const Probe& /*probe*/, const Options& /*options*/) { return kGradientWork; }

@@ -34,8 +34,12 @@ Attribution run(Probe& probe, Options& options) {
   Vector sum = Vector::Zero(starts.cols());
   probe.gradients_at(
       starts.rows() * points,
-      [&](Index i, auto row) { row = starts.row(i / points).transpose() + rule.nodes[i % points] * path_from(i / points); },
-      [&](Index i, const Vector& gradient) { sum += rule.weights[i % points] * gradient.cwiseProduct(path_from(i / points)); });
+      [&](Index i, auto row) {
+        row = starts.row(i / points).transpose() + rule.nodes[i % points] * path_from(i / points);
+      },
+      [&](Index i, const Vector& gradient) {
+        sum += rule.weights[i % points] * gradient.cwiseProduct(path_from(i / points));
+      });
   Attribution result = summed(probe, sum / static_cast<double>(starts.rows()));
   result.diagnostics["completeness_error"] = result.values.sum() - (probe.value() - probe.base_value());
   return result;
@@ -51,7 +55,10 @@ Method integrated_gradients_method() {
                     .options = {steps, word_option("rule", {"trapezoid", "gauss_legendre"}, "the quadrature")},
                     .needs = {.gradients = true}},
           .by_default = true,
-          .work = [](const Probe& probe, const Options& options) { return options.number("steps") * kGradientWork * static_cast<double>(probe.game().rows_per_mask()); },
+          .work =
+              [](const Probe& probe, const Options& options) {
+                return options.number("steps") * kGradientWork * static_cast<double>(probe.game().rows_per_mask());
+              },
           .run = run};
 }
 

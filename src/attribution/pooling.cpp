@@ -56,15 +56,18 @@ Array in_terms_of(const Probe& probe, Array map) {
   std::optional<Array> from_last;
   std::optional<Array> from_first;
   if (shape.back() == probe.classes()) {
-    from_last = Array{{shape.begin(), shape.end() - 1}, map.values(Eigen::seq(target, Eigen::placeholders::last, shape.back()))};
+    from_last = Array{{shape.begin(), shape.end() - 1},
+                      map.values(Eigen::seq(target, Eigen::placeholders::last, shape.back()))};
   }
   if (shape.front() == probe.classes()) from_first = item_of({shape, map.values}, target);
   const bool last_fits = from_last && fits(probe, *from_last);
   const bool first_fits = from_first && fits(probe, *from_first);
   if (!last_fits && !first_fits) return map;
-  Probe(probe).notice(fmt::format("An attribution of shape {} has a map for each class along its {} axis{}, and the target's is taken.",
-                                  shape_text(map.shape), last_fits ? "last" : "first", last_fits && first_fits ? ", or else its first" : ""),
-                      last_fits && first_fits ? Severity::kWarning : Severity::kNote);
+  Probe(probe).notice(
+      fmt::format("An attribution of shape {} has a map for each class along its {} axis{}, and the target's is taken.",
+                  shape_text(map.shape), last_fits ? "last" : "first",
+                  last_fits && first_fits ? ", or else its first" : ""),
+      last_fits && first_fits ? Severity::kWarning : Severity::kNote);
   return last_fits ? *from_last : *from_first;
 }
 

@@ -98,7 +98,8 @@ Fits fits_of(const Shape& shape, const Fitter& fitter, std::optional<bool> stack
 /// Whether the values are a file's samples, which lie far outside what the preprocessing would make of those.
 bool seems_unprocessed(const Vector& values, const Preprocessing& steps) {
   const double least_std = steps.std.empty() ? 1 : std::ranges::min(steps.std);
-  return values.minCoeff() >= 0 && values.maxCoeff() > 2 / least_std && (values.array() == values.array().floor()).all();
+  return values.minCoeff() >= 0 && values.maxCoeff() > 2 / least_std &&
+         (values.array() == values.array().floor()).all();
 }
 
 [[noreturn]] void refuse_shape(const Shape& shape, Model& model, bool stack) {
@@ -138,7 +139,8 @@ std::pair<int, bool> channels_wanted(const ModelInfo& info, const Preprocessing&
 /// A plain function gets an image as `layout` says, or else in the order that it does not fail on.
 bool wants_channels_last(Model& model, const Shape& first, const InputOptions& options, Input& input) {
   if (!model.info().is_plain_function || !model.info().input_shape.empty()) return false;
-  if (options.layout != Layout::kAutomatic) return options.layout == Layout::kHwc && accepts(model, turned(first, false));
+  if (options.layout != Layout::kAutomatic)
+    return options.layout == Layout::kHwc && accepts(model, turned(first, false));
   const bool takes_last = accepts(model, turned(first, false));
   if (!takes_last || !accepts(model, first)) return takes_last;
   if (first[0] > 1) {
@@ -187,16 +189,17 @@ Arrangement arrange(const Shape& shape, Model& model, const InputOptions& option
   result.preprocessing = model.info().preprocessing;
   if (doubtful) {
     // A stack was taken on evidence, and a first axis of one is the same input either way.
-    (one && shape[0] > 1 ? result.warnings : result.notices).push_back(phrase("The array of shape {} is read as {}. Pass [[stack={}]] for the other reading.",
-                                    shape_text(shape), one ? "one input" : "a stack of inputs", one ? "yes" : "no")
-                                 .text(options.spelling));
+    (one && shape[0] > 1 ? result.warnings : result.notices)
+        .push_back(phrase("The array of shape {} is read as {}. Pass [[stack={}]] for the other reading.",
+                          shape_text(shape), one ? "one input" : "a stack of inputs", one ? "yes" : "no")
+                       .text(options.spelling));
   }
   const Shape& taken = result.shape;
   if (options.layout == Layout::kAutomatic && result.layout == Layout::kChw && (taken[2] == 1 || taken[2] == 3)) {
     result.warnings.push_back(phrase("Shape {} could have its channels first or last; it is read as first. Pass "
-                                    "[[layout=chw]] or hwc to say which.",
-                                    shape_text(taken))
-                                 .text(options.spelling));
+                                     "[[layout=chw]] or hwc to say which.",
+                                     shape_text(taken))
+                                  .text(options.spelling));
   }
   return result;
 }
@@ -227,12 +230,13 @@ Input input_from_image(const Image& image, const std::string& name, Model& model
   if (!input.preprocessing) {
     input.preprocessing.emplace();
     input.warnings.push_back(phrase("The model stores no preprocessing, so the image is scaled to [0, 1] at its own "
-                                   "size. Pass [[resize]], [[crop]], "
-                                   "[[mean]] and [[std]] if the model was trained with them.")
-                                .text(options.spelling));
+                                    "size. Pass [[resize]], [[crop]], "
+                                    "[[mean]] and [[std]] if the model was trained with them.")
+                                 .text(options.spelling));
   }
   auto [channels, last] = channels_wanted(info, *input.preprocessing);
-  const bool has_no_channel_axis = info.input_shape.size() == 2 || (info.is_plain_function && options.layout == Layout::kHw);
+  const bool has_no_channel_axis =
+      info.input_shape.size() == 2 || (info.is_plain_function && options.layout == Layout::kHw);
   if (has_no_channel_axis) channels = 1;
   Array array = preprocess(image, *input.preprocessing, channels == 0 ? image.channels : channels);
   last = last || wants_channels_last(model, array.shape, options, input);

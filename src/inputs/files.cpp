@@ -56,9 +56,10 @@ void add_folder(const fs::path& folder, std::vector<InputFile>& files) {
     }
   }
   const std::string warning =
-      unread.empty() ? ""
-                     : fmt::format("{} image{} left out, such as {}: only PNG and JPEG are read. Convert them.",
-                                   unread.size(), unread.size() == 1 ? " is" : "s are", as_utf8(unread.begin()->string()));
+      unread.empty()
+          ? ""
+          : fmt::format("{} image{} left out, such as {}: only PNG and JPEG are read. Convert them.", unread.size(),
+                        unread.size() == 1 ? " is" : "s are", as_utf8(unread.begin()->string()));
   require(!found.empty(), "{} holds no PNG, JPEG, .npy or .npz file. {}", folder.string(),
           unread.empty() ? "Check the path." : warning);
   std::ranges::sort(found);
@@ -109,7 +110,8 @@ std::vector<InputFile> files_in(const std::vector<fs::path>& paths) {
   std::erase_if(files, [&](const InputFile& file) { return seen[fs::absolute(file.path).lexically_normal()]++ > 0; });
   std::map<std::string, int> uses;
   for (const InputFile& file : files) ++uses[file.name];
-  for (InputFile& file : files) file.name = as_utf8(uses[file.name] > 1 ? file.path.lexically_normal().string() : file.name);
+  for (InputFile& file : files)
+    file.name = as_utf8(uses[file.name] > 1 ? file.path.lexically_normal().string() : file.name);
   return files;
 }
 

@@ -58,9 +58,11 @@ Index crop_start(Index size, Index kept, bool rounds_down) {
 Layout layout_named(const std::string& name) {
   constexpr std::array<std::string_view, 10> kNames{"", "chw", "hwc", "hw", "plain", "ct", "tc", "dhw", "cdhw", "dhwc"};
   const auto* found = std::ranges::find(kNames, name == "auto" ? "" : lower(name));
-  require(found != kNames.end(), 
-          "'{}' is not a layout. Use chw, hwc or hw for an image, ct or tc for a series, cdhw, dhwc or dhw for a volume, "
-          "or plain.", name);
+  require(
+      found != kNames.end(),
+      "'{}' is not a layout. Use chw, hwc or hw for an image, ct or tc for a series, cdhw, dhwc or dhw for a volume, "
+      "or plain.",
+      name);
   return static_cast<Layout>(found - kNames.begin());
 }
 
@@ -189,7 +191,8 @@ Array preprocess(Image image, const Preprocessing& steps, int channels) {
     for (Index y = top; y < top + height; ++y) {
       for (Index x = left; x < left + width; ++x) {
         const bool inside = y >= 0 && y < image.height && x >= 0 && x < image.width;
-        const float sample = inside ? static_cast<float>(image.at(y, x, source)) / static_cast<float>(image.white) : padding;
+        const float sample =
+            inside ? static_cast<float>(image.at(y, x, source)) / static_cast<float>(image.white) : padding;
         array.values[entry++] = (sample - mean) / std;
       }
     }

@@ -23,8 +23,8 @@ Sources sources_of(const Shape& shape, const std::function<Array(std::optional<I
                    const std::string& stem, Model& model, const InputOptions& options) {
   const auto arrangement = std::make_shared<Arrangement>(arrange(shape, model, options));
   // The rows of a matrix are a table's, whose columns may be of unlike scale.
-  const bool is_table = arrangement->stack && arrangement->shape.size() == 1 && shape[0] > 1 &&
-                        count_of(shape) <= limits::kInputEntries;
+  const bool is_table =
+      arrangement->stack && arrangement->shape.size() == 1 && shape[0] > 1 && count_of(shape) <= limits::kInputEntries;
   const auto spreads = std::make_shared<Vector>(is_table ? spreads_if_unlike(read(std::nullopt).matrix()) : Vector());
   const auto source = [&](const std::string& label, std::optional<Index> item) {
     return InputSource{label, [arrangement, read, label, item, spreads] {

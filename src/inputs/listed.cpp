@@ -20,8 +20,8 @@ MapStack::MapStack(const GivenAttribution& given, const std::vector<InputSource>
   if (is_by_name()) return;
 
   // In Fortran order an item's values are spread over the whole file.
-  const bool by_item =
-      inputs.size() > 1 && !given.map && extension_of(given.file) == ".npy" && !read_npy_header(given.file).fortran_order;
+  const bool by_item = inputs.size() > 1 && !given.map && extension_of(given.file) == ".npy" &&
+                       !read_npy_header(given.file).fortran_order;
   if (!given.map && !by_item) read_ = read_array(given.file);
   const std::optional<Array>& all = whole();
   const Shape shape = all ? all->shape : read_npy_header(given.file).shape;
@@ -48,7 +48,8 @@ Array MapStack::named_for(const std::string& input) const {
     if (is_folder_ && fs::exists(file, ignored)) return read_npy(file);
     if (members_.contains(name)) return concerning(given_->file.string(), [&] { return archive_->array(name); });
   }
-  refuse("{} has no map for {}. Save one there as '{}{}'.", given_->file.string(), input, stem, is_folder_ ? ".npy" : "");
+  refuse("{} has no map for {}. Save one there as '{}{}'.", given_->file.string(), input, stem,
+         is_folder_ ? ".npy" : "");
 }
 
 Array MapStack::at(Index position) const {

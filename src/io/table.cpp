@@ -230,8 +230,9 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
               "'{}' in {} is not a number. Pass [[header=yes]] if that row names the columns, or leave the column out "
               "with [[label_column]].",
               printable(cell), place_of(row, column));
-      require(is_missing(cell), "'{}' in {} is not a number. Correct it, or leave the column out with [[label_column]].",
-              printable(cell), place_of(row, column));
+      require(is_missing(cell),
+              "'{}' in {} is not a number. Correct it, or leave the column out with [[label_column]].", printable(cell),
+              place_of(row, column));
       if (!table.missing) {
         table.missing.emplace(phrase("the value in {} is missing.", place_of(row, column)),
                               phrase("Fill it in, or remove the row."));

@@ -56,12 +56,13 @@ double work(const Probe& probe, const Options& options, const MethodChoice* meth
 }
 
 ScoreKind sensitivity_score(std::string name, std::string summary, Score (*reduce)(const Vector&)) {
-  return {.about = {std::move(name), std::move(summary), noise_options(), {.entries = true, .noise = true}, /*revision=*/2},
-          .higher_is_better = false,
-          .work = work,
-          .run = [reduce](Probe& probe, Options& options,
-                          const Scored& scored) { return relative_change(probe, options, scored, reduce); },
-          .of = ScoreKind::Of::kExplainer};
+  return {
+      .about = {std::move(name), std::move(summary), noise_options(), {.entries = true, .noise = true}, /*revision=*/2},
+      .higher_is_better = false,
+      .work = work,
+      .run = [reduce](Probe& probe, Options& options,
+                      const Scored& scored) { return relative_change(probe, options, scored, reduce); },
+      .of = ScoreKind::Of::kExplainer};
 }
 
 Options default_noise() { return Options::defaults("average_sensitivity", noise_options()); }

@@ -21,9 +21,10 @@ void require_precision(std::string_view text, bool on_cpu) {
 }
 
 void require_whole_numbers(const Rows& inputs) {
-  require((inputs.array() == inputs.array().floor()).all(),
-          "the model takes whole numbers, and was to get others. Give it a [[baseline]] of whole numbers, and use methods "
-          "that only remove features.");
+  require(
+      (inputs.array() == inputs.array().floor()).all(),
+      "the model takes whole numbers, and was to get others. Give it a [[baseline]] of whole numbers, and use methods "
+      "that only remove features.");
 }
 
 }  // namespace incompat::detail

@@ -16,15 +16,16 @@ Background Background::read(const std::vector<InputSource>& sources) {
     const Input row = concerning("the background", [&] { return sources[i].load(); });
     if (i == 0) {
       require(row.values.size() * std::ssize(sources) <= limits::kArrayElements,
-              "a background of {} rows of shape {} is past the limit of {} values. Take a sample of it.", sources.size(),
-              shape_text(row.shape), limits::kArrayElements);
+              "a background of {} rows of shape {} is past the limit of {} values. Take a sample of it.",
+              sources.size(), shape_text(row.shape), limits::kArrayElements);
       rows->resize(std::ssize(sources), row.values.size());
       background = {rows, row.shape, row.entry_names};
     }
     require(row.shape == background.shape && row.values.size() == rows->cols(),
             "the background's {} has shape {}, and its {} has {}. Give them one shape, as with [[resize]].",
             sources[i].name, shape_text(row.shape), sources[0].name, shape_text(background.shape));
-    require(!row.values.array().isInf().any(), "the background's {} holds infinity. Replace that value.", sources[i].name);
+    require(!row.values.array().isInf().any(), "the background's {} holds infinity. Replace that value.",
+            sources[i].name);
     rows->row(i) = row.values;
     if (i == 0) background.warnings = row.warnings;
     if (!row.file.empty() && (background.files.empty() || background.files.back() != row.file)) {

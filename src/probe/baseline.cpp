@@ -22,8 +22,10 @@ Vector baseline_from(const Input& input, const Array& array) {
     return from_planes(geometry, array.values.replicate(1, geometry.pixels()));
   }
   if (auto map = as_entry_map(input, array)) return std::move(map->values);
-  refuse("the baseline has shape {}. It needs the input's shape, {}, or one value for each channel; several rows are a [[background]].",
-         shape_text(array.shape), shape_text(input.shape));
+  refuse(
+      "the baseline has shape {}. It needs the input's shape, {}, or one value for each channel; several rows are a "
+      "[[background]].",
+      shape_text(array.shape), shape_text(input.shape));
 }
 
 /// A Gaussian mean along each row, over the part of the window that is inside.
@@ -43,7 +45,8 @@ Rows blur_rows(const Rows& plane, double sigma) {
 
 Vector blurred(const Input& input, std::optional<double> width) {
   const Geometry geometry(input);
-  const double sigma = width.value_or(static_cast<double>(std::max(geometry.height / geometry.depth, geometry.width)) / 22.4);
+  const double sigma =
+      width.value_or(static_cast<double>(std::max(geometry.height / geometry.depth, geometry.width)) / 22.4);
   require(sigma > 0, "the blur's width must be a positive number, as in blur:10.");
   Rows planes = geometry.planes(input.values);
   for (Index c = 0; c < geometry.channels; ++c) {
@@ -69,9 +72,10 @@ Vector means_in(Input& input, Spelling spelling) {
     return baseline_from(input, Array::of(means_of_columns(geometry.planes(input.values).transpose())));
   }
   if (input.shape.size() == 1 && seems_of_unlike_scale(input.values)) {
-    input.warnings.push_back(phrase("The baseline is the mean over one row, whose entries seem to be unlike quantities. "
-                                    "Give the columns' means as [[baseline]], or a [[background]].")
-                                 .text(spelling));
+    input.warnings.push_back(
+        phrase("The baseline is the mean over one row, whose entries seem to be unlike quantities. "
+               "Give the columns' means as [[baseline]], or a [[background]].")
+            .text(spelling));
   }
   const Index signals = input.shape.size() > 1 ? input.shape[0] : 1;
   if (squeezed(input.shape).size() > 1) {
@@ -105,9 +109,10 @@ Vector BaselineChoice::of(Input& input, Spelling spelling) const {
   if (kind == Kind::kMean) {
     Vector means = means_in(input, spelling);
     if (input.column_means.size() > 0 && means == input.values) {
-      input.warnings.push_back(phrase("The mean of the table is this row itself, so removing a feature changes nothing. "
-                                      "Give the data's means as [[baseline]], or a [[background]].")
-                                   .text(spelling));
+      input.warnings.push_back(
+          phrase("The mean of the table is this row itself, so removing a feature changes nothing. "
+                 "Give the data's means as [[baseline]], or a [[background]].")
+              .text(spelling));
     }
     return means;
   }
@@ -115,7 +120,8 @@ Vector BaselineChoice::of(Input& input, Spelling spelling) const {
   const auto fitted = [&] {
     if (kind == Kind::kValues) {
       Array ordered = values;
-      if (const auto doubt = match_columns(ordered, input.entry_names, "The baseline")) input.warnings.push_back(*doubt);
+      if (const auto doubt = match_columns(ordered, input.entry_names, "The baseline"))
+        input.warnings.push_back(*doubt);
       return baseline_from(input, ordered);
     }
     const int channels = Geometry(input).channels == 1 ? 1 : 3;

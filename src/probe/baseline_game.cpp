@@ -52,7 +52,9 @@ void require_model_for_gaps(Model& model, const Input& input, const Eigen::RowVe
   values.array().isNaN().maxCoeff(&first);
   const bool is_named = std::ssize(input.entry_names) == values.size();
   refuse("{} holds NaN or infinity{}. Replace those values.", what,
-         is_named ? fmt::format(" in the column '{}', which the model does not take", printable(input.entry_names[first])) : "");
+         is_named
+             ? fmt::format(" in the column '{}', which the model does not take", printable(input.entry_names[first]))
+             : "");
 }
 
 /// What a game shares with its copies at noisy inputs, of which there are many.
@@ -91,7 +93,8 @@ class BaselineGame final : public TensorGame {
 
   /// As floats, and with one zero and one NaN, so that the type that an input was saved in does not change its draws.
   std::string identity() const override {
-    const Eigen::VectorXf rounded = input_.values.array().isNaN().select(NAN, input_.values.cast<float>().array() + 0.0F);
+    const Eigen::VectorXf rounded =
+        input_.values.array().isNaN().select(NAN, input_.values.cast<float>().array() + 0.0F);
     return std::string(bytes_of(rounded.data(), rounded.size()));
   }
 
@@ -154,7 +157,8 @@ class BaselineGame final : public TensorGame {
     for (Index row = 0; row < background().rows(); ++row) {
       const auto other = background().row(row).transpose().array();
       const auto differ = values != other && !(values.isNaN() && other.isNaN());
-      distances_.array() += (is_code_ || values.isNaN() || other.isNaN()).select(differ.cast<double>(), (values - other).abs());
+      distances_.array() +=
+          (is_code_ || values.isNaN() || other.isNaN()).select(differ.cast<double>(), (values - other).abs());
     }
     distances_ /= static_cast<double>(background().rows());
   }
@@ -180,7 +184,8 @@ class BaselineGame final : public TensorGame {
           shares[entry] = static_cast<double>(kept(mask, features.owner()[entry]));
         }
         const auto other = background().row(turn);
-        for (Index entry = 0; entry < shares.size(); ++entry) inputs(i, entry) = mixed(entry, other[entry], shares[entry]);
+        for (Index entry = 0; entry < shares.size(); ++entry)
+          inputs(i, entry) = mixed(entry, other[entry], shares[entry]);
       }
       sink(model_->forward(input_.shape, inputs));
     }
@@ -205,8 +210,9 @@ std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& re
 
   auto removed = std::make_shared<Removed>();
   const bool has_background = removal.background.rows != nullptr;
-  removed->rows = has_background ? removal.background.of(input)
-                                 : std::make_shared<const Rows>(removal.baseline.of(input, removal.spelling).transpose());
+  removed->rows = has_background
+                      ? removal.background.of(input)
+                      : std::make_shared<const Rows>(removal.baseline.of(input, removal.spelling).transpose());
   const Rows& rows = *removed->rows;
   removed->mean = rows.rows() == 1 ? Vector(rows.row(0)) : means_of_columns(rows);
   removed->has_gaps = rows.hasNaN();

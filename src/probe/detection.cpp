@@ -27,7 +27,8 @@ double overlap(const Eigen::Array4d& a, const Eigen::Array4d& b) {
 }  // namespace
 
 bool explains_a_detection(const ModelInfo& info, const ProbeOptions& options) {
-  return options.output == "detection" || options.returns == "detections" || (info.output == OutputKind::kDetections && options.returns.empty()) || !options.box.empty();
+  return options.output == "detection" || options.returns == "detections" ||
+         (info.output == OutputKind::kDetections && options.returns.empty()) || !options.box.empty();
 }
 
 void Readout::choose_detection(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input) {

@@ -104,13 +104,15 @@ Features Features::windows(const Input& input, Index count, bool by_channel) {
   const Index channels = by_channel ? plane.channels : 1;
   Features features(Kind::kTime, {windows});
   if (channels > 1) {
-    features = windows == 1 ? Features(Kind::kChannels, {channels}) : Features(Kind::kTimeAndChannels, {channels, windows});
+    features =
+        windows == 1 ? Features(Kind::kChannels, {channels}) : Features(Kind::kTimeAndChannels, {channels, windows});
   }
   features.owner_.resize(plane.entries());
   for (Index channel = 0; channel < plane.channels; ++channel) {
     for (Index pixel = 0; pixel < plane.pixels(); ++pixel) {
       const Index window = pixel / (plane.pixels() / steps) * windows / steps;
-      features.owner_[plane.entry_of(channel, pixel)] = static_cast<std::int32_t>(channel % channels * windows + window);
+      features.owner_[plane.entry_of(channel, pixel)] =
+          static_cast<std::int32_t>(channel % channels * windows + window);
     }
   }
   features.count_entries(channels * windows);

@@ -7,7 +7,8 @@
 
 namespace incompat::detail {
 
-/// What was read from one row of outputs: the model's own number, the probability, and the logarithm that was asked for.
+/// What was read from one row of outputs: the model's own number, the probability, and the logarithm that was asked
+/// for.
 using Readings = std::array<double, 3>;
 
 /// Everything that has been played at one input, so that no metric, method or score pays for a mask twice.

@@ -37,10 +37,11 @@ Vector noise_units(Probe& probe, NoiseUnit usual) {
     quantities(input.discrete).setConstant(NAN);
     units = Vector::Constant(quantities.size(), usual == NoiseUnit::kRange ? range_of(quantities) : 1);
     if (input.shape.size() == 1 && seems_of_unlike_scale(quantities)) {
-      probe.notice(phrase("The noise has one size for all entries, which seem to be of unlike scale. Give several rows, "
-                          "or a [[background]], so that each column gets noise by its own spread.")
-                       .text(probe.options().spelling),
-                   Severity::kWarning);
+      probe.notice(
+          phrase("The noise has one size for all entries, which seem to be of unlike scale. Give several rows, "
+                 "or a [[background]], so that each column gets noise by its own spread.")
+              .text(probe.options().spelling),
+          Severity::kWarning);
     }
   }
   units(input.discrete).setZero();

@@ -56,10 +56,11 @@ Readings Probe::Shared::read(const Outputs& outputs, Index row) {
   const Readings readings = readout->read(outputs, row);
   gauge.add(*readout, outputs, row, readings);
   if (readout->is_cut_off(readings)) {
-    notice({Severity::kWarning, phrase("The model gives probabilities of 0 or 1, whose logarithms are cut off at that of {}. "
-                                       "Those may outweigh the rest; [[output=probability]] has no such limit.",
-                                       Readout::kLeastProbability)
-                                    .text(options.spelling)});
+    notice({Severity::kWarning,
+            phrase("The model gives probabilities of 0 or 1, whose logarithms are cut off at that of {}. "
+                   "Those may outweigh the rest; [[output=probability]] has no such limit.",
+                   Readout::kLeastProbability)
+                .text(options.spelling)});
   }
   return readings;
 }
@@ -77,7 +78,8 @@ std::vector<Readings> Probe::Shared::read_masks(Index masks, Index rows_per_mask
       // A running mean, which is exact where all rows agree.
       const auto [mask, turn] = std::ldiv(done, rows_per_mask);
       Readings& mean = means[mask];
-      for (std::size_t i = 0; i < mean.size(); ++i) mean.at(i) += (one.at(i) - mean.at(i)) / static_cast<double>(turn + 1);
+      for (std::size_t i = 0; i < mean.size(); ++i)
+        mean.at(i) += (one.at(i) - mean.at(i)) / static_cast<double>(turn + 1);
     }
     if (counted == Counted::kYes) worked(rows, false, rows_per_mask);
   };
@@ -128,7 +130,8 @@ void Probe::read_both_ends() {
   show_guess(Reading::kChosen);
 
   const Rows& first = at_input[0].values;
-  if (again.cols() != first.cols() || again.rows() != first.rows() || (again - first).norm() > kSteadyWithin * first.norm()) {
+  if (again.cols() != first.cols() || again.rows() != first.rows() ||
+      (again - first).norm() > kSteadyWithin * first.norm()) {
     shared_->is_steady = false;
     notice(
         "the model gives two answers for one input. Its own noise counts as infidelity; export it in evaluation mode, "
@@ -185,8 +188,7 @@ std::vector<Index> Probe::active(const Features& features) const {
   if (here_->is_own(features)) {
     live = here_->liveness();
   } else {
-    live =
-        features.sum(here_->tensor != nullptr ? here_->tensor->distances() : here_->liveness());
+    live = features.sum(here_->tensor != nullptr ? here_->tensor->distances() : here_->liveness());
   }
   std::vector<Index> result;
   for (Index i = 0; i < live.size(); ++i) {
@@ -206,7 +208,8 @@ Vector Probe::pooled(const std::vector<std::uint64_t>& keys, Reading reading, co
   }
   if (fresh.size() > 1) check_batching();
   show_guess(reading);
-  const auto found = shared_->read_masks(std::ssize(fresh), game().rows_per_mask(), [&](const OutputSink& sink) { play(fresh, sink); });
+  const auto found = shared_->read_masks(std::ssize(fresh), game().rows_per_mask(),
+                                         [&](const OutputSink& sink) { play(fresh, sink); });
   for (std::size_t i = 0; i < fresh.size(); ++i) pool.add(keys[fresh[i]], found[i]);
   Vector result(std::ssize(keys));
   for (Index i = 0; i < result.size(); ++i) result[i] = pool.at(keys[i]).at(shared_->readout->position_of(reading));
@@ -284,7 +287,8 @@ void Probe::settle_rounding() const {
   try {
     const Rows blends = blends_on_a_line(features().count());
     const auto play = [&](const OutputSink& sink) { game().blend_batches(blends, batch(), sink); };
-    for (const Readings& one : shared_->read_masks(blends.rows(), game().rows_per_mask(), play)) along_line.push_back(one[0]);
+    for (const Readings& one : shared_->read_masks(blends.rows(), game().rows_per_mask(), play))
+      along_line.push_back(one[0]);
   } catch (const InvalidInput&) {
     // A model of whole numbers, such as token ids, may refuse a blend. Nobody asked for one, so that is no error.
     along_line.clear();

@@ -12,7 +12,8 @@ namespace {
 constexpr double kSumsWithin = 1e-2;
 
 bool sum_to_one(const Rows& values) {
-  return values.cols() > 1 && values.minCoeff() >= 0 && ((values.rowwise().sum().array() - 1).abs() < kSumsWithin).all();
+  return values.cols() > 1 && values.minCoeff() >= 0 &&
+         ((values.rowwise().sum().array() - 1).abs() < kSumsWithin).all();
 }
 
 bool lie_from_zero_to_one(const Rows& values) { return values.minCoeff() >= 0 && values.maxCoeff() <= 1 + kSumsWithin; }
@@ -81,16 +82,18 @@ OutputKind Readout::settle_kind(const ModelInfo& info, const ProbeOptions& optio
   const bool asks_for_probability = !options.output.empty() && options.output != "logit";
   if (kind == kUnknown && outputs_ > 1) {
     kind = kLogits;
-    guess_ = phrase("The model's outputs are taken for logits, and passed through a softmax{}. Say what they are with "
-                    "[[returns=logits]], independent_logits, independent_probabilities or values.",
-                    lie_from_zero_to_one(ends) ? ", though they lie from 0 to 1 as a multi-label model's do" : "")
+    guess_ = phrase(
+                 "The model's outputs are taken for logits, and passed through a softmax{}. Say what they are with "
+                 "[[returns=logits]], independent_logits, independent_probabilities or values.",
+                 lie_from_zero_to_one(ends) ? ", though they lie from 0 to 1 as a multi-label model's do" : "")
                  .text(options.spelling);
   } else if (kind == kUnknown) {
     if (asks_for_probability) kind = kLogits;
-    guess_ = phrase("The model returns one number, which is {}. Say what it is with [[returns=logits]], probabilities "
-                    "or values.",
-                    asks_for_probability ? "taken for the logit of class 1 and passed through a sigmoid"
-                                         : "used as it is where a score wants a probability")
+    guess_ = phrase(
+                 "The model returns one number, which is {}. Say what it is with [[returns=logits]], probabilities "
+                 "or values.",
+                 asks_for_probability ? "taken for the logit of class 1 and passed through a sigmoid"
+                                      : "used as it is where a score wants a probability")
                  .text(options.spelling);
   }
   reads_probabilities_ = kind == kProbabilities || kind == kIndependentProbabilities;

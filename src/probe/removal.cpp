@@ -45,7 +45,8 @@ FeatureChoice FeatureChoice::parse(const std::string& text) {
   }
   require(!extension_of(text).empty(),
           "'{}' is not a kind of features. Use grid:N, grid:RxC, pixels, entries, slic:N, time:N, channels, "
-          "time_and_channels:N or a .npy label map.", text);
+          "time_and_channels:N or a .npy label map.",
+          text);
   return {.kind = Kind::kLabels, .labels = read_array(text), .file = text};
 }
 

@@ -65,7 +65,8 @@ struct Removal {
   Spelling spelling = as_flag;
 };
 
-/// The game in which a removed feature's entries take the baseline's or the background's values. The model must outlive it.
+/// The game in which a removed feature's entries take the baseline's or the background's values. The model must outlive
+/// it.
 [[nodiscard]] std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal);
 
 /// Each feature's name, where the input or the kind of features gives one.

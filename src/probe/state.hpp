@@ -106,8 +106,8 @@ struct Probe::AtInput {
   [[nodiscard]] Vector liveness() const {
     Vector live = Vector::Ones(game->features());
     for (const Index feature : game->inert_features()) {
-      detail::require(feature >= 0 && feature < live.size(), "the game calls feature {} inert, and has {}. Number them from 0.",
-              feature, live.size());
+      detail::require(feature >= 0 && feature < live.size(),
+                      "the game calls feature {} inert, and has {}. Number them from 0.", feature, live.size());
       live[feature] = 0;
     }
     return live;
@@ -120,7 +120,7 @@ struct Probe::AtInput {
   /// The start of the keys of masks on these features.
   [[nodiscard]] std::uint64_t key_of(const Features& other, Index mask_width) const {
     detail::require(mask_width == other.count() && other.owner().size() == features().owner().size(),
-            "masks of {} features do not fit this input's {}.", mask_width, other.count());
+                    "masks of {} features do not fit this input's {}.", mask_width, other.count());
     return is_own(other) ? 0 : detail::hash_bytes(detail::bytes_of(other.owner().data(), other.owner().size()));
   }
 

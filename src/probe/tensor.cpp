@@ -37,12 +37,14 @@ Probe Probe::moved_to(Vector values) const {
 
 /// Before the first batch of several inputs, two are compared with themselves alone.
 void Probe::check_batching() {
-  if (std::exchange(shared_->has_checked_batching, true) || batch() == 1 || here_->tensor == nullptr || !is_steady()) return;
+  if (std::exchange(shared_->has_checked_batching, true) || batch() == 1 || here_->tensor == nullptr || !is_steady())
+    return;
   const Rows halves = two_halves(*here_->tensor, active(features()));
   const auto own_outputs = [&](const Rows& inputs) {
     const Outputs outputs = here_->tensor->runner().forward(input().shape, inputs);
     require_rows(outputs.values.rows(), inputs.rows());
-    return Vector::NullaryExpr(inputs.rows(), [&](Index row) { return shared_->readout->read(outputs, row)[0]; }).eval();
+    return Vector::NullaryExpr(inputs.rows(), [&](Index row) { return shared_->readout->read(outputs, row)[0]; })
+        .eval();
   };
   Vector together;
   Vector alone(2);

@@ -22,14 +22,18 @@ Canvas::Canvas(const Input& input, const Features& features) : Canvas(features.c
   height_ = plane.height;
   width_ = plane.width;
   const bool are_entries = features.kind() == Features::Kind::kEntries;
-  const bool are_in_time = features.kind() == Features::Kind::kTime || features.kind() == Features::Kind::kTimeAndChannels;
+  const bool are_in_time =
+      features.kind() == Features::Kind::kTime || features.kind() == Features::Kind::kTimeAndChannels;
   if (plane.is_series || (are_in_time && !plane.is_volume)) {
-    kind_ = input.layout == Layout::kTokens && std::ssize(input.entry_names) == features.count() ? Kind::kText : Kind::kSeries;
+    kind_ = input.layout == Layout::kTokens && std::ssize(input.entry_names) == features.count() ? Kind::kText
+                                                                                                 : Kind::kSeries;
     return;
   }
   // One plane cannot show features that differ by channel.
-  const bool is_named_list = plane.is_plain() && !are_entries && std::ssize(input.entry_names) == features.count() && plane.height == 1;
-  if (is_named_list || features.kind() == Features::Kind::kChannels || features.kind() == Features::Kind::kTimeAndChannels) {
+  const bool is_named_list =
+      plane.is_plain() && !are_entries && std::ssize(input.entry_names) == features.count() && plane.height == 1;
+  if (is_named_list || features.kind() == Features::Kind::kChannels ||
+      features.kind() == Features::Kind::kTimeAndChannels) {
     kind_ = Kind::kBars;
     return;
   }
@@ -59,7 +63,8 @@ void Canvas::choose_slices(const Geometry& volume) {
   const Index in_row = count < 2 * kSlicesInRow ? count : kSlicesInRow;
   height_ = count / in_row * (volume.height / volume.depth);
   width_ = in_row * volume.width;
-  kind_ = features_->count() <= kMostSegments && features_->kind() != Features::Kind::kEntries ? Kind::kSegments : Kind::kRaster;
+  kind_ = features_->count() <= kMostSegments && features_->kind() != Features::Kind::kEntries ? Kind::kSegments
+                                                                                               : Kind::kRaster;
   if (kind_ == Kind::kRaster) std::tie(rows_, columns_) = std::pair(height_, width_);
 }
 
@@ -74,7 +79,8 @@ Index Canvas::pixel_at(const Geometry& geometry, Index y, Index x) const {
 Rows Canvas::along_time(const Vector& values, Index most_steps) const {
   const Geometry series(*input_);
   Rows result = Rows::Zero(series.channels, std::min(series.width, most_steps));
-  const bool are_finer = features_->sizes().maxCoeff() * static_cast<double>(result.cols()) <= static_cast<double>(series.width);
+  const bool are_finer =
+      features_->sizes().maxCoeff() * static_cast<double>(result.cols()) <= static_cast<double>(series.width);
   for (Index channel = 0; channel < series.channels; ++channel) {
     for (Index step = 0; step < series.width; ++step) {
       const Index feature = features_->owner()[series.entry_of(channel, step)];
@@ -98,7 +104,8 @@ Rows Canvas::arrange(const Vector& values, Index most_side) const {
   Eigen::Map<Vector> flat(whole.data(), whole.size());
   if (kind_ == Kind::kRaster && !slices_.empty()) {
     const Geometry volume(*input_);
-    const Vector of_voxels = volume.planes(features_->to_entries(values.cwiseQuotient(features_->sizes()))).colwise().sum();
+    const Vector of_voxels =
+        volume.planes(features_->to_entries(values.cwiseQuotient(features_->sizes()))).colwise().sum();
     whole = Rows::NullaryExpr(rows_, columns_, [&](Index y, Index x) { return of_voxels[pixel_at(volume, y, x)]; });
   } else {
     flat = values.size() == flat.size() ? values : Vector(Geometry(*input_).planes(values).colwise().sum());

@@ -116,12 +116,12 @@ Drawing heat_map(const Canvas& canvas, const Attribution& attribution) {
   }
   const double largest = largest_in(values);
   const bool is_volume = !canvas.slices().empty();
-  const std::string caption = is_volume ? label_at(kMargin, kTop + height + 18, fmt::format("Slices {}.", fmt::join(canvas.slices(), ", ")))
-                                        : interaction_lines(attribution, width, height);
+  const std::string caption =
+      is_volume ? label_at(kMargin, kTop + height + 18, fmt::format("Slices {}.", fmt::join(canvas.slices(), ", ")))
+                : interaction_lines(attribution, width, height);
   const std::string picture = canvas.picture();
   const double second = 2 * kMargin + width;
-  return {image_at(kMargin, width, height, picture) + caption +
-              image_at(second, width, height, picture) +
+  return {image_at(kMargin, width, height, picture) + caption + image_at(second, width, height, picture) +
               image_at(second, width, height, coloured_png(values, largest), 0.8) +
               colour_bar(second + width + kMargin, height, largest, values.minCoeff() < 0),
           height + 14};
@@ -147,7 +147,8 @@ Drawing series(const Probe& probe, const Canvas& canvas, const Vector& attributi
     std::string points;
     for (Index t = 0; t < signals.cols(); ++t) {
       const double share = range > 0 ? (signals(c, t) - low) / range : 0.5;
-      points += fmt::format("{:.1f},{:.1f} ", left + kLength * (static_cast<double>(t) + 0.5) / static_cast<double>(signals.cols()),
+      points += fmt::format("{:.1f},{:.1f} ",
+                            left + kLength * (static_cast<double>(t) + 0.5) / static_cast<double>(signals.cols()),
                             top + lane * (0.9 - 0.8 * share));
     }
     svg += fmt::format(R"(<polyline points="{}" fill="none" stroke="#000"/>)", points) +
@@ -171,8 +172,10 @@ Drawing sentence(const Probe& probe, const Vector& values) {
   for (Index i = 0; i < std::ssize(words); ++i) {
     const double width = width_of(words[i], kFontSize) + 6;
     if (x + width > kRight && x > kMargin) std::tie(x, y) = std::pair(kMargin, y + kLine);
-    svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="22" rx="3" fill="{}"/>)", x, y, width, css_of(values[i] / largest)) +
-           fmt::format(R"(<g fill="{}">{}</g>)", std::abs(values[i]) > 0.7 * largest ? "#fff" : "#000", label_at(x + width / 2, y + 15, words[i], "middle"));
+    svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="22" rx="3" fill="{}"/>)", x, y, width,
+                       css_of(values[i] / largest)) +
+           fmt::format(R"(<g fill="{}">{}</g>)", std::abs(values[i]) > 0.7 * largest ? "#fff" : "#000",
+                       label_at(x + width / 2, y + 15, words[i], "middle"));
     x += width + 3;
   }
   const double height = std::max(60.0, y + kLine - kTop);

@@ -76,8 +76,8 @@ std::string features_of(const FormSet& forms, const Probe& probe) {
   if (forms.kind == Features::Kind::kSegments && !probe.input().entry_names.empty()) {
     return fmt::format("{} features", forms.features);
   }
-  constexpr std::array kKinds{"grid cells", "pixels", "entries", "segments", "windows in time", "channels",
-                              "channels and windows in time"};
+  constexpr std::array kKinds{
+      "grid cells", "pixels", "entries", "segments", "windows in time", "channels", "channels and windows in time"};
   const bool shows_shape = forms.kind == Features::Kind::kGrid || forms.kind == Features::Kind::kTimeAndChannels;
   return fmt::format("{} {}", fmt::join(shows_shape ? forms.feature_shape : Shape{forms.features}, "×"),
                      kKinds.at(static_cast<std::size_t>(forms.kind)));

@@ -64,7 +64,8 @@ void add_input(const Probe& probe, const Canvas& canvas, View& view) {
     if (canvas.kind() != Canvas::Kind::kLines) view.names = probe.game().feature_names();
     if (probe.features().kind() != Features::Kind::kEntries || !probe.abilities().entries) return;
     if (canvas.kind() == Canvas::Kind::kBars) view.shown = input.shown;
-    if (view.shown.empty()) view.input = canvas.arrange(input.values.array().isNaN().select(0, input.values), kFineSide);
+    if (view.shown.empty())
+      view.input = canvas.arrange(input.values.array().isNaN().select(0, input.values), kFineSide);
   }
 }
 

@@ -29,8 +29,8 @@ struct View {
   Canvas::Kind kind = Canvas::Kind::kBars;
   Rows active{};  ///< 0 at inert features, if there are any
   std::optional<ImageView> image{};
-  Rows owners{};  ///< for segments: the feature at each pixel
-  Rows input{};   ///< the entries, where they are the features and no image; or a series
+  Rows owners{};                     ///< for segments: the feature at each pixel
+  Rows input{};                      ///< the entries, where they are the features and no image; or a series
   std::vector<std::string> names{};  ///< of the features, or of a series' channels
   std::vector<std::string> shown{};  ///< a table's row, as text
   std::vector<Index> slices{};       ///< of a volume, that the image shows

@@ -76,7 +76,8 @@ Job job_on_model(Model& model, SettledOptions& given) {
   }
   if (const Background& background = removal->background; background.rows) {
     options.recorded["background"] = background.fingerprint();
-    options.analysis.files_read.insert(options.analysis.files_read.end(), background.files.begin(), background.files.end());
+    options.analysis.files_read.insert(options.analysis.files_read.end(), background.files.begin(),
+                                       background.files.end());
   }
   job.games = [&model, removal](const Example& example) { return baseline_game(model, example.input, *removal); };
   return job;
@@ -120,8 +121,8 @@ Report report(const std::shared_ptr<Game>& game, const ReportOptions& options) {
                      {InputSource{Input().name, [] { return Input(); }}});
 }
 
-Report detail::report_on_games(const GameMaker& games, const std::vector<InputSource>& inputs, const ReportOptions& options,
-                       const ModelInfo& model) {
+Report detail::report_on_games(const GameMaker& games, const std::vector<InputSource>& inputs,
+                               const ReportOptions& options, const ModelInfo& model) {
   return run_on_list(job_of(games, model, settled(options)), inputs);
 }
 

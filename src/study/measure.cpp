@@ -62,7 +62,8 @@ class Measurer {
     }
     // The heading gives the target's probability, so what that rests on must be shown too.
     if (probe_->target().probability) {
-      static_cast<void>(probe_->values(BitRows(1, probe_->features().count()).flipped(), probe_->features(), Reading::kProbability));
+      static_cast<void>(
+          probe_->values(BitRows(1, probe_->features().count()).flipped(), probe_->features(), Reading::kProbability));
     }
     count_passes(*probe_);
     take_notices();

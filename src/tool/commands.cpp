@@ -26,7 +26,8 @@ using namespace detail;  // NOLINT(google-build-using-namespace): the tool is pa
 
 RuntimeOptions runtime_options(const Arguments& arguments) {
   RuntimeOptions options = arguments.runtime;
-  options.detector = arguments.report.probe.output == "detection" || arguments.report.probe.returns == "detections" || !arguments.box.empty();
+  options.detector = arguments.report.probe.output == "detection" || arguments.report.probe.returns == "detections" ||
+                     !arguments.box.empty();
   require(options.threads.value_or(1) >= 1 && options.threads.value_or(1) <= 1024,
           "[[threads]] must lie from 1 to 1024.");
   return options;

@@ -87,13 +87,15 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .add("--returns", "KIND", probe.returns,
            "what the outputs are: logits, probabilities, independent_logits, independent_probabilities or values")
       .add("--result", "NAME|N", given.runtime.result, "which of several results is explained [logits, or the first]")
-      .add("--output", "KIND", probe.output, "logit, probability, log_odds, log_probability or detection [the model's own]")
+      .add("--output", "KIND", probe.output,
+           "logit, probability, log_odds, log_probability or detection [the model's own]")
       .add("--box", "X1,Y1,X2,Y2,CLASS", given.box, "the detection to explain, in place of --target")
       .add("--baseline", "KIND", probe.baseline, "zero, a number, mean, blur, blur:SIGMA or a file [zero]")
       .add("--background", "PATH", given.background, "inputs whose values removed features take in turn, as in SHAP")
       .add("--seed", "N", probe.seed, "of all draws [0]");
   flags.group("Reading inputs")
-      .add("--layout", "KIND", given.layout, "an array's axes: chw, hwc, hw; ct, tc for a series; cdhw, dhwc, dhw; or plain")
+      .add("--layout", "KIND", given.layout,
+           "an array's axes: chw, hwc, hw; ct, tc for a series; cdhw, dhwc, dhw; or plain")
       .add("--stack", "yes|no", given.stack, "whether an array's first axis lists inputs")
       .add("--resize", "N|HxW", given.resize, "an image's shorter side, or its size")
       .add("--crop", "N|HxW", given.crop, "then keep this much of its centre")

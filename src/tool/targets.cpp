@@ -63,9 +63,12 @@ struct Sheet {
 
 /// The body starts under the heading of the classes, or else at the first row that holds a class.
 Sheet sheet_of(const std::vector<Record>& rows, const Labels& labels) {
-  auto body = std::ranges::find_if(rows, [](const Record& row) { return std::ranges::any_of(row.cells, heads_classes); });
+  auto body =
+      std::ranges::find_if(rows, [](const Record& row) { return std::ranges::any_of(row.cells, heads_classes); });
   const auto is_class = [&](const std::string& cell) { return number_in(cell) || class_if_any(cell, labels); };
-  body = body != rows.end() ? body + 1 : std::ranges::find_if(rows, [&](const Record& row) { return std::ranges::any_of(row.cells, is_class); });
+  body = body != rows.end()
+             ? body + 1
+             : std::ranges::find_if(rows, [&](const Record& row) { return std::ranges::any_of(row.cells, is_class); });
   require(body != rows.end(), "it lists no class. Write one whole number for each input.");
 
   std::size_t width = 0;
@@ -79,7 +82,8 @@ Sheet sheet_of(const std::vector<Record>& rows, const Labels& labels) {
     for (std::size_t i = 0; i < width; ++i) sheet.columns[i].cells.push_back(i < row.cells.size() ? row.cells[i] : "");
   }
   std::erase_if(sheet.columns, [&](const Column& column) {
-    return (column.is_row_index() && width > 1) || (!heads_classes(column.heading) && std::ranges::all_of(column.cells, &std::string::empty));
+    return (column.is_row_index() && width > 1) ||
+           (!heads_classes(column.heading) && std::ranges::all_of(column.cells, &std::string::empty));
   });
   return sheet;
 }
@@ -104,14 +108,16 @@ Pairing pair_up(const Cells& names, const std::vector<InputSource>& inputs) {
   for (std::size_t row = 0; row < names.size(); ++row) by_last_part.emplace(backwards(names[row])[0], row);
   Pairing pairing;
   for (const InputSource& input : inputs) {
-    const Cells parts = backwards(input.file.empty() ? input.name : as_utf8(fs::absolute(input.file).lexically_normal().string()));
+    const Cells parts =
+        backwards(input.file.empty() ? input.name : as_utf8(fs::absolute(input.file).lexically_normal().string()));
     const std::string stem = input.file.empty() ? parts[0] : fs::path(parts[0]).stem().string();
     std::vector<std::size_t>& best = pairing.rows.emplace_back();
     Index closest = 0;
     for (const std::string& last : stem == parts[0] ? Cells{stem} : Cells{parts[0], stem}) {
       for (auto [entry, end] = by_last_part.equal_range(last); entry != end; ++entry) {
         const Cells theirs = backwards(names[entry->second]);
-        const Index folders = std::mismatch(parts.begin() + 1, parts.end(), theirs.begin() + 1, theirs.end()).first - parts.begin() - 1;
+        const Index folders =
+            std::mismatch(parts.begin() + 1, parts.end(), theirs.begin() + 1, theirs.end()).first - parts.begin() - 1;
         const Index closeness = 2 * folders + (last == parts[0] ? 2 : 1);
         if (closeness > closest) best.clear();
         if (closeness >= closest) best.push_back(entry->second);
@@ -164,15 +170,19 @@ const Column& column_of_classes(const Sheet& sheet, const std::vector<InputSourc
     const auto is_class = [&](const std::string& cell) { return number_in(cell) || class_if_any(cell, labels); };
     return 2 * std::ranges::count_if(column.cells, is_class) >= std::ssize(column.cells);
   };
-  std::vector<const Column*> found = columns_where(sheet, [](const Column& column) { return heads_classes(column.heading); });
+  std::vector<const Column*> found =
+      columns_where(sheet, [](const Column& column) { return heads_classes(column.heading); });
   if (found.empty()) found = columns_where(sheet, holds_classes);
   require(!found.empty(), "no column holds classes. Write whole numbers from 0, under the heading label.");
   prefer(found, [&](const Column* column) { return holds_classes(*column); });
-  prefer(found, [](const Column* column) { return std::ranges::any_of(column->cells, [](const auto& cell) { return number_in(cell).has_value(); }); });
+  prefer(found, [](const Column* column) {
+    return std::ranges::any_of(column->cells, [](const auto& cell) { return number_in(cell).has_value(); });
+  });
   prefer(found, [&](const Column* column) { return pair_up(column->cells, inputs).matched < std::ssize(inputs); });
   prefer(found, [](const Column* column) { return !column->counts_rows(); });
   const auto is_like_first = [&](const Column* column) { return column->cells == found[0]->cells; };
-  require(std::ranges::all_of(found, is_like_first), "{} columns could hold the classes. Head only the right one with label.", found.size());
+  require(std::ranges::all_of(found, is_like_first),
+          "{} columns could hold the classes. Head only the right one with label.", found.size());
   return *found[0];
 }
 
@@ -182,7 +192,8 @@ class TargetReader {
 
   Targets in_order(const Cells& cells, const std::vector<std::size_t>& lines) {
     for (std::size_t row = 0; row < cells.size(); ++row) targets_.classes.push_back(class_at(cells[row], lines[row]));
-    if (auto notice = pairing_notice("The list of targets", *inputs_, "To pair them by name, add a column of file names.")) {
+    if (auto notice =
+            pairing_notice("The list of targets", *inputs_, "To pair them by name, add a column of file names.")) {
       targets_.notices.push_back(std::move(*notice));
     }
     return targets_;
@@ -193,7 +204,9 @@ class TargetReader {
     const auto others = columns_where(sheet, [&](const Column& column) { return &column != &classes; });
     const std::vector<Pairing> pairings = best_pairings(others, *inputs_);
     if (pairings.empty()) {
-      const auto names_files = [](const Column* column) { return is_image_file(column->cells[0]) || extension_of(column->cells[0]) == ".npy"; };
+      const auto names_files = [](const Column* column) {
+        return is_image_file(column->cells[0]) || extension_of(column->cells[0]) == ".npy";
+      };
       require(std::ranges::none_of(others, names_files) && (others.empty() || sheet.lines.size() == inputs_->size()),
               "it has no class for {}. Add a row with that name.", inputs_->front().name);
       return in_order(classes.cells, sheet.lines);
@@ -209,11 +222,13 @@ class TargetReader {
   Index class_at(const std::string& cell, std::size_t line) {
     require(!cell.empty(), "row {} has no class. Fill it in.", line);
     const ChosenClass chosen = concerning(fmt::format("row {}", line), [&] { return class_in(cell, *labels_); });
-    if (!chosen.warning.empty() && targets_.notices.empty()) targets_.notices.push_back({Severity::kWarning, chosen.warning});
+    if (!chosen.warning.empty() && targets_.notices.empty())
+      targets_.notices.push_back({Severity::kWarning, chosen.warning});
     return chosen.position;
   }
 
-  Index class_of(std::size_t input, const std::vector<Pairing>& pairings, const Column& classes, const std::vector<std::size_t>& lines) {
+  Index class_of(std::size_t input, const std::vector<Pairing>& pairings, const Column& classes,
+                 const std::vector<std::size_t>& lines) {
     const std::string& name = (*inputs_)[input].name;
     require(!pairings[0].rows[input].empty(), "it has no class for {}. Add a row with that name.", name);
     const std::size_t first = pairings[0].rows[input][0];
@@ -233,8 +248,8 @@ class TargetReader {
     std::map<std::size_t, std::size_t> taken_by;
     for (std::size_t input = 0; input < inputs_->size(); ++input) {
       const auto [other, is_new] = taken_by.emplace(pairing.rows[input][0], input);
-      require(is_new, "one row fits both {} and {}. Give each a row, with its whole path.", (*inputs_)[other->second].name,
-              (*inputs_)[input].name);
+      require(is_new, "one row fits both {} and {}. Give each a row, with its whole path.",
+              (*inputs_)[other->second].name, (*inputs_)[input].name);
     }
   }
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from selenium import webdriver
@@ -117,6 +118,31 @@ def test_the_answer_is_on_the_first_screen(browser, kind, count):
     area = page.all(".first-screen")[0].rect
     assert area["y"] + area["height"] <= 900
     assert not any(part.get_attribute("open") for part in page.all("details"))
+
+
+@pytest.mark.parametrize(
+    ("x", "options", "drawn"),
+    [
+        (f"a good {ODD} film", {"tokenizer": str.split}, ".sentence .word"),
+        (
+            np.sin(np.arange(60.0)).reshape(20, 3),
+            {"layout": "tc", "features": "time_and_channels:2"},
+            ".opening .signal",
+        ),
+        (np.arange(48.0).reshape(3, 4, 4), {"layout": "dhw", "features": "grid:2"}, ".opening img"),
+        (pd.DataFrame({"a": [1.0], ODD: [ODD]}), {"baseline": [0, "b"]}, ".opening dd"),
+    ],
+    ids=["sentence", "series", "volume", "row"],
+)
+def test_each_kind_of_input_is_drawn_as_such(browser, x, options, drawn):
+    def model(batch):
+        return np.array([float(len(str(one))) if np.ndim(one) < 2 else np.tanh(one).sum() for one in np.asarray(batch)])
+
+    incompat.report(model, x, returns="values", samples=128, out="out", **options)
+    page = Page(browser, "out")
+    page.check()
+    assert page.all(drawn)
+    assert not page.all("img[src=x]")
 
 
 def test_a_files_name_stays_text(browser):

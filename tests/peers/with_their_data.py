@@ -58,7 +58,9 @@ def boosted(kind):
 def test_boosted_trees_on_categories_and_gaps(kind):
     model, predict = boosted(kind)
     row, background = TABLE[TABLE["mean size"].isna()].iloc[[0]], TABLE[:8]
-    without = [background.assign(**{other: row[other].repeat(8).array for other in TABLE if other != name}) for name in TABLE]
+    without = [
+        background.assign(**{other: row[other].repeat(8).array for other in TABLE if other != name}) for name in TABLE
+    ]
     expected = [predict(row)[0] - predict(rows).mean() for rows in without]
     with silence():
         report = incompat.report(model, row.iloc[:, ::-1], background=background, target=1, **QUICK)
@@ -76,7 +78,9 @@ def test_shaps_explanations_are_ours_with_the_same_background():
         for i in range(4):
             assert close(report.attribution(name, i), report.attribution("kernel_shap", i), 1e-6)
     by_class = [theirs.values[..., k] for k in range(3)]
-    assert close(incompat.report(LINEAR, rows, attributions={"old": by_class}, **QUICK).attribution("old", 2), by_class[2][2], 0)
+    assert close(
+        incompat.report(LINEAR, rows, attributions={"old": by_class}, **QUICK).attribution("old", 2), by_class[2][2], 0
+    )
     assert close(incompat.Probe(LINEAR, turned.iloc[1]).pool(theirs[1]), theirs.values[1, ::-1, 1], 0)
 
 
@@ -124,7 +128,9 @@ def test_captums_tuples():
 def test_shap_and_captum_on_a_sentence():
     from transformers import pipeline
 
-    classifier = pipeline("text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english", top_k=None)
+    classifier = pipeline(
+        "text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english", top_k=None
+    )
     texts = ["an unfathomably dull film", "fine"]
     theirs = shap.Explainer(classifier)(texts, max_evals=30, silent=True)
     report = incompat.report(classifier, texts, attributions={"shap": theirs}, methods="none", metrics="completeness")
@@ -134,7 +140,9 @@ def test_shap_and_captum_on_a_sentence():
     ids = classifier.tokenizer(texts[0], return_tensors="pt")["input_ids"]
     masked = ids.clone()
     masked[:, 1:-1] = classifier.tokenizer.mask_token_id
-    layer = captum.attr.LayerIntegratedGradients(lambda b: classifier.model(b).logits, classifier.model.get_input_embeddings())
+    layer = captum.attr.LayerIntegratedGradients(
+        lambda b: classifier.model(b).logits, classifier.model.get_input_embeddings()
+    )
     probe = incompat.Probe(classifier, texts[0])
     expected = probe.pool(layer.attribute(ids, masked, target=0, n_steps=8))
     assert close(probe.explain("integrated_gradients:rule=gauss_legendre:steps=8").values, expected, 1e-3)

@@ -128,7 +128,41 @@ TEST_CASE("the layout of a 3 x 3 x 3 array is never guessed silently") {
     return inputs_in({{3, 3, 3}, Vector::Ones(27)}, "x", *model, {.layout = layout, .stack = false}).at(0).load();
   };
   CHECK(has_notice(Probe(*model, load(Layout::kAutomatic)), "--layout"));
-  CHECK(load(Layout::kChw).notices.empty());
+  CHECK(load(Layout::kChw).warnings.empty());
+}
+
+TEST_CASE("a background's rows take turns, and the chosen output is averaged over them") {
+  Scripted product([](const Rows& x) { return Outputs{x.rowwise().prod()}; });
+  const Rows rows{{1, 2}, {3, 2}, {-1, 2}};
+  const auto background = inputs_in(Array::of_matrix(rows), "rows", product, {.stack = true});
+  const Input input{.shape = {2}, .values = vector_of({5, 2})};
+  for (const Index batch : {1, 2, 64}) {
+    product.largest_batch = 0;
+    Probe probe(product, input,
+                {.output = "probability", .batch = batch, .returns = "logits", .background = background});
+    const double mean = (1 / (1 + std::exp(-2)) + 1 / (1 + std::exp(-6)) + 1 / (1 + std::exp(2))) / 3;
+    CHECK(probe.values(Rows{{0, 1}}, probe.features())[0] == doctest::Approx(mean).epsilon(1e-14));
+    CHECK(probe.active(probe.features()) == std::vector<Index>{0});
+    CHECK(probe.forward_passes() == 4 * 3);
+    CHECK(product.largest_batch <= batch);
+  }
+}
+
+TEST_CASE("on any series, windows and channels split the entries alike with either axis first") {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Random random(seed, 0);
+    const Index channels = 1 + random.below(4);
+    const Index steps = 1 + random.below(40);
+    const Matrix values = random.normals(channels * steps).reshaped(steps, channels);
+    const Input first{.shape = {channels, steps}, .values = values.reshaped(), .layout = Layout::kCt};
+    const Input last{.shape = {steps, channels}, .values = values.transpose().reshaped(), .layout = Layout::kTc};
+    const Index windows = 1 + random.below(steps);
+    const Features cells = Features::windows(first, windows, true);
+    CHECK(cells.count() == channels * windows);
+    CHECK(cells.sizes().maxCoeff() - cells.sizes().minCoeff() <= 1);
+    CHECK(distance(cells.sum(first.values), Features::windows(last, windows, true).sum(last.values)) < 1e-12);
+    CHECK(distance(Features(last, "channels").sum(last.values), Vector(values.colwise().sum())) < 1e-12);
+  }
 }
 
 }  // namespace incompat::test

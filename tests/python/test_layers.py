@@ -30,11 +30,22 @@ def transformer(kind):
     small = {"embed_dim": 12, "num_classes": 3, "img_size": (32, 48)}
     makers = {
         "vit": lambda: timm.models.VisionTransformer(patch_size=8, depth=2, num_heads=2, reg_tokens=4, **small),
-        "swin": lambda: timm.models.SwinTransformer(patch_size=4, depths=(1, 2), num_heads=(1, 2), window_size=2, **small),
+        "swin": lambda: timm.models.SwinTransformer(
+            patch_size=4, depths=(1, 2), num_heads=(1, 2), window_size=2, **small
+        ),
         "mixer": lambda: timm.models.MlpMixer(patch_size=8, num_blocks=2, **small),
-        "torchvision swin": lambda: torchvision.models.SwinTransformer([4, 4], 12, [1, 2], [1, 2], [2, 2], num_classes=3),
+        "torchvision swin": lambda: torchvision.models.SwinTransformer(
+            [4, 4], 12, [1, 2], [1, 2], [2, 2], num_classes=3
+        ),
         "hf vit": lambda: hf.ViTForImageClassification(
-            hf.ViTConfig(hidden_size=12, num_hidden_layers=2, num_attention_heads=2, intermediate_size=8, image_size=(32, 48), patch_size=8)
+            hf.ViTConfig(
+                hidden_size=12,
+                num_hidden_layers=2,
+                num_attention_heads=2,
+                intermediate_size=8,
+                image_size=(32, 48),
+                patch_size=8,
+            )
         ),
     }
     model = makers[kind]().eval()
@@ -49,7 +60,7 @@ def transformer(kind):
         ("vit", "blocks.1.norm1"),
         ("swin", "layers.1.blocks.1.norm1"),
         ("mixer", "norm"),
-        ("torchvision swin", "permute"),
+        ("torchvision swin", "3.1.norm1"),
         ("hf vit", "1.layernorm_before"),
     ],
 )
@@ -65,7 +76,9 @@ def test_a_transformers_late_block_is_found_live_and_exported(kind, ending):
 
 def test_any_block_can_be_named_and_one_without_gradient_gets_a_warning():
     model, x = transformer("vit"), torch.randn(3, 32, 48)
-    assert close(incompat.explain(model, x, f"{RAW}:layer=blocks.0", target=1).raw, by_hand(model, x, "blocks.0", (4, 6)), 1e-4)
+    assert close(
+        incompat.explain(model, x, f"{RAW}:layer=blocks.0", target=1).raw, by_hand(model, x, "blocks.0", (4, 6)), 1e-4
+    )
     with pytest.warns(UserWarning, match="No gradient reaches the patches"):
         incompat.explain(model, x, "gradcam:layer=blocks.1")
 

@@ -81,12 +81,23 @@ def test_a_missing_channel_axis_is_added(shape):
     assert close(incompat.explain(model, x, "occlusion", features="entries").values, x * weights, 1e-4)
 
 
-@pytest.mark.parametrize(("features", "layout"), [("", "tc"), ("time", "ct"), ("entries", "tc"), ("", "dhw"), ("pixels", "dhw")])
+@pytest.mark.parametrize(
+    ("features", "layout"), [("", "tc"), ("time", "ct"), ("entries", "tc"), ("", "dhw"), ("pixels", "dhw")]
+)
 def test_every_method_and_metric_runs(features, layout):
     x = RNG.normal(size=(4, 5, 6) if layout == "dhw" else (6, 6))
     methods = "saliency:channels=max,smoothgrad:samples=4,rise:samples=99,sobol,lime:samples=99,hsic:samples=99"
     model = nn.Sequential(nn.Flatten(), nn.Linear(x.size, 3), nn.Tanh(), nn.Linear(3, 1))
-    report = incompat.report(model, x, features=features, layout=layout, methods=methods, metrics="smoothness,noise_infidelity", baseline="blur:1", **QUICK)
+    report = incompat.report(
+        model,
+        x,
+        features=features,
+        layout=layout,
+        methods=methods,
+        metrics="smoothness,noise_infidelity",
+        baseline="blur:1",
+        **QUICK,
+    )
     assert len(report.data["inputs"][0]["methods"]) == 6
     assert report.plot_methods().axes
 
@@ -96,7 +107,11 @@ def test_a_function_gets_the_layout_that_was_named_and_a_network_its_own():
     last, expected = x.transpose(1, 2, 0), (x * weights).sum(0)
     with silence():
         assert close(incompat.explain(convolution(weights), last, layout="hwc").values, expected, 1e-5)
-        assert close(incompat.explain(weighing(weights.transpose(1, 2, 0)), last, "occlusion", layout="hwc").values, expected, 1e-9)
+        assert close(
+            incompat.explain(weighing(weights.transpose(1, 2, 0)), last, "occlusion", layout="hwc").values,
+            expected,
+            1e-9,
+        )
     with pytest.warns(UserWarning, match="channels first or last"):
         incompat.explain(convolution(weights), x)
     maps = incompat.quantus_explain(convolution(weights), last[None], [0], layout="hwc")
@@ -118,7 +133,9 @@ def test_an_image_file_reaches_a_function_in_that_layout():
 
 def test_a_model_that_looks_at_its_batch_is_run_on_one_input_at_a_time():
     torch.manual_seed(0)
-    model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2, track_running_stats=False), nn.Flatten(), nn.Linear(8, 1))
+    model = nn.Sequential(
+        nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2, track_running_stats=False), nn.Flatten(), nn.Linear(8, 1)
+    )
     x = torch.rand(1, 4, 4)
     for method in ("occlusion", "integrated_gradients"):
         with pytest.warns(UserWarning, match="depends on the rest of its batch"):
@@ -171,7 +188,9 @@ class Mixed(nn.Module):
 def test_several_inputs_each_have_their_own_features_baseline_and_map():
     image, numbers = torch.rand(2, 3, 4, 4), torch.tensor([[1.0, 2], [3, 4]])
     maps = {"captum": (image, numbers)}
-    report = incompat.report(Mixed(), (image, numbers), features=("grid:2", ""), baseline=(0, 1), attributions=maps, **QUICK)
+    report = incompat.report(
+        Mixed(), (image, numbers), features=("grid:2", ""), baseline=(0, 1), attributions=maps, **QUICK
+    )
     cells = image[1].reshape(3, 2, 2, 2, 2).sum((0, 2, 4)).ravel()
     assert report.data["inputs"][1]["feature_names"][3:] == ["image[3]", "numbers[0]", "numbers[1]"]
     assert close(report.attribution("gradient_input", 1), [*cells, 28, 42], 1e-6)
@@ -189,4 +208,6 @@ def test_several_inputs_with_codes_and_for_functions():
 
         report = incompat.report(model, (kind([[2]]), kind([[1.0, 2]])), **QUICK)
         assert close(report.attribution("occlusion"), [50, 1, 2], 1e-6)
-    assert len(incompat.report(lambda b: b.sum(1), (np.ones(3), np.arange(3.0)), stack=True, **QUICK).data["inputs"]) == 2
+    assert (
+        len(incompat.report(lambda b: b.sum(1), (np.ones(3), np.arange(3.0)), stack=True, **QUICK).data["inputs"]) == 2
+    )

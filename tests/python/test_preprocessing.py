@@ -35,7 +35,6 @@ def error_of(found, expected):
         ("EfficientNet", {"resample": 3}),
         ("PoolFormer", {}),
         ("Levit", {}),
-        ("Donut", {"size": {"height": 256, "width": 192}}),
     ],
 )
 def test_a_processor_is_repeated_live_and_in_a_file(name, options):
@@ -49,12 +48,11 @@ def test_a_processor_is_repeated_live_and_in_a_file(name, options):
 
 
 def test_a_processor_that_cannot_be_repeated_is_not_stored():
-    class Mirroring(transformers.ViTImageProcessor):
-        def __call__(self, image, **options):
-            return super().__call__(image.transpose(Image.Transpose.FLIP_LEFT_RIGHT), **options)
-
+    donut = transformers.DonutImageProcessor(size={"height": 256, "width": 192})  # it resizes twice
     with pytest.warns(UserWarning, match="cannot repeat"):
-        incompat.export(Sum(), "model.pt", torch.ones(1, 3, 224, 224), preprocessing=Mirroring())
+        incompat.Probe(Sum(), CAT, preprocessing=donut)
+    with pytest.warns(UserWarning, match="cannot repeat"):
+        incompat.export(Sum(), "model.pt", torch.ones(1, 3, 224, 224), preprocessing=donut)
     with pytest.warns(UserWarning, match="stores no preprocessing"):
         incompat.Probe("model.pt", CAT.resize((224, 224)))
 
@@ -71,7 +69,9 @@ def test_nearest_is_pillows():
     for before, after in [((256, 256), (224, 224)), *rng.integers(2, 300, (20, 2, 2)).tolist()]:
         image = Image.fromarray(rng.integers(0, 256, (*before, 3), np.uint8))
         found = incompat.Probe(Sum(), image, preprocessing={"resize": after, "interpolation": "nearest"}).input
-        assert np.array_equal(np.rint(255 * found).transpose(1, 2, 0), image.resize(after[::-1], Image.Resampling.NEAREST))
+        assert np.array_equal(
+            np.rint(255 * found).transpose(1, 2, 0), image.resize(after[::-1], Image.Resampling.NEAREST)
+        )
 
 
 def test_what_may_not_be_meant_gets_a_warning():
@@ -90,5 +90,7 @@ def test_what_may_not_be_meant_gets_a_warning():
 @pytest.mark.parametrize(("dtype", "name"), [(torch.float16, "fp16"), (torch.bfloat16, "bf16")])
 def test_a_short_module_is_recorded_as_such(dtype, name):
     with silence():
-        report = incompat.report(small_cnn().to(dtype), small_image(), methods="occlusion", metrics="sparsity", returns="logits")
+        report = incompat.report(
+            small_cnn().to(dtype), small_image(), methods="occlusion", metrics="sparsity", returns="logits"
+        )
     assert report.data["settings"]["precision"] == name

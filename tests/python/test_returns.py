@@ -83,7 +83,10 @@ def test_a_guess_is_shown_by_every_entry_point_that_uses_it():
             call()
         assert caught[0].filename == __file__
     words = ["--model", traced("model.pt", linear(), X[None]), "--input", saved("x.npy", X)]
-    assert "taken for logits" in tool("explain", *words, "--method", "gradient", "--output", "probability", "--out", "a.npy").stderr
+    assert (
+        "taken for logits"
+        in tool("explain", *words, "--method", "gradient", "--output", "probability", "--out", "a.npy").stderr
+    )
     assert "taken for logits" in tool("evaluate", *words, "--methods", "gradient").stdout
     assert "taken for" not in tool("evaluate", *words, "--methods", "gradient", "--returns", "logits").stdout
     with silence():  # the logit itself rests on no guess
@@ -185,7 +188,10 @@ def test_one_of_several_results(wrap, name):
     with silence():
         assert close(incompat.explain(model, X, "gradient", target=0, result=name).values, [3, 0, 0, 0], 0)
     torch.jit.trace(model, torch.ones(1, 4), strict=False).save("model.pt")
-    assert close(run_explain("model.pt", saved("x.npy", X), "gradient", "--target", 0, "--result", name), [3, 0, 0, 0], 0)
+    name = 1 if wrap is Pair else name  # a trace keeps no tuple's names
+    assert close(
+        run_explain("model.pt", saved("x.npy", X), "gradient", "--target", 0, "--result", name), [3, 0, 0, 0], 0
+    )
     words = ("explain", "--model", "model.pt", "--input", "x.npy", "--method", "gradient", "--out", "a.npy")
     assert "Choose one with --result" in tool(*words).stderr
     assert "no result 'other'" in refusal(*words, "--result", "other")
@@ -215,7 +221,9 @@ def test_what_is_refused(options, cause):
 def test_a_live_detr_is_read_as_a_detector():
     import transformers
 
-    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"])
+    backbone = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"]
+    )
     sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
     torch.manual_seed(0)
     config = transformers.DetrConfig(backbone_config=backbone, num_queries=5, num_labels=6, **sizes)

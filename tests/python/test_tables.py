@@ -57,7 +57,11 @@ def shapley_values(predict, row, background):
             worth[frozenset(kept)] = predict(mixed).mean()
     d = len(columns)
     return [
-        sum((worth[kept | {name}] - value) / (d * math.comb(d - 1, len(kept))) for kept, value in worth.items() if name not in kept)
+        sum(
+            (worth[kept | {name}] - value) / (d * math.comb(d - 1, len(kept)))
+            for kept, value in worth.items()
+            if name not in kept
+        )
         for name in columns
     ]
 
@@ -103,7 +107,9 @@ def test_a_default_report_leaves_categories_whole_and_scales_noise_by_column():
         return PIPELINE.predict_proba(rows)
 
     with silence():
-        report = incompat.report(model, TABLE.iloc[:2], background=TABLE.iloc[50:60], methods="sobol,rise:samples=99", **QUICK)
+        report = incompat.report(
+            model, TABLE.iloc[:2], background=TABLE.iloc[50:60], methods="sobol,rise:samples=99", **QUICK
+        )
     rows = pd.concat(seen)
     assert (rows.owner.dtype, rows.grade.dtype) == (bool, TABLE.grade.dtype)
     assert rows.age.between(10, 90).all()
@@ -113,7 +119,9 @@ def test_a_default_report_leaves_categories_whole_and_scales_noise_by_column():
 
 def test_a_feature_is_inert_only_if_it_equals_every_row():
     background = np.array([[1, 5, np.nan, 0], [1, 7, np.nan, 4]])
-    report = incompat.report(lambda b: np.nansum(b, 1), np.array([1, 6, np.nan, 0]), background=background, returns="values", **QUICK)
+    report = incompat.report(
+        lambda b: np.nansum(b, 1), np.array([1, 6, np.nan, 0]), background=background, returns="values", **QUICK
+    )
     assert report.data["inputs"][0]["inert_features"] == 2
     assert report.attribution("occlusion").tolist() == [0, 0, 0, -2]
 
@@ -127,7 +135,9 @@ def test_a_background_of_images_is_the_mean_over_baselines(batch):
         expected = np.mean([incompat.explain(model, x, method, baseline=row, **options).values for row in rows], 0)
         assert close(incompat.explain(model, x, method, background=rows, batch=batch, **options).values, expected, 1e-4)
     flags = [f"--{name}={value}" for name, value in options.items()]
-    assert close(run_explain(file, saved("x.npy", x), method, "--background", saved("b.npy", rows), *flags), expected, 1e-4)
+    assert close(
+        run_explain(file, saved("x.npy", x), method, "--background", saved("b.npy", rows), *flags), expected, 1e-4
+    )
 
 
 def test_a_run_folder_knows_its_background():
@@ -140,7 +150,9 @@ def test_a_run_folder_knows_its_background():
 
 
 def test_a_rows_draws_do_not_depend_on_the_other_rows():
-    together, alone = (incompat.report(PIPELINE, rows, background=TABLE[50:54], **QUICK) for rows in (TABLE[:3], TABLE[2:3]))
+    together, alone = (
+        incompat.report(PIPELINE, rows, background=TABLE[50:54], **QUICK) for rows in (TABLE[:3], TABLE[2:3])
+    )
     assert close(together.attribution("hsic", 2), alone.attribution("hsic"), 1e-12)
 
 
@@ -158,7 +170,9 @@ def test_text_has_no_zero():
 def test_the_mean_of_a_category_is_its_commonest():
     rows = TABLE.iloc[:9].assign(town="Cork", income=TABLE.income[:9].fillna(1))
     usual = rows.mode().iloc[[0]].assign(age=rows.age.mean(), income=rows.income.mean(), joined=rows.joined[0])
-    entry = incompat.report(PIPELINE, rows.assign(joined=rows.joined[0]), baseline="mean", target=0, **QUICK).data["inputs"][0]
+    entry = incompat.report(PIPELINE, rows.assign(joined=rows.joined[0]), baseline="mean", target=0, **QUICK).data[
+        "inputs"
+    ][0]
     assert entry["baseline_value"] == pytest.approx(PIPELINE.predict_proba(usual)[0, 0])
 
 
@@ -226,7 +240,9 @@ def test_missing_values_reach_only_a_model_that_takes_them():
     with pytest.raises(incompat.InvalidInput, match="NaN or infinity in the column 'a'"):
         incompat.explain(LINEAR, row, "occlusion")
     file = traced("model.pt", Function(lambda b: b.sum(1)), torch.ones(1, 3))
-    assert "row 2, column 1 ('a') is missing" in refusal("explain", "--model", file, "--input", "row.csv", "--method", "occlusion", "--out", "a.npy")
+    assert "row 2, column 1 ('a') is missing" in refusal(
+        "explain", "--model", file, "--input", "row.csv", "--method", "occlusion", "--out", "a.npy"
+    )
 
 
 @pytest.mark.parametrize("kind", [scipy.sparse.csr_matrix, scipy.sparse.csc_array])

@@ -44,7 +44,9 @@ def test_a_word_is_removed_with_all_its_pieces(classifier, baseline):
 
     sets = [[], [0], [1, 3], [2], [0, 1, 2, 3]]
     probe = incompat.Probe(classifier.model, TEXT, tokenizer=classifier.tokenizer, baseline=baseline, target="NEGATIVE")
-    assert close(probe.values([[i not in removed for i in range(4)] for removed in sets]), list(map(logit_without, sets)), 1e-4)
+    assert close(
+        probe.values([[i not in removed for i in range(4)] for removed in sets]), list(map(logit_without, sets)), 1e-4
+    )
 
 
 def test_gradients_go_through_the_embeddings(classifier):
@@ -84,7 +86,9 @@ def test_any_model_of_ids(classifier, kind, baseline):
     report = incompat.report(given, [TEXT, "so so"], attributions={"mine": [expected, [1, 2]]}, **options)
     assert close(report.attribution("occlusion"), expected, 1e-5)
     assert report.attribution("mine", 1).tolist() == [1, 2]
-    assert ("gradient_input" in [method["name"] for method in report.data["inputs"][0]["methods"]]) == (kind == "embedding")
+    assert ("gradient_input" in [method["name"] for method in report.data["inputs"][0]["methods"]]) == (
+        kind == "embedding"
+    )
 
 
 def test_a_model_of_strings():
@@ -102,7 +106,11 @@ def test_another_sentence_in_the_same_folder_is_computed_anew(classifier):
 
 @pytest.mark.parametrize(
     ("x", "options", "cause"),
-    [("word " * 600, {}, "has 602 tokens"), ([1, 2], {}, "the input is text"), (TEXT, {"baseline": 0}, '"mask" or "delete"')],
+    [
+        ("word " * 600, {}, "has 602 tokens"),
+        ([1, 2], {}, "the input is text"),
+        (TEXT, {"baseline": 0}, '"mask" or "delete"'),
+    ],
     ids=["long", "numbers", "baseline"],
 )
 def test_what_is_refused(classifier, x, options, cause):

@@ -19,7 +19,9 @@ def words():
         Path("in", name).parent.mkdir(parents=True, exist_ok=True)
         Image.new("L", (2, 2), 50 + i).save(f"in/{name}")
     model = Function(lambda x: x.flatten(1))
-    incompat.export(model, "model.pt", torch.ones(1, 1, 2, 2), preprocessing={}, labels=["w", "x", "y", "z"], output="logits")
+    incompat.export(
+        model, "model.pt", torch.ones(1, 1, 2, 2), preprocessing={}, labels=["w", "x", "y", "z"], output="logits"
+    )
     return ["report", "--model", "model.pt", "--out", "out", "--metrics", "completeness", "--methods", "none"]
 
 
@@ -115,7 +117,18 @@ def test_linked_folders_are_read_and_other_images_are_counted(words):
 def test_a_first_row_of_numbers_or_gaps(text, flags, rows, warns):
     Path("t.csv").write_text(text)
     model = traced("model.pt", Function(lambda x: x.nan_to_num().sum(1)), torch.ones(1, 3))
-    done = tool("report", "--model", model, "--input", "t.csv", "--out", "out", "--metrics=completeness", "--methods=none", *flags)
+    done = tool(
+        "report",
+        "--model",
+        model,
+        "--input",
+        "t.csv",
+        "--out",
+        "out",
+        "--metrics=completeness",
+        "--methods=none",
+        *flags,
+    )
     assert (len(report_in("out")["inputs"]), "--header" in done.stdout) == (rows, warns)
 
 

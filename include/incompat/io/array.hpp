@@ -17,7 +17,7 @@ namespace incompat {
 struct Array {
   Shape shape;
   Vector values;
-  double rounding = kFloat64;  ///< of the type that it was stored in
+  double rounding = kFloat64;        ///< of the type that it was stored in
   std::vector<std::string> names{};  ///< of the last axis, as a table's header gives them
 
   [[nodiscard]] static Array of(const Vector& vector);

@@ -29,7 +29,7 @@ enum class OutputKind : std::uint8_t {
   kUnknown,  ///< taken for probabilities if they look like them, and else, with a warning, for logits
   kLogits,
   kProbabilities,
-  kDetections,  ///< one row for each box: x1, y1, x2, y2, objectness, class scores
+  kDetections,         ///< one row for each box: x1, y1, x2, y2, objectness, class scores
   kIndependentLogits,  ///< of a multi-label model: each goes through a sigmoid of its own
   kIndependentProbabilities,
   kValues,  ///< such as a regressor's, which have no probability
@@ -57,7 +57,7 @@ struct ModelInfo {
   /// It has no order of the axes of its own, as a network has, and gets each array as that was given.
   bool is_plain_function = false;
 
-  std::optional<Index> batch{};  ///< the most inputs that are worth passing at once, if it is slow to call
+  std::optional<Index> batch{};   ///< the most inputs that are worth passing at once, if it is slow to call
   std::vector<Notice> notices{};  ///< on how it was read, which every probe repeats
 };
 

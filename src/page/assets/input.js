@@ -173,13 +173,16 @@ function inputSections(entry, heading, negligible) {
   const standing = standingOfInput(entry);
   const leadsWithScores = standing.ranges.length > 0;
   const section = (title, content) => content && (leadsWithScores ? folded(title, content) : [html("h2", {}, title), content]);
-  const notices = entry.notices.map(warning);
+  const isWarning = (text) => text.startsWith("Warning: ");
+  const [warnings, notes] = [entry.notices.filter(isWarning).map(warning), entry.notices.filter((text) => !isWarning(text))];
+  const remarks = notes.length > 0 && html("div", { class: "remarks" }, notes.map((text) => note(text)));
   const metrics = pairs.length > 0 && [html("h2", {}, METRICS_HEADING), metricsNote(), metricFindings(entry)];
   return [
     leadsWithScores ? [
-      firstScreen(standing, opening(entry, heading, faultHeadline(standing, negligible)), notices, (position) => tradeoffPictures(entry, position)),
+      firstScreen(standing, opening(entry, heading, faultHeadline(standing, negligible)), warnings, (position) => tradeoffPictures(entry, position)),
+      remarks,
       folded("Floors and bests, with their intervals", ceilingsTable(standing.ranges)),
-      section("Methods: scores, maps and curves", methodsSection(entry))] : [opening(entry, heading, headline(pairs)), notices],
+      section("Methods: scores, maps and curves", methodsSection(entry))] : [opening(entry, heading, headline(pairs)), warnings, remarks],
     metrics,
     leadsWithScores ? section("Each pair's map, modes and frontier", pairsSection(entry)) : [pairsSection(entry), section("Methods", methodsSection(entry))],
     section("Attributions to take away", takeawaysSection(entry)),

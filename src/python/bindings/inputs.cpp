@@ -17,14 +17,16 @@ Input input_with(Array values, std::string name, const std::string& layout) {
 Array preprocessed(const nb::bytes& png, const std::string& description) {
   ModelInfo info;
   detail::read_metadata(description, info);
-  return detail::preprocess(detail::decode_png({png.c_str(), png.size()}), info.preprocessing.value_or(Preprocessing{}), 3);
+  return detail::preprocess(detail::decode_png({png.c_str(), png.size()}), info.preprocessing.value_or(Preprocessing{}),
+                            3);
 }
 
 void bind_input(nb::module_& module) {
   nb::class_<Input>(module, "Input")
-      .def("__init__", [](Input* self, Array values, std::string name, const std::string& layout) {
-        new (self) Input(input_with(std::move(values), std::move(name), layout));
-      })
+      .def("__init__",
+           [](Input* self, Array values, std::string name, const std::string& layout) {
+             new (self) Input(input_with(std::move(values), std::move(name), layout));
+           })
       .def_rw("name", &Input::name)
       .def_rw("entry_names", &Input::entry_names)
       .def_rw("column_means", &Input::column_means)
@@ -65,9 +67,10 @@ void bind_inputs(nb::module_& module) {
       .def("input_of", &detail::Arrangement::input_of);
   module.def("find_inputs", find_inputs);
   module.def("arrange", detail::arrange);
-  module.def("input_from_png", [](const nb::bytes& png, const std::string& name, Model& model, const InputOptions& options) {
-    return detail::input_from_image(detail::decode_png({png.c_str(), png.size()}), name, model, options);
-  });
+  module.def("input_from_png",
+             [](const nb::bytes& png, const std::string& name, Model& model, const InputOptions& options) {
+               return detail::input_from_image(detail::decode_png({png.c_str(), png.size()}), name, model, options);
+             });
   module.def("preprocessed", preprocessed);
 }
 

@@ -55,7 +55,8 @@ class PythonModel final : public Model {
                                const std::string& layer) override {
     return in_python([&] {
       const nb::object found = adapter_.attr("layer_gradient")(batch_of(shape, input), weights, layer);
-      return nb::cast<detail::ChosenLayer>(found[0]).with(nb::cast<Array>(found[1]).values, nb::cast<Array>(found[2]).values);
+      return nb::cast<detail::ChosenLayer>(found[0]).with(nb::cast<Array>(found[1]).values,
+                                                          nb::cast<Array>(found[2]).values);
     });
   }
 

@@ -17,9 +17,10 @@ using namespace detail;  // NOLINT(google-build-using-namespace): the package is
 
 void bind_outputs(nb::module_& module) {
   nb::class_<Notice>(module, "Notice")
-      .def("__init__", [](Notice* self, std::string text, bool is_warning) {
-        new (self) Notice{is_warning ? Severity::kWarning : Severity::kNote, std::move(text)};
-      })
+      .def("__init__",
+           [](Notice* self, std::string text, bool is_warning) {
+             new (self) Notice{is_warning ? Severity::kWarning : Severity::kNote, std::move(text)};
+           })
       .def_ro("text", &Notice::text)
       .def("is_warning", [](const Notice& self) { return self.severity == Severity::kWarning; });
   module.def("choose_result", [](const std::vector<std::pair<std::string, bool>>& given, const std::string& wanted) {
@@ -38,7 +39,9 @@ void bind_outputs(nb::module_& module) {
 }
 
 void bind_layers(nb::module_& module) {
-  nb::class_<ChosenLayer>(module, "ChosenLayer").def_ro("position", &ChosenLayer::position).def_rw("name", &ChosenLayer::name);
+  nb::class_<ChosenLayer>(module, "ChosenLayer")
+      .def_ro("position", &ChosenLayer::position)
+      .def_rw("name", &ChosenLayer::name);
   module.def("choose_layer", [](const std::vector<std::tuple<std::string, std::string, Shape>>& given,
                                 const std::string& layer, const Shape& input) {
     std::vector<PassResult> results;

@@ -63,7 +63,8 @@ Vector values_at(Probe& probe, const Rows& kept) {
   return probe.values(bits, probe.features());
 }
 
-/// Each feature's value shared among its entries, and summed over the channels, whose axis becomes a first one of size 1.
+/// Each feature's value shared among its entries, and summed over the channels, whose axis becomes a first one of
+/// size 1.
 Array without_channels(const Probe& probe, const Vector& values) {
   const Features& features = probe.features();
   const Vector shared = features.to_entries(values.cwiseQuotient(features.sizes()));
@@ -98,9 +99,12 @@ void bind_probe(nb::module_& module) {
       .def_ro("curve", &Score::curve, nb::rv_policy::copy)
       .def_ro("ceiling", &Score::ceiling);
   nb::class_<Game>(module, "Game");  // NOLINT(bugprone-unused-raii): making it registers it
-  module.def("game_of", [](Model& model, Input input, const ProbeOptions& options) {
+  module.def(
+      "game_of",
+      [](Model& model, Input input, const ProbeOptions& options) {
         return detail::baseline_game(model, std::move(input), detail::Removal::parse(options));
-      }, nb::keep_alive<0, 1>());
+      },
+      nb::keep_alive<0, 1>());
   nb::class_<Probe>(module, "Probe")
       .def(nb::init<std::shared_ptr<Game>, const ProbeOptions&>(), WithoutGil())
       .def("feature_names", [](const Probe& self) { return self.game().feature_names(); })
@@ -143,9 +147,11 @@ void bind_report_options(nb::module_& module) {
             self.attributions.push_back({std::move(name), std::move(map), std::move(file), std::move(how)});
           },
           "name"_a, "map"_a.none(), "file"_a, "pool"_a)
-      .def("add_maps", [](AnalysisOptions& self, std::string name, std::function<Array(Index)> of_input, std::string how) {
-        self.attributions.push_back({.name = std::move(name), .pool = std::move(how), .of_input = from_python(std::move(of_input))});
-      });
+      .def("add_maps",
+           [](AnalysisOptions& self, std::string name, std::function<Array(Index)> of_input, std::string how) {
+             self.attributions.push_back(
+                 {.name = std::move(name), .pool = std::move(how), .of_input = from_python(std::move(of_input))});
+           });
   nb::class_<ReportOptions>(module, "ReportOptions")
       .def("__init__",
            [](ReportOptions* self) { new (self) ReportOptions{.write_pages = true, .spelling = as_keyword}; })
@@ -183,7 +189,8 @@ void bind_report_options(nb::module_& module) {
 Report report_on_games(std::function<std::shared_ptr<Game>(Input)> game_of, const Model& model,
                        const std::vector<InputSource>& inputs, const ReportOptions& options) {
   const auto make = from_python(std::move(game_of));
-  return detail::report_on_games([&](const Example& example) { return make(example.input); }, inputs, options, model.info());
+  return detail::report_on_games([&](const Example& example) { return make(example.input); }, inputs, options,
+                                 model.info());
 }
 
 Report analyze_pairs(const std::vector<std::pair<std::string, SampledForm>>& pairs, const AnalysisOptions& options) {

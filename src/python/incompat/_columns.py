@@ -71,7 +71,9 @@ class Codes:
         try:
             items = self._as_own_type(values).tolist()
         except (TypeError, ValueError) as error:
-            raise InvalidInput(f"the column '{values.name}' of {what} is not {self.dtype}, as the input's is ({error}).") from error
+            raise InvalidInput(
+                f"the column '{values.name}' of {what} is not {self.dtype}, as the input's is ({error})."
+            ) from error
         codes = np.array([_code_of(item) for item in items])
         self.known.update(zip(codes.tolist(), items, strict=True))
         self.codes = np.array(sorted(self.known))

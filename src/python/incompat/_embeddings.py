@@ -41,7 +41,9 @@ def table_of(module: torch.nn.Module, call: Call) -> torch.Tensor | None:
 class OnEmbeddings(torch.nn.Module):
     """From a batch of one sentence's embeddings to the scores. A token is removed if it has the embedding of `filler`."""
 
-    def __init__(self, run: Callable[[torch.Tensor], Any], table: torch.Tensor, sentence: Sentence, filler: int, deletes: bool) -> None:
+    def __init__(
+        self, run: Callable[[torch.Tensor], Any], table: torch.Tensor, sentence: Sentence, filler: int, deletes: bool
+    ) -> None:
         super().__init__()
         self.run, self.table, self.sentence, self.filler, self.deletes = run, table, sentence, filler, deletes
 
@@ -50,7 +52,9 @@ class OnEmbeddings(torch.nn.Module):
         ids = torch.as_tensor(self.sentence.ids, device=device).repeat(len(batch), 1)
         vectors = torch.cat([self.table[ids[:, : inner.start]], batch, self.table[ids[:, inner.stop :]]], 1)
         removed = torch.zeros_like(ids, dtype=torch.bool)
-        removed[:, inner] = (batch == self.table[self.filler]).all(-1) & ~torch.as_tensor(self.sentence.is_special, device=device)
+        removed[:, inner] = (batch == self.table[self.filler]).all(-1) & ~torch.as_tensor(
+            self.sentence.is_special, device=device
+        )
         ids = ids.masked_fill(removed, self.filler)
         # A path of gradients starts at the filler, and must not jump there.
         if not self.deletes or batch.requires_grad:
@@ -58,7 +62,9 @@ class OnEmbeddings(torch.nn.Module):
         kept = ~removed.cpu().numpy()
         kept[~kept.any(1), 0] = True  # no model takes nothing at all
         groups = by_length(kept)
-        scores = torch.cat([self._scores(ids[rows[:, None], places], vectors[rows[:, None], places]) for rows, places in groups])
+        scores = torch.cat(
+            [self._scores(ids[rows[:, None], places], vectors[rows[:, None], places]) for rows, places in groups]
+        )
         return scores[np.argsort(np.concatenate([rows for rows, _ in groups]))]
 
     def _scores(self, ids: torch.Tensor, vectors: torch.Tensor) -> Any:

@@ -28,7 +28,11 @@ _core.set_error_type(InvalidInput)
 def warn(text: str) -> None:
     """A warning that points to the user's own line, however deep in the package it arose."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] in (__package__, "contextlib", "functools"):
+    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] in (
+        __package__,
+        "contextlib",
+        "functools",
+    ):
         frame, level = frame.f_back, level + 1
     warnings.warn(text, stacklevel=level)
 

@@ -98,7 +98,9 @@ def export(
     from ._torch import place_of
 
     one = torch.as_tensor(example).detach().cpu()[0]
-    takes_ids = one.dtype in (torch.int64, torch.int32) and any(isinstance(part, torch.nn.Embedding) for part in model.modules())
+    takes_ids = one.dtype in (torch.int64, torch.int32) and any(
+        isinstance(part, torch.nn.Embedding) for part in model.modules()
+    )
     one = one if takes_ids else one.to(place_of(model)[1])
     steps, repeats_given = _processors.steps_in(preprocessing, known.get("preprocessing"))
     if not (is_exact and repeats_given):

@@ -38,7 +38,9 @@ def _draw_series(axes: Any, view: Json, values: Floats) -> None:
     """One lane for each channel: its signal, over the colours of its features."""
     signals, reach = _unpacked(view["input"]), np.abs(values).max() or 1
     extent = (0, view["steps"], len(signals), 0)
-    shown = axes.imshow(values, cmap="RdBu_r", vmin=-reach, vmax=reach, extent=extent, aspect="auto", interpolation="nearest")
+    shown = axes.imshow(
+        values, cmap="RdBu_r", vmin=-reach, vmax=reach, extent=extent, aspect="auto", interpolation="nearest"
+    )
     steps = (np.arange(signals.shape[1]) + 0.5) * view["steps"] / signals.shape[1]
     for lane, signal in enumerate(signals):
         axes.plot(steps, lane + 0.9 - 0.8 * (signal - signal.min()) / (np.ptp(signal) or 1), "k", linewidth=0.7)

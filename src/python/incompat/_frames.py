@@ -46,8 +46,9 @@ class FrameSetup(Setup):
             raise InvalidInput("the table is empty.", "Give at least one row and one column.")
         self.columns = [str(name) for name in self.frame.columns]
         self.baseline, self.background = self._removal()
-        if isinstance(x, pd.Series) and self.background is not None:
-            self._take_categories_from(self.background)
+        others = self.baseline if self.background is None else self.background
+        if isinstance(x, pd.Series) and x.dtype == object and isinstance(others, pd.DataFrame):
+            self._take_types_from(others)
 
         # A function that takes arrays has always had them, so it gets a frame only if it needs one.
         as_arrays = [partial(self._as_arrays, way) for way in ways_to_call(adapter, None, np.dtype(float))]
@@ -78,18 +79,25 @@ class FrameSetup(Setup):
     def _like_input(self, rows: Any, what: str) -> Any:
         rows = _as_frame(pd.Series(rows) if isinstance(rows, Mapping) else rows)
         if not isinstance(rows, pd.DataFrame):
-            rows = pd.DataFrame(np.atleast_2d(np.array(rows.tolist() if hasattr(rows, "tolist") else rows, object))).infer_objects()
+            rows = pd.DataFrame(
+                np.atleast_2d(np.array(rows.tolist() if hasattr(rows, "tolist") else rows, object))
+            ).infer_objects()
             if rows.size == 1:
                 rows = rows.iloc[:, [0] * len(self.columns)].set_axis(self.columns, axis=1)
         if len(rows) == 0:
             raise InvalidInput(f"{what} is empty.", "Give at least one row, or leave it out.")
         return rows.iloc[:, self.in_order(np.arange(rows.shape[1]), rows.columns, 0, what)]
 
-    def _take_categories_from(self, other: Any) -> None:
+    def _take_types_from(self, others: Any) -> None:
+        """A lone row does not show that a text is a category, or that a missing value stands in a column of text."""
         self.frame = self.frame.copy()
-        for i, dtype in enumerate(other.dtypes):
-            if isinstance(dtype, pd.CategoricalDtype) and self.frame.iloc[:, i].dropna().isin(dtype.categories).all():
-                self.frame.isetitem(i, self.frame.iloc[:, i].astype(dtype))
+        for i, dtype in enumerate(others.dtypes):
+            own = self.frame.iloc[:, i]
+            if isinstance(dtype, pd.CategoricalDtype):
+                if own.dropna().isin(dtype.categories).all():
+                    self.frame.isetitem(i, own.astype(dtype))
+            elif own.isna().all() and (dtype.kind not in "fiub" or others.iloc[:, i].isna().all()):
+                self.frame.isetitem(i, own.astype(object if dtype.kind == "f" else dtype))
 
     def _encode(self, as_numbers: bool) -> None:
         self.codecs = [_columns.column_for(self.frame.iloc[:, i], as_numbers) for i in range(len(self.columns))]
@@ -124,33 +132,32 @@ class FrameSetup(Setup):
         decode = partial(_columns.decode, self.codecs, self.frame.columns[order], order)
         adapter.pack, adapter.usual_batch = lambda batch: Call([decode(batch)]), _USUAL_BATCH
         self.use(adapter)
-        whole_rows = self.table[~np.isnan(self.table).any(1)][:3]  # one with gaps may fail for those
-        if len(whole_rows) > 0:
-            outputs = adapter.forward(whole_rows[:1])
-            self.discrete += self._integers_that_are_codes(whole_rows[: self.options.get("batch") or 3], outputs.size)
+        # A row with gaps may fail for those, and is then one failed input.
+        has_gaps = np.isnan(self.table).any(1)
+        rows = self.table[np.argsort(has_gaps, kind="stable")[: min(3, self.options.get("batch") or 3)]]
+        try:
+            plain = adapter.forward(rows)
+        except InvalidInput:
+            if not has_gaps.any():
+                raise
+        else:
+            self.discrete += self._integers_that_are_codes(rows, plain)
         return self._sources([len(self.columns)], is_stack=True)
 
-    def _integers_that_are_codes(self, rows: Floats, width: int) -> list[int]:
+    def _integers_that_are_codes(self, rows: Floats, plain: Floats) -> list[int]:
         """An encoder refuses a value beside one that it knows, or gives those on both sides one other answer."""
 
-        def outputs_with(columns: list[int], step: float) -> Floats:
-            moved = rows.copy()
-            moved[:, columns] += step
-            return self.adapter.forward(moved).reshape(len(rows), width)
-
-        def hold_codes(columns: list[int]) -> bool:
+        def holds_codes(column: int) -> bool:
+            step = 1e-3 * (np.arange(rows.shape[1]) == column)
             try:
-                below, above = outputs_with(columns, -1e-3), outputs_with(columns, 1e-3)
+                below, above = self.adapter.forward(rows - step), self.adapter.forward(rows + step)
             except InvalidInput:
                 return True
             jump = np.minimum(np.abs(below - plain), np.abs(above - plain))
             return bool((jump > 10 * np.abs(above - below) + 1e-5 * np.abs(plain).max()).any())
 
         integers = [i for i, codec in enumerate(self.codecs) if not codec.is_discrete and codec.dtype.kind in "iu"]
-        if not integers:
-            return []
-        plain = outputs_with([], 0)
-        return [i for i in integers if hold_codes([i])]
+        return list(filter(holds_codes, integers))
 
     def _sources(self, shape: list[int], is_stack: bool) -> list[_core.Source]:
         table, frame, discrete, names = self.table, self.frame, self.discrete, self.names or self.columns
@@ -170,7 +177,9 @@ class FrameSetup(Setup):
             found.discrete, found.shown = discrete, [_text_of(frame.iat[row, i]) for i in range(frame.shape[1])]
             return found
 
-        return [_core.Source(name, partial(load, row, name)) for row, name in enumerate(names_for(len(table), is_stack))]
+        return [
+            _core.Source(name, partial(load, row, name)) for row, name in enumerate(names_for(len(table), is_stack))
+        ]
 
     def _constant_row(self, value: float) -> Any:
         row: list[Any] = []
@@ -189,9 +198,15 @@ class FrameSetup(Setup):
         baseline = baseline.copy()
         for i, codec in enumerate(self.codecs):
             value = baseline.iat[0, i]
-            if self._has_numbered_categories(codec.dtype) and isinstance(value, float) and value not in codec.dtype.categories:
-                self.warn(f"{value:g} is no category of '{self.columns[i]}', so there the baseline is a missing value. "
-                          "Give a row of the data as `baseline`, or some as `background`.")
+            if (
+                self._has_numbered_categories(codec.dtype)
+                and isinstance(value, float)
+                and value not in codec.dtype.categories
+            ):
+                self.warn(
+                    f"{value:g} is no category of '{self.columns[i]}', so there the baseline is a missing value. "
+                    "Give a row of the data as `baseline`, or some as `background`."
+                )
                 baseline.isetitem(i, [np.nan])
         return baseline
 
@@ -201,14 +216,20 @@ class FrameSetup(Setup):
         has_codes = any(isinstance(codec, _columns.Codes) for codec in self.codecs)
         if has_codes and self.background is None and not isinstance(baseline, pd.DataFrame) and baseline != "mean":
             if is_path(baseline) and baseline != "zero":
-                raise InvalidInput(f"`baseline` is {baseline!r}.", 'For this table it must be a row, "mean" or a number.')
+                raise InvalidInput(
+                    f"`baseline` is {baseline!r}.", 'For this table it must be a row, "mean" or a number.'
+                )
             baseline = self._constant_row(0.0 if baseline == "zero" else float(baseline))
         if isinstance(baseline, pd.DataFrame):
-            baseline = _columns.encode(self.codecs, self._within_categories(baseline) if has_codes else baseline, "the baseline")
+            baseline = _columns.encode(
+                self.codecs, self._within_categories(baseline) if has_codes else baseline, "the baseline"
+            )
         self.set_baseline(options, baseline)
         if self.background is not None:
             rows = _columns.encode(self.codecs, self.background, "the background")
-            options.background = [_core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)]
+            options.background = [
+                _core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)
+            ]
 
 
 def setup_for_frame(adapter: Adapter, x: Any, options: Options) -> Setup:

@@ -27,7 +27,10 @@ def _parts_of_pipeline(pipeline: Any) -> Options:
     elif kind == "ImageClassificationPipeline":
         found["preprocessing"] = pipeline.image_processor
     else:
-        raise InvalidInput(f"a {kind} does not give one score for each class.", "Give a function or a module that does, with `tokenizer`.")
+        raise InvalidInput(
+            f"a {kind} does not give one score for each class.",
+            "Give a function or a module that does, with `tokenizer`.",
+        )
     applied = pipeline._postprocess_params.get("function_to_apply")
     by_function = {"sigmoid": "independent_logits", "softmax": "logits", "none": "values"}
     if applied is not None:

@@ -15,6 +15,8 @@ from . import _core, _sharing
 
 Tapped = tuple[_core.ChosenLayer, Any, torch.Tensor]
 
+_MOST_NESTING = 32
+
 
 class _Survey:
     """The results of one pass that could be feature maps. The core chooses among them."""
@@ -97,6 +99,10 @@ def _tap_script(module: Any, x: torch.Tensor, layer: str) -> Tapped:
 
     def computed() -> tuple[Any, list[Any]]:
         graph = module.inlined_graph.copy()
+        # A script that has run with the optimiser off is inlined only one level at a time.
+        for _ in range(_MOST_NESTING):
+            if graph.findNode("prim::CallMethod", recurse=False) is not None:
+                internals._jit_pass_inline(graph)
         nodes = [node for node in graph.nodes() if node.kind() not in ("prim::GetAttr", "prim::Constant")]
         return graph, [value for node in nodes for value in node.outputs() if value.type().kind() == "TensorType"]
 
@@ -124,10 +130,8 @@ def _tap_script(module: Any, x: torch.Tensor, layer: str) -> Tapped:
 def _traced(module: torch.nn.Module, x: torch.Tensor) -> Any:
     """None if it cannot be traced."""
     try:
-        jit: Any = torch.jit
-        with _sharing.ignoring(Warning), jit.optimized_execution(True):  # without which it inlines only one level
-            traced = jit.trace(module, x.detach().clone(), check_trace=False, strict=False)
-            return traced if traced.inlined_graph else None
+        with _sharing.ignoring(Warning):
+            return torch.jit.trace(module, x.detach().clone(), check_trace=False, strict=False)
     except RuntimeError:
         return None
 
@@ -137,7 +141,11 @@ def tap(module: torch.nn.Module, x: torch.Tensor, layer: str, thaw: bool) -> Tap
     if isinstance(module, torch.jit.ScriptModule):
         return _tap_script(module, x, layer)
     # Nothing can watch a scripted or a compiled part run. A trace takes in the first, and the second runs as written.
-    is_compiled = any(hasattr(part, "_orig_mod") or part._compiled_call_impl for part in module.modules() if not isinstance(part, torch.jit.ScriptModule))
+    is_compiled = any(
+        hasattr(part, "_orig_mod") or part._compiled_call_impl
+        for part in module.modules()
+        if not isinstance(part, torch.jit.ScriptModule)
+    )
     with torch.compiler.set_stance("force_eager") if is_compiled else contextlib.nullcontext():
         has_scripts = any(isinstance(part, torch.jit.ScriptModule) for part in module.modules())
         traced = _traced(module, x) if has_scripts else None

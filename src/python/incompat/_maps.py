@@ -51,11 +51,15 @@ def _from_lime(setup: Setup, given: Any, position: int, what: str) -> Floats:
     weights = _lime_weights(setup, given, position, what)
     if hasattr(given, "segments"):
         sizes = np.bincount(given.segments.ravel())
-        return floats(np.array([weights.get(i, 0) / max(size, 1) for i, size in enumerate(sizes)])[given.segments], what)
+        return floats(
+            np.array([weights.get(i, 0) / max(size, 1) for i, size in enumerate(sizes)])[given.segments], what
+        )
     mapper = given.domain_mapper
     if hasattr(mapper, "indexed_string"):
         if not isinstance(setup, TextSetup):
-            raise InvalidInput(f"{what} explains a text, and the input is none.", "Give the sentence, with `tokenizer`.")
+            raise InvalidInput(
+                f"{what} explains a text, and the input is none.", "Give the sentence, with `tokenizer`."
+            )
         starts = [start for start, _ in setup.sentence_at(position).spans]
         values = np.zeros(len(starts))
         for feature, weight in weights.items():
@@ -65,7 +69,9 @@ def _from_lime(setup: Setup, given: Any, position: int, what: str) -> Floats:
     # It writes a category as "name=value".
     names = [name if name in setup.columns else name.partition("=")[0] for name in map(str, mapper.feature_names)]
     if len(weights) < len(names):
-        setup.warn(f"{what} has LIME's {len(weights)} largest weights of {len(names)}, and 0 for the rest. See its num_features.")
+        setup.warn(
+            f"{what} has LIME's {len(weights)} largest weights of {len(names)}, and 0 for the rest. See its num_features."
+        )
     return floats(setup.in_order(np.array([weights.get(i, 0.0) for i in range(len(names))]), names, 0, what), what)
 
 
@@ -125,5 +131,7 @@ def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Fl
     if not isinstance(stack, list | tuple):
         return floats(stack, what)
     parts = [floats(part, what) for part in stack]
-    is_by_class = len(parts) != count and all(part.ndim > 1 and part.shape == parts[0].shape and len(part) == count for part in parts)
+    is_by_class = len(parts) != count and all(
+        part.ndim > 1 and part.shape == parts[0].shape and len(part) == count for part in parts
+    )
     return np.stack(parts, -1) if is_by_class and parts else floats(parts, what)

@@ -94,7 +94,9 @@ class Onnx(Adapter):
         parts = []
         for first in range(0, count, step):
             rows = np.arange(first, first + step) % count  # the last batch is filled up with copies
-            feed = {one.name: np.asarray(given[one.name], _TYPES.get(one.type, np.float32))[rows] for one in self.inputs}
+            feed = {
+                one.name: np.asarray(given[one.name], _TYPES.get(one.type, np.float32))[rows] for one in self.inputs
+            }
             scores = self.session.run([self.output.name], feed)[0]
             if isinstance(scores, list) and isinstance(scores[0], dict):
                 scores = np.array([list(of_one.values()) for of_one in scores], np.float32)

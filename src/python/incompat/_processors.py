@@ -20,14 +20,14 @@ Transform = Callable[[Any], Any]  # from a PIL image to the model's input
 #: pixel is off by ten times this.
 _TOLERANCE = 0.02
 
-UNMATCHED = (
-    "incompat cannot repeat this model's preprocessing of images. Give it arrays that the model's own processor has made."
-)
+UNMATCHED = "incompat cannot repeat this model's preprocessing of images. Give it arrays that the model's own processor has made."
 
 
 def png_of(image: Any) -> bytes:
     if image.mode == "F":
-        raise InvalidInput("a PIL image of floats has no set range.", "Pass it as an array, in the model's input space.")
+        raise InvalidInput(
+            "a PIL image of floats has no set range.", "Pass it as an array, in the model's input space."
+        )
     if image.mode not in ("L", "RGB", "I;16"):
         image = image.convert("I;16" if image.mode.startswith("I") else "RGB")
     encoded = io.BytesIO()
@@ -82,7 +82,9 @@ def _stated_steps(processor: Any) -> Json:
     elif share and len(resize) == 1:
         # ConvNeXt's processor, which ResNet shares, crops small images and squashes large ones.
         resize, crop = ([int(resize[0] / share)], resize * 2) if resize[0] < 384 else (resize * 2, [])
-    mean, std = (processor.image_mean, processor.image_std) if getattr(processor, "do_normalize", None) else ([0.0], [1.0])
+    mean, std = (
+        (processor.image_mean, processor.image_std) if getattr(processor, "do_normalize", None) else ([0.0], [1.0])
+    )
     # Our pixels are already divided by 255.
     scale = 255 * processor.rescale_factor if processor.do_rescale else 255
     return {
@@ -128,7 +130,9 @@ def from_processor(processor: Any) -> tuple[Json, bool]:
     try:
         stated = _stated_steps(processor)
     except (AttributeError, KeyError, TypeError) as error:
-        raise InvalidInput(f"the steps of a {type(processor).__name__} cannot be read ({error!r}).", UNMATCHED) from error
+        raise InvalidInput(
+            f"the steps of a {type(processor).__name__} cannot be read ({error!r}).", UNMATCHED
+        ) from error
     try:
         examples = _Examples(transform)
     except ValueError:  # it does not take colour images
@@ -149,6 +153,10 @@ def steps_in(given: Any, stored: Json | None) -> tuple[Json | None, bool]:
         return from_processor(given)
     known = ("resize", "crop", "interpolation", "mean", "std", "crop_rounds_down", *_metadata.STEPS_OF_FORMAT_2)
     if not isinstance(given, Mapping) or not set(given) <= set(known):
-        raise InvalidInput(f"`preprocessing` is a Hugging Face image processor, or a dict with any of: {', '.join(known)}.")
-    lists = {name: np.ravel(given[name]).tolist() for name in ("resize", "crop", "mean", "std", "padding") if name in given}
+        raise InvalidInput(
+            f"`preprocessing` is a Hugging Face image processor, or a dict with any of: {', '.join(known)}."
+        )
+    lists = {
+        name: np.ravel(given[name]).tolist() for name in ("resize", "crop", "mean", "std", "padding") if name in given
+    }
     return {**(stored or {}), **given, **lists}, True

@@ -31,10 +31,14 @@ def _items_in(result: Any, count: int | None) -> list[tuple[str, Any]] | None:
 def _is_real(value: Any) -> bool:
     if is_tensor(value):
         return bool(value.is_floating_point())
-    return value.dtype.kind == "f" if isinstance(value, np.ndarray) else isinstance(value, Mapping | tuple | list | float)
+    return (
+        value.dtype.kind == "f" if isinstance(value, np.ndarray) else isinstance(value, Mapping | tuple | list | float)
+    )
 
 
-def scores_in(result: Any, wanted: str = "", notices: list[_core.Notice] | None = None, count: int | None = None) -> Any:
+def scores_in(
+    result: Any, wanted: str = "", notices: list[_core.Notice] | None = None, count: int | None = None
+) -> Any:
     """The result that `wanted` names, or else the one that the core chooses."""
     items = _items_in(result, count)
     if items is None:

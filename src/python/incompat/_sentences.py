@@ -37,11 +37,15 @@ def _require_words(text: str, count: int) -> None:
 def by_tokenizer(text: str, tokenizer: Any, most_tokens: int) -> Sentence:
     """`tokenizer` is one of Hugging Face's."""
     if not getattr(tokenizer, "is_fast", False):
-        raise InvalidInput("the tokenizer does not say which word each token belongs to.", "Load it with use_fast=True.")
+        raise InvalidInput(
+            "the tokenizer does not say which word each token belongs to.", "Load it with use_fast=True."
+        )
     found = tokenizer(text, return_offsets_mapping=True, verbose=False)
     ids = np.array(found["input_ids"], np.int64)
     if len(ids) > most_tokens:
-        raise InvalidInput(f"the sentence has {len(ids)} tokens, and the model takes {most_tokens}.", "Shorten or split it.")
+        raise InvalidInput(
+            f"the sentence has {len(ids)} tokens, and the model takes {most_tokens}.", "Shorten or split it."
+        )
     special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
     spans: list[tuple[int, int]] = []
     owners, last_word = [], None
@@ -67,7 +71,10 @@ def by_function(text: str, split: Any) -> Sentence:
     for word in split(text):
         start = text.lower().find(word.lower(), end) if isinstance(word, str) else -1
         if start < 0:
-            raise InvalidInput(f"`tokenizer` gives {word!r}, which is not in the text.", "It must return the text's words, or be one of Hugging Face's.")
+            raise InvalidInput(
+                f"`tokenizer` gives {word!r}, which is not in the text.",
+                "It must return the text's words, or be one of Hugging Face's.",
+            )
         end = start + len(word)
         spans.append((start, end))
     _require_words(text, len(spans))

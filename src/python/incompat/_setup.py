@@ -54,7 +54,9 @@ class Setup:
         labels = self.options.get("labels", known.get("labels"))
         self.labels = [] if labels is None else [str(label) for label in labels]
         version = known.get("format", _metadata.FORMAT)
-        return _core.Model(adapter, _metadata.encode(known.get("input_shape"), steps, labels, known.get("output"), version))
+        return _core.Model(
+            adapter, _metadata.encode(known.get("input_shape"), steps, labels, known.get("output"), version)
+        )
 
     def settle(self, attempts: Sequence[Attempt], telling: int = 0) -> None:
         """Takes the first way that the model does not fail on. If it fails on all, the `telling` one's error is raised."""
@@ -178,7 +180,9 @@ class SetupOfGames(Setup):
         return _core.Probe(self.game_of(position, self.sources[position].load()), options)
 
     def report(self, run: _core.ReportOptions) -> _core.Report:
-        return _core.report_on_games(lambda given: self.game_of(self.positions[given.name], given), self.model, self.sources, run)
+        return _core.report_on_games(
+            lambda given: self.game_of(self.positions[given.name], given), self.model, self.sources, run
+        )
 
 
 def names_for(count: int, is_stack: bool, stem: str = "input") -> list[str]:

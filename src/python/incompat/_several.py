@@ -91,15 +91,22 @@ class SeveralSetup(SetupOfGames):
         if isinstance(value, tuple) and len(value) == len(self.explained_parts):
             return list(value)
         if isinstance(value, tuple | Mapping):
-            raise InvalidInput(f"{what} does not fit the inputs.", f"Give one for each of: {', '.join(part.name for part in self.explained_parts)}.")
+            raise InvalidInput(
+                f"{what} does not fit the inputs.",
+                f"Give one for each of: {', '.join(part.name for part in self.explained_parts)}.",
+            )
         return [value] * len(self.explained_parts)
 
     def _group_entries(self) -> None:
         """Each part has the features that it would have alone, so an image has a grid."""
         groups, self.group_names = [], []
-        for part, kind in zip(self.explained_parts, self._one_for_each(self.options.get("features", ""), "`features`"), strict=True):
+        for part, kind in zip(
+            self.explained_parts, self._one_for_each(self.options.get("features", ""), "`features`"), strict=True
+        ):
             if not is_path(kind):
-                raise InvalidInput("`features` holds an array.", 'With several inputs, give words such as ("grid:4", "entries").')
+                raise InvalidInput(
+                    "`features` holds an array.", 'With several inputs, give words such as ("grid:4", "entries").'
+                )
             owners = np.array(_core.Input(np.zeros(part.shape or 1), "", "").owners(str(kind)))
             groups.append(len(self.group_names) + owners)
             self.group_names += [f"{part.name}[{i}]" for i in range(owners.max() + 1)]
@@ -109,8 +116,12 @@ class SeveralSetup(SetupOfGames):
         pieces = [floats(part.rows[position], "the input").ravel() for part in self.explained_parts]
         found = _core.Input(np.concatenate(pieces), name, "plain")
         found.entry_names = self.names or self.group_names
-        found.discrete = [i for part in self.explained_parts if part.holds_codes for i in range(len(self.groups))[part.entries]]
-        found.column_spreads = np.concatenate([np.full(len(piece), np.ptp(np.nan_to_num(piece)) or 1.0) for piece in pieces])
+        found.discrete = [
+            i for part in self.explained_parts if part.holds_codes for i in range(len(self.groups))[part.entries]
+        ]
+        found.column_spreads = np.concatenate(
+            [np.full(len(piece), np.ptp(np.nan_to_num(piece)) or 1.0) for piece in pieces]
+        )
         return found
 
     def _pack(self, position: int, batch: Any) -> Call:
@@ -120,9 +131,17 @@ class SeveralSetup(SetupOfGames):
             if part.rows is None:
                 values.append(part.given)
                 continue
-            rows = part.rows[[position] * len(batch)] if part.start is None else batch[:, part.entries].reshape(-1, *part.shape)
+            rows = (
+                part.rows[[position] * len(batch)]
+                if part.start is None
+                else batch[:, part.entries].reshape(-1, *part.shape)
+            )
             values.append(self._as_tensor(rows, part) if is_tensor(batch) else rows.astype(part.rows.dtype))
-        return Call([], {part.name: value for part, value in zip(self.parts, values, strict=True)}) if self.by_name else Call(values)
+        return (
+            Call([], {part.name: value for part, value in zip(self.parts, values, strict=True)})
+            if self.by_name
+            else Call(values)
+        )
 
     def _as_tensor(self, rows: Any, part: Part) -> Any:
         import torch
@@ -135,7 +154,11 @@ class SeveralSetup(SetupOfGames):
         base: Any = self.adapter
         if not hasattr(base, "around"):
             adapter: Any = copy.copy(base)
-            adapter.pack, adapter.notices, adapter.takes_codes = partial(self._pack, position), list(base.notices), False
+            adapter.pack, adapter.notices, adapter.takes_codes = (
+                partial(self._pack, position),
+                list(base.notices),
+                False,
+            )
             return adapter  # type: ignore[no-any-return]
         import torch
 
@@ -153,7 +176,9 @@ class SeveralSetup(SetupOfGames):
         for part, item in zip(self.explained_parts, self._one_for_each(value, what), strict=True):
             size, array = math.prod(part.shape), floats(0 if is_path(item) and item == "zero" else item, what)
             if array.size != 1 and array.size % size != 0:
-                raise InvalidInput(f"{what} has shape {array.shape} for '{part.name}', which has {part.shape}.", "Give it that shape.")
+                raise InvalidInput(
+                    f"{what} has shape {array.shape} for '{part.name}', which has {part.shape}.", "Give it that shape."
+                )
             pieces.append(np.full((1, size), array.item()) if array.size == 1 else array.reshape(-1, size))
         count = max(map(len, pieces))
         if any(len(piece) not in (1, count) for piece in pieces):
@@ -165,11 +190,17 @@ class SeveralSetup(SetupOfGames):
             options.labels = self.groups
         baseline = self.options.get("baseline", "zero")
         if is_path(baseline) and baseline != "zero":
-            raise InvalidInput(f"`baseline` is {baseline!r}.", "With several inputs it must be a number, or a tuple of one for each.")
-        self.set_baseline(options, self._joined(baseline, "`baseline`") if isinstance(baseline, tuple | Mapping) else baseline)
+            raise InvalidInput(
+                f"`baseline` is {baseline!r}.", "With several inputs it must be a number, or a tuple of one for each."
+            )
+        self.set_baseline(
+            options, self._joined(baseline, "`baseline`") if isinstance(baseline, tuple | Mapping) else baseline
+        )
         if (background := self.options.get("background")) is not None:
             rows = self._joined(background, "`background`")
-            options.background = [_core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)]
+            options.background = [
+                _core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)
+            ]
 
     def game_of(self, position: int, given: _core.Input) -> _core.Game:
         return _core.game_of(self.model_of(self._adapter_at(position)), given, self.probe_options())

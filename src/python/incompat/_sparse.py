@@ -36,7 +36,9 @@ class SparseSetup(Setup):
             found.entry_names, found.column_means, found.column_spreads = names, means, (sizes > 0) * sizes.max()
             return found
 
-        self.sources = [_core.Source(name, partial(load, i, name)) for i, name in enumerate(names_for(rows.shape[0], True))]
+        self.sources = [
+            _core.Source(name, partial(load, i, name)) for i, name in enumerate(names_for(rows.shape[0], True))
+        ]
 
     def set_removal(self, options: _core.ProbeOptions) -> None:
         self.set_features(options)

@@ -67,7 +67,11 @@ def _measure(metric: Metric, probe: _core.Probe) -> _core.Form:
 
 
 def _analysis(
-    attributions: Mapping[str, Any] | None, pool: Pooling, weights: Mapping[str, float] | None, negligible: float, setup: Setup | None = None
+    attributions: Mapping[str, Any] | None,
+    pool: Pooling,
+    weights: Mapping[str, float] | None,
+    negligible: float,
+    setup: Setup | None = None,
 ) -> _core.AnalysisOptions:
     if attributions is not None and not isinstance(attributions, Mapping):
         raise InvalidInput("`attributions` is no mapping.", 'Name each map, as in attributions={"mine": values}.')

@@ -35,7 +35,9 @@ def _are(kind: Callable[[Any], bool], x: Any) -> bool:
 
 
 def _array_of(x: Any, what: str) -> Any:
-    return numbers([numbers(item, what) for item in x] if isinstance(x, list | tuple) and _are(is_tensor, x) else x, what)
+    return numbers(
+        [numbers(item, what) for item in x] if isinstance(x, list | tuple) and _are(is_tensor, x) else x, what
+    )
 
 
 def ways_to_call(adapter: Adapter, x: Any, dtype: Any) -> list[Adapter]:
@@ -144,7 +146,9 @@ class TensorSetup(Setup):
             found = arrangement.input_of(floats(values, "the input"), name)
             found.entry_names, found.column_means, found.column_spreads = names, means, spreads
             if array.dtype == np.uint8 and is_network and found.is_image() and not found.warnings:
-                found.warnings = ["The image's values reach the model as they are, from 0 to 255. Give floats to say so."]
+                found.warnings = [
+                    "The image's values reach the model as they are, from 0 to 255. Give floats to say so."
+                ]
             return found
 
         items = array if arrangement.stack else [array]

@@ -33,7 +33,10 @@ class TextSetup(SetupOfGames):
         self.tokenizer, self.texts = options["tokenizer"], _texts_in(x)
         self.has_ids = hasattr(self.tokenizer, "all_special_ids")
         if not self.has_ids and not (callable(self.tokenizer) and isinstance(adapter, Function)):
-            raise InvalidInput("`tokenizer` is not one of Hugging Face's.", "For a model that takes strings, give a function such as str.split.")
+            raise InvalidInput(
+                "`tokenizer` is not one of Hugging Face's.",
+                "For a model that takes strings, give a function such as str.split.",
+            )
         for name in ("features", "background", "layout", "feature_names"):
             if options.get(name) is not None:
                 raise InvalidInput(f"`{name}` does not apply to text, whose features are words.", "Leave it out.")
@@ -58,7 +61,9 @@ class TextSetup(SetupOfGames):
         self.filler: int = 0 if kind is None else getattr(self.tokenizer, f"{kind}_token_id")
         if kind not in (None, "mask") and baseline is None:
             token = getattr(self.tokenizer, f"{kind}_token")
-            self.warn(f'The tokenizer has no mask token, so {token} stands in. Pass baseline="mask" or "delete" to choose.')
+            self.warn(
+                f'The tokenizer has no mask token, so {token} stands in. Pass baseline="mask" or "delete" to choose.'
+            )
 
     def _read(self, position: int) -> Sentence:
         if not self.has_ids:
@@ -71,7 +76,11 @@ class TextSetup(SetupOfGames):
         """No row is padded, so all tokens are attended to."""
         more = {"attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         needed = self.arguments[: self.adapter.signature().required]
-        named = {name: value for name, value in more.items() if name in needed or (name == "attention_mask" and name in self.arguments)}
+        named = {
+            name: value
+            for name, value in more.items()
+            if name in needed or (name == "attention_mask" and name in self.arguments)
+        }
         return Call([], {"input_ids": ids, **named}) if "input_ids" in self.arguments else Call([ids], named)
 
     def _find_embeddings(self, adapter: Any) -> None:
@@ -120,7 +129,11 @@ class TextSetup(SetupOfGames):
 
         def run(ids: Any) -> Any:
             call = self._call_with(ids)
-            return scores_in(base.module(*call.positional, **call.named), base.result, None if adapter.is_examined else adapter.notices)
+            return scores_in(
+                base.module(*call.positional, **call.named),
+                base.result,
+                None if adapter.is_examined else adapter.notices,
+            )
 
         adapter = base.around(OnEmbeddings(run, self.table, sentence, self.filler, self.deletes))
         adapter.result, adapter.kind, adapter.has_layers = "", self.table.dtype, False
@@ -132,7 +145,9 @@ class TextSetup(SetupOfGames):
     def game_of(self, position: int, given: _core.Input) -> _core.Game:
         sentence, removal = self.sentence_at(position), _core.ProbeOptions()
         removal.labels = sentence.word_of.astype(np.float64)
-        removal.baseline_values = self._values_of(np.where(sentence.is_special, sentence.ids[sentence.inner], self.filler))
+        removal.baseline_values = self._values_of(
+            np.where(sentence.is_special, sentence.ids[sentence.inner], self.filler)
+        )
         return _core.game_of(self.model_of(self._adapter_for(sentence)), given, removal)
 
     def native(self, position: int, values: Floats) -> Any:

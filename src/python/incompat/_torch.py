@@ -54,14 +54,6 @@ class MaskExpander:
         return torch.addcmul(self.baseline, self.x - self.baseline, spread.view(self.shape))
 
 
-def _outermost_scripts(module: torch.nn.Module) -> Iterator[torch.nn.Module]:
-    if isinstance(module, torch.jit.ScriptModule):
-        yield module
-        return
-    for child in module.children():
-        yield from _outermost_scripts(child)
-
-
 def _last_operations(scores: torch.Tensor) -> list[str]:
     """The names of the last few of autograd's nodes, the last first."""
     names, node = [], scores.grad_fn
@@ -103,9 +95,8 @@ class Torch(Adapter):
         self.precision = {torch.float16: "fp16", torch.bfloat16: "bf16"}.get(self.kind, precision)
         self.description = _metadata.of_module(module)
         # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
+        getattr(module, "inlined_graph", None)
         self.parts = list(module.modules())
-        for part in _outermost_scripts(module):
-            getattr(part, "inlined_graph", None)
         self.channels_last: dict[tuple[int, ...], bool] = {}
 
     @classmethod

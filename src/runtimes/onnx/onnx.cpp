@@ -47,7 +47,8 @@ std::vector<NamedResult> results_of(const Ort::Session& session) {
   results.reserve(session.GetOutputCount());
   for (std::size_t i = 0; i < session.GetOutputCount(); ++i) {
     const Ort::TypeInfo type = session.GetOutputTypeInfo(i);
-    results.push_back({session.GetOutputNameAllocated(i, allocator).get(), is_real(element_of(type)) || is_list_of_maps(type)});
+    results.push_back(
+        {session.GetOutputNameAllocated(i, allocator).get(), is_real(element_of(type)) || is_list_of_maps(type)});
   }
   return results;
 }
@@ -59,7 +60,8 @@ Outputs outputs_in_maps(const Ort::Value& maps) {
     const Ort::Value values = maps.GetValue(i, allocator).GetValue(1, allocator);
     const auto width = static_cast<Index>(values.GetTensorTypeAndShapeInfo().GetElementCount());
     if (i == 0) rows.resize(static_cast<Index>(maps.GetCount()), width);
-    require(width == rows.cols(), "the model returns {} classes and then {}. It must return as many each time.", rows.cols(), width);
+    require(width == rows.cols(), "the model returns {} classes and then {}. It must return as many each time.",
+            rows.cols(), width);
     std::copy_n(values.GetTensorData<float>(), width, rows.row(i).data());
   }
   return {rows};
@@ -73,7 +75,8 @@ std::vector<std::string> labels_in_maps(const Ort::Value& maps) {
   std::vector<std::string> labels;
   labels.reserve(type.GetElementCount());
   for (std::size_t i = 0; i < type.GetElementCount(); ++i) {
-    labels.push_back(are_texts ? keys.GetStringTensorElement(i) : std::to_string(keys.GetTensorData<std::int64_t>()[i]));
+    labels.push_back(are_texts ? keys.GetStringTensorElement(i)
+                               : std::to_string(keys.GetTensorData<std::int64_t>()[i]));
   }
   return labels;
 }
@@ -89,11 +92,13 @@ std::string description_in(const Ort::Session& session) {
 
 class OnnxModel final : public Model {
  public:
-  OnnxModel(Ort::Session session, ModelInfo info, const std::string& result) : Model(std::move(info)), session_(std::move(session)) {
+  OnnxModel(Ort::Session session, ModelInfo info, const std::string& result)
+      : Model(std::move(info)), session_(std::move(session)) {
     require(session_.GetInputCount() == 1, "the model has {} inputs. Export it with one.", session_.GetInputCount());
     const Ort::TypeInfo input = session_.GetInputTypeInfo(0);
     takes_ = element_of(input);
-    require(is_real(takes_) || is_whole(takes_), "the model's input is not float32, float64, int32 or int64. Export it with one of those.");
+    require(is_real(takes_) || is_whole(takes_),
+            "the model's input is not float32, float64, int32 or int64. Export it with one of those.");
     mutable_info().takes_codes = is_whole(takes_);
     const Ort::AllocatorWithDefaultOptions allocator;
     input_name_ = session_.GetInputNameAllocated(0, allocator).get();
@@ -133,7 +138,8 @@ class OnnxModel final : public Model {
     const std::vector<NamedResult> results = results_of(session_);
     const ChosenResult chosen = choose_result(results, wanted);
     output_name_ = results[chosen.position].name;
-    require(results[chosen.position].real, "the model's output '{}' holds no real numbers. Export its scores.", output_name_);
+    require(results[chosen.position].real, "the model's output '{}' holds no real numbers. Export its scores.",
+            output_name_);
     if (chosen.notice) mutable_info().notices.push_back(*chosen.notice);
 
     // Only a pass shows a map's keys.
@@ -148,7 +154,8 @@ class OnnxModel final : public Model {
     if (takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) return call_with<float>(shape, inputs);
     if (takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE) return call_with<double>(shape, inputs);
     require_whole_numbers(inputs);
-    return takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 ? call_with<std::int64_t>(shape, inputs) : call_with<std::int32_t>(shape, inputs);
+    return takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 ? call_with<std::int64_t>(shape, inputs)
+                                                         : call_with<std::int32_t>(shape, inputs);
   }
 
   template <class Real>

@@ -52,7 +52,8 @@ bool is_out_of_memory(const std::exception& error) {
 std::vector<std::string> last_operations(const at::Tensor& scores) {
   constexpr std::size_t kEnough = 8;
   std::vector<std::string> names;
-  for (auto node = scores.grad_fn(); node && names.size() < kEnough; node = node->num_outputs() > 0 ? node->next_edge(0).function : nullptr) {
+  for (auto node = scores.grad_fn(); node && names.size() < kEnough;
+       node = node->num_outputs() > 0 ? node->next_edge(0).function : nullptr) {
     names.push_back(node->name());
   }
   return names;
@@ -155,8 +156,11 @@ class TorchModel final : public Model {
         tap = taps_.emplace(std::pair(shape, layer), tap_layer(plain_.module, batch, layer)).first;
       const c10::IValue both = (*tap->second.function)({plain_.module._ivalue(), batch.clone()});
       const at::Tensor values = both.toTupleRef().elements()[1].toTensor();
-      const at::Tensor gradient = differentiate(scores_in(both.toTupleRef().elements()[0], 1, false, result_), values, weights);
-      const auto flat = [](const at::Tensor& tensor) -> Vector { return download(tensor.reshape({1, -1})).transpose(); };
+      const at::Tensor gradient =
+          differentiate(scores_in(both.toTupleRef().elements()[0], 1, false, result_), values, weights);
+      const auto flat = [](const at::Tensor& tensor) -> Vector {
+        return download(tensor.reshape({1, -1})).transpose();
+      };
       return tap->second.layer.with(flat(values), flat(gradient));
     });
   }
@@ -177,7 +181,8 @@ class TorchModel final : public Model {
   };
 
   at::Tensor run(Variant& variant, const at::Tensor& batch, std::vector<Notice>* notices = nullptr) const {
-    return scores_in(variant.module.forward({batch}), batch.size(0), info().output == OutputKind::kDetections, result_, notices);
+    return scores_in(variant.module.forward({batch}), batch.size(0), info().output == OutputKind::kDetections, result_,
+                     notices);
   }
 
   /// The first pass that works shows what the model takes and returns, and whether a gradient reaches its input.
@@ -215,7 +220,8 @@ class TorchModel final : public Model {
   void run_masks(const Scene& scene, const Masks& kept, const OutputSink& sink) {
     const CallScope scope(info());
     Variant& variant = variant_for(*scene.shape, Use::kForward);
-    require(variant.placement.type != at::kLong, "the model takes whole numbers, and the input holds others. Save it as integers.");
+    require(variant.placement.type != at::kLong,
+            "the model takes whole numbers, and the input holds others. Save it as integers.");
     const c10::InferenceMode inference;
     const MaskExpander expand(scene, variant.placement);
     OutputQueue queue(sink);
@@ -292,7 +298,8 @@ std::string cause_of(const std::exception& error) {
                                                                     : text.substr(text.rfind('\n') + 1));
 }
 
-std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement, const std::string& result) {
+std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement,
+                                const std::string& result) {
   return std::make_unique<TorchModel>(module, std::move(info), placement, result);
 }
 

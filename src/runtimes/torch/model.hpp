@@ -5,7 +5,8 @@
 namespace incompat::detail {
 
 /// For a module that is in evaluation mode, and already in its place.
-[[nodiscard]] std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement, const std::string& result = "");
+[[nodiscard]] std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement,
+                                              const std::string& result = "");
 
 /// The one line of a LibTorch error that says what went wrong.
 [[nodiscard]] std::string cause_of(const std::exception& error);

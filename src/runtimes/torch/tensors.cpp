@@ -48,9 +48,11 @@ Items items_in(const c10::IValue& result) {
   } else if (result.isList()) {
     for (const c10::IValue& value : result.toListRef()) items.add("", value);
   } else if (result.isGenericDict()) {
-    for (const auto& entry : result.toGenericDict()) items.add(entry.key().isString() ? entry.key().toStringRef() : "", entry.value());
+    for (const auto& entry : result.toGenericDict())
+      items.add(entry.key().isString() ? entry.key().toStringRef() : "", entry.value());
   }
-  require(!items.values.empty(), "the model returns {}. It must return a tensor, or a tuple or dictionary that holds one.", result.tagKind());
+  require(!items.values.empty(),
+          "the model returns {}. It must return a tensor, or a tuple or dictionary that holds one.", result.tagKind());
   return items;
 }
 
@@ -84,7 +86,8 @@ at::Tensor scores_in(const c10::IValue& result, Index count, bool detector, cons
     if (chosen.notice && notices != nullptr) notices->push_back(*chosen.notice);
     return scores_in(items.values[chosen.position], count, detector, "", notices);
   }
-  require(wanted.empty() || wanted == "0", "the model has one result, so there is none named '{}'. Leave [[result]] out.", wanted);
+  require(wanted.empty() || wanted == "0",
+          "the model has one result, so there is none named '{}'. Leave [[result]] out.", wanted);
   const at::Tensor& scores = result.toTensor();
   // A model that squeezes its output loses the batch axis when there is one input.
   const bool lost_batch =

@@ -22,8 +22,8 @@ struct Placement {
 
 /// The scores in whatever a model returned for `count` inputs, with the batch on the first axis: a tensor, the first
 /// of a tuple or list, or a dictionary's "logits". A detector's list of boxes for each input is padded with zeros.
-[[nodiscard]] at::Tensor scores_in(const c10::IValue& result, Index count, bool detector, const std::string& wanted = "",
- std::vector<Notice>* notices = nullptr);
+[[nodiscard]] at::Tensor scores_in(const c10::IValue& result, Index count, bool detector,
+                                   const std::string& wanted = "", std::vector<Notice>* notices = nullptr);
 
 /// Builds masked inputs on a device. Only the masks are sent there for each batch.
 class MaskExpander {
