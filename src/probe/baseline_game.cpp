@@ -50,7 +50,7 @@ void require_model_for_gaps(Model& model, const Input& input, const Eigen::RowVe
   }
   Index first = 0;
   values.array().isNaN().maxCoeff(&first);
-  const bool is_named = std::ssize(input.entry_names) == values.size();
+  const bool is_named = !input.shown.empty() && std::ssize(input.entry_names) == values.size();
   refuse("{} holds NaN or infinity{}. Replace those values.", what,
          is_named
              ? fmt::format(" in the column '{}', which the model does not take", printable(input.entry_names[first]))

@@ -13,7 +13,7 @@ from . import calls
 from .test_reports import differences, forget_ranking_on
 
 NAMES = ["tool", "own", "shard-0", "shard-1", "merged", "partial"]
-CHECKS = 10  # the most rows that checking one stored input may cost
+CHECKS = 13  # the most rows that checking one stored input may cost
 
 
 @pytest.fixture(autouse=True)

@@ -42,6 +42,9 @@ def differences(found, released, tolerance, path="", scale=0):
         for key, value in released.items():
             if key not in found:
                 yield f"{path}/{key} is missing"
+            elif key == "notices":  # more may be said
+                lost = [old for old in value if not any(same_sentence(new, old) for new in found[key])]
+                yield from (f"{path}/notices lacks {old!r}" for old in lost)
             elif key in ("beta1", "beta2"):  # an eigenvector's sign is arbitrary, so only their product keeps its own
                 sign = -1 if sum(found[beta] * released[beta] for beta in ("beta1", "beta2")) < 0 else 1
                 yield from differences(sign * found[key], value, tolerance, f"{path}/{key}", abs(released["beta1"]))

@@ -13,6 +13,11 @@ constexpr Index kWidthTimesFeatures = 600;
 constexpr Index kLeastWidth = 3;
 constexpr Index kMostWidth = 12;
 
+/// Few features have few good orders, which a narrower beam finds as well.
+Index width_for(Index features) {
+  return std::clamp(std::min(kWidthTimesFeatures / features, features / 3), kLeastWidth, kMostWidth);
+}
+
 /// A score's weights by the number of active features on top. A size that is not read takes a part of the next weight,
 /// so that a beam has a reason for each step.
 Vector weights_by_count(const OrderSpace& space, std::size_t score) {
@@ -64,7 +69,7 @@ class Beam {
         guesses_(&guesses),
         guide_(&goal.guide),
         grows_(grows),
-        width_(std::clamp(kWidthTimesFeatures / space_->active(), kLeastWidth, kMostWidth)),
+        width_(width_for(space_->active())),
         tops_(1, space_->active()),
         partials_{
             {.key = grows ? 0 : keys_->of_all(), .gains = grows || guide_->is_empty() ? 0 : guide_->gains.sum()}} {
@@ -138,6 +143,7 @@ class Beam {
   /// The most promising way to each of the most promising sets of this size.
   [[nodiscard]] std::vector<Move> best_moves(Index size) const {
     std::vector<Move> moves;
+    moves.reserve(tops_.rows() * space_->active());
     for (Index from = 0; from < tops_.rows(); ++from) {
       for (Index feature = 0; feature < space_->active(); ++feature) {
         if (tops_(from, feature) != grows_) moves.push_back(move_of(from, feature, size));

@@ -134,8 +134,16 @@ Steps SearchingSolver::with_inert_in_one_run(const Steps& steps, const Goal& goa
 }
 
 std::optional<Steps> SearchingSolver::best_path(const Goal& goal) const {
-  const std::optional<Steps> steps = floors_.empty() ? std::nullopt : pool_.graph().best_path(goal);
-  return steps ? std::optional(with_inert_in_one_run(*steps, goal)) : std::nullopt;
+  if (floors_.empty()) return std::nullopt;
+  // The ceilings and the pursuits ask the same, and many rounds add no mask.
+  if (std::exchange(paths_hold_for_, pool_.size()) != pool_.size()) paths_.clear();
+  const Vector direction = goal.weights.stableNormalized();
+  const std::vector<double> key(direction.begin(), direction.end());
+  if (goal.guide.is_empty() && paths_.contains(key)) return paths_.at(key);
+  std::optional<Steps> steps = pool_.graph().best_path(goal);
+  if (steps) steps = with_inert_in_one_run(*steps, goal);
+  if (goal.guide.is_empty()) paths_[key] = steps;
+  return steps;
 }
 
 std::vector<Goal> SearchingSolver::main_goals() const {

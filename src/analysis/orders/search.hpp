@@ -1,6 +1,8 @@
 /// The search for best orders, when not all masks can be run.
 #pragma once
 
+#include <map>
+
 #include "analysis/orders/pool.hpp"
 #include "analysis/orders/solver.hpp"
 
@@ -53,6 +55,10 @@ class SearchingSolver : public OrderSolver {
   double effort_;
   std::vector<Steps> starts_;
   std::vector<Estimate> floors_;
+
+  /// The best paths by their goals' directions, while the pool has so many masks.
+  mutable std::map<std::vector<double>, std::optional<Steps>> paths_;
+  mutable Index paths_hold_for_ = 0;
 };
 
 [[nodiscard]] std::unique_ptr<OrderSolver> grouped_solver(OrderSpace space, const OrderOptions& options);

@@ -104,11 +104,10 @@ Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, I
 
 /// Only the upper triangle is filled.
 Matrix Surrogate::kernel() const {
-  const Matrix members = masks_.dense().transpose();
-  Matrix kernel = product(members, members, Transposed::kYes);  // the features that two masks share, at first
+  Matrix kernel = Matrix::Zero(masks_.rows(), masks_.rows());
   for (Index j = 0; j < kernel.cols(); ++j) {
     for (Index i = 0; i <= j; ++i) {
-      const Index distance = sizes_[i] + sizes_[j] - 2 * static_cast<Index>(kernel(i, j));
+      const Index distance = distance_between(masks_.words(i), masks_.words(j));
       kernel(i, j) = by_distance_[distance] * by_sizes_(sizes_[i], sizes_[j]);
     }
   }
