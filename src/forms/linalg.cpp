@@ -45,7 +45,7 @@ Matrix product(const MatrixView& left, const MatrixView& right, Transposed of_le
   Matrix result = Matrix::Zero(of_left == Transposed::kYes ? left.cols() : left.rows(),
                                of_right == Transposed::kYes ? right.rows() : right.cols());
   if (result.size() == 0 || inner == 0) return result;
-  const BlasScope scope;
+  const BlasScope scope(result.size() * inner);
   cblas_dgemm(CblasColMajor, blas_flag(of_left), blas_flag(of_right), narrow(result.rows()), narrow(result.cols()),
               narrow(inner), 1, left.data(), stride_of(left), right.data(), stride_of(right), 1, result.data(),
               stride_of(result));
@@ -65,7 +65,7 @@ void mirror_upper(Matrix& M) {
 Matrix gram(const MatrixView& M) {
   Matrix result = Matrix::Zero(M.cols(), M.cols());
   if (M.size() == 0) return result;
-  const BlasScope scope;
+  const BlasScope scope(M.size() * M.cols() / 2);
   cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, narrow(M.cols()), narrow(M.rows()), 1, M.data(), stride_of(M), 1,
               result.data(), stride_of(result));
   mirror_upper(result);
@@ -74,14 +74,14 @@ Matrix gram(const MatrixView& M) {
 
 Vector solve_upper(const MatrixView& T, Vector x, Transposed transposed) {
   if (x.size() == 0) return x;
-  const BlasScope scope;
+  const BlasScope scope(T.size() / 2);
   cblas_dtrsv(CblasColMajor, CblasUpper, blas_flag(transposed), CblasNonUnit, narrow(x.size()), T.data(), stride_of(T),
               x.data(), 1);
   return x;
 }
 
 PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
-  const BlasScope scope;
+  const BlasScope scope(A.size() * A.rows() / 6);
   std::vector<lapack_int> pivots(A.rows());
   std::iota(pivots.begin(), pivots.end(), 1);
   lapack_int rank = 0;
@@ -97,13 +97,13 @@ PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
 }
 
 Matrix cholesky(Matrix A) {
-  const BlasScope scope;
+  const BlasScope scope(A.size() * A.rows() / 6);
   check(LAPACKE_dpotrf_work(kLayout, 'U', narrow(A.rows()), A.data(), stride_of(A)), "dpotrf");
   return A;
 }
 
 std::optional<Matrix> cholesky_if_clearly_definite(Matrix A, double least_eigenvalue) {
-  const BlasScope scope;
+  const BlasScope scope(A.size() * A.rows() / 6);
   const int size = narrow(A.rows());
   if (LAPACKE_dpotrf_work(kLayout, 'U', size, A.data(), size) != 0) return std::nullopt;
   double estimate = 0;  // of 1 / |A^-1|
@@ -153,7 +153,7 @@ Vector Qr::apply(Vector x, Transposed transposed) const {
 
 Matrix congruence(Matrix A, const MatrixView& T) {
   if (A.size() == 0) return A;
-  const BlasScope scope;
+  const BlasScope scope(A.size() * A.rows());
   check(LAPACKE_dsygst_work(kLayout, 1, 'U', narrow(A.rows()), A.data(), stride_of(A), T.data(), stride_of(T)),
         "dsygst");
   return A;
@@ -163,7 +163,7 @@ SymmetricEigen::SymmetricEigen(Matrix M)
     : reflections_(std::move(M)), tau_(reflections_.rows()), values_(tau_.size()), vectors_(tau_.size(), tau_.size()) {
   const int size = narrow(values_.size());
   if (size == 0) return;
-  const BlasScope scope;
+  const BlasScope scope(reflections_.size() * size);
   Vector beside(size);
   check(LAPACKE_dsytrd(kLayout, 'U', size, reflections_.data(), size, values_.data(), beside.data(), tau_.data()),
         "dsytrd");

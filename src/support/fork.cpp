@@ -30,8 +30,9 @@ void in_child() { blas_locks_are_stale = runtime_restarts_in_child(); }
 
 }  // namespace
 
-BlasScope::BlasScope() {
-  if (!blas_locks_are_stale) return;
+BlasScope::BlasScope(std::optional<std::ptrdiff_t> multiplications) {
+  constexpr std::ptrdiff_t kWorthThreads = 10'000'000;  // about a millisecond
+  if (!blas_locks_are_stale && multiplications.value_or(kWorthThreads) >= kWorthThreads) return;
   threads_to_restore_ = omp_get_max_threads();
   omp_set_num_threads(1);
 }
@@ -44,7 +45,7 @@ BlasScope::~BlasScope() {
 
 #else
 
-incompat::detail::BlasScope::BlasScope() = default;
+incompat::detail::BlasScope::BlasScope(std::optional<std::ptrdiff_t> /*multiplications*/) {}
 incompat::detail::BlasScope::~BlasScope() = default;
 
 #endif

@@ -32,13 +32,6 @@ Vector weights_by_count(const OrderSpace& space, std::size_t score) {
   return Vector::Constant(space.active() + 1, spread.tail(space.features()).mean());
 }
 
-/// A small product is over before BLAS has woken its threads, which the model's own may still be keeping off the cores.
-Matrix sums_of(const Matrix& factors, const Matrix& terms) {
-  constexpr Index kSmall = 200'000;
-  if (factors.size() * terms.cols() < kSmall) return factors.transpose() * terms;
-  return product(factors, terms, Transposed::kYes);
-}
-
 /// Outputs for one proposal: the pool's where it has them, and else the surrogate's with noise.
 class Guesses {
  public:
@@ -88,7 +81,7 @@ class Beam {
       const Index size = grows_ ? step : space_->active() - step;
       for (Curve& curve : curves_) {
         curve.kept = space_->scores()[curve.score].removes ? space_->active() - size : size;
-        curve.sums = sums_of(*curve.factors, surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms);
+        curve.sums = product(*curve.factors, surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms, Transposed::kYes);
       }
       advance(best_moves(size), graph);
     }
