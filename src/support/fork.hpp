@@ -8,8 +8,8 @@
 namespace incompat::detail {
 
 /// Stands around each call that BLAS may run on several threads. In a forked child where that would crash, it holds
-/// the calling thread to one. So it does for a call of few multiplications, which would be over before the threads woke,
-/// and would leave them spinning on the cores that the model needs next.
+/// the calling thread to one. So it does for a call of few multiplications, which would be over before the threads
+/// woke, and would leave them spinning on the cores that the model needs next.
 class BlasScope {
  public:
   explicit BlasScope(std::optional<std::ptrdiff_t> multiplications = std::nullopt);

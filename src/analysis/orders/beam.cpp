@@ -81,7 +81,8 @@ class Beam {
       const Index size = grows_ ? step : space_->active() - step;
       for (Curve& curve : curves_) {
         curve.kept = space_->scores()[curve.score].removes ? space_->active() - size : size;
-        curve.sums = product(*curve.factors, surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms, Transposed::kYes);
+        curve.sums =
+            product(*curve.factors, surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms, Transposed::kYes);
       }
       advance(best_moves(size), graph);
     }

@@ -28,9 +28,10 @@ constexpr double kDaringStep = 1.5;
 constexpr double kMostDaring = 4;
 constexpr double kWantedNew = 0.2;
 
-/// The search stops once no goal has gained so much, in shares, over so many rounds.
+/// The search stops once no goal has gained so much, in shares, over twice as many rounds as there are
+/// features, up to a limit.
 constexpr double kLeastGain = 1e-4;
-constexpr Index kPatience = 30;
+constexpr Index kMostPatience = 36;
 
 /// The first kernel serves while the search gains. Once it stalls the others take turns, as each sees other orders.
 constexpr std::array<Falloff, 3> kFalloffs{{{1.5, 1}, {2.5, 8}, {6, 4}}};
@@ -46,7 +47,8 @@ constexpr double kMostFitted = 32;
 
 Index masks_to_fit(Index features, double effort) {
   const double for_each = std::lerp(kLeastFitted, kMostFitted, std::clamp(effort, 0.0, 1.0));
-  return std::lround(for_each * static_cast<double>(std::clamp<Index>(features, 20, 64)));
+  const Index count = std::lround(for_each * static_cast<double>(std::clamp<Index>(features, 20, 64)));
+  return std::min(count, std::max<Index>(100, features * features));  // twice the pairs of features suffice
 }
 
 Index share_of_budget(double share, Index budget) { return static_cast<Index>(share * static_cast<double>(budget)); }
@@ -219,7 +221,7 @@ void SearchingSolver::pursue(std::vector<Pursuit>& pursuits, Index reserve, Inde
       if (!(value_of(goal, pursuit.best) - before <= kLeastGain)) idle = 0;
       if (pursuit.best) focus.push_back(pool_.masks_of(*pursuit.best, goal.scores()));
     }
-    if (idle >= kPatience) return;
+    if (idle >= std::min(kMostPatience, 2 * space().active())) return;
 
     const Surrogate surrogate(pool_, focus, masks_to_fit(space().active(), effort_),
                               kFalloffs.at(idle % kFalloffs.size()));

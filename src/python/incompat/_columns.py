@@ -37,9 +37,8 @@ class Numbers:
         plain = getattr(self.dtype, "numpy_dtype", self.dtype)
         if plain.kind != "f":
             present = numbers if plain is self.dtype else numbers[~np.isnan(numbers)]
-            with np.errstate(invalid="ignore"):
-                if (present.astype(plain) != present).any():
-                    return numbers.copy()
+            if np.isnan(present).any() or (present.astype(plain) != present).any():
+                return numbers.copy()
         return numbers.astype(plain) if plain is self.dtype else pd.array(numbers, "Float64").astype(self.dtype)
 
 
@@ -81,7 +80,7 @@ class Codes:
         return codes
 
     def decode(self, numbers: Floats) -> Any:
-        values = self.values.take(np.searchsorted(self.codes, numbers))
+        values = self.values[self.codes.searchsorted(numbers)]
         return pd.Series(values, dtype=object) if self.dtype == object else values  # which pandas would read as text
 
 
@@ -100,6 +99,8 @@ def encode(columns: Sequence[Column], frame: Any, what: str) -> Floats:
 def decode(columns: Sequence[Column], names: Any, order: Sequence[int], batch: Floats) -> Any:
     """A frame with the columns at these positions."""
     by_column = np.ascontiguousarray(batch.T)
-    frame = pd.DataFrame({i: columns[i].decode(by_column[i]) for i in order}, copy=False)
-    frame.columns = names
+    frame = pd.DataFrame(
+        {str(i): columns[i].decode(by_column[i]) for i in order}, pd.RangeIndex(len(batch)), copy=False
+    )
+    frame.columns = names  # only now, since two may be the same
     return frame

@@ -138,8 +138,8 @@ class OnnxModel final : public Model {
     const std::vector<NamedResult> results = results_of(session_);
     const ChosenResult chosen = choose_result(results, wanted);
     output_name_ = results[chosen.position].name;
-    require(results[chosen.position].real, "the model has no output of real numbers, or '{}' is none. Export its scores.",
-            output_name_);
+    require(results[chosen.position].real,
+            "the model has no output of real numbers, or '{}' is none. Export its scores.", output_name_);
     if (chosen.notice) mutable_info().notices.push_back(*chosen.notice);
 
     // Only a pass shows a map's keys.
