@@ -161,7 +161,7 @@ def test_token_ids(casts):
     for given in (model, traced("model.pt", model, ids), lambda b: table[b].sum(1)):
         assert close(incompat.report(given, ids, **QUICK).attribution("occlusion"), table[ids], 1e-6)
     assert close(run_explain("model.pt", saved("x.npy", ids), "occlusion"), table[ids], 1e-6)
-    with pytest.raises(incompat.InvalidInput, match="needs gradients.*These methods work"):
+    with pytest.raises(incompat.InvalidInput, match=r"needs gradients.*These methods work"):
         incompat.explain(model, ids)
 
 

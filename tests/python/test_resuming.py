@@ -21,7 +21,7 @@ from incompat import Form, InvalidInput
 pytestmark = pytest.mark.filterwarnings("error:.*cannot be checked")
 
 TABLE = np.array([[1.0, 2, 3], [2, -1, 4], [3, 5, -2], [-4, 1, 2]])
-CHECKS = 13  # the most rows for checking one stored input, with its share of those that try the model; studying one costs over 64
+CHECKS = 13  # the most rows that checking one stored input and trying the model may cost; studying one costs over 64
 SETTINGS = {"metrics": "deletion_infidelity,noise_infidelity", "methods": "occlusion", "samples": 64}
 
 

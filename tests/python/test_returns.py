@@ -161,7 +161,7 @@ def test_targets_by_label():
     for target in (pd.Series(["cow", "ant"], index=[7, 3]), ["cow", 0], np.eye(3)[[2, 0]]):
         inputs = incompat.report(model, ROWS[:2], target=target, **QUICK).data["inputs"]
         assert [entry["label"] for entry in inputs] == ["cow", "ant"]
-    with pytest.raises(incompat.InvalidInput, match="no class 'dog'.*ant; bee; cow"):
+    with pytest.raises(incompat.InvalidInput, match=r"no class 'dog'.*ant; bee; cow"):
         incompat.Probe(model, ROWS[0], target="dog")
 
 

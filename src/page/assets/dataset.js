@@ -19,8 +19,11 @@ function dataSetOpening(data, standing, link) {
   const warnings = data.summary.warnings.map(({ text, inputs, first_input: first }) =>
     warning(`On ${first}${inputs > 1 ? ` and ${inputs - 1} more` : ""}: ${text}`));
   if (standing.ranges.length === 0) return [html("h1", {}, metricsHeadline(data)), warnings];
+  // Sentences differ in their number of features, which a setting names first.
+  const [setting, ...others] = new Set(data.details.map((entry) => entry.setting));
+  const shared = others.length === 0 ? setting : setting.replace(/^[^,]*,/, "Features that differ by input,");
   const opening = [html("h1", {}, faultHeadline(standing, data.settings.negligible)),
-    note(`Means over ${counted(data.table.length, "input")}, with 95% intervals. ${data.details[0].setting}.`),
+    note(`Means over ${counted(data.table.length, "input")}, with 95% intervals. ${shared}.`),
     html("div", { class: "inputs" }, data.details.slice(0, 8).filter((entry) => entry.view.image).map(inputPicture))];
   return firstScreen(standing, opening, warnings, (position) =>
     note("Least joint share: ", standing.pairs[position].most_conflict.map((name, i) => [i > 0 && ", ", link(name)])));

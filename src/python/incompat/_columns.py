@@ -1,6 +1,6 @@
 """A data frame's rows as numbers for the core, and back.
 
-The core only ever moves a value from one row to another, unless it is a quantity. So anything else can travel as a code.
+The core only moves values between rows, unless they are quantities. So anything else can travel as a code.
 """
 
 from __future__ import annotations

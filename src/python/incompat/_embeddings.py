@@ -39,7 +39,7 @@ def table_of(module: torch.nn.Module, call: Call) -> torch.Tensor | None:
 
 
 class OnEmbeddings(torch.nn.Module):
-    """From a batch of one sentence's embeddings to the scores. A token is removed if it has the embedding of `filler`."""
+    """From a batch of one sentence's embeddings to the scores. A token with the embedding of `filler` is removed."""
 
     def __init__(
         self, run: Callable[[torch.Tensor], Any], table: torch.Tensor, sentence: Sentence, filler: int, deletes: bool

@@ -182,16 +182,15 @@ class FrameSetup(Setup):
         ]
 
     def _constant_row(self, value: float) -> Any:
-        row: list[Any] = []
         for name, codec in zip(self.columns, self.codecs, strict=True):
             is_category = self._has_numbered_categories(codec.dtype)
             if isinstance(codec, _columns.Codes) and not is_category:
+                kind = "dates" if codec.dtype.kind in "Mm" else "text"
                 raise InvalidInput(
-                    f"the column '{name}' holds {'dates' if codec.dtype.kind in 'Mm' else 'text'}, which {value:g} cannot stand in for.",
+                    f"the column '{name}' holds {kind}, which {value:g} cannot stand in for.",
                     "Give some rows of the data as `background`, or one as `baseline`.",
                 )
-            row.append(value)
-        return pd.DataFrame([row], columns=self.columns)
+        return pd.DataFrame([[value] * len(self.columns)], columns=self.columns)
 
     def _within_categories(self, baseline: Any) -> Any:
         """A number, such as a mean, that is no category of its column."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,13 +49,24 @@ def _are_several(adapter: Adapter, x: Any) -> bool:
     return signature.required > 1 or (are_unlike and all(is_tensor(item) or hasattr(item, "dtype") for item in x))
 
 
+def _require_no_sentence(x: Any) -> None:
+    """Without a tokenizer a string is a path, and the error about a missing file would not help."""
+    is_prose = isinstance(x, str) and " " in x and not re.search(r"/|\.\w+$", x)
+    if is_prose and not os.access(x, os.F_OK):
+        raise InvalidInput(f"{x[:40]!r} is no file.", "For a sentence, pass `tokenizer`, or a pipeline as the model.")
+
+
 def setup_for(model: Any, x: Any, options: Options) -> Setup:
     _options.check(options)
+    if options.get("baseline", "") is None:
+        options = options.copy()
+        del options["baseline"]
     if is_instance(model, "transformers.pipelines.base", "Pipeline"):
         model, options = model.model, {**_parts_of_pipeline(model), **options}
     adapter = adapter_for(model, options)
     if options.get("tokenizer") is not None:
         return TextSetup(adapter, x, options)
+    _require_no_sentence(x[0] if isinstance(x, list | tuple) and x else x)
     if is_frame(x) or is_series(x):
         from ._frames import setup_for_frame
 

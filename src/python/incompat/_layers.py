@@ -36,7 +36,7 @@ class _Survey:
 
 
 class _Watch(TorchFunctionMode):
-    """Passes each result of a torch function through `visit`. With `thaw`, autograd also follows parts that turn it off."""
+    """Passes each result of a torch function through `visit`. With `thaw`, no part can turn autograd off."""
 
     def __init__(self, visit: Callable[[int, str, Any], Any], thaw: bool) -> None:
         self.visit, self.thaw, self.count = visit, thaw, 0

@@ -38,7 +38,7 @@ def _lime_weights(setup: Setup, given: Any, position: int, what: str) -> dict[in
     target = _target_of(setup, position)
     if target in given.local_exp:
         return dict(given.local_exp[target])
-    if np.size(getattr(given, "predict_proba", None)) == 2:  # one probability is 1 minus the other
+    if np.size(getattr(given, "predict_proba", 0)) == 2:  # one probability is 1 minus the other
         return {feature: -weight for feature, weight in given.local_exp[1 - target]}
     raise InvalidInput(
         f"{what} explains the classes {sorted(map(int, given.local_exp))}, and the target is {target}.",
@@ -50,7 +50,7 @@ def _from_lime(setup: Setup, given: Any, position: int, what: str) -> Floats:
     """A weight is shared among the pixels or the words that it stands for. What LIME left out is 0."""
     weights = _lime_weights(setup, given, position, what)
     if hasattr(given, "segments"):
-        sizes = np.bincount(given.segments.ravel())
+        sizes: list[int] = np.bincount(given.segments.ravel()).tolist()
         return floats(
             np.array([weights.get(i, 0) / max(size, 1) for i, size in enumerate(sizes)])[given.segments], what
         )
@@ -69,9 +69,7 @@ def _from_lime(setup: Setup, given: Any, position: int, what: str) -> Floats:
     # It writes a category as "name=value".
     names = [name if name in setup.columns else name.partition("=")[0] for name in map(str, mapper.feature_names)]
     if len(weights) < len(names):
-        setup.warn(
-            f"{what} has LIME's {len(weights)} largest weights of {len(names)}, and 0 for the rest. See its num_features."
-        )
+        setup.warn(f"{what} has {len(weights)} weights of {len(names)}, and 0 for the rest. See LIME's num_features.")
     return floats(setup.in_order(np.array([weights.get(i, 0.0) for i in range(len(names))]), names, 0, what), what)
 
 

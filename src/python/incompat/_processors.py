@@ -20,7 +20,7 @@ Transform = Callable[[Any], Any]  # from a PIL image to the model's input
 #: pixel is off by ten times this.
 _TOLERANCE = 0.02
 
-UNMATCHED = "incompat cannot repeat this model's preprocessing of images. Give it arrays that the model's own processor has made."
+UNMATCHED = "incompat cannot repeat this preprocessing of images. Give it arrays that the processor itself has made."
 
 
 def png_of(image: Any) -> bytes:
@@ -146,7 +146,7 @@ def from_processor(processor: Any) -> tuple[Json, bool]:
 
 
 def steps_in(given: Any, stored: Json | None) -> tuple[Json | None, bool]:
-    """A user's preprocessing, a mapping or an image processor, laid over what the model stores; and whether it is exact."""
+    """A user's mapping or image processor, laid over what the model stores; and whether the steps are exact."""
     if given is None:
         return stored, True
     if hasattr(given, "do_rescale"):

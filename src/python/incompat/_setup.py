@@ -18,7 +18,7 @@ from ._errors import InvalidInput
 from ._options import Explainer, Options, functions_in, whole
 from ._targets import targets_in
 
-#: Makes the sources, and leaves the adapter in use. It raises the model's own error if that is not what the model takes.
+#: Makes the sources, and leaves the adapter in use. It raises the model's error if the model does not take them.
 Attempt = Callable[[], list[_core.Source]]
 
 #: From a user's map for one input to an array that the core can pool.
@@ -59,7 +59,7 @@ class Setup:
         )
 
     def settle(self, attempts: Sequence[Attempt], telling: int = 0) -> None:
-        """Takes the first way that the model does not fail on. If it fails on all, the `telling` one's error is raised."""
+        """Takes the first way that the model does not fail on, or else raises the `telling` one's error."""
         errors = []
         for attempt in attempts:
             try:
@@ -83,7 +83,7 @@ class Setup:
             raise
         finally:
             if hasattr(self, "adapter"):
-                self.adapter.failures.clear()  # its frames would close a cycle through the core, which is never collected
+                self.adapter.failures.clear()  # its frames would close a cycle through the core
 
     @cached_property
     def targets(self) -> list[int]:

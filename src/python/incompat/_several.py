@@ -99,7 +99,8 @@ class SeveralSetup(SetupOfGames):
 
     def _group_entries(self) -> None:
         """Each part has the features that it would have alone, so an image has a grid."""
-        groups, self.group_names = [], []
+        groups = []
+        self.group_names: list[str] = []
         for part, kind in zip(
             self.explained_parts, self._one_for_each(self.options.get("features", ""), "`features`"), strict=True
         ):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arrays import PathLike, floats, is_path
+from ._arrays import Floats, PathLike, floats, is_path
 from ._errors import InvalidInput, argument, assign, warn
 from ._forms import Form, core_form
 from ._kinds import setup_for
@@ -87,6 +87,7 @@ def _analysis(
         )
     for name, given in attributions.items():
         what = f"the attribution '{name}'"
+        maps: Floats | Callable[[int], Floats] | None
         if is_path(given):
             maps = None
         elif setup is None or isinstance(given, Attribution):
@@ -146,9 +147,9 @@ def report(
     """Finds each score's best, which scores and metrics conflict, and where each method stands.
 
     `model` is a torch.nn.Module, an estimator, a Hugging Face pipeline, a function on batches, or a TorchScript or ONNX
-    file. `x` is an array, tensor, PIL image, data frame, sentence or path, or a stack or list of them. A method may be a function (batch, target) ->
-    map, and a metric a function (probe) -> Form. With `out`, each finished input is saved there, and the same call
-    resumes.
+    file. `x` is an array, tensor, PIL image, data frame, sentence or path, or a stack or list of them. A method may be
+    a function (batch, target) -> map, and a metric a function (probe) -> Form. With `out`, each finished input is saved
+    there, and the same call resumes.
 
     With neither `metrics` nor `scores`, the scores are the two areas and the two correlations. `search` is the passes
     for each input's search over orders, 2,048 by default; "exact" runs every mask, and 0 none.

@@ -56,7 +56,8 @@ class MaskExpander:
 
 def _last_operations(scores: torch.Tensor) -> list[str]:
     """The names of the last few of autograd's nodes, the last first."""
-    names, node = [], scores.grad_fn
+    names: list[str] = []
+    node = scores.grad_fn
     while node is not None and len(names) < 8:
         names.append(node.name())
         node = node.next_functions[0][0] if node.next_functions else None
