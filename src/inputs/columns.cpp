@@ -16,7 +16,7 @@ constexpr double kUnlike = 20;
 constexpr Index kRowsForSpreads = 8;
 
 std::string loosely(const std::string& name) {
-  std::string key(trim(name));
+  std::string key = lower(trim(name));
   std::ranges::replace(key, ' ', '_');
   return key;
 }

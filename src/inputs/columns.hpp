@@ -5,8 +5,8 @@
 
 namespace incompat::detail {
 
-/// For each wanted name, its position among the given ones; empty unless all are there. A space equals an underscore
-/// where no name fits as it is, since some libraries store names that way.
+/// For each wanted name, its position among the given ones; empty unless all are there. Where the names do not fit
+/// as they are, case does not count and a space equals an underscore, as some libraries store them.
 [[nodiscard]] std::optional<std::vector<Index>> positions_by_name(const std::vector<std::string>& wanted,
                                                                   const std::vector<std::string>& given);
 

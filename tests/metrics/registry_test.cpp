@@ -23,6 +23,17 @@ Method counting(const std::string& name, bool is_control) {
 
 }  // namespace
 
+TEST_CASE("a user's score of the ranking gets its floor and its best from its terms") {
+  ReportOptions options{.metrics = {"none"}, .methods = {{"occlusion"}}, .scores = {"top_two"}};
+  options.registry.add(ScoreKind{.about = {"top_two"}, .terms = [](const Probe& probe, Options&) {
+                                   return RankingTerms{Vector::Unit(probe.features().count() + 1, 2)};
+                                 }});
+  const auto model = linear_model(vector_of({1, 5, 2, 4}));
+  const Ceiling found = report(*model, ones(4), options).input(0).ceilings.at(0);
+  CHECK(found.best == about(5 + 4));
+  CHECK(found.floor == about(2 * 3));
+}
+
 TEST_CASE("a user's entry has its options parsed and checked like a built-in one") {
   Registry registry;
   registry.add(ridge("ridge"));

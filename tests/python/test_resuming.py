@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import json
 import pickle
 import re
 import shutil
@@ -505,3 +506,15 @@ def test_an_own_metric_named_deletion_infidelity_is_not_swept():
 
     assert swept("deletion_infidelity") == swept("neutral")
     assert swept("deletion_infidelity")[1] == 1
+
+
+def test_a_folder_from_before_the_search_keeps_its_defaults():
+    options = {"out": "out", "samples": 64, "returns": "logits", "progress": False}
+    before = incompat.report(Cubic(), TABLE[:2], scores="none", **options).data["inputs"]
+    manifest = json.loads(Path("out/run.json").read_text())
+    del manifest["settings"]["search"]
+    Path("out/run.json").write_text(json.dumps(manifest))
+    after = incompat.report(Cubic(), TABLE[:3], **options).data
+    assert after["inputs"][:2] == before
+    assert not after["inputs"][2]["ceilings"]
+    assert "keeps its defaults" in after["notices"][0]

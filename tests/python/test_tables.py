@@ -192,7 +192,7 @@ LINEAR = LinearRegression().fit(NUMBERS, NUMBERS @ [1.0, 2, 3])
 def test_inputs_baselines_backgrounds_and_maps_are_matched_by_name():
     row, base = pd.DataFrame({"c": [4.0], "a": [2.0], "b b": [3.0]}), pd.Series({"b b": 1.0, "c": 2.0, "a": 0.0})
     row.to_csv("row.csv", index=False)
-    base.to_frame().T.to_csv("base.csv", index=False)
+    base.rename({"b b": "B_b"}).to_frame().T.to_csv("base.csv", index=False)
     exact = pd.Series({"a": 2.0, "c": 6.0, "b b": 4.0})
     exact.to_frame().T.to_csv("map.csv", index=False)
     for x, removal in itertools.product(

@@ -162,3 +162,10 @@ def test_bad_usage_exits_2_with_the_cause(words, cause):
     assert cause in refusal(
         "report", "--model", DIGIT_MODEL, "--input", saved("x.npy", DIGITS[0]), "--out", "out", *words
     )
+
+
+@pytest.mark.parametrize(("search", "certainties"), [("exact", {"exact"}), ("200", {"found"}), ("0", set())])
+def test_the_search_flag(search, certainties):
+    words = ("--features", "grid:4", "--baseline", 0.5, "--metrics", "none", "--scores", "deletion_auc,insertion_auc")
+    entry = run_report(DIGIT_MODEL, saved("x.npy", DIGITS[0]), "out", *words, "--search", search)["inputs"][0]
+    assert {ceiling["certainty"] for ceiling in entry["ceilings"]} == certainties

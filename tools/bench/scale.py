@@ -22,6 +22,7 @@ def report(model: object, x: str, *more: str, launch: tuple[str, ...] = ()) -> t
         *launch,
         "incompat",
         "report",
+        *(() if "--scores" in more else ("--scores", "none")),
         "--model",
         str(model),
         "--input",
@@ -50,7 +51,7 @@ def peak_of(process: int) -> float:
 def entries() -> None:
     model, photograph = export_resnet()
     bench = Bench(1)
-    run = bench.ours(model=model, input=photograph, features="entries", samples=4096, out="out")()
+    run = bench.ours(model=model, input=photograph, features="entries", samples=4096, out="out", scores=["none"])()
     count = json.loads(Path("out/report.json").read_text())["inputs"][0]["features"]
     outside = 1 - run.in_model / run.seconds
     print(
@@ -77,6 +78,9 @@ def inputs() -> None:
     for count in (40, 400):
         x = saved("x.npy", np.resize(digits(), (count, 1, 28, 28)))
         print("The demo model, {} inputs: {:.1f} s, {:.0f} MB".format(count, *report(DIGIT_MODEL, x)))
+    usual = "deletion_auc,insertion_auc,deletion_correlation,insertion_correlation"
+    x = saved("x.npy", digits()[:40])
+    print("With the default scores, 40 inputs: {:.1f} s, {:.0f} MB".format(*report(DIGIT_MODEL, x, "--scores", usual)))
 
 
 def ranks() -> None:

@@ -47,7 +47,7 @@ Order masks_to_fit(const OrderPool& pool, const std::vector<BitRows>& focus, Ind
       distances[number] = std::min(distances[number], distance_between(pool.mask(number), near));
     }
   }
-  const Index recent = static_cast<Index>(kRecent * static_cast<double>(most));
+  const auto recent = static_cast<Index>(kRecent * static_cast<double>(most));
   std::stable_sort(numbers.begin() + recent, numbers.end(),
                    [&](Index i, Index j) { return distances[i] < distances[j]; });
   numbers.resize(most);

@@ -103,7 +103,7 @@ Vector OrderFit::fitted(const Order& order, std::optional<Index> above) const {
 Guide OrderFit::guide(const Vector& values) const {
   const double energy = values.dot(apply(values));
   Vector sorted = energy > 0 ? Vector(values / std::sqrt(energy)) : target_;
-  std::sort(sorted.begin(), sorted.end(), std::greater{});
+  std::ranges::sort(std::span(sorted.data(), sorted.size()), std::greater{});
   return {static_cast<double>(forms_.size()) * pull_, std::move(sorted)};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 namespace incompat::detail {
 namespace {
@@ -86,7 +87,7 @@ Vector Shapes::thinned(const Vector& attribution, Index count) const {
 
 Vector Shapes::rearranged(const Vector& values, const Order& order) const {
   Vector sorted = values(active_);
-  std::sort(sorted.begin(), sorted.end(), std::greater{});
+  std::ranges::sort(std::span(sorted.data(), sorted.size()), std::greater{});
   const Index above = above_inert(order).value_or(0);
   const bool has_inert = active_.size() < order.size();
   Vector dealt = Vector::Zero(values.size());
