@@ -1,5 +1,6 @@
 """The build's check that each room includes only those before it."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -48,3 +49,14 @@ def test_the_library_is_not_built_without_the_check():
     assert "check_rooms.cmake" in subprocess.check_output(
         ["ninja", "-C", BUILD, "-t", "commands", "incompat_core"], text=True
     )
+
+
+def test_no_two_types_share_a_name():
+    """The linker would take one's inline members for the other's, and only an optimised build hides that."""
+    places = {}
+    for file in [*ROOT.glob("src/**/*.?pp"), *ROOT.glob("include/**/*.hpp")]:
+        shared = re.sub(r"^namespace \{.*?^\}  // namespace$", "", file.read_text(), flags=re.DOTALL | re.MULTILINE)
+        for name in re.findall(r"^(?:struct|class|enum class) (\w+)(?: final)?(?: : [^{;]*)? \{", shared, re.MULTILINE):
+            places.setdefault(name, []).append(file.name)
+    assert "Probe" in places
+    assert {name: files for name, files in places.items() if len(files) > 1} == {}

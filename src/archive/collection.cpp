@@ -9,7 +9,7 @@ namespace {
 /// A shard's own report is whole. It is a merge that can lack some.
 std::vector<Failure> missing_shards(const Manifest& manifest) {
   std::vector<Failure> failures;
-  for (const Split& split : manifest.splits) {
+  for (const Sharding& split : manifest.splits) {
     if (manifest.shard.count > 1) break;
     for (const std::string& shard : split.missing()) failures.push_back({"shard " + shard, "it is missing"});
   }

@@ -16,7 +16,7 @@ std::optional<Share> missing_shard_in(const Record& record) {
   return Share{parse_integer(numbers.front()).value_or(0), parse_integer(numbers.back()).value_or(0)};
 }
 
-std::vector<Split> gaps_of_partial_merge(const Store& store) {
+std::vector<Sharding> gaps_of_partial_merge(const Store& store) {
   std::map<Index, std::set<Index>> missing;
   for (const std::string& path : store.list(layout::kRecords)) {
     if (!path.starts_with(fmt::format("{}/shard ", layout::kRecords))) continue;
@@ -29,9 +29,9 @@ std::vector<Split> gaps_of_partial_merge(const Store& store) {
       missing[shard->count].insert(shard->index);
     }
   }
-  std::vector<Split> splits;
+  std::vector<Sharding> splits;
   for (const auto& [count, indices] : missing) {
-    Split& split = splits.emplace_back(Split{.count = count});
+    Sharding& split = splits.emplace_back(Sharding{.count = count});
     for (Index i = 0; i < std::min(count, limits::kInputs); ++i) {
       if (!indices.contains(i)) split.present.insert(i);
     }

@@ -11,15 +11,15 @@ namespace {
 /// Far more than any cluster runs, and few enough to list.
 constexpr Index kMostShards = 1'000'000;
 
-Json split_json(const Split& split) {
+Json split_json(const Sharding& split) {
   return {{"count", split.count},
           {"total", json_of(split.total)},
           {"present", split.present},
           {"survey", split.survey ? json_of(*split.survey) : Json()}};
 }
 
-Split split_in(const Json& json) {
-  Split split{json.at("count"), optional_in<Index>(json.at("total")), json.at("present").get<std::set<Index>>()};
+Sharding split_in(const Json& json) {
+  Sharding split{json.at("count"), optional_in<Index>(json.at("total")), json.at("present").get<std::set<Index>>()};
   if (!json.at("survey").is_null()) split.survey = survey_in(json["survey"]);
   return split;
 }
@@ -49,13 +49,13 @@ std::optional<Manifest> manifest_in(const Json& json, const Store& store) {
     manifest.finished = json.at("finished");
     manifest.notices = notices_in(json.at("notices"));
   }
-  if (!std::ranges::all_of(manifest.splits, is_count, &Split::count)) return std::nullopt;
+  if (!std::ranges::all_of(manifest.splits, is_count, &Sharding::count)) return std::nullopt;
   return manifest;
 }
 
 }  // namespace
 
-std::vector<std::string> Split::missing() const {
+std::vector<std::string> Sharding::missing() const {
   std::vector<std::string> names;
   // Shards may be numbered from 1, and then the last is the one that we call 0.
   if (!present.contains(0)) names.push_back(fmt::format("0/{0} (or {0}/{0})", count));

@@ -8,7 +8,7 @@
 namespace incompat::detail {
 
 /// One way in which a list was dealt out to shards, and which of those a folder holds.
-struct Split {
+struct Sharding {
   Index count = 1;
   std::optional<Index> total{};  ///< the length of the whole list
   std::set<Index> present{};     ///< from 0
@@ -24,7 +24,7 @@ struct Manifest {
   std::vector<std::string> inputs{};
 
   /// A shard has its own split here, and a merge those that it still lacks shards of.
-  std::vector<Split> splits{};
+  std::vector<Sharding> splits{};
   std::vector<Index> positions{};  ///< of each input in the list that was split, if those are known
 
   /// False while a run is at work, since it may not yet have checked the results that it found in the folder.

@@ -37,14 +37,14 @@ void require_same_settings(const Part& one, const Part& other) {
 }
 
 /// The parts' splits, joined where they have the same number of shards.
-std::vector<Split> joined_splits(const std::vector<Part>& parts) {
+std::vector<Sharding> joined_splits(const std::vector<Part>& parts) {
   struct Joined {
-    Split split;
+    Sharding split;
     const Part* source;  ///< of the survey, or the first that had the split
   };
   std::map<Index, Joined> by_count;
   for (const Part& part : parts) {
-    for (const Split& split : part.manifest.splits) {
+    for (const Sharding& split : part.manifest.splits) {
       Joined& joined = by_count.try_emplace(split.count, Joined{split, &part}).first->second;
       if (split.total && joined.split.total && split.total != joined.split.total) {
         require_no_difference({"the number of inputs"}, *joined.source, part);
@@ -60,7 +60,7 @@ std::vector<Split> joined_splits(const std::vector<Part>& parts) {
       joined.split.present.insert(split.present.begin(), split.present.end());
     }
   }
-  std::vector<Split> splits;
+  std::vector<Sharding> splits;
   for (auto& [count, joined] : by_count) splits.push_back(std::move(joined.split));
   return splits;
 }
@@ -149,7 +149,7 @@ std::vector<Notice> notices_of(const std::vector<Part>& parts) {
     if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(notice);
   };
   const auto is_witnessed = [&](const Part& part) {
-    const std::vector<Split>& splits = part.manifest.splits;
+    const std::vector<Sharding>& splits = part.manifest.splits;
     return splits.size() == 1 && splits[0].survey && splits[0].survey->witness;
   };
   for (const Part& part : parts) {
@@ -191,8 +191,8 @@ ReportState merge_folders(const std::vector<std::filesystem::path>& folders, boo
                                          entry)});
   }
   const std::vector<Copy> copies = best_copies(parts);
-  std::erase_if(merged.splits, [](const Split& split) { return split.missing().empty(); });
-  for (const Split& split : merged.splits) {
+  std::erase_if(merged.splits, [](const Sharding& split) { return split.missing().empty(); });
+  for (const Sharding& split : merged.splits) {
     require(partial, "these shards are missing: {}. Run them, or pass [[partial]] to go on without.",
             fmt::join(split.missing(), ", "));
   }

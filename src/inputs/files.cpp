@@ -70,7 +70,7 @@ void add_list(const fs::path& list, std::vector<InputFile>& files) {
   const std::string bytes = read_file(list, limits::kTextBytes);
   const auto lines = concerning(list.string(), [&] { return parse_lines(bytes); });
   require(!lines.empty(), "{} lists no input. Write one path on each line.", list.string());
-  for (const Record& line : lines) {
+  for (const TextRow& line : lines) {
     const fs::path written = line.cells[0];
     const fs::path beside = list.parent_path() / written;
     std::error_code ignored;

@@ -14,10 +14,10 @@ class Splitter {
  public:
   Splitter(std::string_view text, char separator) : rest_(text), separator_(separator) {}
 
-  std::vector<Record> records(std::size_t most = std::numeric_limits<std::size_t>::max()) {
-    std::vector<Record> result;
+  std::vector<TextRow> records(std::size_t most = std::numeric_limits<std::size_t>::max()) {
+    std::vector<TextRow> result;
     for (; !rest_.empty() && result.size() < most; ++line_) {
-      Record record{.line = line_};
+      TextRow record{.line = line_};
       do {
         record.cells.push_back(cell());
       } while (take_separator());
@@ -29,7 +29,7 @@ class Splitter {
 
  private:
   /// NumPy's savetxt puts "# " before its header, so a marked line with several filled cells is kept as one.
-  static bool is_comment(Record& record) {
+  static bool is_comment(TextRow& record) {
     std::string& first = record.cells.front();
     if (!first.starts_with("# ") && (!first.starts_with('#') || record.cells.size() > 1)) return false;
     if (record.cells.size() == 1 || parse_number(first.substr(1))) return true;
@@ -72,7 +72,7 @@ class Splitter {
 std::size_t agreement(std::string_view text, char separator) {
   std::map<std::size_t, std::size_t> rows_by_width;
   std::size_t best = 0;
-  for (const Record& record : Splitter(text, separator).records(200)) {
+  for (const TextRow& record : Splitter(text, separator).records(200)) {
     if (record.cells.size() > 1) best = std::max(best, ++rows_by_width[record.cells.size()]);
   }
   return best;
@@ -110,6 +110,6 @@ Records parse_records(std::string_view bytes) {
   return records;
 }
 
-std::vector<Record> parse_lines(std::string_view bytes) { return Splitter(text_of(bytes), '\n').records(); }
+std::vector<TextRow> parse_lines(std::string_view bytes) { return Splitter(text_of(bytes), '\n').records(); }
 
 }  // namespace incompat::detail

@@ -7,20 +7,20 @@
 
 namespace incompat::detail {
 
-struct Record {
+struct TextRow {
   std::size_t line = 0;  ///< where it starts in the file, from 1
   std::vector<std::string> cells;
 };
 
 struct Records {
   char separator = ',';
-  std::vector<Record> rows;
+  std::vector<TextRow> rows;
 };
 
 /// Splits delimited text into trimmed cells, without blank rows and comments. Finds the separator.
 [[nodiscard]] Records parse_records(std::string_view bytes);
 
 /// The lines of a text file that are not blank or comments, trimmed and unquoted, each as a record of one cell.
-[[nodiscard]] std::vector<Record> parse_lines(std::string_view bytes);
+[[nodiscard]] std::vector<TextRow> parse_lines(std::string_view bytes);
 
 }  // namespace incompat::detail

@@ -53,26 +53,26 @@ bool is_missing(const std::string& cell) {
 }
 
 /// A row without a word in it, whose gaps are missing values.
-bool is_data(const Record& record) {
+bool is_data(const TextRow& record) {
   return std::ranges::all_of(record.cells, [](const std::string& cell) { return is_number(cell) || is_missing(cell); });
 }
 
-std::size_t filled(const Record& record) {
+std::size_t filled(const TextRow& record) {
   return record.cells.size() - static_cast<std::size_t>(std::ranges::count(record.cells, ""));
 }
 
-std::size_t numbers(const Record& record) {
+std::size_t numbers(const TextRow& record) {
   return static_cast<std::size_t>(std::ranges::count_if(record.cells, is_number));
 }
 
-std::size_t width_of(const Record& record) {
+std::size_t width_of(const TextRow& record) {
   std::size_t width = record.cells.size();
   while (width > 0 && record.cells[width - 1].empty()) --width;
   return width;
 }
 
 /// What pandas writes above columns that have no names.
-bool counts_columns(const Record& record) {
+bool counts_columns(const TextRow& record) {
   const std::size_t first = record.cells[0].empty() ? 1 : 0;
   for (std::size_t i = first; i < width_of(record); ++i) {
     if (record.cells[i] != std::to_string(i - first)) return false;
@@ -80,7 +80,7 @@ bool counts_columns(const Record& record) {
   return filled(record) > 2;
 }
 
-bool gives_units(const Record& record) {
+bool gives_units(const TextRow& record) {
   return std::ranges::any_of(record.cells, [](const std::string& cell) {
     return cell == "-" || (cell.starts_with('(') && cell.ends_with(')')) ||
            (cell.starts_with('[') && cell.ends_with(']'));
@@ -88,22 +88,22 @@ bool gives_units(const Record& record) {
 }
 
 struct Sections {
-  const Record* header = nullptr;
-  std::span<const Record> body;
+  const TextRow* header = nullptr;
+  std::span<const TextRow> body;
 };
 
 /// The body starts at the first row that holds about as many numbers as any. The header is the row before it, if
 /// that is about as wide; whatever stands above is a title.
-Sections sections_of(const std::vector<Record>& rows, std::optional<bool> has_header, Table& table) {
+Sections sections_of(const std::vector<TextRow>& rows, std::optional<bool> has_header, Table& table) {
   if (has_header == true && rows.size() > 1) return {rows.data(), std::span(rows).subspan(1)};
   if (has_header == false && !rows.empty()) return {nullptr, rows};
   std::size_t most = 0;
-  for (const Record& row : std::span(rows).first(std::min<std::size_t>(rows.size(), 200))) {
+  for (const TextRow& row : std::span(rows).first(std::min<std::size_t>(rows.size(), 200))) {
     most = std::max(most, numbers(row));
   }
   require(most > 0, "the table has no row of numbers. Put one input in each row, under a header.");
-  auto start = std::ranges::find_if(rows, [&](const Record& row) { return 2 * numbers(row) > most; });
-  const auto is_wide = [&](const Record& row) { return 2 * width_of(row) > width_of(*start); };
+  auto start = std::ranges::find_if(rows, [&](const TextRow& row) { return 2 * numbers(row) > most; });
+  const auto is_wide = [&](const TextRow& row) { return 2 * width_of(row) > width_of(*start); };
   // A first row with gaps or words in it is still data, and must be reported as such.
   const auto belongs_to_body = [&](auto row) {
     if (row->cells.size() != start->cells.size() || (gives_units(*row) && numbers(*row) == 0)) return false;
@@ -128,19 +128,19 @@ struct Column {
   std::string name;
 };
 
-const std::string& cell_at(const Record& row, const Column& column) {
+const std::string& cell_at(const TextRow& row, const Column& column) {
   static const std::string nothing;
   return column.position < row.cells.size() ? row.cells[column.position] : nothing;
 }
 
-std::string place_of(const Record& row, const Column& column) {
+std::string place_of(const TextRow& row, const Column& column) {
   return fmt::format("row {}, column {}{}", row.line, column.position + 1,
                      column.name.empty() ? "" : fmt::format(" ('{}')", printable(column.name)));
 }
 
 std::vector<Column> columns_of(const Sections& sections, const TableOptions& options, Table& table) {
   std::size_t width = sections.header != nullptr ? width_of(*sections.header) : 0;
-  for (const Record& row : sections.body) {
+  for (const TextRow& row : sections.body) {
     require(sections.header == nullptr || width_of(row) <= width,
             "row {} has {} cells, but the header has {}. Name every column, and quote cells that hold the separator.",
             row.line, width_of(row), width);
@@ -149,7 +149,7 @@ std::vector<Column> columns_of(const Sections& sections, const TableOptions& opt
   std::vector<Column> columns;
   for (std::size_t i = 0; i < width; ++i) {
     const Column column{i, sections.header != nullptr ? sections.header->cells[i] : ""};
-    const auto is_empty = [&](const Record& row) { return cell_at(row, column).empty(); };
+    const auto is_empty = [&](const TextRow& row) { return cell_at(row, column).empty(); };
     if (column.name.empty() && std::ranges::all_of(sections.body, is_empty)) continue;
     if (i == 0 && sections.header != nullptr && (column.name.empty() || column.name == "Unnamed: 0")) {
       table.guesses.emplace_back("The first column has no name, so it is left out as a row index.");
@@ -174,7 +174,7 @@ std::vector<Column> columns_of(const Sections& sections, const TableOptions& opt
 
 char decimal_mark(const Sections& sections, const std::vector<Column>& columns, char separator) {
   std::string doubt;
-  for (const Record& row : sections.body) {
+  for (const TextRow& row : sections.body) {
     for (const Column& column : columns) {
       const std::string& cell = cell_at(row, column);
       const auto with_point = cell_value(cell, '.');
@@ -217,7 +217,7 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
   if (options.decimal.empty()) decimal = decimal_mark(sections, columns, records.separator);
 
   std::vector<double> values;
-  for (const Record& row : sections.body) {
+  for (const TextRow& row : sections.body) {
     if (sections.header != nullptr && row.cells == sections.header->cells) continue;  // files joined end to end
     for (const Column& column : columns) {
       const std::string& cell = cell_at(row, column);

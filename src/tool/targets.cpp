@@ -62,22 +62,22 @@ struct Sheet {
 };
 
 /// The body starts under the heading of the classes, or else at the first row that holds a class.
-Sheet sheet_of(const std::vector<Record>& rows, const Labels& labels) {
+Sheet sheet_of(const std::vector<TextRow>& rows, const Labels& labels) {
   auto body =
-      std::ranges::find_if(rows, [](const Record& row) { return std::ranges::any_of(row.cells, heads_classes); });
+      std::ranges::find_if(rows, [](const TextRow& row) { return std::ranges::any_of(row.cells, heads_classes); });
   const auto is_class = [&](const std::string& cell) { return number_in(cell) || class_if_any(cell, labels); };
   body = body != rows.end()
              ? body + 1
-             : std::ranges::find_if(rows, [&](const Record& row) { return std::ranges::any_of(row.cells, is_class); });
+             : std::ranges::find_if(rows, [&](const TextRow& row) { return std::ranges::any_of(row.cells, is_class); });
   require(body != rows.end(), "it lists no class. Write one whole number for each input.");
 
   std::size_t width = 0;
-  for (const Record& row : std::span(body, rows.end())) width = std::max(width, row.cells.size());
+  for (const TextRow& row : std::span(body, rows.end())) width = std::max(width, row.cells.size());
   Sheet sheet{std::vector<Column>(width), {}};
   for (std::size_t i = 0; body != rows.begin() && body[-1].cells.size() >= width && i < width; ++i) {
     sheet.columns[i].heading = i == 0 && body[-1].cells[i].empty() ? "Unnamed: 0" : body[-1].cells[i];
   }
-  for (const Record& row : std::span(body, rows.end())) {
+  for (const TextRow& row : std::span(body, rows.end())) {
     sheet.lines.push_back(row.line);
     for (std::size_t i = 0; i < width; ++i) sheet.columns[i].cells.push_back(i < row.cells.size() ? row.cells[i] : "");
   }
