@@ -59,7 +59,8 @@ double size_of(const Vector& values) { return values.size() == 0 ? 0 : values.cw
 
 std::uint64_t hash_of_maps(const Example& example, std::uint64_t state) {
   for (const Array& map : example.maps) state = hash_of(map, state);
-  return state;
+  if (example.region) state = hash_of(example.region->values, combine(state, example.region->are_boxes ? 1 : 0));
+  return example.scores.empty() ? state : hash_bytes(fmt::format("{}", example.scores), state);
 }
 
 std::uint64_t hash_of_tensor(const TensorGame& game, std::uint64_t state) {
@@ -139,16 +140,17 @@ FunctionChecks function_checks(const Measurements& measured, const Request& requ
     }
   }
   if (measured.methods.empty()) return checks;
-  for (const auto& [name, score, is_of_explainer] : measured.methods[0].scores) {
-    if (!is_users(request.scores, name)) continue;
+  for (const NamedScore& named : measured.methods[0].scores) {
+    if (!is_users(request.scores, named.name)) continue;
+    const Score& score = named.score;
     const Eigen::Vector2d facts(static_cast<double>(score.value.has_value()),
                                 static_cast<double>(score.higher_is_better));
-    checks[label_of("score", name)] = {Vector::Constant(1, score.value.value_or(0)), facts};
+    checks[label_of("score", named.name)] = {Vector::Constant(1, score.value.value_or(0)), facts};
   }
   return checks;
 }
 
-FunctionChecks run_functions(Probe& probe, const std::vector<Array>& maps, const Request& request) {
+FunctionChecks run_functions(Probe& probe, const Example& example, const Request& request) {
   Tracker unheard;
   Plan plan = make_plan(probe, request, unheard);
   Request reduced{
@@ -159,7 +161,7 @@ FunctionChecks run_functions(Probe& probe, const std::vector<Array>& maps, const
   const std::string scored = reduced.scores.empty() || plan.methods.empty() ? "" : plan.methods[0].label;
   std::erase_if(plan.methods,
                 [&](const MethodChoice& method) { return method.label != scored && !runs_users_code(method); });
-  return function_checks(take_measurements(probe, maps, reduced, plan, unheard), request);
+  return function_checks(take_measurements(probe, example, reduced, plan, unheard), request);
 }
 
 SpotChecks spot_checks_in(const InputResult& result) {

@@ -35,7 +35,7 @@ using FunctionChecks = std::map<std::string, std::vector<Vector>>;
 [[nodiscard]] FunctionChecks function_checks(const Measurements& measured, const Request& request);
 
 /// Runs the user's functions, and nothing else of the request.
-[[nodiscard]] FunctionChecks run_functions(Probe& probe, const std::vector<Array>& maps, const Request& request);
+[[nodiscard]] FunctionChecks run_functions(Probe& probe, const Example& example, const Request& request);
 
 [[nodiscard]] bool has_users_functions(const Request& request);
 

@@ -29,6 +29,8 @@ using ArrayReader = std::function<Vector(const std::string& path)>;
 inline constexpr std::array<std::string_view, 4> kSolverWords{"automatic", "dense", "low_rank", "iterative"};
 inline constexpr std::array<std::string_view, 3> kDominantWords{"first", "second", "neither"};
 
+inline constexpr std::array<std::string_view, 3> kReductionWords{"neighbours agree", "equals agree", "correlation"};
+
 [[nodiscard]] Json json_of(const std::optional<Estimate>& estimate);
 
 /// A pair's scores are `first` and `second`, and a larger set's a list.

@@ -130,8 +130,12 @@ Ranking ranking_in(const Json& ranking, const Json& methods) {
 }
 
 ScoreResult score_in(const Json& score) {
-  return {score.at("name"), score.at("higher_is_better"), optional_in<double>(score.at("ceiling")),
-          score.at("settings").get<Settings>()};
+  return {score.at("name"),
+          score.at("higher_is_better"),
+          optional_in<double>(score.at("ceiling")),
+          score.at("settings").get<Settings>(),
+          value_named(score.value("family", Json("other")), Family::kAxioms),
+          score.value("passes", 0.0)};
 }
 
 SweepStep step_in(const Json& step) {
@@ -151,6 +155,11 @@ MethodScore method_score_in(const Json& method, const std::string& name) {
                     .multiple = optional_in<double>(method.at("multiples").value(name, Json())),
                     .undefined = method.at("undefined").value(name, "")};
   if (method.contains("estimates")) score.estimate = estimate_in(method["estimates"].value(name, Json()));
+  if (method.contains("records") && method["records"].contains(name)) {
+    const Json& record = method["records"][name];
+    score.record = {word_in<DataSetRecord::Reduction>(record.at("reduction"), kReductionWords),
+                    vector_in(record.at("values")), number_in(record.at("reach"))};
+  }
   if (method.at("curves").contains(name)) {
     score.fractions = vector_in(method["curves"][name].at("fraction"));
     score.curve = vector_in(method["curves"][name].at("output"));
@@ -225,7 +234,8 @@ class Reader {
             .estimate = estimate_in(ceiling.at("estimate")),
             .has_signal = ceiling.at("has_signal"),
             .attribution = best_in(ceiling),
-            .shares = named_values_in(ceiling, "shares")};
+            .shares = named_values_in(ceiling, "shares"),
+            .on_others = named_values_in(ceiling, "on_others")};
   }
 
   [[nodiscard]] Tradeoff tradeoff_in(const Json& json) const {

@@ -122,10 +122,9 @@ Json ranking_json(const Ranking& ranking) {
 }
 
 Json score_json(const ScoreResult& score) {
-  return {{"name", score.name},
-          {"higher_is_better", score.higher_is_better},
-          {"ceiling", json_of(score.ceiling)},
-          {"settings", score.settings}};
+  return {
+      {"name", score.name},         {"higher_is_better", score.higher_is_better}, {"ceiling", json_of(score.ceiling)},
+      {"settings", score.settings}, {"family", to_string(score.family)},          {"passes", score.passes}};
 }
 
 Json winner_json(const std::optional<Winner>& winner) {
@@ -202,6 +201,12 @@ class Writer {
       }
       if (!(score.is_metric ? score.best : score.value)) json["undefined"][score.name] = score.undefined;
       if (score.estimate) json["estimates"][score.name] = json_of(score.estimate);
+      if (score.record) {
+        json["records"][score.name] = {
+            {"reduction", kReductionWords.at(static_cast<std::size_t>(score.record->reduction))},
+            {"values", json_of(score.record->values)},
+            {"reach", score.record->reach}};
+      }
       if (score.curve.size() > 0) {
         json["curves"][score.name] = {{"fraction", json_of(score.fractions)}, {"output", json_of(score.curve)}};
       }
@@ -236,6 +241,7 @@ class Writer {
             {"floor_estimate", json_of(ceiling.floor_estimate)},
             {"has_signal", ceiling.has_signal},
             {"shares", object_of(ceiling.shares)},
+            {"on_others", object_of(ceiling.on_others)},
             {"attribution", best_json({ceiling.score}, ceiling.attribution)}};
   }
 

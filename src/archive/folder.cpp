@@ -210,6 +210,18 @@ void RunFolder::begin(Manifest run) {
   working()->put(layout::kManifest, text_of(run));
 }
 
+void RunFolder::put_beside(Files files) {
+  for (auto& [path, bytes] : files) {
+    if (!may_write(path) || (bytes.empty() && !home_->has(path))) continue;
+    if (bytes.empty()) {
+      home_->remove(path);
+    } else {
+      ledger_.add({path});
+      home_->put(path, std::move(bytes));
+    }
+  }
+}
+
 void RunFolder::finish(const Manifest& run) {
   working()->put(layout::kManifest, text_of(run));
   if (replaces_) replace_by_next(run);

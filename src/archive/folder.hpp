@@ -53,6 +53,9 @@ class RunFolder {
   /// Stores an input's result in place of any earlier one. A file whose path is taken gets another.
   void commit(Record record, Files files);
 
+  /// Files that are made from the finished report; an empty one is removed. Someone else's file is left as it is.
+  void put_beside(Files files);
+
   /// Sets or clears the reason why an input is not in the report. Any result of it stays.
   void set_error(const std::string& input, const std::string& error);
 

@@ -14,6 +14,10 @@ inline constexpr int kViewFormat = 1;
 inline constexpr const char* kManifest = "run.json";
 inline constexpr const char* kReport = "report.json";
 inline constexpr const char* kPage = "report.html";
+inline constexpr const char* kTableAsLatex = "paper/table.tex";
+inline constexpr const char* kTableAsCsv = "paper/table.csv";
+inline constexpr const char* kSharesFigure = "paper/shares.svg";
+inline constexpr const char* kFrontierFigure = "paper/frontier.svg";
 inline constexpr const char* kLock = ".lock";
 inline constexpr const char* kRecords = "done";
 

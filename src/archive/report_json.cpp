@@ -1,6 +1,8 @@
 #include "archive/report_json.hpp"
 
 #include "archive/layout.hpp"
+#include "render/least_set.hpp"
+#include "render/paper.hpp"
 #include "render/tradeoffs.hpp"
 
 namespace incompat::detail {
@@ -51,7 +53,8 @@ Json method_json(const MethodSummary& method) {
       {{"rank", method.rank},
        {"wins", method.wins},
        {"behind_leader", {{"value", json_of(gap.mean)}, {"low", json_of(gap.low)}, {"high", json_of(gap.high)}}},
-       {"no_better_than_control", json_of(method.no_better_than_control)}});
+       {"no_better_than_control", json_of(method.no_better_than_control)},
+       {"leads_clearly", method.leads_clearly}});
   return json;
 }
 
@@ -94,17 +97,51 @@ Json warning_json(const WarningSummary& warning) {
   return {{"text", warning.text}, {"inputs", warning.inputs}, {"first_input", warning.first_input}};
 }
 
-Json summary_json(const Summary& summary) {
-  return {{"ceilings", list_of(summary.ceilings, ceiling_json)},
-          {"tradeoffs", list_of(summary.tradeoffs, tradeoff_json)},
-          {"all_scores", summary.all_scores ? tradeoff_json(*summary.all_scores) : Json()},
-          {"pairs", list_of(summary.pairs, pair_json)},
-          {"methods", list_of(summary.methods, method_json)},
-          {"warnings", list_of(summary.warnings, warning_json)}};
+Json score_json(const ScoreSummary& score) {
+  return {{"name", score.name},
+          {"higher_is_better", score.higher_is_better},
+          {"family", to_string(score.family)},
+          {"passes", score.passes},
+          {"undefined", text_or_null(score.undefined)}};
+}
+
+Json covers_json(const std::vector<Cover>& set) {
+  Json covers = Json::object();
+  for (const auto& [score, others] : set) covers[score] = others;
+  return {{"scores", list_of(set, &Cover::score)}, {"covers", std::move(covers)}};
+}
+
+Json redundancy_json(const Redundancy& found) {
+  return {{"score", found.score},
+          {"other", found.other},
+          {"agreement", json_of(found.agreement)},
+          {"transfer", json_of(found.transfer)},
+          {"agrees", found.agrees},
+          {"covers", found.covers}};
+}
+
+Json least_set_json(const LeastSet& set) {
+  Json json = covers_json(set.scores);
+  json.update({{"finding", sentence_for(set)},
+               {"by_agreement", covers_json(set.by_agreement)},
+               {"without_best", set.without_best},
+               {"left_out", set.left_out},
+               {"evidence", list_of(set.evidence, redundancy_json)}});
+  return json;
 }
 
 Json failures_json(const ReportState& state) {
   return list_of(state.failures, [](const Failure& one) { return Json{{"name", one.name}, {"error", one.error}}; });
+}
+
+/// A file that this report has nothing for is empty, so that an earlier report's is removed.
+Files files_for_paper(const Summary& summary) {
+  const PaperTable table = paper_table(summary);
+  const bool has_table = !summary.scores.empty();
+  return {{layout::kTableAsLatex, has_table ? latex_of(table) : ""},
+          {layout::kTableAsCsv, has_table ? csv_of(table) : ""},
+          {layout::kSharesFigure, shares_figure(summary)},
+          {layout::kFrontierFigure, frontier_figure(summary)}};
 }
 
 Json row_json(const InputRow& row) {
@@ -116,6 +153,37 @@ Json row_json(const InputRow& row) {
 }
 
 }  // namespace
+
+Json summary_json(const Summary& summary) {
+  return {{"ceilings", list_of(summary.ceilings, ceiling_json)},
+          {"tradeoffs", list_of(summary.tradeoffs, tradeoff_json)},
+          {"all_scores", summary.all_scores ? tradeoff_json(*summary.all_scores) : Json()},
+          {"pairs", list_of(summary.pairs, pair_json)},
+          {"methods", list_of(summary.methods, method_json)},
+          {"warnings", list_of(summary.warnings, warning_json)},
+          {"scores", list_of(summary.scores, score_json)},
+          {"least_set", least_set_json(summary.least_set)}};
+}
+
+Json paper_json(const Summary& summary) {
+  const PaperTable table = paper_table(summary);
+  const auto cell_json = [](const PaperTable::Cell& cell) {
+    return Json{{"mean", json_of(cell.values.mean)},
+                {"low", json_of(cell.values.low)},
+                {"high", json_of(cell.values.high)},
+                {"bold", cell.bold},
+                {"text", text_of(cell)}};
+  };
+  const auto column_json = [](const PaperTable::Column& column) {
+    return Json{{"name", column.name}, {"higher_is_better", column.higher_is_better}};
+  };
+  const auto row_json = [&](const PaperTable::Row& row) {
+    return Json{{"name", row.name}, {"is_method", row.is_method}, {"cells", list_of(row.cells, cell_json)}};
+  };
+  return {{"columns", list_of(table.columns, column_json)},
+          {"rows", list_of(table.rows, row_json)},
+          {"latex", latex_of(table)}};
+}
 
 void write_json(const ReportState& state, const std::function<void(std::string_view)>& take) {
   take(fmt::format("{{\"format\": {},\n\"settings\": {},\n\"inputs\": [", layout::kReportFormat,
@@ -147,11 +215,14 @@ std::string page_data(const ReportState& state, const std::vector<std::size_t>& 
                       {"summary", summary_json(state.summary)},
                       {"failures", failures_json(state)},
                       {"notices", json_of(state.manifest.notices)},
+                      {"paper", paper_json(state.summary)},
                       {"table", list_of(state.rows, row_json)},
                       {"details", std::move(details)}});
 }
 
-void write_pages(const ReportState& state, std::string_view html, const Store& folder) {
+void write_pages(const ReportState& state, std::string_view html, RunFolder& run) {
+  run.put_beside(files_for_paper(state.summary));
+  const Store& folder = *run.home();
   Draft json(folder.place_of(layout::kReport));
   write_json(state, [&](std::string_view piece) { json.append(piece); });
   json.commit();

@@ -13,8 +13,13 @@ void write_json(const ReportState& state, const std::function<void(std::string_v
 [[nodiscard]] std::string page_data(const ReportState& state, const std::vector<std::size_t>& detailed,
                                     std::size_t most_bytes);
 
-/// Writes report.json and report.html into a run's folder.
-void write_pages(const ReportState& state, std::string_view html, const Store& folder);
+[[nodiscard]] Json summary_json(const Summary& summary);
+
+/// The table for a paper, as the page and the Python package take it.
+[[nodiscard]] Json paper_json(const Summary& summary);
+
+/// Writes report.json, report.html and the files for a paper into a run's folder.
+void write_pages(const ReportState& state, std::string_view html, RunFolder& run);
 
 [[nodiscard]] std::filesystem::path page_path_in(const std::filesystem::path& folder);
 

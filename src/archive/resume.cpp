@@ -66,9 +66,7 @@ bool Checker::has_same_functions(const Record& record, const Checks& stored, con
   // On a noisy model every function's result moves, whatever the function.
   if (!has_functions_ || passed_stamps_.contains(stored.stamp) || unsteady_.contains(kModel)) return true;
   const Rounding rounding(probe.model().precision);
-  const auto run = [&] {
-    return concerning(record.name, [&] { return run_functions(probe, example.maps, *request_); });
-  };
+  const auto run = [&] { return concerning(record.name, [&] { return run_functions(probe, example, *request_); }); };
   const FunctionChecks fresh = run();
   std::vector<std::string> changed = rounding.differing(stored.functions, fresh);
   if (!changed.empty() && !overwrite_) {

@@ -30,9 +30,8 @@ void Surveyor::see_witness(const Example& example, Probe& probe, const Request& 
   if (!witness.spots.steady || !rounding.agree(witness.spots, spot_checks(probe))) {
     witness.spots = {.steady = false};
   } else if (has_users_functions(request)) {
-    witness.functions = run_functions(probe, example.maps, request);
-    for (const std::string& label :
-         rounding.differing(witness.functions, run_functions(probe, example.maps, request))) {
+    witness.functions = run_functions(probe, example, request);
+    for (const std::string& label : rounding.differing(witness.functions, run_functions(probe, example, request))) {
       witness.functions.erase(label);
     }
   }

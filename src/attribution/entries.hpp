@@ -59,8 +59,8 @@ template <class Entry>
 
 [[nodiscard]] const Entries<Method>& built_in_methods();
 
-/// A plain function as a method. It has no options and no traits.
-[[nodiscard]] Method method_of(const std::string& name, Explainer explainer);
+/// The user's plain functions as methods, which have no options.
+[[nodiscard]] Entries<Method> methods_in(const ProbeOptions& options);
 
 /// The first ability that is needed and absent.
 enum class Lack : std::uint8_t { kNothing, kEntries, kNoise, kBlending, kGradients, kLayers, kImage };

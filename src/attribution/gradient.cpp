@@ -38,7 +38,8 @@ void gradient_input_nearby(Probe& probe, const Options& options, Index count, co
 Method gradient_method() {
   return {.about = {.name = "gradient", .summary = "the gradient", .needs = {.gradients = true}},
           .work = one_gradient,
-          .run = [](Probe& probe, Options&) { return summed(probe, probe.gradient()); }};
+          .run = [](Probe& probe, Options&) { return summed(probe, probe.gradient()); },
+          .reads_gradient = true};
 }
 
 Method saliency_method() {
@@ -47,7 +48,8 @@ Method saliency_method() {
                     .options = {word_option("channels", {"each", "max"}, "max takes a pixel's largest")},
                     .needs = {.gradients = true}},
           .work = one_gradient,
-          .run = saliency};
+          .run = saliency,
+          .reads_gradient = true};
 }
 
 Method gradient_input_method() {
@@ -59,7 +61,8 @@ Method gradient_input_method() {
       .by_default = true,
       .work = one_gradient,
       .run = gradient_input,
-      .run_nearby = gradient_input_nearby};
+      .run_nearby = gradient_input_nearby,
+      .reads_gradient = true};
 }
 
 }  // namespace incompat::detail

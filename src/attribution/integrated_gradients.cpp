@@ -25,22 +25,32 @@ Rule gauss_legendre(Index points) {
   return {(eigen.values().array() + 1) / 2, eigen.apply(Vector::Unit(points, 0), Transposed::kYes).cwiseAbs2()};
 }
 
-Attribution run(Probe& probe, Options& options) {
+/// For each probe, a value for each entry. There is one path from each row of a background, all in the same batches.
+std::vector<Vector> integrals(std::span<Probe> probes, const Options& options) {
   const Index points = options.count("steps");
   const Rule rule = options.is("rule", "trapezoid") ? trapezoid(points) : gauss_legendre(points);
-  // One path from each row of a background, all in the same batches.
-  const Rows& starts = probe.background();
-  const auto path_from = [&](Index start) { return probe.input().values - starts.row(start).transpose(); };
-  Vector sum = Vector::Zero(starts.cols());
-  probe.gradients_at(
-      starts.rows() * points,
-      [&](Index i, auto row) {
-        row = starts.row(i / points).transpose() + rule.nodes[i % points] * path_from(i / points);
-      },
+  const Rows& starts = probes[0].background();
+  const Index each = starts.rows() * points;
+  const auto start_of = [&](Index i) { return starts.row(i % each / points).transpose(); };
+  const auto path_of = [&](Index i) { return probes[i / each].input().values - start_of(i); };
+  std::vector<Vector> sums(probes.size(), Vector::Zero(starts.cols()));
+  probes[0].gradients_at(
+      std::ssize(probes) * each, [&](Index i, auto row) { row = start_of(i) + rule.nodes[i % points] * path_of(i); },
       [&](Index i, const Vector& gradient) {
-        sum += rule.weights[i % points] * gradient.cwiseProduct(path_from(i / points));
+        sums[i / each] += rule.weights[i % points] * gradient.cwiseProduct(path_of(i));
       });
-  Attribution result = summed(probe, sum / static_cast<double>(starts.rows()));
+  for (Vector& sum : sums) sum /= static_cast<double>(starts.rows());
+  return sums;
+}
+
+std::vector<Vector> run_together(std::span<Probe> probes, const Options& options) {
+  std::vector<Vector> maps = integrals(probes, options);
+  for (Vector& map : maps) map = probes[0].features().sum(map);
+  return maps;
+}
+
+Attribution run(Probe& probe, Options& options) {
+  Attribution result = summed(probe, integrals({&probe, 1}, options)[0]);
   result.diagnostics["completeness_error"] = result.values.sum() - (probe.value() - probe.base_value());
   return result;
 }
@@ -59,7 +69,8 @@ Method integrated_gradients_method() {
               [](const Probe& probe, const Options& options) {
                 return options.number("steps") * kGradientWork * static_cast<double>(probe.game().rows_per_mask());
               },
-          .run = run};
+          .run = run,
+          .run_together = run_together};
 }
 
 }  // namespace incompat::detail

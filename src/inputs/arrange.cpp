@@ -225,7 +225,7 @@ Input Arrangement::input_of(Array item, const std::string& name) const {
 
 Input input_from_image(const Image& image, const std::string& name, Model& model, const InputOptions& options) {
   const ModelInfo& info = model.info();
-  Input input{.name = name, .layout = Layout::kChw};
+  Input input{.name = name, .layout = Layout::kChw, .source_size = {image.height, image.width}};
   input.preprocessing = options.preprocessing ? options.preprocessing : info.preprocessing;
   if (!input.preprocessing) {
     input.preprocessing.emplace();

@@ -35,7 +35,9 @@ const Entries<ScoreKind>& built_in_scores() {
 }
 
 bool can_run(const auto& entry) { return static_cast<bool>(entry.run); }
-bool can_run(const ScoreKind& score) { return score.run || score.terms || score.draws; }
+bool can_run(const ScoreKind& score) {
+  return score.run || score.terms || score.draws || score.of == ScoreKind::Of::kGiven;
+}
 
 template <class Entry>
 void add_entry(Entries<Entry>& entries, Entry entry, std::string_view kind) {

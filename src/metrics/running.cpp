@@ -21,11 +21,20 @@ Score run_score(Probe& probe, const ScoreKind& kind, Options& options, const Sco
   if (kind.run) return kind.run(probe, options, scored);
   if (kind.terms) {
     const std::uint64_t stream = options.has("seed") ? stream_for(probe, options) : probe.stream(options.name());
-    return score_of_ranking(probe, terms_of(probe, kind, options), *scored.attribution, stream);
+    return RankedGame(probe, kind, options).score(*scored.attribution, stream);
   }
   const std::optional<CorrelationDraws> draws = draws_of(probe, kind, options);
   if (!draws) return {.reason = "it has no draws"};
   return score_of_correlation(*draws, probe.active(probe.features()), *scored.attribution);
+}
+
+Score run_if_it_applies(Probe& probe, const ScoreChoice& kind, Options& options, const Scored& scored) {
+  try {
+    return run_score(probe, *kind.entry, options, scored);
+  } catch (const Inapplicable& error) {
+    probe.notice(notice_of(error, kind, probe), Severity::kWarning);
+    return {.reason = error.message(probe.options().spelling)};
+  }
 }
 
 }  // namespace
@@ -43,8 +52,12 @@ std::optional<CorrelationDraws> draws_of(Probe& probe, const ScoreKind& kind, Op
   return draws;
 }
 
+std::string notice_of(const Inapplicable& error, const ScoreChoice& score, const Probe& probe) {
+  return fmt::format("{} does not apply: {}.", score.label, error.message(probe.options().spelling));
+}
+
 Registry with_explainers(Registry registry, const ProbeOptions& options) {
-  for (const auto& [name, explainer] : options.explainers) registry.add(method_of(name, explainer));
+  for (const auto& method : methods_in(options)) registry.add(*method);
   return registry;
 }
 
@@ -75,7 +88,24 @@ double work_of(const Probe& probe, const MetricChoice& metric, Index samples) {
 }
 
 double work_of(const Probe& probe, const ScoreChoice& score, const MethodChoice* method) {
-  return score.entry->work ? score.entry->work(probe, score.options, method) : 0;
+  const ScoreKind& kind = *score.entry;
+  Options options = score.options;
+  try {
+    if (kind.work) return kind.work(probe, options, method);
+    return kind.terms ? passes_of(kind.terms(probe, options)) : 0;
+  } catch (const Inapplicable&) {
+    return 0;
+  }
+}
+
+double WorkLedger::add(const std::string& key, double work) {
+  double& done = done_[key];
+  return std::max(0.0, work - std::exchange(done, std::max(done, work)));
+}
+
+double WorkLedger::add(const Probe& probe, const ScoreChoice& score, const MethodChoice* method) {
+  const double work = work_of(probe, score, method);
+  return score.entry->work_key ? add(score.entry->work_key(score.options, method), work) : work;
 }
 
 }  // namespace detail
@@ -95,9 +125,12 @@ Score score(Probe& probe, const std::string& name, const Vector& attribution, co
 
 Score score(Probe& probe, const ScoreChoice& kind, const Scored& scored) {
   detail::require_abilities(kind.entry->about, probe.abilities());
-  const Vector checked = detail::pooled(probe, Array::of(*scored.attribution));
+  const Vector& given = *scored.attribution;
+  const bool fits = given.size() == probe.features().count() && given.allFinite();
+  const Vector pooled = fits ? Vector() : detail::pooled(probe, Array::of(given));
   Options options = kind.options;
-  Score result = detail::run_score(probe, *kind.entry, options, {&checked, scored.method});
+  Score result =
+      detail::run_if_it_applies(probe, kind, options, {fits ? &given : &pooled, scored.method, scored.beside});
   if (result.value && !std::isfinite(*result.value)) {
     result.value.reset();
     result.reason = "it came out as NaN or infinity";

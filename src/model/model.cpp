@@ -88,6 +88,20 @@ LayerGradient Model::layer_gradient(const Shape& /*shape*/, const Rows& /*input*
   refuse("the model does not show its layers. Use a method other than Grad-CAM.");
 }
 
+std::vector<WeightTensor> Model::weights() { return {}; }
+
+Vector Model::values_of_weights(const std::string& name) {
+  refuse("the model lists the weights '{}', and does not give them. Override `values_of_weights`.", name);
+}
+
+std::shared_ptr<Model> Model::with_weights(const std::map<std::string, Vector>& /*replaced*/) {
+  refuse("the model lists its weights, and makes no copy with others. Override `with_weights`.");
+}
+
+Rows Model::activations(const Shape& /*shape*/, const Rows& inputs, const std::string& /*layer*/) {
+  return Rows::Zero(inputs.rows(), 0);
+}
+
 void Model::forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) {
   in_batches(*this, scene, kept.rows(), sink,
              [&](Index row, Index feature, double input, double base) { return kept(row, feature) ? input : base; });

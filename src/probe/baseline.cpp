@@ -96,10 +96,19 @@ BaselineChoice BaselineChoice::parse(const std::string& text) {
     return {.values = Array::of_number(*value)};
   }
   if (text == "mean") return {.kind = Kind::kMean};
+  if (text == "min") return {.kind = Kind::kLeast};
+  if (text == "max") return {.kind = Kind::kLargest};
+  if (text == "road") return {.kind = Kind::kRoad};
+  if (text.starts_with("road:")) {
+    const double noise = parse_number(text.substr(5)).value_or(-1);
+    require(noise >= 0 && std::isfinite(noise), "ROAD's noise must be a number that is not negative, as in road:0.01.");
+    return {.kind = Kind::kRoad, .sigma = noise};
+  }
   if (text == "blur") return {.kind = Kind::kBlur};
   if (text.starts_with("blur:")) return {.kind = Kind::kBlur, .sigma = parse_number(text.substr(5)).value_or(0)};
   require(!extension_of(text).empty(),
-          "'{}' is not a baseline. Use zero, a number, mean, blur, blur:SIGMA, or the path of an array or image.",
+          "'{}' is not a baseline. Use zero, a number, mean, min, max, blur, blur:SIGMA, road, or the path of an array "
+          "or image.",
           text);
   if (is_image_file(text)) return {.kind = Kind::kImage, .image = read_image(text), .file = text};
   return {.values = read_array(text), .file = text};
@@ -116,6 +125,11 @@ Vector BaselineChoice::of(Input& input, Spelling spelling) const {
     }
     return means;
   }
+  if (kind == Kind::kRoad) return Vector::Zero(input.values.size());
+  if (kind == Kind::kLeast)
+    return Vector::Constant(input.values.size(), input.values.minCoeff<Eigen::PropagateNumbers>());
+  if (kind == Kind::kLargest)
+    return Vector::Constant(input.values.size(), input.values.maxCoeff<Eigen::PropagateNumbers>());
   if (kind == Kind::kBlur) return blurred(input, sigma);
   const auto fitted = [&] {
     if (kind == Kind::kValues) {

@@ -6,6 +6,7 @@
 #include "io/npy.hpp"
 #include "probe/readout.hpp"
 #include "probe/removal.hpp"
+#include "probe/road.hpp"
 #include "probe/tensor_game.hpp"
 #include "support/hash.hpp"
 #include "support/limits.hpp"
@@ -143,6 +144,10 @@ class BaselineGame final : public TensorGame {
     return std::make_shared<BaselineGame>(*model_, input_, std::make_shared<Features>(std::move(features)), removed_);
   }
 
+  std::shared_ptr<TensorGame> on_model(Model& model) const override {
+    return std::make_shared<BaselineGame>(model, input_, features_, removed_);
+  }
+
  private:
   /// Whether a masked input is plain arithmetic on one baseline, which a runtime can do on its own device.
   [[nodiscard]] bool is_plain() const { return rows_per_mask() == 1 && input_.discrete.empty() && !has_gaps_; }
@@ -200,14 +205,8 @@ class BaselineGame final : public TensorGame {
   Vector distances_;
 };
 
-}  // namespace
-
-std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal) {
-  check(input);
-  auto features = std::make_shared<Features>(removal.features.of(input));
-  check_description(input, *features);
-  require_model_for_gaps(model, input, input.values.transpose(), "the input");
-
+std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<const Features> features,
+                                    const Removal& removal) {
   auto removed = std::make_shared<Removed>();
   const bool has_background = removal.background.rows != nullptr;
   removed->rows = has_background
@@ -225,7 +224,26 @@ std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& re
     input.discrete.resize(input.values.size());
     std::iota(input.discrete.begin(), input.discrete.end(), 0);
   }
-  return std::make_shared<BaselineGame>(model, std::move(input), std::move(features), std::move(removed));
+  const bool is_road = removal.baseline.kind == BaselineChoice::Kind::kRoad;
+  if (is_road)
+    input.notices.emplace_back("Under ROAD's removal, whatever keeps features in part or needs a baseline takes zero.");
+  auto game = std::make_shared<BaselineGame>(model, std::move(input), std::move(features), std::move(removed));
+  return is_road ? road_game(std::move(game), removal.baseline.sigma.value_or(kRoadNoise), removal.seed) : game;
+}
+
+}  // namespace
+
+std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal) {
+  check(input);
+  auto features = std::make_shared<Features>(removal.features.of(input));
+  check_description(input, *features);
+  require_model_for_gaps(model, input, input.values.transpose(), "the input");
+  return game_on(model, std::move(input), std::move(features), removal);
+}
+
+std::shared_ptr<TensorGame> with_baseline(const TensorGame& game, BaselineChoice baseline, std::uint64_t seed) {
+  return game_on(game.runner(), game.input(), std::make_shared<Features>(game.partition()),
+                 {.features = {}, .baseline = std::move(baseline), .seed = seed});
 }
 
 Abilities abilities_of(const ModelInfo& model, const ProbeOptions& options) {

@@ -7,9 +7,9 @@
 
 namespace incompat::detail {
 
-/// What was read from one row of outputs: the model's own number, the probability, and the logarithm that was asked
-/// for.
-using Readings = std::array<double, 3>;
+/// What was read from one row of outputs: the model's own number, the probability, the logarithm that was asked for,
+/// and whether the target is the likeliest class.
+using Readings = std::array<double, 4>;
 
 /// Everything that has been played at one input, so that no metric, method or score pays for a mask twice.
 class MaskPool {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "inputs/geometry.hpp"
+#include "probe/region.hpp"
 #include "probe/removal.hpp"
 #include "probe/state.hpp"
 
@@ -37,8 +38,10 @@ BitRows ungrouped(const BitRows& kept, const Features& groups) {
   return result;
 }
 
-/// Masks that differ only on inert features give the same input, and so get the same key.
-std::vector<std::uint64_t> keys_of(const BitRows& kept, const std::vector<Index>& active, std::uint64_t of_features) {
+}  // namespace
+
+std::vector<std::uint64_t> detail::keys_of(const BitRows& kept, const std::vector<Index>& active,
+                                           std::uint64_t of_features) {
   BitRows matters(1, kept.columns());
   for (const Index feature : active) matters.set(0, feature);
   std::vector<std::uint64_t> keys(kept.rows(), of_features);
@@ -49,8 +52,6 @@ std::vector<std::uint64_t> keys_of(const BitRows& kept, const std::vector<Index>
   }
   return keys;
 }
-
-}  // namespace
 
 Readings Probe::Shared::read(const Outputs& outputs, Index row) {
   const Readings readings = readout->read(outputs, row);
@@ -103,6 +104,7 @@ Probe::Probe(std::shared_ptr<Game> game, const ProbeOptions& options) {
   require(here_->game->rows_per_mask() > 0, "the game gives no row of outputs for a mask. It needs at least 1.");
   for (const std::string& text : input().notices) notice(text);
   for (const std::string& text : input().warnings) notice(text, Severity::kWarning);
+  if (options.region) shared_->region = shares_in(*this, *options.region);
   read_both_ends();
 }
 
@@ -123,7 +125,7 @@ void Probe::read_both_ends() {
   const std::vector<Outputs> at_input = batches_at(everything);
   const Rows again = batches_at(everything)[0].values;
   const std::vector<Outputs> at_baseline = batches_at(nothing);
-  shared_->readout = std::make_unique<Readout>(model(), options(), at_input[0], at_baseline[0]);
+  shared_->readout = std::make_shared<const Readout>(model(), options(), at_input[0], at_baseline[0]);
   // Only now, since a model may learn what it is from its first pass.
   for (const Notice& note : model().notices) shared_->notice(note);
   for (const Notice& note : shared_->readout->notices()) shared_->notice(note);
@@ -165,6 +167,7 @@ const Features& Probe::features() const { return here_->features(); }
 const Target& Probe::target() const { return shared_->readout->target(); }
 Index Probe::classes() const { return shared_->readout->classes(); }
 const ProbeOptions& Probe::options() const { return shared_->options; }
+const Vector& Probe::region() const { return shared_->region; }
 Index Probe::batch() const { return shared_->batch; }
 Index Probe::forward_passes() const { return shared_->forward_passes; }
 Index Probe::gradient_passes() const { return shared_->gradient_passes; }
@@ -190,7 +193,7 @@ std::vector<Index> Probe::active(const Features& features) const {
   if (here_->is_own(features)) {
     live = here_->liveness();
   } else {
-    live = features.sum(here_->tensor != nullptr ? here_->tensor->distances() : here_->liveness());
+    live = features.sum(here_->tensor != nullptr ? here_->tensor->live_entries() : here_->liveness());
   }
   std::vector<Index> result;
   for (Index i = 0; i < live.size(); ++i) {
@@ -235,11 +238,11 @@ Vector Probe::values(const BitRows& kept, const Features& features, Reading read
   return pooled(keys_of(kept, active(features), start), reading, play);
 }
 
-Vector Probe::values(const Rows& kept, const Features& features) {
+Vector Probe::values(const Rows& kept, const Features& features, Reading reading) {
   // Complemented, so that no blend shares a key with a mask of bits.
   std::vector<std::uint64_t> keys(kept.rows(), ~here_->key_of(features, kept.cols()));
   for (Index row = 0; row < kept.rows(); ++row) keys[row] = hash_bytes(bytes_of(&kept(row, 0), kept.cols()), keys[row]);
-  return pooled(keys, Reading::kChosen, [&](const std::vector<Index>& fresh, const OutputSink& sink) {
+  return pooled(keys, reading, [&](const std::vector<Index>& fresh, const OutputSink& sink) {
     if (here_->tensor != nullptr) {
       here_->tensor->blend_on(features, kept(fresh, Eigen::placeholders::all), batch(), sink);
     } else {
@@ -299,6 +302,7 @@ void Probe::settle_rounding() const {
 }
 
 double Probe::rounding(Reading reading) const {
+  if (reading == Reading::kIsPredicted) return 0;
   settle_rounding();
   return shared_->gauge.largest_error(model(), *shared_->readout, reading);
 }

@@ -169,6 +169,20 @@ double Readout::own_in(const Row& outputs) const {
   return (reads_probabilities_ ? 1 : 0) - outputs[0];
 }
 
+/// A class that has no rival is predicted from a probability of one half on.
+double Readout::is_predicted_in(const Row& outputs) const {
+  if (!are_exclusive_) return static_cast<double>(own_in(outputs) > (reads_probabilities_ ? 0.5 : 0));
+  Index likeliest = 0;
+  outputs.maxCoeff(&likeliest);
+  return static_cast<double>(likeliest == column());
+}
+
+Readout Readout::aimed_at(Index target) const {
+  Readout other = *this;
+  other.target_.index = target;
+  return other;
+}
+
 /// Their sum keeps digits that 1 - p would lose.
 double Readout::probability_of_others(const Row& outputs) const {
   if (!are_exclusive_) return 1 - own_in(outputs);
@@ -193,15 +207,17 @@ Readings Readout::read(const Outputs& outputs, Index row) const {
   require_as_many(outputs_, outputs.values.cols());
   const Row all = outputs.values.row(row);
   const double own = own_in(all);
+  const double leads = is_predicted_in(all);
   if (has_link()) {
     const double log_odds = log_odds_from_logits(all);
-    return {own, sigmoid(log_odds), quantity_ == Quantity::kLogProbability ? log_sigmoid(log_odds) : log_odds};
+    return {own, sigmoid(log_odds), quantity_ == Quantity::kLogProbability ? log_sigmoid(log_odds) : log_odds, leads};
   }
-  if (quantity_ == Quantity::kLogOdds) return {own, own, log_of(own) - log_of(probability_of_others(all))};
-  return {own, own, quantity_ == Quantity::kLogProbability ? log_of(own) : 0};
+  if (quantity_ == Quantity::kLogOdds) return {own, own, log_of(own) - log_of(probability_of_others(all)), leads};
+  return {own, own, quantity_ == Quantity::kLogProbability ? log_of(own) : 0, leads};
 }
 
 int Readout::position_of(Reading reading) const {
+  if (reading == Reading::kIsPredicted) return 3;
   if (reading != Reading::kChosen) return reading == Reading::kProbability ? 1 : 0;
   if (quantity_ == Quantity::kOwn) return 0;
   return quantity_ == Quantity::kProbability ? 1 : 2;

@@ -23,6 +23,9 @@ class Readout {
   [[nodiscard]] Index classes() const { return is_binary_ ? 2 : outputs_; }
   [[nodiscard]] bool is_detection() const { return reference_.size() > 0; }
 
+  /// The same quantity for another class.
+  [[nodiscard]] Readout aimed_at(Index target) const;
+
   /// The target's place in a row of outputs.
   [[nodiscard]] Index column() const { return is_binary_ ? 0 : target_.index; }
 
@@ -55,6 +58,7 @@ class Readout {
 
   /// The model's own number for the target, which for class 0 of a binary model is the opposite of its output.
   [[nodiscard]] double own_in(const Row& outputs) const;
+  [[nodiscard]] double is_predicted_in(const Row& outputs) const;
   [[nodiscard]] double probability_of_others(const Row& outputs) const;
   [[nodiscard]] double log_odds_from_logits(const Row& outputs) const;
   [[nodiscard]] Eigen::RowVectorXd gradient_of_log_odds(const Row& outputs) const;

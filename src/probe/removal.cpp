@@ -82,7 +82,8 @@ Removal Removal::parse(const ProbeOptions& options) {
           .baseline = options.baseline_values ? BaselineChoice{.values = *options.baseline_values}
                                               : BaselineChoice::parse(options.baseline),
           .background = Background::read(options.background),
-          .spelling = options.spelling};
+          .spelling = options.spelling,
+          .seed = options.seed};
 }
 
 }  // namespace incompat::detail

@@ -3,6 +3,7 @@
 
 #include "incompat/probe/probe.hpp"
 #include "io/image.hpp"
+#include "probe/tensor_game.hpp"
 
 namespace incompat::detail {
 
@@ -25,9 +26,9 @@ struct FeatureChoice {
 };
 
 struct BaselineChoice {
-  enum class Kind : std::uint8_t { kValues, kMean, kBlur, kImage };
+  enum class Kind : std::uint8_t { kValues, kMean, kLeast, kLargest, kBlur, kImage, kRoad };
 
-  /// zero, a number, constant:V, mean, blur, blur:SIGMA, or the path of an array or image.
+  /// zero, a number, constant:V, mean, min, max, blur[:SIGMA], road[:SIGMA], or the path of an array or image.
   [[nodiscard]] static BaselineChoice parse(const std::string& text);
 
   /// Adds its doubts to the input's warnings.
@@ -35,7 +36,7 @@ struct BaselineChoice {
 
   Kind kind = Kind::kValues;
   Array values = Array::of_number(0);
-  std::optional<double> sigma{};  ///< of a blur; found from the input's size when empty
+  std::optional<double> sigma{};  ///< of a blur or of ROAD's noise; the usual one when empty
   Image image{};                  ///< not yet preprocessed, since that depends on the input
   std::filesystem::path file{};   ///< that the values or the image came from
 };
@@ -63,11 +64,16 @@ struct Removal {
   BaselineChoice baseline;
   Background background{};
   Spelling spelling = as_flag;
+  std::uint64_t seed = 0;
 };
 
 /// The game in which a removed feature's entries take the baseline's or the background's values. The model must outlive
 /// it.
 [[nodiscard]] std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal);
+
+/// The same model, input and features with another baseline.
+[[nodiscard]] std::shared_ptr<TensorGame> with_baseline(const TensorGame& game, BaselineChoice baseline,
+                                                        std::uint64_t seed);
 
 /// Each feature's name, where the input or the kind of features gives one.
 [[nodiscard]] std::vector<std::string> names_of_features(const Input& input, const Features& features);

@@ -1,7 +1,8 @@
-/// What a probe holds. Its methods are in probe.cpp, and those that need a tensor in tensor.cpp.
+/// What a probe holds. Its methods are in probe.cpp, and those that need a tensor in tensor.cpp and kin.cpp.
 #pragma once
 
 #include <algorithm>
+#include <any>
 
 #include "probe/readout.hpp"
 #include "probe/rounding.hpp"
@@ -21,6 +22,10 @@ inline void require_rows(Index returned, Index given) {
           "pass [[batch=1]].",
           returned, given);
 }
+
+/// Masks that differ only on inert features give the same input, and so get the same key.
+[[nodiscard]] std::vector<std::uint64_t> keys_of(const BitRows& kept, const std::vector<Index>& active,
+                                                 std::uint64_t of_features);
 
 /// A game without a tensor is a list of features. They are its entries too, so that a method may group them.
 struct FeatureList {
@@ -46,7 +51,7 @@ struct Probe::Shared {
   ProbeOptions options;
   Index batch;
   std::uint64_t key;
-  std::unique_ptr<detail::Readout> readout{};
+  std::shared_ptr<const detail::Readout> readout{};
   bool is_steady = true;
   bool has_checked_batching = false;
   std::vector<Notice> notes{};
@@ -55,6 +60,10 @@ struct Probe::Shared {
   Index gradient_passes = 0;
   detail::RoundingGauge gauge{};
   std::optional<std::vector<double>> watched{};  ///< the values read during `rounding_during`
+  Vector region{};
+
+  /// For a probe on another model or target: the one that counts its passes.
+  std::shared_ptr<Shared> origin{};
 
   void notice(const Notice& note) {
     if (std::ranges::find(notes, note) != notes.end()) return;
@@ -80,10 +89,11 @@ struct Probe::Shared {
   /// Work is planned in masks, so a mask's several rows share one unit of it.
   void worked(Index passes, bool with_gradient, Index rows_per_mask = 1) {
     detail::allow_interrupt();
-    forward_passes += passes;
-    gradient_passes += with_gradient ? passes : 0;
+    Shared& counter = origin ? *origin : *this;
+    counter.forward_passes += passes;
+    counter.gradient_passes += with_gradient ? passes : 0;
     const double work = static_cast<double>(passes) * (with_gradient ? detail::kGradientWork : 1);
-    if (options.on_work) options.on_work(work / static_cast<double>(rows_per_mask));
+    if (counter.options.on_work) counter.options.on_work(work / static_cast<double>(rows_per_mask));
   }
 };
 
@@ -129,6 +139,7 @@ struct Probe::AtInput {
   std::unique_ptr<detail::FeatureList> list;
   detail::MaskPool pool;
   Vector gradient;
+  std::map<std::string, std::any> remembered;
 };
 
 }  // namespace incompat

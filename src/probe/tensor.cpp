@@ -69,7 +69,8 @@ void Probe::check_batching() {
          Severity::kWarning);
 }
 
-Vector Probe::values_at(Index count, const Fill& fill) {
+Vector Probe::values_at(Index count, const Fill& fill, Reading reading) {
+  show_guess(reading);
   Model& runner = here_->required_tensor().runner();
   if (count > 1) check_batching();
   Vector result(count);
@@ -80,10 +81,10 @@ Vector Probe::values_at(Index count, const Fill& fill) {
     require_rows(outputs.values.rows(), inputs.rows());
     shared_->worked(inputs.rows(), false);
     for (Index i = 0; i < inputs.rows(); ++i) {
-      result[first + i] = shared_->read(outputs, i).at(shared_->readout->position_of(Reading::kChosen));
+      result[first + i] = shared_->read(outputs, i).at(shared_->readout->position_of(reading));
     }
   }
-  shared_->watch(result, Reading::kChosen);
+  shared_->watch(result, reading);
   return result;
 }
 
@@ -101,7 +102,8 @@ void Probe::gradients_at(Index count, const Fill& fill, const std::function<void
     });
     require(gradients.rows() == inputs.rows() && gradients.cols() == inputs.cols(),
             "the model's gradient does not have the shape of its input.");
-    require(gradients.allFinite(), "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
+    // Any NaN or infinity makes this sum NaN, which is far quicker than a test of each.
+    require((gradients * 0).sum() == 0, "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
     for (Index i = 0; i < inputs.rows(); ++i) take(first + i, gradients.row(i));
     shared_->worked(inputs.rows(), true);
   }

@@ -19,15 +19,19 @@ class TensorGame : public Game {
   /// Each entry's mean distance from the background, which is 0 only if it equals every row. Two codes are 1 apart.
   [[nodiscard]] virtual const Vector& distances() const = 0;
 
+  /// Not 0 for each entry that removal may change.
+  [[nodiscard]] virtual Vector live_entries() const { return distances(); }
+
   [[nodiscard]] virtual bool has_missing_values() const = 0;
 
   /// As `play_batches` and `blend_batches`, for any features of the input.
   virtual void play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) = 0;
   virtual void blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) = 0;
 
-  /// The same game at other values, or on other features.
+  /// The same game at other values, on other features, or with another model.
   [[nodiscard]] virtual std::shared_ptr<TensorGame> moved_to(Vector values) const = 0;
   [[nodiscard]] virtual std::shared_ptr<TensorGame> regrouped(Features features) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<TensorGame> on_model(Model& model) const = 0;
 };
 
 /// Null for a game that has no tensor.

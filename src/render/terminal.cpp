@@ -1,6 +1,8 @@
 #include "render/terminal.hpp"
 
 #include "render/columns.hpp"
+#include "render/least_set.hpp"
+#include "render/paper.hpp"
 #include "render/tradeoffs.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -179,8 +181,9 @@ std::string input_text(const InputResult& result) {
 std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first) {
   std::string warnings = summary.warnings.empty() ? "" : "\nWarnings\n";
   for (const WarningSummary& warning : summary.warnings) warnings += wrapped(text_of(warning), 2);
-  return fmt::format("{} inputs\n", inputs) + tradeoffs_text(summary) + pairs_of(summary) + methods_of(summary) +
-         warnings + notices_under("Notices on the first input", first.notices);
+  return fmt::format("{} inputs\n", inputs) + paper_text(summary) + least_set_text(summary) + tradeoffs_text(summary) +
+         pairs_of(summary) + methods_of(summary) + warnings +
+         notices_under("Notices on the first input", first.notices);
 }
 
 std::string run_text(const std::vector<Notice>& notices, const std::vector<Failure>& failures) {

@@ -64,7 +64,7 @@ std::string opening_of(const Tradeoff& tradeoff) {
 
 std::string sentence_for(const Tradeoff& tradeoff, const InputResult& result) {
   if (tradeoff.verdict == Outcome::kNoFrontier) {
-    return "A score of the explainer has no value for one attribution, so there is no frontier.";
+    return "One of the scores has no value for a new attribution, so there is no frontier.";
   }
   if (tradeoff.verdict == Outcome::kNoSignal) {
     return fmt::format("No attribution does better than a random one on {}, so there is nothing to trade.",
@@ -86,9 +86,11 @@ std::string sentence_for(const Tradeoff& tradeoff, const InputResult& result) {
 std::string sentence_for(const TradeoffSummary& tradeoff) {
   if (tradeoff.verdicts.contains(Outcome::kNoFrontier)) {
     if (tradeoff.rank_agreement.count == 0)
-      return "A score of the explainer has no frontier, and too few methods have both scores to compare their ranks.";
-    return fmt::format("A score of the explainer has no frontier; the observed rank agreement over the methods is {}.",
-                       with_interval(tradeoff.rank_agreement));
+      return "One of the scores has no best, so there is no frontier, and too few methods have both scores to compare "
+             "their ranks.";
+    return fmt::format(
+        "One of the scores has no best, so there is no frontier; the observed rank agreement over the methods is {}.",
+        with_interval(tradeoff.rank_agreement));
   }
   std::vector<std::pair<Outcome, Index>> counts(tradeoff.verdicts.begin(), tradeoff.verdicts.end());
   std::ranges::stable_sort(counts, std::greater{}, &std::pair<Outcome, Index>::second);

@@ -11,6 +11,13 @@ using Point = std::array<double, 2>;
 
 constexpr std::size_t kMostFrontierPoints = 7;
 
+/// Of more pairs than this, only so many are told: those that conflict most.
+constexpr std::size_t kMostPairsTold = 15;
+constexpr std::size_t kToldOfMany = 6;
+
+/// Tables of more scores than this are printed in parts.
+constexpr std::size_t kScoresAtOnce = 5;
+
 constexpr const char* kQuestion =
     "\nCan one attribution be best on both scores?\n"
     "  A share is 0 at the floor, the mean of random orders, and 1 at the best. The joint share is the\n"
@@ -53,11 +60,36 @@ std::string frontier_table(const std::vector<std::string>& scores, const std::ve
   return table(rows);
 }
 
+/// Returns the line that says what was left out.
+template <class Pair, class JointShare>
+std::string keep_the_gravest(std::vector<Pair>& pairs, const JointShare& joint_share) {
+  if (pairs.size() <= kMostPairsTold) return "";
+  const std::size_t count = pairs.size();
+  std::ranges::stable_sort(pairs, {}, [&](const Pair& one) { return joint_share(one).value_or(HUGE_VAL); });
+  pairs.resize(kToldOfMany);
+  return fmt::format("  These are the {} of {} pairs with the least joint share. The page has them all.\n", kToldOfMany,
+                     count);
+}
+
+std::string table_in_parts(const TableRows& rows) {
+  std::string text;
+  for (std::size_t first = 1; first < rows[0].size(); first += kScoresAtOnce) {
+    TableRows part;
+    for (const std::vector<std::string>& row : rows) {
+      part.push_back({row[0]});
+      for (std::size_t i = first; i < std::min(first + kScoresAtOnce, row.size()); ++i) part.back().push_back(row[i]);
+    }
+    text += (first > 1 ? "\n" : "") + table(part);
+  }
+  return text;
+}
+
 std::string findings_of(const InputResult& result) {
   std::vector<Tradeoff> all = result.tradeoffs;
-  if (result.all_scores) all.push_back(*result.all_scores);
   std::erase_if(all, [](const Tradeoff& one) { return one.verdict == Outcome::kNoFrontier; });
-  std::string text = all.empty() ? "" : kQuestion + std::string("\n");
+  const std::string left_out = keep_the_gravest(all, [](const Tradeoff& one) { return one.joint_share; });
+  if (result.all_scores) all.push_back(*result.all_scores);
+  std::string text = all.empty() ? "" : kQuestion + left_out + "\n";
   for (const Tradeoff& one : all) {
     text +=
         fmt::format("  {}: {}\n{}", printable(title_of(one.scores)), to_string(one.verdict), wrapped(one.finding, 4));
@@ -87,7 +119,7 @@ std::string methods_of(const InputResult& result) {
     }
   }
   rows.push_back(std::move(floors));
-  return "\nMethods between floor and best: each score, and its share\n" + table(rows);
+  return "\nMethods between floor and best: each score, and its share\n" + table_in_parts(rows);
 }
 
 std::string first_pair_of(const InputResult& result) {
@@ -109,8 +141,9 @@ std::string first_pair_of(const InputResult& result) {
 
 std::string findings_of(const Summary& summary) {
   std::vector<TradeoffSummary> all = summary.tradeoffs;
+  const std::string left_out = keep_the_gravest(all, [](const TradeoffSummary& one) { return one.joint_share.mean; });
   if (summary.all_scores) all.push_back(*summary.all_scores);
-  std::string text = all.empty() ? "" : kQuestion + std::string("\n");
+  std::string text = all.empty() ? "" : kQuestion + left_out + "\n";
   for (const TradeoffSummary& one : all)
     text += fmt::format("  {}\n{}", printable(title_of(one.scores)), wrapped(sentence_for(one), 4));
   return text;
@@ -133,7 +166,7 @@ std::string methods_of(const Summary& summary) {
     }
   }
   rows.push_back(std::move(floors));
-  return "\nMethods between floor and best: mean shares, with 95% intervals\n" + table(rows);
+  return "\nMethods between floor and best: mean shares, with 95% intervals\n" + table_in_parts(rows);
 }
 
 std::string first_pair_of(const Summary& summary) {

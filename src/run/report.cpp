@@ -1,6 +1,7 @@
 // Reading a report, and writing it out.
 #include "archive/report_json.hpp"
 #include "page/page.hpp"
+#include "render/paper.hpp"
 #include "render/terminal.hpp"
 #include "run/calls.hpp"
 
@@ -46,6 +47,10 @@ std::string summary_text(const Report& report) {
   return text + run_text(report.notices(), report.failed());
 }
 
+std::string latex(const Report& report, const std::vector<std::string>& scores) {
+  return latex_of(paper_table(report.summary(), scores));
+}
+
 std::string page(const Report& report) { return page_of(report.state()); }
 
 Report detail::written_report(const Report& report, const std::filesystem::path& folder, bool overwrite) {
@@ -53,7 +58,7 @@ Report detail::written_report(const Report& report, const std::filesystem::path&
   RunFolder target(folder);
   target.require_own_pages();
   const auto saved = std::make_shared<const ReportState>(save(report.state(), target, overwrite));
-  write_pages(*saved, page_of(*saved), *target.home());
+  write_pages(*saved, page_of(*saved), target);
   return Report(saved);
 }
 

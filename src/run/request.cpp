@@ -63,7 +63,23 @@ Registry registry_of(const ReportOptions& options) {
   for (const auto& [name, metric] : options.own_metrics) {
     registry.add(Metric{.about = {name}, .run = [run = metric](Probe& probe, Options&) { return run(probe); }});
   }
+  for (const GivenScore& given : options.given_scores) {
+    registry.add(
+        ScoreKind{.about = {given.name}, .higher_is_better = given.higher_is_better, .of = ScoreKind::Of::kGiven});
+  }
   return registry;
+}
+
+void require_given_scores(const ReportOptions& options, std::vector<std::string> methods) {
+  for (const GivenAttribution& given : options.analysis.attributions) methods.push_back(given.name);
+  for (const GivenScore& given : options.given_scores) {
+    require(lists(options.scores, given.name), "the score '{}' is given, and not named. Add it to [[scores]].",
+            given.name);
+    for (const auto& [method, values] : given.values) {
+      require(lists(methods, method), "the score '{}' has values for '{}', which is not in the report. Use one of: {}.",
+              given.name, printable(method), fmt::join(methods, ", "));
+    }
+  }
 }
 
 /// A map that the user gives under a default method's name takes its place.
@@ -163,6 +179,7 @@ Request parse_request(const SettledOptions& settled) {
   require(!options.metrics.empty() || !options.scores.empty(),
           "there is nothing to measure. Name a metric or a score.");
   require_numbers(options);
+  require_given_scores(options, names.methods);
   require_output_words(options.probe);
   for (const std::string& text : names.metrics) request.metrics.push_back(registry.metric(text));
   for (const std::string& text : names.methods) {

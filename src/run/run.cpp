@@ -1,6 +1,7 @@
 // A run from start to end: admitting it to its folder, letting the workers go through the inputs, and collecting.
 #include "archive/report_json.hpp"
 #include "attribution/entries.hpp"
+#include "model/variants.hpp"
 #include "page/page.hpp"
 #include "probe/removal.hpp"
 #include "run/calls.hpp"
@@ -51,7 +52,7 @@ Report run_job(const Job& job) {
 
   for (Member& member : state.inputs) member.store = folder.home();
   state.files_read = runner.files_read();
-  if (writes_pages) write_pages(state, page_of(state), *folder.home());
+  if (writes_pages) write_pages(state, page_of(state), folder);
   return Report(std::make_shared<const ReportState>(std::move(state)));
 }
 
@@ -63,7 +64,7 @@ Job job_of(GameMaker games, const ModelInfo& model, const SettledOptions& given)
           .request = parse_request(given)};
 }
 
-/// Adds the background to the options' recorded settings.
+/// Adds the background to the options' recorded settings, and a place for the copies of the model.
 Job job_on_model(Model& model, SettledOptions& given) {
   ReportOptions& options = given.options;
   Job job = job_of({}, model.info(), given);
@@ -79,6 +80,7 @@ Job job_on_model(Model& model, SettledOptions& given) {
     options.analysis.files_read.insert(options.analysis.files_read.end(), background.files.begin(),
                                        background.files.end());
   }
+  options.probe.variants = std::make_shared<ModelVariants>(model);
   job.games = [&model, removal](const Example& example) { return baseline_game(model, example.input, *removal); };
   return job;
 }
@@ -88,14 +90,19 @@ Report run_on_list(Job job, const std::vector<InputSource>& inputs) {
   job.examples = &examples;
   job.listed = &examples;
   std::ranges::move(examples.notices(), std::back_inserter(job.notices));
+  std::optional<RegionSource> regions;
+  if (job.options->regions) job.regions = &regions.emplace(*job.options->regions, &inputs);
+  if (const auto notice = regions ? regions->notice() : std::nullopt) job.notices.push_back(*notice);
   return run_job(job);
 }
 
 Report run_on_stream(Job job, ExampleStream& examples) {
-  const auto has_map = [](const GivenAttribution& given) { return given.map || given.of_input || !given.file.empty(); };
+  const auto has_map = [](const GivenAttribution& given) { return given.map || !given.file.empty(); };
   require(job.options->targets.empty() && std::ranges::none_of(job.options->analysis.attributions, has_map),
           "a stream brings its own targets and maps. Put them into each Example, and only their names in the options.");
   job.examples = &examples;
+  std::optional<RegionSource> regions;
+  if (job.options->regions) job.regions = &regions.emplace(*job.options->regions, nullptr);
   return run_job(job);
 }
 

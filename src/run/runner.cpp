@@ -15,12 +15,13 @@ Index size_of_share(Index total, const Share& share) {
 /// The stream's current example, loaded when it is first needed and never twice.
 class Runner::Pending {
  public:
-  Pending(Runner& runner, std::string name) : runner_(&runner), name_(std::move(name)) {}
+  Pending(Runner& runner, Index position, std::string name)
+      : runner_(&runner), position_(position), name_(std::move(name)) {}
 
   const Example& example() {
     if (error_) throw InvalidInput(*error_);
     try {
-      if (!example_) example_ = runner_->completed(runner_->job_->examples->load(), name_);
+      if (!example_) example_ = runner_->completed(runner_->job_->examples->load(), position_, name_);
       return *example_;
     } catch (const InvalidInput& error) {
       error_ = error;
@@ -30,6 +31,7 @@ class Runner::Pending {
 
  private:
   Runner* runner_;
+  Index position_;
   std::string name_;
   std::optional<Example> example_;
   std::optional<InvalidInput> error_;
@@ -45,6 +47,14 @@ Runner::Runner(const Job& job, RunFolder& folder)
   const ReportOptions& options = *job.options;
   if (options.shard.count > 1 && options.worker.index == 0) surveyor_.emplace(job.listed, length_);
   for (const GivenAttribution& given : options.analysis.attributions) files_read_.push_back(given.file);
+  if (options.regions) files_read_.push_back(options.regions->file);
+  for (const GivenScore& given : options.given_scores) {
+    for (const auto& [method, values] : given.values) {
+      require(values.size() == length_.value_or(values.size()),
+              "the score '{}' has {} values for {}, and there are {} inputs. Give one for each.", given.name,
+              values.size(), method, length_.value_or(0));
+    }
+  }
   if (identity_.provenance) {
     for (const auto& [file, hash] : identity_.provenance->files) files_read_.emplace_back(file);
   }
@@ -83,8 +93,22 @@ Manifest Runner::manifest() const {
   return manifest;
 }
 
-Example Runner::completed(Example example, const std::string& name) {
+Example Runner::completed(Example example, Index position, const std::string& name) {
+  const ReportOptions& options = *job_->options;
   example.input.name = name;
+  if (!example.region)
+    example.region = job_->regions != nullptr ? job_->regions->at(position, name) : options.probe.region;
+  for (std::size_t i = example.maps.size(); i < options.analysis.attributions.size(); ++i) {
+    if (const auto& of_input = options.analysis.attributions[i].of_input) example.maps.push_back(of_input(position));
+  }
+  for (const GivenScore& given : options.given_scores) {
+    for (const auto& [method, values] : given.values) {
+      require(position < values.size(), "the score '{}' has only {} values for {}. Give one for each input.",
+              given.name, values.size(), method);
+      if (std::isfinite(values[position]))
+        example.scores[given.name][job_->request.aims.name_for(method)] = values[position];
+    }
+  }
   if (!example.target) example.target = job_->options->probe.target;
   const std::filesystem::path& file = example.input.file;
   if (!file.empty() && (files_read_.empty() || files_read_.back() != file)) {
@@ -98,6 +122,7 @@ Probe Runner::probe_for(const Example& example) {
   tracker_ = Tracker();  // which nobody hears until a study begins
   ProbeOptions options = job_->options->probe;
   options.target = example.target;
+  options.region = example.region;
   options.on_work = [this](double work) { tracker_.advance(work); };
   return concerning(example.input.name, [&] { return Probe(job_->games(example), options); });
 }
@@ -107,7 +132,7 @@ bool Runner::look_ahead(const Store& store) {
     const std::optional<Record> stored = read_record(store, names_[i]);
     if (!stored || !stored->is_finished()) continue;
     try {
-      const Example example = completed(job_->listed->at(positions_[i]), names_[i]);
+      const Example example = completed(job_->listed->at(positions_[i]), positions_[i], names_[i]);
       Probe probe = probe_for(example);
       if (!Checker::matches(store, *stored, keys_of(example, probe), probe)) continue;
       if (!checker_.passes(store, *stored, example, probe)) return false;
@@ -130,7 +155,7 @@ void Runner::run() {
   Index position = 0;
   for (; const std::optional<std::string> name = job_->examples->next(); ++position) {
     require(seen.insert(*name).second, "two inputs are named '{}'. Rename one.", *name);
-    Pending pending(*this, *name);
+    Pending pending(*this, position, *name);
     survey(position, *name, pending);
     if (!is_in_shard(position)) continue;
     const bool is_mine = std::ssize(names) % worker.count == worker.index;
@@ -216,7 +241,7 @@ void Runner::study(const Example& example, Probe& probe, const InputKeys& keys) 
   const std::string& name = example.input.name;
   if (studied_ == 0) start_ = Clock::now();
   tracker_.listen([&](const std::string& stage, double fraction) { tell(name, stage, fraction); });
-  Study found = study_input(name, probe, example.maps, job_->request, tracker_);
+  Study found = study_input(example, probe, job_->request, tracker_);
   tracker_ = Tracker();
 
   add_words(found, &probe, options.spelling);
@@ -230,7 +255,7 @@ void Runner::study(const Example& example, Probe& probe, const InputKeys& keys) 
 void Runner::tell(const std::string& input, const std::string& stage, double fraction) const {
   const ReportOptions& options = *job_->options;
   if (!options.on_progress) return;
-  Progress progress{input, stage, done_, 0, fraction};
+  Progress progress{input, stage, done_, 0, fraction, {}, tracker_.planned()};
   if (length_) {
     progress.inputs = std::max(done_ + 1, size_of_share(size_of_share(*length_, options.shard), options.worker));
     progress.fraction = (static_cast<double>(done_) + fraction) / static_cast<double>(progress.inputs);

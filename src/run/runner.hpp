@@ -7,6 +7,7 @@
 #include "archive/folder.hpp"
 #include "archive/resume.hpp"
 #include "incompat/run/report.hpp"
+#include "inputs/regions.hpp"
 #include "study/tracker.hpp"
 
 namespace incompat::detail {
@@ -17,6 +18,7 @@ struct Job {
   ModelInfo model;
   ExampleStream* examples = nullptr;
   const ListedExamples* listed = nullptr;  ///< the same stream, if it can also be read out of turn
+  const RegionSource* regions = nullptr;
   const ReportOptions* options = nullptr;
   std::vector<Notice> notices{};  ///< on the options
   Request request;
@@ -46,7 +48,7 @@ class Runner {
   class Pending;
 
   [[nodiscard]] bool is_in_shard(Index position) const;
-  [[nodiscard]] Example completed(Example example, const std::string& name);
+  [[nodiscard]] Example completed(Example example, Index position, const std::string& name);
   [[nodiscard]] Probe probe_for(const Example& example);
   void survey(Index position, const std::string& name, Pending& pending);
   void visit(Index position, const std::string& name, Pending& pending);

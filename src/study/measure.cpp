@@ -32,15 +32,22 @@ Index draws_to_narrow(Index draws, double width, double tolerance) {
   return std::lround(factor * static_cast<double>(draws));
 }
 
+Score given_score(const Example& example, const ScoreChoice& kind, const std::string& method) {
+  Score score{.reason = "no value was given", .higher_is_better = kind.entry->higher_is_better};
+  const auto values = example.scores.find(kind.label);
+  if (values != example.scores.end() && values->second.contains(method)) score.value = values->second.at(method);
+  return score;
+}
+
 class Measurer {
  public:
   Measurer(Probe& probe, const Request& request, const Plan& plan, Tracker& tracker)
       : probe_(&probe), request_(&request), plan_(&plan), tracker_(&tracker) {}
 
-  Measurements run(const std::vector<Array>& maps) {
+  Measurements run(const Example& example) {
     for (const Remark& planned : plan_->remarks) add_remark(planned);
     // The user's maps first, since a wrong shape should not wait for the sampling.
-    std::vector<MeasuredMethod> given = pool_maps(maps);
+    std::vector<MeasuredMethod> given = pool_maps(example.maps);
 
     result_.forms = empty_set_on(probe_->features());
     for (const MetricChoice& metric : plan_->metrics) result_.forms.metrics.push_back(sample(*probe_, metric));
@@ -48,9 +55,12 @@ class Measurer {
 
     const std::vector<const MethodChoice*> ran = run_methods();
     std::ranges::move(given, std::back_inserter(result_.methods));
+    std::vector<Scored> all;
     for (std::size_t i = 0; i < result_.methods.size(); ++i) {
-      add_scores(result_.methods[i], i < ran.size() ? ran[i] : nullptr);
+      all.push_back({&result_.methods[i].attribution.values, i < ran.size() ? ran[i] : nullptr, &all});
     }
+    for (const ScoreChoice& kind : request_->scores) add_scores(kind, all, example);
+    for (std::size_t i = 0; i < ran.size(); ++i) add_changes(result_.methods[i], all[i]);
 
     result_.active = probe_->active(probe_->features());
     for (Remark& found : maps_of_other_outputs(*probe_, result_.methods, result_.forward_passes)) add_remark(found);
@@ -103,6 +113,7 @@ class Measurer {
 
   MeasuredMetric sample(Probe& probe, const MetricChoice& metric) {
     tracker_->begin(metric.label, work_of(probe, metric, request_->samples));
+    ledger_.add(metric.options.name(), work_of(probe, metric, request_->samples));
     auto [form, options] = sample_metric(probe, metric, request_->samples);
     require(form.form().dimension() == probe.features().count(),
             "the form of {} has {} features, and the input has {}. Check [[features]].", metric.label,
@@ -160,14 +171,24 @@ class Measurer {
     return ran;
   }
 
-  void add_scores(MeasuredMethod& method, const MethodChoice* again) {
-    const Scored scored{&method.attribution.values, again};
-    for (const ScoreChoice& kind : request_->scores) {
-      tracker_->begin(kind.label, work_of(*probe_, kind, again));
-      method.scores.push_back({kind.label, score(*probe_, kind, scored), kind.entry->of == ScoreKind::Of::kExplainer});
+  /// One stage for all methods, since the first may do the work of the others.
+  void add_scores(const ScoreChoice& kind, const std::vector<Scored>& all, const Example& example) {
+    double work = 0;
+    for (const Scored& one : all) work += ledger_.add(*probe_, kind, one.method);
+    tracker_->begin(kind.label, work);
+    const ScoreKind& entry = *kind.entry;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      MeasuredMethod& method = result_.methods[i];
+      Score found =
+          entry.of == ScoreKind::Of::kGiven ? given_score(example, kind, method.name) : score(*probe_, kind, all[i]);
+      method.scores.push_back({kind.label, std::move(found), entry.of == ScoreKind::Of::kExplainer, entry.family,
+                               work_of(*probe_, kind, all[i].method)});
     }
-    if (request_->aims.mixture_sensitivity == 0 || again == nullptr || method.control) return;
-    tracker_->begin("mixture", work_of_changes(*probe_, *again));
+  }
+
+  void add_changes(MeasuredMethod& method, const Scored& scored) {
+    if (request_->aims.mixture_sensitivity == 0 || method.control) return;
+    tracker_->begin("mixture", work_of_changes(*probe_, *scored.method));
     method.changes = changes_under_noise(*probe_, scored);
   }
 
@@ -204,15 +225,16 @@ class Measurer {
   const Request* request_;
   const Plan* plan_;
   Tracker* tracker_;
+  WorkLedger ledger_;
   Measurements result_;
   std::size_t notices_taken_ = 0;
 };
 
 }  // namespace
 
-Measurements take_measurements(Probe& probe, const std::vector<Array>& maps, const Request& request, const Plan& plan,
+Measurements take_measurements(Probe& probe, const Example& example, const Request& request, const Plan& plan,
                                Tracker& tracker) {
-  return Measurer(probe, request, plan, tracker).run(maps);
+  return Measurer(probe, request, plan, tracker).run(example);
 }
 
 }  // namespace incompat::detail

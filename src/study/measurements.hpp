@@ -41,6 +41,8 @@ struct NamedScore {
   std::string name;
   Score score;
   bool is_of_explainer = false;
+  Family family = Family::kOther;
+  double passes = 0;  ///< if it were alone
 };
 
 struct MeasuredMethod {

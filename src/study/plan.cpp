@@ -34,14 +34,17 @@ double work_of_metrics(const Probe& probe, const Request& request, const Plan& p
 }
 
 double work_of_methods(const Probe& probe, const Request& request, const Plan& plan) {
+  WorkLedger ledger;
+  for (const MetricChoice& metric : plan.metrics)
+    ledger.add(metric.options.name(), work_of(probe, metric, request.samples));
   double work = 0;
   for (const MethodChoice& method : plan.methods) {
     work += work_of(probe, method);
-    for (const ScoreChoice& score : request.scores) work += work_of(probe, score, &method);
+    for (const ScoreChoice& score : request.scores) work += ledger.add(probe, score, &method);
     if (request.aims.mixture_sensitivity > 0 && !method.entry->is_control) work += work_of_changes(probe, method);
   }
   for (const ScoreChoice& score : request.scores) {
-    work += static_cast<double>(request.maps.size()) * work_of(probe, score, nullptr);
+    for (std::size_t i = 0; i < request.maps.size(); ++i) work += ledger.add(probe, score, nullptr);
   }
   return work;
 }

@@ -74,16 +74,18 @@ MethodResult result_of(const MeasuredMethod& method) {
   for (const auto& [first, second, value] : strongest_interactions(attribution)) {
     result.interactions.push_back({{first, second}, value, centre(first), centre(second)});
   }
-  for (const auto& [name, score, is_of_explainer] : method.scores) {
+  for (const NamedScore& named : method.scores) {
+    const Score& score = named.score;
     const bool is_sampled = score.value && score.pseudo_values.size() > 1;
-    result.scores.push_back({.name = name,
+    result.scores.push_back({.name = named.name,
                              .value = score.value,
                              .undefined = score.value ? "" : score.reason,
                              .fractions = score.fractions,
                              .curve = score.curve,
                              .estimate = is_sampled
                                              ? std::optional(with_error(score.value.value_or(0), score.pseudo_values))
-                                             : std::nullopt});
+                                             : std::nullopt,
+                             .record = score.record});
   }
   return result;
 }
@@ -108,15 +110,18 @@ void rank_on_metrics(const Measurements& measured, const BestMultiples& multiple
 void rank_on_scores(const std::vector<MeasuredMethod>& methods, InputResult& result) {
   for (std::size_t s = 0; s < methods[0].scores.size(); ++s) {
     // The direction, the ceiling and the settings are the same for every method.
-    const auto& [name, first, is_of_explainer] = methods[0].scores[s];
+    const NamedScore& named = methods[0].scores[s];
+    const Score& first = named.score;
+    double passes = 0;
     std::vector<ScoredMethod> scored(methods.size());
     for (std::size_t m = 0; m < methods.size(); ++m) {
       const Score& score = methods[m].scores[s].score;
+      passes += methods[m].scores[s].passes / static_cast<double>(methods.size());
       const double sign = first.higher_is_better ? -1 : 1;
       if (score.value) scored[m] = {.value = sign * *score.value, .pseudo_values = sign * score.pseudo_values};
     }
-    result.rankings.push_back(ranked({name, first.higher_is_better}, methods, scored, is_of_explainer));
-    result.scores.push_back({name, first.higher_is_better, first.ceiling, first.settings});
+    result.rankings.push_back(ranked({named.name, first.higher_is_better}, methods, scored, named.is_of_explainer));
+    result.scores.push_back({named.name, first.higher_is_better, first.ceiling, first.settings, named.family, passes});
   }
 }
 

@@ -5,15 +5,12 @@
 #include "analysis/jackknife.hpp"
 
 namespace incompat::detail {
-namespace {
 
 double quantile_of(const std::vector<double>& sorted, double share) {
   const double place = share * static_cast<double>(sorted.size() - 1);
   const auto below = static_cast<std::size_t>(place);
   return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - std::floor(place));
 }
-
-}  // namespace
 
 Statistics statistics_of(std::vector<double> values) {
   Statistics result{.count = std::ssize(values)};

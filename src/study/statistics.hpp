@@ -7,6 +7,7 @@ namespace incompat::detail {
 /// So many inputs are named at an end of a pair's range.
 inline constexpr std::size_t kExtremes = 5;
 
+[[nodiscard]] double quantile_of(const std::vector<double>& sorted, double share);
 [[nodiscard]] Statistics statistics_of(std::vector<double> values);
 
 }  // namespace incompat::detail

@@ -33,12 +33,11 @@ Study conclude(const std::string& name, Measurements measured, const Aims& aims,
 
 }  // namespace
 
-Study study_input(const std::string& name, Probe& probe, const std::vector<Array>& maps, const Request& request,
-                  Tracker& tracker) {
+Study study_input(const Example& example, Probe& probe, const Request& request, Tracker& tracker) {
   const Plan plan = make_plan(probe, request, tracker);
-  Measurements measured = take_measurements(probe, maps, request, plan, tracker);
+  Measurements measured = take_measurements(probe, example, request, plan, tracker);
   tracker.begin("analysis", 0);
-  Study study = conclude(name, std::move(measured), request.aims, request.sweep);
+  Study study = conclude(example.input.name, std::move(measured), request.aims, request.sweep);
   study.result.subject = subject_of(probe, study.measured);
   return study;
 }

@@ -12,9 +12,8 @@ struct Study {
   InputResult result;  ///< without its words, which the render room adds
 };
 
-/// `maps` has one for each of the request's. The probe's work should be reported to the tracker.
-[[nodiscard]] Study study_input(const std::string& name, Probe& probe, const std::vector<Array>& maps,
-                                const Request& request, Tracker& tracker);
+/// The example has a map for each of the request's. The probe's work should be reported to the tracker.
+[[nodiscard]] Study study_input(const Example& example, Probe& probe, const Request& request, Tracker& tracker);
 
 /// The same for forms and attributions that are already there.
 [[nodiscard]] Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMethod> methods,
@@ -31,7 +30,7 @@ struct Plan {
 [[nodiscard]] Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker);
 
 /// Makes every call to the model.
-[[nodiscard]] Measurements take_measurements(Probe& probe, const std::vector<Array>& maps, const Request& request,
+[[nodiscard]] Measurements take_measurements(Probe& probe, const Example& example, const Request& request,
                                              const Plan& plan, Tracker& tracker);
 
 /// Parts of that. The first finds each score's floor and best, and their trade-offs; the second finds the given maps

@@ -63,18 +63,10 @@ PairSummary summary_of(const PairRow& names, const std::vector<InputRow>& rows) 
   return summary;
 }
 
-/// What a ranking's scores are divided by. A metric's scale differs from input to input, and the score of an all-zero
-/// attribution takes that out. Where b is 0, the ranked quotient has no such scale.
-double unit_of(const Ranking& ranking, const InputResult& result) {
-  const auto metric = std::ranges::find(result.metrics, ranking.metric, &MetricResult::name);
-  const bool has_scale = metric != result.metrics.end() && metric->gain > 0 && metric->score_of_zero > 0;
-  return has_scale ? metric->score_of_zero : 1;
-}
-
 }  // namespace
 
 void Summariser::add(const InputResult& result) {
-  for (const Ranking& ranking : result.rankings) add(ranking, result);
+  standings_.add(result);
   tradeoffs_.add(result);
   for (const Notice& notice : result.notices) {
     if (notice.severity == Severity::kWarning) add_warning(notice.text, result.name);
@@ -105,63 +97,6 @@ void Summariser::add_warning(const std::string& text, const std::string& input) 
   }
 }
 
-void Summariser::add(const Ranking& ranking, const InputResult& result) {
-  auto scores = std::ranges::find(rankings_, ranking.metric, &RankedScores::metric);
-  if (scores == rankings_.end()) scores = rankings_.insert(scores, {ranking.metric, ranking.higher_is_better});
-  const double unit = unit_of(ranking, result);
-  bool leads = true;
-  for (const Place& place : ranking.places) {
-    if (!std::isfinite(place.score)) continue;
-    MethodScores& method = scores->methods[place.name];
-    const bool is_new = method.by_input.emplace(rows_.size(), place.score / unit).second;  // a score may be named twice
-    if (leads && is_new) ++method.wins;
-    method.control = result.method(place.name).control;
-    method.is_yardstick = std::ranges::find(ranking.controls, place.name) != ranking.controls.end();
-    leads = false;
-  }
-}
-
-Statistics Summariser::RankedScores::gap_between(const std::string& one, const std::string& other) const {
-  const std::map<std::size_t, double>& others = methods.at(other).by_input;
-  std::vector<double> gaps;
-  for (const auto& [input, score] : methods.at(one).by_input) {
-    const auto found = others.find(input);
-    if (found != others.end()) gaps.push_back((higher_is_better ? -1 : 1) * (score - found->second));
-  }
-  return detail::statistics_of(std::move(gaps));
-}
-
-std::optional<bool> Summariser::RankedScores::is_no_better_than_control(const std::string& method) const {
-  std::optional<bool> matched;
-  for (const auto& [name, other] : methods) {
-    if (!other.is_yardstick || methods.at(method).control) continue;
-    if (const auto high = gap_between(method, name).high) matched = matched.value_or(false) || *high >= 0;
-  }
-  return matched;
-}
-
-std::vector<MethodSummary> Summariser::RankedScores::ranked() const {
-  std::vector<MethodSummary> places;
-  for (const auto& [name, method] : methods) {
-    std::vector<double> values;
-    for (const auto& [input, score] : method.by_input) values.push_back(score);
-    places.push_back({.name = name,
-                      .metric = metric,
-                      .higher_is_better = higher_is_better,
-                      .score = detail::statistics_of(std::move(values)),
-                      .wins = method.wins,
-                      .no_better_than_control = is_no_better_than_control(name)});
-  }
-  std::ranges::stable_sort(places, {}, [&](const MethodSummary& place) {
-    return (higher_is_better ? -1 : 1) * place.score.mean.value_or(0);
-  });
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    places[i].rank = static_cast<Index>(i) + 1;
-    places[i].behind_leader = gap_between(places[i].name, places[0].name);
-  }
-  return places;
-}
-
 Summary Summariser::summary() const {
   Summary result = tradeoffs_.summary();
   result.warnings = warnings_;
@@ -171,7 +106,7 @@ Summary Summariser::summary() const {
       if (seen.emplace(pair.first, pair.second).second) result.pairs.push_back(summary_of(pair, rows_));
     }
   }
-  for (const RankedScores& scores : rankings_) std::ranges::move(scores.ranked(), std::back_inserter(result.methods));
+  standings_.summarise(result);
   return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "study/standings.hpp"
 #include "study/tradeoffs/summariser.hpp"
 
 namespace incompat::detail {
@@ -41,32 +42,12 @@ class Summariser {
   [[nodiscard]] Summary summary() const;
 
  private:
-  struct MethodScores {
-    std::map<std::size_t, double> by_input{};
-    Index wins = 0;
-    bool control = false;
-    bool is_yardstick = false;  ///< a control that means something on this score
-  };
-
-  /// All that was found on one metric or score.
-  struct RankedScores {
-    std::string metric;
-    bool higher_is_better = false;
-    std::map<std::string, MethodScores> methods{};
-
-    [[nodiscard]] Statistics gap_between(const std::string& one, const std::string& other) const;
-    [[nodiscard]] std::optional<bool> is_no_better_than_control(const std::string& method) const;
-    [[nodiscard]] std::vector<MethodSummary> ranked() const;
-  };
-
-  void add(const Ranking& ranking, const InputResult& result);
-
   void add_warning(const std::string& text, const std::string& input);
 
   TradeoffSummariser tradeoffs_;
   std::vector<WarningSummary> warnings_;
   std::vector<InputRow> rows_;
-  std::vector<RankedScores> rankings_;
+  Standings standings_;
 };
 
 }  // namespace incompat::detail

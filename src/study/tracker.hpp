@@ -17,6 +17,8 @@ class Tracker {
   /// Work is counted in forward passes.
   void plan(double work) { planned_ += work; }
 
+  [[nodiscard]] double planned() const { return planned_; }
+
   void begin(const std::string& stage, double work) {
     done_ += stage_work_;
     stage_ = stage;

@@ -97,6 +97,7 @@ ReportOptions report_options(const Arguments& arguments) {
   options.scores = items_in(arguments.scores);
   // Naming metrics adds no scores, even if they are the default ones.
   if (!arguments.metrics.empty() && options.scores.empty()) options.scores = {std::string(kNoName)};
+  if (!arguments.regions.empty()) options.regions = GivenRegions{.file = arguments.regions};
   if (!arguments.search.empty()) options.search = search_in(arguments.search);
   if (!arguments.metrics.empty()) options.metrics = names_in(arguments.metrics);
   if (!arguments.methods.empty()) options.methods = names_in(arguments.methods);

@@ -39,6 +39,8 @@ struct Arguments {
   std::vector<std::string> weights;
   std::string search;
   std::string targets;
+  std::string regions;
+  std::vector<std::string> score_values;
   std::string shard;
   std::string picture;
   Index digits = 1;

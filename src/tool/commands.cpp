@@ -11,6 +11,7 @@
 #include "run/calls.hpp"
 #include "support/text.hpp"
 #include "tool/progress.hpp"
+#include "tool/score_values.hpp"
 #include "tool/targets.hpp"
 
 namespace incompat::embedded {
@@ -108,6 +109,7 @@ int run_report(const Arguments& arguments, Host& host) {
     options.notices = std::move(targets.notices);
     options.analysis.files_read.emplace_back(arguments.targets);
   }
+  for (const std::string& text : arguments.score_values) add_score_values(text, inputs, options);
   const bool leads = options.worker.index == 0;
   const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
   if (leads) return finish(result, arguments, options.folder);

@@ -7,8 +7,17 @@
 namespace incompat::tool {
 namespace {
 
-std::string describe(const About& about) {
-  std::string text = fmt::format("  {:<22}{}\n", about.name, about.summary);
+constexpr const char* kRegionsHelp = "where attributions belong: masks, a folder of them by name, or a table of boxes";
+
+std::string traits_of(const auto& /*entry*/) { return ""; }
+
+std::string traits_of(const ScoreKind& score) {
+  return fmt::format("{:<24}{}; {} is better{}{}\n", "", to_string(score.family),
+                     score.higher_is_better ? "higher" : "lower", score.paper.empty() ? "" : "; ", score.paper);
+}
+
+std::string describe(const About& about, const std::string& traits) {
+  std::string text = fmt::format("  {:<21} {}\n{}", about.name, about.summary, traits);
   for (const Option& option : about.options) {
     const std::string values =
         option.type == Option::Type::kWord ? fmt::format("{}", fmt::join(option.words, "|")) : option.fallback.text;
@@ -20,7 +29,7 @@ std::string describe(const About& about) {
 template <class Entry>
 std::string listing(const std::string& title, const std::vector<Entry>& entries) {
   std::string text = "\n" + title + ", with their options and defaults:\n";
-  for (const Entry& entry : entries) text += describe(entry->about);
+  for (const Entry& entry : entries) text += describe(entry->about, traits_of(*entry));
   return text;
 }
 
@@ -90,7 +99,8 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .add("--output", "KIND", probe.output,
            "logit, probability, log_odds, log_probability or detection [the model's own]")
       .add("--box", "X1,Y1,X2,Y2,CLASS", given.box, "the detection to explain, in place of --target")
-      .add("--baseline", "KIND", probe.baseline, "zero, a number, mean, blur, blur:SIGMA or a file [zero]")
+      .add("--baseline", "KIND", probe.baseline,
+           "zero, a number, mean, min, max, blur, blur:SIGMA, road or a file [zero]")
       .add("--background", "PATH", given.background, "inputs whose values removed features take in turn, as in SHAP")
       .add("--seed", "N", probe.seed, "of all draws [0]");
   flags.group("Reading inputs")
@@ -130,7 +140,7 @@ void add_analysis_flags(Flags& flags, Arguments& given) {
 void add_report(CLI::App& app, Arguments& given) {
   Flags flags(app, "report", "Find which scores conflict on a model's inputs, and where each method stands");
   add_model_flags(flags, given);
-  flags.add("--out", "DIR", given.out, "for report.html, report.json and the arrays; the same command resumes")
+  flags.add("--out", "DIR", given.out, "for report.html, report.json, paper/ and the arrays; the same command resumes")
       .required()
       .add("--metrics", "LIST|none", given.metrics, "[deletion_infidelity,insertion_infidelity,sensitivity,sparsity]")
       .repeated()
@@ -149,6 +159,10 @@ void add_report(CLI::App& app, Arguments& given) {
       .add("--mixture-sensitivity", "W", given.report.mixture_sensitivity,
            "the mixture also minimises W times its own sensitivity")
       .add("--targets", "FILE", given.targets, "one class for each input, or a table of their names and classes")
+      .add("--regions", "PATH", given.regions, kRegionsHelp)
+      .add("--score-values", "NAME=FILE", given.score_values,
+           "a score from elsewhere: a table with a column for each method; add :lower if that is better")
+      .repeated()
       .add("--shard", "I/N", given.shard, "take every N-th input, for `merge` to join")
       .flag("--save-forms", given.report.save_forms, "write forms/<input>/<metric>.npz, which `analyze` reads");
   add_analysis_flags(flags, given);
@@ -179,6 +193,7 @@ void add_single_commands(CLI::App& app, Arguments& given) {
       .add("--metrics,--scores", "LIST", given.metrics, "[deletion_auc,insertion_auc,mu_fidelity]")
       .repeated()
       .add("--samples", "N", given.report.samples, "draws for each mask or noise metric [1024]")
+      .add("--regions", "PATH", given.regions, kRegionsHelp)
       .add("--out", "DIR", given.out, "also write a page with the curves")
       .flag("--json", given.json, "print JSON, with the curves")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");

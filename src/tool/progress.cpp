@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <utility>
+
+#include "render/cost.hpp"
 #include "support/text.hpp"
 
 namespace incompat::tool {
@@ -28,6 +31,10 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::show(const Progress& progress) {
+  if (progress.passes > 0 && !std::exchange(has_told_cost_, true)) {
+    if (const std::string cost = detail::cost_text(progress); !cost.empty())
+      std::fputs(("incompat: " + cost + "\n").c_str(), stderr);
+  }
   const auto now = std::chrono::steady_clock::now();
   if (now < next_) return;
   next_ = now + (on_terminal_ ? 100ms : 10s);

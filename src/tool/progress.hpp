@@ -20,6 +20,7 @@ class ProgressBar {
   std::chrono::steady_clock::time_point next_;
   bool on_terminal_;
   bool drawn_ = false;
+  bool has_told_cost_ = false;
 };
 
 }  // namespace incompat::tool

@@ -186,7 +186,7 @@ def test_degenerate_attributions_are_drawn(browser):
     )
     page = Page(browser, "out")
     page.check()
-    assert "mu_fidelity is undefined for constant" in page.text()
+    assert "mu_fidelity is undefined for zero, constant" in page.text()
     page.unfold()
     bars = {figure.text.split()[0]: figure.text.split()[2:] for figure in page.all(".small figure")}
     assert (bars["negative"], bars["tiny"]) == (["48", "0", "−48"], ["4.8e-7", "0"])
@@ -252,3 +252,17 @@ def test_a_thousand_inputs_make_a_small_page(browser):
     page.unfold()
     assert f"{link.text}: class" in page.all(".single")[0].text
     page.check()
+
+
+def test_the_table_for_a_paper_and_the_least_set(browser):
+    methods = "saliency,gradient_input,occlusion,random"
+    scores = ["insertion_auc", "least_first_auc", "entropy", "pointing_game"]
+    with pytest.warns(UserWarning, match="no region"):
+        report = incompat.report(DIGIT_MODEL, DIGITS[:10], methods=methods, scores=scores, metrics="none", out="out")
+    page = Page(browser, "out")
+    page.check()
+    rows = [row.text.split()[0] for row in page.all(".paper tbody tr")]
+    assert rows == [*methods.split(","), "floor", "best"]
+    assert page.save("paper as LaTeX") == report.latex()
+    assert "insertion_auc stands for least_first_auc" in page.text()
+    assert "pointing_game has no value: the input has no region" in page.text()

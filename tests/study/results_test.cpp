@@ -50,8 +50,8 @@ TEST_CASE("a result that is stored and read again is written the same, key for k
     Probe probe(*model, ones(features));
     detail::Tracker tracker;
     const std::vector<Array> maps(options.analysis.attributions.size(), Array::of(Vector::Zero(8)));
-    detail::Study study =
-        detail::study_input("input", probe, maps, detail::parse_request(detail::settled(options)), tracker);
+    detail::Study study = detail::study_input({.input = {}, .maps = maps}, probe,
+                                              detail::parse_request(detail::settled(options)), tracker);
     probe.notice("something", Severity::kWarning);
     study.measured.remarks.emplace_back(probe.notes().back());
     detail::add_words(study, &probe, as_flag);

@@ -9,6 +9,8 @@
 ///         }};
 #pragma once
 
+#include <span>
+
 #include "incompat/options.hpp"
 #include "incompat/probe/probe.hpp"
 
@@ -57,6 +59,15 @@ struct Method {
   std::function<void(Probe&, const Options&, Index count, const Probe::Fill&, const Take&)> run_nearby{};
 
   bool values_are_effects = false;  ///< they are differences of the model's outputs, and so carry their rounding
+
+  /// It reads `Probe::gradient`, which a score can then take for many noisy copies at once.
+  bool reads_gradient = false;
+
+  /// It calls a model of its own and not the probe's, so it cannot be run on a copy with other weights.
+  bool holds_its_model = false;
+
+  /// The same as `run` on each of several probes that `moved_to` made of one, for a method that can batch them.
+  std::function<std::vector<Vector>(std::span<Probe>, const Options&)> run_together{};
 };
 
 /// An entry with values for its options: what a user's text means, once it has been parsed.

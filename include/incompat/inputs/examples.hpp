@@ -27,11 +27,30 @@ struct GivenAttribution {
   std::function<Array(Index position)> of_input{};
 };
 
+/// Each input's region: an array, a function, or a file. The file may be an array, a mask image, a table of boxes, or a
+/// folder or an .npz file with one under each input's name.
+struct GivenRegions {
+  std::optional<Array> values{};  ///< with several inputs, its first axis lists them
+  std::filesystem::path file{};
+  std::function<std::optional<Region>(Index position)> of_input{};
+};
+
+/// A score that was computed elsewhere.
+struct GivenScore {
+  std::string name;
+  bool higher_is_better = true;
+  std::map<std::string, Vector> values{};  ///< by method, one for each input; NaN where there is none
+};
+
 /// One input, with what belongs to it.
 struct Example {
   Input input;
   std::optional<Index> target{};  ///< that of the run's options when empty
   std::vector<Array> maps{};      ///< one for each of the run's given attributions
+  std::optional<Region> region{};
+
+  /// By given score, and then by method. A run fills these in from its options.
+  std::map<std::string, std::map<std::string, double>> scores{};
 };
 
 class ExampleStream {

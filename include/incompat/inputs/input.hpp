@@ -47,6 +47,14 @@ struct Input {
   std::vector<Index> discrete{};
   Vector column_spreads{};           ///< the unit of the noise on each entry, in place of the input's range
   std::vector<std::string> shown{};  ///< each entry's value as a page should show it
+  Shape source_size{};               ///< the height and width of the image that it was made from
+};
+
+/// Where an attribution belongs: a mask that is not 0 there, for each feature, pixel or entry, or of the size that the
+/// image had before it was preprocessed; or boxes, each a row of x1, y1, x2, y2 in the pixels of that image.
+struct Region {
+  Array values;
+  bool are_boxes = false;  ///< otherwise the shape says what they are
 };
 
 struct InputOptions {

@@ -41,6 +41,21 @@ struct Measured {
 [[nodiscard]] Measured measure(Probe& probe, const std::string& metric, Index samples = 1024);
 [[nodiscard]] Measured measure(Probe& probe, const MetricChoice& metric, Index samples = 1024);
 
+/// What a score of the data set keeps of one input, and how the summary makes a value of all inputs' records.
+struct DataSetRecord {
+  enum class Reduction : std::uint8_t {
+    /// The share of an input's neighbours that are predicted as it is. They lie within `reach` of the largest distance
+    /// between two records, each value in units of its spread.
+    kNeighboursAgree,
+    kEqualsAgree,  ///< the same among the inputs whose records are equal
+    kCorrelation,  ///< the values come in pairs: the mean over the pairs of their correlation across the inputs
+  };
+
+  Reduction reduction = Reduction::kCorrelation;
+  Vector values{};
+  double reach = 0;
+};
+
 /// A score that is not a quadratic form.
 struct Score {
   std::optional<double> value{};
@@ -48,7 +63,8 @@ struct Score {
   bool higher_is_better = false;
   Settings settings{};
 
-  /// Deletion and Insertion: the share of the features moved, and the output there.
+  /// For a curve: the share of the features moved, and the output there. For a randomisation test: the share of the
+  /// layers, and the correlation.
   Vector fractions{};
   Vector curve{};
 
@@ -61,6 +77,8 @@ struct Score {
 
   /// For a score of the ranking: the order that was scored, or one of those that its ties allow.
   std::vector<Index> order{};
+
+  std::optional<DataSetRecord> record{};  ///< from a score of the data set, in place of a value
 };
 
 /// With S_k the k highest features, a score of the ranking is the sum over k of weights[k] * v(S_k).
@@ -68,12 +86,53 @@ struct RankingTerms {
   Vector weights;        ///< for each k from 0 to the number of features
   bool removes = false;  ///< v is read with S_k removed, and the rest kept
   Reading reading = Reading::kChosen;
+
+  std::string baseline{};  ///< in place of the run's, named as in ProbeOptions
+
+  /// These are ranked in place of the features, by the sum of the attribution over each, or by its mean.
+  std::optional<Features> cells{};
+  bool averages = false;
+  bool by_size = false;  ///< the ranking is of absolute values
+
+  /// In place of the model, v(S) is the sum of these over S. Its best order then takes no pass.
+  Vector gains{};
+
+  /// Or v is this function of masks, at so many passes for each. Scores with one `source` have the same function.
+  std::function<Vector(const BitRows& kept)> values{};
+  std::string source{};
+  Index passes_per_mask = 1;
+
+  /// Tied values take one order at random. Otherwise the score is the mean over their orders, which takes more passes.
+  bool breaks_ties = false;
 };
 
 /// What a score is given.
 struct Scored {
   const Vector* attribution;             ///< one value for each feature
   const MethodChoice* method = nullptr;  ///< that made it; null for a fixed map
+
+  /// All that will be scored on this input, so that the first can do for them what they share.
+  const std::vector<Scored>* beside = nullptr;
+};
+
+/// What a score asks of an attribution.
+enum class Family : std::uint8_t {
+  kOther,
+  kFaithfulness,
+  kRobustness,
+  kLocalisation,
+  kComplexity,
+  kRandomisation,
+  kAxioms
+};
+
+/// "other", "faithfulness", and so on.
+[[nodiscard]] std::string to_string(Family family);
+
+/// A score throws this where it cannot apply. It then has no value, with these words as the reason.
+class Inapplicable : public InvalidInput {
+ public:
+  using InvalidInput::InvalidInput;
 };
 
 /// A score sets `run`, `terms` or `draws`. With `terms` or `draws` it needs no `run`, and its best is solved for. With
@@ -84,6 +143,8 @@ struct ScoreKind {
     kAttribution,
     kConcentration,  ///< only the sizes of its values, and one value that holds everything is best
     kExplainer,      ///< the method, at other inputs or models, so one attribution has no value and there is no best
+    kDataSet,        ///< all inputs together: it gives a record for each, and there is no best
+    kGiven,          ///< nothing: its values were computed elsewhere
   };
 
   About about;
@@ -101,6 +162,21 @@ struct ScoreKind {
 
   /// For a correlation. One with a `run` may give none for some of its options.
   std::function<std::optional<CorrelationDraws>(Probe&, Options&)> draws{};
+
+  /// One with both a `run` and `terms` may say for which options the terms hold.
+  std::function<bool(const Options&)> has_terms{};
+
+  /// For a score with a `run`: an attribution that none beats, if one is known.
+  std::function<std::optional<Vector>(Probe&, Options&)> optimum{};
+
+  /// Work that has one key is done once for an input, whichever score or method asks for it.
+  std::function<std::string(const Options&, const MethodChoice*)> work_key{};
+
+  Family family = Family::kOther;
+  std::string paper{};
+
+  /// Whether one attribution has a value, so that some attribution is best.
+  [[nodiscard]] bool has_best() const { return of == Of::kAttribution || of == Of::kConcentration; }
 };
 
 using ScoreChoice = Choice<ScoreKind>;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -89,6 +90,12 @@ struct Scene {
   Index batch;  ///< the most inputs that the model may see at once
 };
 
+/// One tensor of learnt weights. Its layer is its name up to the last dot.
+struct WeightTensor {
+  std::string name;
+  Shape shape;
+};
+
 /// Receives the outputs of one batch after another, in order.
 using OutputSink = std::function<void(const Outputs&)>;
 
@@ -116,6 +123,16 @@ class Model {
   /// overrides these to expand them on its own device.
   virtual void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink);
   virtual void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink);
+
+  /// The randomisation tests need these three. The list runs from the input to the output, and is empty by default.
+  /// The copy has other values in the named tensors, and should share the rest with this model, which stays as it is.
+  [[nodiscard]] virtual std::vector<WeightTensor> weights();
+  [[nodiscard]] virtual Vector values_of_weights(const std::string& name);
+  [[nodiscard]] virtual std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced);
+
+  /// For each input, the results of the named layer, or of all layers end to end when the name is empty. A model that
+  /// does not show them gives no column.
+  [[nodiscard]] virtual Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer);
 
  protected:
   [[nodiscard]] ModelInfo& mutable_info() { return info_; }

@@ -14,14 +14,22 @@
 
 namespace incompat {
 
+namespace detail {
+class ModelVariants;
+struct Kin;
+}  // namespace detail
+
 /// A user's own attribution method: a map for each feature, pixel or entry, given an input and the target.
 using Explainer = std::function<Array(const Input& input, Index target)>;
+
+/// One that is handed the model, and so can be run on a copy with random weights.
+using ModelExplainer = std::function<Array(Model& model, const Input& input, Index target)>;
 
 struct ProbeOptions {
   // These four and `background` make the game for a Model, and say nothing to a Game of your own.
   std::string features{};                  ///< as Features takes it
   std::optional<Array> labels{};           ///< a label map, in place of `features`
-  std::string baseline = "zero";           ///< or a number, mean, blur, blur:SIGMA, or the path of an array or image
+  std::string baseline = "zero";           ///< or a number, mean, min, max, blur[:SIGMA], road[:SIGMA], or a file
   std::optional<Array> baseline_values{};  ///< in place of `baseline`
 
   std::optional<Index> target{};  ///< the predicted class, or the likeliest detection, when empty
@@ -45,6 +53,12 @@ struct ProbeOptions {
   std::vector<InputSource> background{};
 
   Spelling spelling = as_flag;  ///< of the arguments that notices name
+
+  std::optional<Region> region{};  ///< for the scores of localisation; a report takes `ReportOptions::regions`
+  std::map<std::string, ModelExplainer> model_explainers{};
+
+  /// For the library's own use: the copies of the model that a run's inputs share.
+  std::shared_ptr<detail::ModelVariants> variants{};
 };
 
 /// What is explained.
@@ -57,8 +71,9 @@ struct Target {
   std::vector<double> box;
 };
 
-/// Which number is read from the outputs: the one that `output` chose, the model's own, or the probability.
-enum class Reading : std::uint8_t { kChosen, kOwn, kProbability };
+/// Which number is read from the outputs: the one that `output` chose, the model's own, the probability, or 1
+/// where the target is the likeliest class and 0 elsewhere.
+enum class Reading : std::uint8_t { kChosen, kOwn, kProbability, kIsPredicted };
 
 /// A game, read as a function v of its features. For a Model,
 ///
@@ -89,13 +104,16 @@ class Probe {
   /// The features whose removal changes the input. The others are inert.
   [[nodiscard]] std::vector<Index> active(const Features& features) const;
 
+  /// The share of each feature that lies in the region; empty without one.
+  [[nodiscard]] const Vector& region() const;
+
   /// v(1) and v(0).
   [[nodiscard]] double value();
   [[nodiscard]] double base_value();
 
   /// v at each row, for the run's own features or any others. Shares between 0 and 1 need `Abilities::blending`.
   [[nodiscard]] Vector values(const BitRows& kept, const Features& features, Reading reading = Reading::kChosen);
-  [[nodiscard]] Vector values(const Rows& kept, const Features& features);
+  [[nodiscard]] Vector values(const Rows& kept, const Features& features, Reading reading = Reading::kChosen);
 
   /// Several readings of masks on the run's own features, one in each column. The pool is read, but it keeps the new
   /// masks only if `keep` is set: an enumeration has millions, and holds them itself.
@@ -113,7 +131,7 @@ class Probe {
   [[nodiscard]] const Rows& background() const;  ///< the baseline alone, if there is none
 
   /// f, or its gradient, at each of a series of inputs.
-  [[nodiscard]] Vector values_at(Index count, const Fill& fill);
+  [[nodiscard]] Vector values_at(Index count, const Fill& fill, Reading reading = Reading::kChosen);
   void gradients_at(Index count, const Fill& fill, const std::function<void(Index, const Vector&)>& take);
 
   [[nodiscard]] const Vector& gradient();
@@ -149,6 +167,7 @@ class Probe {
   [[nodiscard]] const std::vector<std::string>& notices() const;  ///< the lines of `notes`
 
  private:
+  friend struct detail::Kin;
   struct Shared;
   struct AtInput;
 

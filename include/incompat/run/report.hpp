@@ -83,11 +83,14 @@ struct MergeOptions {
 /// The findings as text for a terminal.
 [[nodiscard]] std::string summary_text(const Report& report);
 
+/// The table for a paper, as a tabular that needs no package: these scores, or all of them.
+[[nodiscard]] std::string latex(const Report& report, const std::vector<std::string>& scores = {});
+
 /// One HTML page that needs no network.
 [[nodiscard]] std::string page(const Report& report);
 
-/// Writes report.json and report.html into the folder, and the report's arrays if they are not there yet. Each file
-/// is replaced atomically. A folder that holds a run with other settings is refused, unless `overwrite` is set.
+/// Writes report.json, report.html and paper/ into the folder, and the report's arrays if they are not there yet. Each
+/// file is replaced atomically. A folder that holds a run with other settings is refused, unless `overwrite` is set.
 void write_report(const Report& report, const std::filesystem::path& folder, bool overwrite = false);
 
 }  // namespace incompat

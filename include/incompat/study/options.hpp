@@ -35,6 +35,9 @@ struct Progress {
   Index inputs = 0;  ///< 0 for a stream of unknown length
   double fraction = 0;
   std::optional<double> seconds_left{};
+
+  /// What is planned for this input, at most about, in forward passes. A pass with a gradient counts as four.
+  double passes = 0;
 };
 
 /// Every count-th input, from the index-th on. Indices may run from 0 or from 1.
@@ -109,6 +112,11 @@ struct ReportOptions {
   std::optional<Search> search{};
 
   std::vector<Notice> notices{};  ///< on how these options were arrived at, for the report to show
+
+  std::optional<GivenRegions> regions{};  ///< a stream may bring its own
+
+  /// These can be named in `scores`.
+  std::vector<GivenScore> given_scores{};
 };
 
 }  // namespace incompat

@@ -12,8 +12,7 @@
 #pragma once
 
 #include "incompat/analysis/orders.hpp"
-#include "incompat/options.hpp"
-#include "incompat/probe/probe.hpp"
+#include "incompat/metrics/metrics.hpp"
 
 namespace incompat {
 
@@ -138,7 +137,8 @@ struct MethodScore {
   Vector fractions{};
   Vector curve{};
 
-  std::optional<Estimate> estimate{};  ///< for a score on random draws: the value with its 95% interval
+  std::optional<Estimate> estimate{};     ///< for a score on random draws: the value with its 95% interval
+  std::optional<DataSetRecord> record{};  ///< for a score of the data set, whose value is in the summary
 };
 
 /// Two cells that act together, with their centres as fractions of the height and the width.
@@ -169,6 +169,8 @@ struct ScoreResult {
   bool higher_is_better = false;
   std::optional<double> ceiling{};  ///< the most that any attribution reaches, where the score itself knows it
   Settings settings{};
+  Family family = Family::kOther;
+  double passes = 0;  ///< about how many it would take for one method, if it were the only score
 };
 
 struct Place {
@@ -238,6 +240,10 @@ struct Ceiling {
   bool has_signal = true;
   Vector attribution{};              ///< that reaches the best
   std::vector<NamedValue> shares{};  ///< by method
+
+  /// By score: what that attribution gets on each other one, once all that this score does not see is left to chance.
+  /// Only a study of enough methods for a least set has these.
+  std::vector<NamedValue> on_others{};
 };
 
 enum class Outcome : std::uint8_t {
@@ -246,7 +252,7 @@ enum class Outcome : std::uint8_t {
   kCompatible,        ///< the joint share is within `negligible` of 1
   kNoSignal,
   kTooFewDraws,
-  kNoFrontier,  ///< a score is of the explainer, and has no value for one attribution
+  kNoFrontier,  ///< a score has no value for a new attribution, as one of the explainer has not
 };
 
 /// "conflict", "apparent conflict", "compatible", "no signal", "too few draws" or "no frontier".

@@ -57,6 +57,54 @@ struct MethodSummary {
   Index wins = 0;              ///< inputs on which it came first
   Statistics behind_leader{};  ///< paired by input
   std::optional<bool> no_better_than_control{};
+
+  /// It is no control, and the paired intervals put it ahead of every other method and of the controls that count.
+  bool leads_clearly = false;
+};
+
+struct ScoreSummary {
+  std::string name;
+  bool higher_is_better = false;
+  Family family = Family::kOther;
+  double passes = 0;        ///< the mean over the inputs of what it takes for one method
+  std::string undefined{};  ///< why no method has a value, if none has
+};
+
+/// A least set needs so many methods, controls included, and so many inputs.
+inline constexpr Index kLeastMethodsForSet = 4;
+inline constexpr Index kLeastInputsForSet = 10;
+
+/// Whether one score says all that another does. The intervals come from a bootstrap over the inputs.
+struct Redundancy {
+  std::string score;
+  std::string other;
+
+  /// 1 if the score orders the methods as the other does, 0 if unrelated, and -1 if in reverse. Pairs of methods count
+  /// by their gap on the other. Empty if that has none.
+  std::optional<Estimate> agreement{};
+
+  /// How much of the way from the other's floor to its best is kept by the score's best. Empty unless both have one.
+  std::optional<Estimate> transfer{};
+
+  bool agrees = false;  ///< the agreement is at least 0.9 at the low end of its interval
+  bool covers = false;  ///< and so is the transfer, if there is one
+};
+
+/// A score to report, and the others that it stands for.
+struct Cover {
+  std::string score;
+  std::vector<std::string> stands_for{};
+};
+
+/// The fewest scores that cover all, and among as few, those that take the fewest passes.
+struct LeastSet {
+  std::vector<Cover> scores{};        ///< empty where there is no set
+  std::vector<Cover> by_agreement{};  ///< the same on agreement alone, which is enough for these methods
+  std::vector<Redundancy> evidence{};
+  std::vector<std::string> without_best{};  ///< scores that are judged on agreement alone
+  std::vector<std::string> left_out{};      ///< scores that too few methods or inputs have
+  Index methods = 0;
+  Index inputs = 0;
 };
 
 struct ShareSummary {
@@ -114,6 +162,9 @@ struct Summary {
   std::vector<TradeoffSummary> tradeoffs{};
   std::optional<TradeoffSummary> all_scores{};
   std::vector<WarningSummary> warnings{};  ///< the first 20 different ones
+  std::vector<ScoreSummary> scores{};
+  LeastSet least_set{};
+  std::vector<std::string> method_names{};  ///< in the order in which they were named
 };
 
 }  // namespace incompat

@@ -44,7 +44,8 @@ SetGraph::SetGraph(const OrderSpace& space)
     : space_(&space), width_((space.active() + 63) / 64), scores_(space.scores().size()), by_size_(space.active() + 1) {
   for (std::size_t score = 0; score < scores_; ++score) {
     const Order positions = positions_read(space, {score});
-    for (std::size_t i = 1; i < positions.size(); ++i) reach_ = std::max(reach_, positions[i] - positions[i - 1]);
+    // The last step ends at the full set, which needs no link.
+    for (std::size_t i = 1; i + 1 < positions.size(); ++i) reach_ = std::max(reach_, positions[i] - positions[i - 1]);
   }
   BitRows ends(2, space.active());
   ends.flip(kFullSet);
@@ -61,6 +62,11 @@ bool SetGraph::is_within(int node, int other) const {
   return true;
 }
 
+void SetGraph::link(int node, int superset) {
+  Node& own = nodes_[node];
+  (nodes_[superset].size == own.size + 1 ? own.next : own.further).push_back(superset);
+}
+
 int SetGraph::node_for(Words top, std::uint64_t key) {
   const auto [found, is_new] = by_key_.try_emplace(key, static_cast<int>(nodes_.size()));
   const int node = found->second;
@@ -71,12 +77,12 @@ int SetGraph::node_for(Words top, std::uint64_t key) {
   outputs_.resize(outputs_.size() + scores_, kUnknown);
   for (Index less = std::max<Index>(0, size - reach_); less < size; ++less) {
     for (const int other : by_size_[less]) {
-      if (is_within(other, node)) nodes_[other].supersets.push_back(node);
+      if (is_within(other, node)) link(other, node);
     }
   }
   for (Index more = size + 1; more <= std::min(space_->active(), size + reach_); ++more) {
     for (const int other : by_size_[more]) {
-      if (is_within(node, other)) nodes_[node].supersets.push_back(other);
+      if (is_within(node, other)) link(node, other);
     }
   }
   by_size_[size].push_back(node);
@@ -151,8 +157,7 @@ std::optional<Steps> SetGraph::best_path_with_one_run(const Goal& goal) const {
       }
       if (std::isnan(earned) && node == kFullSet) return std::nullopt;
       offer(after[node], before[node].value + static_cast<double>(space_->inert()) * earned, node);
-      for (const int next : nodes_[node].supersets) {
-        if (nodes_[next].size != nodes_[node].size + 1) continue;
+      for (const int next : nodes_[node].next) {
         const double step = earned + reward_of(goal.guide, gains, node, next);
         offer(before[next], before[node].value + step, node);
         offer(after[next], after[node].value + step, node);
@@ -185,21 +190,13 @@ std::optional<Steps> SetGraph::best_path(const Goal& goal) const {
   if (weighs_all_steps_alike(scores)) return best_path_with_one_run(goal);
   const Order positions = positions_read(*space_, scores);
   const Vector gains = gains_of(goal.guide);
-  const auto earned = [&](int node, Index position) {
-    double sum = 0;
-    for (const std::size_t s : scores) {
-      const double weight = space_->scores()[s].weights[position];
-      if (weight != 0) sum += goal.weights[static_cast<Index>(s)] * weight * output_at(node, s);
-    }
-    return sum;
-  };
-
   std::vector<std::vector<Visit>> visits(positions.size());
   visits[0] = {{kEmptySet, 0, 0}};
   constexpr int kUnseen = -1;
   std::vector<int> slots(nodes_.size(), kUnseen);
   for (std::size_t i = 1; i < positions.size(); ++i) {
     std::vector<Visit>& reached = visits[i];
+    reached.reserve(visits[i - 1].size());
     const Index gap = positions[i] - positions[i - 1];
     const Index least_size = positions[i] - space_->inert();
     for (int from = 0; from < std::ssize(visits[i - 1]); ++from) {
@@ -214,12 +211,19 @@ std::optional<Steps> SetGraph::best_path(const Goal& goal) const {
           reached[slots[next]] = arrival;
         }
       };
+      if (i + 1 == positions.size()) {
+        step_to(space_->active() > 0 ? kFullSet : kEmptySet);
+        continue;
+      }
       step_to(visit.node);
-      for (const int next : nodes_[visit.node].supersets) step_to(next);
+      for (const int next : nodes_[visit.node].next) step_to(next);
+      if (gap > 1) std::ranges::for_each(nodes_[visit.node].further, step_to);
     }
-    for (Visit& visit : reached) {
-      slots[visit.node] = kUnseen;
-      visit.value += earned(visit.node, positions[i]);
+    for (const Visit& visit : reached) slots[visit.node] = kUnseen;
+    for (const std::size_t s : scores) {
+      const double weight = goal.weights[static_cast<Index>(s)] * space_->scores()[s].weights[positions[i]];
+      if (weight == 0) continue;
+      for (Visit& visit : reached) visit.value += weight * output_at(visit.node, s);
     }
     std::erase_if(reached, [](const Visit& visit) { return std::isnan(visit.value); });
     if (reached.empty()) return std::nullopt;

@@ -38,7 +38,11 @@ class SetGraph {
  private:
   struct Node {
     Index size;
-    std::vector<int> supersets{};
+
+    /// Those with one feature more, and the others. A curve with long steps links nearly all sets, and most goals need
+    /// only the former.
+    std::vector<int> next{};
+    std::vector<int> further{};
   };
 
   /// A node that can be the top set at some position, with the best way there.
@@ -51,6 +55,7 @@ class SetGraph {
   [[nodiscard]] Words words_of(int node) const { return std::span(words_).subspan(node * width_, width_); }
   [[nodiscard]] double output_at(int node, std::size_t score) const { return outputs_[node * scores_ + score]; }
   [[nodiscard]] bool is_within(int node, int other) const;
+  void link(int node, int superset);
   int node_for(Words top, std::uint64_t key);
 
   [[nodiscard]] Vector gains_of(const Guide& guide) const;

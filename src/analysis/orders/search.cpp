@@ -36,7 +36,11 @@ constexpr Index kMostPatience = 36;
 /// The first kernel serves while the search gains. Once it stalls the others take turns, as each sees other orders.
 constexpr std::array<Falloff, 3> kFalloffs{{{1.5, 1}, {2.5, 8}, {6, 4}}};
 
+/// More scores have so many pairs that those would starve the single bests. They become side goals.
+constexpr std::size_t kMostWithPairs = 3;
+
 constexpr Index kSolvesForOneQuestion = 48;
+constexpr Index kLeastSolves = 8;
 
 /// Orders whose goals differ by less than this share of their size count as equally good.
 constexpr double kEquallyGood = 1e-12;
@@ -64,7 +68,10 @@ SearchingSolver::SearchingSolver(OrderSpace given, const OrderOptions& options)
   pool_.adopt(space().on_active(options.known));
 }
 
-Index SearchingSolver::affordable_solves() const { return kSolvesForOneQuestion; }
+Index SearchingSolver::affordable_solves() const {
+  // The questions grow as the square of the scores.
+  return std::max(kLeastSolves, 2 * kSolvesForOneQuestion / std::max<Index>(2, std::ssize(space().scores())));
+}
 
 std::vector<std::size_t> SearchingSolver::all_scores() const {
   std::vector<std::size_t> all(space().scores().size());
@@ -152,8 +159,14 @@ std::vector<Goal> SearchingSolver::main_goals() const {
   const std::vector<std::size_t> all = all_scores();
   std::vector<Goal> goals{goal_of(all)};
   for (std::size_t first = 0; first < all.size() && all.size() > 1; ++first) goals.push_back(goal_of({first}));
-  for (std::size_t first = 0; first < all.size() && all.size() > 2; ++first) {
-    for (std::size_t second = first + 1; second < all.size(); ++second) goals.push_back(goal_of({first, second}));
+  if (all.size() == kMostWithPairs) std::ranges::move(pair_goals(), std::back_inserter(goals));
+  return goals;
+}
+
+std::vector<Goal> SearchingSolver::pair_goals() const {
+  std::vector<Goal> goals;
+  for (const std::size_t second : all_scores()) {
+    for (std::size_t first = 0; first < second; ++first) goals.push_back(goal_of({first, second}));
   }
   return goals;
 }
@@ -257,6 +270,9 @@ void SearchingSolver::search(const std::vector<Goal>& side_goals) {
   }
   std::vector<Pursuit> side;
   for (const Goal& goal : side_goals) side.push_back({goal, 0});
+  if (space().scores().size() > kMostWithPairs) {
+    for (Goal& goal : pair_goals()) side.push_back({std::move(goal), 0});
+  }
   if (!side.empty()) pursue(side, 0, 1);
   pursue(main, 0, kEndless);
 }

@@ -32,7 +32,7 @@ class SearchingSolver : public OrderSolver {
   /// Estimates the floors, and runs the starting orders. Returns whether the budget allowed that.
   bool begin();
 
-  /// Each score alone, each pair, and all together.
+  /// Each score alone, all together, and each pair if they are few.
   [[nodiscard]] std::vector<Goal> main_goals() const;
   [[nodiscard]] std::vector<std::size_t> all_scores() const;
   [[nodiscard]] OrderPool& pool() { return pool_; }
@@ -45,6 +45,7 @@ class SearchingSolver : public OrderSolver {
     std::optional<Steps> best{};
   };
 
+  [[nodiscard]] std::vector<Goal> pair_goals() const;
   void try_single_effects();
   void pursue(std::vector<Pursuit>& pursuits, Index reserve, Index most_rounds);
   [[nodiscard]] bool depends_on_size_alone(std::size_t score) const;

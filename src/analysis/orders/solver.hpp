@@ -78,6 +78,12 @@ inline constexpr Index kMostMovedSingly = 256;
 [[nodiscard]] std::unique_ptr<OrderSolver> exact_solver(OrderSpace space);
 [[nodiscard]] std::unique_ptr<OrderSolver> searching_solver(OrderSpace space, const OrderOptions& options);
 
+/// For a space without inert features, in which a set's output is the sum of its gains. It asks for no mask.
+[[nodiscard]] std::unique_ptr<OrderSolver> additive_solver(OrderSpace space, Vector gains, std::uint64_t seed);
+
+/// What a gain of 1 adds to such a score at each place of an order.
+[[nodiscard]] Vector worths_of_places(const OrderScore& score);
+
 /// Refuses more active features than can be enumerated.
 void require_few_enough(Index active);
 

@@ -103,11 +103,13 @@ function frontierChart(pair, step) {
   return plot.node;
 }
 
-function curvesChart(methods, score) {
-  const outputs = methods.flatMap((method) => method.curves[score].output);
-  const plot = new Plot([0, 1], [smallest(outputs), largest(outputs)], "share of the features moved", "output",
+function curvesChart(methods, { name: score, family }) {
+  const outputs = methods.flatMap((method) => method.curves[score]?.output ?? []);
+  const axes = family === "randomisation" ? ["share of the layers that are random", "rank correlation"] : ["share of the features moved", "output"];
+  const plot = new Plot([0, 1], [smallest(outputs), largest(outputs)], ...axes,
     { names: methods.map((method) => method.name) });
   methods.forEach((method, i) => {
+    if (!method.curves[score]) return;
     const points = method.curves[score].fraction.map((x, k) => [x, method.curves[score].output[k]]);
     plot.line(points, SERIES[i % SERIES.length], 1.8, { "stroke-dasharray": method.control ? "4 3" : null });
     const [x, y] = points[Math.floor((points.length * (i + 1)) / (2 * methods.length + 2))];

@@ -84,6 +84,8 @@ function dataSetSections(data) {
   const section = (title, content) => content && (standing.ranges.length > 0 ? folded(title, content) : [html("h2", {}, title), content]);
   return [
     dataSetOpening(data, standing, link),
+    paperSection(data),
+    leastSetSection(data.summary),
     pairs.length > 0 && [html("h2", {}, METRICS_HEADING), metricsNote(), dataSetFindings(data)],
     section("Pairs over all inputs", pairs.length > 0 && [
       note("The mean relative index, with its 95% interval. Choose a pair to see it below."),

@@ -59,10 +59,17 @@ const label = (x, y, text, anchor = "start", more = {}) => svg("text", { x, y, "
 /** XML forbids these even as references, and a browser writes them out all the same. */
 const NOT_IN_XML = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 
+/** A saved drawing is as wide as a column of a paper, in inches. */
+const COLUMN = 3.25;
+
 /** A titled drawing, which `show` replaces. */
 function figure(title, first, ...below) {
   const holder = html("div");
-  const text = () => new XMLSerializer().serializeToString(holder.firstChild).replace(NOT_IN_XML, "?");
+  const text = () => {
+    const [, , width, height] = holder.firstChild.getAttribute("viewBox").split(" ");
+    const sized = filled(holder.firstChild.cloneNode(true), { width: `${COLUMN}in`, height: `${((COLUMN * height) / width).toFixed(3)}in` }, []);
+    return new XMLSerializer().serializeToString(sized).replace(NOT_IN_XML, "?");
+  };
   const node = html("figure", {},
     html("figcaption", {}, html("span", {}, title), saveButton("SVG", title, "svg", "image/svg+xml", text)), holder, below);
   node.show = (next) => fill(holder, filled(next, { "aria-label": title }, []));

@@ -123,8 +123,9 @@ function methodsSection(entry) {
   const { methods, view, winner } = entry;
   if (methods.length === 0) return null;
   const random = methods.filter((method) => method.random && !method.control).map((method) => method.name);
-  const reasons = methods.flatMap((method) =>
-    Object.entries(method.undefined).map(([score, reason]) => note(`${score} is undefined for ${method.name}: ${reason}.`)));
+  const lacking = new Set(methods.flatMap((method) => Object.entries(method.undefined).map((pair) => JSON.stringify(pair))));
+  const reasons = [...lacking].map((text) => JSON.parse(text)).map(([score, reason]) =>
+    note(`${score} is undefined for ${methods.filter((method) => method.undefined[score] === reason).map(({ name }) => name).join(", ")}: ${reason}.`));
   return [
     winner && html("p", {}, "With your weights, ", html("b", {}, winner.name), leadOf(winner)),
     note("On a quadratic metric each method is at its best multiple. Bold is the leader, and whatever the draws cannot tell " +
@@ -137,11 +138,23 @@ function methodsSection(entry) {
     entry.scores.filter((score) => score.ceiling !== null).map((score) =>
       note(`No attribution exceeds ${number(score.ceiling)} on these draws of ${score.name}.`)),
     entry.metrics.length > 0 && folded("Scores as given, multiples and paired intervals", givenScoresTable(entry)),
-    html("div", { class: "figures small" }, methods.map((method, i) =>
-      figure(method.name, featurePicture(view, view.methods[i], { ...THUMBNAIL, interactions: method.interactions ?? [] }),
-        method.settings?.layer && note(`At the layer ${method.settings.layer}.`),
-        view.image && !view.slices && method.interactions && note("Lines join the strongest interactions.")))),
-    html("div", { class: "figures" }, Object.keys(methods[0].curves).map((score) => figure(score, curvesChart(methods, score))))];
+    methodMaps(entry),
+    html("div", { class: "figures" }, entry.scores.filter(({ name }) => methods.some((method) => Object.hasOwn(method.curves, name)))
+      .map((score) => figure(score.name, curvesChart(methods, score))))];
+}
+
+/** Side by side, each on its own colour scale or all on one. */
+function methodMaps({ methods, view }) {
+  const maps = html("div", { class: "figures small" });
+  const shared = { reach: largest(view.methods.map((picture) => picture.scale)),
+    signed: view.methods.some((picture) => smallest(unpacked(picture).values) < -1e-9 * picture.scale) };
+  const draw = (scale) => fill(maps, methods.map((method, i) =>
+    figure(method.name, featurePicture(view, view.methods[i], { ...THUMBNAIL, scale, interactions: method.interactions ?? [] }),
+      method.settings?.layer && note(`At the layer ${method.settings.layer}.`),
+      view.image && !view.slices && method.interactions && note("Lines join the strongest interactions."))));
+  draw();
+  const choice = html("input", { type: "checkbox", onchange: () => draw(choice.checked ? shared : undefined) });
+  return [methods.length > 1 && html("label", { class: "one-scale" }, choice, " One scale for all the maps"), maps];
 }
 
 function takeawaysSection(entry) {

@@ -69,11 +69,15 @@ function interactionLines(interactions, box) {
   });
 }
 
-function heatMap(view, picture, { side = 300, interactions = [] }) {
+/** How far a picture's colours reach, and whether also below 0. Pictures side by side may share one such scale. */
+const scaleOf = (picture, shared) =>
+  shared ? { ...shared, reach: shared.reach || 1 } : { reach: picture.scale || 1, signed: smallest(unpacked(picture).values) < -1e-9 * picture.scale };
+
+function heatMap(view, picture, { side = 300, interactions = [], scale }) {
   const unit = (view.slices ? 1.3 * side : side) / Math.max(view.image.width, view.image.height);
   const box = { x: 1, y: 4, width: Math.max(40, unit * view.image.width), height: Math.max(50, unit * view.image.height) };
   const grid = raster(view, picture);
-  const reach = picture.scale || 1;
+  const { reach, signed } = scaleOf(picture, scale);
   // Strokes on black are drawn as ink on paper, where the colours show.
   const grey = view.image.mostly_black ? "-0.3 -0.59 -0.11 0 1 " : "0.3 0.59 0.11 0 0 ";
   return drawing(box.width + 82, box.height + (view.slices ? 24 : 8),
@@ -85,10 +89,13 @@ function heatMap(view, picture, { side = 300, interactions = [] }) {
     view.active && inertCells(view, box),
     !view.slices && interactionLines(interactions, box),
     svg("rect", { ...box, fill: "none", stroke: "#999" }),
-    colourBar(box.width + 10, box.y, box.height, reach, smallest(grid.values) < -1e-9 * reach));
+    colourBar(box.width + 10, box.y, box.height, reach, signed));
 }
 
-function bars(view, picture, { side = 300 }) {
+const extentOf = (values, shared) =>
+  shared ? [shared.signed ? -shared.reach : 0, shared.reach] : [Math.min(0, smallest(values)), Math.max(0, largest(values))];
+
+function bars(view, picture, { side = 300, scale }) {
   const { values } = unpacked(picture);
   const active = view.active && unpacked(view.active).values;
   const most = side < 300 ? 12 : 32;
@@ -97,7 +104,7 @@ function bars(view, picture, { side = 300 }) {
   const names = shown.map((i) => shortened(nameOf(i), side < 300 ? 24 : 80));
   const left = 12 + 7 * largest(names.map((name) => name.length));
   const room = side < 300 ? 110 : 300;
-  const [low, high] = [Math.min(0, smallest(values)), Math.max(0, largest(values))];
+  const [low, high] = extentOf(values, scale);
   const x = (value) => left + (room * (value - low)) / (high - low || 1);
   const bottom = 17 * shown.length + 4;
   return drawing(left + room + 62, bottom + (shown.length < values.length ? 20 : 2), svg("defs", {}, hatching()),
@@ -111,10 +118,10 @@ function bars(view, picture, { side = 300 }) {
     shown.length < values.length && label(left, bottom + 15, `${shown.length} largest of ${values.length}`, "start", { fill: "#55606e" }));
 }
 
-function lines(picture, { side = 300 }) {
+function lines(picture, { side = 300, scale }) {
   const { rows, columns, values } = unpacked(picture);
   const names = rows > 1 ? Array.from({ length: rows }, (_, row) => `signal ${row}`) : [];
-  const plot = new Plot([0, columns - 1], [Math.min(0, smallest(values)), largest(values)], "position", "", { names, small: side < 300 });
+  const plot = new Plot([0, columns - 1], extentOf(values, scale), "position", "", { names, small: side < 300 });
   for (let row = 0; row < rows; ++row) {
     plot.line(values.slice(row * columns, (row + 1) * columns).map((value, i) => [i, value]), SERIES[row % SERIES.length], 1.3);
   }
@@ -122,7 +129,7 @@ function lines(picture, { side = 300 }) {
 }
 
 /** One lane for each channel: its signal, over the colours of its features. Without a picture, the signals alone. */
-function series(view, picture, { side = 300 }) {
+function series(view, picture, { side = 300, scale }) {
   const { rows, columns, values } = unpacked(view.input);
   const lane = Math.min(56, Math.max(2, (side < 300 ? 130 : 260) / rows));
   const names = lane >= 12 ? view.names.map((name) => shortened(name, 14)) : [];
@@ -136,20 +143,20 @@ function series(view, picture, { side = 300 }) {
       svg("polyline", { class: "signal", fill: "none", stroke: "#111", "stroke-width": 1,
         points: own.map((value, t) => `${(left + (box.width * (t + 0.5)) / columns).toFixed(1)},${y(value).toFixed(1)}`).join(" ") })];
   };
-  const [grid, reach] = picture ? [unpacked(picture), picture.scale || 1] : [];
+  const [grid, { reach, signed }] = picture ? [unpacked(picture), scaleOf(picture, scale)] : [null, {}];
   return drawing(left + box.width + (picture ? 82 : 4), box.height + 24, svg("defs", {}, hatching()),
     picture && stretched(tinted(grid, reach), box, { class: "heat", style: "image-rendering:pixelated" }),
     picture && view.active && inertCells(view, box),
     names.map((_, row) => signal(row)),
     svg("rect", { ...box, fill: "none", stroke: "#999" }),
     label(left, box.height + 19, "step 0"), label(left + box.width, box.height + 19, String(view.steps - 1), "end"),
-    picture && colourBar(left + box.width + 10, box.y, box.height, reach, smallest(grid.values) < -1e-9 * reach));
+    picture && colourBar(left + box.width + 10, box.y, box.height, reach, signed));
 }
 
 /** The words in lines, each on its colour. */
-function sentence(view, picture, { side = 300 }) {
+function sentence(view, picture, { side = 300, scale }) {
   const { values } = unpacked(picture);
-  const [reach, room, LINE] = [picture.scale || 1, side < 300 ? 250 : 440, 24];
+  const [{ reach, signed }, room, LINE] = [scaleOf(picture, scale), side < 300 ? 250 : 440, 24];
   const ruler = html("canvas").getContext("2d");
   ruler.font = "13px Helvetica, Arial, sans-serif";
   let [x, y] = [1, 4];
@@ -164,7 +171,7 @@ function sentence(view, picture, { side = 300 }) {
       label(x - 2 - width / 2, y + 15, text, "middle", strength > 0.65 ? { fill: "#fff" } : {}));
   });
   const height = Math.max(50, y + LINE - 4);
-  return drawing(room + 82, height + 8, words, colourBar(room + 10, 4, height, reach, smallest(values) < -1e-9 * reach));
+  return drawing(room + 82, height + 8, words, colourBar(room + 10, 4, height, reach, signed));
 }
 
 function featurePicture(view, picture, options = {}) {

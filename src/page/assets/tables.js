@@ -26,8 +26,8 @@ function asLatex(rows, isText) {
   return [`\\begin{tabular}{${columns}}`, "\\hline", head, "\\hline", ...body, "\\hline", "\\end{tabular}", ""].join("\n");
 }
 
-/** A long table shows one page at a time, and is saved whole. */
-function table(name, heads, given) {
+/** A long table shows one page at a time, and is saved whole. It may bring its own LaTeX. */
+function table(name, heads, given, latex = null) {
   const PAGE = 25;
   const rows = given.map((row) => row.map(cellOf));
   const all = [heads.map(cellOf), ...rows];
@@ -51,7 +51,7 @@ function table(name, heads, given) {
       html("table", { class: "numbers" }, html("thead", {}, head), body)),
     html("div", { class: "tools" }, rows.length > PAGE && [pager("Previous", -PAGE), pager("Next", PAGE), place],
       saveButton("CSV", name, "csv", "text/csv", () => asCsv(all)),
-      saveButton("LaTeX", name, "tex", "text/x-tex", () => asLatex(all, isText))));
+      saveButton("LaTeX", name, "tex", "text/x-tex", () => latex ?? asLatex(all, isText))));
 }
 
 /** The pairs as a triangle of buttons. `describe` gives a pair's value and the lines under it. */

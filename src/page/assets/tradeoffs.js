@@ -9,6 +9,9 @@ const hasFrontier = (pair) => pair.frontier.length > 0;
 /** Shares further below the floor than this sit on the border, so that one bad method does not squeeze the rest. */
 const LEAST_SHARE = -0.4;
 
+/** Of more pairs than this, the first screen tells only so many. */
+const [MOST_TOLD, TOLD_OF_MANY] = [15, 6];
+
 function standingOfInput(entry) {
   const isControl = (name) => entry.methods.find((method) => method.name === name).control;
   const ranges = (entry.ceilings ?? []).map((ceiling) => ({ ...ceiling,
@@ -137,7 +140,11 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
       gapsTable(pair), detailOf(position));
   };
   const finding = (pair, button) => html("li", {}, pair.verdict && verdictTag(pair.verdict), button || html("b", {}, scoresName(pair)), ". ", pair.finding);
-  const sentences = pairs.map((pair, i) => pair.verdict !== "no frontier" && finding(pair, buttons[i]));
+  const told = [...pairs.keys()].filter((i) => pairs[i].verdict !== "no frontier");
+  const isCrowded = told.length > MOST_TOLD;
+  if (isCrowded) told.sort((i, j) => (pairs[i].joint_share ?? 2) - (pairs[j].joint_share ?? 2));
+  const sentences = told.map((i) => finding(pairs[i], buttons[i]));
+  const others = isCrowded ? sentences.splice(TOLD_OF_MANY) : [];
   const lead = pairs.findIndex(hasFrontier);
   if (lead >= 0) choose(lead);
   const explainers = pairs.filter((pair) => pair.verdict === "no frontier");
@@ -145,12 +152,14 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
     html("div", { class: "first-screen" },
       html("div", {}, opening,
         note("A share is 0 at a score's floor, the mean of random orders, and 1 at its best. The joint share is the largest mean of its shares that one attribution has."),
-        html("ul", { class: "findings" }, sentences, all && finding(all)), notices),
+        html("ul", { class: "findings" }, sentences, all && finding(all)),
+        isCrowded && [note(`Those pairs have the least joint share, of ${told.length}.`),
+          folded("The other pairs", html("ul", { class: "findings" }, others))], notices),
       html("div", {}, lead >= 0 && frontier,
         standing.ranges.length > 0 && figure("Methods between floor and best", rangesChart(standing), lead < 0 && legend(names)))),
     detail,
     all?.methods.length > 0 && folded("The same on all the scores together", gapsTable(all)),
-    explainers.length > 0 && folded("Pairs with a score of the explainer, which have no frontier",
+    explainers.length > 0 && folded("Pairs with a score that has no best, and so no frontier",
       html("ul", { class: "findings" }, explainers.map((pair) => finding(pair))))];
 }
 

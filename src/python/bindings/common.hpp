@@ -14,6 +14,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "incompat/io/array.hpp"
+#include "incompat/model/model.hpp"
 
 namespace incompat::python {
 
@@ -26,7 +27,11 @@ void bind_models(nb::module_& module);
 void bind_inputs(nb::module_& module);
 void bind_rules(nb::module_& module);
 void bind_studies(nb::module_& module);
+void bind_scores(nb::module_& module);
 void bind_errors(nb::module_& module);
+
+/// The adapter behind one of the package's models, or behind a copy of it with other weights.
+[[nodiscard]] nb::object adapter_of(Model& model);
 
 /// An argument as a Python user writes it.
 [[nodiscard]] std::string as_keyword(const Argument& argument);

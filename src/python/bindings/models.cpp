@@ -8,14 +8,14 @@ namespace incompat::python {
 namespace {
 
 Array batch_of(const Shape& shape, const Rows& inputs) {
-  Array batch{{inputs.rows()}, inputs.reshaped<Eigen::RowMajor>()};
+  Array batch{{inputs.rows()}, Eigen::Map<const Vector>(inputs.data(), inputs.size())};
   batch.shape.insert(batch.shape.end(), shape.begin(), shape.end());
   return batch;
 }
 
 Outputs outputs_of(const Array& batch) {
   detail::require(!batch.shape.empty() && batch.shape[0] > 0, "the model must return one row for each input.");
-  return {batch.values.reshaped<Eigen::RowMajor>(batch.shape[0], batch.values.size() / batch.shape[0]),
+  return {Eigen::Map<const Rows>(batch.values.data(), batch.shape[0], batch.values.size() / batch.shape[0]),
           Shape(batch.shape.begin() + 1, batch.shape.end())};
 }
 
@@ -71,7 +71,45 @@ class PythonModel final : public Model {
     run_masks<double>(scene, kept.data(), kept.rows(), kept.cols(), sink);
   }
 
+  std::vector<WeightTensor> weights() override {
+    return in_python([&] {
+      std::vector<WeightTensor> all;
+      for (auto& [name, shape] : nb::cast<std::vector<std::pair<std::string, Shape>>>(adapter_.attr("weights")())) {
+        all.push_back({std::move(name), std::move(shape)});
+      }
+      return all;
+    });
+  }
+
+  Vector values_of_weights(const std::string& name) override {
+    return in_python([&] { return nb::cast<Array>(adapter_.attr("values_of_weights")(name)).values; });
+  }
+
+  std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
+    // A run lets go of its copies while it does not hold the interpreter.
+    const auto release = [](PythonModel* copy) {
+      const nb::gil_scoped_acquire gil;
+      delete copy;
+    };
+    return in_python([&] {
+      nb::dict arrays;
+      for (const auto& [name, values] : replaced) arrays[nb::cast(name)] = Array::of(values);
+      return std::shared_ptr<Model>(new PythonModel(adapter_.attr("with_weights")(arrays), *this), release);
+    });
+  }
+
+  Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer) override {
+    return in_python([&] {
+      return outputs_of(nb::cast<Array>(adapter_.attr("activations")(batch_of(shape, inputs), layer))).values;
+    });
+  }
+
+  [[nodiscard]] const nb::object& adapter() const { return adapter_; }
+
  private:
+  PythonModel(nb::object adapter, const PythonModel& like)
+      : Model(like.info()), adapter_(std::move(adapter)), expands_masks_(like.expands_masks_), has_run_(true) {}
+
   /// What an adapter may learn only from its first pass.
   void read_findings() {
     ModelInfo& info = mutable_info();
@@ -104,6 +142,8 @@ class PythonModel final : public Model {
 };
 
 }  // namespace
+
+nb::object adapter_of(Model& model) { return dynamic_cast<PythonModel&>(model).adapter(); }
 
 void bind_models(nb::module_& module) {
   nb::class_<Model>(module, "AnyModel");  // NOLINT(bugprone-unused-raii): making it registers it

@@ -34,4 +34,5 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   incompat::python::bind_models(module);
   incompat::python::bind_inputs(module);
   incompat::python::bind_studies(module);
+  incompat::python::bind_scores(module);
 }

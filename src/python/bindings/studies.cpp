@@ -4,6 +4,7 @@
 #include "inputs/geometry.hpp"
 #include "metrics/running.hpp"
 #include "probe/removal.hpp"
+#include "render/cost.hpp"
 #include "render/sentences.hpp"
 #include "render/terminal.hpp"
 #include "run/calls.hpp"
@@ -33,7 +34,13 @@ void bind_probe_options(nb::module_& module) {
              self.explainers[name] = [call = from_python(std::move(explainer))](const Input& input, Index target) {
                return call(input.name, {input.shape, input.values}, target);
              };
-           });
+           })
+      .def("add_model_explainer", [](ProbeOptions& self, const std::string& name,
+                                     std::function<Array(nb::object, std::string, Array, Index)> explainer) {
+        self.model_explainers[name] = [call = std::move(explainer)](Model& model, const Input& input, Index target) {
+          return in_python([&] { return call(adapter_of(model), input.name, {input.shape, input.values}, target); });
+        };
+      });
 }
 
 std::vector<std::string> warnings_among(const std::vector<Notice>& notices) {
@@ -48,6 +55,12 @@ std::vector<std::string> warnings_of(const Report& report) {
   std::vector<std::string> texts = warnings_among(report.notices());
   for (const WarningSummary& warning : report.summary().warnings) {
     texts.push_back(report.size() == 1 ? warning.text : detail::text_of(warning));
+  }
+  // The tool says this by its exit status.
+  if (!report.failed().empty()) {
+    const Failure& first = report.failed().front();
+    texts.push_back(fmt::format("The report leaves out {} that failed. The first is {}: {}", report.failures(),
+                                first.name, first.error));
   }
   return texts;
 }
@@ -111,6 +124,12 @@ void bind_probe(nb::module_& module) {
       .def("without_channels", without_channels)
       .def(nb::init<Model&, Input, const ProbeOptions&>(), nb::keep_alive<1, 2>(), WithoutGil())
       .def("input", [](const Probe& self) { return Array{self.input().shape, self.input().values}; })
+      .def("region", &Probe::region, nb::rv_policy::copy)
+      .def("to_entries",
+           [](const Probe& self, const Vector& values) {
+             return Array{self.input().shape, self.features().to_entries(values)};
+           })
+      .def("feature_sizes", [](const Probe& self) { return self.features().sizes(); })
       .def("features", [](const Probe& self) { return self.features().count(); })
       .def("feature_shape", [](const Probe& self) { return self.features().shape(); })
       .def("target", [](const Probe& self) { return self.target().index; })
@@ -178,9 +197,10 @@ void bind_report_options(nb::module_& module) {
              self.own_metrics[name] = from_python(std::move(metric));
            })
       .def("set_progress",
-           [](ReportOptions& self, std::function<void(std::string, double, std::optional<double>)> show) {
-             self.on_progress = [show = std::move(show)](const Progress& now) {
-               show(now.stage, now.fraction, now.seconds_left);
+           [](ReportOptions& self, std::function<void(std::string, double, std::optional<double>, std::string)> show) {
+             self.on_progress = [show = std::move(show), has_told_cost = false](const Progress& now) mutable {
+               const bool tells_cost = now.passes > 0 && !std::exchange(has_told_cost, true);
+               show(now.stage, now.fraction, now.seconds_left, tells_cost ? detail::cost_text(now) : "");
              };
            });
 }

@@ -9,8 +9,9 @@ from ._errors import InvalidInput
 from ._export import export
 from ._forms import Form, incompatibility, set_index
 from ._hsic import Hsic
-from ._probe import Attribution, Probe, Score, evaluate, explain, quantus_explain
+from ._probe import Attribution, Probe, Score, explain, quantus_explain
 from ._report import Report
+from ._scores import evaluate
 from ._study import analyze, merge, report
 
 __version__: str = _core.version()

@@ -113,6 +113,17 @@ class Adapter:
         """While a user's own method calls the model, it is in the state in which we explain it."""
         return contextlib.nullcontext()
 
+    def weights(self) -> list[tuple[str, list[int]]]:
+        """Each tensor's name and shape. An adapter that has any also has `values_of_weights` and `with_weights`."""
+        return []
+
+    def activations(self, batch: Floats, layer: str) -> Floats:
+        return np.empty((len(batch), 0))
+
+    def as_given(self) -> Any:
+        """The model as a user's own function would call it; None if it is no Python object."""
+        return getattr(self, "function", None)
+
     def fingerprint(self) -> str | None:
         """What differs between models, if that can be told without running one."""
         return None

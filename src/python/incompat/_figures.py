@@ -34,9 +34,9 @@ def _unpacked(picture: Json) -> Floats:
     return values.reshape(picture["rows"], picture["columns"]) * float(picture["scale"])
 
 
-def _draw_series(axes: Any, view: Json, values: Floats) -> None:
+def _draw_series(axes: Any, view: Json, values: Floats, reach: float) -> Any:
     """One lane for each channel: its signal, over the colours of its features."""
-    signals, reach = _unpacked(view["input"]), np.abs(values).max() or 1
+    signals = _unpacked(view["input"])
     extent = (0, view["steps"], len(signals), 0)
     shown = axes.imshow(
         values, cmap="RdBu_r", vmin=-reach, vmax=reach, extent=extent, aspect="auto", interpolation="nearest"
@@ -45,36 +45,41 @@ def _draw_series(axes: Any, view: Json, values: Floats) -> None:
     for lane, signal in enumerate(signals):
         axes.plot(steps, lane + 0.9 - 0.8 * (signal - signal.min()) / (np.ptp(signal) or 1), "k", linewidth=0.7)
     axes.set_yticks(np.arange(len(signals)) + 0.5, map(_plain, view["names"]), fontsize=7)
-    axes.figure.colorbar(shown, ax=axes, shrink=0.8)
+    return shown
 
 
 def _draw(axes: Any, view: Json, picture: Json, title: str) -> None:
+    """On a colour scale of its own."""
     values = _unpacked(picture)
     axes.set_title(_plain(title), fontsize=10)
+    if (shown := _draw_values(axes, view, values, np.abs(values).max() or 1)) is not None:
+        axes.figure.colorbar(shown, ax=axes, shrink=0.8)
+
+
+def _draw_values(axes: Any, view: Json, values: Floats, reach: float) -> Any:
+    """Returns what a colour bar would explain, if anything."""
     if view["kind"] == "lines":
         axes.plot(values.T, linewidth=1)
-        return
+        return None
     if view["kind"] == "series":
-        _draw_series(axes, view, values)
-        return
+        return _draw_series(axes, view, values, reach)
     if view["kind"] in ("bars", "text"):
         shown = np.sort(np.argsort(-np.abs(values[0]), kind="stable")[:30])
         names = [_plain(view["names"][i]) if "names" in view else str(i) for i in shown]
         axes.barh(range(len(shown)), values[0, shown], color=np.where(values[0, shown] < 0, BLUE, RED).tolist())
         axes.set_yticks(range(len(shown)), names, fontsize=7)
         axes.invert_yaxis()
-        return
+        return None
     if view["kind"] == "segments":
         values = values[0, np.rint(_unpacked(view["owners"])).astype(int)]
     image = plt.imread(io.BytesIO(base64.b64decode(view["image"]["png"])))
     extent = (0, view["image"]["width"], view["image"]["height"], 0)
-    reach = np.abs(values).max() or 1
     axes.imshow(image.mean(2) if image.ndim == 3 else image, cmap="gray", vmin=0, vmax=1, extent=extent)
     shown = axes.imshow(
         values, cmap="RdBu_r", vmin=-reach, vmax=reach, alpha=0.7, extent=extent, interpolation="nearest"
     )
-    axes.figure.colorbar(shown, ax=axes, shrink=0.8)
     axes.set_axis_off()
+    return shown
 
 
 def matrix(pairs: list[Json]) -> Figure:
@@ -121,12 +126,27 @@ def pair(entry: Json, view: Json, position: int) -> Figure:
     return figure
 
 
-def methods(entry: Json, view: Json) -> Figure:
+def methods(entry: Json, view: Json, shared_scale: bool, width: float | None) -> Figure:
     count = len(entry["methods"])
     if count == 0:
         raise InvalidInput("the report has no method to draw.", "Give it `methods` or `attributions`.")
-    columns, rows = min(count, 4), -(-count // 4)
-    figure = plt.figure(figsize=(3.4 * columns, 3 * rows), layout="constrained")
-    for i, (method, picture) in enumerate(zip(entry["methods"], view["methods"], strict=True)):
-        _draw(figure.add_subplot(rows, columns, i + 1), view, picture, method["name"])
+    columns = min(count, 4 if width is None else max(1, min(4, int(width))))
+    rows, side = -(-count // columns), 3.4 if width is None else width / columns
+    figure = plt.figure(
+        figsize=(side * columns, 0.9 * side * rows + (0 if width is None else 0.15 * rows)), layout="constrained"
+    )
+    size = 10 if width is None else 7
+    pictures = [_unpacked(picture) for picture in view["methods"]]
+    reaches = [np.abs(values).max() or 1 for values in pictures]
+    panels = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+    shown = None
+    for axes, method, values, reach in zip(panels, entry["methods"], pictures, reaches, strict=True):
+        axes.set_title(_plain(method["name"], _NAME_WIDTH if width is None else int(18 * side)), fontsize=size)
+        shown = _draw_values(axes, view, values, max(reaches) if shared_scale else reach)
+        if shared_scale and shown is None:
+            (axes.set_ylim if view["kind"] == "lines" else axes.set_xlim)(-max(reaches), max(reaches))
+        elif not shared_scale and shown is not None:
+            figure.colorbar(shown, ax=axes, shrink=0.8).ax.tick_params(labelsize=size)
+    if shared_scale and shown is not None:
+        figure.colorbar(shown, ax=panels, shrink=0.8).ax.tick_params(labelsize=size)
     return figure

@@ -11,6 +11,7 @@ from . import _options
 from ._adapter import Adapter
 from ._arrays import is_frame, is_instance, is_series, is_sparse, is_tensor
 from ._errors import InvalidInput
+from ._loaders import StreamSetup, is_stream, readers_of
 from ._models import adapter_for
 from ._options import Options
 from ._setup import Setup
@@ -64,6 +65,12 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
     if is_instance(model, "transformers.pipelines.base", "Pipeline"):
         model, options = model.model, {**_parts_of_pipeline(model), **options}
     adapter = adapter_for(model, options)
+    if is_stream(x) and options.get("tokenizer") is None:
+        return StreamSetup(adapter, x, options)
+    if is_stream(x):  # sentences are small, and so are all read at once
+        items = [read() for read in readers_of(x)]
+        labels = [item.target.item() if is_tensor(item.target) else item.target for item in items]
+        x, options = [item.input for item in items], {"target": None if None in labels else labels, **options}
     if options.get("tokenizer") is not None:
         return TextSetup(adapter, x, options)
     _require_no_sentence(x[0] if isinstance(x, list | tuple) and x else x)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Floats, floats, is_frame, is_series, is_tensor
+from ._arrays import Floats, floats, is_frame, is_path, is_series, is_tensor
 from ._errors import InvalidInput
 from ._setup import Setup
 from ._several import SeveralSetup
@@ -113,8 +113,28 @@ def one_map(setup: Setup, given: Any, position: int, what: str = "the attributio
     return setup.map_for(position, given, what)
 
 
+def _maps_of_stream(setup: Setup, given: Any, what: str) -> Callable[[int], Floats]:
+    """A file is read one map at a time."""
+    setup.require_order(what)
+    try:
+        stack = np.load(given, mmap_mode="r") if is_path(given) else _unwrapped(setup, given, what)
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"{what} cannot be read: {error}.", "Beside a data set, give a .npy stack.") from error
+    if len(stack) != (setup.count or len(stack)):
+        raise InvalidInput(f"{what} has {len(stack)} maps, and there are {setup.count} inputs.", "Stack one for each.")
+
+    def map_at(position: int) -> Floats:
+        if position >= len(stack):
+            raise InvalidInput(f"{what} has only {len(stack)} maps.", "Stack one for each input.")
+        return one_map(setup, stack[position], 0, what)
+
+    return map_at
+
+
 def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Floats]:
     """A stack with one map for each input, or a function from an input's position to its map."""
+    if setup.is_stream:
+        return _maps_of_stream(setup, given, what)
     count = len(setup.sources)
     is_list = isinstance(given, list | tuple) and not (isinstance(given, tuple) and isinstance(setup, SeveralSetup))
     if is_list and len(given) == count and all(map(_needs_reading, given)):

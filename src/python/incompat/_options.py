@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from ._errors import InvalidInput, argument
 
-Explainer = Callable[[Any, int], Any]
+Explainer = Callable[..., Any]  # of a batch and the target, and of `model` if it has that parameter
 
 
 class Options(TypedDict, total=False):
@@ -17,6 +17,7 @@ class Options(TypedDict, total=False):
     features: Any
     baseline: Any
     background: Any
+    regions: Any
     target: Any
     returns: str
     result: str | int

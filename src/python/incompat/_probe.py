@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
-from ._arrays import Floats, PathLike, floats, numbers
+from ._arrays import Floats, floats, numbers
 from ._errors import InvalidInput, argument, warn
 from ._forms import Form
 from ._kinds import setup_for
 from ._maps import one_map
 from ._options import Options, whole
+from ._regions import regions_by_position
 from ._setup import Setup
 
 if TYPE_CHECKING:
@@ -72,11 +72,14 @@ class Probe:
 
     def __init__(self, model: Any, x: Any, **options: Unpack[Options]) -> None:
         self._setup = setup = setup_for(model, x, options)
+        if setup.is_stream:
+            raise InvalidInput("`x` is a data set, and one input is needed.", "Loop, or use `report`.")
         if len(setup.sources) != 1 or len(setup.targets) > 1:
             count = max(len(setup.sources), len(setup.targets))
             raise InvalidInput(f"there are {count} inputs or targets, and one is needed.", "Loop, or use `report`.")
         probing = setup.probe_options(one_map)
         probing.target = setup.targets[0] if setup.targets else None
+        _core.set_region(probing, regions_by_position(options.get("regions"), 1, setup.name_at)(0))
         self._told: set[str] = set()
         with self._explained():
             self._probe = setup.probe(0, probing)
@@ -116,6 +119,12 @@ class Probe:
     def feature_names(self) -> list[str]:
         """Empty if they have none."""
         return self._probe.feature_names()
+
+    @property
+    def region(self) -> Floats | None:
+        """The share of each feature that lies in the input's region."""
+        shares = self._probe.region()
+        return shares if shares.size else None
 
     @property
     def target(self) -> int:
@@ -182,7 +191,7 @@ class Probe:
             return Form._of(self._probe.measure(metric, whole(samples, "samples")))
 
     def score(self, name: str, attribution: Any, *, pool: str = "sum", samples: int = 1024) -> Score:
-        """A score that is not a form. The sensitivity scores need a result of `explain`, whose method they rerun.
+        """A score that is not a form. A score of the explainer needs a result of `explain`, whose method it reruns.
 
         `samples` serves the two correlations, unless they have that option.
         """
@@ -203,33 +212,6 @@ class Probe:
 def explain(model: Any, x: Any, method: str = "gradient_input", **options: Unpack[Options]) -> Attribution:
     """One method's attribution for one input."""
     return Probe(model, x, **options).explain(method)
-
-
-def evaluate(
-    model: Any,
-    x: Any,
-    attribution: Any,
-    metrics: PathLike | Sequence[PathLike] = ("deletion_auc", "insertion_auc", "mu_fidelity"),
-    *,
-    samples: int = 1024,
-    pool: str = "sum",
-    **options: Unpack[Options],
-) -> dict[str, float | None]:
-    """An attribution's value on each score or quadratic metric; None, with a warning, where one is undefined."""
-    probe = Probe(model, x, **options)
-    results: dict[str, float | None] = {}
-    with argument("metrics", metrics, "names of scores and metrics, or paths of forms"):
-        given = _core.names_in(os.fspath(metrics)) if isinstance(metrics, str | os.PathLike) else metrics
-        names = [os.fspath(name) for name in given]
-    for name in names:
-        if not _core.is_score(name):
-            results[name] = probe.measure(name, samples)(probe.pool(attribution, pool))
-            continue
-        score = probe.score(name, attribution, pool=pool, samples=samples)
-        results[name] = score.value
-        if score.value is None:
-            warn(f"{name} is undefined: {score.reason}")
-    return results
 
 
 def quantus_explain(model: Any, inputs: Any, targets: Any, method: str = "gradient_input", **options: Any) -> Floats:

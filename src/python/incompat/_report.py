@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,6 +111,16 @@ class Report:
         """The content of report.json."""
         return dict(json.loads(self._report.json()))
 
+    @cached_property
+    def _summary(self) -> Json:
+        """Without the inputs, which may not fit in memory."""
+        return dict(json.loads(_core.summary_json(self._report)))
+
+    @property
+    def least_set(self) -> Json:
+        """The fewest `scores` that say all that the rest say, what each `covers`, the `evidence`, and a `finding`."""
+        return dict(self._summary["least_set"])
+
     def _position(self, which: int | str) -> int:
         names = [entry["name"] for entry in self.data["inputs"]]
         if which in names:
@@ -160,23 +171,48 @@ class Report:
 
     def table(self, kind: str = "pairs") -> pd.DataFrame:
         """For each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "methods" or "metrics". Over all
-        inputs: the methods' "ranking"."""
+        inputs: the table for a "paper", the methods' "ranking", their mean ranks in the "families" of scores, or the
+        "evidence" for the least set."""
         import pandas as pd
 
+        from . import _tables
+
+        if kind == "paper":
+            return _tables.paper(json.loads(_core.paper_table(self._report)))
+        if kind == "evidence":
+            return pd.json_normalize(self.least_set["evidence"], sep="_")
+        if kind == "families":
+            return _tables.families(self.table("methods"), self._summary["scores"])
         if kind == "ranking":
-            return pd.json_normalize(self.data["summary"]["methods"], sep="_")
+            return pd.json_normalize(self._summary["methods"], sep="_")
         rows_of = _TABLES.get(kind)
         if rows_of is None:
-            raise InvalidInput(f"'{kind}' is not a table.", f"Use {', '.join(_TABLES)} or ranking.")
+            raise InvalidInput(
+                f"'{kind}' is not a table.", f"Use {', '.join(_TABLES)}, paper, ranking, families or evidence."
+            )
         return pd.DataFrame(
             [{"input": entry["name"], **row} for entry in self.data["inputs"] for row in rows_of(entry)]
         )
+
+    def latex(self, scores: str | Sequence[str] = ()) -> str:
+        """The table for a paper, as a tabular that needs no package: with these scores, or with all."""
+        return _core.latex(self._report, [scores] if isinstance(scores, str) else list(scores))
+
+    def svg(self, *pair: str) -> str:
+        """A figure for a paper's column: each method's share of each score, or the mean frontier of two that are named."""
+        drawn = _core.frontier_figure(self._report, list(pair)) if pair else _core.shares_figure(self._report)
+        if not drawn:
+            what = f"frontier of {' and '.join(pair)}" if pair else "score with a floor and a best"
+            raise InvalidInput(
+                f"the report has no {what}.", 'See report.table("tradeoffs") for the pairs that have one.'
+            )
+        return drawn
 
     def plot(self) -> Figure:
         """The matrix of pairs: each one's corrected relative index, averaged over the inputs."""
         from . import _figures
 
-        return _figures.matrix(self.data["summary"]["pairs"])
+        return _figures.matrix(self._summary["pairs"])
 
     def plot_pair(self, first: str, second: str, input: int | str = 0) -> Figure:
         """A pair's conflict over the input, its spectrum, and its frontier with the methods."""
@@ -185,18 +221,20 @@ class Report:
         position = self._pair_position(first, second, input)
         return _figures.pair(self._entry(input), json.loads(self._report.view(self._position(input))), position)
 
-    def plot_methods(self, input: int | str = 0) -> Figure:
-        """Each method's attribution over the input."""
+    def plot_methods(self, input: int | str = 0, *, shared_scale: bool = False, width: float | None = None) -> Figure:
+        """Each method's attribution over the input, each on its own colour scale or all on one. `width` is in inches."""
         from . import _figures
 
-        return _figures.methods(self._entry(input), json.loads(self._report.view(self._position(input))))
+        return _figures.methods(
+            self._entry(input), json.loads(self._report.view(self._position(input))), shared_scale, width
+        )
 
     def html(self) -> str:
         """The page, which needs no network."""
         return self._report.page()
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Writes report.html, report.json and the arrays."""
+        """Writes report.html, report.json, paper/ and the arrays."""
         self._report.write(Path(folder), overwrite)
 
     def __reduce__(self) -> tuple[Any, ...]:

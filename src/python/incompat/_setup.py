@@ -7,15 +7,17 @@ import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _core, _metadata, _processors
-from ._adapter import Adapter
+from ._adapter import Adapter, Signature
 from ._arrays import Floats, floats, is_path
 from ._errors import InvalidInput
 from ._options import Explainer, Options, functions_in, whole
+from ._regions import regions_by_position
 from ._targets import targets_in
 
 #: Makes the sources, and leaves the adapter in use. It raises the model's error if the model does not take them.
@@ -29,6 +31,7 @@ class Setup:
     adapter: Adapter
     model: _core.Model
     sources: list[_core.Source]
+    is_stream = False
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -94,6 +97,35 @@ class Setup:
     def positions(self) -> dict[str, int]:
         return {source.name: i for i, source in enumerate(self.sources)}
 
+    @property
+    def count(self) -> int | None:
+        """Of the inputs; None for a stream of unknown length."""
+        return len(self.sources)
+
+    def name_at(self, position: int) -> str:
+        return self.sources[position].name
+
+    def require_order(self, what: str) -> None:
+        """Refuses to pair something with the inputs by position, if they have none."""
+
+    def own_regions(self, key: Any) -> Callable[[int], _core.Region | None] | None:
+        """If the inputs bring their regions under this key."""
+        return None
+
+    def set_regions(self, run: _core.ReportOptions) -> None:
+        given = self.options.get("regions")
+        if given is None:
+            return
+        if (own := self.own_regions(given)) is not None:
+            _core.set_regions(run, own)
+            return
+        self.require_order("`regions`")
+        if is_path(given) and not (self.is_stream and Path(given).suffix == ".npy"):
+            _core.set_regions(run, Path(given))
+        else:
+            listed = np.load(given, mmap_mode="r") if is_path(given) else given
+            _core.set_regions(run, regions_by_position(listed, self.count, self.name_at))
+
     def probe_options(self, read_map: MapReader | None = None) -> _core.ProbeOptions:
         """The user's own methods are among them if there is a reader for their maps."""
         given, options = self.options, _core.ProbeOptions()
@@ -104,9 +136,16 @@ class Setup:
         options.seed = whole(given.get("seed", 0), "seed")
         options.batch = None if given.get("batch") is None else whole(given["batch"], "batch")
         for name, explainer in functions_in(given.get("explainers", {})).items():
-            if read_map is not None:
+            if read_map is not None and "model" in Signature.of(explainer).names[2:]:
+                options.add_model_explainer(name, partial(self._explain_on, explainer, read_map))
+            elif read_map is not None:
                 options.add_explainer(name, partial(self._explain, explainer, read_map))
         return options
+
+    def _explain_on(
+        self, explainer: Explainer, read_map: MapReader, adapter: Any, name: str, values: Floats, target: int
+    ) -> Floats:
+        return self._explain(partial(explainer, model=adapter.as_given()), read_map, name, values, target)
 
     def _explain(self, explainer: Explainer, read_map: MapReader, name: str, values: Floats, target: int) -> Floats:
         position = self.positions[name]

@@ -20,6 +20,7 @@ from ._maps import all_maps, one_map
 from ._options import Explainer, Options, functions_in, whole
 from ._probe import Attribution, Probe
 from ._report import Report
+from ._scores import add_scores, scores_in
 from ._setup import Setup
 
 if TYPE_CHECKING:
@@ -35,7 +36,9 @@ class _Progress:
     def __init__(self) -> None:
         self.due, self.width = time.monotonic() + 1, 0
 
-    def __call__(self, stage: str, fraction: float, seconds_left: float | None) -> None:
+    def __call__(self, stage: str, fraction: float, seconds_left: float | None, cost: str) -> None:
+        if cost:
+            print(cost, file=sys.stderr, flush=True)
         if time.monotonic() < self.due:
             return
         self.due = time.monotonic() + 0.25
@@ -88,7 +91,7 @@ def _analysis(
     for name, given in attributions.items():
         what = f"the attribution '{name}'"
         maps: Floats | Callable[[int], Floats] | None
-        if is_path(given):
+        if is_path(given) and not (setup and setup.is_stream):
             maps = None
         elif setup is None or isinstance(given, Attribution):
             maps = floats([floats(part, what) for part in given] if isinstance(given, list | tuple) else given, what)
@@ -128,7 +131,7 @@ def report(
     methods: str | Sequence[str | Explainer | Mapping[str, Explainer]] | Mapping[str, Explainer] | None = None,
     attributions: Mapping[str, Any] | None = None,
     pool: Pooling = "sum",
-    scores: str | Sequence[str] | None = None,
+    scores: Any = None,
     search: int | str | None = None,
     samples: int = 1024,
     tolerance: float | None = None,
@@ -147,9 +150,10 @@ def report(
     """Finds each score's best, which scores and metrics conflict, and where each method stands.
 
     `model` is a torch.nn.Module, an estimator, a Hugging Face pipeline, a function on batches, or a TorchScript or ONNX
-    file. `x` is an array, tensor, PIL image, data frame, sentence or path, or a stack or list of them. A method may be
-    a function (batch, target) -> map, and a metric a function (probe) -> Form. With `out`, each finished input is saved
-    there, and the same call resumes.
+    file. `x` is an array, tensor, PIL image, data frame, sentence or path, a stack or list of them, or a PyTorch
+    Dataset or DataLoader. A method may be a function (batch, target) -> map, and a metric a function (probe) -> Form. A
+    score may be a function (attribution) or (probe, attribution), a metric of Quantus, or {name: {method: values}};
+    (score, "lower") says that lower is better. With `out`, each finished input is saved there, and the same call resumes.
 
     With neither `metrics` nor `scores`, the scores are the two areas and the two correlations. `search` is the passes
     for each input's search over orders, 2,048 by default; "exact" runs every mask, and 0 none.
@@ -173,7 +177,8 @@ def report(
     else:
         run.targets = targets
     if scores is not None or metrics is not None:  # naming metrics adds no scores
-        run.scores = _named("scores", () if scores is None else scores, {}) or ["none"]
+        add_scores(run, list(scores_in(() if scores is None else scores)), setup)
+    setup.set_regions(run)
     if search is not None:
         _set_search(run, search)
     run.samples, run.max_samples = whole(samples, "samples"), whole(max_samples, "max_samples")

@@ -22,7 +22,7 @@ from ._setup import Setup, names_for
 _ORIENTATION = 0x0112  # EXIF's tag
 
 
-def _is_image(value: Any) -> bool:
+def is_image(value: Any) -> bool:
     return is_instance(value, "PIL.Image", "Image")
 
 
@@ -63,7 +63,7 @@ class TensorSetup(Setup):
 
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(options)
-        if _are(is_path, x) or _are(_is_image, x):
+        if _are(is_path, x) or _are(is_image, x):
             ways = ways_to_call(adapter, None, np.dtype(float))
             # A file that the model fails on is one failed input, so the last attempt does not try any.
             trials = [partial(self._try_files, way, x) for way in ways if len(ways) > 1]
@@ -125,7 +125,7 @@ class TensorSetup(Setup):
         if is_path(items[0]):
             return _core.find_inputs([Path(path) for path in items], self.model, reading)
         names = names_for(len(items), len(items) > 1, "image")
-        load = partial(_from_image, self.model, reading)
+        load = partial(from_image, self.model, reading)
         return [_core.Source(name, partial(load, image, name)) for image, name in zip(items, names, strict=True)]
 
     def read_array(self, adapter: Adapter, array: Any) -> list[_core.Source]:
@@ -158,8 +158,8 @@ class TensorSetup(Setup):
     def set_removal(self, options: _core.ProbeOptions) -> None:
         self.set_features(options)
         baseline, background = self.options.get("baseline", "zero"), self.options.get("background")
-        if _is_image(baseline):
-            baseline = _from_image(self.model, self.reading(False), baseline, "baseline").values()
+        if is_image(baseline):
+            baseline = from_image(self.model, self.reading(False), baseline, "baseline").values()
         self.set_baseline(options, self._without_names(baseline, "The baseline"))
         if background is not None:
             options.background = self._background(background)
@@ -173,7 +173,7 @@ class TensorSetup(Setup):
         return values
 
     def _background(self, given: Any) -> list[_core.Source]:
-        if _are(is_path, given) or _are(_is_image, given):
+        if _are(is_path, given) or _are(is_image, given):
             return self._sources_in_files(given, None)
         array = _array_of(self._without_names(given, "The background"), "`background`")
         if array.size == 0:
@@ -191,7 +191,7 @@ class TensorSetup(Setup):
         return [_core.Source(f"row {i}", partial(load, row, f"row {i}")) for i, row in enumerate(rows)]
 
 
-def _from_image(model: _core.Model, reading: _core.InputOptions, image: Any, name: str) -> _core.Input:
+def from_image(model: _core.Model, reading: _core.InputOptions, image: Any, name: str) -> _core.Input:
     from PIL import ImageOps
 
     found = _core.input_from_png(png_of(ImageOps.exif_transpose(image)), name, model, reading)

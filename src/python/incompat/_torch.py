@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from . import _core, _layers, _metadata, _sharing
+from . import _core, _layers, _metadata, _sharing, _stem, _weights
 from ._adapter import Adapter, Call, Function, Signature
 from ._arrays import Floats, floats
 from ._errors import InvalidInput
-from ._wrappers import Calling
+from ._wrappers import Calling, Unpacking
 
 Weights = Callable[[Floats], Floats]
 
@@ -98,6 +98,7 @@ class Torch(Adapter):
         # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
         getattr(module, "inlined_graph", None)
         self.parts = list(module.modules())
+        self.layers: dict[Any, _layers.Choice] = {}
         self.channels_last: dict[tuple[int, ...], bool] = {}
 
     @classmethod
@@ -115,6 +116,7 @@ class Torch(Adapter):
         """The same model, called through a module that holds it."""
         adapter = copy.copy(self)
         adapter.module, adapter.notices, adapter.channels_last = wrapper, list(self.notices), {}
+        adapter.layers = {}
         return adapter
 
     def on_whole_numbers(self, dtype: Any) -> Torch:
@@ -252,7 +254,7 @@ class Torch(Adapter):
             raise InvalidInput("the model's output has no gradient.", "Use black-box methods and :reference=occlusion.")
         factors = weights(floats(scores, "the model's result").reshape(count, -1))
         seed = torch.tensor(factors, dtype=scores.dtype).to(scores.device).view(scores.shape)
-        return floats(torch.autograd.grad(scores, source, seed)[0], "the gradient")
+        return floats(_stem.gradient_at(source, scores, seed), "the gradient")
 
     def gradient(self, batch: Floats, weights: Weights) -> Floats:
         with self.running(batch.shape[1:], gradients=True):
@@ -262,8 +264,33 @@ class Torch(Adapter):
     def layer_gradient(self, batch: Floats, weights: Weights, layer: str) -> tuple[_core.ChosenLayer, Floats, Floats]:
         with self.running(batch.shape[1:], gradients=True):
             x = self.native(batch)[0].requires_grad_()
-            chosen, result, values = _layers.tap(self.module, x, layer, thaw=not self.has_gradients)
+            chosen, result, values = _layers.tap(self.module, x, layer, not self.has_gradients, self.layers)
             return chosen, floats(values, "the layer"), self.differentiate(result, values, 1, weights)
+
+    def weights(self) -> list[tuple[str, list[int]]]:
+        return [(name, list(one.shape)) for name, one in self.module.named_parameters() if one.is_floating_point()]
+
+    def values_of_weights(self, name: str) -> Floats:
+        return floats(dict(self.module.named_parameters())[name], "a weight")
+
+    def with_weights(self, replaced: dict[str, Floats]) -> Torch:
+        tensors = {
+            name: torch.nn.Parameter(torch.tensor(replaced[name]).to(old).view(old.shape), old.requires_grad)
+            for name, old in self.module.named_parameters()
+            if name in replaced
+        }
+        adapter = self.around(_weights.twin_of(self.module, tensors))
+        adapter.parts, adapter.layers, adapter.channels_last = [], self.layers, self.channels_last
+        return adapter
+
+    def activations(self, batch: Floats, layer: str) -> Floats:
+        with self.running(batch.shape[1:]):
+            results = _weights.results_of_layers(self.module, self.native(batch)[0], layer)
+        return np.hstack([np.empty((len(batch), 0)), *(floats(one.flatten(1), "a layer") for one in results)])
+
+    def as_given(self) -> Any:
+        module = self.module.model if isinstance(self.module, Unpacking) else self.module
+        return module.function if isinstance(module, Calling) else module
 
     def fingerprint(self) -> str | None:
         if self.is_plain_function:

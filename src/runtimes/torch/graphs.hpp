@@ -37,4 +37,13 @@ struct TappedGraph {
 [[nodiscard]] TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example,
                                     const std::string& layer);
 
+/// A function of the module and a batch, which gives the last result of the named module, or of each one.
+[[nodiscard]] std::shared_ptr<torch::jit::GraphFunction> tap_modules(const torch::jit::Module& module,
+                                                                     const std::string& layer);
+
+/// A copy with other values in the named parameters. It shares the rest with the original.
+[[nodiscard]] torch::jit::Module with_parameters(const torch::jit::Module& module,
+                                                 const std::map<std::string, Vector>& replaced,
+                                                 const std::string& path = "");
+
 }  // namespace incompat::detail

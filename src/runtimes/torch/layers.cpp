@@ -78,4 +78,41 @@ TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& exampl
   return {chosen, returning(graph, {graph->outputs()[0], tapped})};
 }
 
+std::shared_ptr<torch::jit::GraphFunction> tap_modules(const torch::jit::Module& module, const std::string& layer) {
+  const auto graph = inlined_forward(module);
+  std::vector<std::string> paths;
+  for (const auto& part : module.named_modules()) {
+    if (layer.empty() ? part.value.children().size() == 0 : part.name == layer) paths.push_back(part.name);
+  }
+  const std::vector<Value*> values = computed_tensors(*graph);
+  const auto module_of = [&](std::size_t i) {
+    const std::string path = i < values.size() ? path_of(values[i]) : "";
+    return !layer.empty() && path.starts_with(layer + ".") ? layer : path;
+  };
+  std::vector<Value*> results;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (module_of(i) == module_of(i + 1) || std::ranges::find(paths, module_of(i)) == paths.end()) continue;
+    // A copy, since an operator that follows may work in place.
+    const torch::jit::WithInsertPoint after(values[i]->node()->next());
+    results.push_back(graph->insert(torch::jit::aten::clone, {values[i]}));
+  }
+  return returning(graph, results);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the modules nest
+torch::jit::Module with_parameters(const torch::jit::Module& module, const std::map<std::string, Vector>& replaced,
+                                   const std::string& path) {
+  torch::jit::Module copy = module.copy();
+  for (const auto& [name, old] : module.named_parameters(/*recurse=*/false)) {
+    const auto found = replaced.find(path + name);
+    if (found == replaced.end()) continue;
+    const at::ArrayRef<double> values(found->second.data(), found->second.size());
+    copy.setattr(name, at::tensor(values).view(old.sizes()).to(old.options()));
+  }
+  for (const auto& [name, child] : module.named_children()) {
+    copy.setattr(name, with_parameters(child, replaced, path + name + ".")._ivalue());
+  }
+  return copy;
+}
+
 }  // namespace incompat::detail

@@ -172,6 +172,44 @@ class TorchModel final : public Model {
     run_masks(scene, kept, sink);
   }
 
+  std::vector<WeightTensor> weights() override {
+    std::vector<WeightTensor> all;
+    for (const auto& [name, tensor] : plain_.module.named_parameters()) {
+      if (tensor.is_floating_point()) all.push_back({name, tensor.sizes().vec()});
+    }
+    return all;
+  }
+
+  Vector values_of_weights(const std::string& wanted) override {
+    for (const auto& [name, tensor] : plain_.module.named_parameters()) {
+      if (name == wanted) return download(tensor.detach().reshape({1, -1})).transpose();
+    }
+    refuse("the model has no weights '{}'.", wanted);
+  }
+
+  std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
+    auto copy =
+        std::make_shared<TorchModel>(with_parameters(plain_.module, replaced), info(), plain_.placement, result_);
+    copy->is_examined_ = is_examined_;
+    copy->is_worth_tuning_ = false;
+    return copy;
+  }
+
+  Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer) override {
+    const CallScope scope(info());
+    const c10::InferenceMode inference;
+    return guarded(shape, [&]() -> Rows {
+      const at::Tensor batch = plain_.placement.upload(inputs.data(), inputs.rows(), shape);
+      const c10::IValue all = (*tap_modules(plain_.module, layer))({plain_.module._ivalue(), batch});
+      std::vector<at::Tensor> parts{at::zeros({inputs.rows(), 0}, batch.options())};
+      for (const c10::IValue& result : all.toTupleRef().elements()) {
+        const at::Tensor& tensor = result.toTensor();
+        if (tensor.dim() > 1 && tensor.size(0) == inputs.rows()) parts.push_back(tensor.flatten(1));
+      }
+      return parts.size() == 1 ? Rows::Zero(inputs.rows(), 0) : download(at::cat(parts, 1));
+    });
+  }
+
  private:
   enum class Use : std::uint8_t { kForward, kGradient };
 
@@ -255,6 +293,7 @@ class TorchModel final : public Model {
   /// the plain one.
   Variant& variant_for(const Shape& shape, Use use) {
     if (const auto known = chosen_.find({shape, use}); known != chosen_.end()) return *known->second;
+    if (is_examined_ && !is_worth_tuning_) return plain_;
     const bool short_floats = use == Use::kForward && info().precision == "bf16";
     const at::NoGradGuard without_gradients;
     const Index size = c10::multiply_integers(shape);
@@ -282,6 +321,7 @@ class TorchModel final : public Model {
   Variant plain_;
   std::string result_;
   bool is_examined_ = false;
+  bool is_worth_tuning_ = true;  ///< not for a copy, of which there are many, and which would stop sharing weights
   std::map<Use, Variant> tuned_;
   std::map<std::pair<Shape, Use>, Variant*> chosen_;
   std::map<std::pair<Shape, std::string>, TappedGraph> taps_;

@@ -64,12 +64,12 @@ Ceiling ceiling_of(const Field& field, std::size_t position, const std::optional
   const Candidate* best = field.best_on(position);
   Ceiling ceiling{.score = axis.name,
                   .higher_is_better = axis.higher_is_better,
-                  .certainty = axis.kind == Kind::kOther ? Certainty::kFound : Certainty::kExact,
+                  .certainty = axis.kind == Kind::kOther && !axis.optimum ? Certainty::kFound : Certainty::kExact,
                   .best = best != nullptr ? best->scores[position].value() : 0,
                   .has_signal = axis.signal == Signal::kClear && best != nullptr};
   if (axis.kind == Kind::kRanking) {
-    ceiling.certainty = field.solver()->certainty();
-    set_floor(ceiling, field.solver()->ceiling(axis.in_solver).floor);
+    ceiling.certainty = field.leagues().own(position).solver().certainty();
+    set_floor(ceiling, field.order_ceiling(position).floor);
   } else if (axis.correlation) {
     if (axis.correlation->is_sampled()) ceiling.certainty = Certainty::kEstimated;
     ceiling.best = std::max(ceiling.best, axis.correlation->best());
@@ -96,6 +96,31 @@ Ceiling ceiling_of(const Field& field, std::size_t position, const std::optional
       ceiling.shares.push_back({candidate.method->name, share_of(*score, ceiling)});
   }
   return ceiling;
+}
+
+std::optional<std::size_t> try_best_on_others(Field& field, std::size_t position) {
+  const Axis& axis = field.axes()[position];
+  if (!field.tries_bests() || axis.signal != Signal::kClear || !field.has_ceiling(position)) return std::nullopt;
+  const Shapes& shapes = field.shapes();
+  if (axis.form) return field.add_trial(shapes.untied(shapes.spread_out(axis.form->optimum())));
+  const std::uint64_t stream = hash_bytes(axis.name, field.stream());
+  if (axis.kind == Kind::kRanking) {
+    const League& league = field.leagues().own(position);
+    return field.add_trial(league.attribution_of(league.best_with_random_ties(position, stream)));
+  }
+  if (axis.kind == Kind::kConcentration) {
+    return field.add_trial(shapes.concentrated(Random(stream, 0).uniforms(field.candidates()[0].values.size())));
+  }
+  return field.add_trial(axis.optimum.value_or(field.best_on(position)->values));
+}
+
+std::vector<NamedValue> scores_on_others(const Field& field, std::size_t position, std::size_t trial) {
+  std::vector<NamedValue> found;
+  for (const std::size_t other : field.all_axes()) {
+    const std::optional<double>& score = field.candidates()[trial].scores[other];
+    if (other != position && score) found.push_back({field.axes()[other].name, *score});
+  }
+  return found;
 }
 
 }  // namespace incompat::detail

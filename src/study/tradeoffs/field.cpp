@@ -1,12 +1,11 @@
 #include "study/tradeoffs/field.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "forms/structure.hpp"
-#include "inputs/geometry.hpp"
-#include "metrics/ranking.hpp"
+#include "incompat/study/summary.hpp"
 #include "metrics/running.hpp"
-#include "probe/removal.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -16,43 +15,8 @@ using Kind = Axis::Kind;
 /// With a score that has no solver, this share of the passes is kept for trying blends.
 constexpr double kForBlends = 0.25;
 
-/// The surrogate's arithmetic should stay small beside the model's, for which the input's size stands in: a model of
-/// this many entries or more gets the largest fit.
-constexpr double kLargeInput = 30'000;
-
-OrderProblem problem_of(Probe& probe, const std::vector<RankingTerms>& terms, const Order& active) {
-  OrderProblem problem{.features = probe.features().count()};
-  std::vector<Reading> readings;
-  for (const RankingTerms& one : terms) {
-    if (std::ranges::find(readings, one.reading) == readings.end()) readings.push_back(one.reading);
-    problem.scores.push_back(
-        {one.weights, one.removes, true, std::ranges::find(readings, one.reading) - readings.begin()});
-  }
-  for (Index feature = 0; feature < problem.features; ++feature) {
-    if (!std::ranges::binary_search(active, feature)) problem.inert.push_back(feature);
-  }
-  problem.outputs = [&probe, readings](const BitRows& kept) { return probe.readings(kept, readings, /*keep=*/false); };
-  problem.rounding = [&probe, readings](Index column) { return probe.rounding(readings[column]); };
-  return problem;
-}
-
-/// Linking masks into paths takes the square of their number in time, and more than these add nothing to a search.
-BitRows latest_of(const BitRows& masks) {
-  constexpr Index kMostKnown = 16384;
-  Order rows(std::min(masks.rows(), kMostKnown));
-  std::iota(rows.begin(), rows.end(), masks.rows() - std::ssize(rows));
-  return masks.select(rows);
-}
-
-/// The cell of the usual grid in which each of an image's features lies, or starts.
-Order cells_of(const Probe& probe) {
-  if (!probe.abilities().image) return {};
-  const Features cells = Features::grid(probe.input(), kUsualGrid);
-  const std::vector<std::int32_t>& owners = probe.features().owner();
-  Order groups(probe.features().count());
-  for (std::size_t entry = owners.size(); entry-- > 0;) groups[owners[entry]] = cells.owner()[entry];
-  return groups;
-}
+/// At most this share is kept for trying each score's best on the others. That is done even if it takes more.
+constexpr double kForTrials = 0.25;
 
 /// At its best multiple, as methods are ranked on it.
 double score_on_form(const QuadraticForm& form, const Vector& values) {
@@ -62,8 +26,10 @@ double score_on_form(const QuadraticForm& form, const Vector& values) {
 }  // namespace
 
 double work_of_search(const Probe& probe, const Request& request) {
-  const auto is_of_ranking = [](const ScoreChoice& score) { return static_cast<bool>(score.entry->terms); };
-  if (!request.aims.compare || std::ranges::none_of(request.scores, is_of_ranking)) return 0;
+  const auto is_sought = [](const ScoreChoice& score) {
+    return score.entry->terms && score.entry->family != Family::kLocalisation;
+  };
+  if (!request.aims.compare || std::ranges::none_of(request.scores, is_sought)) return 0;
   const Index active = std::ssize(probe.active(probe.features()));
   if (request.search.exact) require_few_enough(active);
   const double masks = std::exp2(static_cast<double>(active));
@@ -72,35 +38,37 @@ double work_of_search(const Probe& probe, const Request& request) {
 
 Field::Field(Probe& probe, const Request& request, const Measurements& measured)
     : probe_(&probe), search_(request.search), shapes_(probe.features().count(), measured.active) {
-  std::vector<RankingTerms> terms;
   for (const std::string& name : request.traded) {
     const std::vector<MeasuredMetric>& metrics = measured.forms.metrics;
     if (const auto score = std::ranges::find(request.scores, name, &ScoreChoice::label);
         score != request.scores.end()) {
-      add_axis(*score, terms);
+      try {
+        add_axis(*score);
+      } catch (const Inapplicable& error) {
+        probe.notice(notice_of(error, *score, probe), Severity::kWarning);
+      }
     } else if (const auto metric = std::ranges::find(metrics, name, &MeasuredMetric::name); metric != metrics.end()) {
       add_axis(*metric);
     }
   }
-  if (!among(all_axes(), {Kind::kOther}).empty()) {
-    kept_for_others_ = std::lround((terms.empty() ? 1 : kForBlends) * static_cast<double>(search_.passes));
-  }
-  if (!terms.empty()) make_solver(terms);
+  tries_bests_ = std::ssize(measured.methods) >= kLeastMethodsForSet;
+  form_leagues();
   for (const MeasuredMethod& method : measured.methods) add_method(method);
 }
 
-void Field::add_axis(const ScoreChoice& choice, std::vector<RankingTerms>& terms) {
+void Field::add_axis(const ScoreChoice& choice) {
   const ScoreKind& entry = *choice.entry;
   Axis axis{.name = choice.label, .higher_is_better = entry.higher_is_better, .choice = &choice};
   Options options = choice.options;
   const bool searches = search_.exact || search_.passes > 0;
+  if (entry.of == ScoreKind::Of::kAttribution && entry.terms && (!entry.has_terms || entry.has_terms(options))) {
+    axis.game = std::make_shared<const RankedGame>(*probe_, entry, options);
+  }
   if (entry.of != ScoreKind::Of::kAttribution) {
-    axis.kind = entry.of == ScoreKind::Of::kExplainer ? Kind::kExplainer : Kind::kConcentration;
-  } else if (entry.terms) {
-    if (!searches) return;
+    axis.kind = entry.has_best() ? Kind::kConcentration : Kind::kWithoutBest;
+  } else if (axis.game && axis.game->can_show_any_order()) {
+    if (!searches && !axis.game->is_additive()) return;
     axis.kind = Kind::kRanking;
-    axis.in_solver = terms.size();
-    terms.push_back(terms_of(*probe_, entry, options));
   } else if (const auto draws = entry.higher_is_better ? draws_of(*probe_, entry, options) : std::nullopt) {
     const bool input_has_effect = std::abs(probe_->value() - probe_->base_value()) > probe_->rounding();
     const Correlation& correlation = axis.correlation.emplace(*draws, shapes_.active(), input_has_effect);
@@ -109,7 +77,13 @@ void Field::add_axis(const ScoreChoice& choice, std::vector<RankingTerms>& terms
     if (axis.signal == Signal::kClear) axis.form = correlation.form().form();
   } else if (!searches) {
     return;
+  } else if (entry.optimum) {
+    axis.optimum = entry.optimum(*probe_, options);
   }
+  // Work that the methods share has been done.
+  const bool is_done = entry.work_key && axis.optimum;
+  axis.cost = is_done ? 0 : work_of(*probe_, choice, nullptr);
+  axis.is_free = axis.cost == 0 && (entry.work || axis.game);
   axes_.push_back(std::move(axis));
 }
 
@@ -129,19 +103,30 @@ void Field::add_axis(const MeasuredMetric& metric) {
   axes_.push_back(std::move(axis));
 }
 
-void Field::make_solver(const std::vector<RankingTerms>& terms) {
-  OrderProblem problem = problem_of(*probe_, terms, shapes_.active());
-  for (const Axis& axis : axes_) {
-    if (axis.kind == Kind::kRanking) problem.scores[axis.in_solver].higher_is_better = axis.higher_is_better;
+void Field::form_leagues() {
+  std::vector<League::Member> members;
+  std::set<std::string> costly_games;
+  for (const std::size_t i : among(all_axes(), {Kind::kRanking})) {
+    members.push_back({i, axes_[i].game, axes_[i].higher_is_better});
+    if (!axes_[i].is_free) costly_games.insert(axes_[i].game->key());
   }
-  OrderOptions options{.passes = search_.exact ? std::nullopt : std::optional(search_.passes), .seed = stream()};
-  if (!enumerates(OrderSpace(problem), options.passes)) {
-    options.passes = search_.passes - kept_for_others_;
-    options.known = latest_of(probe_->masks_run());
-    if (std::ssize(shapes_.active()) > kMostMovedSingly) options.groups = cells_of(*probe_);
-    options.effort = std::min(1.0, static_cast<double>(probe_->features().owner().size()) / kLargeInput);
+  const auto passes = static_cast<double>(search_.passes);
+  const bool has_strangers =
+      std::ranges::any_of(members, [](const League::Member& one) { return !one.game->is_plain(); });
+  if (has_strangers || !among(all_axes(), {Kind::kOther}).empty()) {
+    kept_for_others_ = std::lround((costly_games.empty() ? 1 : kForBlends) * passes);
   }
-  solver_ = OrderSolver::make(std::move(problem), options);
+  double for_trials = 0;
+  for (const League::Member& member : members) {
+    // A league's own bests are run on all its scores by the search.
+    const auto is_tried = [&](const Axis& other) {
+      return other.kind != Kind::kWithoutBest && !(other.game && other.game->key() == member.game->key());
+    };
+    if (tries_bests_)
+      for_trials += axes_[member.axis].cost * static_cast<double>(std::ranges::count_if(axes_, is_tried));
+  }
+  leagues_ =
+      Leagues(*probe_, members, search_, kept_for_others_ + std::lround(std::min(for_trials, kForTrials * passes)));
 }
 
 void Field::add_method(const MeasuredMethod& method) {
@@ -154,9 +139,7 @@ void Field::add_method(const MeasuredMethod& method) {
     const Score& score = std::ranges::find(method.scores, axis.name, &NamedScore::name)->score;
     candidate.scores.push_back(score.value);
     // The pool lists no masks on very many features, so the search is handed the curves.
-    if (axis.kind == Kind::kRanking && !score.order.empty()) {
-      solver_->adopt(solver_->space().steps_of(score.order), axis.in_solver);
-    }
+    if (axis.kind == Kind::kRanking && !score.order.empty()) leagues_.adopt(score.order, candidate.scores.size() - 1);
   }
   candidates_.push_back(std::move(candidate));
 }
@@ -175,43 +158,40 @@ Axes Field::among(const Axes& axes, std::initializer_list<Kind> kinds) const {
   return chosen;
 }
 
-Goal Field::goal_of(const Axes& rankings) const {
-  std::vector<std::size_t> scores;
-  for (const std::size_t axis : rankings) scores.push_back(axes_[axis].in_solver);
-  return solver_->goal_of(scores);
+const OrderCeiling& Field::order_ceiling(std::size_t axis) const {
+  const League& league = leagues_.own(axis);
+  return league.solver().ceiling(league.position_of(axis));
 }
 
 void Field::search(const std::vector<Goal>& side_goals) {
-  if (!solver_) return;
-  has_orders_ = solver_->solve(side_goals);
-  if (!has_orders_) remarks_.emplace_back(remark::SearchTooSmall{search_.passes});
-  if (has_orders_ && solver_->groups() > 0) {
-    remarks_.emplace_back(remark::SearchedGroups{solver_->space().active(), solver_->groups()});
-  }
-  for (Axis& axis : axes_) {
-    if (axis.kind != Kind::kRanking) continue;
-    const OrderCeiling& ceiling = solver_->ceiling(axis.in_solver);
-    if (!has_orders_ || !ceiling.has_signal)
-      axis.signal = has_orders_ && ceiling.is_flat ? Signal::kNone : Signal::kTooFewDraws;
+  remarks_ = leagues_.solve(side_goals);
+  for (const std::size_t i : among(all_axes(), {Kind::kRanking})) {
+    const bool has_orders = leagues_.own(i).has_orders();
+    const OrderCeiling& ceiling = order_ceiling(i);
+    if (!has_orders || !ceiling.has_signal)
+      axes_[i].signal = has_orders && ceiling.is_flat ? Signal::kNone : Signal::kTooFewDraws;
   }
 }
 
-std::optional<double> Field::score_on(const Axis& axis, const Vector& values, bool may_pay) {
-  const Index left = kept_for_others_ - spent_on_others_;
-  const auto paying = [&](const auto& work) {
+std::optional<double> Field::score_on(std::size_t position, const Vector& values, Pay pay) {
+  const Axis& axis = axes_[position];
+  const auto by_its_entry = [&]() -> std::optional<double> {
+    const Index left = kept_for_others_ - spent_on_others_;
+    const bool can_pay = pay == Pay::kIfAnyLeft && left > 0 && axis.cost <= static_cast<double>(left);
+    if (!axis.is_free && !can_pay && pay != Pay::kAlways) return std::nullopt;
     const Index before = probe_->forward_passes();
-    const std::optional<double> value = work();
-    spent_on_others_ += probe_->forward_passes() - before;
+    const std::optional<double> value = score(*probe_, *axis.choice, {&values}).value;
+    // A user's score may call the model itself, unseen.
+    const Index unseen = axis.choice->entry->about.built_in ? 0 : std::lround(axis.cost);
+    const Index spent = std::max(unseen, (probe_->forward_passes() - before) / probe_->game().rows_per_mask());
+    (pay == Pay::kAlways ? spent_on_trials_ : spent_on_others_) += spent;
     return value;
   };
-  const auto by_its_entry = [&] { return score(*probe_, *axis.choice, {&values}).value; };
-  const bool can_pay = may_pay && left > 0 && axis.choice != nullptr &&
-                       work_of(*probe_, *axis.choice, nullptr) <= static_cast<double>(left);
   switch (axis.kind) {
     case Kind::kRanking: {
-      if (!has_orders_) return std::nullopt;
-      const auto known = solver_->score_of(solver_->space().steps_of(shapes_.order_of(values)), axis.in_solver);
-      return known || !can_pay ? known : paying(by_its_entry);
+      if (!has_ceiling(position)) return std::nullopt;
+      const auto known = axis.is_free ? std::nullopt : leagues_.own(position).known_score(values, position);
+      return known ? known : by_its_entry();
     }
     case Kind::kCorrelation:
       // Not its correlation on the draws, which a candidate that was fitted to them would overstate.
@@ -220,16 +200,16 @@ std::optional<double> Field::score_on(const Axis& axis, const Vector& values, bo
     case Kind::kForm:
       return score_on_form(axis.metric->form.form(), values);
     case Kind::kConcentration:
-      return by_its_entry();
+      return score(*probe_, *axis.choice, {&values}).value;
     case Kind::kOther:
-      return can_pay ? paying(by_its_entry) : std::nullopt;
+      return by_its_entry();
     default:
       return std::nullopt;
   }
 }
 
 std::optional<double> Field::try_score(const Vector& values, std::size_t axis) {
-  return score_on(axes_[axis], values, true);
+  return score_on(axis, values, Pay::kIfAnyLeft);
 }
 
 void Field::add(Vector values, const Axes& paid) {
@@ -237,10 +217,18 @@ void Field::add(Vector values, const Axes& paid) {
       hash_bytes(bytes_of(values.data(), values.size()), hash_bytes(bytes_of(paid.data(), paid.size())));
   if (!values.allFinite() || !seen_.insert(key).second) return;
   Candidate candidate{std::move(values), {}};
-  for (std::size_t i = 0; i < axes_.size(); ++i) {
-    candidate.scores.push_back(score_on(axes_[i], candidate.values, std::ranges::find(paid, i) != paid.end()));
+  for (const std::size_t i : all_axes()) {
+    candidate.scores.push_back(
+        score_on(i, candidate.values, std::ranges::find(paid, i) != paid.end() ? Pay::kIfAnyLeft : Pay::kNever));
   }
   candidates_.push_back(std::move(candidate));
+}
+
+std::size_t Field::add_trial(Vector values) {
+  Candidate candidate{.values = std::move(values), .scores = {}, .is_trial = true};
+  for (const std::size_t i : all_axes()) candidate.scores.push_back(score_on(i, candidate.values, Pay::kAlways));
+  candidates_.push_back(std::move(candidate));
+  return candidates_.size() - 1;
 }
 
 const Candidate* Field::best_on(std::size_t axis) const {
@@ -255,8 +243,8 @@ const Candidate* Field::best_on(std::size_t axis) const {
 
 bool Field::has_ceiling(std::size_t axis) const {
   const Kind kind = axes_[axis].kind;
-  if (kind == Kind::kRanking) return has_orders_;
-  return kind == Kind::kCorrelation || kind == Kind::kForm || (kind != Kind::kExplainer && best_on(axis) != nullptr);
+  if (kind == Kind::kRanking) return leagues_.own(axis).has_orders();
+  return kind == Kind::kCorrelation || kind == Kind::kForm || (kind != Kind::kWithoutBest && best_on(axis) != nullptr);
 }
 
 }  // namespace incompat::detail

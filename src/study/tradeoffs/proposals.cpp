@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "study/tradeoffs/guided.hpp"
 #include "study/tradeoffs/order_fit.hpp"
 
 namespace incompat::detail {
@@ -22,15 +23,25 @@ constexpr std::size_t kLeadersBlended = 3;
 
 Axes fitted_among(const Field& field, const Axes& set) { return field.among(set, {Kind::kCorrelation, Kind::kForm}); }
 
+bool are_plain(const Field& field, const Axes& rankings) {
+  return !rankings.empty() &&
+         std::ranges::all_of(rankings, [&](std::size_t i) { return field.axes()[i].game->is_plain(); });
+}
+
+Axes with(Axes axes, std::size_t one_more) {
+  axes.push_back(one_more);
+  return axes;
+}
+
 OrderFit fit_for(const Field& field, const Axes& fitted) {
   std::vector<QuadraticForm> forms;
   for (const std::size_t axis : fitted) forms.push_back(field.axes()[axis].form.value());
   return OrderFit(std::move(forms));
 }
 
-Goal mixed_goal(const Field& field, const Axes& rankings, double weight, Guide guide) {
+Goal mixed_goal(const League& league, const Axes& rankings, double weight, Guide guide) {
   guide.gains *= 1 - weight;
-  return {weight * field.goal_of(rankings).weights, std::move(guide)};
+  return {weight * league.goal_of(rankings).weights, std::move(guide)};
 }
 
 /// Puts forward the best values in this order, and returns them on the active features.
@@ -38,7 +49,7 @@ std::optional<Vector> propose_fitted(Field& field, const OrderFit& fit, const Or
   const Shapes& shapes = field.shapes();
   const std::optional<Index> above = shapes.above_inert(order);
   if (!above) return std::nullopt;
-  Steps steps = field.solver()->space().steps_of(order);
+  Steps steps = field.leagues().plain()->solver().space().steps_of(order);
   const bool has_inert = std::erase(steps, kInertStep) > 0;
   Vector values = fit.fitted(steps, has_inert ? above : std::nullopt);
   field.add(shapes.untied(shapes.spread_out(values), order));
@@ -48,10 +59,11 @@ std::optional<Vector> propose_fitted(Field& field, const OrderFit& fit, const Or
 /// For a fixed order the best values are an isotonic regression, and for fixed values the best order is a best path.
 /// Alternating the two never loses, but may stall, so it starts from both optima.
 void propose_rankings_with_values(Field& field, const Axes& rankings, const Axes& fitted) {
-  const OrderSolver& solver = *field.solver();
+  const League& league = *field.leagues().plain();
+  const OrderSolver& solver = league.solver();
   const OrderFit fit = fit_for(field, fitted);
   std::vector<Vector> starts{fit.target()};
-  if (const std::optional<Steps> best = solver.best(field.goal_of(rankings))) {
+  if (const std::optional<Steps> best = solver.best(league.goal_of(rankings))) {
     if (auto values = propose_fitted(field, fit, solver.space().order_of(*best))) starts.push_back(std::move(*values));
   }
   for (std::size_t i = 0; i < field.candidates().size() && field.candidates()[i].method != nullptr; ++i) {
@@ -63,7 +75,7 @@ void propose_rankings_with_values(Field& field, const Axes& rankings, const Axes
       std::optional<Vector> values = start;
       std::optional<Steps> last;
       for (int round = 0; round < kMostAlternations && values && solves_left-- > 0; ++round) {
-        const std::optional<Steps> steps = solver.best(mixed_goal(field, rankings, weight, fit.guide(*values)));
+        const std::optional<Steps> steps = solver.best(mixed_goal(league, rankings, weight, fit.guide(*values)));
         if (!steps || steps == last) break;
         values = propose_fitted(field, fit, solver.space().order_of(*steps));
         last = steps;
@@ -72,15 +84,14 @@ void propose_rankings_with_values(Field& field, const Axes& rankings, const Axes
   }
 }
 
-void propose_rankings(Field& field, const Axes& rankings) {
-  const OrderSolver& solver = *field.solver();
+void propose_rankings(Field& field, const League& league, const Axes& rankings) {
+  const OrderSolver& solver = league.solver();
   if (rankings.size() == 2) {
-    const std::vector<Axis>& axes = field.axes();
-    for (const OrderPoint& point : solver.frontier(axes[rankings[0]].in_solver, axes[rankings[1]].in_solver)) {
-      field.add(field.shapes().ranks(point.order));
+    for (const OrderPoint& point : solver.frontier(league.position_of(rankings[0]), league.position_of(rankings[1]))) {
+      field.add(league.attribution_of(point.order));
     }
-  } else if (const std::optional<Steps> steps = solver.best(field.goal_of(rankings))) {
-    field.add(field.shapes().ranks(solver.space().order_of(*steps)));
+  } else if (const std::optional<Steps> steps = solver.best(league.goal_of(rankings))) {
+    field.add(league.attribution_of(solver.space().order_of(*steps)));
   }
 }
 
@@ -164,9 +175,9 @@ std::vector<Goal> side_goals_for(const Field& field, const std::vector<Axes>& se
   for (const Axes& set : sets) {
     const Axes rankings = field.among(set, {Kind::kRanking});
     const Axes fitted = fitted_among(field, set);
-    if (rankings.empty() || fitted.empty() || !seen.emplace(rankings, fitted).second) continue;
+    if (!are_plain(field, rankings) || fitted.empty() || !seen.emplace(rankings, fitted).second) continue;
     const OrderFit fit = fit_for(field, fitted);
-    goals.push_back(mixed_goal(field, rankings, kRankingWeights[0], fit.guide(fit.target())));
+    goals.push_back(mixed_goal(*field.leagues().plain(), rankings, kRankingWeights[0], fit.guide(fit.target())));
   }
   return goals;
 }
@@ -177,7 +188,9 @@ void propose_optima(Field& field) {
   for (std::size_t i = 0; i < field.axes().size(); ++i) {
     const Axis& axis = field.axes()[i];
     if (axis.kind == Kind::kRanking && field.has_ceiling(i)) {
-      field.add(shapes.ranks(field.solver()->ceiling(axis.in_solver).order), others);
+      field.add(field.leagues().own(i).attribution_of(field.order_ceiling(i).order), with(others, i));
+    } else if (axis.optimum) {
+      field.add(*axis.optimum, with(others, i));
     } else if (axis.form) {
       field.add(shapes.untied(shapes.spread_out(axis.form->optimum())), others);
     } else if (axis.kind == Kind::kConcentration && !shapes.active().empty()) {
@@ -192,11 +205,16 @@ void propose_optima(Field& field) {
 }
 
 void propose_compromises(Field& field, const Axes& set) {
-  if (field.shapes().active().empty()) return;
+  if (field.shapes().active().empty() && field.among(set, {Kind::kRanking}).empty()) return;
   const Axes rankings = field.among(set, {Kind::kRanking});
   const Axes fitted = fitted_among(field, set);
-  if (rankings.size() > 1) propose_rankings(field, rankings);
-  if (!rankings.empty() && !fitted.empty()) propose_rankings_with_values(field, rankings, fitted);
+  const League* league = field.leagues().of_all(rankings);
+  if (rankings.size() > 1 && league != nullptr) propose_rankings(field, *league, rankings);
+  if (are_plain(field, rankings) && !fitted.empty()) {
+    propose_rankings_with_values(field, rankings, fitted);
+  } else if (!rankings.empty() && (league == nullptr || !fitted.empty())) {
+    propose_across_leagues(field, set);
+  }
   if (rankings.empty() && fitted.size() > 1) propose_joint_values(field, fitted);
 
   const Axes others = field.among(set, {Kind::kOther});

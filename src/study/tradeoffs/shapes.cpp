@@ -72,7 +72,9 @@ Vector Shapes::untied(const Vector& values) const {
 Vector Shapes::concentrated(const Vector& attribution) const {
   const Order order = order_of(attribution);
   const auto count = static_cast<double>(order.size());
-  Vector values = kLeftOver / (count * count) * ranks(order);
+  // The values keep their proportions too, so that their sums over cells keep their order.
+  const double largest = attribution.isZero(0) ? 1 : attribution.cwiseAbs().maxCoeff();
+  Vector values = kLeftOver / count * (attribution / largest + kTieBreak / count * ranks(order));
   const bool last_has_most = values[order.back()] < 0 && -attribution[order.back()] > attribution[order.front()];
   values[last_has_most ? order.back() : order.front()] = last_has_most ? -1 : 1;
   return values;
@@ -99,6 +101,13 @@ Vector Shapes::rearranged(const Vector& values, const Order& order) const {
     ++next;
   }
   return above_inert(order) ? untied(dealt, order) : untied(dealt);
+}
+
+Vector Shapes::dealt_out(Vector values, const Order& order) {
+  std::ranges::sort(std::span(values.data(), values.size()), std::greater{});
+  Vector dealt(values.size());
+  dealt(order) = values + kTieBreak * values.cwiseAbs().maxCoeff() * Vector::LinSpaced(values.size(), 1, 0);
+  return dealt;
 }
 
 Vector Shapes::blend(const Vector& from, const Vector& to, double share) const {

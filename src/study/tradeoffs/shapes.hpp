@@ -36,6 +36,9 @@ class Shapes {
   /// The values of one attribution, dealt out in another order.
   [[nodiscard]] Vector rearranged(const Vector& values, const Order& order) const;
 
+  /// The same for a score that sees every feature, so that the inert ones too get their places.
+  [[nodiscard]] static Vector dealt_out(Vector values, const Order& order);
+
   /// This share of the way from one attribution to another, which is first scaled to the length of the one.
   [[nodiscard]] Vector blend(const Vector& from, const Vector& to, double share) const;
 

@@ -44,7 +44,7 @@ class Judge {
   [[nodiscard]] Tradeoff tradeoff_of(const Axes& set) const {
     Tradeoff result;
     for (const std::size_t i : set) result.scores.push_back(axis(i).name);
-    if (count_of(set, Kind::kExplainer) > 0) {
+    if (count_of(set, Kind::kWithoutBest) > 0) {
       result.verdict = Outcome::kNoFrontier;
       result.rank_agreement = rank_agreement(set[0], set[1]);
       return result;
@@ -82,10 +82,15 @@ class Judge {
     return std::ranges::count(set, kind, [&](std::size_t i) { return axis(i).kind; });
   }
 
-  /// Rankings and concentrations are solved together, and so are two correlations. Any other mixture is searched.
+  /// A league's rankings and concentrations are solved together, and so are two correlations. Any other mixture is
+  /// searched.
   [[nodiscard]] Certainty certainty_of(const Axes& set) const {
-    const bool is_solved = count_of(set, Kind::kRanking) + count_of(set, Kind::kConcentration) == std::ssize(set) ||
-                           (set.size() == 2 && count_of(set, Kind::kCorrelation) == 2);
+    Axes rankings = set;
+    std::erase_if(rankings, [&](std::size_t i) { return axis(i).kind != Kind::kRanking; });
+    const bool has_one_solver = rankings.empty() || field_->leagues().of_all(rankings) != nullptr;
+    const bool is_solved =
+        (has_one_solver && std::ssize(rankings) + count_of(set, Kind::kConcentration) == std::ssize(set)) ||
+        (set.size() == 2 && count_of(set, Kind::kCorrelation) == 2);
     Certainty least = is_solved ? Certainty::kExact : Certainty::kFound;
     for (const std::size_t i : set) least = std::max(least, ceiling(i).certainty);
     return least;
@@ -153,7 +158,8 @@ class Judge {
       points.push_back({shares->front(), shares->back()});
       // Later candidates have no ties, so they take a method's place when they are as good.
       const double mean = std::min(1.0, mean_of(*shares));
-      if (result.joint_share && mean < *result.joint_share - kEqualShares) continue;
+      if (result.joint_share && mean < *result.joint_share + (candidate.is_trial ? kEqualShares : -kEqualShares))
+        continue;
       result.joint_share = std::max(mean, result.joint_share.value_or(mean));
       if (!is_solved) result.attribution = candidate.values;
     }
@@ -218,13 +224,13 @@ class Judge {
   double negligible_;
 };
 
-/// Each pair, and then all that are not of the explainer, if they are more than two.
+/// Each pair, and then all that have a best, if they are more than two.
 std::vector<Axes> sets_of(const Field& field) {
   std::vector<Axes> sets;
   Axes all;
   for (const std::size_t first : field.all_axes()) {
     for (std::size_t second = first + 1; second < field.axes().size(); ++second) sets.push_back({first, second});
-    if (field.axes()[first].kind != Kind::kExplainer) all.push_back(first);
+    if (field.axes()[first].kind != Kind::kWithoutBest) all.push_back(first);
   }
   if (all.size() > 2) sets.push_back(all);
   return sets;
@@ -239,15 +245,23 @@ Tradeoffs find_tradeoffs(Probe& probe, const Request& request, const Measurement
   propose_optima(field);
   const std::vector<std::optional<Estimate>> floors = shuffled_floors(field);
   for (const Axes& set : sets) propose_compromises(field, set);
+  std::vector<std::optional<std::size_t>> trials;
+  for (const std::size_t axis : field.all_axes()) trials.push_back(try_best_on_others(field, axis));
 
   // Only now, since a compromise may turn out to be the best that is found for one score.
   Tradeoffs found{.search_passes = field.passes(), .remarks = field.remarks()};
   std::vector<std::optional<Ceiling>> ceilings(field.axes().size());
   for (const std::size_t axis : field.all_axes()) {
-    if (field.has_ceiling(axis)) ceilings[axis] = found.ceilings.emplace_back(ceiling_of(field, axis, floors[axis]));
+    if (!field.has_ceiling(axis)) continue;
+    Ceiling& ceiling = found.ceilings.emplace_back(ceiling_of(field, axis, floors[axis]));
+    if (const std::optional<std::size_t> trial = trials[axis])
+      ceiling.on_others = scores_on_others(field, axis, *trial);
+    ceilings[axis] = ceiling;
   }
   const Judge judge(field, std::move(ceilings), request.aims.negligible);
-  const auto is_known = [&](std::size_t i) { return field.has_ceiling(i) || field.axes()[i].kind == Kind::kExplainer; };
+  const auto is_known = [&](std::size_t i) {
+    return field.has_ceiling(i) || field.axes()[i].kind == Kind::kWithoutBest;
+  };
   for (const Axes& set : sets) {
     if (!std::ranges::all_of(set, is_known)) continue;
     (set.size() == 2 ? found.pairs.emplace_back() : found.all.emplace()) = judge.tradeoff_of(set);

@@ -1,7 +1,7 @@
 // Whether the sets that an attribution values more have the larger effects, among sets of one size. The infidelities
 // ask also for the right total and the right scale, which is most of what they differ on.
-#include "metrics/common.hpp"
 #include "metrics/mask_draws.hpp"
+#include "metrics/scoring.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -22,7 +22,11 @@ CorrelationDraws draws_for(Probe& probe, Options& options, const MaskMove& move)
 ScoreKind correlation_score(std::string name, std::string summary, const MaskMove& move) {
   return {.about = {std::move(name), std::move(summary), mask_options()},
           .higher_is_better = true,
-          .draws = [move](Probe& probe, Options& options) { return draws_for(probe, options, move); }};
+          .work = pass_per_sample,
+          .draws = [move](Probe& probe, Options& options) { return draws_for(probe, options, move); },
+          .work_key = [move](const Options&, const MethodChoice*) { return std::string(move.stream); },
+          .family = Family::kFaithfulness,
+          .paper = "after Bhatt et al., 2020"};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "analysis/correlation.hpp"
-#include "metrics/common.hpp"
+#include "metrics/scoring.hpp"
 #include "support/ranks.hpp"
 
 namespace incompat::detail {
@@ -78,7 +78,7 @@ std::optional<CorrelationDraws> draws(Probe& probe, Options& options) {
 
 ScoreKind mu_fidelity_score() {
   return {.about = {.name = "mu_fidelity",
-                    .summary = "correlation of a set's attribution with the drop on removing it; higher is better",
+                    .summary = "correlation of a set's attribution with the drop on removing it",
                     .options = {count_option("samples", 256, "sets", 3),
                                 number_option("fraction", 0.2, "of the features in a set", 1e-9, 1),
                                 word_option("sets", {"exact", "bernoulli"},
@@ -90,9 +90,12 @@ ScoreKind mu_fidelity_score() {
                                 seed_option()},
                     .revision = 2},
           .higher_is_better = true,
-          .work = [](const Probe&, const Options& options, const MethodChoice*) { return options.number("samples"); },
+          .work = pass_per_sample,
           .run = run,
-          .draws = draws};
+          .draws = draws,
+          .work_key = same_for_all_methods,
+          .family = Family::kFaithfulness,
+          .paper = "Bhatt et al., 2020"};
 }
 
 }  // namespace incompat::detail

@@ -1,0 +1,104 @@
+// What the table of scores needs: users' own scores, regions, streams of inputs, and the files for a paper.
+#include "archive/report_json.hpp"
+#include "common.hpp"
+#include "incompat/run/report.hpp"
+#include "inputs/regions.hpp"
+#include "render/paper.hpp"
+
+namespace incompat::python {
+namespace {
+
+/// A value, or the reason why there is none. The method is empty for a fixed map.
+using OwnScore = std::function<std::pair<std::optional<double>, std::string>(Probe&, Vector, std::string method)>;
+
+Family family_named(const std::string& word) {
+  for (int value = 0; value <= static_cast<int>(Family::kAxioms); ++value) {
+    if (to_string(static_cast<Family>(value)) == word) return static_cast<Family>(value);
+  }
+  return Family::kOther;
+}
+
+void add_score(ReportOptions& options, const std::string& name, OwnScore function, bool higher_is_better,
+               bool is_of_explainer, double passes, const std::string& family) {
+  ScoreKind kind{.about = {name},
+                 .higher_is_better = higher_is_better,
+                 .of = is_of_explainer ? ScoreKind::Of::kExplainer : ScoreKind::Of::kAttribution,
+                 .family = family_named(family)};
+  kind.run = [call = from_python(std::move(function))](Probe& probe, Options&, const Scored& scored) {
+    const auto [value, reason] = call(probe, *scored.attribution, scored.method != nullptr ? scored.method->label : "");
+    return Score{value, reason};
+  };
+  if (passes > 0) kind.work = [passes](const Probe&, const Options&, const MethodChoice*) { return passes; };
+  options.registry.add(std::move(kind));
+}
+
+class PythonStream final : public ExampleStream {
+ public:
+  using Loaded = std::pair<Input, std::optional<Index>>;
+
+  PythonStream(std::function<std::optional<std::string>()> next, std::function<Loaded()> load,
+               std::optional<Index> size)
+      : next_(from_python(std::move(next))), load_(from_python(std::move(load))), size_(size) {}
+
+  std::optional<std::string> next() override { return next_(); }
+  std::optional<Index> size() const override { return size_; }
+
+  Example load() override {
+    auto [input, target] = load_();
+    return {std::move(input), target};
+  }
+
+ private:
+  std::function<std::optional<std::string>()> next_;
+  std::function<Loaded()> load_;
+  std::optional<Index> size_;
+};
+
+void bind_regions(nb::module_& module) {
+  nb::class_<Region>(module, "Region").def("__init__", [](Region* self, Array values) {
+    new (self) Region{std::move(values)};
+  });
+  module.def("region_in_file", [](const std::filesystem::path& file, const std::string& input) {
+    const std::vector<InputSource> one{{input, {}}};
+    const GivenRegions given{.file = file};
+    return detail::RegionSource(given, &one).at(0, input);
+  });
+  module.def(
+      "set_region", [](ProbeOptions& options, std::optional<Region> region) { options.region = std::move(region); },
+      nb::arg(), nb::arg().none());
+  module.def("set_regions", [](ReportOptions& options, const std::filesystem::path& file) {
+    options.regions = GivenRegions{.file = file};
+  });
+  module.def("set_regions", [](ReportOptions& options, std::function<std::optional<Region>(Index)> of_input) {
+    options.regions = GivenRegions{.of_input = from_python(std::move(of_input))};
+  });
+}
+
+}  // namespace
+
+void bind_scores(nb::module_& module) {
+  bind_regions(module);
+  module.def("add_score", add_score);
+  module.def("add_given_score",
+             [](ReportOptions& options, std::string name, bool higher_is_better, std::map<std::string, Vector> values) {
+               options.given_scores.push_back({std::move(name), higher_is_better, std::move(values)});
+             });
+  module.def(
+      "report_on_stream",
+      [](Model& model, std::function<std::optional<std::string>()> next, std::function<PythonStream::Loaded()> load,
+         std::optional<Index> size, const ReportOptions& options) {
+        PythonStream examples(std::move(next), std::move(load), size);
+        return report(model, examples, options);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
+  module.def("latex", latex);
+  module.def("paper_table", [](const Report& report) { return detail::text_of(detail::paper_json(report.summary())); });
+  module.def("summary_json",
+             [](const Report& report) { return detail::text_of(detail::summary_json(report.summary())); });
+  module.def("shares_figure", [](const Report& report) { return detail::shares_figure(report.summary()); });
+  module.def("frontier_figure", [](const Report& report, const std::vector<std::string>& pair) {
+    return detail::frontier_figure(report.summary(), pair);
+  });
+}
+
+}  // namespace incompat::python

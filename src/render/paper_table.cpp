@@ -1,0 +1,189 @@
+#include "render/columns.hpp"
+#include "render/paper.hpp"
+#include "support/require.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+using Cell = PaperTable::Cell;
+
+constexpr int kPowersOfTen = -1;
+
+/// Three digits for the largest mean of a column.
+int decimals_for(const PaperTable& table, std::size_t column) {
+  double largest = 0;
+  for (const PaperTable::Row& row : table.rows)
+    largest = std::max(largest, std::abs(row.cells[column].values.mean.value_or(0)));
+  if (largest >= 1e5 || (largest > 0 && largest < 1e-3)) return kPowersOfTen;
+  return largest == 0
+             ? 3
+             : std::max(0, (largest < 10 && largest >= 1 ? 3 : 2) - static_cast<int>(std::floor(std::log10(largest))));
+}
+
+void add_bounds(const Summary& summary, PaperTable& table) {
+  if (summary.ceilings.empty()) return;
+  for (const auto& [name, bound] : {std::pair{"floor", &CeilingSummary::floor}, {"best", &CeilingSummary::best}}) {
+    PaperTable::Row row{name, false};
+    while (std::ranges::find(table.rows, row.name, &PaperTable::Row::name) != table.rows.end())
+      row.name += " (of any attribution)";
+    for (const PaperTable::Column& column : table.columns) {
+      const auto ceiling = std::ranges::find(summary.ceilings, column.name, &CeilingSummary::score);
+      // A metric's column is relative to an all-zero map, and its ceiling is not.
+      const bool is_score = std::ranges::find(summary.scores, column.name, &ScoreSummary::name) != summary.scores.end();
+      row.cells.push_back({is_score && ceiling != summary.ceilings.end() ? (*ceiling).*bound : Statistics()});
+    }
+    table.rows.push_back(std::move(row));
+  }
+}
+
+std::string number_text(double value, int decimals) {
+  if (decimals == kPowersOfTen) return fmt::format("{:.2e}", value);
+  return fmt::format("{:.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
+}
+
+std::string latex_text(std::string_view text) {
+  static const std::map<char, std::string_view> words{{'\\', "\\textbackslash{}"},
+                                                      {'~', "\\textasciitilde{}"},
+                                                      {'^', "\\textasciicircum{}"},
+                                                      {'<', "\\textless{}"},
+                                                      {'>', "\\textgreater{}"},
+                                                      {'|', "\\textbar{}"},
+                                                      {'[', "{[}"},
+                                                      {'*', "{*}"}};
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    if (std::string_view("&%$#_{}").find(letter) != std::string_view::npos) escaped += '\\';
+    escaped += words.contains(letter) ? words.at(letter) : std::string_view(&letter, 1);
+  }
+  return escaped;
+}
+
+std::string latex_number(double value, int decimals) {
+  const std::string text = number_text(value, decimals);
+  const std::size_t power = text.find('e');
+  if (power == std::string::npos) return text;
+  return fmt::format("{}{{\\cdot}}10^{{{}}}", text.substr(0, power), std::stoi(text.substr(power + 1)));
+}
+
+std::string latex_cell(const Cell& cell) {
+  const Statistics& values = cell.values;
+  if (!values.mean) return "--";
+  const std::string mean = latex_number(*values.mean, cell.decimals);
+  const std::string reach = values.high ? fmt::format("{{\\scriptsize$\\,\\pm\\,{}$}}",
+                                                      latex_number(*values.high - *values.mean, cell.decimals))
+                                        : "";
+  return (cell.bold ? fmt::format("\\textbf{{\\boldmath${}$}}", mean) : fmt::format("${}$", mean)) + reach;
+}
+
+/// Quoted; and with an apostrophe before what a spreadsheet would run as a formula.
+std::string csv_text(const std::string& text) {
+  std::string quoted = trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0 ? "\"'" : "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+}  // namespace
+
+PaperTable paper_table(const Summary& summary, std::vector<std::string> names) {
+  std::vector<PaperTable::Column> known;
+  for (const ScoreSummary& score : summary.scores) known.push_back({score.name, score.higher_is_better});
+  for (const MethodSummary& method : summary.methods) {
+    if (std::ranges::find(known, method.metric, &PaperTable::Column::name) == known.end())
+      known.push_back({method.metric, method.higher_is_better});
+  }
+  std::vector<std::string> all;
+  for (const PaperTable::Column& column : known) all.push_back(column.name);
+  if (names.empty())
+    names.assign(all.begin(), summary.scores.empty() ? all.end() : all.begin() + std::ssize(summary.scores));
+
+  PaperTable table;
+  for (const std::string& name : names) {
+    require(std::ranges::find(all, name) != all.end(), "the report has no score '{}'. Use one of: {}.", name,
+            fmt::join(all, ", "));
+    table.columns.push_back(*std::ranges::find(known, name, &PaperTable::Column::name));
+  }
+  for (const std::string& name : summary.method_names)
+    table.rows.push_back({name, true, std::vector<Cell>(names.size())});
+  for (const MethodSummary& method : summary.methods) {
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      if (names[column] == method.metric)
+        std::ranges::find(table.rows, method.name, &PaperTable::Row::name)->cells[column] = {method.score,
+                                                                                             method.leads_clearly};
+    }
+  }
+  add_bounds(summary, table);
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    const int decimals = decimals_for(table, column);
+    for (PaperTable::Row& row : table.rows) row.cells[column].decimals = decimals;
+  }
+  return table;
+}
+
+std::string text_of(const Cell& cell) {
+  const Statistics& values = cell.values;
+  if (!values.mean) return "-";
+  return number_text(*values.mean, cell.decimals) +
+         (values.high ? " ± " + number_text(*values.high - *values.mean, cell.decimals) : "");
+}
+
+std::string latex_of(const PaperTable& table) {
+  std::string text = "% Means over the inputs, with the reach of their 95 percent intervals. Bold is a clear lead.\n";
+  text += fmt::format("\\begin{{tabular}}{{l{}}}\n\\hline\nmethod", std::string(table.columns.size(), 'r'));
+  for (const auto& [name, higher_is_better] : table.columns) {
+    text += fmt::format(" & {} $\\{}arrow$", latex_text(name), higher_is_better ? "up" : "down");
+  }
+  text += " \\\\\n\\hline\n";
+  bool among_methods = true;
+  for (const PaperTable::Row& row : table.rows) {
+    if (std::exchange(among_methods, row.is_method) && !row.is_method) text += "\\hline\n";
+    text += latex_text(row.name);
+    for (const Cell& cell : row.cells) text += " & " + latex_cell(cell);
+    text += " \\\\\n";
+  }
+  return text + "\\hline\n\\end{tabular}\n";
+}
+
+std::string csv_of(const PaperTable& table) {
+  const auto number_or_none = [](std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; };
+  std::string text = "\xEF\xBB\xBFmethod";  // the mark by which a spreadsheet knows UTF-8
+  for (const PaperTable::Column& column : table.columns) {
+    for (const char* suffix : {"", "_low", "_high", "_better", "_bold"}) text += "," + csv_text(column.name + suffix);
+  }
+  for (const PaperTable::Row& row : table.rows) {
+    text += "\r\n" + csv_text(row.name);
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      const Statistics& values = row.cells[i].values;
+      text += fmt::format(",{},{},{},{},{}", number_or_none(values.mean), number_or_none(values.low),
+                          number_or_none(values.high), table.columns[i].higher_is_better ? "higher" : "lower",
+                          row.cells[i].bold);
+    }
+  }
+  return text + "\r\n";
+}
+
+std::string paper_text(const Summary& summary) {
+  // So many columns fit the width of a terminal.
+  constexpr std::size_t kScoresAtOnce = 3;
+  if (summary.scores.empty()) return "";
+  const PaperTable whole = paper_table(summary);
+  std::string text = "\nThe table for a paper: means with 95% intervals; * marks a clear lead\n";
+  for (std::size_t first = 0; first < whole.columns.size(); first += kScoresAtOnce) {
+    TableRows rows{{""}};
+    for (const PaperTable::Row& row : whole.rows) rows.push_back({row.name});
+    for (std::size_t i = first; i < std::min(first + kScoresAtOnce, whole.columns.size()); ++i) {
+      rows[0].push_back(whole.columns[i].name + (whole.columns[i].higher_is_better ? " ↑" : " ↓"));
+      for (std::size_t r = 0; r < whole.rows.size(); ++r) {
+        const Cell& cell = whole.rows[r].cells[i];
+        rows[r + 1].push_back((cell.bold ? "* " : "") + text_of(cell));
+      }
+    }
+    text += (first > 0 ? "\n" : "") + table(rows);
+  }
+  for (const ScoreSummary& score : summary.scores) {
+    if (!score.undefined.empty()) text += wrapped(fmt::format("{} has no value: {}.", score.name, score.undefined), 2);
+  }
+  return text;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,17 @@
+/// From each input's record to a value for each input, whose mean is the score of the data set.
+#pragma once
+
+#include "incompat/metrics/metrics.hpp"
+
+namespace incompat::detail {
+
+struct RecordedInput {
+  std::size_t position;
+  Index predicted;
+  DataSetRecord record;
+};
+
+/// By position. Empty if the inputs are too few, or their records do not fit together.
+[[nodiscard]] std::map<std::size_t, double> reduced(const std::vector<RecordedInput>& inputs);
+
+}  // namespace incompat::detail
