@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import multiprocessing
 import os
 import subprocess
 import time
@@ -12,7 +13,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import nn
+from torch.utils.data import DataLoader, Dataset
 
+import incompat
 from harness import DIGIT_MODEL, Bench, digits, export_resnet, saved
 
 
@@ -60,13 +63,14 @@ def entries() -> None:
     )
 
 
+def small_network() -> nn.Module:
+    return nn.Sequential(nn.Conv2d(3, 8, 3, 2), nn.ReLU(), nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(128, 2))
+
+
 def features() -> None:
     for width in (22, 220):
         x = np.random.default_rng(0).random((3, 224, width), np.float32)
-        model = nn.Sequential(
-            nn.Conv2d(3, 8, 3, 2), nn.ReLU(), nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(128, 2)
-        )
-        torch.jit.trace(model, torch.tensor(x[None])).save("small.pt")
+        torch.jit.trace(small_network(), torch.tensor(x[None])).save("small.pt")
         print(
             "A small network, {} features: {:.1f} s, {:.0f} MB".format(
                 x.size, *report("small.pt", saved("x.npy", x), "--features", "entries")
@@ -83,6 +87,43 @@ def inputs() -> None:
     print("With the default scores, 40 inputs: {:.1f} s, {:.0f} MB".format(*report(DIGIT_MODEL, x, "--scores", usual)))
 
 
+class Noise(Dataset[tuple[torch.Tensor, int]]):
+    """Images of 3 × 224 × 224 that exist only while they are read: 1,000 would take 600 MB."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, position: int) -> tuple[torch.Tensor, int]:
+        return torch.rand(3, 224, 224, generator=torch.Generator().manual_seed(position)), position % 2
+
+
+def through_loader(count: int) -> None:
+    start = time.perf_counter()
+    incompat.report(
+        small_network(),
+        DataLoader(Noise(count), batch_size=16),
+        returns="logits",
+        methods="saliency,gradient_input,gradcam,random",
+        scores="comprehensiveness,gini_sparseness,entropy",
+        metrics="none",
+        search=0,
+        out=f"loader-{count}",
+        overwrite=True,
+        progress=False,
+    ).table("paper")
+    print(f"A loader of {count} images: {time.perf_counter() - start:.0f} s, {peak_of(os.getpid()):.0f} MB")
+
+
+def loader() -> None:
+    for count in (100, 1000):
+        process = multiprocessing.get_context("spawn").Process(target=through_loader, args=(count,))
+        process.start()
+        process.join()
+
+
 def ranks() -> None:
     launch = ("mpirun", *["--allow-run-as-root"] * (os.getuid() == 0), "-n")
     one, two = (
@@ -92,7 +133,7 @@ def ranks() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (features, inputs, ranks, entries)}
+    parts = {part.__name__: part for part in (features, inputs, loader, ranks, entries)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=list(parts), help="all by default")
     for name in parser.parse_args().parts or parts:
