@@ -5,10 +5,10 @@ channels:
 dependencies:
   # Build
   - cxx-compiler
+  - sysroot_linux-64=2.28  # the oldest glibc that the wheel runs on
   - cmake
   - ninja
   - ccache
-  - pkg-config
   # Libraries
   - eigen=5
   - libboost-headers
@@ -20,14 +20,20 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - zlib
+  # The demo needs nothing from here on.
+  # Runtimes
+  - pkg-config
   - pytorch=2.10=cpu_mkl*
   - libtorch=2.10=cpu_mkl*
   - onnxruntime-cpp
   - openmpi
   # Python
   - python=3.12
-  - nanobind
+  - nanobind=2
   - scikit-build-core
+  - auditwheel
+  - patchelf
+  - python-build
   - numpy
   - pillow
   - torchvision
@@ -37,6 +43,7 @@ dependencies:
   # Tests and linters
   - doctest
   - pytest
+  - pytest-xdist
   - scipy
   - scikit-image
   - scikit-learn
@@ -45,6 +52,8 @@ dependencies:
   - onnx
   - onnxruntime
   - selenium
+  - nbclient
+  - ipykernel
   - clang=22
   - clangxx=22
   - clang-tools=22

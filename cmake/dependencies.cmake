@@ -15,20 +15,21 @@ find_package(OpenMP QUIET COMPONENTS CXX)
 
 find_path(INCOMPAT_BOOST_INCLUDE_DIR boost/math/distributions/students_t.hpp)
 if(NOT INCOMPAT_BOOST_INCLUDE_DIR)
-  message(FATAL_ERROR "incompat needs Boost's headers. Install `libboost-headers` from conda-forge or `libboost-dev` "
-                      "from Debian or Ubuntu, or add their prefix to CMAKE_PREFIX_PATH.")
+  incompat_lacks("Boost's headers" libboost-headers libboost-dev)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/lapack.cmake)
 
 find_path(INCOMPAT_SPECTRA_INCLUDE_DIR Spectra/SymGEigsSolver.h)
 if(NOT INCOMPAT_SPECTRA_INCLUDE_DIR)
-  message(NOTICE "Spectra was not found, so it is fetched. Offline, install `spectralib` from conda-forge or "
-                 "`libspectra-dev` from Debian or Ubuntu.")
+  set(spectra_source https://github.com/yixuan/spectra.git)
+  execute_process(COMMAND git ls-remote ${spectra_source} v1.0.1 RESULT_VARIABLE failed TIMEOUT 60 OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    incompat_lacks("Spectra's headers, and could not fetch them with git" spectralib libspectra-dev)
+  endif()
   include(FetchContent)
   # Only its headers are wanted, and a subfolder without a CMakeLists.txt keeps its own build out.
-  FetchContent_Declare(spectra GIT_REPOSITORY https://github.com/yixuan/spectra.git GIT_TAG v1.0.1 GIT_SHALLOW ON
-                               SOURCE_SUBDIR include)
+  FetchContent_Declare(spectra GIT_REPOSITORY ${spectra_source} GIT_TAG v1.0.1 GIT_SHALLOW ON SOURCE_SUBDIR include)
   FetchContent_MakeAvailable(spectra)
   set(INCOMPAT_SPECTRA_INCLUDE_DIR ${spectra_SOURCE_DIR}/include)
 endif()

@@ -1,8 +1,8 @@
-# What every target of this project shares: private headers, and warnings for developers.
+# What every target of this project shares: private headers, and warnings unless it is part of someone else's.
 function(incompat_defaults target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:fmt::fmt> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-  if(INCOMPAT_DEVELOPER)
+  if(PROJECT_IS_TOP_LEVEL)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
   endif()
 endfunction()
@@ -20,11 +20,15 @@ function(incompat_embed target name)
   set_source_files_properties(${output} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
-# find_package, with an error that says which package to install.
+function(incompat_lacks what conda debian)
+  message(FATAL_ERROR "incompat needs ${what}. Run one of these, or add its prefix to CMAKE_PREFIX_PATH:\n"
+                      "  sudo apt install ${debian}\n  conda install -c conda-forge ${conda}")
+endfunction()
+
+# find_package, with an error that gives the line that installs it.
 macro(incompat_need package conda debian)
   find_package(${package} ${ARGN} QUIET)
   if(NOT ${package}_FOUND)
-    message(FATAL_ERROR "incompat needs ${package} ${ARGN}. Install `${conda}` from conda-forge or `${debian}` from "
-                        "Debian or Ubuntu, or add its prefix to CMAKE_PREFIX_PATH.")
+    incompat_lacks(${package} ${conda} ${debian})
   endif()
 endmacro()

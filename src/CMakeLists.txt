@@ -17,7 +17,7 @@ target_compile_definitions(incompat_core PUBLIC EIGEN_MAX_ALIGN_BYTES=64
 set_source_files_properties(support/text.cpp PROPERTIES COMPILE_DEFINITIONS INCOMPAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(incompat_core PUBLIC Eigen3::Eigen
                                     PRIVATE incompat::lapack fmt::fmt hwy::hwy ZLIB::ZLIB PNG::PNG JPEG::JPEG
-                                            Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+                                            Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 target_precompile_headers(incompat_core PRIVATE <Eigen/Core> <fmt/format.h> <fmt/ranges.h> <filesystem> <map> <mutex>)
 
 set(scripts dom pictures charts tables pair tradeoffs input paper dataset main)
@@ -39,6 +39,6 @@ add_custom_target(incompat_rooms DEPENDS rooms.checked)
 add_dependencies(incompat_core incompat_rooms)
 
 add_subdirectory(runtimes)
-if(INCOMPAT_TOOL)
+if(INCOMPAT_TOOL OR INCOMPAT_PYTHON)
   add_subdirectory(tool)
 endif()

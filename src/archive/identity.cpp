@@ -2,7 +2,7 @@
 
 #include "archive/format1.hpp"
 #include "metrics/dependencies.hpp"
-#include "model/metadata.hpp"
+#include "model/files.hpp"
 #include "support/hash.hpp"
 
 namespace incompat::detail {

@@ -24,6 +24,9 @@ inline constexpr const char* kRecords = "done";
 /// One list for each worker, of the paths that runs have written.
 inline constexpr const char* kLedgers = ".incompat/written";
 
+/// Where the tasks of one launch meet.
+inline constexpr const char* kTasks = ".incompat/tasks";
+
 /// A run that is to replace this one. It is a run folder itself, until it is complete.
 inline constexpr const char* kNext = ".incompat/next";
 

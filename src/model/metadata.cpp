@@ -1,11 +1,11 @@
 #include "model/metadata.hpp"
 
+#include <dlfcn.h>
+
 #include <nlohmann/json.hpp>
 
-#include "io/file.hpp"
 #include "model/outputs.hpp"
 #include "model/rules.hpp"
-#include "support/hash.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -46,31 +46,28 @@ void read_metadata(std::string_view json, ModelInfo& info) {
   }
 }
 
-bool is_onnx_file(const std::filesystem::path& path) {
-  // An ONNX file starts with its version: field 1, a number.
-  return read_part(path, 0, 1) == "\x08" || extension_of(path) == ".onnx";
-}
-
-std::string fingerprint_of_file(const std::filesystem::path& path) {
-  constexpr std::int64_t kPiece = 1 << 22;
-  std::uint64_t state = 0;
-  for (std::int64_t at = 0; at < size_of_file(path); at += kPiece)
-    state = hash_bytes(read_part(path, at, kPiece), state);
-  return fmt::format("{:016x}", state);
-}
-
 std::optional<int> gpu_for(const RuntimeOptions& options, int available, std::string_view runtime) {
   const DeviceChoice device = device_named(options.device);
   const bool on_cpu = !device.gpu || (device.automatic && available == 0);
   require_precision(options.precision, on_cpu);
   if (on_cpu) return std::nullopt;
-  const std::int64_t index = device.gpu.value_or(0);
   require(
       available > 0,
       "no CUDA device is available: there is no GPU, or this {} was built without CUDA. Pass [[device=cpu]] or auto.",
       runtime);
+  const std::int64_t index = device.any ? options.turn % available : device.gpu.value_or(0);
   require(index < available, "there is no CUDA device {}. Use cuda:0 to cuda:{}.", index, available - 1);
   return static_cast<int>(index);
+}
+
+int gpus_of_driver() {
+  // It stays loaded, since a runtime is about to use it.
+  void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY);
+  if (driver == nullptr) return 0;
+  auto* start = reinterpret_cast<int (*)(unsigned)>(::dlsym(driver, "cuInit"));
+  auto* ask = reinterpret_cast<int (*)(int*)>(::dlsym(driver, "cuDeviceGetCount"));
+  int count = 0;
+  return start != nullptr && ask != nullptr && start(0) == 0 && ask(&count) == 0 ? count : 0;
 }
 
 }  // namespace incompat::detail

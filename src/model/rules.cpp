@@ -8,7 +8,7 @@ namespace incompat::detail {
 DeviceChoice device_named(std::string_view text) {
   constexpr std::string_view kNumbered = "cuda:";
   if (text == "cpu") return {};
-  if (text == "auto" || text == "cuda") return {.automatic = text == "auto", .gpu = 0};
+  if (text == "auto" || text == "cuda") return {.automatic = text == "auto", .any = true, .gpu = 0};
   const auto number = text.starts_with(kNumbered) ? parse_integer(text.substr(kNumbered.size())) : std::nullopt;
   require(number && *number >= 0, "'{}' is not a device. Use auto, cpu, cuda or cuda:K.", text);
   return {.gpu = number};

@@ -15,6 +15,7 @@ inline constexpr std::array<const char*, 2> kOnnxMetadataKeys{"incompat", "incom
 
 struct DeviceChoice {
   bool automatic = false;             ///< a GPU if there is one, and else the CPU
+  bool any = false;                   ///< no GPU was named
   std::optional<std::int64_t> gpu{};  ///< the one to use or to try; empty for the CPU
 };
 

@@ -1,6 +1,7 @@
 #include "support/fork.hpp"
 
 #ifdef _OPENMP
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 
@@ -16,15 +17,27 @@ bool blas_locks_are_stale = false;  // NOLINT(cppcoreguidelines-avoid-non-const-
 
 bool runtime_restarts_in_child() { return kmp_get_blocktime != nullptr; }
 
+/// It is looked up and not linked, since the runtime may be one that PyTorch loaded, and older than this function.
+auto* find_pause() {
+  void* runtime = ::dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return reinterpret_cast<int (*)(int)>(::dlsym(runtime != nullptr ? runtime : RTLD_DEFAULT, "omp_pause_resource_all"));
+}
+
+auto* const kPause = find_pause();  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): a function
+
 /// GCC's runtime would wait for ever on workers that the child lacks. Once they are dismissed, parent and child each
 /// start their own when they next need them.
 void before_fork() {
-  if (!runtime_restarts_in_child()) omp_pause_resource_all(omp_pause_soft);
+  constexpr int kSoftly = 1;
+  if (!runtime_restarts_in_child() && kPause != nullptr) kPause(kSoftly);
 }
 
 /// LLVM's runtime starts afresh by itself, and in doing so forgets every lock. OpenBLAS still holds one, which it uses
 /// only when it has several threads.
-void in_child() { blas_locks_are_stale = runtime_restarts_in_child(); }
+void in_child() {
+  blas_locks_are_stale = runtime_restarts_in_child();
+  if (!runtime_restarts_in_child() && kPause == nullptr) omp_set_num_threads(1);  // it then needs no workers
+}
 
 [[maybe_unused]] const int kInstalled = pthread_atfork(before_fork, nullptr, in_child);
 

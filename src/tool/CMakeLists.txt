@@ -5,5 +5,7 @@ add_library(incompat_tool STATIC ${sources})
 add_library(incompat::tool ALIAS incompat_tool)
 set_target_properties(incompat_tool PROPERTIES EXPORT_NAME tool)
 incompat_defaults(incompat_tool)
-target_link_libraries(incompat_tool PUBLIC incompat::core PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
+target_link_libraries(incompat_tool PUBLIC incompat::core PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>
+                                    $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 incompat_embed(incompat_tool demo_digits ../../tools/demo/digits.npz)
+incompat_embed(incompat_tool demo_weights ../../tools/demo/weights.npz)

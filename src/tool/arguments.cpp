@@ -23,15 +23,6 @@ std::vector<double> numbers_in(const std::string& text, std::string_view flag) {
   return numbers;
 }
 
-Shape sides_in(const std::string& text, std::string_view flag) {
-  Shape sides;
-  for (const std::string& side : split(lower(text), 'x')) {
-    sides.push_back(parse_integer(side).value_or(0));
-    require(sides.back() > 0, "{} takes N or HxW, and not '{}'.", flag, text);
-  }
-  return sides;
-}
-
 /// Where the name ends: a name and a path may both hold "=", so it is at the one that leaves a file that exists.
 std::size_t end_of_name(const std::string& text) {
   std::error_code ignored;
@@ -64,6 +55,15 @@ Search search_in(const std::string& text) {
 }
 
 }  // namespace
+
+Shape sides_in(const std::string& text, std::string_view flag) {
+  Shape sides;
+  for (const std::string& side : split(lower(text), 'x')) {
+    sides.push_back(parse_integer(side).value_or(0));
+    require(sides.back() > 0, "{} takes N or HxW, and not '{}'.", flag, text);
+  }
+  return sides;
+}
 
 std::optional<bool> yes_or_no(const std::string& text, std::string_view flag) {
   require(text.empty() || text == "yes" || text == "no", "{} takes yes or no.", flag);

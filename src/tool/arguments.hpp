@@ -66,6 +66,9 @@ struct Arguments {
 [[nodiscard]] InputOptions input_options(const Arguments& arguments, const ModelInfo& model);
 [[nodiscard]] ReportOptions report_options(const Arguments& arguments);
 
+/// From N or HxW.
+[[nodiscard]] Shape sides_in(const std::string& text, std::string_view flag);
+
 /// Empty when the flag was not given.
 [[nodiscard]] std::optional<bool> yes_or_no(const std::string& text, std::string_view flag);
 

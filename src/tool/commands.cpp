@@ -1,5 +1,11 @@
 #include "tool/commands.hpp"
 
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include <thread>
+
 #include "archive/report_json.hpp"
 #include "attribution/entries.hpp"
 #include "incompat/render/figure.hpp"
@@ -10,9 +16,11 @@
 #include "render/sentences.hpp"
 #include "run/calls.hpp"
 #include "support/text.hpp"
+#include "tool/digit_model.hpp"
 #include "tool/progress.hpp"
 #include "tool/score_values.hpp"
 #include "tool/targets.hpp"
+#include "tool/tasks.hpp"
 
 namespace incompat::embedded {
 
@@ -25,13 +33,42 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
 
+/// Sets the threads of our own arithmetic, and returns those for the model. Tasks on one machine share its cores.
+std::optional<int> settle_threads(std::optional<int> asked, Share on_machine) {
+  require(asked.value_or(1) >= 1 && asked.value_or(1) <= 1024, "[[threads]] must lie from 1 to 1024.");
+  if (!asked && on_machine.count == 1) return std::nullopt;
+  int threads = asked.value_or(std::max(1, static_cast<int>(std::thread::hardware_concurrency() / on_machine.count)));
+#ifdef _OPENMP
+  if (!asked) threads = std::min(threads, omp_get_max_threads());  // the launcher may have bound it to fewer
+  omp_set_num_threads(threads);
+#endif
+  return threads;
+}
+
 RuntimeOptions runtime_options(const Arguments& arguments) {
+  const Share on_machine = Launch::from_environment().on_machine;
   RuntimeOptions options = arguments.runtime;
+  options.threads = settle_threads(options.threads, on_machine);
+  options.turn = static_cast<int>(on_machine.index);
   options.detector = arguments.report.probe.output == "detection" || arguments.report.probe.returns == "detections" ||
                      !arguments.box.empty();
-  require(options.threads.value_or(1) >= 1 && options.threads.value_or(1) <= 1024,
-          "[[threads]] must lie from 1 to 1024.");
   return options;
+}
+
+/// Makes this process one of the workers on a report, if it was launched among others.
+void join_workers(Host& host, std::optional<Meeting>& meeting, ReportOptions& options) {
+  options.worker = host.join_cluster();
+  options.wait_for_all = [&host] { host.wait_for_all(); };
+  const Share task = Launch::from_environment().among_all;
+  if (options.worker.count > 1 || task.count == 1 || options.shard.count > 1) return;
+  if (meeting.emplace(options.folder, task).gather()) {
+    options.worker = task;
+    options.wait_for_all = [met = &*meeting] { met->wait_for_all(); };
+    return;
+  }
+  meeting.reset();
+  fmt::print(stderr, "incompat: the other tasks did not come to {}, so task {} goes on alone.\n",
+             printable(options.folder.string()), task.index);
 }
 
 std::vector<std::filesystem::path> paths_in(const Arguments& arguments) {
@@ -70,11 +107,12 @@ int save_and_finish(const Report& result, const Arguments& arguments) {
 
 }  // namespace
 
-int run_demo(const Arguments& arguments, Host& host) {
+int run_demo(const Arguments& arguments, Host& /*host*/) {
   const Array digits = ZipReader(embedded::demo_digits()).array("pixels");
   require(arguments.digits >= 1 && arguments.digits <= digits.shape[0], "--digits must lie from 1 to {}.",
           digits.shape[0]);
-  const auto model = host.demo_model(runtime_options(arguments));
+  settle_threads(arguments.runtime.threads, {});
+  const auto model = digit_model();
   std::vector<InputSource> inputs;
   for (Index i = 0; i < arguments.digits; ++i) {
     constexpr Index kFirstShown = 3;
@@ -95,10 +133,9 @@ int run_demo(const Arguments& arguments, Host& host) {
 
 int run_report(const Arguments& arguments, Host& host) {
   require(!arguments.out.empty(), "--out needs the name of a folder.");
-  const Share worker = host.join_cluster();
   ReportOptions options = report_options(arguments);
-  options.worker = worker;
-  options.wait_for_all = [&] { host.wait_for_all(); };
+  std::optional<Meeting> meeting;
+  join_workers(host, meeting, options);
   const auto model = host.load_model(arguments.model, runtime_options(arguments));
   const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
   require(arguments.targets.empty() || arguments.target.empty(), "give --target or --targets, and not both.");
@@ -191,6 +228,14 @@ int run_explain(const Arguments& arguments, Host& host) {
 int run_analyze(const Arguments& arguments, Host& /*host*/) {
   if (!arguments.out.empty()) prepare_folder(arguments.out);
   return save_and_finish(analyze_files(paths_in(arguments), report_options(arguments).analysis), arguments);
+}
+
+int run_export(const Arguments& arguments, Host& host) {
+  const Shape size = arguments.resize.empty() ? Shape{} : sides_in(arguments.resize, "--size");
+  require(size.size() <= 2, "--size takes N or HxW, and not '{}'.", arguments.resize);
+  host.export_model(arguments.model, arguments.out, size);
+  fmt::print("Wrote {}\n", printable(arguments.out));
+  return 0;
 }
 
 int run_merge(const Arguments& arguments, Host& /*host*/) {

@@ -12,6 +12,7 @@ int run_analyze(const Arguments& arguments, Host& host);
 int run_explain(const Arguments& arguments, Host& host);
 int run_evaluate(const Arguments& arguments, Host& host);
 int run_merge(const Arguments& arguments, Host& host);
+int run_export(const Arguments& arguments, Host& host);
 int run_hsic(const Arguments& arguments, Host& host);
 
 }  // namespace incompat::tool

@@ -85,7 +85,10 @@ class Flags {
 
 void add_model_flags(Flags& flags, Arguments& given) {
   ProbeOptions& probe = given.report.probe;
-  flags.add("--model", "FILE", given.model, "TorchScript or ONNX. It is code: load only what you trust").required();
+  flags
+      .add("--model", "FILE|NAME", given.model,
+           "TorchScript or ONNX; with Python, also .pt2 or a timm or Hugging Face name. Load only what you trust")
+      .required();
   flags.add("--input", "PATH", given.paths, "PNG, JPEG, .npy, .npz, CSV or TSV; folders; .txt lists of paths")
       .required();
   flags.group("What is explained")
@@ -216,6 +219,13 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .flag("--partial", given.partial, "go on without missing shards and inputs, and exit 3")
       .flag("--json", given.json, "print report.json in place of the summary")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
+
+  Flags(app, "export", "Write a timm or Hugging Face image classifier, or DETR, as a TorchScript file")
+      .add("model", "NAME", given.model, "a hub name, such as timm/resnet18.a1_in1k, or a folder")
+      .required()
+      .add("out", "FILE.pt", given.out, "the file to write")
+      .required()
+      .add("--size", "N|HxW", given.resize, "resize images to this [the model's own]");
 
   Flags(app, "hsic", "Measure how a table's outputs depend on each of its inputs")
       .add("table", "FILE", given.paths, "CSV, TSV or .npy, with one draw in each row")

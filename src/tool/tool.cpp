@@ -16,8 +16,8 @@ int fail(int status, std::string_view message) {
 
 }  // namespace
 
-std::unique_ptr<Model> Host::demo_model(const RuntimeOptions& /*options*/) {
-  detail::refuse("this program has no demo model. Use `report` with a model of your own.");
+void Host::export_model(const std::string& /*name*/, const std::filesystem::path& /*file*/, const Shape& /*size*/) {
+  detail::refuse("only the Python package can export. Install it, and run: python -m incompat export NAME FILE.pt");
 }
 
 int run(const std::vector<std::string>& arguments, Host& host) {
@@ -26,7 +26,7 @@ int run(const std::vector<std::string>& arguments, Host& host) {
     if (const auto status = parse(arguments, parsed)) return *status;
     const std::map<std::string, int (*)(const Arguments&, Host&)> commands{
         {"demo", run_demo},         {"report", run_report}, {"analyze", run_analyze}, {"explain", run_explain},
-        {"evaluate", run_evaluate}, {"merge", run_merge},   {"hsic", run_hsic}};
+        {"evaluate", run_evaluate}, {"merge", run_merge},   {"hsic", run_hsic}, {"export", run_export}};
     const int status = commands.at(parsed.command)(parsed, host);
     return std::fflush(stdout) == 0 ? status : fail(1, "cannot write to standard output.");
   } catch (const InvalidInput& error) {

@@ -1,9 +1,7 @@
-"""The installed tool, C++ package and wheel, outside the checkout."""
+"""The installed tool and C++ package, outside the checkout."""
 
-import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from helpers import DIGIT_MODEL, DIGITS, ROOT, close, indices, report_in, run_report, saved
@@ -52,13 +50,13 @@ def test_add_subdirectory_configures_and_a_missing_package_is_named():
     assert "libhwy-dev" in failed.stderr
 
 
-def test_a_wheel_from_git_works_in_a_new_environment():
-    # Without optimisation, which halves the build.
-    quick = "-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", quick, f"git+{ROOT.as_uri()}")
-    run(sys.executable, "-m", "venv", "new")
-    clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    run("new/bin/pip", "install", *Path("dist").glob("*.whl"), env=clean)
-    run("new/bin/python", "-c", "import incompat; incompat.report(lambda x: x.prod(1), [1., 2, 3], out='out')", env={})
-    assert report_in("out")["inputs"][0]["pairs"][0]["verdict"] == "conflict"
-    assert list(Path("new").rglob("incompat/_core.pyi"))
+def test_the_library_needs_no_libtorch():
+    """Both ways of using it, as on a machine that has none."""
+    without = ["-DINCOMPAT_TORCH=OFF", "-DINCOMPAT_ONNX=OFF"]
+    run("cmake", "-GNinja", "-S", ROOT / "tools/examples/cpp", f"-DINCOMPAT_SOURCE={ROOT}", "-B", "within", *without)
+    assert "torch" not in run("ninja", "-C", "within", "-t", "commands").replace(str(Path.cwd()), "")
+    run("cmake", "--install", BUILD, "--prefix", "prefix")
+    for file in Path("prefix").rglob("incompat-torch*.cmake"):
+        file.write_text(file.read_text().replace("libtorch_cpu", "libabsent"))
+    run("cmake", "-GNinja", "-S", ROOT / "tools/examples/cpp", "-B", "found", f"-DCMAKE_PREFIX_PATH={Path.cwd()}/prefix")
+    assert "torch" not in run("ninja", "-C", "found", "-t", "commands", "function").replace(str(Path.cwd()), "")

@@ -28,7 +28,7 @@ TEST_CASE("the tool runs as a call, on the models of its host") {
   CHECK(host.asked_for == "mine");
   CHECK(merge({out}).input(0).method("occlusion").values == vector_of({1, 2, 3}));
   CHECK(tool::run({"report", "--no-such-flag"}, host) == 2);
-  CHECK(tool::run({"demo", "--out", out}, host) == 2);
+  CHECK(tool::run({"export", "resnet18", out}, host) == 2);
 }
 
 }  // namespace incompat::test

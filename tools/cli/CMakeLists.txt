@@ -1,9 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(incompat ${sources})
 incompat_defaults(incompat)
-target_link_libraries(incompat PRIVATE incompat::tool $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_link_libraries(incompat PRIVATE incompat::tool)
 set_target_properties(incompat PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-incompat_embed(incompat demo_model ../demo/digits.pt)
 
 foreach(runtime torch onnx)
   if(TARGET incompat::${runtime})

@@ -8,32 +8,19 @@
 #include <thread>
 #endif
 
-#include "support/require.hpp"
-
 namespace incompat::cli::cluster {
-namespace {
-
-// NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
-bool launched() { return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("MPI_LOCALNRANKS") != nullptr; }
-
-}  // namespace
 
 #ifdef INCOMPAT_HAS_MPI
 
 namespace {
 
+// NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
+bool launched() { return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("MPI_LOCALNRANKS") != nullptr; }
+
 bool joined() {
   int yes = 0;
   MPI_Initialized(&yes);
   return yes != 0;
-}
-
-Share place_in(MPI_Comm group) {
-  int rank = 0;
-  int size = 1;
-  MPI_Comm_rank(group, &rank);
-  MPI_Comm_size(group, &size);
-  return {rank, size};
 }
 
 }  // namespace
@@ -43,15 +30,13 @@ void join() {
   if (launched()) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
 }
 
-Share place() { return joined() ? place_in(MPI_COMM_WORLD) : Share{}; }
-
-Share place_on_machine() {
+Share place() {
   if (!joined()) return {};
-  MPI_Comm machine = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-  const Share result = place_in(machine);
-  MPI_Comm_free(&machine);
-  return result;
+  int rank = 0;
+  int size = 1;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  return {rank, size};
 }
 
 void wait_for_all() {
@@ -72,11 +57,8 @@ void leave(int status) {
 
 #else
 
-void join() {
-  detail::require(!launched(), "this incompat was built without MPI. Build it with Open MPI, or use --shard.");
-}
+void join() {}
 Share place() { return {}; }
-Share place_on_machine() { return {}; }
 void wait_for_all() {}
 void leave(int /*status*/) {}
 

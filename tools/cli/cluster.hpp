@@ -7,9 +7,6 @@ namespace incompat::cli::cluster {
 
 void join();
 [[nodiscard]] Share place();
-
-/// Its rank among those on this machine, and their number.
-[[nodiscard]] Share place_on_machine();
 void wait_for_all();
 
 /// A rank that fails ends the others, which would wait for it for ever.

@@ -8,7 +8,6 @@ namespace incompat::cli {
 class NativeHost final : public tool::Host {
  public:
   std::unique_ptr<Model> load_model(const std::filesystem::path& file, const RuntimeOptions& options) override;
-  std::unique_ptr<Model> demo_model(const RuntimeOptions& options) override;
   Share join_cluster() override;
   void wait_for_all() override;
 };

@@ -75,6 +75,8 @@ def main() -> None:
     incompat.export(
         model, HERE / "digits.pt", images[:1], preprocessing={"resize": [28, 28]}, labels=names, output="logits"
     )
+    # The demo itself runs on these, without PyTorch.
+    np.savez(HERE / "weights.npz", **{name: tensor.numpy() for name, tensor in model.state_dict().items()})
     np.savez_compressed(HERE / "digits.npz", pixels=digits[held_out[:100]])
 
 

@@ -20,6 +20,9 @@ struct RuntimeOptions {
   std::optional<int> threads{};
 
   std::string result{};  ///< of a model with several results, the name or position of the one to explain
+
+  /// This process's place among those on its machine, which take the GPUs in turn unless `device` names one.
+  int turn = 0;
 };
 
 }  // namespace incompat

@@ -25,10 +25,11 @@ class Host {
   [[nodiscard]] virtual std::unique_ptr<Model> load_model(const std::filesystem::path& file,
                                                           const RuntimeOptions& options) = 0;
 
-  /// The digit classifier that `demo` reports on. By default there is none.
-  [[nodiscard]] virtual std::unique_ptr<Model> demo_model(const RuntimeOptions& options);
+  /// For the command `export`, which by default is refused. `size` is empty, one side, or a height and a width.
+  virtual void export_model(const std::string& name, const std::filesystem::path& file, const Shape& size);
 
   /// This process's place among those that make one report together. It is asked before the model is loaded.
+  /// Where the host knows of none, processes that mpirun or srun started meet through the output folder.
   [[nodiscard]] virtual Share join_cluster() { return {}; }
 
   /// Returns when all of them have called it.
@@ -38,5 +39,8 @@ class Host {
 /// Runs one command, given without the program's name. It prints to stdout and stderr, throws nothing, and returns the
 /// exit status.
 [[nodiscard]] int run(const std::vector<std::string>& arguments, Host& host);
+
+/// For a program that is the tool and nothing else: sets the allocator, and lets Ctrl-C end the process at once.
+void take_over_process();
 
 }  // namespace incompat::tool

@@ -29,12 +29,17 @@ void bind_rules(nb::module_& module);
 void bind_studies(nb::module_& module);
 void bind_scores(nb::module_& module);
 void bind_errors(nb::module_& module);
+void bind_tool(nb::module_& module);
+
+/// An adapter from _adapter.py as a model. It must be destroyed while the interpreter is held.
+[[nodiscard]] std::unique_ptr<Model> model_of(nb::object adapter, const std::string& description,
+                                              std::string fingerprint);
 
 /// The adapter behind one of the package's models, or behind a copy of it with other weights.
 [[nodiscard]] nb::object adapter_of(Model& model);
 
-/// An argument as a Python user writes it.
-[[nodiscard]] std::string as_keyword(const Argument& argument);
+/// How messages write an argument: as a keyword, or as a flag while the package is the command.
+[[nodiscard]] Spelling& spelling();
 
 /// Throws the core's InvalidInput if this is the package's, and else returns.
 void rethrow_if_invalid_input(const nb::python_error& error);

@@ -20,21 +20,6 @@ std::string literal_of(const std::string& value) {
   return detail::parse_number(value) ? value : fmt::format("\"{}\"", value);
 }
 
-void translate(const std::exception_ptr& thrown, void* /*payload*/) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const InvalidInput& error) {
-    const auto spelled = [](const Phrase& phrase) { return detail::as_utf8(phrase.text(as_keyword)); };
-    const nb::object raised = error_type()(spelled(error.cause()), spelled(error.remedy()));
-    raised.attr("_by_model") = error.fault() == Fault::kModel;
-    PyErr_SetObject(error_type().ptr(), raised.ptr());
-  } catch (const std::system_error& error) {
-    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), detail::as_utf8(error.what())).ptr());
-  }
-}
-
-}  // namespace
-
 std::string as_keyword(const Argument& argument) {
   const std::string& name = argument.name;
   // The tool's flags that are no argument of their own here.
@@ -47,6 +32,26 @@ std::string as_keyword(const Argument& argument) {
   return fmt::format("`{}={}`", name, literal_of(argument.value));
 }
 
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InvalidInput& error) {
+    const auto spelled = [](const Phrase& phrase) { return detail::as_utf8(phrase.text(spelling())); };
+    const nb::object raised = error_type()(spelled(error.cause()), spelled(error.remedy()));
+    raised.attr("_by_model") = error.fault() == Fault::kModel;
+    PyErr_SetObject(error_type().ptr(), raised.ptr());
+  } catch (const std::system_error& error) {
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), detail::as_utf8(error.what())).ptr());
+  }
+}
+
+}  // namespace
+
+Spelling& spelling() {
+  static Spelling chosen = as_keyword;
+  return chosen;
+}
+
 void rethrow_if_invalid_input(const nb::python_error& error) {
   if (!error.matches(error_type())) return;
   const nb::handle raised = error.value();
@@ -57,6 +62,8 @@ void rethrow_if_invalid_input(const nb::python_error& error) {
 
 void bind_errors(nb::module_& module) {
   nb::register_exception_translator(translate);
+  module.def("spelled", [](const std::string& name, const std::string& value) { return spelling()({name, value}); },
+             nb::arg("name"), nb::arg("value") = "");
   module.def("set_error_type", [](const nb::type_object& type) { error_type() = type.inc_ref(); });
 }
 

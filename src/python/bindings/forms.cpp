@@ -243,7 +243,7 @@ void bind_hsic(nb::module_& module) {
           "total", [](const Hsic& self, const std::vector<Index>& subset) { return self.total(subset); }, WithoutGil())
       .def(
           "term", [](const Hsic& self, const std::vector<Index>& subset) { return self.term(subset); }, WithoutGil())
-      .def("warning", [](const Hsic& self) { return self.warning(as_keyword); })
+      .def("warning", [](const Hsic& self) { return self.warning(spelling()); })
       .def("output_width", &Hsic::output_width);
 }
 

@@ -54,7 +54,7 @@ void bind_inputs(nb::module_& module) {
   nb::class_<InputOptions>(module, "InputOptions")
       .def("__init__",
            [](InputOptions* self, const std::string& layout) {
-             new (self) InputOptions{.layout = detail::layout_named(layout), .spelling = as_keyword};
+             new (self) InputOptions{.layout = detail::layout_named(layout), .spelling = spelling()};
            })
       .def_rw("stack", &InputOptions::stack, nb::arg().none())
       .def_rw("header", &InputOptions::header, nb::arg().none())

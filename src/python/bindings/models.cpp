@@ -1,4 +1,5 @@
 #include "common.hpp"
+#include "model/files.hpp"
 #include "model/layers.hpp"
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
@@ -142,6 +143,12 @@ class PythonModel final : public Model {
 };
 
 }  // namespace
+
+std::unique_ptr<Model> model_of(nb::object adapter, const std::string& description, std::string fingerprint) {
+  auto model = std::make_unique<PythonModel>(std::move(adapter), description);
+  model->set_fingerprint(std::move(fingerprint));
+  return model;
+}
 
 nb::object adapter_of(Model& model) { return dynamic_cast<PythonModel&>(model).adapter(); }
 

@@ -35,4 +35,5 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   incompat::python::bind_inputs(module);
   incompat::python::bind_studies(module);
   incompat::python::bind_scores(module);
+  incompat::python::bind_tool(module);
 }

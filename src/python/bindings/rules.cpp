@@ -6,6 +6,7 @@
 
 #include "common.hpp"
 #include "inputs/columns.hpp"
+#include "model/files.hpp"
 #include "model/layers.hpp"
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
@@ -27,7 +28,7 @@ void bind_outputs(nb::module_& module) {
     std::vector<NamedResult> results;
     results.reserve(given.size());
     for (const auto& [name, real] : given) results.push_back({name, real});
-    const ChosenResult chosen = choose_result(results, wanted, as_keyword);
+    const ChosenResult chosen = choose_result(results, wanted, spelling());
     return std::pair(chosen.position, chosen.notice);
   });
   module.def("kind_made_by", kind_made_by);
@@ -51,14 +52,31 @@ void bind_layers(nb::module_& module) {
   });
 }
 
+void bind_runtimes(nb::module_& module) {
+  nb::enum_<ModelFormat>(module, "ModelFormat")
+      .value("torchscript", ModelFormat::kTorchScript)
+      .value("exported_program", ModelFormat::kExportedProgram)
+      .value("onnx", ModelFormat::kOnnx);
+  module.def("format_of_file", format_of_file);
+  nb::class_<RuntimeOptions>(module, "RuntimeOptions")
+      .def(nb::init<>())
+      .def_rw("device", &RuntimeOptions::device)
+      .def_rw("precision", &RuntimeOptions::precision)
+      .def_rw("detector", &RuntimeOptions::detector)
+      .def_rw("result", &RuntimeOptions::result)
+      .def_ro("threads", &RuntimeOptions::threads);
+  module.def("gpu_named", [](std::string_view device) { return device_named(device).gpu; });
+  module.def("gpu_for", gpu_for);
+  module.def("gpus_of_driver", gpus_of_driver);
+}
+
 }  // namespace
 
 void bind_rules(nb::module_& module) {
   bind_outputs(module);
   bind_layers(module);
-  module.def("is_onnx_file", is_onnx_file);
+  bind_runtimes(module);
   module.def("onnx_metadata_keys", [] { return kOnnxMetadataKeys; });
-  module.def("gpu_named", [](std::string_view device) { return device_named(device).gpu; });
   module.def("require_precision", require_precision, nb::arg("precision"), nb::arg("on_cpu"));
   module.def("require_whole_numbers", require_whole_numbers);
   module.def("positions_by_name", positions_by_name);

@@ -17,7 +17,7 @@ using namespace nb::literals;  // NOLINT(google-build-using-namespace): nanobind
 
 void bind_probe_options(nb::module_& module) {
   nb::class_<ProbeOptions>(module, "ProbeOptions")
-      .def("__init__", [](ProbeOptions* self) { new (self) ProbeOptions{.spelling = as_keyword}; })
+      .def("__init__", [](ProbeOptions* self) { new (self) ProbeOptions{.spelling = spelling()}; })
       .def_rw("returns", &ProbeOptions::returns)
       .def_rw("background", &ProbeOptions::background)
       .def_rw("features", &ProbeOptions::features)
@@ -173,7 +173,7 @@ void bind_report_options(nb::module_& module) {
            });
   nb::class_<ReportOptions>(module, "ReportOptions")
       .def("__init__",
-           [](ReportOptions* self) { new (self) ReportOptions{.write_pages = true, .spelling = as_keyword}; })
+           [](ReportOptions* self) { new (self) ReportOptions{.write_pages = true, .spelling = spelling()}; })
       .def_rw("probe", &ReportOptions::probe)
       .def_rw("analysis", &ReportOptions::analysis)
       .def_rw("metrics", &ReportOptions::metrics)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import inspect
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -23,6 +25,18 @@ class InvalidInput(ValueError):
 
 
 _core.set_error_type(InvalidInput)
+
+
+class MissingPackage(InvalidInput, ModuleNotFoundError):
+    """It is caught as either."""
+
+
+def require_packages(purpose: str, *modules: str) -> None:
+    """Refuses to go on without optional packages, and gives the one line that installs all that are missing."""
+    missing = [name for name in modules if name not in sys.modules and importlib.util.find_spec(name) is None]
+    if missing:
+        packages = [{"PIL": "pillow"}.get(name, name) for name in missing]
+        raise MissingPackage(f"{purpose} needs {' and '.join(packages)}.", f"Run: pip install {' '.join(packages)}")
 
 
 def warn(text: str) -> None:

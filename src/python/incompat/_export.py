@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import _core, _metadata, _processors, _sharing
 from ._errors import InvalidInput, warn
 
@@ -73,8 +75,6 @@ def export(
     "detections", or any word that `returns` takes. `result` chooses among several. `size` is the height and width to
     use for a named model, in place of its own.
     """
-    import torch
-
     if output not in (None, *_metadata.OUTPUTS):
         raise InvalidInput(f"'{output}' is not an output.", f"Use one of: {', '.join(_metadata.OUTPUTS)}.")
     is_exact = True
@@ -89,12 +89,14 @@ def export(
             found.shape[1:] = size[0], size[-1]
             found.preprocessing.update(resize=found.shape[1:], crop=[])
             found.preprocessing.pop("fit_inside", None)
-        example = torch.rand(1, *found.shape, generator=torch.Generator().manual_seed(0))
+        example = np.random.default_rng(0).random((1, *found.shape), np.float32)
     elif example is None:
         raise InvalidInput("exporting a live module needs an example batch, as in export(model, path, x[None]).")
     else:
         known = _metadata.of_module(model)
         output = output or (None if result else known.get("output"))
+    import torch
+
     from ._torch import place_of
 
     one = torch.as_tensor(example).detach().cpu()[0]

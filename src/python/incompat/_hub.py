@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from . import _metadata, _processors
-from ._errors import InvalidInput
+from ._errors import InvalidInput, require_packages
 
 
 @dataclass
 class Pretrained:
-    module: torch.nn.Module
+    module: Any
     shape: list[int]
     preprocessing: _metadata.Json
     labels: list[str] | None
@@ -23,35 +21,12 @@ class Pretrained:
     is_exact: bool  # whether the preprocessing repeats the model's own
 
 
-class Logits(torch.nn.Module):
-    def __init__(self, model: torch.nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, pixels: torch.Tensor) -> Any:
-        return self.model(pixels).logits
-
-
-class Detections(Logits):
-    """DETR's queries as rows of x1, y1, x2, y2, objectness and class scores, in pixels."""
-
-    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        found = self.model(pixels)
-        # DETR has a last class for "no object". Its successors score each class apart.
-        has_no_object = found.logits.shape[-1] > len(self.model.config.id2label)  # type: ignore[union-attr,arg-type]
-        classes = found.logits.softmax(-1)[..., :-1] if has_no_object else found.logits.sigmoid()
-        centre, size = found.pred_boxes[..., :2], found.pred_boxes[..., 2:]
-        corners = torch.cat([centre - size / 2, centre + size / 2], -1)
-        x1, y1, x2, y2 = corners.unbind(-1)
-        height, width = pixels.shape[2], pixels.shape[3]
-        box = torch.stack([x1 * width, y1 * height, x2 * width, y2 * height, classes.amax(-1)], -1)
-        return torch.cat([box, classes], -1)
-
-
 def _configuration(name: str) -> _metadata.Json:
     if Path(name).is_dir():
         path = Path(name, "config.json")
     else:
+        # Either library brings the hub's client with it.
+        require_packages(name, "torch", "timm" if name.startswith("timm/") else "transformers", "PIL")
         from huggingface_hub import hf_hub_download
 
         path = Path(hf_hub_download(name, "config.json"))
@@ -59,6 +34,7 @@ def _configuration(name: str) -> _metadata.Json:
 
 
 def _from_timm(name: str) -> Pretrained:
+    require_packages(name.rpartition(":")[2], "torch", "timm")
     import timm
 
     model = timm.create_model(name, pretrained=True)
@@ -70,7 +46,10 @@ def _from_timm(name: str) -> Pretrained:
 
 
 def _from_transformers(name: str, configuration: _metadata.Json) -> Pretrained:
+    require_packages(name, "torch", "transformers", "PIL")
     import transformers
+
+    from ._wrappers import Detections, Logits
 
     kinds = " ".join(configuration.get("architectures") or [])
     detects = configuration.get("model_type") == "detr" and "ForObjectDetection" in kinds
@@ -105,9 +84,10 @@ def load(name: str) -> Pretrained:
     except InvalidInput:
         raise
     except ImportError as error:
-        raise InvalidInput(f"exporting {name} needs {error.name}.", "Run: pip install timm transformers") from error
+        cause = str(error).strip().splitlines()[0]  # a model may need more than its library does, as DETR needs timm
+        raise InvalidInput(f"{name} needs a package ({cause}).", "Run: pip install timm transformers") from error
     except Exception as error:
         cause = str(error).strip().splitlines() or [type(error).__name__]
         raise InvalidInput(
-            f"{name} cannot be loaded ({cause[0]}).", "Check the name or folder, and the network."
+            f"{name} cannot be loaded ({cause[0]}).", "Check the name or path, and the network."
         ) from error

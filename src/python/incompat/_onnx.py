@@ -13,6 +13,7 @@ from ._adapter import Adapter, Call, Signature
 from ._arrays import Floats
 from ._errors import InvalidInput
 
+_CUDA = "CUDAExecutionProvider"
 _TYPES: dict[str, Any] = {
     "tensor(double)": np.float64,
     "tensor(float16)": np.float16,
@@ -38,26 +39,27 @@ def _description_in(session: Any, path: Path) -> _metadata.Json:
 
 
 class Onnx(Adapter):
-    def __init__(self, path: Path, device: str, precision: str, result: str) -> None:
+    def __init__(self, path: Path, runtime: _core.RuntimeOptions) -> None:
         import onnxruntime
 
         super().__init__()
-        if precision != "fp32":
-            raise InvalidInput("an ONNX model runs in the precision that it was saved in.", "Leave `precision` out.")
-        has_gpu = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
-        if device.startswith("cuda") and not has_gpu:
+        if runtime.precision == "bf16":
             raise InvalidInput(
-                "no CUDA device is available to ONNX Runtime.", "Install onnxruntime-gpu, or use the CPU."
+                "an ONNX model runs in the precision that it was saved in.", f"Leave {_core.spelled('precision')} out."
             )
-        gpu = ("CUDAExecutionProvider", {"device_id": device.partition(":")[2] or "0", "use_tf32": "0"})
-        providers = [gpu] * (has_gpu and device != "cpu") + ["CPUExecutionProvider"]
+        has_cuda = _CUDA in onnxruntime.get_available_providers()
+        gpu = _core.gpu_for(runtime, _core.gpus_of_driver() if has_cuda else 0, "ONNX Runtime")
+        on_gpu = {"device_id": str(gpu), "use_tf32": str(int(runtime.precision == "tf32"))}
+        providers = [(_CUDA, on_gpu)] * (gpu is not None) + ["CPUExecutionProvider"]
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = runtime.threads or 0
         try:
-            self.session = onnxruntime.InferenceSession(str(path), providers=providers)
+            self.session = onnxruntime.InferenceSession(str(path), settings, providers)
         except Exception as error:
             raise InvalidInput(f"{path}: ONNX Runtime cannot load it ({error}).", "Export it again.") from error
-        if self.session.get_providers()[0] == gpu[0]:
-            self.device = "cuda" if device == "auto" else device
-        elif device.startswith("cuda"):
+        if self.session.get_providers()[0] == _CUDA:
+            self.device, self.precision = f"cuda:{gpu}", runtime.precision
+        elif runtime.device.startswith("cuda"):
             raise InvalidInput(
                 "ONNX Runtime could not start on the CUDA device.", "Check its installation, or use the CPU."
             )
@@ -68,7 +70,7 @@ class Onnx(Adapter):
         self.fixed_batch = sizes[0] if sizes and sizes[0] > 0 else None
         self.description = {"input_shape": sizes[1:] or None, **_description_in(self.session, path)}
         self.name, self.path = str(path), path
-        self._choose_output(result, sizes)
+        self._choose_output(runtime.result, sizes)
 
     def _choose_output(self, wanted: str, sizes: list[int]) -> None:
         outputs = self.session.get_outputs()

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import Floats, PathLike
-from ._errors import InvalidInput
+from ._errors import InvalidInput, require_packages
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,6 +173,7 @@ class Report:
         """For each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "methods" or "metrics". Over all
         inputs: the table for a "paper", the methods' "ranking", their mean ranks in the "families" of scores, or the
         "evidence" for the least set."""
+        require_packages("a table", "pandas")
         import pandas as pd
 
         from . import _tables
@@ -210,12 +211,14 @@ class Report:
 
     def plot(self) -> Figure:
         """The matrix of pairs: each one's corrected relative index, averaged over the inputs."""
+        require_packages("a plot", "matplotlib")
         from . import _figures
 
         return _figures.matrix(self._summary["pairs"])
 
     def plot_pair(self, first: str, second: str, input: int | str = 0) -> Figure:
         """A pair's conflict over the input, its spectrum, and its frontier with the methods."""
+        require_packages("a plot", "matplotlib")
         from . import _figures
 
         position = self._pair_position(first, second, input)
@@ -223,6 +226,7 @@ class Report:
 
     def plot_methods(self, input: int | str = 0, *, shared_scale: bool = False, width: float | None = None) -> Figure:
         """Each method's attribution over the input, each on its own colour scale or all on one. `width` is in inches."""
+        require_packages("a plot", "matplotlib")
         from . import _figures
 
         return _figures.methods(

@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import copy
 import hashlib
-import json
 from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -299,28 +297,3 @@ class Torch(Adapter):
         for tensor in (*self.module.parameters(), *self.module.buffers()):
             digest.update(floats(tensor, "a weight").tobytes())
         return digest.hexdigest()
-
-
-class TorchFile(Torch):
-    def __init__(self, path: Path, device: str, precision: str) -> None:
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        if device != "cpu" and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
-            raise InvalidInput(f"no CUDA device is available as {device}.", "Pass device='cpu' or 'auto'.")
-        extras = {_metadata.FILE_NAME: ""}
-        jit: Any = torch.jit
-        try:
-            with _sharing.ignoring(DeprecationWarning):
-                module = jit.load(str(path), device, extras)
-        except (RuntimeError, ValueError) as error:
-            raise InvalidInput(
-                f"{path} is not a whole TorchScript model; a state_dict or a .pt2 file is not one.",
-                'Pass the live module, or export it with  incompat.export(model, "model.pt", example)',
-            ) from error
-        super().__init__(module.float() if place_of(module)[1].itemsize < 4 else module, "auto", precision)
-        self.place = torch.device(device)  # a module without weights has no place of its own
-        self.name, self.path, self.device = str(path), path, device
-        self.description = json.loads(extras[_metadata.FILE_NAME] or "{}")
-
-    def fingerprint(self) -> str:
-        return _core.fingerprint_of_file(self.path)

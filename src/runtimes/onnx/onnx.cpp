@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/files.hpp"
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
 #include "model/rules.hpp"
@@ -205,7 +206,7 @@ class OnnxModel final : public Model {
 std::string place(Ort::SessionOptions& settings, const RuntimeOptions& options) {
   const auto providers = Ort::GetAvailableProviders();
   const bool built_in = std::ranges::find(providers, "CUDAExecutionProvider") != providers.end();
-  const std::optional<int> gpu = gpu_for(options, built_in ? 1024 : 0, "ONNX Runtime");
+  const std::optional<int> gpu = gpu_for(options, built_in ? gpus_of_driver() : 0, "ONNX Runtime");
   if (!gpu) return "cpu";
   try {
     OrtCUDAProviderOptionsV2* cuda = nullptr;

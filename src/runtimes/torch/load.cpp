@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "incompat/runtimes/torch.hpp"
-#include "io/file.hpp"
+#include "model/files.hpp"
 #include "model/metadata.hpp"
 #include "runtimes/torch/graphs.hpp"
 #include "runtimes/torch/model.hpp"
@@ -17,21 +17,12 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
 
-constexpr std::string_view kHowToExport =
-    "Export the model in Python with  torch.jit.trace(model.eval(), example).save(\"model.pt\")  or  "
-    "incompat.export(model, \"model.pt\", example)  or run  python -m incompat export NAME model.pt";
-
-/// A zip archive lists its members at its end.
-void require_torchscript(std::string_view start, std::string_view end) {
-  const auto lists = [&](std::string_view name) { return end.find(name) != std::string_view::npos; };
-  const bool is_archive = start.starts_with("PK");
-  require(!is_archive || lists("PK\x05\x06"), "the model file is cut off. Export or copy it again.");
-  if (is_archive && lists("/constants.pkl") && !lists("archive_format")) return;
-  require(!lists("archive_format") && !lists("serialized_exported_program"),
-          "this is a .pt2 program from torch.export, and not TorchScript. {}", kHowToExport);
-  require(!is_archive && !start.starts_with('\x80') && start.find("{\"") != 8,
-          "this holds a state_dict or other saved weights, and not a TorchScript model. {}", kHowToExport);
-  refuse("this is not a TorchScript or ONNX model. {}", kHowToExport);
+void require_torchscript(ModelFormat format) {
+  require(format != ModelFormat::kOnnx, "this is an ONNX model, and not TorchScript. Load it with load_onnx.");
+  require(format == ModelFormat::kTorchScript,
+          "this is a .pt2 program from torch.export, which only Python can run. Use the `incompat` command of the "
+          "Python package, or TorchScript. {}",
+          kHowToExport);
 }
 
 at::ScalarType settle_type(torch::jit::Module& module) {
@@ -75,11 +66,9 @@ int cuda_devices() { return static_cast<int>(torch::cuda::device_count()); }
 
 std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path, const RuntimeOptions& options) {
   static_cast<void>(gpu_for(options, cuda_devices(), "LibTorch"));
-  constexpr std::int64_t kDirectoryBytes = 1 << 23;
-  const std::string end =
-      read_part(path, std::max<std::int64_t>(0, size_of_file(path) - kDirectoryBytes), kDirectoryBytes);
+  const ModelFormat format = format_of_file(path);
   return concerning(path.string(), [&] {
-    require_torchscript(read_part(path, 0, 16), end);
+    require_torchscript(format);
     std::ifstream file(path, std::ios::binary);
     return load(file, {.name = path.string(), .fingerprint = fingerprint_of_file(path)}, options);
   });
@@ -87,7 +76,7 @@ std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path, const
 
 std::unique_ptr<Model> parse_torchscript(std::string_view bytes, const std::string& name,
                                          const RuntimeOptions& options) {
-  require_torchscript(bytes.substr(0, 16), bytes);
+  require_torchscript(format_of(bytes.substr(0, 16), bytes));
   std::istringstream stream{std::string(bytes)};
   return load(stream, {.name = name, .fingerprint = fmt::format("{:016x}", hash_bytes(bytes))}, options);
 }

@@ -1,0 +1,44 @@
+"""The `incompat` command. The core parses it and does the work, and this module loads the models."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from pathlib import Path
+
+from . import _core, _metadata
+from ._adapter import Adapter
+from ._errors import InvalidInput
+from ._export import export
+from ._models import adapter_from
+
+
+class Host:
+    def load(self, model: Path, runtime: _core.RuntimeOptions) -> tuple[Adapter, str, str]:
+        """With its description and its fingerprint."""
+        adapter = adapter_from(model, runtime)
+        if runtime.threads is not None and "torch" in sys.modules:
+            sys.modules["torch"].set_num_threads(runtime.threads)
+        if adapter.signature().required > 1:
+            raise InvalidInput(
+                f"{model} takes {adapter.signature().required} inputs, and the command gives it one.",
+                "Call incompat.report from Python, with a tuple of them.",
+            )
+        known = adapter.description
+        description = _metadata.encode(
+            known.get("input_shape"),
+            known.get("preprocessing"),
+            known.get("labels"),
+            "detections" if adapter.detects else known.get("output"),
+            known.get("format", _metadata.FORMAT),
+        )
+        return adapter, description, adapter.fingerprint() or ""
+
+    def export(self, name: Path, file: Path, size: list[int]) -> None:
+        export(name, file, size=size or None)
+
+
+def main() -> int:
+    warnings.formatwarning = lambda message, *_, **__: f"incompat: Warning: {message}\n"
+    return _core.run_tool([os.fsencode(word) for word in sys.argv[1:]], Host())
