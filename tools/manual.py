@@ -1,0 +1,184 @@
+"""Writes the manual's reference from the tool's help, the Python package and the headers: manual.py OUT_DIR"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import re
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import incompat
+
+INCLUDE = Path(__file__).resolve().parents[1] / "include"
+HELP_COLUMN = 34  # where the tool's help starts a flag's description
+LISTING = re.compile(r"^(\w+), with their options and defaults:\n", re.MULTILINE)
+
+Blocks = Iterator[str]  # paragraphs, headings, tables and code, each without a blank line around it
+
+
+def prose(text: str) -> str:
+    """Plain text, which Markdown must not take for emphasis, a tag or a table's edge."""
+    parts = text.split("`")
+    parts[::2] = [re.sub(r"([*<|])", r"\\\1", part) for part in parts[::2]]
+    return "`".join(parts)
+
+
+def code(text: str) -> str:
+    return "`" + text.replace("|", r"\|") + "`"
+
+
+def table(heads: list[str], rows: list[list[str]]) -> str:
+    return "\n".join("| " + " | ".join(row) + " |" for row in [heads, ["---"] * len(heads), *rows])
+
+
+def help_of(*command: str) -> str:
+    return subprocess.check_output([sys.executable, "-m", "incompat", *command, "--help"], encoding="utf-8")
+
+
+def groups_in(text: str) -> dict[str, list[list[str]]]:
+    """Each group of a help text, as rows of a flag or a command and its description."""
+    groups = {}
+    for title, body in re.findall(r"^(\w[\w ]*): *\n((?: .*\n)+)", LISTING.split(text)[0], re.MULTILINE):
+        rows = []
+        for entry in re.split(rf"\n(?! {{{HELP_COLUMN}}})", body.rstrip()):
+            first, *rest = entry.splitlines()
+            is_alone = first[HELP_COLUMN - 1 : HELP_COLUMN].strip() or len(first.rstrip()) <= HELP_COLUMN
+            name, start = (first, "") if is_alone else (first[:HELP_COLUMN], first[HELP_COLUMN:])
+            rows.append([" ".join(name.split()), " ".join(" ".join([start, *rest]).split())])
+        groups.setdefault(title.capitalize(), []).extend(row for row in rows if "--help" not in row[0])
+    return groups
+
+
+def flag_table(rows: list[list[str]]) -> str:
+    return table(
+        ["argument", "meaning"],
+        [
+            [code(name.replace(" REQUIRED", "")), prose(text) + (" (required)" if "REQUIRED" in name else "")]
+            for name, text in rows
+        ],
+    )
+
+
+def commands() -> Blocks:
+    yield "A default stands in square brackets. [The command line](../command-line.md) has what all commands share."
+    listed = groups_in(help_of())["Subcommands"]
+    yield table(["command", "what it does"], [[f"[`{name}`](#{name})", prose(text)] for name, text in listed])
+    first_with: dict[str, str] = {}
+    for name, summary in listed:
+        yield f"## {name}"
+        yield prose(summary) + "."
+        for title, rows in groups_in(help_of(name)).items():
+            owner = first_with.setdefault(repr(rows), name)
+            if owner != name:
+                yield f"**{title}:** as for [`{owner}`](#{owner})."
+            elif rows:
+                yield f"**{title}**"
+                yield flag_table(rows)
+
+
+def registry(kind: str) -> Blocks:
+    yield (
+        f"[{kind}](../{kind.lower()}.md) has the formulas and the reasons. An option follows a name after a colon, "
+        "as in `NAME:OPTION=VALUE`. It is shown with its default, or with its choices, of which the first is the default."
+    )
+    _, *parts = LISTING.split(help_of("report"))
+    entries = re.split(r"\n(?=  \w)", dict(zip(parts[::2], parts[1::2], strict=True))[kind].rstrip())
+    yield ", ".join(f"[`{name}`](#{name})" for name in (entry.split()[0] for entry in entries))
+    for entry in entries:
+        first, *rest = (line.strip() for line in entry.splitlines())
+        name, summary = first.split(maxsplit=1)
+        yield f"## {name}"
+        yield prose(summary)
+        yield from (f"Family: {prose(line)}" for line in rest if not line.startswith(":"))
+        options = [line[1:].partition(" ") for line in rest if line.startswith(":")]
+        if options:
+            yield table(["option", "meaning"], [[code(option), prose(text.strip())] for option, _, text in options])
+
+
+def call_of(name: str, function: Any) -> str:
+    """Its parameters with their defaults. The types are left to the package's own annotations."""
+    signature = inspect.signature(function)
+    bare = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
+    return name + str(inspect.Signature(bare))
+
+
+def doc_of(item: Any) -> str:
+    return prose(inspect.cleandoc(item.__doc__ or ""))
+
+
+def members_of(owner: type) -> Iterator[tuple[str, str]]:
+    if dataclasses.is_dataclass(owner):
+        remarks = dict(re.findall(r"^    (\w+):.*#: (.*)", inspect.getsource(owner), re.MULTILINE))
+        yield from ((field.name, prose(remarks.get(field.name, ""))) for field in dataclasses.fields(owner))
+    for name in vars(owner):
+        member = getattr(owner, name)
+        if name.startswith("_"):
+            continue
+        if inspect.isfunction(member) or inspect.ismethod(member):
+            yield call_of(name, member), doc_of(member)
+        elif callable(member):  # from C++, where the docstring starts with the signature
+            signature, _, text = member.__doc__.partition("\n")
+            yield f"{name}({', '.join(re.findall(r'(\w+): ', signature))})", prose(text)
+        else:
+            yield name, doc_of(member)
+
+
+def python() -> Blocks:
+    yield "`**options` stands for the [shared arguments](../python.md#shared-arguments)."
+    for name in sorted(incompat.__all__, key=lambda name: (name[0].isupper(), name)):
+        item = getattr(incompat, name)
+        yield f"## {'class ' if inspect.isclass(item) else ''}{name}"
+        maker = vars(item).get("__init__") if inspect.isclass(item) else item
+        if inspect.isfunction(maker) and not dataclasses.is_dataclass(item) and item is not incompat.Report:
+            call = textwrap.fill(call_of(f"incompat.{name}", maker), 110, subsequent_indent="    ")
+            yield f"```python\n{call}\n```"
+        yield doc_of(item)
+        if inspect.isclass(item):
+            rows = [[code(call), " ".join(text.split())] for call, text in members_of(item) if call[0] != "_"]
+            yield table(["member", "meaning"], rows) if rows else ""
+
+
+def headers() -> Blocks:
+    yield "Each header documents its own functions and fields. [C++](../cpp.md) says how to link them."
+    for path in sorted(INCLUDE.rglob("*.hpp")):
+        opening, _, body = path.read_text(encoding="utf-8").partition("#pragma once")
+        if "A released path" in opening:
+            continue
+        name = path.relative_to(INCLUDE).as_posix()
+        yield f"## {name}"
+        text = re.sub(r"^///? ?", "", opening, flags=re.MULTILINE).strip()
+        for position, part in enumerate(re.split(r"(^    .*(?:\n+    .*)*)", text, flags=re.MULTILINE)):
+            yield f"```cpp\n{textwrap.dedent(part)}\n```" if position % 2 else prose(part.strip())
+        public = re.sub(r"^namespace (\w+::)*detail \{.*?^\}  // namespace.*?$", "", body, flags=re.M | re.S)
+        types = re.findall(r"^(?:struct|class|enum class|using) (\w+)\b(?!;)", public, re.MULTILINE)
+        functions = re.findall(r"^(?!template|using|static_assert)[\w\[][^=(\n]* (\w+)\(", public, re.MULTILINE)
+        declared = ", ".join(f"`{one}`" for one in dict.fromkeys([*types, *(f"{one}()" for one in functions)]))
+        yield f"[The header](../../include/{name})" + (f" declares {declared}." if declared else " includes others.")
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    pages = {
+        "commands": ("Commands and flags", "`incompat COMMAND --help`", commands()),
+        "methods": ("Methods and their options", "`incompat report --help`", registry("Methods")),
+        "metrics": ("Metrics and their options", "`incompat report --help`", registry("Metrics")),
+        "scores": ("Scores and their options", "`incompat report --help`", registry("Scores")),
+        "python": ("The Python package", "the package's signatures and docstrings", python()),
+        "cpp": ("The C++ headers", "the headers under `include/incompat/`", headers()),
+    }
+    for name, (title, source, blocks) in pages.items():
+        origin = f"`tools/dev manual` generates this page from {source}. To change it, change the code."
+        text = "\n\n".join(filter(None, [f"# {title}", origin, *blocks]))
+        (folder / f"{name}.md").write_text(text + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
