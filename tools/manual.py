@@ -108,7 +108,9 @@ def call_of(name: str, function: Any) -> str:
 
 
 def doc_of(item: Any) -> str:
-    return prose(inspect.cleandoc(item.__doc__ or ""))
+    """Its docstring, unless that is only the signature which nanobind or `dataclass` puts in place of a missing one."""
+    text = inspect.cleandoc(item.__doc__ or "")
+    return "" if re.match(r"\(self\) -> |[A-Z]\w*\(\w+: ", text) else prose(text)
 
 
 def members_of(owner: type) -> Iterator[tuple[str, str]]:
@@ -154,7 +156,7 @@ def headers() -> Blocks:
         text = re.sub(r"^///? ?", "", opening, flags=re.MULTILINE).strip()
         for position, part in enumerate(re.split(r"(^    .*(?:\n+    .*)*)", text, flags=re.MULTILINE)):
             yield f"```cpp\n{textwrap.dedent(part)}\n```" if position % 2 else prose(part.strip())
-        public = re.sub(r"^namespace (\w+::)*detail \{.*?^\}  // namespace.*?$", "", body, flags=re.M | re.S)
+        public = re.sub(r"^namespace (\w+::)*detail \{.*?^\}(  // namespace[^\n]*)?$", "", body, flags=re.M | re.S)
         types = re.findall(r"^(?:struct|class|enum class|using) (\w+)\b(?!;)", public, re.MULTILINE)
         functions = re.findall(r"^(?!template|using|static_assert)[\w\[][^=(\n]* (\w+)\(", public, re.MULTILINE)
         declared = ", ".join(f"`{one}`" for one in dict.fromkeys([*types, *(f"{one}()" for one in functions)]))
