@@ -17,7 +17,10 @@ report = incompat.report(
     DEMO / "digits.pt",
     DataLoader(TensorDataset(images, labels, strokes), batch_size=20),
     regions=2,  # each item's third part
-    methods="saliency,gradient_input,integrated_gradients,gradcam,occlusion,kernel_shap:samples=256,random",
+    methods=[
+        *("saliency", "gradient_input", "integrated_gradients", "gradcam", "occlusion", "kernel_shap:samples=256"),
+        *("input_magnitude", "random"),
+    ],
     scores=[
         *("deletion_auc", "insertion_auc", "comprehensiveness", "sufficiency", "road", "faithfulness_correlation"),
         *("average_sensitivity", "max_sensitivity"),
