@@ -139,7 +139,9 @@ def test_the_notebook_shows_its_report():
 
 def test_the_reference_is_up_to_date():
     subprocess.run([sys.executable, ROOT / "tools/manual.py", "fresh"], check=True)
-    fresh, stored = ({p.name: p.read_text() for p in Path(folder).iterdir()} for folder in ("fresh", DOCS / "reference"))
+    fresh, stored = (
+        {p.name: p.read_text() for p in Path(folder).iterdir()} for folder in ("fresh", DOCS / "reference")
+    )
     assert fresh == stored, "run tools/dev manual"
 
 
@@ -172,7 +174,9 @@ def links_in(page):
 @pytest.mark.parametrize("page", [*PAGES, DOCS / "notebook.ipynb"], ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     assert not [
-        link for link, file, anchor in links_in(page) if not file.exists() or (anchor and anchor not in anchors_in(file))
+        link
+        for link, file, anchor in links_in(page)
+        if not file.exists() or (anchor and anchor not in anchors_in(file))
     ]
 
 

@@ -42,7 +42,7 @@ def help_of(*command: str) -> str:
 
 def groups_in(text: str) -> dict[str, list[list[str]]]:
     """Each group of a help text, as rows of a flag or a command and its description."""
-    groups = {}
+    groups: dict[str, list[list[str]]] = {}
     for title, body in re.findall(r"^(\w[\w ]*): *\n((?: .*\n)+)", LISTING.split(text)[0], re.MULTILINE):
         rows = []
         for entry in re.split(rf"\n(?! {{{HELP_COLUMN}}})", body.rstrip()):
@@ -84,7 +84,8 @@ def commands() -> Blocks:
 def registry(kind: str) -> Blocks:
     yield (
         f"[{kind}](../{kind.lower()}.md) has the formulas and the reasons. An option follows a name after a colon, "
-        "as in `NAME:OPTION=VALUE`. It is shown with its default, or with its choices, of which the first is the default."
+        "as in `NAME:OPTION=VALUE`. It is shown with its default, or with its choices, "
+        "of which the first is the default."
     )
     _, *parts = LISTING.split(help_of("report"))
     entries = re.split(r"\n(?=  \w)", dict(zip(parts[::2], parts[1::2], strict=True))[kind].rstrip())
@@ -125,7 +126,8 @@ def members_of(owner: type) -> Iterator[tuple[str, str]]:
             yield call_of(name, member), doc_of(member)
         elif callable(member):  # from C++, where the docstring starts with the signature
             signature, _, text = member.__doc__.partition("\n")
-            yield f"{name}({', '.join(re.findall(r'(\w+): ', signature))})", prose(text)
+            parameters = ", ".join(re.findall(r"(\w+): ", signature))
+            yield f"{name}({parameters})", prose(text)
         else:
             yield name, doc_of(member)
 
