@@ -21,19 +21,21 @@ def _run(*words: str | Path, libraries: str = "") -> None:
     subprocess.run(words, check=True, env={**os.environ, "LD_LIBRARY_PATH": libraries} if libraries else None)
 
 
-def _stage_highway(prefix: Path, staged: Path) -> None:
-    """Highway takes one conversion of half floats from a libgcc that older systems lack, so it gets a copy of its own."""
-    private = "libgcc_s_for_hwy.so.1"
-    staged.mkdir()
-    shutil.copy(prefix / "lib/libgcc_s.so.1", staged / private)
-    highway = shutil.copy(prefix / "lib/libhwy.so.1", staged)
-    _run("patchelf", "--set-soname", private, staged / private)
-    _run("patchelf", "--replace-needed", "libgcc_s.so.1", private, highway)
+def _add_highway(prefix: Path, folder: Path, module: Path) -> None:
+    """It takes one conversion of half floats from a libgcc that older systems lack, so it gets a copy of its own.
+
+    auditwheel cannot do this, since it takes any need of that version for a need of the system's libgcc.
+    """
+    highway, runtime = "libhwy-incompat.so.1", "libgcc_s-incompat.so.1"
+    for name, private in (("libhwy.so.1", highway), ("libgcc_s.so.1", runtime)):
+        shutil.copy(prefix / "lib" / name, folder / private)
+        _run("patchelf", "--set-soname", private, folder / private)
+    _run("patchelf", "--replace-needed", "libgcc_s.so.1", runtime, folder / highway)
+    _run("patchelf", "--replace-needed", "libhwy.so.1", highway, module)
 
 
 def _add_openmp(prefix: Path, folder: Path) -> None:
     """It keeps its name, so that PyTorch and we share one. Two would each keep threads spinning on the other's cores."""
-    folder.mkdir(exist_ok=True)
     shutil.copy(prefix / "lib/libgomp.so.1.0.0", folder / "libgomp.so.1")
 
 
@@ -64,16 +66,15 @@ def with_libraries(bare: Path, prefix: Path, destination: Path, platform: str) -
     """Returns the name of the new wheel."""
     from auditwheel.wheeltools import InWheel
 
-    scratch = bare.parent
-    filled = scratch / "filled" / bare.name
-    filled.parent.mkdir()
-    with InWheel(bare, filled) as root:
-        _add_openmp(prefix, Path(root, "incompat.libs"))
+    repaired = bare.parent / "repaired"
+    repair = ["auditwheel", "repair", "--strip", "--only-plat", "--plat", platform, "--wheel-dir", str(repaired)]
+    by_hand = ["--exclude", "libgomp.so.1", "--exclude", "libhwy.so.1"]
+    _run(sys.executable, "-m", *repair, *by_hand, bare, libraries=str(prefix / "lib"))
+    (wheel,) = repaired.glob("*.whl")
+    destination.mkdir(exist_ok=True)
+    with InWheel(wheel, destination.resolve() / wheel.name) as root:
+        folder = Path(root, "incompat.libs")
+        _add_openmp(prefix, folder)
+        _add_highway(prefix, folder, next(Path(root).glob("incompat/_core*.so")))
         _add_licences(prefix, next(Path(root).glob("*.dist-info")) / "licenses/bundled")
-    _stage_highway(prefix, scratch / "staged")
-    repair = ["auditwheel", "repair", "--strip", "--only-plat", "--plat", platform, "--exclude", "libgomp.so.1"]
-    search = f"{scratch / 'staged'}:{prefix / 'lib'}"
-    _run(sys.executable, "-m", *repair, "--wheel-dir", scratch / "repaired", filled, libraries=search)
-    (wheel,) = (scratch / "repaired").glob("*.whl")
-    shutil.copy(wheel, destination)
     return wheel.name

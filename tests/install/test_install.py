@@ -1,5 +1,6 @@
 """The installed tool and C++ package, outside the checkout."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -18,7 +19,8 @@ def run(*words, **options):
 def test_the_installed_tool_and_library_give_the_same_report():
     run("cmake", "--install", BUILD, "--prefix", "prefix")
     expected = run_report(DIGIT_MODEL, saved("x.npy", DIGITS[0]), "out")["inputs"]
-    run("prefix/bin/incompat", "report", "--model", DIGIT_MODEL, "--input", "x.npy", "--out", "installed", env={})
+    bare = {name: value for name, value in os.environ.items() if name == "OMP_NUM_THREADS"}  # which orders the sums
+    run("prefix/bin/incompat", "report", "--model", DIGIT_MODEL, "--input", "x.npy", "--out", "installed", env=bare)
     assert report_in("installed")["inputs"] == expected
     for folder, flags in (("plain", ""), ("native", "-march=native")):
         run(

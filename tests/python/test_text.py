@@ -24,8 +24,9 @@ def classifier():
 
 def test_a_pipeline_reports_on_sentences_of_unlike_lengths(classifier):
     sentences = [TEXT, "superb", "", "fun [SEP] too"]
-    with silence():
+    with pytest.warns(UserWarning, match="leaves out 1 that failed") as warned:
         report = incompat.report(classifier, sentences, progress=False, out="out")
+    assert len(warned) == 1
     inputs = report.data["inputs"]
     assert [entry["feature_names"] for entry in inputs] == [WORDS, ["superb"], ["fun", "too"]]
     for entry, theirs in zip(inputs, classifier([text for text in sentences if text]), strict=True):

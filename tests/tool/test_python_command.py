@@ -23,7 +23,7 @@ def command(*words, status=0):
 
 
 def maps_in(folder):
-    return {path.name: np.load(path) for path in Path(folder, "attributions").rglob("*.npy")}
+    return {path.name: np.load(path) for path in Path(folder, "attributions").glob("*/*.npy")}
 
 
 def test_both_have_one_parser():

@@ -69,6 +69,19 @@ def test_it_is_small_and_for_old_systems_and_new_pythons(wheel):
         assert any(f"licenses/bundled/{part}/" in name and not name.endswith("/") for name in names), part
 
 
+def test_no_library_needs_a_newer_system_than_the_tag_says(bare):
+    # The newest that RHEL 8, the oldest system with that tag, has.
+    newest = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
+    libraries = list(bare.folder.glob("lib/*/site-packages/incompat*/*.so*"))
+    assert len(libraries) > 8
+    for library in libraries:
+        needs = subprocess.check_output(["readelf", "--version-info", "--wide", library], text=True)
+        for part in needs.split("File: ")[1:]:
+            if library.with_name(part.split()[0]) not in libraries:
+                for family, version in re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI|GCC)_([\d.]+)", part):
+                    assert tuple(map(int, version.split("."))) <= newest[family], library.name
+
+
 def test_the_demo_needs_only_numpy_and_equals_the_native_one(bare):
     assert sorted(bare.run("pip", "list", "--format=freeze").lower().replace("==", " ").split()[::2]) == [
         "incompat",
