@@ -3,7 +3,7 @@
 #include "inputs/files.hpp"
 #include "inputs/geometry.hpp"
 #include "io/file.hpp"
-#include "io/records.hpp"
+#include "io/table.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -59,20 +59,28 @@ const Value* entry_for(const std::map<std::string, Value>& entries, const std::s
   return nullptr;
 }
 
-/// 1 where a mask image is not black. JPEG blurs edges, so there it is 1 from half the brightest value on.
+/// 1 where a mask image is neither black nor transparent, or where it is opaque if that is all black. JPEG blurs edges,
+/// so there it is 1 from half the brightest value on.
 Region region_in(const Image& mask, bool is_lossy) {
   using Samples = Eigen::Array<std::uint16_t, Eigen::Dynamic, Eigen::Dynamic>;
-  const Eigen::ArrayXd brightest =
-      Eigen::Map<const Samples>(mask.samples.data(), mask.channels, mask.height * mask.width)
-          .colwise()
-          .maxCoeff()
-          .cast<double>();
-  return {{{mask.height, mask.width}, (brightest > (is_lossy ? brightest.maxCoeff() / 2 : 0)).cast<double>()}};
+  const Eigen::Map<const Samples> samples(mask.samples.data(), mask.channels, mask.height * mask.width);
+  const bool has_alpha = mask.channels % 2 == 0;
+  const Eigen::ArrayXd brightest = samples.topRows(mask.channels - (has_alpha ? 1 : 0)).colwise().maxCoeff().cast<double>();
+  Eigen::ArrayX<bool> inside = brightest > (is_lossy ? brightest.maxCoeff() / 2 : 0);
+  if (has_alpha) {
+    const Eigen::ArrayX<bool> is_opaque = samples.bottomRows(1).transpose() > 0;
+    inside = inside && is_opaque;
+    if (!inside.any() && !is_opaque.all()) inside = is_opaque;
+  }
+  require(!inside.all() || (samples.colwise() - samples.col(0)).isZero(0),
+          "the mask has several colours, and none is black. Make it black or transparent outside the region.");
+  return {{{mask.height, mask.width}, inside.cast<double>()}};
 }
 
 Region region_in_file(const fs::path& file) {
   if (!is_image_file(file)) return {read_array(file)};
-  return region_in(read_image(file), /*is_lossy=*/extension_of(file) != ".png");
+  const Image mask = read_image(file, /*keeps_alpha=*/true);
+  return concerning(file.string(), [&] { return region_in(mask, /*is_lossy=*/extension_of(file) != ".png"); });
 }
 
 /// Which of a table's columns hold a box, and which names its input.
@@ -106,9 +114,8 @@ BoxColumns columns_named(const std::vector<std::string>& header) {
 Eigen::Vector4d box_in(const TextRow& row, const BoxColumns& columns) {
   Eigen::Vector4d box;
   for (Index i = 0; i < kCorners; ++i) {
-    std::string cell = columns.corners.at(i) < row.cells.size() ? row.cells[columns.corners.at(i)] : "";
-    std::ranges::replace(cell, ',', '.');
-    box[i] = parse_number(cell).value_or(NAN);
+    const std::string cell = columns.corners.at(i) < row.cells.size() ? row.cells[columns.corners.at(i)] : "";
+    box[i] = number_in_cell(cell).value_or(NAN);
     require(std::isfinite(box[i]), "line {} has '{}' for a corner of a box. Give a number.", row.line, printable(cell));
   }
   if (columns.has_sizes) box.tail(2) += box.head(2);
@@ -176,11 +183,11 @@ void RegionSource::list_folder() {
 }
 
 void RegionSource::read_boxes() {
-  std::vector<TextRow> rows = parse_records(read_file(given_->file)).rows;
+  std::vector<TextRow> rows = without_title(parse_records(read_file(given_->file)).rows);
   require(!rows.empty(), "it holds no box. Give a row of x1, y1, x2, y2 for each.");
   const std::vector<std::string> first = rows[0].cells;
   BoxColumns columns;
-  const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
+  const auto is_number = [](const std::string& cell) { return number_in_cell(cell).has_value(); };
   if (std::ranges::none_of(first, is_number)) {
     columns = columns_named(first);
     rows.erase(rows.begin());

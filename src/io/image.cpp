@@ -35,16 +35,16 @@ void require_within_pixel_limit(std::int64_t height, std::int64_t width) {
           "an image of {} × {} is past the limit of {} pixels. Scale it down.", width, height, limits::kPixels);
 }
 
-Image decode_image(std::string_view bytes) {
+Image decode_image(std::string_view bytes, bool keeps_alpha) {
   require_image_signature(bytes);
-  return bytes[0] == '\xFF' ? decode_jpeg(bytes) : decode_png(bytes);
+  return bytes[0] == '\xFF' ? decode_jpeg(bytes) : decode_png(bytes, keeps_alpha);
 }
 
-Image read_image(const std::filesystem::path& path) {
+Image read_image(const std::filesystem::path& path, bool keeps_alpha) {
   const std::string start = read_part(path, 0, 4);
   concerning(path.string(), [&] { require_image_signature(start); });
   const std::string bytes = read_file(path, limits::kImageBytes);
-  return concerning(path.string(), [&] { return decode_image(bytes); });
+  return concerning(path.string(), [&] { return decode_image(bytes, keeps_alpha); });
 }
 
 Image upright(Image image, std::string_view exif) {

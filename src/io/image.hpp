@@ -21,11 +21,12 @@ struct Image {
   }
 };
 
-/// PNG or JPEG, told apart by content. Alpha is dropped, as Pillow's convert("RGB") drops it.
-[[nodiscard]] Image decode_image(std::string_view bytes);
-[[nodiscard]] Image read_image(const std::filesystem::path& path);
+/// PNG or JPEG, told apart by content. Unless it is kept as a last channel, alpha is dropped, as by Pillow's
+/// convert("RGB").
+[[nodiscard]] Image decode_image(std::string_view bytes, bool keeps_alpha = false);
+[[nodiscard]] Image read_image(const std::filesystem::path& path, bool keeps_alpha = false);
 
-[[nodiscard]] Image decode_png(std::string_view bytes);
+[[nodiscard]] Image decode_png(std::string_view bytes, bool keeps_alpha = false);
 [[nodiscard]] Image decode_jpeg(std::string_view bytes);
 
 /// An image of 8-bit samples as a PNG file.

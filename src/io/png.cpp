@@ -61,7 +61,7 @@ class PngReader {
 
 }  // namespace
 
-Image decode_png(std::string_view bytes) {
+Image decode_png(std::string_view bytes, bool keeps_alpha) {
   PngReader reader(bytes);
   auto* png = reader.png;
   auto* info = reader.info;
@@ -75,7 +75,7 @@ Image decode_png(std::string_view bytes) {
   int passes = 1;
   reader.guarded([&] {
     png_set_expand(png);
-    png_set_strip_alpha(png);
+    if (!keeps_alpha) png_set_strip_alpha(png);
     png_set_expand_16(png);
     png_set_swap(png);
     passes = png_set_interlace_handling(png);

@@ -47,11 +47,6 @@ std::optional<double> cell_value(std::string text, char decimal) {
 
 bool is_number(const std::string& cell) { return cell_value(cell, '.') || cell_value(cell, ','); }
 
-bool is_missing(const std::string& cell) {
-  const auto marks = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "<na>"};
-  return std::ranges::find(marks, lower(cell)) != marks.end();
-}
-
 /// A row without a word in it, whose gaps are missing values.
 bool is_data(const TextRow& record) {
   return std::ranges::all_of(record.cells, [](const std::string& cell) { return is_number(cell) || is_missing(cell); });
@@ -205,6 +200,24 @@ bool may_name_columns(const Rows& values) {
 }
 
 }  // namespace
+
+std::optional<double> number_in_cell(const std::string& cell) {
+  const bool has_decimal_comma = cell.find('.') == std::string::npos;
+  return cell_value(cell, has_decimal_comma ? ',' : '.');
+}
+
+bool is_missing(const std::string& cell) {
+  const auto marks = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "<na>"};
+  return std::ranges::find(marks, lower(cell)) != marks.end();
+}
+
+std::vector<TextRow> without_title(std::vector<TextRow> rows) {
+  // A title fills one cell, and words follow it before any number does.
+  const auto start = std::ranges::find_if(rows, [](const TextRow& row) { return filled(row) > 1 || numbers(row) > 0; });
+  if (start == rows.begin() || start == rows.end()) return rows;
+  rows.erase(rows.begin(), numbers(*start) == 0 ? start : start - 1);
+  return rows;
+}
 
 Table parse_table(std::string_view bytes, const TableOptions& options) {
   require(options.decimal.empty() || options.decimal == "point" || options.decimal == "comma",

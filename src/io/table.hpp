@@ -8,6 +8,7 @@
 
 #include "incompat/error.hpp"
 #include "incompat/types.hpp"
+#include "io/records.hpp"
 
 namespace incompat::detail {
 
@@ -32,7 +33,13 @@ struct TableOptions {
 /// and column, and so is a number that could be read in two ways.
 [[nodiscard]] Table parse_table(std::string_view bytes, const TableOptions& options = {});
 
-/// The same from a file, which its errors name.
+/// For tables whose columns are read by name: a finite number with either decimal mark, a mark for a missing value, and
+/// the rows from the first that is not a title.
+[[nodiscard]] std::optional<double> number_in_cell(const std::string& cell);
+[[nodiscard]] bool is_missing(const std::string& cell);
+[[nodiscard]] std::vector<TextRow> without_title(std::vector<TextRow> rows);
+
+/// As `parse_table`, from a file, which its errors name.
 [[nodiscard]] Table read_table(const std::filesystem::path& path, const TableOptions& options);
 
 }  // namespace incompat::detail

@@ -15,8 +15,8 @@ constexpr double kLeastShare = -0.4;
 
 /// Okabe and Ito's colours, which stay apart under colour blindness; and shapes, which do in grey.
 constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"};
-constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0", "m-2-2h4v4h-4z", "m0-2.6l2.5 4.6h-5z",
-                             "m0-2.8l2.6 2.8l-2.6 2.8l-2.6-2.8z", "m0 2.6l2.5-4.6h-5z"};
+constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0", "m-2-2h4v4h-4z", "m0-2.8l2.6 2.8l-2.6 2.8l-2.6-2.8z",
+                             "m0-2.6l2.5 4.6h-5z", "m0 2.6l2.5-4.6h-5z", "m-2.6 0l4.6 2.5v-5z", "m2.6 0l-4.6 2.5v-5z"};
 
 class Drawing {
  public:
@@ -98,7 +98,7 @@ std::string shares_figure(const Summary& summary) {
   std::vector<CeilingSummary> scores = summary.ceilings;
   std::erase_if(scores, [](const CeilingSummary& score) { return score.methods.empty(); });
   if (scores.empty()) return "";
-  Scale x{0, 84, kWidth - 8};
+  Scale x{0, 92, kWidth - 8};
   for (const CeilingSummary& score : scores) {
     for (const ShareSummary& method : score.methods) x.least = least_with(x.least, method.share);
   }
@@ -111,7 +111,7 @@ std::string shares_figure(const Summary& summary) {
   }
   double top = 2;
   for (const CeilingSummary& score : scores) {
-    drawing.text(x.from - 4, top + row / 2 + 2.5, Drawing::shortened(score.score, 22), kToTheRight);
+    drawing.text(x.from - 4, top + row / 2 + 2.5, Drawing::shortened(score.score, 26), kToTheRight);
     drawing.line(x.from, top + row, x.to, top + row, "#ddd");
     for (const auto& [name, control, share] : score.methods) {
       const double y = top + 5 + 2 * static_cast<double>(drawing.number_of(name));

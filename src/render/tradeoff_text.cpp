@@ -141,6 +141,8 @@ std::string first_pair_of(const InputResult& result) {
 
 std::string findings_of(const Summary& summary) {
   std::vector<TradeoffSummary> all = summary.tradeoffs;
+  if (all.size() > kMostPairsTold)
+    std::erase_if(all, [](const TradeoffSummary& one) { return one.verdicts.contains(Outcome::kNoFrontier); });
   const std::string left_out = keep_the_gravest(all, [](const TradeoffSummary& one) { return one.joint_share.mean; });
   if (summary.all_scores) all.push_back(*summary.all_scores);
   std::string text = all.empty() ? "" : kQuestion + left_out + "\n";

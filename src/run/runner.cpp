@@ -262,7 +262,8 @@ void Runner::tell(const std::string& input, const std::string& stage, double fra
     // Inputs that were found done took no time, so they say nothing of the pace.
     const double worked = static_cast<double>(studied_) + fraction;
     const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    if (worked > 0 && seconds > 0.5) {
+    constexpr double kEnoughToTell = 0.02;  // of one input, whose first passes include the set-up
+    if (worked > kEnoughToTell && seconds > 0.5) {
       progress.seconds_left = seconds / worked * (static_cast<double>(progress.inputs - done_) - fraction);
     }
   }

@@ -2,7 +2,7 @@
 
 #include "inputs/files.hpp"
 #include "io/file.hpp"
-#include "io/records.hpp"
+#include "io/table.hpp"
 #include "support/options.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -12,23 +12,25 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
 
-double value_in(const TextRow& row, std::size_t column) {
-  std::string cell = column < row.cells.size() ? lower(row.cells[column]) : "";
-  if (cell.empty() || cell == "na" || cell == "nan" || cell == "null" || cell == "none") return NAN;
-  std::ranges::replace(cell, ',', '.');
-  const double value = parse_number(cell).value_or(NAN);
-  require(!std::isnan(value), "line {} holds '{}'. Give a number, or leave the cell empty.", row.line,
-          printable(row.cells[column]));
-  return value;
+std::string cell_at(const TextRow& row, std::size_t column) { return column < row.cells.size() ? row.cells[column] : ""; }
+
+double value_in(const TextRow& row, std::size_t column, const std::string& heading) {
+  const std::string cell = cell_at(row, column);
+  const std::optional<double> value = number_in_cell(cell);
+  require(value || is_missing(cell),
+          "line {} holds '{}' under '{}'. Give a finite number, leave the cell empty, or remove a column that is no "
+          "method's.",
+          row.line, printable(cell), printable(heading));
+  return value.value_or(NAN);
 }
 
 /// The row of each input.
-std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, const std::vector<InputSource>& inputs) {
+std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, std::size_t column, const std::vector<InputSource>& inputs) {
   const auto key_of = [](const std::string& name) { return std::filesystem::path(name).replace_extension().string(); };
   std::map<std::string, const TextRow*> by_name;
   for (const TextRow& row : rows) {
-    require(by_name.emplace(key_of(row.cells[0]), &row).second, "line {} names '{}' again. Give each input once.",
-            row.line, printable(row.cells[0]));
+    require(by_name.emplace(key_of(cell_at(row, column)), &row).second, "line {} names '{}' again. Give each input once.",
+            row.line, printable(cell_at(row, column)));
   }
   std::vector<const TextRow*> found;
   for (const InputSource& input : inputs) {
@@ -41,30 +43,35 @@ std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, const
 
 void read_values(const std::string& file, const std::vector<InputSource>& inputs, GivenScore& score,
                  ReportOptions& options) {
-  std::vector<TextRow> rows = parse_records(read_file(file)).rows;
+  std::vector<TextRow> rows = without_title(parse_records(read_file(file)).rows);
   require(!rows.empty(), "it is empty. Head a column with each method's name.");
   const std::vector<std::string> header = rows[0].cells;
   rows.erase(rows.begin());
-  const std::string first = lower(header[0]);
-  const bool is_named = first == "input" || first == "file" || first == "name";
+  const auto names_inputs = [](const std::string& heading) {
+    return lower(heading) == "input" || lower(heading) == "file" || lower(heading) == "name";
+  };
+  const std::size_t of_names = std::ranges::find_if(header, names_inputs) - header.begin();
   std::vector<const TextRow*> of_inputs;
-  if (is_named) {
-    of_inputs = rows_by_name(rows, inputs);
+  if (of_names < header.size()) {
+    of_inputs = rows_by_name(rows, of_names, inputs);
   } else {
     require(rows.size() == inputs.size(),
-            "it has {} rows for {} inputs. Give one for each, or name them in a first column headed input.",
+            "it has {} rows for {} inputs. Give one for each, or name them in a column headed input.",
             rows.size(), inputs.size());
     for (const TextRow& row : rows) of_inputs.push_back(&row);
     const auto notice = pairing_notice(fmt::format("The table of '{}'", score.name), inputs,
-                                       "To pair them by name, start it with a column headed input.");
+                                       "To pair them by name, add a column headed input.");
     if (notice) options.notices.push_back(*notice);
   }
   // A column without a heading is a data frame's index.
-  for (std::size_t column = is_named ? 1 : 0; column < header.size(); ++column) {
-    if (header[column].empty()) continue;
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    if (header[column].empty() || column == of_names) continue;
+    // Our own methods' names are in lower case.
+    const bool is_users = std::ranges::count(options.analysis.attributions, header[column], &GivenAttribution::name) > 0;
+    const std::string method = is_users ? header[column] : lower(header[column]);
     const Vector values =
-        Vector::NullaryExpr(std::ssize(inputs), [&](Index i) { return value_in(*of_inputs[i], column); });
-    require(score.values.emplace(header[column], values).second, "two columns are headed '{}'. Remove one.",
+        Vector::NullaryExpr(std::ssize(inputs), [&](Index i) { return value_in(*of_inputs[i], column, header[column]); });
+    require(score.values.emplace(method, values).second, "two columns are headed '{}'. Remove one.",
             printable(header[column]));
   }
 }

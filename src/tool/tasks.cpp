@@ -4,6 +4,7 @@
 #include <fstream>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "archive/layout.hpp"
 #include "support/hash.hpp"

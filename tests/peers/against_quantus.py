@@ -76,10 +76,15 @@ def test_selectivity_is_the_area_under_its_curve():
 
 
 def test_road():
-    found = theirs(quantus.ROAD, noise=0.0, percentages=list(range(1, 100, 2)))
+    # The target leads narrowly, so that it stays on top for some percentages and not for others.
+    model = network().float()
+    with torch.no_grad():
+        logits = model(torch.tensor(IMAGE[None]))[0]
+        model[-1].bias[TARGET] += logits.max() - logits[TARGET] + 0.5
+    found = theirs(quantus.ROAD, model=model, noise=0.0, percentages=list(range(1, 100, 2)))
     curve = list((found if isinstance(found, dict) else found[0]).values())
     assert 0 < np.mean(curve) < 1
-    assert ours("road:noise=0") == approx(np.mean(curve))
+    assert incompat.Probe(model, IMAGE, **OPTIONS).score("road:noise=0", MAP).value == approx(np.mean(curve))
 
 
 def test_focus():

@@ -94,6 +94,31 @@ def test_bad_boxes_are_named(table, message):
     assert message in refusal("report", *given, *QUICK)
 
 
+@pytest.mark.parametrize("colour", [0, 255])
+def test_a_mask_may_be_held_in_its_opacity(colour):
+    Path("masks").mkdir()
+    for name in BOXES:
+        Image.fromarray(np.dstack([np.full_like(mask_of(name), colour), 255 * mask_of(name)])).save(f"masks/{name}.png")
+    check_masses("masks")
+
+
+def test_a_mask_without_black_is_refused():
+    Image.fromarray(100 + mask_of("a")).save("grey.png")
+    words = ["--model", "model.pt", "--input", "images/a.png", "--out", "out", *QUICK, "--regions", "grey.png"]
+    assert "none is black" in refusal("report", *words)
+
+
+def test_boxes_may_stand_under_a_title():
+    Path("boxes.csv").write_text("Where the cats are,,,,\nfile,x1,y1,x2,y2\na.png,30,20,70,44\nb.png,0,40,56,80\n")
+    check_masses("boxes.csv")
+
+
+def test_scores_from_elsewhere_come_as_spreadsheets_save_them():
+    Path("survey.csv").write_text("A survey\nSaliency,Input\n\u22122.5,b.png\nn/a,a.png\n")
+    report = run_report("model.pt", "images", "out", *QUICK, "--score-values", "survey=survey.csv")
+    assert [entry["methods"][0]["scores"]["survey"] for entry in report["inputs"]] == [None, -2.5]
+
+
 def test_an_input_without_a_region_says_so():
     Path("boxes.csv").write_text("file,x1,y1,x2,y2\na.png,30,20,70,44\n")
     method = run_report("model.pt", "images", "out", *QUICK, "--regions", "boxes.csv")["inputs"][1]["methods"][0]

@@ -11,7 +11,7 @@ namespace {
 constexpr Index kEntriesOnTop = 1000;
 
 const Vector& region_of(const Probe& probe) {
-  applies_if(probe.region().size() > 0, "the input has no region; pass [[regions]]");
+  applies_if(probe.region().size() > 0, "the input has no region; give [[regions]] one under its name");
   applies_if(probe.region().sum() > 0, "the input's region is empty, or was cropped away");
   return probe.region();
 }

@@ -16,7 +16,8 @@ function padded([low, high]) {
 
 /** Series differ in shape as well as in colour. */
 function marker(series, x, y, hollow = false) {
-  const shapes = ["M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0", "M-4.5-4.5h9v9h-9z", "M0-6L6 0 0 6-6 0z", "M0-6L6 5H-6z", "M0 6L6-5H-6z"];
+  const shapes = ["M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0", "M-4.5-4.5h9v9h-9z", "M0-6L6 0 0 6-6 0z", "M0-6L6 5H-6z", "M0 6L6-5H-6z",
+    "M-6 0L5 6V-6z", "M6 0L-5 6V-6z"];
   const colour = SERIES[series % SERIES.length];
   return svg("path", { d: shapes[series % shapes.length], transform: `translate(${x} ${y})`, fill: hollow ? "#fff" : colour,
     stroke: hollow ? colour : "#fff", "stroke-width": hollow ? 1.6 : 0.8 });
@@ -25,7 +26,7 @@ function marker(series, x, y, hollow = false) {
 class Plot {
   constructor(across, down, xTitle, yTitle, { names = [], small = false } = {}) {
     const [width, height] = small ? [310, 200] : [520, 310];
-    const perRow = small ? 2 : 3;
+    const perRow = small || names.some((name) => name.length > 20) ? 2 : 3;
     [this.across, this.down] = [padded(across), padded(down)];
     this.box = { x: yTitle ? 72 : 56, y: 8, width: width - (yTitle ? 92 : 76), height: height - 52 };
     const { x, y } = this.box;
@@ -39,7 +40,7 @@ class Plot {
       label(0, 0, yTitle, "middle", { transform: `translate(14 ${(y + bottom) / 2}) rotate(-90)` }),
       names.map((name, i) => {
         const [left, top] = [30 + ((i % perRow) * (width - 30)) / perRow, height + 8 + 18 * Math.floor(i / perRow)];
-        return [marker(i, left, top), label(left + 10, top + 4, shortened(name, 22))];
+        return [marker(i, left, top), label(left + 10, top + 4, shortened(name, small ? 22 : 30))];
       }));
   }
 

@@ -80,7 +80,7 @@ function dataSetSections(data) {
   };
   const describe = (pair) => ({ value: pair.mean, details: [interval(pair, fixed), `pattern ${fixed(pair.pattern_index.mean)}`] });
   open(0);
-  const standing = standingOfDataSet(data.summary);
+  const standing = standingOfDataSet(data.summary, data.details[0]?.methods.map((method) => method.name) ?? []);
   const section = (title, content) => content && (standing.ranges.length > 0 ? folded(title, content) : [html("h2", {}, title), content]);
   return [
     dataSetOpening(data, standing, link),

@@ -28,7 +28,8 @@ function standingOfInput(entry) {
     names: entry.methods.map((method) => method.name) };
 }
 
-function standingOfDataSet(summary) {
+/** `names` are the methods in the order of one input's, so that each has one mark throughout the page. */
+function standingOfDataSet(summary, names) {
   const mean = ({ mean: value, low, high }) => ({ value, low, high });
   const ranges = summary.ceilings.map((ceiling) => ({ ...ceiling, floor: ceiling.floor.mean, best: ceiling.best.mean,
     has_signal: true, methods: ceiling.methods.map((method) => ({ name: method.name, share: mean(method.share) })) }));
@@ -37,7 +38,7 @@ function standingOfDataSet(summary) {
     frontier: pair.frontier.map((point) => [point.first, point.second]),
     methods: pair.methods.map((gap) => ({ ...gap, shares: gap.shares.map(mean), own: mean(gap.own), unavoidable: mean(gap.unavoidable) })) });
   return { ranges, pairs: summary.tradeoffs.map(pairOf), all: summary.all_scores && pairOf(summary.all_scores),
-    names: [...new Set(summary.methods.map((method) => method.name))], averaged: true };
+    names: [...new Set([...names, ...summary.methods.map((method) => method.name)])], averaged: true };
 }
 
 /** Whose fault the best method's gap is, on the first pair that has a frontier. */
@@ -66,7 +67,7 @@ function rangesChart({ ranges, names, averaged }) {
     const how = averaged ? "mean " : "";
     return [
       label(x(low), top - 5, `${shortened(range.score, 26)} ${arrowFor(range)}`, "start", { "font-weight": 700 }),
-      label(x(1), top - 5, `${how}floor ${number(range.floor)}, best ${number(range.best)}${range.certainty ? ` (${range.certainty})` : ""}`, "end", soft),
+      label(x(1), top - 5, `${how}floor ${number(range.floor)}, best ${number(Math.abs(range.best) < 1e-9 * Math.abs(range.floor) ? 0 : range.best)}${range.certainty ? ` (${range.certainty})` : ""}`, "end", soft),
       svg("rect", { x: x(0), y: top, width: x(1) - x(0), height, fill: css(BLUE, 0.07) }),
       [0, 1].map((end) => svg("line", { x1: x(end), x2: x(end), y1: top, y2: top + height, stroke: css(BLUE), "stroke-width": 2 })),
       !range.has_signal && label(x(0.5), top + height / 2 + 4, "no signal", "middle", soft),
@@ -142,10 +143,10 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
   const finding = (pair, button) => html("li", {}, pair.verdict && verdictTag(pair.verdict), button || html("b", {}, scoresName(pair)), ". ", pair.finding);
   const told = [...pairs.keys()].filter((i) => pairs[i].verdict !== "no frontier");
   const isCrowded = told.length > MOST_TOLD;
-  if (isCrowded) told.sort((i, j) => (pairs[i].joint_share ?? 2) - (pairs[j].joint_share ?? 2));
+  const lead = pairs.findIndex(hasFrontier);
+  if (isCrowded) told.sort((i, j) => (j === lead) - (i === lead) || (pairs[i].joint_share ?? 2) - (pairs[j].joint_share ?? 2));
   const sentences = told.map((i) => finding(pairs[i], buttons[i]));
   const others = isCrowded ? sentences.splice(TOLD_OF_MANY) : [];
-  const lead = pairs.findIndex(hasFrontier);
   if (lead >= 0) choose(lead);
   const explainers = pairs.filter((pair) => pair.verdict === "no frontier");
   return [
@@ -153,7 +154,7 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
       html("div", {}, opening,
         note("A share is 0 at a score's floor, the mean of random orders, and 1 at its best. The joint share is the largest mean of its shares that one attribution has."),
         html("ul", { class: "findings" }, sentences, all && finding(all)),
-        isCrowded && [note(`Those pairs have the least joint share, of ${told.length}.`),
+        isCrowded && [note(`After the first, those pairs have the least joint share, of ${told.length}.`),
           folded("The other pairs", html("ul", { class: "findings" }, others))], notices),
       html("div", {}, lead >= 0 && frontier,
         standing.ranges.length > 0 && figure("Methods between floor and best", rangesChart(standing), lead < 0 && legend(names)))),
@@ -166,7 +167,7 @@ function firstScreen(standing, opening, notices, detailOf = () => null) {
 function legend(names) {
   return drawing(520, 18 * Math.ceil(names.length / 3) + 4, names.map((name, i) => {
     const [x, y] = [14 + 170 * (i % 3), 10 + 18 * Math.floor(i / 3)];
-    return [marker(i, x, y), label(x + 10, y + 4, shortened(name, 22))];
+    return [marker(i, x, y), label(x + 10, y + 4, shortened(name, 20))];
   }));
 }
 

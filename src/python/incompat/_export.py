@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _metadata, _processors, _sharing
+from . import _core, _jit, _metadata, _processors, _sharing
 from ._errors import InvalidInput, warn
 
 
@@ -40,8 +40,7 @@ def _trace(module: Any, example: Any, result: str) -> Any:
         try:
             if not isinstance(module(pair.clone()), torch.Tensor):
                 module = Scores(module, result, notices).eval()
-            jit: Any = torch.jit
-            traced = module if isinstance(module, jit.ScriptModule) else jit.trace(module, pair, check_trace=False)
+            traced = module if isinstance(module, torch.jit.ScriptModule) else _jit.trace(module, pair)
             expected, found = module(three.clone()), traced(three.clone())
         except Exception as error:
             raise InvalidInput(f"the model cannot be traced on shape {tuple(example.shape)}: {error}") from error
@@ -115,6 +114,5 @@ def export(
         output,
     )
     archive = io.BytesIO()
-    with _sharing.ignoring(DeprecationWarning):
-        torch.jit.save(_trace(model, one, str(result)), archive, {_metadata.FILE_NAME: description})
+    _jit.save(_trace(model, one, str(result)), archive, {_metadata.FILE_NAME: description})
     _core.write_file(Path(path), _without_source_paths(archive.getvalue()))

@@ -87,7 +87,7 @@ def load(name: str) -> Pretrained:
         cause = str(error).strip().splitlines()[0]  # a model may need more than its library does, as DETR needs timm
         raise InvalidInput(f"{name} needs a package ({cause}).", "Run: pip install timm transformers") from error
     except Exception as error:
-        cause = str(error).strip().splitlines() or [type(error).__name__]
+        lines = str(error).strip().splitlines() or [type(error).__name__]
         raise InvalidInput(
-            f"{name} cannot be loaded ({cause[0]}).", "Check the name or path, and the network."
+            f"{name} cannot be loaded ({lines[0]}).", "Check the name or path, and the network."
         ) from error

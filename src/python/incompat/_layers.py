@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from . import _core, _sharing
+from . import _core, _jit
 from ._errors import InvalidInput
 
 Tapped = tuple[_core.ChosenLayer, Any, torch.Tensor]
@@ -162,9 +162,8 @@ def _tap_script(module: Any, x: torch.Tensor, layer: str) -> Tapped:
 def _traced(module: torch.nn.Module, x: torch.Tensor) -> Any:
     """None if it cannot be traced."""
     try:
-        with _sharing.ignoring(Warning):
-            return torch.jit.trace(module, x.detach().clone(), check_trace=False, strict=False)
-    except RuntimeError:
+        return _jit.trace(module, x.detach().clone(), strict=False)
+    except (RuntimeError, InvalidInput):
         return None
 
 

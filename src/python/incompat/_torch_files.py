@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import _core, _metadata, _processors, _sharing
+from . import _core, _jit, _metadata, _processors, _sharing
 from ._arrays import Floats
 from ._errors import InvalidInput
 from ._hub import Pretrained
@@ -70,10 +70,8 @@ class ModelFile(Loaded):
 class ScriptFile(ModelFile):
     def __init__(self, path: Path, runtime: _core.RuntimeOptions) -> None:
         device, extras = _device_for(runtime), {_metadata.FILE_NAME: ""}
-        jit: Any = torch.jit
         try:
-            with _sharing.ignoring(Warning):  # that TorchScript is deprecated
-                module = jit.load(str(path), device, extras)
+            module = _jit.load(str(path), device, extras)
         except (RuntimeError, ValueError) as error:
             raise _cannot_load(path, error) from error
         module = module.float() if place_of(module)[1].itemsize < 4 else module
