@@ -2,7 +2,8 @@
 #
 # Data flows one way, so a room may include only itself and those before it in this list.
 cmake_minimum_required(VERSION 3.24)
-set(rooms support io forms analysis sampling model inputs probe attribution metrics study render archive page run tool)
+set(rooms support io forms analysis sampling network model inputs probe attribution metrics study render archive page
+          run tool)
 
 # Released paths that only forward to a header's room. They may include anything, and no room may include them.
 set(forwarders incompat.hpp model/features.hpp model/input.hpp model/probe.hpp render/render.hpp runtimes/options.hpp

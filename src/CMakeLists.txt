@@ -1,4 +1,4 @@
-set(rooms support io forms analysis sampling model inputs probe attribution metrics study render archive page run)
+set(rooms support io forms analysis sampling network model inputs probe attribution metrics study render archive page run)
 list(TRANSFORM rooms APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 

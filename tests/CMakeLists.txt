@@ -1,6 +1,6 @@
 incompat_need(doctest doctest doctest-dev CONFIG)
 
-set(rooms support io forms analysis probe attribution metrics study run)
+set(rooms support io forms analysis network probe attribution metrics study run)
 if(TARGET incompat::tool)
   list(APPEND rooms tool)
 endif()

@@ -4,7 +4,7 @@ endif()
 
 # Programs for developers, which plain builds make only when asked.
 if(PROJECT_IS_TOP_LEVEL AND TARGET incompat::torch)
-  foreach(program bench_worker:bench/worker gpu_check:gpu/check paper_tables:examples/paper_tables)
+  foreach(program gpu_check:gpu/check paper_tables:examples/paper_tables)
     string(REPLACE ":" ";" program ${program})
     list(POP_FRONT program name)
     add_executable(${name} EXCLUDE_FROM_ALL ${program}.cpp)

@@ -1,5 +1,6 @@
 #include "incompat/model/model.hpp"
 
+#include "model/batches.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -9,17 +10,19 @@ using detail::refuse;
 using detail::require;
 
 template <class Expand>
-void in_batches(Model& model, const Scene& scene, Index count, const OutputSink& sink, const Expand& expand) {
+void run_expanded(Model& model, const Scene& scene, Index total, const OutputSink& sink, const Expand& expand) {
   Rows batch;
-  for (Index first = 0; first < count; first += scene.batch) {
-    batch.resize(std::min(scene.batch, count - first), scene.input->size());
+  const auto run = [&](Index first, Index count) {
+    batch.resize(count, scene.input->size());
     for (Index i = 0; i < batch.rows(); ++i) {
       for (Index j = 0; j < batch.cols(); ++j) {
         batch(i, j) = expand(first + i, (*scene.owner)[j], (*scene.input)[j], (*scene.baseline)[j]);
       }
     }
-    sink(model.forward(*scene.shape, batch));
-  }
+    return model.forward(*scene.shape, batch);
+  };
+  Index size = scene.batch;
+  detail::in_batches(total, size, run, [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
 }
 
 template <class Call>
@@ -103,12 +106,12 @@ Rows Model::activations(const Shape& /*shape*/, const Rows& inputs, const std::s
 }
 
 void Model::forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) {
-  in_batches(*this, scene, kept.rows(), sink,
+  run_expanded(*this, scene, kept.rows(), sink,
              [&](Index row, Index feature, double input, double base) { return kept(row, feature) ? input : base; });
 }
 
 void Model::forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) {
-  in_batches(*this, scene, kept.rows(), sink, [&](Index row, Index feature, double input, double base) {
+  run_expanded(*this, scene, kept.rows(), sink, [&](Index row, Index feature, double input, double base) {
     return base + kept(row, feature) * (input - base);
   });
 }

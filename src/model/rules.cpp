@@ -20,6 +20,12 @@ void require_precision(std::string_view text, bool on_cpu) {
   require(text != "tf32" || !on_cpu, "tf32 needs a CUDA device. Use fp32 or bf16 on the CPU.");
 }
 
+bool is_out_of_memory(std::string_view message) {
+  // PyTorch's on a GPU and on the CPU, cuBLAS's and cuDNN's, and ONNX Runtime's.
+  constexpr std::array kWords{"out of memory", "can't allocate memory", "_ALLOC_FAILED", "Failed to allocate memory"};
+  return std::ranges::any_of(kWords, [&](const char* words) { return message.find(words) != std::string_view::npos; });
+}
+
 void require_whole_numbers(const Rows& inputs) {
   require(
       (inputs.array() == inputs.array().floor()).all(),

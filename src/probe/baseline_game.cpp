@@ -4,6 +4,8 @@
 #include "inputs/columns.hpp"
 #include "inputs/geometry.hpp"
 #include "io/npy.hpp"
+#include "model/batches.hpp"
+#include "model/rewrites.hpp"
 #include "probe/readout.hpp"
 #include "probe/removal.hpp"
 #include "probe/road.hpp"
@@ -63,6 +65,7 @@ struct Removed {
   std::shared_ptr<const Rows> rows;
   Vector mean;
   bool has_gaps = false;
+  std::shared_ptr<const TrialInput> subject;  ///< the input without noise, for a model that checks its rewrites
 };
 
 class BaselineGame final : public TensorGame {
@@ -80,7 +83,6 @@ class BaselineGame final : public TensorGame {
   }
 
   const ModelInfo& model() const override { return model_->info(); }
-  Model& runner() const override { return *model_; }
   const Input& input() const override { return input_; }
   const Features& partition() const override { return *features_; }
   const Rows& background() const override { return *removed_->rows; }
@@ -91,6 +93,11 @@ class BaselineGame final : public TensorGame {
   Index rows_per_mask() const override { return background().rows(); }
   bool can_blend() const override { return std::ssize(input_.discrete) < input_.values.size(); }
   std::vector<std::string> feature_names() const override { return names_of_features(input_, *features_); }
+
+  Model& runner() const override {
+    if (auto* checked = dynamic_cast<CheckedModel*>(model_)) checked->attend_to(removed_->subject);
+    return *model_;
+  }
 
   /// As floats, and with one zero and one NaN, so that the type that an input was saved in does not change its draws.
   std::string identity() const override {
@@ -125,12 +132,12 @@ class BaselineGame final : public TensorGame {
 
   void play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) override {
     if (!is_plain()) return expand_here(features, kept, batch, sink);
-    model_->forward_masked(scene_for(features, batch), kept, sink);
+    runner().forward_masked(scene_for(features, batch), kept, sink);
   }
 
   void blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) override {
     if (!is_plain()) return expand_here(features, kept, batch, sink);
-    model_->forward_blended(scene_for(features, batch), kept, sink);
+    runner().forward_blended(scene_for(features, batch), kept, sink);
   }
 
   std::shared_ptr<TensorGame> moved_to(Vector values) const override {
@@ -181,19 +188,20 @@ class BaselineGame final : public TensorGame {
     const Index total = kept.rows() * rows_per_mask();
     Vector shares(input_.values.size());
     Rows inputs;
-    for (Index first = 0; first < total; first += batch) {
-      inputs.resize(std::min(batch, total - first), shares.size());
+    const auto run = [&](Index first, Index count) {
+      inputs.resize(count, shares.size());
       for (Index i = 0; i < inputs.rows(); ++i) {
         const auto [mask, turn] = std::ldiv(first + i, rows_per_mask());
-        for (Index entry = 0; turn == 0 && entry < shares.size(); ++entry) {
+        for (Index entry = 0; (turn == 0 || i == 0) && entry < shares.size(); ++entry) {
           shares[entry] = static_cast<double>(kept(mask, features.owner()[entry]));
         }
         const auto other = background().row(turn);
         for (Index entry = 0; entry < shares.size(); ++entry)
           inputs(i, entry) = mixed(entry, other[entry], shares[entry]);
       }
-      sink(model_->forward(input_.shape, inputs));
-    }
+      return runner().forward(input_.shape, inputs);
+    };
+    in_batches(total, batch, run, [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
   }
 
   Model* model_;
@@ -224,6 +232,8 @@ std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<c
     input.discrete.resize(input.values.size());
     std::iota(input.discrete.begin(), input.discrete.end(), 0);
   }
+  if (dynamic_cast<CheckedModel*>(&model) != nullptr)
+    removed->subject = std::make_shared<TrialInput>(TrialInput{input.shape, input.values, rows.row(0), features->owner()});
   const bool is_road = removal.baseline.kind == BaselineChoice::Kind::kRoad;
   if (is_road)
     input.notices.emplace_back("Under ROAD's removal, whatever keeps features in part or needs a baseline takes zero.");

@@ -172,10 +172,18 @@ Index Probe::batch() const { return shared_->batch; }
 Index Probe::forward_passes() const { return shared_->forward_passes; }
 Index Probe::gradient_passes() const { return shared_->gradient_passes; }
 bool Probe::is_steady() const { return shared_->is_steady; }
-const std::vector<Notice>& Probe::notes() const { return shared_->notes; }
-const std::vector<std::string>& Probe::notices() const { return shared_->lines; }
 std::uint64_t Probe::stream(std::string_view name) const { return hash_bytes(name, shared_->key); }
 BitRows Probe::masks_run() const { return here_->pool.masks(); }
+
+const std::vector<Notice>& Probe::notes() const {
+  for (const Notice& note : model().notices) shared_->notice(note);  // it gains one when it drops a rewrite
+  return shared_->notes;
+}
+
+const std::vector<std::string>& Probe::notices() const {
+  static_cast<void>(notes());
+  return shared_->lines;
+}
 
 Abilities Probe::abilities() const {
   if (here_->tensor == nullptr) return {.blending = game().can_blend()};

@@ -52,6 +52,7 @@ struct Probe::Shared {
   Index batch;
   std::uint64_t key;
   std::shared_ptr<const detail::Readout> readout{};
+  Index gradient_batch = std::numeric_limits<Index>::max();
   bool is_steady = true;
   bool has_checked_batching = false;
   std::vector<Notice> notes{};

@@ -1,6 +1,7 @@
 // What a probe can do because its game has a tensor: other inputs, gradients and layers.
 #include <utility>
 
+#include "model/batches.hpp"
 #include "probe/state.hpp"
 
 namespace incompat {
@@ -71,19 +72,22 @@ void Probe::check_batching() {
 
 Vector Probe::values_at(Index count, const Fill& fill, Reading reading) {
   show_guess(reading);
-  Model& runner = here_->required_tensor().runner();
+  const TensorGame& game = here_->required_tensor();
   if (count > 1) check_batching();
   Vector result(count);
-  for (Index first = 0; first < count; first += batch()) {
-    Rows inputs(std::min(batch(), count - first), input().values.size());
-    for (Index i = 0; i < inputs.rows(); ++i) fill(first + i, inputs.row(i));
-    const Outputs outputs = runner.forward(input().shape, inputs);
+  Rows inputs;
+  const auto run = [&](Index first, Index rows) {
+    inputs.resize(rows, input().values.size());
+    for (Index i = 0; i < rows; ++i) fill(first + i, inputs.row(i));
+    return game.runner().forward(input().shape, inputs);
+  };
+  in_batches(count, shared_->batch, run, [&](Index first, const Outputs& outputs) {
     require_rows(outputs.values.rows(), inputs.rows());
     shared_->worked(inputs.rows(), false);
     for (Index i = 0; i < inputs.rows(); ++i) {
       result[first + i] = shared_->read(outputs, i).at(shared_->readout->position_of(reading));
     }
-  }
+  });
   shared_->watch(result, reading);
   return result;
 }
@@ -92,21 +96,25 @@ void Probe::gradients_at(Index count, const Fill& fill, const std::function<void
   require(has_gradients(), "the model gives no gradients. Use a black-box method, such as occlusion or hsic.");
   if (count > 1) check_batching();
   // A backward pass keeps every activation, so a GPU takes fewer at once.
-  const Index step = model().device == "cpu" || options().batch ? batch() : std::max<Index>(1, batch() / 4);
-  for (Index first = 0; first < count; first += step) {
-    Rows inputs(std::min(step, count - first), input().values.size());
-    for (Index i = 0; i < inputs.rows(); ++i) fill(first + i, inputs.row(i));
-    const Rows gradients = here_->required_tensor().runner().gradient(input().shape, inputs, [&](const Rows& outputs) {
-      require_rows(outputs.rows(), inputs.rows());
+  const Index usual = model().device == "cpu" || options().batch ? batch() : std::max<Index>(1, batch() / 4);
+  shared_->gradient_batch = std::min(shared_->gradient_batch, usual);
+  Rows inputs;
+  const auto run = [&](Index first, Index rows) {
+    inputs.resize(rows, input().values.size());
+    for (Index i = 0; i < rows; ++i) fill(first + i, inputs.row(i));
+    return here_->required_tensor().runner().gradient(input().shape, inputs, [&](const Rows& outputs) {
+      require_rows(outputs.rows(), rows);
       return shared_->readout->weights(outputs);
     });
+  };
+  in_batches(count, shared_->gradient_batch, run, [&](Index first, const Rows& gradients) {
     require(gradients.rows() == inputs.rows() && gradients.cols() == inputs.cols(),
             "the model's gradient does not have the shape of its input.");
     // Any NaN or infinity makes this sum NaN, which is far quicker than a test of each.
     require((gradients * 0).sum() == 0, "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
     for (Index i = 0; i < inputs.rows(); ++i) take(first + i, gradients.row(i));
     shared_->worked(inputs.rows(), true);
-  }
+  });
 }
 
 const Vector& Probe::gradient() {

@@ -9,14 +9,13 @@ endfunction()
 
 if(INCOMPAT_TORCH_LIBRARIES)
   # OpenBLAS stands before LibTorch, whose MKL has the same symbols and is slower at our factorisations.
-  incompat_runtime(torch incompat::lapack ${INCOMPAT_TORCH_LIBRARIES} hwy::hwy $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+  incompat_runtime(torch incompat::lapack ${INCOMPAT_TORCH_LIBRARIES})
   add_library(incompat_torch_headers INTERFACE)
   target_include_directories(incompat_torch_headers SYSTEM INTERFACE ${INCOMPAT_TORCH_INCLUDE_DIR}
                                                                      ${INCOMPAT_TORCH_INCLUDE_DIR}/torch/csrc/api/include)
   target_link_libraries(incompat_torch PRIVATE $<BUILD_INTERFACE:incompat_torch_headers>)
   # LibTorch's headers take far longer to compile than these files do, so they are compiled as one.
   set_target_properties(incompat_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  set_source_files_properties(torch/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 if(INCOMPAT_ONNX_LIBRARIES)

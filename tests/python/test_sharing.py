@@ -97,9 +97,10 @@ def test_each_thread_gets_its_own_tf32_setting():
         return all(backend.allow_tf32 == allowed for backend in backends)
 
     def call(outer, inner):
-        with _sharing.tf32(backends, outer):
+        older_torch = SimpleNamespace(cudnn=backends[0], cuda=SimpleNamespace(matmul=backends[1]))
+        with _sharing.tf32(older_torch, outer):
             assert holds(outer)
-            with _sharing.tf32(backends, inner):
+            with _sharing.tf32(older_torch, inner):
                 assert holds(inner)
             assert holds(outer)
 

@@ -56,37 +56,6 @@ def test_nested_modules_are_frozen_and_their_layers_found(resnet):
     assert incompat.explain(*resnet, "gradcam").settings["layer"] == "layer4.1.act2"
 
 
-class Residual(nn.Module):
-    def __init__(self, channels):
-        super().__init__()
-        self.first, self.second, self.third = (
-            nn.Conv2d(count, channels, 3, padding=1) for count in (3, channels, channels)
-        )
-        self.last = nn.Conv2d(channels, 4, 1)
-
-    def forward(self, x):
-        x = self.first(x)
-        return self.last(torch.relu(self.third(torch.relu(self.second(x))) + x)).amax((2, 3))
-
-
-@pytest.mark.parametrize(("channels", "height", "width"), [(32, 5, 9), (64, 14, 14), (160, 7, 7)])
-def test_the_fast_convolution_agrees_with_pytorch(channels, height, width):
-    torch.manual_seed(0)
-    model, x = Residual(channels).eval(), torch.rand(3, height, width)
-    found = run_explain(
-        traced("model.pt", model, x[None]),
-        saved("x.npy", x),
-        "occlusion:patch=1",
-        "--features",
-        "pixels",
-        "--target",
-        0,
-    )
-    with torch.no_grad():
-        expected = model(x[None])[0, 0] - model(x * (1 - torch.eye(height * width).view(-1, 1, height, width)))[:, 0]
-    assert close(found, expected, 1e-4)
-
-
 @pytest.mark.parametrize(
     "wrap", [lambda y: (y, 2 * y), lambda y: {"hidden": -y, "logits": y}, lambda y: y[:, 1], lambda y: y[:, 1:2]]
 )
@@ -103,19 +72,6 @@ def test_a_model_saved_while_training_is_put_in_evaluation_mode():
     assert entry["value"] == pytest.approx(model.eval()(torch.ones(4)).max().item(), rel=1e-5)
     traced("noisy.pt", model.train(), torch.ones(1, 4))
     assert "two answers" in str(run_report("noisy.pt", x, "noisy", *QUICK)["inputs"][0]["notices"])
-
-
-@pytest.mark.parametrize(("width", "size"), [(32, (9, 14)), (160, (5, 3))])
-def test_our_own_convolution_equals_pytorchs_in_both_directions(width, size):
-    torch.manual_seed(0)
-    layers = [nn.Conv2d(32, width, 3, padding=1), nn.Tanh(), nn.Conv2d(width, 128, 3, padding=1, bias=False), nn.ReLU()]
-    model, x = nn.Sequential(*layers, nn.Flatten(), nn.Linear(128 * size[0] * size[1], 1)), torch.randn(1, 32, *size)
-    given = traced("model.pt", model, x), saved("x.npy", x[0])
-    expected = torch.autograd.grad(model(x.requires_grad_()), x)[0]
-    assert close(run_explain(*given, "gradient", "--layout", "chw", "--raw"), expected, 1e-5)
-    removed = x * (1 - torch.eye(size[0] * size[1]).view(-1, 1, *size))
-    drops = run_explain(*given, "occlusion", "--layout", "chw", "--features", "grid:{}x{}".format(*size))
-    assert close(drops, (model(x) - model(removed)).detach(), 1e-4)
 
 
 def test_gradcam_finds_its_layer_or_takes_its_name():
@@ -188,16 +144,3 @@ def test_channels_last_needs_to_be_said():
         run_explain("model.pt", "hwc.npy", "gradient", "--layout", "hwc")
         == run_explain("model.pt", saved("x.npy", x), "gradient")
     ).all()
-
-
-class Cramped(nn.Module):
-    def forward(self, x):
-        if x.shape[0] > 3:
-            raise RuntimeError("CUDA out of memory")
-        return (x * torch.arange(20)).sum(1, keepdim=True)
-
-
-def test_a_batch_that_runs_out_of_memory_is_halved():
-    torch.jit.script(Cramped()).save("model.pt")
-    assert run_explain("model.pt", saved("x.npy", np.ones(20)), "occlusion") == pytest.approx(np.arange(20))
-    assert incompat.explain(Cramped(), np.ones(20), "occlusion").values == pytest.approx(np.arange(20))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
+import os
 import statistics
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,6 @@ DIGIT_MODEL = ROOT / "tools/demo/digits.pt"
 class Timed:
     seconds: float
     answer: Any = None
-    in_model: float = 0.0
 
 
 Side = Callable[[], Timed]
@@ -49,7 +49,24 @@ def export_resnet() -> tuple[str, str]:
     return "resnet18.pt", "cat.png"
 
 
-def peer(work: Callable[[], Any]) -> Side:
+@cache
+def photograph() -> tuple[Any, int]:
+    """The cat as ResNet-18 takes it, and its class."""
+    import incompat
+
+    probe = incompat.Probe(*export_resnet())
+    return probe.input.astype("f"), probe.target
+
+
+def timm_module(architecture: str | None = None) -> Any:
+    """The trained ResNet-18; or another with random weights, which cost the same."""
+    import timm
+
+    model = timm.create_model(architecture or "hf-hub:timm/resnet18.a1_in1k", pretrained=not architecture)
+    return model.eval().requires_grad_(False)
+
+
+def timed(work: Callable[[], Any]) -> Side:
     def side() -> Timed:
         start = time.perf_counter()
         answer = work()
@@ -58,10 +75,27 @@ def peer(work: Callable[[], Any]) -> Side:
     return side
 
 
+def tool(*words: Any, threads: int | None = None) -> Side:
+    """The whole command, from its start to its exit."""
+    variables = {**os.environ, "OMP_NUM_THREADS": str(threads)} if threads else None
+    command = ["incompat", *map(str, words)]
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True, env=variables).stdout)
+
+
+def further(few: Side, many: Side) -> Side:
+    """What the larger job takes beyond the smaller, which leaves out starting and loading."""
+
+    def side() -> Timed:
+        first, second = few(), many()
+        return Timed(second.seconds - first.seconds, second.answer)
+
+    return side
+
+
 def best_batch(work: Callable[[int], Any], sizes: Sequence[int] = (4, 8, 16, 32)) -> int:
     """The batch size at which a short piece of a peer's work is quickest."""
     work(sizes[0])
-    return min(sizes, key=lambda size: peer(lambda: work(size))().seconds)
+    return min(sizes, key=lambda size: timed(lambda: work(size))().seconds)
 
 
 def difference(found: Any, expected: Any) -> float:
@@ -78,16 +112,6 @@ def spread(seconds: Sequence[float]) -> str:
 class Bench:
     def __init__(self, repeats: int) -> None:
         self.repeats, self.disagreed = repeats, False
-        self.worker = subprocess.Popen(["bench_worker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def ours(self, **job: Any) -> Side:
-        def side() -> Timed:
-            assert self.worker.stdin
-            assert self.worker.stdout
-            print(json.dumps(job), file=self.worker.stdin, flush=True)
-            return Timed(**json.loads(self.worker.stdout.readline()))
-
-        return side
 
     def race(
         self,
@@ -114,7 +138,7 @@ class Bench:
     @staticmethod
     def row(work: str, name: str, ours: Sequence[float], theirs: Sequence[float], aim: float, agreement: str) -> None:
         ratio = statistics.median(theirs) / statistics.median(ours)
-        verdict = f"{aim:g}×" + ("" if ratio >= aim else " missed")
+        verdict = f"{aim:.2g}×" + ("" if ratio >= aim else " missed")
         print(
             f"| {work} | {name} | {spread(ours)} | {spread(theirs)} | {ratio:.3g}× | {verdict} | {agreement} |",
             flush=True,

@@ -81,7 +81,7 @@ void time_against_bare_model(const std::string& path, const std::string& device)
     static_cast<void>(measure(probe, "deletion_infidelity", batches * batch));
   });
   at::globalContext().setAllowTF32CuDNN(false);
-  torch::jit::Module bare = incompat::detail::frozen_copy(torch::jit::load(path, at::Device(device)), at::kFloat);
+  torch::jit::Module bare = incompat::detail::rearranged_copy(torch::jit::load(path, at::Device(device)), at::kFloat);
   const torch::jit::GraphOptimizerEnabledGuard unoptimised(false);
   const c10::InferenceMode inference;
   const at::Tensor x = at::rand({batch, 3, 224, 224}, at::Device(device)).contiguous(at::MemoryFormat::ChannelsLast);

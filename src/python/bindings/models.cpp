@@ -1,12 +1,19 @@
+#include <nanobind/stl/unique_ptr.h>
+
 #include "common.hpp"
 #include "model/files.hpp"
 #include "model/layers.hpp"
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
+#include "model/rewrites.hpp"
 #include "support/require.hpp"
 
 namespace incompat::python {
 namespace {
+
+using detail::CheckedModel;
+using detail::Rewritable;
+using detail::Split;
 
 Array batch_of(const Shape& shape, const Rows& inputs) {
   Array batch{{inputs.rows()}, Eigen::Map<const Vector>(inputs.data(), inputs.size())};
@@ -21,7 +28,7 @@ Outputs outputs_of(const Array& batch) {
 }
 
 /// Calls an adapter from _adapter.py.
-class PythonModel final : public Model {
+class PythonModel final : public Rewritable {
  public:
   PythonModel(nb::object adapter, const std::string& description) : adapter_(std::move(adapter)) {
     ModelInfo& info = mutable_info();
@@ -34,8 +41,6 @@ class PythonModel final : public Model {
     expands_masks_ = nb::hasattr(adapter_, "run_masks");
     read_findings();
   }
-
-  void set_fingerprint(std::string fingerprint) { mutable_info().fingerprint = std::move(fingerprint); }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
     return in_python([&] {
@@ -87,15 +92,25 @@ class PythonModel final : public Model {
   }
 
   std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
-    // A run lets go of its copies while it does not hold the interpreter.
-    const auto release = [](PythonModel* copy) {
-      const nb::gil_scoped_acquire gil;
-      delete copy;
-    };
     return in_python([&] {
       nb::dict arrays;
       for (const auto& [name, values] : replaced) arrays[nb::cast(name)] = Array::of(values);
-      return std::shared_ptr<Model>(new PythonModel(adapter_.attr("with_weights")(arrays), *this), release);
+      return like_this(adapter_.attr("with_weights")(arrays));
+    });
+  }
+
+  std::optional<Split> split(const Shape& shape) override {
+    return in_python([&]() -> std::optional<Split> {
+      const nb::object found = adapter_.attr("split")(shape);
+      if (found.is_none()) return std::nullopt;
+      return Split{std::move(nb::cast<detail::network::Trunk&>(found[0]).layers), like_this(found[1])};
+    });
+  }
+
+  std::shared_ptr<Model> rearranged(const Shape& shape) override {
+    return in_python([&] {
+      nb::object found = adapter_.attr("rearranged")(shape);
+      return found.is_none() ? nullptr : like_this(std::move(found));
     });
   }
 
@@ -109,7 +124,16 @@ class PythonModel final : public Model {
 
  private:
   PythonModel(nb::object adapter, const PythonModel& like)
-      : Model(like.info()), adapter_(std::move(adapter)), expands_masks_(like.expands_masks_), has_run_(true) {}
+      : Rewritable(like.info()), adapter_(std::move(adapter)), expands_masks_(like.expands_masks_), has_run_(true) {}
+
+  [[nodiscard]] std::shared_ptr<Model> like_this(nb::object adapter) const {
+    // A run lets go of these while it does not hold the interpreter.
+    const auto release = [](PythonModel* other) {
+      const nb::gil_scoped_acquire gil;
+      delete other;
+    };
+    return {new PythonModel(std::move(adapter), *this), release};
+  }
 
   /// What an adapter may learn only from its first pass.
   void read_findings() {
@@ -145,18 +169,22 @@ class PythonModel final : public Model {
 }  // namespace
 
 std::unique_ptr<Model> model_of(nb::object adapter, const std::string& description, std::string fingerprint) {
-  auto model = std::make_unique<PythonModel>(std::move(adapter), description);
+  auto model = detail::with_rewrites(std::make_shared<PythonModel>(std::move(adapter), description));
   model->set_fingerprint(std::move(fingerprint));
   return model;
 }
 
-nb::object adapter_of(Model& model) { return dynamic_cast<PythonModel&>(model).adapter(); }
+nb::object adapter_of(Model& model) {
+  return dynamic_cast<PythonModel&>(dynamic_cast<CheckedModel&>(model).as_given()).adapter();
+}
 
 void bind_models(nb::module_& module) {
-  nb::class_<Model>(module, "AnyModel");  // NOLINT(bugprone-unused-raii): making it registers it
-  nb::class_<PythonModel, Model>(module, "Model")
-      .def(nb::init<nb::object, const std::string&>())
-      .def("set_fingerprint", &PythonModel::set_fingerprint);
+  nb::class_<Model>(module, "Model").def("set_fingerprint", [](Model& self, std::string fingerprint) {
+    dynamic_cast<CheckedModel&>(self).set_fingerprint(std::move(fingerprint));
+  });
+  module.def("model_of", [](nb::object adapter, const std::string& description) {
+    return model_of(std::move(adapter), description, "");
+  });
   module.def("fingerprint_of_file", detail::fingerprint_of_file);
 }
 

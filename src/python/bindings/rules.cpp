@@ -58,6 +58,8 @@ void bind_runtimes(nb::module_& module) {
       .value("exported_program", ModelFormat::kExportedProgram)
       .value("onnx", ModelFormat::kOnnx);
   module.def("format_of_file", format_of_file);
+  module.def("is_out_of_memory", is_out_of_memory);
+  module.attr("TRACED_IN_TRAINING") = kTracedInTraining;
   nb::class_<RuntimeOptions>(module, "RuntimeOptions")
       .def(nb::init<>())
       .def_rw("device", &RuntimeOptions::device)

@@ -120,6 +120,13 @@ class Adapter:
     def activations(self, batch: Floats, layer: str) -> Floats:
         return np.empty((len(batch), 0))
 
+    def split(self, shape: list[int]) -> tuple[_core.Trunk, Any] | None:
+        """The layers that the core can run, and the rest. The core checks this and `rearranged` before it uses them."""
+        return None
+
+    def rearranged(self, shape: list[int]) -> Adapter | None:
+        return None
+
     def as_given(self) -> Any:
         """The model as a user's own function would call it; None if it is no Python object."""
         return getattr(self, "function", None)
@@ -135,7 +142,7 @@ class Adapter:
         except (InvalidInput, MemoryError):
             raise
         except Exception as error:
-            if "out of memory" in str(error):
+            if _core.is_out_of_memory(str(error)):
                 raise
             self.failures[:] = [error]
             # TorchScript puts its traceback first, and other libraries put their advice last.

@@ -57,7 +57,7 @@ class Setup:
         labels = self.options.get("labels", known.get("labels"))
         self.labels = [] if labels is None else [str(label) for label in labels]
         version = known.get("format", _metadata.FORMAT)
-        return _core.Model(
+        return _core.model_of(
             adapter, _metadata.encode(known.get("input_shape"), steps, labels, known.get("output"), version)
         )
 

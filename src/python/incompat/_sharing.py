@@ -1,4 +1,4 @@
-"""State that a call borrows and that other threads may be using: a module's mode, TF32 and the warning filters.
+"""State that a call borrows and that other threads may be using: a module's mode, CUDA's flags and the warning filters.
 
 Saving a flag and putting it back is wrong when calls overlap, since the first to end would undo it under the others.
 So the first call in changes it and the last call out restores it. No lock is held while a model is explained: calls
@@ -11,7 +11,7 @@ import contextlib
 import os
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 _books = threading.Condition()  # guards the counts below
@@ -52,35 +52,65 @@ def evaluation_mode(parts: Iterable[Any]) -> Iterator[None]:
                     part.training = True
 
 
-class _Tf32:
-    """The flags belong to the whole process. Calls that want the same value share them, and the others wait."""
+Undo = Callable[[], None]
 
-    def __init__(self) -> None:
+
+def _set(owner: Any, name: str, value: Any) -> Undo:
+    found = getattr(owner, name)
+    setattr(owner, name, value)
+    return lambda: setattr(owner, name, found)
+
+
+def _set_precision(owner: Any, value: str) -> Undo:
+    found, owner.fp32_precision = owner.fp32_precision, value
+
+    def undo() -> None:
+        owner.fp32_precision = "none"  # a value that was inherited goes on being so
+        if owner.fp32_precision != found:
+            owner.fp32_precision = found
+
+    return undo
+
+
+def _allow_tf32(backends: Any, allowed: bool) -> list[Undo]:
+    """By operation where PyTorch has that, since its older flags raise once a program has used those."""
+    if not hasattr(backends.cudnn, "conv"):
+        return [_set(owner, "allow_tf32", allowed) for owner in (backends.cudnn, backends.cuda.matmul)]
+    return [
+        _set_precision(owner, "tf32" if allowed else "ieee")
+        for owner in (backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul)
+        if (owner.fp32_precision == "tf32") != allowed
+    ]
+
+
+class _Flag:
+    """It belongs to the whole process. Calls that want the same value share it, and the others wait."""
+
+    def __init__(self, change: Callable[[Any, bool], list[Undo]]) -> None:
+        self.change = change
         self.wishes: dict[int, bool] = {}  # by thread; all are equal
-        self.found: list[tuple[Any, bool]] = []
+        self.undo: list[Undo] = []
 
     def withdraw(self) -> None:
         if self.wishes.pop(threading.get_ident(), None) is not None and not self.wishes:
-            for backend, value in self.found:
-                backend.allow_tf32 = value
+            while self.undo:
+                self.undo.pop()()
             _books.notify_all()
 
-    def enter(self, backends: Sequence[Any], allowed: bool) -> None:
-        _books.wait_for(lambda: (not allowed) not in self.wishes.values())
+    def enter(self, backends: Any, value: bool) -> None:
+        _books.wait_for(lambda: (not value) not in self.wishes.values())
         if not self.wishes:
-            self.found = [(backend, backend.allow_tf32) for backend in backends]
-        self.wishes[threading.get_ident()] = allowed
-        for backend in backends:
-            backend.allow_tf32 = allowed
+            self.undo = self.change(backends, value)
+        self.wishes[threading.get_ident()] = value
 
     @contextlib.contextmanager
-    def __call__(self, backends: Sequence[Any], allowed: bool) -> Iterator[None]:
-        # A nested call sets the outer one's wish aside until it ends, so that no thread waits while it holds the flags.
+    def __call__(self, backends: Any, value: bool = True) -> Iterator[None]:
+        # A nested call sets the outer one's wish aside until it ends, so that no thread waits while it holds the flag.
         outer = self.wishes.get(threading.get_ident())
         try:
             with _books:
                 self.withdraw()
-                self.enter(backends, allowed)
+                self.enter(backends, value)
             yield
         finally:
             with _books:
@@ -89,7 +119,8 @@ class _Tf32:
                     self.enter(backends, outer)
 
 
-tf32 = _Tf32()
+tf32 = _Flag(_allow_tf32)
+without_cudnn = _Flag(lambda backends, _: [_set(backends.cudnn, "enabled", False)])
 
 
 @contextlib.contextmanager

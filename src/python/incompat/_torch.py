@@ -7,19 +7,20 @@ import copy
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from . import _core, _layers, _metadata, _sharing, _stem, _weights
+from . import _core, _layers, _metadata, _scripts, _sharing, _stem, _trunk, _weights
 from ._adapter import Adapter, Call, Function, Signature
 from ._arrays import Floats, floats
 from ._errors import InvalidInput
 from ._wrappers import Calling, Unpacking
 
 Weights = Callable[[Floats], Floats]
+Result = TypeVar("Result")
 
 
 def place_of(module: torch.nn.Module) -> tuple[torch.device, torch.dtype]:
@@ -45,7 +46,8 @@ class MaskExpander:
         """`masks` holds packed bits, or each feature's share."""
         packed = masks.dtype == np.uint8
         host = torch.tensor(masks, dtype=torch.uint8 if packed else self.x.dtype)
-        sent = (host.pin_memory() if self.x.is_cuda else host).to(self.x.device, non_blocking=True)
+        # Only CUDA keeps the host's copy alive while a transfer waits its turn.
+        sent = host.pin_memory().to(self.x.device, non_blocking=True) if self.x.is_cuda else host.to(self.x.device)
         spread = sent.gather(1, (self.byte if packed else self.owner).expand(len(masks), -1))
         if packed:
             return torch.where((spread & self.bit).bool().view(self.shape), self.x, self.baseline)
@@ -79,10 +81,15 @@ def _depends_on(scores: torch.Tensor, leaf: torch.Tensor) -> bool:
 class Torch(Adapter):
     has_gradients = has_layers = True
     is_examined = False
+    channels_last = False
+    avoids_cudnn = False
 
     def __init__(self, module: torch.nn.Module, device: str, precision: str) -> None:
         super().__init__()
         self.module, self.name, self.precision = module, type(module).__name__, precision
+        if isinstance(module, torch.jit.ScriptModule) and (mended := _scripts.in_evaluation_mode(module)) is not module:
+            self.module = mended
+            self.notices.append(_core.Notice(_core.TRACED_IN_TRAINING, False))
         self.place, self.kind = place_of(module)
         self.device = str(self.place)
         if device not in ("auto", self.device, self.place.type):
@@ -94,10 +101,9 @@ class Torch(Adapter):
         self.precision = {torch.float16: "fp16", torch.bfloat16: "bf16"}.get(self.kind, precision)
         self.description = _metadata.of_module(module)
         # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
-        getattr(module, "inlined_graph", None)
-        self.parts = list(module.modules())
+        getattr(self.module, "inlined_graph", None)
+        self.parts = list(self.module.modules())
         self.layers: dict[Any, _layers.Choice] = {}
-        self.channels_last: dict[tuple[int, ...], bool] = {}
 
     @classmethod
     def of_function(cls, function: Function, like: Any) -> Torch:
@@ -113,8 +119,7 @@ class Torch(Adapter):
     def around(self, wrapper: torch.nn.Module) -> Torch:
         """The same model, called through a module that holds it."""
         adapter = copy.copy(self)
-        adapter.module, adapter.notices, adapter.channels_last = wrapper, list(self.notices), {}
-        adapter.layers = {}
+        adapter.module, adapter.notices, adapter.layers = wrapper, list(self.notices), {}
         return adapter
 
     def on_whole_numbers(self, dtype: Any) -> Torch:
@@ -143,11 +148,11 @@ class Torch(Adapter):
     @contextlib.contextmanager
     def running(self, shape: tuple[int, ...], gradients: bool = False) -> Iterator[None]:
         """Evaluation mode and the precision that was asked for, until the call ends."""
-        backends = [torch.backends.cudnn, torch.backends.cuda.matmul]
         on_gpu = self.place.type == "cuda"
         short = self.autocasts and not gradients
         with (
-            _sharing.tf32(backends, self.precision == "tf32") if on_gpu else contextlib.nullcontext(),
+            _sharing.tf32(torch.backends, self.precision == "tf32") if on_gpu else contextlib.nullcontext(),
+            _sharing.without_cudnn(torch.backends) if gradients and self.avoids_cudnn else contextlib.nullcontext(),
             _sharing.evaluation_mode(self.parts),
             self.guarded(shape),
             # The settings below are each thread's own.
@@ -162,16 +167,7 @@ class Torch(Adapter):
         return _sharing.evaluation_mode(self.parts)
 
     def call(self, batch: torch.Tensor) -> Any:
-        """Convolutions are quicker with channels last, but a module that calls `view` cannot take that."""
-        shape = tuple(batch.shape[1:])
-        if batch.dim() == 4 and self.channels_last.get(shape, True):
-            try:
-                return self.module(batch.contiguous(memory_format=torch.channels_last))
-            except RuntimeError as error:
-                if "out of memory" in str(error):
-                    raise
-                self.channels_last[shape] = False
-        return self.module(batch.contiguous())
+        return self.module(batch.to(memory_format=torch.channels_last) if self.channels_last else batch.contiguous())
 
     def run(self, call: Call, count: int) -> Floats:
         positional = [torch.as_tensor(part, device=self.place) for part in call.positional]
@@ -233,7 +229,7 @@ class Torch(Adapter):
                 try:
                     result = self.call(expand(part))
                 except RuntimeError as error:
-                    if "out of memory" not in str(error) or len(part) == 1:
+                    if not _core.is_out_of_memory(str(error)) or len(part) == 1:
                         raise
                     step = len(part) // 2
                     continue
@@ -254,16 +250,26 @@ class Torch(Adapter):
         seed = torch.tensor(factors, dtype=scores.dtype).to(scores.device).view(scores.shape)
         return floats(_stem.gradient_at(source, scores, seed), "the gradient")
 
+    def with_gradients(self, batch: Floats, work: Callable[[torch.Tensor], Result]) -> Result:
+        """cuDNN's recurrent layers have no way back in evaluation mode, so a failure is tried once more without it."""
+        try:
+            with self.running(batch.shape[1:], gradients=True):
+                return work(self.native(batch)[0].requires_grad_())
+        except InvalidInput as error:
+            if self.avoids_cudnn or not error._by_model:
+                raise
+        self.avoids_cudnn = True
+        return self.with_gradients(batch, work)
+
     def gradient(self, batch: Floats, weights: Weights) -> Floats:
-        with self.running(batch.shape[1:], gradients=True):
-            x = self.native(batch)[0].requires_grad_()
-            return self.differentiate(self.call(x.clone()), x, len(batch), weights)
+        return self.with_gradients(batch, lambda x: self.differentiate(self.call(x.clone()), x, len(batch), weights))
 
     def layer_gradient(self, batch: Floats, weights: Weights, layer: str) -> tuple[_core.ChosenLayer, Floats, Floats]:
-        with self.running(batch.shape[1:], gradients=True):
-            x = self.native(batch)[0].requires_grad_()
+        def at_layer(x: torch.Tensor) -> tuple[_core.ChosenLayer, Floats, Floats]:
             chosen, result, values = _layers.tap(self.module, x, layer, not self.has_gradients, self.layers)
             return chosen, floats(values, "the layer"), self.differentiate(result, values, 1, weights)
+
+        return self.with_gradients(batch, at_layer)
 
     def weights(self) -> list[tuple[str, list[int]]]:
         return [(name, list(one.shape)) for name, one in self.module.named_parameters() if one.is_floating_point()]
@@ -278,13 +284,31 @@ class Torch(Adapter):
             if name in replaced
         }
         adapter = self.around(_weights.twin_of(self.module, tensors))
-        adapter.parts, adapter.layers, adapter.channels_last = [], self.layers, self.channels_last
+        adapter.parts, adapter.layers = [], self.layers
         return adapter
 
     def activations(self, batch: Floats, layer: str) -> Floats:
         with self.running(batch.shape[1:]):
             results = _weights.results_of_layers(self.module, self.native(batch)[0], layer)
         return np.hstack([np.empty((len(batch), 0)), *(floats(one.flatten(1), "a layer") for one in results)])
+
+    def split(self, shape: list[int]) -> tuple[_core.Trunk, _trunk.Head] | None:
+        suits = len(shape) == 3 and self.place.type == "cpu" and self.kind == torch.float32 and not self.autocasts
+        if not suits or not _trunk.can_be_watched(self.module.modules()):
+            return None
+        try:
+            return _trunk.split(self, tuple(shape))
+        except InvalidInput:
+            return None
+
+    def rearranged(self, shape: list[int]) -> Torch | None:
+        """Convolutions are quicker with channels last. A transformer's only one would not repay the check."""
+        kernels = sum(tensor.dim() == 4 for tensor in self.module.state_dict().values() if torch.is_tensor(tensor))
+        if len(shape) != 3 or shape[0] == 1 or not self.kind.is_floating_point or kernels == 1:
+            return None
+        adapter = copy.copy(self)
+        adapter.channels_last = True
+        return adapter
 
     def as_given(self) -> Any:
         module = self.module.model if isinstance(self.module, Unpacking) else self.module

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import _core, _jit, _metadata, _processors, _sharing
+from . import _core, _jit, _metadata, _processors, _scripts, _sharing
 from ._arrays import Floats
 from ._errors import InvalidInput
 from ._hub import Pretrained
@@ -74,7 +74,9 @@ class ScriptFile(ModelFile):
             module = _jit.load(str(path), device, extras)
         except (RuntimeError, ValueError) as error:
             raise _cannot_load(path, error) from error
-        module = module.float() if place_of(module)[1].itemsize < 4 else module
+        _scripts.move_constants(module, device)
+        if place_of(module)[1].itemsize < 4:
+            _scripts.widen_short_floats(module)
         super().__init__(path, module, device, runtime.precision, extras[_metadata.FILE_NAME])
 
 

@@ -6,31 +6,15 @@ namespace incompat::detail {
 
 using torch::jit::Node;
 
-void put_in_evaluation_mode(torch::jit::Module& module) {
-  module.eval();
-  for (const at::Tensor& parameter : module.parameters()) parameter.set_requires_grad(false);
-  for (const auto& part : module.modules()) {
-    for (const auto& method : part.get_methods()) {
-      const auto graph = method.graph();
-      for_each_node(graph->block(), [&](Node* node) {
-        constexpr int kRunningMean = 3;
-        constexpr int kTraining = 5;
-        if (node->kind() != torch::jit::aten::batch_norm ||
-            !node->input(kRunningMean)->type()->cast<c10::TensorType>() ||
-            torch::jit::constant_as<bool>(node->input(kTraining)) != true) {
-          return;
-        }
-        const torch::jit::WithInsertPoint here(node);
-        node->replaceInput(kTraining, graph->insertConstant(false));
-      });
-    }
-  }
-}
-
-torch::jit::Module frozen_copy(const torch::jit::Module& module, at::ScalarType type) {
+torch::jit::Module frozen_copy(const torch::jit::Module& module) {
   // With the optimiser off, LibTorch inlines only one level of submodules.
   const torch::jit::GraphOptimizerEnabledGuard inlining(true);
-  torch::jit::Module frozen = torch::jit::freeze(module);
+  return torch::jit::freeze(module);
+}
+
+torch::jit::Module rearranged_copy(const torch::jit::Module& module, at::ScalarType type) {
+  torch::jit::Module frozen = frozen_copy(module);
+  if (type == at::kBFloat16) replace_type(frozen, at::kFloat, type);
   const auto graph = frozen.get_method("forward").graph();
   std::vector<Node*> views;
   for_each_node(graph->block(), [&](Node* node) {

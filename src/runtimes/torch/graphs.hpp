@@ -4,6 +4,7 @@
 #include <torch/script.h>
 
 #include "model/layers.hpp"
+#include "network/recorder.hpp"
 
 /// Rewriting a module's forward graph.
 namespace incompat::detail {
@@ -17,15 +18,21 @@ void for_each_node(torch::jit::Block* block, const Visit& visit) {
   }
 }
 
-/// Evaluation mode, also for batch normalisation that was traced while it trained.
-void put_in_evaluation_mode(torch::jit::Module& module);
+/// Evaluation mode, also for batch normalisation that was traced while it trained. True if there was any.
+bool put_in_evaluation_mode(torch::jit::Module& module);
 
-/// A frozen copy in the given type, with normalisation folded into the convolutions and weights stored channels last.
-[[nodiscard]] torch::jit::Module frozen_copy(const torch::jit::Module& module, at::ScalarType type);
+/// A trace names the device and the type of the tensors that the model makes for itself. These change them.
+void move_constants(torch::jit::Module& module, at::Device device);
+void replace_type(torch::jit::Module& module, at::ScalarType from, at::ScalarType to);
 
-/// In a frozen float module on the CPU, replaces 3 × 3 convolutions and the sums and ReLUs after them by one operator
-/// that needs a quarter of the multiplications. For gradients, only the backward convolutions are replaced.
-void use_winograd(torch::jit::Module& frozen, bool for_gradients);
+/// A copy whose weights are constants of one graph, with normalisation folded into the convolutions.
+[[nodiscard]] torch::jit::Module frozen_copy(const torch::jit::Module& module);
+
+/// The same, with weights of the given type that are stored channels last.
+[[nodiscard]] torch::jit::Module rearranged_copy(const torch::jit::Module& module, at::ScalarType type);
+
+/// The trunk of a frozen float module for images of this shape. If it has one, it is left with the rest.
+[[nodiscard]] std::optional<std::vector<network::Layer>> take_trunk_from(torch::jit::Module& frozen, const Shape& shape);
 
 /// The forward graph with a spatial layer's values as a second output.
 struct TappedGraph {

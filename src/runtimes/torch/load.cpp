@@ -7,6 +7,7 @@
 #include "incompat/runtimes/torch.hpp"
 #include "model/files.hpp"
 #include "model/metadata.hpp"
+#include "model/rules.hpp"
 #include "runtimes/torch/graphs.hpp"
 #include "runtimes/torch/model.hpp"
 #include "support/hash.hpp"
@@ -25,15 +26,23 @@ void require_torchscript(ModelFormat format) {
           kHowToExport);
 }
 
+/// The type of the first weights, or else of the first buffer: one table in float64 does not make a float64 model.
+/// Short floats are widened, since a CPU is slow at them and their gradients are far off.
 at::ScalarType settle_type(torch::jit::Module& module) {
-  at::ScalarType type = at::kFloat;
+  std::vector<at::Tensor> tensors;
+  for (const at::Tensor& parameter : module.parameters()) tensors.push_back(parameter);
   for (const auto& attribute : module.attributes()) {
-    if (!attribute.isTensor() || !attribute.toTensor().is_floating_point()) continue;
-    const at::Tensor& tensor = attribute.toTensor();
-    if (tensor.scalar_type() == at::kDouble && tensor.dim() > 0) type = at::kDouble;
+    if (attribute.isTensor()) tensors.push_back(attribute.toTensor());
+  }
+  std::erase_if(tensors, [](const at::Tensor& tensor) { return !tensor.is_floating_point(); });
+  const auto first = std::ranges::find_if(tensors, [](const at::Tensor& tensor) { return tensor.dim() > 0; });
+  const at::ScalarType type = first == tensors.end() ? at::kFloat : first->scalar_type();
+  for (const at::Tensor& tensor : tensors) {
     if (tensor.element_size() < 4) tensor.set_data(tensor.to(at::kFloat));
   }
-  return type;
+  if (at::elementSize(type) >= 4) return type;
+  replace_type(module, type, at::kFloat);
+  return at::kFloat;
 }
 
 std::unique_ptr<Model> load(std::istream& stream, ModelInfo info, const RuntimeOptions& options) {
@@ -48,7 +57,9 @@ std::unique_ptr<Model> load(std::istream& stream, ModelInfo info, const RuntimeO
            cause_of(error));
   }
   require(module.find_method("forward").has_value(), "the model has no forward method. {}", kHowToExport);
-  if (module.hasattr("training")) put_in_evaluation_mode(module);
+  if (module.hasattr("training") && put_in_evaluation_mode(module))
+    info.notices.push_back({Severity::kNote, kTracedInTraining});
+  move_constants(module, device);
   const at::ScalarType type = settle_type(module);
   read_metadata(extras.at("incompat.json"), info);
   if (options.detector) info.output = OutputKind::kDetections;

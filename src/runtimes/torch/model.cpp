@@ -1,4 +1,3 @@
-#include <ATen/Context.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -7,46 +6,18 @@
 #include <deque>
 #include <map>
 
+#include "model/batches.hpp"
 #include "model/outputs.hpp"
-#include "model/rules.hpp"
+#include "model/rewrites.hpp"
 #include "runtimes/torch/graphs.hpp"
 #include "runtimes/torch/model.hpp"
+#include "runtimes/torch/settings.hpp"
 #include "runtimes/torch/tensors.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
-
-/// The settings of one call. They are put back afterwards, since the process may not be ours.
-class CallScope {
- public:
-  explicit CallScope(const ModelInfo& info) : on_gpu_(info.device != "cpu") {
-    if (!on_gpu_) return;
-    convolutions_ = at::globalContext().allowTF32CuDNN();
-    products_ = at::globalContext().allowTF32CuBLAS();
-    at::globalContext().setAllowTF32CuDNN(info.precision == "tf32");
-    at::globalContext().setAllowTF32CuBLAS(info.precision == "tf32");
-  }
-  CallScope(const CallScope&) = delete;
-  CallScope& operator=(const CallScope&) = delete;
-  ~CallScope() {
-    if (!on_gpu_) return;
-    at::globalContext().setAllowTF32CuDNN(convolutions_);
-    at::globalContext().setAllowTF32CuBLAS(products_);
-  }
-
- private:
-  // The executor would profile and recompile for each new batch size, and gain nothing on a frozen graph.
-  torch::jit::GraphOptimizerEnabledGuard unoptimised_{false};
-  bool on_gpu_;
-  bool convolutions_ = false;
-  bool products_ = false;
-};
-
-bool is_out_of_memory(const std::exception& error) {
-  return std::string_view(error.what()).find("out of memory") != std::string_view::npos;
-}
 
 /// The names of the last few of autograd's nodes, the last first.
 std::vector<std::string> last_operations(const at::Tensor& scores) {
@@ -81,7 +52,7 @@ auto guarded(const Shape& shape, const Call& call) {
   } catch (const InvalidInput&) {
     throw;
   } catch (const std::exception& error) {
-    if (is_out_of_memory(error)) throw;
+    if (is_out_of_memory(error.what())) throw;
     refuse(Fault::kModel, "the model failed on an input of shape {}: {}", shape_text(shape), cause_of(error));
   }
 }
@@ -117,18 +88,18 @@ class OutputQueue {
   std::deque<std::pair<at::Tensor, c10::Event>> pending_;
 };
 
-class TorchModel final : public Model {
+class TorchModel final : public Rewritable {
  public:
   TorchModel(const torch::jit::Module& module, ModelInfo info, Placement placement, std::string result)
-      : Model(std::move(info)), plain_{module, placement}, result_(std::move(result)) {
+      : Rewritable(std::move(info)), plain_{module, placement}, result_(std::move(result)) {
     // LibTorch keeps the first inlined graph that it makes, and with the optimiser off it inlines only one level.
     const torch::jit::GraphOptimizerEnabledGuard inlining(true);
     torch::jit::toGraphFunction(module.get_method("forward").function()).optimized_graph();
   }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
-    const CallScope scope(info());
-    Variant& variant = variant_for(shape, Use::kForward);
+    const auto settings = settings_for(Use::kForward);
+    Variant& variant = for_forward(shape);
     if (variant.placement.type == at::kLong) require_whole_numbers(inputs);
     const c10::InferenceMode inference;
     return guarded(
@@ -136,20 +107,15 @@ class TorchModel final : public Model {
   }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
-    const CallScope scope(info());
-    Variant& variant = variant_for(shape, Use::kGradient);
-    const at::AutoGradMode recording(true);
-    return guarded(shape, [&] {
-      const at::Tensor batch = variant.placement.upload(inputs.data(), inputs.rows(), shape).requires_grad_();
-      return download(differentiate(run(variant, batch.clone()), batch, weights));
+    return with_gradients(shape, [&] {
+      const at::Tensor batch = plain_.placement.upload(inputs.data(), inputs.rows(), shape).requires_grad_();
+      return download(differentiate(run(plain_, batch.clone()), batch, weights));
     });
   }
 
   LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
                                const std::string& layer) override {
-    const CallScope scope(info());
-    const at::AutoGradMode recording(true);
-    return guarded(shape, [&] {
+    return with_gradients(shape, [&] {
       const at::Tensor batch = plain_.placement.upload(input.data(), 1, shape).requires_grad_();
       auto tap = taps_.find({shape, layer});
       if (tap == taps_.end())
@@ -188,15 +154,13 @@ class TorchModel final : public Model {
   }
 
   std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
-    auto copy =
-        std::make_shared<TorchModel>(with_parameters(plain_.module, replaced), info(), plain_.placement, result_);
-    copy->is_examined_ = is_examined_;
-    copy->is_worth_tuning_ = false;
+    auto copy = like_this(with_parameters(plain_.module, replaced), plain_.placement);
+    copy->is_copy_ = true;
     return copy;
   }
 
   Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer) override {
-    const CallScope scope(info());
+    const auto settings = settings_for(Use::kForward);
     const c10::InferenceMode inference;
     return guarded(shape, [&]() -> Rows {
       const at::Tensor batch = plain_.placement.upload(inputs.data(), inputs.rows(), shape);
@@ -210,6 +174,28 @@ class TorchModel final : public Model {
     });
   }
 
+  std::optional<Split> split(const Shape& shape) override {
+    const bool suits = shape.size() == 3 && plain_.placement.device.is_cpu() && plain_.placement.type == at::kFloat;
+    if (!suits || info().precision != "fp32") return std::nullopt;
+    try {
+      torch::jit::Module frozen = frozen_copy(plain_.module);
+      std::optional<std::vector<network::Layer>> trunk = take_trunk_from(frozen, shape);
+      if (trunk) return Split{std::move(*trunk), like_this(frozen, plain_.placement)};
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): not every module can be frozen
+    }
+    return std::nullopt;
+  }
+
+  std::shared_ptr<Model> rearranged(const Shape& /*shape*/) override {
+    if (is_copy_ || plain_.placement.type == at::kLong || info().precision == "bf16") return nullptr;
+    try {
+      const Placement placement{plain_.placement.device, plain_.placement.type, /*channels_last=*/true};
+      return like_this(rearranged_copy(plain_.module, placement.type), placement);
+    } catch (const std::exception&) {
+      return nullptr;
+    }
+  }
+
  private:
   enum class Use : std::uint8_t { kForward, kGradient };
 
@@ -221,6 +207,36 @@ class TorchModel final : public Model {
   at::Tensor run(Variant& variant, const at::Tensor& batch, std::vector<Notice>* notices = nullptr) const {
     return scores_in(variant.module.forward({batch}), batch.size(0), info().output == OutputKind::kDetections, result_,
                      notices);
+  }
+
+  [[nodiscard]] std::shared_ptr<TorchModel> like_this(const torch::jit::Module& module, Placement placement) const {
+    auto model = std::make_shared<TorchModel>(module, info(), placement, result_);
+    model->is_examined_ = is_examined_;
+    model->avoids_cudnn_ = avoids_cudnn_;
+    return model;
+  }
+
+  [[nodiscard]] std::unique_ptr<CallSettings> settings_for(Use use) const {
+    auto settings = std::make_unique<CallSettings>();
+    if (plain_.placement.device.is_cuda()) settings->allow_tf32(info().precision == "tf32");
+    if (use == Use::kGradient && avoids_cudnn_) settings->avoid_cudnn();
+    return settings;
+  }
+
+  /// cuDNN's recurrent layers have no way back in evaluation mode, so a failure is tried once more without it.
+  template <class Call>
+  std::invoke_result_t<Call> with_gradients(const Shape& shape, const Call& call) {
+    const auto attempt = [&] {
+      const auto settings = settings_for(Use::kGradient);
+      const at::AutoGradMode recording(true);
+      return guarded(shape, call);
+    };
+    try {
+      return attempt();
+    } catch (const InvalidInput& error) {
+      if (error.fault() != Fault::kModel || std::exchange(avoids_cudnn_, true)) throw;
+    }
+    return attempt();
   }
 
   /// The first pass that works shows what the model takes and returns, and whether a gradient reaches its input.
@@ -237,7 +253,7 @@ class TorchModel final : public Model {
       plain_.placement.type = at::kLong;
     }
     is_examined_ = true;
-    found.notices = notices;
+    found.notices.insert(found.notices.end(), notices.begin(), notices.end());
     if (found.output == OutputKind::kUnknown) {
       found.output = output_kind_named(kind_made_by(last_operations(scores))).value_or(OutputKind::kUnknown);
     }
@@ -256,74 +272,62 @@ class TorchModel final : public Model {
 
   template <class Masks>
   void run_masks(const Scene& scene, const Masks& kept, const OutputSink& sink) {
-    const CallScope scope(info());
-    Variant& variant = variant_for(*scene.shape, Use::kForward);
+    const auto settings = settings_for(Use::kForward);
+    Variant& variant = for_forward(*scene.shape);
     require(variant.placement.type != at::kLong,
             "the model takes whole numbers, and the input holds others. Save it as integers.");
     const c10::InferenceMode inference;
     const MaskExpander expand(scene, variant.placement);
     OutputQueue queue(sink);
-    for (Index first = 0; first < kept.rows();) {
-      const Index count = std::min({scene.batch, largest_batch_, kept.rows() - first});
-      at::Tensor scores;
-      try {
-        scores = guarded(*scene.shape, [&] { return run(variant, expand(kept, first, count)); });
-      } catch (const std::exception& error) {
-        if (!is_out_of_memory(error) || count == 1) throw;
-        largest_batch_ = count / 2;
-        continue;
-      }
-      queue.push(scores);
-      first += count;
-    }
+    const auto run_some = [&](Index first, Index count) {
+      return guarded(*scene.shape, [&] { return run(variant, expand(kept, first, count)); });
+    };
+    const Index usual = std::min(scene.batch, largest_batch_);
+    Index batch = usual;
+    in_batches(kept.rows(), batch, run_some, [&](Index /*first*/, const at::Tensor& scores) { queue.push(scores); });
+    if (batch < usual) largest_batch_ = batch;
     queue.drain(0);
   }
 
-  [[nodiscard]] Variant tuned_for(Use use) const {
-    const bool short_floats = use == Use::kForward && info().precision == "bf16";
-    Placement placement = plain_.placement;
-    placement.channels_last = true;
-    if (short_floats) placement.type = at::kBFloat16;
-    Variant variant{frozen_copy(plain_.module, placement.type), placement};
-    if (placement.device.is_cpu() && placement.type == at::kFloat) use_winograd(variant.module, use == Use::kGradient);
-    return variant;
+  /// A frozen copy in bf16, if that gives roughly what the model does.
+  [[nodiscard]] std::optional<Variant> in_short_floats(const Shape& shape, const Vector& example,
+                                                       const at::Tensor& expected) const try {
+    constexpr double kRoughly = 0.2;
+    Variant variant{rearranged_copy(plain_.module, at::kBFloat16), {plain_.placement.device, at::kBFloat16, true}};
+    const at::Tensor found = run(variant, variant.placement.upload(example.data(), 1, shape)).to(at::kDouble);
+    const bool agrees = found.sizes() == expected.sizes() &&
+                        (found - expected).norm().item<double>() <= kRoughly * expected.norm().item<double>();
+    return agrees ? std::optional(variant) : std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;
   }
 
-  /// Rewriting a graph rests on assumptions that an odd model may break, so the tuned module must first agree with
-  /// the plain one.
-  Variant& variant_for(const Shape& shape, Use use) {
-    if (const auto known = chosen_.find({shape, use}); known != chosen_.end()) return *known->second;
-    if (is_examined_ && !is_worth_tuning_) return plain_;
-    const bool short_floats = use == Use::kForward && info().precision == "bf16";
+  Variant& for_forward(const Shape& shape) {
+    if (short_) return *short_;
+    const bool wants_short = info().precision == "bf16" && !is_copy_;
+    if (is_examined_ && !wants_short) return plain_;
     const at::NoGradGuard without_gradients;
     const Index size = c10::multiply_integers(shape);
     const Vector example = Vector::LinSpaced(size, 1, static_cast<double>(size)).array().square().sin().abs();
-    Variant* choice = &plain_;
-    bool plain_works = false;
+    at::Tensor expected;
     try {
       if (!is_examined_) examine(shape, example);
-      if (plain_.placement.type == at::kLong) return *(chosen_[{shape, use}] = &plain_);
-      const at::Tensor expected = run(plain_, plain_.placement.upload(example.data(), 1, shape)).to(at::kDouble);
-      plain_works = true;
-      if (!tuned_.contains(use)) tuned_.emplace(use, tuned_for(use));
-      Variant& tuned = tuned_.at(use);
-      const at::Tensor found = run(tuned, tuned.placement.upload(example.data(), 1, shape)).to(at::kDouble);
-      const double allowed = (short_floats ? 0.2 : 1e-4) * expected.norm().item<double>();
-      if (found.sizes() == expected.sizes() && (found - expected).norm().item<double>() <= allowed) choice = &tuned;
+      if (!wants_short || plain_.placement.type == at::kLong) return plain_;
+      expected = run(plain_, plain_.placement.upload(example.data(), 1, shape)).to(at::kDouble);
     } catch (const std::exception&) {
-      choice = &plain_;  // which reports the failure, if it has one of its own
+      return plain_;  // which reports the failure, if the real input has it too
     }
-    require(!short_floats || !plain_works || choice != &plain_,
-            "this model does not run in bf16. Use [[precision=fp32]].");
-    return *(chosen_[{shape, use}] = choice);
+    short_ = in_short_floats(shape, example, expected);
+    if (!short_) refuse("this model does not run in bf16. Use [[precision=fp32]].");
+    return *short_;
   }
 
   Variant plain_;
+  std::optional<Variant> short_;
   std::string result_;
   bool is_examined_ = false;
-  bool is_worth_tuning_ = true;  ///< not for a copy, of which there are many, and which would stop sharing weights
-  std::map<Use, Variant> tuned_;
-  std::map<std::pair<Shape, Use>, Variant*> chosen_;
+  bool is_copy_ = false;  ///< of which there are many, so that they must go on sharing weights
+  bool avoids_cudnn_ = false;
   std::map<std::pair<Shape, std::string>, TappedGraph> taps_;
   Index largest_batch_ = std::numeric_limits<Index>::max();
 };
@@ -340,7 +344,7 @@ std::string cause_of(const std::exception& error) {
 
 std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement,
                                 const std::string& result) {
-  return std::make_unique<TorchModel>(module, std::move(info), placement, result);
+  return with_rewrites(std::make_shared<TorchModel>(module, std::move(info), placement, result));
 }
 
 }  // namespace incompat::detail

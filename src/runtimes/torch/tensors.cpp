@@ -114,7 +114,8 @@ MaskExpander::MaskExpander(const Scene& scene, const Placement& placement)
 
 at::Tensor MaskExpander::send(const at::Tensor& host) const {
   // From pinned memory the copy is queued behind the running batch, and the host goes on.
-  return (placement_.device.is_cuda() ? host.pin_memory() : host).to(placement_.device, /*non_blocking=*/true);
+  if (!placement_.device.is_cuda()) return host.to(placement_.device);
+  return host.pin_memory().to(placement_.device, /*non_blocking=*/true);
 }
 
 at::Tensor MaskExpander::blend(const at::Tensor& amounts) const {

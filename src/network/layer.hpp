@@ -1,0 +1,94 @@
+/// The trunk of a convolutional network, as plain data: the layers from its input to the last point at which one
+/// tensor holds all that the rest needs.
+///
+/// Value 0 is the input, and value i + 1 is the result of layer i. A value is a list of pixels, image by image and row
+/// by row, with each pixel's channels side by side.
+#pragma once
+
+#include <optional>
+
+#include "incompat/types.hpp"
+
+namespace incompat::detail::network {
+
+/// Of one image.
+struct Extent {
+  Index channels = 0;
+  Index height = 0;
+  Index width = 0;
+
+  [[nodiscard]] Index pixels() const { return height * width; }
+  [[nodiscard]] Index size() const { return channels * pixels(); }
+  bool operator==(const Extent&) const = default;
+};
+
+/// A window's movement along one axis.
+struct Axis {
+  Index size = 1;
+  Index stride = 1;
+  Index padding = 0;
+  Index dilation = 1;
+
+  [[nodiscard]] Index span() const { return dilation * (size - 1) + 1; }
+  bool operator==(const Axis&) const = default;
+};
+
+/// The pixels that one output reads are its taps, counted row by row.
+struct Window {
+  Axis down;
+  Axis across;
+
+  [[nodiscard]] Index taps() const { return down.size * across.size; }
+  bool operator==(const Window&) const = default;
+};
+
+/// In place of a pixel's number, for a tap that lies outside the image.
+inline constexpr Index kPadding = -1;
+
+/// Computes clamp(window's result + bias + residual, low, high). A sum, a normalisation or an activation that stands
+/// alone is a depthwise layer with one tap.
+struct Layer {
+  enum class Kind : std::uint8_t { kConvolution, kDepthwise, kMaximum };
+
+  Kind kind = Kind::kDepthwise;
+  Index input = 0;
+  std::optional<Index> residual{};
+  Window window{};
+  Extent from{};
+  Extent to{};
+  std::vector<float> weights{};  ///< (outputs, taps, inputs) for a convolution, and (taps, channels) if depthwise
+  std::vector<float> bias{};
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+
+  [[nodiscard]] bool clamps() const { return std::isfinite(low) || std::isfinite(high); }
+
+  /// Writes the number of each pixel of the input that this pixel of the result reads.
+  void taps_of(Index pixel, Index* taps) const {
+    const Index first = pixel / to.pixels() * from.pixels();
+    const Index top = pixel % to.pixels() / to.width * window.down.stride - window.down.padding;
+    const Index left = pixel % to.width * window.across.stride - window.across.padding;
+    for (Index y = top; y < top + window.down.span(); y += window.down.dilation) {
+      for (Index x = left; x < left + window.across.span(); x += window.across.dilation) {
+        const bool is_inside = y >= 0 && y < from.height && x >= 0 && x < from.width;
+        *taps++ = is_inside ? first + y * from.width + x : kPadding;
+      }
+    }
+  }
+};
+
+/// Floats that start on a cache line, and are not cleared when they are made.
+using Floats = Eigen::VectorXf;
+
+/// For each value, the last layer that reads it. The trunk's result is read by the one past the end.
+[[nodiscard]] inline std::vector<Index> last_readers(const std::vector<Layer>& layers) {
+  std::vector<Index> last(layers.size() + 1, 0);
+  for (Index i = 0; i < std::ssize(layers); ++i) {
+    last[layers[i].input] = i;
+    if (const auto residual = layers[i].residual) last[*residual] = i;
+  }
+  last.back() = std::ssize(layers);
+  return last;
+}
+
+}  // namespace incompat::detail::network

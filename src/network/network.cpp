@@ -1,0 +1,140 @@
+#include "network/network.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "network/winograd.hpp"
+
+namespace incompat::detail::network {
+namespace {
+
+/// Winograd's weights are four times as large. Gradients are few beside masks, so only small ones get a second copy.
+constexpr Index kMostChannelPairsBack = 256 * 256;
+
+}  // namespace
+
+float* Network::Buffers::take(Index size) {
+  // The smallest that fits; or else the largest, which grows.
+  const auto misfit = [&](const Buffer& buffer) {
+    return std::tuple(!buffer.is_free, buffer.floats.size() < size, std::abs(buffer.floats.size() - size));
+  };
+  auto best = std::ranges::min_element(buffers_, {}, misfit);
+  if (best == buffers_.end() || !best->is_free) best = buffers_.emplace(buffers_.end());
+  if (best->floats.size() < size) best->floats.resize(size);
+  best->is_free = false;
+  return best->floats.data();
+}
+
+void Network::Buffers::give_back(const float* buffer) {
+  for (Buffer& one : buffers_) one.is_free = one.is_free || one.floats.data() == buffer;
+}
+
+void Network::Buffers::give_all_back() {
+  for (Buffer& one : buffers_) one.is_free = true;
+}
+
+Network::Network(std::vector<Layer> layers)
+    : layers_(std::move(layers)), last_readers_(last_readers(layers_)), weights_(layers_.size()) {}
+
+const Extent& Network::extent_of(Index value) const { return value == 0 ? layers_[0].from : layers_[value - 1].to; }
+
+void Network::start(Index batch) {
+  batch_ = batch;
+  buffers_.give_all_back();
+  values_.assign(layers_.size() + 1, nullptr);
+}
+
+float* Network::take_for(Index value) { return buffers_.take(batch_ * extent_of(value).size()); }
+
+void Network::apply(Index layer, const Sources& sources, Index pixels, float* result) {
+  Packed& packed = weights_[layer].forward;
+  if (layers_[layer].kind == Layer::Kind::kConvolution && packed.depth == 0) packed = pack_forward(layers_[layer]);
+  network::apply(layers_[layer], packed, sources, pixels, result);
+}
+
+void Network::run(Index layer, Sums sums) {
+  const Layer& own = layers_[layer];
+  const float* input = values_[own.input];
+  const float* residual = own.residual ? values_[*own.residual] : nullptr;
+  float* result = values_[layer + 1] = take_for(layer + 1);
+  if (sums == Sums::kQuickest && suits_winograd(own)) {
+    Floats& packed = weights_[layer].winograd;
+    if (packed.size() == 0) packed = pack_winograd(own);
+    convolve_by_winograd({own, packed.data(), input, residual, result, batch_});
+    return;
+  }
+  const auto locate = [&](Index first, Index count, Index* taps, Index* residuals) {
+    for (Index i = 0; i < count; ++i) {
+      own.taps_of(first + i, taps + i * own.window.taps());
+      residuals[i] = first + i;
+    }
+  };
+  apply(layer, {input, residual, locate}, batch_ * own.to.pixels(), result);
+}
+
+const float* Network::forward(Index batch, const Fill& fill, Index skipped) {
+  start(batch);
+  for (Index value = 0; value <= skipped; ++value) {
+    if (is_read_from(skipped, value)) fill(value, values_[value] = take_for(value));
+  }
+  for (Index layer = skipped; layer < std::ssize(layers_); ++layer) {
+    run(layer, Sums::kQuickest);
+    for (Index value = 0; value <= layer; ++value) {
+      if (values_[value] != nullptr && !is_read_from(layer + 1, value))
+        buffers_.give_back(std::exchange(values_[value], nullptr));
+    }
+  }
+  return values_.back();
+}
+
+void Network::run_back(Index layer, const Backward& pass) {
+  const Layer& own = layers_[layer];
+  Weights& weights = weights_[layer];
+  if (own.clamps() || own.residual) back_through_clamp(own, pass);
+  if (suits_winograd(own) && own.from.channels * own.to.channels <= kMostChannelPairsBack) {
+    if (weights.reversed_winograd.size() == 0) {
+      weights.reversed = reversed(own);
+      weights.reversed_winograd = pack_winograd(weights.reversed);
+      weights.reversed.weights = std::vector<float>();
+    }
+    convolve_by_winograd(
+        {weights.reversed, weights.reversed_winograd.data(), pass.at_result, pass.at_input, pass.at_input, batch_});
+    return;
+  }
+  if (own.kind == Layer::Kind::kConvolution && weights.backward.depth == 0) weights.backward = pack_backward(own);
+  back_through_window(own, weights.backward, pass);
+}
+
+const float* Network::gradient(Index batch, const Fill& fill, const std::function<void(const float*, float*)>& rest) {
+  start(batch);
+  fill(0, values_[0] = take_for(0));
+  // Direct sums keep exact zeros and ties, on which the way back through a ReLU or a maximum depends.
+  const Index last = std::ssize(layers_);
+  for (Index layer = 0; layer < last; ++layer) run(layer, Sums::kDirect);
+
+  std::vector<float*> gradients(values_.size(), nullptr);
+  const auto gradient_at = [&](Index value) {
+    if (gradients[value] == nullptr) {
+      gradients[value] = take_for(value);
+      const Index size = extent_of(value).size();
+#pragma omp parallel for
+      for (Index image = 0; image < batch; ++image) std::fill_n(gradients[value] + image * size, size, 0.0F);
+    }
+    return gradients[value];
+  };
+  rest(values_[last], gradients[last] = take_for(last));
+  for (Index layer = last - 1; layer >= 0; --layer) {
+    const Layer& own = layers_[layer];
+    run_back(layer, {.input = values_[own.input],
+                     .result = values_[layer + 1],
+                     .at_input = gradient_at(own.input),
+                     .at_residual = own.residual ? gradient_at(*own.residual) : nullptr,
+                     .at_result = gradient_at(layer + 1),
+                     .batch = batch});
+    buffers_.give_back(values_[layer + 1]);
+    buffers_.give_back(gradients[layer + 1]);
+  }
+  return gradients[0];
+}
+
+}  // namespace incompat::detail::network

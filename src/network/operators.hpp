@@ -1,0 +1,11 @@
+#pragma once
+
+#include "network/recorder.hpp"
+
+namespace incompat::detail::network {
+
+/// The layer that does what one of PyTorch's operators does, if there is one. `extents` has those of all values so far.
+[[nodiscard]] std::optional<Layer> layer_for(std::string_view name, const Operands& operands,
+                                             const std::vector<Extent>& extents);
+
+}  // namespace incompat::detail::network

@@ -1,0 +1,66 @@
+// What a trace fixes in its graph that belongs to the moment of tracing: the mode, the device and the type.
+#include "runtimes/torch/graphs.hpp"
+
+namespace incompat::detail {
+namespace {
+
+using torch::jit::Node;
+
+/// Calls visit(node) for the nodes of one module's own methods.
+template <class Visit>
+void for_each_own_node(const torch::jit::Module& part, const Visit& visit) {
+  for (const auto& method : part.get_methods()) for_each_node(method.graph()->block(), visit);
+}
+
+void set_input(Node* node, std::size_t position, const c10::IValue& value) {
+  const torch::jit::WithInsertPoint here(node);
+  node->replaceInput(position, node->owningGraph()->insertConstant(value));
+}
+
+}  // namespace
+
+bool put_in_evaluation_mode(torch::jit::Module& module) {
+  constexpr int kRunningMean = 3;
+  constexpr int kTraining = 5;
+  module.eval();
+  for (const at::Tensor& parameter : module.parameters()) parameter.set_requires_grad(false);
+  bool was_training = false;
+  for (const auto& part : module.modules()) {
+    // Elsewhere than in PyTorch's own layers, a batch's statistics are used on purpose.
+    if (!part.hasattr("num_batches_tracked")) continue;
+    for_each_own_node(part, [&](Node* node) {
+      if (node->kind() == torch::jit::aten::batch_norm && node->input(kRunningMean)->type()->cast<c10::TensorType>() &&
+          torch::jit::constant_as<bool>(node->input(kTraining)) == true) {
+        set_input(node, kTraining, false);
+        was_training = true;
+      }
+    });
+  }
+  return was_training;
+}
+
+void move_constants(torch::jit::Module& module, at::Device device) {
+  for (const auto& part : module.modules()) {
+    for_each_own_node(part, [&](Node* node) {
+      if (node->kind() == torch::jit::aten::device && torch::jit::toIValue(node->input(0))) {
+        set_input(node, 0, device.str());
+      } else if (node->kind() == torch::jit::prim::Constant && node->output()->type()->cast<c10::DeviceObjType>()) {
+        node->s_(torch::jit::attr::value, device.str());
+      }
+    });
+  }
+}
+
+void replace_type(torch::jit::Module& module, at::ScalarType from, at::ScalarType to) {
+  for (const auto& part : module.modules()) {
+    for_each_own_node(part, [&](Node* node) {
+      const c10::FunctionSchema* schema = node->kind().is_aten() ? node->maybeSchema() : nullptr;
+      const std::optional<int> position = schema == nullptr ? std::nullopt : schema->argumentIndexWithName("dtype");
+      if (!position) return;
+      const std::optional<c10::IValue> type = torch::jit::toIValue(node->input(*position));
+      if (type && type->isInt() && type->toScalarType() == from) set_input(node, *position, to);
+    });
+  }
+}
+
+}  // namespace incompat::detail
