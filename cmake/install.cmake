@@ -11,7 +11,7 @@ foreach(part core torch onnx tool)
   endif()
 endforeach()
 if(INCOMPAT_TOOL)
-  install(TARGETS incompat)
+  install(TARGETS incompat incompat-runtimes)
 endif()
 
 # The libraries are static, so their users link our dependencies too. Those are looked for where we found them.

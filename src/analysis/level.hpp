@@ -18,6 +18,7 @@ struct Level {
 struct Pattern {
   double trace = 0;  ///< 0 when the form sees nothing but the level
   double gain = 0;
+  Level level{};  ///< that was taken out
 };
 
 [[nodiscard]] Pattern pattern_of(const QuadraticForm& form);

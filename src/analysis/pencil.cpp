@@ -1,6 +1,7 @@
 #include "analysis/pencil.hpp"
 
 #include "forms/stack.hpp"
+#include "forms/structure.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -13,6 +14,12 @@ constexpr double kLikeUnits = 1e4;
 
 /// The most that rounding leaves of a null direction that two well-conditioned roots share, with a wide margin.
 constexpr double kSharedNullPivot = 1e-11;
+
+/// Factors whose squared pivots all exceed this seldom give a spectrum that is too wide.
+constexpr double kWellConditioned = 1e-2;
+
+/// An eigenvalue that is this share of the largest keeps ten digits.
+constexpr double kTenDigits = 1e-6;
 
 /// The rank of the sum, unless the two matrices share a null direction by more than chance.
 Index generic_rank(const DenseCurvature& A1, const DenseCurvature& A2) {
@@ -38,7 +45,10 @@ bool have_unlike_units(const DenseCurvature& A1, const DenseCurvature& A2) {
 
 Pencil::Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2, Kind kind)
     : kind_(kind) {
-  if (is_anchored() || !solve_by_matrices(A1, A2, trace1, trace2)) solve_by_roots(A1, A2, trace1, trace2);
+  const bool is_solved =
+      !is_anchored() && (solve_by_second(A1, A2, trace1, trace2) || solve_by_matrices(A1, A2, trace1, trace2));
+  if (!is_solved) solve_by_roots(A1, A2, trace1, trace2);
+  if (stretch_.size() == 0) stretch_ = Vector::Ones(first_.size());
   is_rough_ = is_rough_ || may_be_rough(A1, A2, trace1 / trace2);
   first_ *= trace1;
   second_ *= trace2;
@@ -47,10 +57,10 @@ Pencil::Pencil(const DenseCurvature& A1, const DenseCurvature& A2, double trace1
 bool Pencil::may_be_rough(const DenseCurvature& A1, const DenseCurvature& A2, double trace_ratio) const {
   // In the sum, a feature of small units in one form hides behind its large units in the other. A direction that was
   // dropped from the sum may then be real.
-  if (sum_->rank() < generic_rank(A1, A2) && have_unlike_units(A1, A2)) return true;
+  if (whitening_->rank() < generic_rank(A1, A2) && have_unlike_units(A1, A2)) return true;
 
   // Cosines and sines have an absolute error, which undoing the balance of the traces magnifies in the small ones.
-  const double error = kFloat64 / std::sqrt(sum_->conditioning());
+  const double error = kFloat64 / std::sqrt(whitening_->conditioning());
   const double stretch = std::sqrt(trace_ratio);
   for (Index k = 0; k < first_.size(); ++k) {
     if (first_[k] == 0 || second_[k] == 0) continue;
@@ -70,6 +80,27 @@ void Pencil::clear_null_modes(Index rank1, Index rank2) {
   second_.tail(only_first).setZero();
 }
 
+/// The quickest way, for large matrices that are both clearly definite: whiten by the factor that A2 already has, which
+/// gives the paper's own eigenproblem. It declines when its eigenvalues span too much to keep ten digits.
+bool Pencil::solve_by_second(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2) {
+  const auto suits = [](const Factor& factor) {
+    return factor.dimension() > kSmallForm && factor.is_unpivoted() && factor.conditioning() > kWellConditioned;
+  };
+  if (!suits(A1.factor()) || !suits(A2.factor())) return false;
+  const Vector units = std::sqrt(trace2 / trace1) * A1.factor().scale().cwiseQuotient(A2.factor().scale());
+  if (units.minCoeff() < kWellConditioned * units.maxCoeff()) return false;
+  auto eigen = std::make_unique<SymmetricEigen>(
+      congruence_of_root(A1.factor().triangle() * units.asDiagonal(), A2.factor().triangle()));
+  const Eigen::ArrayXd lambda = eigen->values();
+  if (lambda.minCoeff() < kTenDigits * lambda.maxCoeff()) return false;
+  first_ = lambda / (1 + lambda);
+  second_ = 1 / (1 + lambda);
+  stretch_ = ((1 + lambda) / trace2).sqrt();
+  whitening_ = A2.shared_factor();
+  eigen_ = std::move(eigen);
+  return true;
+}
+
 /// The quick way: whiten by the sum's Cholesky factor, and diagonalise what becomes of A1. Its eigenvalues have an
 /// absolute error, so it declines when one of them comes too near 0 or 1 to keep ten digits.
 bool Pencil::solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2) {
@@ -86,9 +117,9 @@ bool Pencil::solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A
   first_ = eigen->values();
   second_ = 1 - first_.array();
   const Vector shared = first_.cwiseMin(second_).segment(rank - rank1, rank1 + rank2 - rank);
-  if ((shared.array() * sum->conditioning() < 1e-6).any()) return false;
+  if ((shared.array() * sum->conditioning() < kTenDigits).any()) return false;
   clear_null_modes(rank1, rank2);
-  sum_ = std::make_unique<Factor>(std::move(*sum));
+  whitening_ = std::make_shared<Factor>(std::move(*sum));
   eigen_ = std::move(eigen);
   return true;
 }
@@ -115,7 +146,7 @@ void Pencil::solve_by_roots(const DenseCurvature& A1, const DenseCurvature& A2, 
   }
   first_.tail(high) = 1 - second_.tail(high).array();
   clear_null_modes(A1.factor().rank(), A2.factor().rank());
-  sum_ = std::make_unique<Factor>(std::move(sum));
+  whitening_ = std::make_shared<Factor>(std::move(sum));
 }
 
 void Pencil::split_high_modes(const Matrix& Q2, Index high) {
@@ -158,13 +189,24 @@ Vector Pencil::coordinates_from_image(int which, const Vector& image) const {
 
 Vector Pencil::rotate(const Vector& x, Transposed transposed) const {
   if (eigen_) return eigen_->apply(x, transposed);
-  return transposed == Transposed::kYes ? Vector(rotation_.transpose() * x) : Vector(rotation_ * x);
+  return times(rotation_, x, transposed);
 }
 
-Vector Pencil::coordinates(const Vector& x) const { return rotate(sum_->root_times(x), Transposed::kYes); }
+Vector Pencil::coordinates(const Vector& x) const {
+  return rotate(whitening_->root_times(x), Transposed::kYes).cwiseProduct(stretch_);
+}
 
-Vector Pencil::vector(const Vector& y) const { return sum_->solve_root(rotate(y, Transposed::kNo)); }
+Vector Pencil::vector(const Vector& y) const {
+  return whitening_->solve_root(rotate(y.cwiseQuotient(stretch_), Transposed::kNo));
+}
 
-Vector Pencil::covector(const Vector& y) const { return sum_->root_transposed_times(rotate(y, Transposed::kNo)); }
+Matrix Pencil::vectors(const Matrix& Y) const {
+  const Matrix shrunk = Y.array().colwise() / stretch_.array();
+  return whitening_->solve_root_for_all(eigen_ ? eigen_->apply_to_all(shrunk) : product(rotation_, shrunk));
+}
+
+Vector Pencil::covector(const Vector& y) const {
+  return whitening_->root_transposed_times(rotate(y.cwiseProduct(stretch_), Transposed::kNo));
+}
 
 }  // namespace incompat::detail

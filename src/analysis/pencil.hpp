@@ -40,11 +40,13 @@ class Pencil {
 
   /// V y, of least norm.
   [[nodiscard]] Vector vector(const Vector& y) const;
+  [[nodiscard]] Matrix vectors(const Matrix& Y) const;
 
   /// The g in the range with V' g = y.
   [[nodiscard]] Vector covector(const Vector& y) const;
 
  private:
+  bool solve_by_second(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
   bool solve_by_matrices(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
   void solve_by_roots(const DenseCurvature& A1, const DenseCurvature& A2, double trace1, double trace2);
   void split_high_modes(const Matrix& Q2, Index high);
@@ -57,7 +59,10 @@ class Pencil {
   bool is_rough_ = false;
   Vector first_;
   Vector second_;
-  std::unique_ptr<Factor> sum_;
+
+  // V = R^-1 W diag(1 / stretch), where R is the root of `whitening_` and W a rotation.
+  std::shared_ptr<const Factor> whitening_;  ///< of the balanced sum, or of A2
+  Vector stretch_;                           ///< all 1 for the sum
   std::unique_ptr<SymmetricEigen> eigen_;  ///< the rotation, when it was solved by matrices
   Matrix rotation_;                        ///< and when by roots
   std::array<Matrix, 2> images_;           ///< when anchored: each root times each mode, scaled to unit length

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/level.hpp"
 #include "support/interrupt.hpp"
 
 namespace incompat::detail {
@@ -26,6 +25,7 @@ double loss_to_rounding(const QuadraticForm& form) {
 
 Split::Split(QuadraticForm first, QuadraticForm second, Solver solver) : forms_{std::move(first), std::move(second)} {
   require_same_dimension(forms_[0], forms_[1]);
+  measure_patterns();
   if (solver == Solver::kAutomatic) solver = forms_[0].dimension() > kSmallForm ? Solver::kLowRank : Solver::kDense;
   if (solver == Solver::kDense || curvature(0).structure() == nullptr || curvature(1).structure() == nullptr) {
     solve_dense();
@@ -39,6 +39,7 @@ Split::Split(std::array<QuadraticForm, 2> patterns) : forms_(std::move(patterns)
 
 Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
     : forms_{std::move(first), std::move(second)} {
+  measure_patterns();
   const bool same_matrices = &curvature(0) == &like.curvature(0) && &curvature(1) == &like.curvature(1);
   const bool structured = curvature(0).structure() != nullptr && curvature(1).structure() != nullptr;
   if (like.solver_ == Solver::kDense && same_matrices) {
@@ -53,6 +54,8 @@ Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
   }
   form_patterns_if_needed();
 }
+
+void Split::measure_patterns() { own_patterns_ = {pattern_of(forms_[0]), pattern_of(forms_[1])}; }
 
 /// With unlike units, each form's level lies in features that the other hardly sees, and what resists a slide along 1
 /// is lost in rounding.
@@ -69,6 +72,7 @@ void Split::use(std::shared_ptr<const Pencil> pencil) {
   pencil_ = std::move(pencil);
   is_rough_ = pencil_->is_rough() || forms_[0].state().rank_in_doubt || forms_[1].state().rank_in_doubt;
   x_ = pencil_->is_anchored() ? Vector(position(0) - position(1)) : coordinates(gap());
+  ones_ = coordinates(Vector::Ones(forms_[0].dimension()));
 }
 
 bool Split::gap_is_oversized() const {
@@ -141,6 +145,14 @@ Vector Split::vector(const Vector& coordinates) const {
   return space_ ? space_->lift(result) : result;
 }
 
+Matrix Split::vectors(const Matrix& coordinates) const {
+  Matrix result = pencil_->vectors(coordinates);
+  if (!space_) return result;
+  Matrix lifted(forms_[0].dimension(), result.cols());
+  for (Index k = 0; k < result.cols(); ++k) lifted.col(k) = space_->lift(result.col(k));
+  return lifted;
+}
+
 Vector Split::stiffness(Weights weights) const {
   const Eigen::ArrayXd first = weights.first * a().array();
   const Eigen::ArrayXd second = weights.second * e().array();
@@ -157,8 +169,7 @@ Ratio Split::relative() const {
 }
 
 Ratio Split::pattern() const {
-  const Pattern first = pattern_of(forms_[0]);
-  const Pattern second = pattern_of(forms_[1]);
+  const auto& [first, second] = own_patterns_;
   if (first.trace == 0 || second.trace == 0) return {0, 1};
   const auto d = static_cast<double>(forms_[0].dimension());
   const Weights weights{d / first.trace, d / second.trace};
@@ -171,14 +182,13 @@ double Split::index_with_free_levels(Weights weights) const {
   if (patterns_) return patterns_->contributions(weights).sum();
   // Freeing each form's level lets the gap between the optima slide along 1.
   const Vector spring = stiffness(weights);
-  const Vector ones = coordinates(Vector::Ones(forms_[0].dimension()));
-  const double resistance = spring.dot(ones.cwiseAbs2());
+  const double resistance = spring.dot(ones_.cwiseAbs2());
   // A form that ignores the level resists no slide, and then dividing by the resistance would only magnify rounding.
-  const Level first = level_of(curvature(0));
-  const Level second = level_of(curvature(1));
+  const Level& first = own_patterns_[0].level;
+  const Level& second = own_patterns_[1].level;
   const double softer = std::min(weights.first * first.energy, weights.second * second.energy);
   const bool slides = softer > 0 && resistance > std::max(first.tolerance, second.tolerance) * softer;
-  const Vector gap = slides ? Vector(x_ - spring.dot(ones.cwiseProduct(x_)) / resistance * ones) : x_;
+  const Vector gap = slides ? Vector(x_ - spring.dot(ones_.cwiseProduct(x_)) / resistance * ones_) : x_;
   return spring.dot(gap.cwiseAbs2());
 }
 
@@ -206,6 +216,17 @@ Vector Split::attribution(Weights weights) const {
   const Eigen::ArrayXd total = second + weights.first * a().array();
   const Vector share_of_second = (total > 0).select(second / total, (a().array() == 0).cast<double>());
   return vector(position(0).cwiseProduct(share_of_first(weights)) + position(1).cwiseProduct(share_of_second));
+}
+
+Matrix Split::attributions(std::span<const Weights> all) const {
+  if (pencil_->is_anchored()) {
+    Matrix result(forms_[0].dimension(), std::ssize(all));
+    for (Index k = 0; k < result.cols(); ++k) result.col(k) = attribution(all[k]);
+    return result;
+  }
+  Matrix steps(x_.size(), std::ssize(all));
+  for (Index k = 0; k < steps.cols(); ++k) steps.col(k) = x_.cwiseProduct(share_of_first(all[k]));
+  return vectors(steps).colwise() + forms_[1].optimum();
 }
 
 std::array<double, 2> Split::regrets(Weights weights) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/level.hpp"
 #include "analysis/pencil.hpp"
 #include "forms/subspace.hpp"
 #include "incompat/analysis/incompatibility.hpp"
@@ -62,6 +63,9 @@ class Split {
   [[nodiscard]] Vector coordinates(const Vector& vector) const;
   [[nodiscard]] Vector vector(const Vector& coordinates) const;
 
+  /// The same for each column, which is many times quicker than one by one.
+  [[nodiscard]] Matrix vectors(const Matrix& coordinates) const;
+
   /// The coordinates of one form's optimum.
   [[nodiscard]] Vector position(int which) const;
 
@@ -81,6 +85,9 @@ class Split {
   /// The joint optimum for these weights, one of which may be 0, and each form's regret there.
   [[nodiscard]] Vector attribution(Weights weights) const;
   [[nodiscard]] std::array<double, 2> regrets(Weights weights) const;
+
+  /// One joint optimum in each column.
+  [[nodiscard]] Matrix attributions(std::span<const Weights> all) const;
 
   /// The first optimum minus the second.
   [[nodiscard]] Vector gap() const { return forms_[0].optimum() - forms_[1].optimum(); }
@@ -109,6 +116,7 @@ class Split {
   void hold_within_gains();
   void use_restricted(const DenseCurvature& A1, const DenseCurvature& A2, Subspace space);
   void solve_dense();
+  void measure_patterns();
   void form_patterns_if_needed();
   bool solve_low_rank();
   void solve_iteratively(Index fixed_size);
@@ -119,7 +127,9 @@ class Split {
   std::shared_ptr<const Pencil> pencil_;
   std::shared_ptr<const Curvature> sum_;
   std::shared_ptr<const Split> patterns_;  ///< the forms with their levels freed, where a slide cannot stand in
+  std::array<Pattern, 2> own_patterns_{};
   Vector x_;
+  Vector ones_;  ///< the coordinates of the constant attribution
   bool converged_ = true;
   bool is_rough_ = false;
   bool invariant_ = true;

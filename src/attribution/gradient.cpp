@@ -14,9 +14,13 @@ Attribution saliency(Probe& probe, Options& options) {
       probe, geometry.planes(size).colwise().maxCoeff().reshaped<Eigen::RowMajor>(geometry.height, geometry.width));
 }
 
-Vector times_input(const Probe& probe, const Options& options, const Vector& gradient, const Vector& input) {
-  const Vector factor = options.is("gradient", "signed") ? gradient : gradient.cwiseAbs();
-  return factor.cwiseProduct(input - probe.baseline());
+Vector times_input(const Probe& probe, const Options& options, const Vector& gradient, Vector input) {
+  if (options.is("gradient", "signed")) {
+    input = gradient.cwiseProduct(input - probe.baseline());
+  } else {
+    input = gradient.cwiseAbs().cwiseProduct(input - probe.baseline());
+  }
+  return input;
 }
 
 Attribution gradient_input(Probe& probe, Options& options) {
@@ -26,10 +30,13 @@ Attribution gradient_input(Probe& probe, Options& options) {
 /// Each input needs one gradient, so they can share batches.
 void gradient_input_nearby(Probe& probe, const Options& options, Index count, const Probe::Fill& fill,
                            const Method::Take& take) {
-  Eigen::RowVectorXd moved(probe.input().values.size());
-  probe.gradients_at(count, fill, [&](Index i, const Vector& gradient) {
-    fill(i, moved);
-    take(i, probe.features().sum(times_input(probe, options, gradient, moved.transpose())));
+  std::map<Index, Vector> waiting;  // for their gradients; making their noise again would cost more
+  const auto fill_and_keep = [&](Index i, Eigen::Ref<Eigen::RowVectorXd> row) {
+    fill(i, row);
+    waiting[i] = row;
+  };
+  probe.gradients_at(count, fill_and_keep, [&](Index i, const Vector& gradient) {
+    take(i, probe.features().sum(times_input(probe, options, gradient, std::move(waiting.extract(i).mapped()))));
   });
 }
 

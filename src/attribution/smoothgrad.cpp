@@ -4,13 +4,15 @@
 namespace incompat::detail {
 namespace {
 
+enum class Wanted : bool { kMean, kVariance };
+
 struct Moments {
   Vector mean;
   Vector variance;
 };
 
 /// For each probe. They share batches, and the same draws.
-std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options) {
+std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options, Wanted wanted) {
   const Index count = options.count("samples");
   const Index size = probes[0].input().values.size();
   std::vector<Vector> sigmas;
@@ -22,8 +24,9 @@ std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options)
   const std::uint64_t stream = stream_for(probes[0], options);
   const Index inputs = std::ssize(probes);
   Vector noise;
+  Index draw_of_noise = -1;
   const auto fill = [&](Index i, auto row) {
-    if (i % inputs == 0) noise = Random(stream, i / inputs).normals(size);
+    if (std::exchange(draw_of_noise, i / inputs) != i / inputs) noise = Random(stream, i / inputs).normals(size);
     row = probes[i % inputs].input().values + sigmas[i % inputs].cwiseProduct(noise);
   };
   std::vector<Moments> all(probes.size(), {Vector::Zero(size), Vector::Zero(size)});
@@ -31,32 +34,32 @@ std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options)
   probes[0].gradients_at(count * inputs, fill, [&](Index i, const Vector& gradient) {
     const auto [draw, input] = std::ldiv(i, inputs);
     Moments& moments = all[input];
-    const Vector step = gradient - moments.mean;
-    moments.mean += step / static_cast<double>(draw + 1);
-    moments.variance += step.cwiseProduct(gradient - moments.mean);
+    const double share = 1 / static_cast<double>(draw + 1);
+    if (wanted == Wanted::kVariance) moments.variance += (1 - share) * (gradient - moments.mean).cwiseAbs2();
+    moments.mean += share * (gradient - moments.mean);
   });
   for (Moments& moments : all) moments.variance /= static_cast<double>(std::max<Index>(1, count - 1));
   return all;
 }
 
-Attribution smoothgrad(const Probe& probe, Moments moments) {
+Attribution attribution_of(const Probe& probe, Moments moments, Wanted wanted) {
+  if (wanted == Wanted::kVariance) return averaged(probe, std::move(moments.variance));
   Attribution result = summed(probe, moments.mean.cwiseProduct(probe.input().values - probe.baseline()));
   result.raw.values = std::move(moments.mean);
   return result;
 }
 
-Attribution vargrad(const Probe& probe, Moments moments) { return averaged(probe, std::move(moments.variance)); }
-
-template <Attribution (*Finish)(const Probe&, Moments)>
+template <Wanted Moment>
 Attribution run(Probe& probe, Options& options) {
-  return Finish(probe, std::move(moments_of({&probe, 1}, options)[0]));
+  return attribution_of(probe, std::move(moments_of({&probe, 1}, options, Moment)[0]), Moment);
 }
 
-template <Attribution (*Finish)(const Probe&, Moments)>
+template <Wanted Moment>
 std::vector<Vector> run_together(std::span<Probe> probes, const Options& options) {
   std::vector<Vector> maps;
-  for (Moments& moments : moments_of(probes, options))
-    maps.push_back(Finish(probes[maps.size()], std::move(moments)).values);
+  for (Moments& moments : moments_of(probes, options, Moment)) {
+    maps.push_back(attribution_of(probes[maps.size()], std::move(moments), Moment).values);
+  }
   return maps;
 }
 
@@ -78,8 +81,8 @@ Method smoothgrad_method() {
                     .needs = {.gradients = true}},
           .by_default = true,
           .work = work,
-          .run = run<smoothgrad>,
-          .run_together = run_together<smoothgrad>};
+          .run = run<Wanted::kMean>,
+          .run_together = run_together<Wanted::kMean>};
 }
 
 Method vargrad_method() {
@@ -88,8 +91,8 @@ Method vargrad_method() {
                     .options = noise_options(),
                     .needs = {.gradients = true}},
           .work = work,
-          .run = run<vargrad>,
-          .run_together = run_together<vargrad>};
+          .run = run<Wanted::kVariance>,
+          .run_together = run_together<Wanted::kVariance>};
 }
 
 }  // namespace incompat::detail

@@ -64,19 +64,20 @@ class DenseCurvature final : public Curvature {
   [[nodiscard]] static std::shared_ptr<const DenseCurvature> checked(Matrix A, double rounding, Vector scale = {});
 
   [[nodiscard]] const Matrix& matrix() const { return A_; }
-  [[nodiscard]] const Factor& factor() const { return factor_; }
+  [[nodiscard]] const Factor& factor() const { return *factor_; }
+  [[nodiscard]] const std::shared_ptr<const Factor>& shared_factor() const { return factor_; }
 
   [[nodiscard]] Vector apply(const Vector& x) const override;
-  [[nodiscard]] double energy(const Vector& x) const override { return factor_.root_times(x).squaredNorm(); }
+  [[nodiscard]] double energy(const Vector& x) const override { return factor_->root_times(x).squaredNorm(); }
   [[nodiscard]] Vector solve(const Vector& b, double c) const override;
   [[nodiscard]] bool may_hide_gain(const Vector& b) const override;
-  [[nodiscard]] std::optional<Index> rank() const override { return factor_.rank(); }
-  [[nodiscard]] double cutoff() const override { return factor_.cutoff(); }
+  [[nodiscard]] std::optional<Index> rank() const override { return factor_->rank(); }
+  [[nodiscard]] double cutoff() const override { return factor_->cutoff(); }
   [[nodiscard]] const DenseCurvature& dense() const override { return *this; }
 
  private:
   Matrix A_;
-  Factor factor_;
+  std::shared_ptr<const Factor> factor_;
 };
 
 struct FormState {

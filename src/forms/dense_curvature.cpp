@@ -68,13 +68,14 @@ void refuse_outside_range() {
 }
 
 DenseCurvature::DenseCurvature(Matrix A, Factor factor)
-    : Curvature(A.diagonal()), A_(std::move(A)), factor_(std::move(factor)) {
+    : Curvature(A.diagonal()), A_(std::move(A)), factor_(std::make_shared<Factor>(std::move(factor))) {
   require(std::isfinite(trace()), "the form's numbers are too large for double precision. Scale them down.");
 }
 
 std::shared_ptr<const DenseCurvature> DenseCurvature::checked(Matrix A, double rounding, Vector scale) {
   require_dense_size(A.rows());
-  require(A.allFinite(), "A holds NaN or infinity. Check the draws that it was computed from.");
+  // Any NaN or infinity makes this sum NaN, which is far quicker than a test of each.
+  require((A * 0).sum() == 0, "A holds NaN or infinity. Check the draws that it was computed from.");
   const double cutoff = matrix_cutoff(A.rows(), rounding);
   if (scale.size() == 0 && A.size() > 0) {
     clear_empty_features(A, rounding);
@@ -87,29 +88,29 @@ std::shared_ptr<const DenseCurvature> DenseCurvature::checked(Matrix A, double r
   return std::make_shared<DenseCurvature>(std::move(A), std::move(sharp));
 }
 
-Vector DenseCurvature::apply(const Vector& x) const { return factor_.root_transposed_times(factor_.root_times(x)); }
+Vector DenseCurvature::apply(const Vector& x) const { return factor_->root_transposed_times(factor_->root_times(x)); }
 
 bool DenseCurvature::may_hide_gain(const Vector& b) const {
-  if (factor_.rank() == dimension()) return false;
-  const Vector z = factor_.solve_root_transposed(b);
-  const Eigen::ArrayXd outside = (b - factor_.root_transposed_times(z)).cwiseQuotient(factor_.scale());
-  return (diagonal().array() > 0 && outside.abs() > rounding_outside_range(factor_, z.squaredNorm())).any();
+  if (factor_->rank() == dimension()) return false;
+  const Vector z = factor_->solve_root_transposed(b);
+  const Eigen::ArrayXd outside = (b - factor_->root_transposed_times(z)).cwiseQuotient(factor_->scale());
+  return (diagonal().array() > 0 && outside.abs() > rounding_outside_range(*factor_, z.squaredNorm())).any();
 }
 
 Vector DenseCurvature::solve(const Vector& b, double c) const {
-  const Vector z = factor_.solve_root_transposed(b);
-  if (factor_.rank() < dimension()) {
+  const Vector z = factor_->solve_root_transposed(b);
+  if (factor_->rank() < dimension()) {
     // A pivot p that was dropped as rounding may carry a part of b as large as sqrt(p * minimum).
     const double gain = z.squaredNorm();
     const double minimum = std::clamp(c - gain, 0.0, 1e4 * gain);
-    const double tolerance = 4 * std::sqrt(cutoff() * minimum) + rounding_outside_range(factor_, gain);
-    const Vector outside = (b - factor_.root_transposed_times(z)).cwiseAbs();
+    const double tolerance = 4 * std::sqrt(cutoff() * minimum) + rounding_outside_range(*factor_, gain);
+    const Vector outside = (b - factor_->root_transposed_times(z)).cwiseAbs();
     const double noise = cutoff() * b.cwiseAbs().maxCoeff();
     for (Index i = 0; i < dimension(); ++i) {
-      if (outside[i] > (diagonal()[i] == 0 ? noise : tolerance * factor_.scale()[i])) refuse_outside_range();
+      if (outside[i] > (diagonal()[i] == 0 ? noise : tolerance * factor_->scale()[i])) refuse_outside_range();
     }
   }
-  return factor_.solve_root(z);
+  return factor_->solve_root(z);
 }
 
 }  // namespace incompat::detail

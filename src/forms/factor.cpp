@@ -52,11 +52,11 @@ Matrix Factor::root() const {
   return R;
 }
 
-Vector Factor::root_times(const Vector& x) const { return T_ * Vector(x(order_).cwiseProduct(scale_(order_))); }
+Vector Factor::root_times(const Vector& x) const { return upper_times(T_, x(order_).cwiseProduct(scale_(order_))); }
 
 Vector Factor::root_transposed_times(const Vector& z) const {
   Vector x(dimension());
-  x(order_) = Vector(T_.transpose() * z);
+  x(order_) = upper_times(T_, z, Transposed::kYes);
   return x.cwiseProduct(scale_);
 }
 
@@ -75,6 +75,16 @@ Vector Factor::solve_root(const Vector& z) const {
   if (missed <= kMostMissed * z.norm()) return least;
   Vector basic = basic_solution(z);
   return missed <= 16 * (root_times(basic) - z).norm() ? least : basic;
+}
+
+Matrix Factor::solve_root_for_all(Matrix Z) const {
+  Matrix X(dimension(), Z.cols());
+  if (rank() == dimension()) {
+    X(order_, Eigen::placeholders::all) = solve_upper_for_all(T_, std::move(Z));
+    return X.array().colwise() / scale_.array();
+  }
+  for (Index k = 0; k < Z.cols(); ++k) X.col(k) = solve_root(Z.col(k));
+  return X;
 }
 
 Vector Factor::basic_solution(const Vector& z) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 
@@ -31,6 +32,9 @@ class Factor {
   [[nodiscard]] const Vector& scale() const { return scale_; }
   [[nodiscard]] double cutoff() const { return cutoff_; }
 
+  /// Whether R itself is square and triangular.
+  [[nodiscard]] bool is_unpivoted() const { return rank() == dimension() && std::ranges::is_sorted(order_); }
+
   /// The least squared pivot: about the reciprocal of the equilibrated condition number on the range.
   [[nodiscard]] double conditioning() const;
 
@@ -41,6 +45,7 @@ class Factor {
   /// The x of least norm with R x = z; or another, where the features' units are so unlike that rounding spoils that
   /// one.
   [[nodiscard]] Vector solve_root(const Vector& z) const;
+  [[nodiscard]] Matrix solve_root_for_all(Matrix Z) const;
 
   /// The z with R' z = b, if b is in range(A).
   [[nodiscard]] Vector solve_root_transposed(const Vector& b) const;

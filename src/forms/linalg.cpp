@@ -18,6 +18,9 @@ namespace {
 
 constexpr int kLayout = LAPACK_COL_MAJOR;
 
+/// A smaller matrix lies in the cache, where Eigen multiplies it by a vector as quickly.
+constexpr Index kWorthBlas = 1 << 16;
+
 int narrow(Index size) { return static_cast<int>(size); }
 
 template <class M>
@@ -52,6 +55,23 @@ Matrix product(const MatrixView& left, const MatrixView& right, Transposed of_le
   return result;
 }
 
+Vector times(const MatrixView& M, const Vector& x, Transposed transposed) {
+  if (M.size() < kWorthBlas) return transposed == Transposed::kYes ? Vector(M.transpose() * x) : Vector(M * x);
+  Vector result = Vector::Zero(transposed == Transposed::kYes ? M.cols() : M.rows());
+  const BlasScope scope(M.size());
+  cblas_dgemv(CblasColMajor, blas_flag(transposed), narrow(M.rows()), narrow(M.cols()), 1, M.data(), stride_of(M),
+              x.data(), 1, 1, result.data(), 1);
+  return result;
+}
+
+Vector upper_times(const MatrixView& T, Vector x, Transposed transposed) {
+  if (T.size() < kWorthBlas || T.rows() != T.cols()) return times(T, x, transposed);
+  const BlasScope scope(T.size() / 2);
+  cblas_dtrmv(CblasColMajor, CblasUpper, blas_flag(transposed), CblasNonUnit, narrow(x.size()), T.data(), stride_of(T),
+              x.data(), 1);
+  return x;
+}
+
 void mirror_upper(Matrix& M) {
   // In tiles, since a plain transpose of a large matrix misses the cache on every entry.
   constexpr Index kTile = 32;
@@ -78,6 +98,14 @@ Vector solve_upper(const MatrixView& T, Vector x, Transposed transposed) {
   cblas_dtrsv(CblasColMajor, CblasUpper, blas_flag(transposed), CblasNonUnit, narrow(x.size()), T.data(), stride_of(T),
               x.data(), 1);
   return x;
+}
+
+Matrix solve_upper_for_all(const MatrixView& T, Matrix X) {
+  if (X.size() == 0) return X;
+  const BlasScope scope(T.size() * X.cols() / 2);
+  cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, narrow(X.rows()), narrow(X.cols()), 1,
+              T.data(), stride_of(T), X.data(), stride_of(X));
+  return X;
 }
 
 PivotedCholesky pivoted_cholesky(Matrix A, double cutoff) {
@@ -159,6 +187,22 @@ Matrix congruence(Matrix A, const MatrixView& T) {
   return A;
 }
 
+Matrix congruence_of_root(const Matrix& R, const Matrix& T) {
+  // R T^-1 is upper triangular, so each block of its rows starts at the diagonal, and meets only the corner beyond.
+  constexpr Index kBlock = 256;
+  const Index d = R.rows();
+  Matrix result = Matrix::Zero(d, d);
+  const BlasScope scope(R.size() * d / 3);
+  for (Index first = 0; first < d; first += kBlock) {
+    Matrix rows = R.block(first, first, std::min(kBlock, d - first), d - first);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, narrow(rows.rows()),
+                narrow(rows.cols()), 1, &T(first, first), stride_of(T), rows.data(), stride_of(rows));
+    cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, narrow(rows.cols()), narrow(rows.rows()), 1, rows.data(),
+                stride_of(rows), 1, &result(first, first), stride_of(result));
+  }
+  return result;
+}
+
 SymmetricEigen::SymmetricEigen(Matrix M)
     : reflections_(std::move(M)), tau_(reflections_.rows()), values_(tau_.size()), vectors_(tau_.size(), tau_.size()) {
   const int size = narrow(values_.size());
@@ -183,8 +227,19 @@ Vector SymmetricEigen::reflect(Vector x, Transposed transposed) const {
 }
 
 Vector SymmetricEigen::apply(const Vector& x, Transposed transposed) const {
-  if (transposed == Transposed::kYes) return vectors_.transpose() * reflect(x, transposed);
-  return reflect(vectors_ * x, transposed);
+  if (transposed == Transposed::kYes) return times(vectors_, reflect(x, transposed), transposed);
+  return reflect(times(vectors_, x), transposed);
+}
+
+Matrix SymmetricEigen::apply_to_all(const Matrix& X) const {
+  Matrix result = product(vectors_, X);
+  if (result.size() == 0) return result;
+  const int size = narrow(result.rows());
+  const BlasScope scope(reflections_.size() * X.cols());
+  check(LAPACKE_dormtr(kLayout, 'L', 'U', 'N', size, narrow(result.cols()), reflections_.data(), size, tau_.data(),
+                       result.data(), size),
+        "dormtr");
+  return result;
 }
 
 RightSingular right_singular(Matrix M) {

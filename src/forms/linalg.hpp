@@ -18,6 +18,10 @@ using Order = std::vector<Index>;
 [[nodiscard]] Matrix product(const MatrixView& left, const MatrixView& right, Transposed of_left = Transposed::kNo,
                              Transposed of_right = Transposed::kNo);
 
+/// op(M) x, and the same for a square upper triangular T.
+[[nodiscard]] Vector times(const MatrixView& M, const Vector& x, Transposed transposed = Transposed::kNo);
+[[nodiscard]] Vector upper_times(const MatrixView& T, Vector x, Transposed transposed = Transposed::kNo);
+
 /// M' M, with both triangles filled.
 [[nodiscard]] Matrix gram(const MatrixView& M);
 
@@ -25,6 +29,9 @@ void mirror_upper(Matrix& M);
 
 /// op(T)^-1 x, for the upper triangle of T's leading square.
 [[nodiscard]] Vector solve_upper(const MatrixView& T, Vector x, Transposed transposed = Transposed::kNo);
+
+/// T^-1 X.
+[[nodiscard]] Matrix solve_upper_for_all(const MatrixView& T, Matrix X);
 
 struct PivotedCholesky {
   Matrix T;  ///< rank × d, upper trapezoidal
@@ -67,6 +74,9 @@ class Qr {
 /// T^-T A T^-1 in the upper triangle, for a square upper triangular T.
 [[nodiscard]] Matrix congruence(Matrix A, const MatrixView& T);
 
+/// The same for A = R' R with R upper triangular too, which takes a third fewer multiplications, all in BLAS 3.
+[[nodiscard]] Matrix congruence_of_root(const Matrix& R, const Matrix& T);
+
 /// M = W diag(values) W', values ascending, read from M's upper triangle. W stays a product of reflections and of the
 /// tridiagonal matrix's vectors: forming it would cost a third of the time, and callers need it on few vectors.
 class SymmetricEigen {
@@ -77,6 +87,9 @@ class SymmetricEigen {
 
   /// op(W) x.
   [[nodiscard]] Vector apply(const Vector& x, Transposed transposed) const;
+
+  /// W X.
+  [[nodiscard]] Matrix apply_to_all(const Matrix& X) const;
 
  private:
   [[nodiscard]] Vector reflect(Vector x, Transposed transposed) const;

@@ -69,6 +69,10 @@ double from_half(std::uint16_t bits) {
 
 template <class Stored>
 void convert(const char* data, bool swapped, Vector& values) {
+  if (std::is_same_v<Stored, double> && !swapped && values.size() > 0) {
+    std::memcpy(values.data(), data, values.size() * sizeof(double));
+    return;
+  }
   for (Index i = 0; i < values.size(); ++i) {
     std::array<char, sizeof(Stored)> bytes{};
     std::memcpy(bytes.data(), data + i * static_cast<Index>(sizeof(Stored)), sizeof(Stored));

@@ -78,20 +78,20 @@ std::uint64_t ZipReader::number_at(std::uint64_t offset, std::size_t width) cons
   return number;
 }
 
-std::string ZipReader::unpack(const Member& member, std::uint64_t size) const {
+std::string_view ZipReader::unpack(const Member& member, std::uint64_t size, std::string& bytes) const {
   require(bytes_at(member.offset, 4) == "PK\x03\x04", kDamaged);
   const std::uint64_t start = member.offset + 30 + number_at(member.offset + 26, 2) + number_at(member.offset + 28, 2);
   const std::string_view packed = bytes_at(start, member.packed_size);
   if (member.method == kStored) {
     require(member.size == packed.size(), kDamaged);
-    return std::string(packed.substr(0, size));
+    return packed.substr(0, size);
   }
   require(member.method == kDeflated, "the archive uses an unknown compression. Save it with numpy.savez_compressed.");
   require(member.size / limits::kDeflateRatio <= packed.size(), kDamaged);
 
   // The buffer grows with what really arrives, not with what the header claims.
   constexpr std::uint64_t kStep = 1U << 22U;
-  std::string bytes;
+  bytes.clear();
   z_stream stream{};
   stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
   stream.avail_in = static_cast<uInt>(packed.size());
@@ -128,11 +128,12 @@ Array ZipReader::array(const std::string& name) const {
     require(found != members_.end(), "the archive has no such array.");
     const Member& member = found->second;
     require(member.size < std::uint64_t{1} << 62U, kDamaged);
-    const std::string start = unpack(member, std::min<std::uint64_t>(member.size, kNpyHeaderBytes));
+    std::string buffer;
+    const std::string_view start = unpack(member, std::min<std::uint64_t>(member.size, kNpyHeaderBytes), buffer);
     const NpyHeader header = parse_npy_header(start, static_cast<std::int64_t>(member.size));
     require_within_array_limit(header.shape);
     require(std::cmp_equal(member.size, header.data_offset + count_of(header.shape) * header.item_size), kDamaged);
-    const std::string bytes = unpack(member, member.size);
+    const std::string_view bytes = unpack(member, member.size, buffer);
     require(checksum_of(bytes) == member.checksum, kDamaged);
     return decode_npy(bytes);
   });

@@ -35,7 +35,8 @@ class ZipReader {
   [[nodiscard]] std::uint64_t number_at(std::uint64_t offset, std::size_t width) const;
   [[nodiscard]] std::string_view bytes_at(std::uint64_t offset, std::uint64_t size) const;
   [[nodiscard]] std::uint64_t read_entry(std::uint64_t at);
-  [[nodiscard]] std::string unpack(const Member& member, std::uint64_t size) const;
+  /// Its first bytes. They lie in the archive if it stores them plainly, and else in the buffer `bytes`.
+  [[nodiscard]] std::string_view unpack(const Member& member, std::uint64_t size, std::string& bytes) const;
 
   std::string_view bytes_;
   std::map<std::string, Member> members_;

@@ -1,6 +1,7 @@
 #include "incompat/model/model.hpp"
 
 #include "model/batches.hpp"
+#include "model/mask_painter.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -9,16 +10,13 @@ namespace {
 using detail::refuse;
 using detail::require;
 
+/// `expand(first, batch)` writes the masked inputs from the `first` on.
 template <class Expand>
 void run_expanded(Model& model, const Scene& scene, Index total, const OutputSink& sink, const Expand& expand) {
   Rows batch;
   const auto run = [&](Index first, Index count) {
     batch.resize(count, scene.input->size());
-    for (Index i = 0; i < batch.rows(); ++i) {
-      for (Index j = 0; j < batch.cols(); ++j) {
-        batch(i, j) = expand(first + i, (*scene.owner)[j], (*scene.input)[j], (*scene.baseline)[j]);
-      }
-    }
+    expand(first, batch);
     return model.forward(*scene.shape, batch);
   };
   Index size = scene.batch;
@@ -106,13 +104,19 @@ Rows Model::activations(const Shape& /*shape*/, const Rows& inputs, const std::s
 }
 
 void Model::forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) {
+  const detail::MaskPainter<double> painter(scene);
   run_expanded(*this, scene, kept.rows(), sink,
-             [&](Index row, Index feature, double input, double base) { return kept(row, feature) ? input : base; });
+               [&](Index first, Rows& batch) { painter.paint(kept, first, batch.rows(), batch.data()); });
 }
 
 void Model::forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) {
-  run_expanded(*this, scene, kept.rows(), sink, [&](Index row, Index feature, double input, double base) {
-    return base + kept(row, feature) * (input - base);
+  const Vector path = *scene.input - *scene.baseline;
+  run_expanded(*this, scene, kept.rows(), sink, [&](Index first, Rows& batch) {
+    for (Index i = 0; i < batch.rows(); ++i) {
+      for (Index j = 0; j < batch.cols(); ++j) {
+        batch(i, j) = (*scene.baseline)[j] + kept(first + i, (*scene.owner)[j]) * path[j];
+      }
+    }
   });
 }
 

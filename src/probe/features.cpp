@@ -170,7 +170,13 @@ Vector Features::sum(const Vector& of_entries) const {
   require(of_entries.size() == std::ssize(owner_), "there are {} values for {} entries.", of_entries.size(),
           owner_.size());
   Vector result = Vector::Zero(count());
-  for (Index entry = 0; entry < of_entries.size(); ++entry) result[owner_[entry]] += of_entries[entry];
+  // A run of one feature's entries is summed in a register, and not through memory.
+  for (Index entry = 0; entry < of_entries.size();) {
+    const std::int32_t feature = owner_[entry];
+    double total = result[feature];
+    for (; entry < of_entries.size() && owner_[entry] == feature; ++entry) total += of_entries[entry];
+    result[feature] = total;
+  }
   return result;
 }
 

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "model/batches.hpp"
+#include "probe/input_batches.hpp"
 #include "probe/state.hpp"
 
 namespace incompat {
@@ -75,16 +76,14 @@ Vector Probe::values_at(Index count, const Fill& fill, Reading reading) {
   const TensorGame& game = here_->required_tensor();
   if (count > 1) check_batching();
   Vector result(count);
-  Rows inputs;
+  InputBatches inputs(count, input().values.size(), fill, model().device != "cpu");
   const auto run = [&](Index first, Index rows) {
-    inputs.resize(rows, input().values.size());
-    for (Index i = 0; i < rows; ++i) fill(first + i, inputs.row(i));
-    return game.runner().forward(input().shape, inputs);
+    return inputs.with(first, rows, [&](const Rows& batch) { return game.runner().forward(input().shape, batch); });
   };
   in_batches(count, shared_->batch, run, [&](Index first, const Outputs& outputs) {
-    require_rows(outputs.values.rows(), inputs.rows());
-    shared_->worked(inputs.rows(), false);
-    for (Index i = 0; i < inputs.rows(); ++i) {
+    require_rows(outputs.values.rows(), inputs.size());
+    shared_->worked(inputs.size(), false);
+    for (Index i = 0; i < inputs.size(); ++i) {
       result[first + i] = shared_->read(outputs, i).at(shared_->readout->position_of(reading));
     }
   });
@@ -98,22 +97,25 @@ void Probe::gradients_at(Index count, const Fill& fill, const std::function<void
   // A backward pass keeps every activation, so a GPU takes fewer at once.
   const Index usual = model().device == "cpu" || options().batch ? batch() : std::max<Index>(1, batch() / 4);
   shared_->gradient_batch = std::min(shared_->gradient_batch, usual);
-  Rows inputs;
-  const auto run = [&](Index first, Index rows) {
-    inputs.resize(rows, input().values.size());
-    for (Index i = 0; i < rows; ++i) fill(first + i, inputs.row(i));
-    return here_->required_tensor().runner().gradient(input().shape, inputs, [&](const Rows& outputs) {
-      require_rows(outputs.rows(), rows);
+  InputBatches inputs(count, input().values.size(), fill, model().device != "cpu");
+  const auto gradients_of = [&](const Rows& batch) {
+    return here_->required_tensor().runner().gradient(input().shape, batch, [&](const Rows& outputs) {
+      require_rows(outputs.rows(), batch.rows());
       return shared_->readout->weights(outputs);
     });
   };
+  const auto run = [&](Index first, Index rows) { return inputs.with(first, rows, gradients_of); };
+  Vector gradient;
   in_batches(count, shared_->gradient_batch, run, [&](Index first, const Rows& gradients) {
-    require(gradients.rows() == inputs.rows() && gradients.cols() == inputs.cols(),
+    require(gradients.rows() == inputs.size() && gradients.cols() == input().values.size(),
             "the model's gradient does not have the shape of its input.");
-    // Any NaN or infinity makes this sum NaN, which is far quicker than a test of each.
-    require((gradients * 0).sum() == 0, "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
-    for (Index i = 0; i < inputs.rows(); ++i) take(first + i, gradients.row(i));
-    shared_->worked(inputs.rows(), true);
+    for (Index i = 0; i < inputs.size(); ++i) {
+      gradient = gradients.row(i);
+      // Any NaN or infinity makes this sum NaN, which is far quicker than a test of each.
+      require((gradient * 0).sum() == 0, "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
+      take(first + i, gradient);
+    }
+    shared_->worked(inputs.size(), true);
   });
 }
 

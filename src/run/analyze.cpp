@@ -25,17 +25,38 @@ std::vector<MeasuredMethod> given_methods(const AnalysisOptions& options, const 
   return methods;
 }
 
+/// Reading is mostly copying and checking, which one file cannot share among threads.
+std::vector<SampledForm> read_forms(const std::vector<std::filesystem::path>& files) {
+  std::vector<std::optional<SampledForm>> read(files.size());
+  std::vector<std::exception_ptr> failures(files.size());
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    try {
+      read[i] = read_form(files[i]);
+    } catch (...) {
+      failures[i] = std::current_exception();
+    }
+  }
+  std::vector<SampledForm> forms;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (failures[i]) std::rethrow_exception(failures[i]);
+    forms.push_back(read[i].value());
+  }
+  return forms;
+}
+
 }  // namespace
 
 Report analyze_files(const std::vector<std::filesystem::path>& files, AnalysisOptions options) {
   std::map<std::filesystem::path, int> uses;
   for (const auto& file : files) ++uses[file.stem()];
+  const std::vector<SampledForm> read = read_forms(files);
   std::vector<NamedForm> forms;
   std::map<std::string, int> seen;
   for (const auto& file : files) {
     std::string name = as_utf8((uses[file.stem()] > 1 ? file.parent_path() / file.stem() : file.stem()).string());
     if (const int count = ++seen[name]; count > 1) name += fmt::format("-{}", count);
-    forms.push_back({name, read_form(file)});
+    forms.push_back({name, read[forms.size()]});
     options.files_read.push_back(file);
   }
   return analyze(forms, options);

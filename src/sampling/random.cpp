@@ -43,9 +43,27 @@ Vector Random::uniforms(Index count) {
 }
 
 Vector Random::normals(Index count) {
+  // Boost's ziggurat defines these numbers. Nearly all of its draws end at its first test, which is quicker when it is
+  // written out here; the others go to Boost, which starts the draw again.
   boost::random::normal_distribution<double> normal;
+  const std::span edges(boost::random::detail::normal_table<double>::table_x);
+  constexpr std::uint64_t kUnusedBit = 1U << 11U;
   Vector values(count);
-  for (double& value : values) value = normal(*this);
+  std::uint64_t state = state_;
+  for (double& value : values) {
+    const std::uint64_t bits = scramble(state + kGoldenGamma);
+    const std::size_t layer = (bits & 255U) >> 1U;
+    const double size = static_cast<double>(static_cast<std::int64_t>((bits & ~kUnusedBit) >> 8U)) * 0x1p-56 * edges[layer];
+    if (size < edges[layer + 1]) [[likely]] {
+      value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) | (~bits << 63U));  // the last bit is the sign
+      state += kGoldenGamma;
+    } else {
+      state_ = state;
+      value = normal(*this);
+      state = state_;
+    }
+  }
+  state_ = state;
   return values;
 }
 

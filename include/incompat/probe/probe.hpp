@@ -82,7 +82,8 @@ enum class Reading : std::uint8_t { kChosen, kOwn, kProbability, kIsPredicted };
 /// It batches the calls, refuses NaN, and keeps a pool of masks, so that none is run twice. Copies share all of that.
 class Probe {
  public:
-  /// Writes input i of a series into the row that it is given.
+  /// Writes input i of a series into the row that it is given. While a model on a device runs, it is called from
+  /// another thread, so it must not use the probe's model.
   using Fill = std::function<void(Index i, Eigen::Ref<Eigen::RowVectorXd> row)>;
 
   /// The model must outlive the probe.

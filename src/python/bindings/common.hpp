@@ -24,6 +24,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_forms(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_masks(nb::module_& module);
 void bind_trunks(nb::module_& module);
 void bind_inputs(nb::module_& module);
 void bind_rules(nb::module_& module);

@@ -1,8 +1,10 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "common.hpp"
+#include "model/batches.hpp"
 #include "model/files.hpp"
 #include "model/layers.hpp"
+#include "model/mask_painter.hpp"
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
 #include "model/rewrites.hpp"
@@ -21,10 +23,37 @@ Array batch_of(const Shape& shape, const Rows& inputs) {
   return batch;
 }
 
+using FloatRows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+nb::object empty_floats(Index count, const Shape& shape) {
+  Shape whole{count};
+  whole.insert(whole.end(), shape.begin(), shape.end());
+  return nb::module_::import_("numpy").attr("empty")(whole, "float32");
+}
+
+float* data_of(const nb::object& floats) { return nb::cast<nb::ndarray<float>>(floats).data(); }
+
+/// A large batch is converted once on its way, and not copied as doubles first.
+nb::object floats_of(const Shape& shape, const Rows& inputs) {
+  nb::object batch = empty_floats(inputs.rows(), shape);
+  FloatRows::Map(data_of(batch), inputs.rows(), inputs.cols()) = inputs.cast<float>();
+  return batch;
+}
+
 Outputs outputs_of(const Array& batch) {
   detail::require(!batch.shape.empty() && batch.shape[0] > 0, "the model must return one row for each input.");
   return {Eigen::Map<const Rows>(batch.values.data(), batch.shape[0], batch.values.size() / batch.shape[0]),
           Shape(batch.shape.begin() + 1, batch.shape.end())};
+}
+
+/// From an array of floats or of doubles.
+Rows rows_of(const nb::object& batch) {
+  nb::ndarray<const float, nb::c_contig, nb::device::cpu> floats;
+  if (!nb::try_cast(batch, floats, /*convert=*/false) || floats.ndim() == 0 || floats.size() == 0) {
+    return outputs_of(nb::cast<Array>(batch)).values;
+  }
+  const auto rows = static_cast<Index>(floats.shape(0));
+  return FloatRows::Map(floats.data(), rows, static_cast<Index>(floats.size()) / rows).cast<double>();
 }
 
 /// Calls an adapter from _adapter.py.
@@ -53,7 +82,8 @@ class PythonModel final : public Rewritable {
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
     return in_python([&] {
-      return outputs_of(nb::cast<Array>(adapter_.attr("gradient")(batch_of(shape, inputs), weights))).values;
+      const nb::object batch = takes_floats() ? floats_of(shape, inputs) : nb::cast(batch_of(shape, inputs));
+      return rows_of(adapter_.attr("gradient")(batch, weights));
     });
   }
 
@@ -67,7 +97,7 @@ class PythonModel final : public Rewritable {
   }
 
   void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override {
-    if (!expands_masks_) return Model::forward_masked(scene, kept, sink);
+    if (!expands_masks_) return takes_floats() ? run_on_floats(scene, kept, sink) : Model::forward_masked(scene, kept, sink);
     const auto width = static_cast<std::size_t>(8 * kept.words_per_row());
     run_masks<std::uint8_t>(scene, kept.words(0).data(), kept.rows(), width, sink);
   }
@@ -146,6 +176,24 @@ class PythonModel final : public Rewritable {
     if (info.output == OutputKind::kUnknown) {
       info.output = detail::output_kind_named(nb::cast<std::string>(adapter_.attr("returns"))).value_or(info.output);
     }
+  }
+
+  [[nodiscard]] bool takes_floats() const {
+    return has_run_ && in_python([&] { return nb::cast<bool>(adapter_.attr("takes_floats")()); });
+  }
+
+  /// Each batch is a new array, since a function may keep it or write to it.
+  void run_on_floats(const Scene& scene, const BitRows& kept, const OutputSink& sink) {
+    const detail::MaskPainter<float> painter(scene);
+    const auto run = [&](Index first, Index count) {
+      return in_python([&] {
+        const nb::object batch = empty_floats(count, *scene.shape);
+        painter.paint(kept, first, count, data_of(batch));
+        return outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch)));
+      });
+    };
+    Index batch = scene.batch;
+    detail::in_batches(kept.rows(), batch, run, [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
   }
 
   /// The arrays are copied, since a traceback may keep them after the call.

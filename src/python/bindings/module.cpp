@@ -32,6 +32,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   incompat::python::bind_forms(module);
   incompat::python::bind_rules(module);
   incompat::python::bind_models(module);
+  incompat::python::bind_masks(module);
   incompat::python::bind_trunks(module);
   incompat::python::bind_inputs(module);
   incompat::python::bind_studies(module);

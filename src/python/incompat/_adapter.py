@@ -73,6 +73,10 @@ class Adapter:
         """The scores for arguments that hold so many inputs."""
         raise NotImplementedError
 
+    def takes_floats(self) -> bool:
+        """Whether the core may hand it a new batch in float32, which spares a pass over the same in float64."""
+        return False
+
     def call_for(self, batch: Floats) -> Call:
         if self.pack is not None:
             return self.pack(batch)
@@ -166,6 +170,9 @@ class Function(Adapter):
 
     def signature(self) -> Signature:
         return Signature.of(self.function)
+
+    def takes_floats(self) -> bool:
+        return self.pack is None and self.dtype == np.float32
 
     def run(self, call: Call, count: int) -> Floats:
         return self.batch_from(self.function(*call.positional, **call.named), count)

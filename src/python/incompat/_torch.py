@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from . import _core, _layers, _metadata, _scripts, _sharing, _stem, _trunk, _weights
 from ._adapter import Adapter, Call, Function, Signature
-from ._arrays import Floats, floats
+from ._arrays import Floats, floats, numbers
 from ._errors import InvalidInput
 from ._wrappers import Calling, Unpacking
 
@@ -52,6 +52,20 @@ class MaskExpander:
         if packed:
             return torch.where((spread & self.bit).bool().view(self.shape), self.x, self.baseline)
         return torch.addcmul(self.baseline, self.x - self.baseline, spread.view(self.shape))
+
+
+class HostExpander:
+    """The same for packed masks, where the module takes floats on the CPU."""
+
+    def __init__(self, x: Floats, baseline: Floats, owner: NDArray[np.int32], channels_last: bool) -> None:
+        self.painter = _core.MaskPainter(x, baseline, owner, channels_last)
+        self.shape, self.channels_last = x.shape, channels_last
+
+    def __call__(self, masks: NDArray[Any]) -> torch.Tensor:
+        order = torch.channels_last if self.channels_last else torch.contiguous_format
+        batch = torch.empty((len(masks), *self.shape), dtype=torch.float32, device="cpu", memory_format=order)
+        self.painter.paint(masks, (batch.permute(0, 2, 3, 1) if self.channels_last else batch).numpy())
+        return batch
 
 
 def _last_operations(scores: torch.Tensor) -> list[str]:
@@ -204,6 +218,16 @@ class Torch(Adapter):
         self.is_examined = True
         return outputs if len(batch) == 1 and not self.autocasts else self.forward(batch)
 
+    def takes_floats(self) -> bool:
+        return self.kind == torch.float32
+
+    def expander_for(
+        self, x: Floats, baseline: Floats, owner: NDArray[np.int32], is_packed: bool
+    ) -> Callable[[NDArray[Any]], torch.Tensor]:
+        if is_packed and self.place.type == "cpu" and self.takes_floats():
+            return HostExpander(x, baseline, owner, self.channels_last)
+        return MaskExpander(self.native(x), self.native(baseline), owner)
+
     def run_masks(
         self,
         x: Floats,
@@ -223,7 +247,7 @@ class Torch(Adapter):
                 take(self.batch_from(result, count) if event is None else self.rows_of(result, count))
 
         with self.running(x.shape):
-            expand = MaskExpander(self.native(x), self.native(baseline), owner)
+            expand = self.expander_for(x, baseline, owner, is_packed=masks.dtype == np.uint8)
             while len(masks):
                 part, event = masks[:step], None
                 try:
@@ -248,13 +272,14 @@ class Torch(Adapter):
             raise InvalidInput("the model's output has no gradient.", "Use black-box methods and :reference=occlusion.")
         factors = weights(floats(scores, "the model's result").reshape(count, -1))
         seed = torch.tensor(factors, dtype=scores.dtype).to(scores.device).view(scores.shape)
-        return floats(_stem.gradient_at(source, scores, seed), "the gradient")
+        return np.ascontiguousarray(numbers(_stem.gradient_at(source, scores, seed), "the gradient"))
 
     def with_gradients(self, batch: Floats, work: Callable[[torch.Tensor], Result]) -> Result:
         """cuDNN's recurrent layers have no way back in evaluation mode, so a failure is tried once more without it."""
         try:
             with self.running(batch.shape[1:], gradients=True):
-                return work(self.native(batch)[0].requires_grad_())
+                # `work` hands the module a copy, so this one can share the batch's memory.
+                return work(torch.from_numpy(batch).to(self.kind).to(self.place).requires_grad_())
         except InvalidInput as error:
             if self.avoids_cudnn or not error._by_model:
                 raise

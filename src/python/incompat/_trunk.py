@@ -137,6 +137,9 @@ class Head:
             raise RuntimeError("the module took another path than before")
         return result, skipper.features
 
+    def takes_floats(self) -> bool:
+        return False
+
     def forward(self, batch: Floats) -> Floats:
         with self.whole.running(self.shape):
             return self.whole.batch_from(self._call(batch, False)[0], len(batch))

@@ -132,10 +132,12 @@ class TorchModel final : public Rewritable {
   }
 
   void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override {
-    run_masks(scene, kept, sink);
+    if (HostExpander::suits(for_forward(*scene.shape).placement)) return run_masks<HostExpander>(scene, kept, sink);
+    run_masks<MaskExpander>(scene, kept, sink);
   }
+
   void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) override {
-    run_masks(scene, kept, sink);
+    run_masks<MaskExpander>(scene, kept, sink);
   }
 
   std::vector<WeightTensor> weights() override {
@@ -270,14 +272,14 @@ class TorchModel final : public Rewritable {
     return torch::autograd::grad({scores}, {source}, {seed})[0];
   }
 
-  template <class Masks>
+  template <class Expander, class Masks>
   void run_masks(const Scene& scene, const Masks& kept, const OutputSink& sink) {
     const auto settings = settings_for(Use::kForward);
     Variant& variant = for_forward(*scene.shape);
     require(variant.placement.type != at::kLong,
             "the model takes whole numbers, and the input holds others. Save it as integers.");
     const c10::InferenceMode inference;
-    const MaskExpander expand(scene, variant.placement);
+    const Expander expand(scene, variant.placement);
     OutputQueue queue(sink);
     const auto run_some = [&](Index first, Index count) {
       return guarded(*scene.shape, [&] { return run(variant, expand(kept, first, count)); });

@@ -133,4 +133,18 @@ at::Tensor MaskExpander::operator()(const Rows& kept, Index first, Index count) 
   return blend(send(view_of(&kept(first, 0), {count, kept.cols()}, at::kDouble).to(placement_.type)));
 }
 
+HostExpander::HostExpander(const Scene& scene, const Placement& placement)
+    : shape_(*scene.shape),
+      channels_last_(placement.channels_last && shape_.size() == 3),
+      painter_(scene, channels_last_) {}
+
+at::Tensor HostExpander::operator()(const BitRows& kept, Index first, Index count) const {
+  Shape whole{count};
+  whole.insert(whole.end(), shape_.begin(), shape_.end());
+  at::Tensor batch =
+      at::empty(whole, at::kFloat, channels_last_ ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
+  painter_.paint(kept, first, count, batch.mutable_data_ptr<float>());
+  return batch;
+}
+
 }  // namespace incompat::detail

@@ -2,7 +2,7 @@
 
 #include <torch/script.h>
 
-#include "incompat/model/model.hpp"
+#include "model/mask_painter.hpp"
 
 namespace incompat::detail {
 
@@ -43,6 +43,23 @@ class MaskExpander {
   at::Tensor bits_;
   at::Tensor owner_;  ///< of each entry, or of each pixel when its channels go together
   Shape mask_shape_;
+};
+
+/// The same for masks of bits, where the module takes floats on the CPU.
+class HostExpander {
+ public:
+  HostExpander(const Scene& scene, const Placement& placement);
+
+  [[nodiscard]] static bool suits(const Placement& placement) {
+    return placement.device.is_cpu() && placement.type == at::kFloat;
+  }
+
+  [[nodiscard]] at::Tensor operator()(const BitRows& kept, Index first, Index count) const;
+
+ private:
+  Shape shape_;
+  bool channels_last_;
+  MaskPainter<float> painter_;
 };
 
 }  // namespace incompat::detail
