@@ -3,7 +3,12 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/incompat)
 install(DIRECTORY include/incompat TYPE INCLUDE)
-set(INCOMPAT_RUNTIMES "")
+
+# Eigen 3.4 calls the 4 its major version, and Eigen 5.0 the 5.
+string(REGEX REPLACE "^(3\\.)?([0-9]+).*" "\\2" INCOMPAT_EIGEN_GENERATION "${Eigen3_VERSION}")
+configure_file(cmake/built_with.hpp.in built_with.hpp @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/built_with.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/incompat)
+
 foreach(part core torch onnx tool)
   if(TARGET incompat_${part})
     install(TARGETS incompat_${part} EXPORT incompat-${part})

@@ -7,6 +7,7 @@
 
 #include "incompat/analysis/finding.hpp"
 #include "incompat/analysis/orders.hpp"
+#include "incompat/analysis/sets.hpp"
 #include "incompat/attribution/hsic.hpp"
 #include "incompat/forms/structured_form.hpp"
 #include "incompat/render/figure.hpp"

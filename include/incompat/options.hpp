@@ -13,6 +13,7 @@
 #include <concepts>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "incompat/types.hpp"
@@ -92,6 +93,9 @@ class Options {
   [[nodiscard]] const std::vector<Option>& table() const { return table_; }
   [[nodiscard]] bool has(const std::string& option) const { return values_.contains(option); }
 
+  /// Whether the user's text gave it its value.
+  [[nodiscard]] bool is_named(const std::string& option) const { return named_.contains(option); }
+
   [[nodiscard]] const OptionValue& value(const std::string& option) const;
   [[nodiscard]] const std::string& text(const std::string& option) const { return value(option).text; }
   [[nodiscard]] bool is(const std::string& option, std::string_view word) const { return text(option) == word; }
@@ -114,6 +118,7 @@ class Options {
   std::string name_;
   std::vector<Option> table_;
   std::map<std::string, OptionValue> values_;
+  std::set<std::string> named_;
 };
 
 }  // namespace incompat

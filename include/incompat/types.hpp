@@ -13,6 +13,10 @@
 
 #include "incompat/error.hpp"
 
+#if __has_include("incompat/built_with.hpp")
+#include "incompat/built_with.hpp"  // only an installed copy has it
+#endif
+
 namespace incompat {
 
 using Index = Eigen::Index;

@@ -2,31 +2,18 @@
 
 #include <algorithm>
 
+#include "analysis/bands.hpp"
 #include "analysis/jackknife.hpp"
-#include "analysis/split.hpp"
-#include "forms/sample.hpp"
-#include "support/require.hpp"
+#include "analysis/joint_share.hpp"
 
 namespace incompat {
 namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
 
-/// A sample with heavy tails usually lacks its rarest draws, and so understates its own error. On a network's
-/// probability, plain 95% intervals from 32 draws hold the truth in as few as 73% of runs, and
-/// intervals this much wider in over 90%.
-constexpr double kWideningForTails = 2;
-
-/// With enough draws for each feature, a pair is free of conflict only if its intervals exclude one of this size.
-constexpr double kLargeConflict = 0.1;
-
 /// Both ends, and between them even steps in log(balance / (1 - balance)).
 constexpr int kFrontierSteps = 15;
 constexpr double kFrontierStep = 0.4;
-
-bool is_thin(const SampledForm& form) {
-  return form.sample() != nullptr && form.sample()->facts().rows < kRowsPerFeature * form.form().dimension();
-}
 
 /// Three standard errors of a log eigenvalue, which is the log of a ratio of two sampled variances.
 double resolution_for(const SampledForm& first, const SampledForm& second) {
@@ -54,15 +41,18 @@ constexpr OfRatio kPattern{3, 4};
 /// At each form's optimum, the other form's regret over its gain.
 constexpr std::array<OfRatio, 2> kGainLost{{{5, 7}, {6, 8}}};
 
+/// The two regrets at the joint optimum, with both forms scaled to unit gain.
+constexpr Index kJointRegrets = 9;
+
 /// Each point of the frontier has a score on each form. The bands' contributions follow the last point.
-constexpr Index of_score(Index point, int which) { return 9 + 2 * point + which; }
+constexpr Index of_score(Index point, int which) { return 11 + 2 * point + which; }
 
 }  // namespace column
 
 /// Measures pairs of forms at the frontier's weights and in the bands of one whole pair, so that their rows compare.
 class Statistics {
  public:
-  Statistics(const Split& whole, const std::vector<Band>& bands) {
+  Statistics(const Split& whole, const std::vector<Band>& bands, Weights to_unit_gain) : to_unit_gain_(to_unit_gain) {
     const double trace1 = curvature_of(whole.form(0)).trace_or_one();
     const double trace2 = curvature_of(whole.form(1)).trace_or_one();
     for (int step = -kFrontierSteps - 1; step <= kFrontierSteps + 1; ++step) {
@@ -93,6 +83,8 @@ class Statistics {
     put(column::kPattern, split.pattern());
     put(column::kGainLost[0], {split.regrets({1, 0})[1], split.form(1).gain()});
     put(column::kGainLost[1], {split.regrets({0, 1})[0], split.form(0).gain()});
+    const auto [of_first, of_second] = split.regrets(to_unit_gain_);
+    row.segment(column::kJointRegrets, 2) << of_first, of_second;
     for (Index point = 0; point < std::ssize(weights); ++point) {
       const auto regrets = split.regrets(weights[point]);
       for (const int which : {0, 1}) {
@@ -111,51 +103,9 @@ class Statistics {
   std::vector<Weights> weights;
 
  private:
+  Weights to_unit_gain_;
   std::vector<double> borders_;
 };
-
-/// What the verdict knows of one of the two ratios.
-struct Evidence {
-  Estimate estimate;
-  double rounding;  ///< up to this value, rounding could be the cause
-};
-
-Evidence evidence_of(const Finding& finding, const std::optional<Estimate>& estimate, const Ratio& plain) {
-  constexpr Estimate kAnything{.value = 0, .low = 0, .high = 1};
-  const Estimate exact{plain.value(), plain.value(), plain.value()};
-  return {estimate.value_or(finding.index ? kAnything : exact),
-          plain.has_gain() ? plain.rounding / plain.denominator : 0};
-}
-
-Verdict verdict_of(const Evidence& of_relative, const Evidence& of_pattern, bool thin, double negligible) {
-  const Estimate& relative = of_relative.estimate;
-  const Estimate& pattern = of_pattern.estimate;
-  const double floor = std::max(kRoundingOnly, of_relative.rounding);
-  const bool detected = relative.low > floor || (pattern.low > of_pattern.rounding && relative.value > kRoundingOnly);
-  if (detected && std::max(relative.value, pattern.value) >= negligible) return Verdict::kConflict;
-  // To call a pair free of any conflict that matters, the intervals must exclude one: a large one, and with few draws
-  // for each feature, any that is not negligible.
-  const double excluded = thin ? negligible : std::max(kLargeConflict, negligible);
-  if (relative.high > kRoundingOnly && std::max(relative.high, pattern.high) > excluded) return Verdict::kTooFewDraws;
-  return detected ? Verdict::kNegligible : Verdict::kNoneDetected;
-}
-
-/// A mean of squares is skewed: a sample without the rare large ones is both too low and too sure. So its upper end is
-/// taken on a log scale.
-Estimate with_skewed_end(Estimate estimate) {
-  const double reach = estimate.high - estimate.value;
-  if (!(estimate.value > 0 && reach > 0)) return estimate;
-  const double share = std::min(1.0, reach / estimate.value);
-  estimate.high = estimate.value + reach * std::expm1(share) / share;
-  return estimate;
-}
-
-/// Rounding is the same in every group, so the jackknife does not see it. An interval that it could have lifted off 0
-/// is let down again.
-Estimate allowing_for_rounding(Estimate estimate, double rounding) {
-  if (estimate.low <= rounding) estimate.low = std::min(estimate.low, 0.0);
-  return estimate;
-}
 
 /// The map is a product of two estimates. Taken from the same draws, their noise would meet and add a bias, so each
 /// half's tension is multiplied by the other half's gap.
@@ -165,24 +115,16 @@ Vector map_from_halves(const SampledForm& first, const SampledForm& second, cons
   return (one.tension().cwiseProduct(other.gap()) + other.tension().cwiseProduct(one.gap())) / 2;
 }
 
-std::optional<Estimate> estimate_of_ratio(const Matrix& pseudo, column::OfRatio columns, const Ratio& plain,
-                                          bool heavy_tails) {
-  if (!plain.has_gain()) return Estimate{};
-  Estimate ratio = ratio_of(pseudo.col(columns.numerator), pseudo.col(columns.denominator));
-  if (!is_defined(ratio)) return std::nullopt;
-  if (heavy_tails) {
-    const Estimate wide = widened(ratio, kWideningForTails);
-    ratio = {wide.value, std::max(wide.low, -1.0), std::min(wide.high, 1.0)};
-  }
-  return allowing_for_rounding(ratio, plain.rounding / plain.denominator);
-}
-
-void add_estimates(Finding& finding, const Matrix& pseudo, const Split& whole, bool heavy_tails) {
-  Estimate index = mean_of(pseudo.col(column::kIndex));
-  if (heavy_tails) index = with_skewed_end(widened(index, kWideningForTails));
-  finding.index = allowing_for_rounding(index, loss_to_rounding(whole.form(0)) + loss_to_rounding(whole.form(1)));
-  finding.relative_index = estimate_of_ratio(pseudo, column::kRelative, whole.relative(), heavy_tails);
-  finding.pattern_index = estimate_of_ratio(pseudo, column::kPattern, whole.pattern(), heavy_tails);
+void add_estimates(Finding& finding, const Matrix& pseudo, const Split& whole, const Sampling& sampling) {
+  const auto ratio_in = [&](column::OfRatio columns, const Ratio& plain) {
+    return estimate_of_ratio(pseudo.col(columns.numerator), pseudo.col(columns.denominator), plain, sampling);
+  };
+  const double rounding = loss_to_rounding(whole.form(0)) + loss_to_rounding(whole.form(1));
+  const Estimate index = estimate_of_index(pseudo.col(column::kIndex), rounding, sampling);
+  finding.index = index;
+  finding.index_pseudo_values = sampling.allowing_for_tails(pseudo.col(column::kIndex));
+  finding.relative_index = ratio_in(column::kRelative, whole.relative());
+  finding.pattern_index = ratio_in(column::kPattern, whole.pattern());
   finding.pictures_are_noise = finding.plain.index - index.value > index.value;
   for (const int which : {0, 1}) {
     const double regret = pseudo.col(column::kGainLost.at(which).numerator).mean();
@@ -190,6 +132,55 @@ void add_estimates(Finding& finding, const Matrix& pseudo, const Split& whole, b
     auto& kept = finding.gain_kept.at(which);
     kept = kept && gain > 0 ? std::optional(std::min(1.0, 1 - regret / gain)) : std::nullopt;
   }
+  for (Index band = 0; band < std::ssize(finding.bands); ++band) {
+    const Vector of_band = pseudo.col(pseudo.cols() - std::ssize(finding.bands) + band);
+    finding.band_estimates.push_back(with_skewed_end(estimate_of_index(of_band, rounding, sampling)));
+  }
+}
+
+/// Such intervals miss too often to be shown. They miss by little beside a large conflict, so the verdict stands.
+void withhold_intervals(Finding& finding) {
+  finding.intervals_withheld = true;
+  finding.index = finding.relative_index = finding.pattern_index = finding.joint_estimate = std::nullopt;
+  finding.band_estimates.clear();
+}
+
+std::vector<Band> bands_for(const Split& whole, double resolution, std::optional<Index> most_pictured) {
+  std::vector<Band> bands = bands_of(whole, resolution);
+  const bool are_many = most_pictured && std::ssize(bands) > *most_pictured;
+  add_pictures(whole, are_many ? whole.contributions().sum() / static_cast<double>(*most_pictured) : 0, bands);
+  return bands;
+}
+
+std::vector<FrontierPoint> frontier_of(const Statistics& statistics, const Vector& plain, const Vector& corrected) {
+  std::vector<FrontierPoint> frontier;
+  for (Index i = 0; i < std::ssize(statistics.weights); ++i) {
+    const Weights weights = statistics.weights[i];
+    const auto scores_in = [i](const Vector& row) {
+      return std::array{row[column::of_score(i, 0)], row[column::of_score(i, 1)]};
+    };
+    frontier.push_back({.balance = statistics.balances[i],
+                        .weight = weights.first / (weights.first + weights.second),
+                        .scores = scores_in(plain),
+                        .corrected = scores_in(corrected)});
+  }
+  return frontier;
+}
+
+/// One number of a finding, with its pseudo-values if it was sampled.
+struct Jackknifed {
+  double value;
+  Vector pseudo_values;
+};
+
+Estimate difference(const Jackknifed& from, const Jackknifed& to) {
+  const double value = to.value - from.value;
+  const auto reach_of = [](const Vector& values) { return values.size() == 0 ? 0 : mean_of(values).high - values.mean(); };
+  // Findings that leave out different groups cannot be paired, and at worst their errors add.
+  const double reach = from.pseudo_values.size() == to.pseudo_values.size()
+                           ? reach_of(to.pseudo_values - from.pseudo_values)
+                           : reach_of(from.pseudo_values) + reach_of(to.pseudo_values);
+  return {value, value - reach, value + reach};
 }
 
 }  // namespace
@@ -200,65 +191,76 @@ std::string to_string(Verdict verdict) {
 }
 
 Finding assess(const SampledForm& first, const SampledForm& second, const FindingOptions& options) {
-  require(options.negligible >= 0 && options.negligible <= 1, "negligible is {}. It must lie from 0 to 1.",
-          options.negligible);
+  require_negligible(options.negligible);
   const auto whole = std::make_shared<Split>(first.form(), second.form(), options.solver);
-  Finding finding{.plain = Incompatibility(whole),
-                  .underdetermined = first.underdetermined() || second.underdetermined(),
-                  .starved = first.starved() || second.starved()};
+  const std::array forms{first, second};
+  const Sampling sampling(forms);
+  Finding finding{
+      .plain = Incompatibility(whole), .underdetermined = sampling.is_underdetermined, .starved = sampling.is_starved};
   finding.gain_kept = finding.plain.gain_kept;
-  finding.bands = finding.plain.bands(resolution_for(first, second));
+  finding.bands = bands_for(*whole, resolution_for(first, second), options.most_pictured);
   finding.feature_map = finding.plain.feature_map;
 
-  const Statistics statistics(*whole, finding.bands);
+  const std::optional<JointShare> joint = JointShare::of(forms, sampling);
+  const Statistics statistics(*whole, finding.bands, joint ? Weights{joint->weights()[0], joint->weights()[1]} : Weights{});
   const Vector plain = statistics.of(*whole);
+  Matrix without(std::ssize(sampling.groups), plain.size());
+  for (Index k = 0; k < without.rows(); ++k) {
+    const int group = sampling.groups[k];
+    without.row(k) = statistics.of(Split(without_group(first, group), without_group(second, group), *whole));
+  }
   Vector corrected = plain;
-  const Tails tails = std::max(tails_of(first), tails_of(second));
-  const bool thin = is_thin(first) || is_thin(second);
-  const std::vector<int> groups = groups_to_leave_out(std::array{first, second});
-  if (!groups.empty()) {
-    // Each row is first measured without one group, and each column is then turned into pseudo-values.
-    Matrix pseudo(std::ssize(groups), plain.size());
-    for (Index k = 0; k < pseudo.rows(); ++k) {
-      pseudo.row(k) = statistics.of(Split(without_group(first, groups[k]), without_group(second, groups[k]), *whole));
-    }
-    for (Index i = 0; i < plain.size(); ++i) pseudo.col(i) = pseudo_values(plain[i], pseudo.col(i));
+  if (without.rows() > 0) {
+    Matrix pseudo = without;
+    for (Index i = 0; i < plain.size(); ++i) pseudo.col(i) = pseudo_values(plain[i], without.col(i));
     corrected = pseudo.colwise().mean();
-    add_estimates(finding, pseudo, *whole, tails != Tails::kLight);
-    finding.map_from_halves = thin && !finding.underdetermined;
+    add_estimates(finding, pseudo, *whole, sampling);
+    finding.map_from_halves = sampling.is_thin && !finding.underdetermined;
     if (finding.map_from_halves) finding.feature_map = map_from_halves(first, second, *whole);
   }
+  finding.frontier = frontier_of(statistics, plain, corrected);
+  const Vector bands = corrected.segment(statistics.first_band(), std::ssize(finding.bands));
+  finding.corrected_contributions.assign(bands.begin(), bands.end());
 
-  const bool unassessed = groups.empty() && first.draws() + second.draws() > 0;
   const Ratio relative = whole->relative();
-  if (finding.underdetermined || unassessed) {
+  AllEvidence evidence{.relative = evidence_of(finding.relative_index, relative, sampling),
+                       .pattern = evidence_of(finding.pattern_index, whole->pattern(), sampling)};
+  if (joint) {
+    JointShare::Found found =
+        joint->from(plain.segment(column::kJointRegrets, 2), without.middleCols(column::kJointRegrets, 2), sampling);
+    finding.joint_share = found.value;
+    finding.joint_estimate = found.estimate;
+    finding.joint_pseudo_values = std::move(found.pseudo_values);
+    evidence.lost_share = found.loss;
+  }
+  const bool loses_share = evidence.lost_share && evidence.lost_share->estimate.low > evidence.lost_share->rounding;
+  if (sampling.says_nothing()) {
     finding.verdict = Verdict::kTooFewDraws;
-  } else if (relative.numerator > kRoundingOnly * relative.denominator && whole->is_within_rounding()) {
+  } else if (relative.numerator > kRoundingOnly * relative.denominator && whole->is_within_rounding() && !loses_share) {
     finding.verdict = Verdict::kNoneDetected;
     finding.within_rounding = true;
   } else {
-    finding.verdict =
-        verdict_of(evidence_of(finding, finding.relative_index, relative),
-                   evidence_of(finding, finding.pattern_index, whole->pattern()), thin, options.negligible);
+    finding.verdict = evidence.verdict(options.negligible, sampling);
   }
-
-  // Such intervals miss too often to be shown. They miss by little beside a large conflict, so the verdict stands.
-  finding.intervals_withheld = tails == Tails::kHidden && finding.index;
-  if (finding.intervals_withheld) finding.index = finding.relative_index = finding.pattern_index = std::nullopt;
-
-  for (Index i = 0; i < std::ssize(statistics.weights); ++i) {
-    const Weights weights = statistics.weights[i];
-    const auto scores_in = [i](const Vector& row) {
-      return std::array{row[column::of_score(i, 0)], row[column::of_score(i, 1)]};
-    };
-    finding.frontier.push_back({.balance = statistics.balances[i],
-                                .weight = weights.first / (weights.first + weights.second),
-                                .scores = scores_in(plain),
-                                .corrected = scores_in(corrected)});
-  }
-  const Vector bands = corrected.segment(statistics.first_band(), std::ssize(finding.bands));
-  finding.corrected_contributions.assign(bands.begin(), bands.end());
+  if (sampling.tails == Tails::kHidden && finding.index) withhold_intervals(finding);
   return finding;
+}
+
+Change change(const Finding& from, const Finding& to) {
+  const auto has_no_number = [](const Finding& finding) {
+    return finding.underdetermined || finding.intervals_withheld ||
+           (!finding.index && finding.verdict == Verdict::kTooFewDraws);
+  };
+  if (has_no_number(from) || has_no_number(to)) return {};
+  const auto index_of = [](const Finding& finding) {
+    return Jackknifed{finding.index ? finding.index->value : finding.plain.index, finding.index_pseudo_values};
+  };
+  Change result{.index = difference(index_of(from), index_of(to))};
+  if (from.joint_share && to.joint_share) {
+    result.joint_share =
+        difference({*from.joint_share, from.joint_pseudo_values}, {*to.joint_share, to.joint_pseudo_values});
+  }
+  return result;
 }
 
 std::optional<Estimate> estimate_minimum(const SampledForm& form) {

@@ -1,6 +1,8 @@
 #include "incompat/analysis/incompatibility.hpp"
 
+#include "analysis/bands.hpp"
 #include "analysis/split.hpp"
+#include "support/limits.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -48,6 +50,13 @@ Mode mode_along(const Split& split, Eigen::Ref<Vector> v) {
   return mode_of(a, e, image.dot(split.form(0).optimum()), image.dot(split.form(1).optimum()), contribution);
 }
 
+/// What turns each mode's vector into the paper's. It is taken from lambda, since 1 - mu may have lost its digits.
+Vector factors_to_paper(const std::vector<Mode>& modes, const QuadraticForm& second) {
+  if (second.rank() != second.dimension()) return {};
+  Vector factors = Vector::NullaryExpr(std::ssize(modes), [&](Index k) { return std::sqrt(1 + modes[k].lambda); });
+  return factors.allFinite() ? factors : Vector();
+}
+
 detail::Weights weights_for(double weight) {
   require(weight >= 0 && weight <= 1, "the weight is {}. It must lie from 0 to 1.", weight);
   return {weight, 1 - weight};
@@ -63,6 +72,7 @@ Incompatibility::Incompatibility(std::shared_ptr<const Split> split)
       solver(split->solver()),
       converged(split->converged()),
       level_share(split->level_share()),
+      joint_share(split->joint_share()),
       split_(std::move(split)) {
   require(std::isfinite(index), "the index is too large for double precision. Scale the forms down.");
   for (const int which : {0, 1}) {
@@ -73,15 +83,20 @@ Incompatibility::Incompatibility(std::shared_ptr<const Split> split)
   }
   if (split_->has_true_modes()) {
     modes = all_modes(*split_);
-    return;
+  } else {
+    detail::ExtremeModes extremes = detail::extreme_modes(*split_);
+    extreme_vectors_ = std::move(extremes.vectors);
+    modes_converged = extremes.complete;
+    remainder = index;
+    for (Index k = 0; k < extreme_vectors_.cols(); ++k) {
+      modes.push_back(mode_along(*split_, extreme_vectors_.col(k)));
+      remainder -= modes.back().contribution;
+    }
   }
-  detail::ExtremeModes extremes = detail::extreme_modes(*split_);
-  extreme_vectors_ = std::move(extremes.vectors);
-  modes_converged = extremes.complete;
-  remainder = index;
-  for (Index k = 0; k < extreme_vectors_.cols(); ++k) {
-    modes.push_back(mode_along(*split_, extreme_vectors_.col(k)));
-    remainder -= modes.back().contribution;
+  to_paper_ = factors_to_paper(modes, split_->form(1));
+  for (Index k = 0; k < to_paper_.size(); ++k) {
+    modes[k].paper_beta1 = to_paper_[k] * modes[k].beta1;
+    modes[k].paper_beta2 = to_paper_[k] * modes[k].beta2;
   }
 }
 
@@ -92,29 +107,21 @@ Vector Incompatibility::mode_vector(Index mode) const {
   return split_->vector(Vector::Unit(count, mode)) / std::sqrt(split_->a()[mode] + split_->e()[mode]);
 }
 
+Matrix Incompatibility::mode_vectors() const {
+  if (!split_->has_true_modes()) return extreme_vectors_;
+  require(split_->x().size() * feature_map.size() <= limits::kArrayElements,
+          "{} modes of {} features are past the limit of {} values. Ask for one at a time.", split_->x().size(),
+          feature_map.size(), limits::kArrayElements);
+  return split_->vectors((split_->a() + split_->e()).cwiseSqrt().cwiseInverse().asDiagonal());
+}
+
+Matrix Incompatibility::paper_vectors() const {
+  return to_paper_.size() == 0 ? Matrix() : Matrix(mode_vectors() * to_paper_.asDiagonal());
+}
+
 std::vector<Band> Incompatibility::bands(double resolution) const {
-  std::vector<Band> bands;
-  if (!split_->has_true_modes()) return bands;
-  const Vector& a = split_->a();
-  const Vector& e = split_->e();
-  const Vector contributions = split_->contributions();
-  double last = -std::numeric_limits<double>::infinity();
-  for (Index k = 0; k < a.size(); ++k) {
-    if (a[k] == 0 || e[k] == 0) continue;
-    const double mu = a[k] / (a[k] + e[k]);
-    const double position = std::log(a[k] / e[k]);
-    if (bands.empty() || position - last > resolution) bands.push_back({.mu_low = mu, .first_mode = k});
-    last = position;
-    Band& band = bands.back();
-    band.mu_high = mu;
-    band.modes = k + 1 - band.first_mode;
-    band.contribution += contributions[k];
-  }
-  for (Band& band : bands) {
-    Vector part = Vector::Zero(a.size());
-    part.segment(band.first_mode, band.modes) = split_->x().segment(band.first_mode, band.modes);
-    band.picture = split_->vector(part);
-  }
+  std::vector<Band> bands = detail::bands_of(*split_, resolution);
+  detail::add_pictures(*split_, 0, bands);
   return bands;
 }
 

@@ -23,6 +23,13 @@ double loss_to_rounding(const QuadraticForm& form) {
   return std::pow(kErrorsInTarget * form.state().target_rounding, 2);
 }
 
+bool has_gain(const QuadraticForm& form) {
+  // A b that is only the rounding of the targets' sums leaves this share of c.
+  constexpr double kRoundingOfGain = 1e-28;
+  return form.gain() > std::max(loss_to_rounding(form), kRoundingOfGain * std::abs(form.c())) &&
+         std::isfinite(1 / form.gain());
+}
+
 Split::Split(QuadraticForm first, QuadraticForm second, Solver solver) : forms_{std::move(first), std::move(second)} {
   require_same_dimension(forms_[0], forms_[1]);
   measure_patterns();
@@ -201,6 +208,11 @@ std::optional<double> Split::level_share() const {
   const double index = contributions().sum();
   if (!(index > 0) || relative().value() <= kRoundingOnly || is_within_rounding()) return std::nullopt;
   return std::clamp(1 - index_with_free_levels({}) / index, 0.0, 1.0);
+}
+
+std::optional<double> Split::joint_share() const {
+  if (!has_gain(forms_[0]) || !has_gain(forms_[1])) return std::nullopt;
+  return std::clamp(1 - contributions({1 / forms_[0].gain(), 1 / forms_[1].gain()}).sum() / 2, 0.0, 1.0);
 }
 
 Vector Split::share_of_first(Weights weights) const {

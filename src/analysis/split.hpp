@@ -33,6 +33,9 @@ inline constexpr double kRoundingOnly = 1e-20;
 /// the most regret that the true optimum can have on the rounded form.
 [[nodiscard]] double loss_to_rounding(const QuadraticForm& form);
 
+/// Whether a form offers more over the zero attribution than rounding could.
+[[nodiscard]] bool has_gain(const QuadraticForm& form);
+
 /// A pair of forms split into independent one-dimensional conflicts. Along mode k the forms have curvatures a_k and
 /// e_k, and their optima lie x_k apart, so it adds x_k^2 a_k e_k / (a_k + e_k) to the index. Everything about the pair
 /// follows from these three vectors.
@@ -81,6 +84,8 @@ class Split {
 
   /// The part of the index that goes when each form's level is freed.
   [[nodiscard]] std::optional<double> level_share() const;
+
+  [[nodiscard]] std::optional<double> joint_share() const;
 
   /// The joint optimum for these weights, one of which may be 0, and each form's regret there.
   [[nodiscard]] Vector attribution(Weights weights) const;

@@ -65,7 +65,9 @@ PairIndices indices_in(const Json& pair) {
           .underdetermined = pair.at("underdetermined"),
           .finding = pair.at("finding"),
           .holds_for = pair.at("holds_for"),
-          .level_share = optional_in<double>(pair.value("level_share", Json()))};
+          .level_share = optional_in<double>(pair.value("level_share", Json())),
+          .joint_share = optional_in<double>(pair.value("joint_share", Json())),
+          .joint_estimate = estimate_in(pair.value("joint_estimate", Json()))};
 }
 
 Mode mode_in(const Json& mode) {
@@ -73,7 +75,9 @@ Mode mode_in(const Json& mode) {
           .lambda = optional_in<double>(mode.at("lambda")).value_or(std::numeric_limits<double>::infinity()),
           .beta1 = number_in(mode.at("beta1")),
           .beta2 = number_in(mode.at("beta2")),
-          .contribution = number_in(mode.at("contribution"))};
+          .contribution = number_in(mode.at("contribution")),
+          .paper_beta1 = optional_in<double>(mode.value("paper_beta1", Json())),
+          .paper_beta2 = optional_in<double>(mode.value("paper_beta2", Json()))};
 }
 
 FrontierPoint frontier_in(const Json& point) {
@@ -138,8 +142,51 @@ ScoreResult score_in(const Json& score) {
           score.value("passes", 0.0)};
 }
 
+BandResult numbers_of_band_in(const Json& band) {
+  return {{.mu_low = number_in(band.at("mu_low")),
+           .mu_high = number_in(band.at("mu_high")),
+           .first_mode = band.at("first_mode"),
+           .modes = band.at("modes"),
+           .contribution = number_in(band.at("contribution")),
+           .picture = {}},
+          optional_in<double>(band.at("share")),
+          number_in(band.at("corrected_contribution")),
+          optional_in<double>(band.at("corrected_share")),
+          word_in<BandResult::Dominant>(band.at("dominant"), kDominantWords),
+          estimate_in(band.value("estimate", Json()))};
+}
+
+SweptPair swept_in(const Json& pair) {
+  const auto change_in = [&](const char* key) {
+    if (!pair.contains(key)) return Change{};
+    return Change{estimate_in(pair[key].at("index")), estimate_in(pair[key].at("joint_share"))};
+  };
+  return {indices_in(pair), items_of(pair.value("bands", Json()), numbers_of_band_in), change_in("change"),
+          change_in("change_from_first")};
+}
+
 SweepStep step_in(const Json& step) {
-  return {step.at("setting"), step.at("value"), step.at("features"), items_of(step.at("pairs"), indices_in)};
+  return {step.at("setting"), step.at("value"), step.at("features"), items_of(step.at("pairs"), swept_in)};
+}
+
+SetResult set_in(const Json& set, const std::vector<MetricResult>& metrics) {
+  const auto by_metric = [&](const Json& values) {
+    return Vector(Vector::NullaryExpr(std::ssize(metrics), [&](Index i) { return number_in(values.at(metrics[i].name)); }));
+  };
+  const auto position_of = [&](const Json& name) -> Index {
+    return std::ranges::find(metrics, name.get<std::string>(), &MetricResult::name) - metrics.begin();
+  };
+  return {{.index = number_in(set.at("index")),
+           .parts = by_metric(set.at("parts")),
+           .estimate = estimate_in(set.at("estimate")),
+           .corrected_parts = by_metric(set.at("corrected_parts")),
+           .joint_share = optional_in<double>(set.at("joint_share")),
+           .joint_estimate = estimate_in(set.at("joint_estimate")),
+           .underdetermined = set.at("underdetermined"),
+           .verdict = verdict_in(set.at("verdict")),
+           .conflicting = items_of(set.at("conflicting"), [&](const Json& names) { return items_of(names, position_of); }),
+           .all_subsets_tried = set.at("all_subsets_tried")},
+          set.at("finding")};
 }
 
 CellInteraction interaction_in(const Json& pair) {
@@ -198,6 +245,8 @@ class Reader {
     result.pictures_are_noise = pair.at("pictures_are_noise");
     result.frontier = items_of(pair.at("frontier"), frontier_in);
     result.points = items_of(pair.at("points"), point_in);
+    result.mode_vectors = vectors_in(pair.value("mode_vectors", Json()), std::ssize(result.modes));
+    result.paper_vectors = vectors_in(pair.value("paper_vectors", Json()), std::ssize(result.modes));
     return result;
   }
 
@@ -276,16 +325,15 @@ class Reader {
   }
 
   [[nodiscard]] BandResult band_in(const Json& band) const {
-    return {{.mu_low = number_in(band.at("mu_low")),
-             .mu_high = number_in(band.at("mu_high")),
-             .first_mode = band.at("first_mode"),
-             .modes = band.at("modes"),
-             .contribution = number_in(band.at("contribution")),
-             .picture = values_in(band.at("picture"))},
-            optional_in<double>(band.at("share")),
-            number_in(band.at("corrected_contribution")),
-            optional_in<double>(band.at("corrected_share")),
-            word_in<BandResult::Dominant>(band.at("dominant"), kDominantWords)};
+    BandResult result = numbers_of_band_in(band);
+    result.picture = values_in(band.at("picture"));
+    return result;
+  }
+
+  /// One vector in each column, from a file that has one in each row.
+  [[nodiscard]] Matrix vectors_in(const Json& path, Index count) const {
+    const Vector values = values_in(path);
+    return values.size() == 0 || count == 0 ? Matrix() : Matrix(values.reshaped(values.size() / count, count));
   }
 
   const ArrayReader* read_;
@@ -323,6 +371,7 @@ InputResult result_in(const Json& entry, const ArrayReader& read) {
       .tradeoffs = items_of(entry.value("tradeoffs", Json()), [&](const Json& one) { return reader.tradeoff_in(one); }),
       .search_passes = entry.value("search_passes", Index{0})};
   if (const Json all = entry.value("all_scores", Json()); !all.is_null()) result.all_scores = reader.tradeoff_in(all);
+  if (const Json set = entry.value("set", Json()); !set.is_null()) result.set = set_in(set, result.metrics);
   if (!entry.at("target").is_null()) result.subject = subject_in(entry);
   if (const Json& winner = entry.at("winner"); !winner.is_null()) {
     result.winner = Winner{winner.at("name"), winner.at("clear"), items_of(winner.at("places"), place_in),

@@ -62,7 +62,9 @@ Json indices_json(const PairIndices& pair) {
           {"pattern_estimate", json_of(pair.pattern_estimate)},
           {"corrected_gain_kept", both(pair.corrected_gain_kept)},
           {"underdetermined", pair.underdetermined},
-          {"level_share", json_of(pair.level_share)}};
+          {"level_share", json_of(pair.level_share)},
+          {"joint_share", json_of(pair.joint_share)},
+          {"joint_estimate", json_of(pair.joint_estimate)}};
 }
 
 Json mode_json(const Mode& mode) {
@@ -70,7 +72,57 @@ Json mode_json(const Mode& mode) {
           {"lambda", mode.lambda},
           {"beta1", mode.beta1},
           {"beta2", mode.beta2},
-          {"contribution", mode.contribution}};
+          {"contribution", mode.contribution},
+          {"paper_beta1", json_of(mode.paper_beta1)},
+          {"paper_beta2", json_of(mode.paper_beta2)}};
+}
+
+/// Without its picture.
+Json numbers_json(const BandResult& band) {
+  return {{"mu_low", band.mu_low},
+          {"mu_high", band.mu_high},
+          {"first_mode", band.first_mode},
+          {"modes", band.modes},
+          {"contribution", band.contribution},
+          {"share", json_of(band.share)},
+          {"corrected_contribution", band.corrected_contribution},
+          {"corrected_share", json_of(band.corrected_share)},
+          {"estimate", json_of(band.estimate)},
+          {"dominant", kDominantWords.at(static_cast<std::size_t>(band.dominant))}};
+}
+
+Json set_json(const std::optional<SetResult>& set, const std::vector<MetricResult>& metrics) {
+  if (!set) return {};
+  const auto by_metric = [&](const Vector& values) {
+    Json json = Json::object();
+    for (Index i = 0; i < values.size(); ++i) json[metrics[i].name] = values[i];
+    return json;
+  };
+  const auto names_in = [&](const std::vector<Index>& subset) {
+    return list_of(subset, [&](Index i) { return metrics[i].name; });
+  };
+  return {{"verdict", to_string(set->verdict)},
+          {"finding", set->finding},
+          {"index", set->index},
+          {"estimate", json_of(set->estimate)},
+          {"joint_share", json_of(set->joint_share)},
+          {"joint_estimate", json_of(set->joint_estimate)},
+          {"parts", by_metric(set->parts)},
+          {"corrected_parts", by_metric(set->corrected_parts)},
+          {"underdetermined", set->underdetermined},
+          {"conflicting", list_of(set->conflicting, names_in)},
+          {"all_subsets_tried", set->all_subsets_tried}};
+}
+
+Json swept_json(const SweptPair& pair) {
+  const auto change_json = [](const Change& change) {
+    return Json{{"index", json_of(change.index)}, {"joint_share", json_of(change.joint_share)}};
+  };
+  Json json = indices_json(pair);
+  json.update({{"bands", list_of(pair.bands, numbers_json)},
+               {"change", change_json(pair.change)},
+               {"change_from_first", change_json(pair.change_from_first)}});
+  return json;
 }
 
 Json weighted_point_json(const FrontierPoint& point) {
@@ -139,7 +191,7 @@ Json step_json(const SweepStep& step) {
   return {{"setting", step.setting},
           {"value", step.value},
           {"features", step.features},
-          {"pairs", list_of(step.pairs, indices_json)}};
+          {"pairs", list_of(step.pairs, swept_json)}};
 }
 
 /// Writes the parts that put arrays into files.
@@ -183,6 +235,8 @@ class Writer {
                  {"pictures_are_noise", pair.pictures_are_noise},
                  {"frontier", list_of(pair.frontier, weighted_point_json)},
                  {"points", list_of(pair.points, point_json)}});
+    add_vectors(json, "mode_vectors", "modes of " + label, pair.mode_vectors);
+    add_vectors(json, "paper_vectors", "paper modes of " + label, pair.paper_vectors);
     return json;
   }
 
@@ -287,21 +341,20 @@ class Writer {
     return add_file(folder, name, ".npy", encode_npy(Array::of(values)));
   }
 
+  /// The file has one vector in each row.
+  void add_vectors(Json& json, const char* key, const std::string& name, const Matrix& vectors) {
+    if (vectors.size() == 0) return;
+    json[key] = add_file(layout::kArrays, name, ".npy", encode_npy(Array::of_matrix(vectors.transpose())));
+  }
+
   Json per_feature(const std::string& name, const Vector& values) {
     return values.size() <= kMostInline ? json_of(values) : Json(add_array(layout::kArrays, name, values));
   }
 
   Json band_json(const BandResult& band, const std::string& label) {
-    return {{"mu_low", band.mu_low},
-            {"mu_high", band.mu_high},
-            {"first_mode", band.first_mode},
-            {"modes", band.modes},
-            {"contribution", band.contribution},
-            {"share", json_of(band.share)},
-            {"corrected_contribution", band.corrected_contribution},
-            {"corrected_share", json_of(band.corrected_share)},
-            {"dominant", kDominantWords.at(static_cast<std::size_t>(band.dominant))},
-            {"picture", band.picture.size() > 0 ? per_feature(label, band.picture) : Json()}};
+    Json json = numbers_json(band);
+    json["picture"] = band.picture.size() > 0 ? per_feature(label, band.picture) : Json();
+    return json;
   }
 
   std::string input_;
@@ -337,10 +390,11 @@ Entry entry_of(const Study& study, const View& view, bool save_forms) {
   json["all_scores"] = result.all_scores ? writer.tradeoff_json(*result.all_scores) : Json();
   json["search_passes"] = result.search_passes;
   json["set_index"] = json_of(result.set_index);
+  json["set"] = set_json(result.set, result.metrics);
   json["metrics"] = list_of(result.metrics, [&](const MetricResult& metric) { return writer.metric_json(metric); });
   for (std::size_t i = 0; save_forms && i < forms.metrics.size(); ++i) {
     const MeasuredMetric& metric = forms.metrics[i];
-    json["metrics"][i]["form"] = writer.add_file(layout::kForms, metric.name, ".npz", encode_form(metric.form));
+    json["metrics"][i]["form"] = writer.add_file(layout::kForms, metric.name, ".npz", encode_form(metric.unheld));
   }
   json["pairs"] = Json::array();
   for (std::size_t i = 0; i < result.pairs.size(); ++i) {

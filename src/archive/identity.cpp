@@ -16,11 +16,14 @@ Json settings_of(const AnalysisOptions& options) {
                 {"file", given.map || given.of_input ? Json() : Json(given.file.string())},
                 {"pool", given.pool}};
   };
-  return {{"version", version()},
-          {"command", options.command},
-          {"attributions", list_of(options.attributions, given_json)},
-          {"negligible", options.negligible},
-          {"weights", options.weights}};
+  Json settings{{"version", version()},
+                {"command", options.command},
+                {"attributions", list_of(options.attributions, given_json)},
+                {"negligible", options.negligible},
+                {"weights", options.weights}};
+  if (options.save_modes) settings["save_modes"] = true;
+  if (options.total) settings["total"] = *options.total;
+  return settings;
 }
 
 Json settings_of(const ModelInfo& model, const ReportOptions& options) {
@@ -47,6 +50,7 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
                        {"compare", options.compare},
                        {"save_forms", options.save_forms}});
   if (options.search) settings["search"] = options.search->exact ? Json("exact") : Json(options.search->passes);
+  if (options.complete) settings["complete"] = true;
   if (!probe.returns.empty()) settings["returns"] = probe.returns;
   settings.update(Json(options.recorded));
   // As they will be read back, with any bytes that are not UTF-8 replaced.
@@ -70,6 +74,9 @@ Provenance provenance_of(const ModelInfo& model, const Request& request, std::ve
   for (const MetricChoice& metric : request.metrics) used.add(metric);
   for (const MethodChoice& method : request.methods) used.add(method);
   for (const ScoreChoice& score : request.scores) used.add(score);
+  for (const Sweep::Step& step : request.sweep.steps) {
+    for (const auto& [label, metric] : step.moved) used.add(metric);
+  }
   files.insert(files.end(), used.files.begin(), used.files.end());
 
   Provenance provenance{used.revisions, used.users_own};

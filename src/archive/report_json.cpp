@@ -38,6 +38,7 @@ Json pair_json(const PairSummary& pair) {
                {"relative_index", statistics_json(pair.relative_index)},
                {"pattern_index", statistics_json(pair.pattern_index)},
                {"level_share", statistics_json(pair.level_share)},
+               {"joint_share", statistics_json(pair.joint_share)},
                {"verdicts", counts_json(pair.verdicts)},
                {"by_class", list_of(pair.by_class, class_json)},
                {"most_conflict", pair.most_conflict},

@@ -35,7 +35,7 @@ const Entries<Method>& built_in_methods() {
 }
 
 Entries<Method> methods_in(const ProbeOptions& options) {
-  Entries<Method> methods;
+  Entries<Method> methods = options.methods;
   const auto add = [&](const std::string& name, const ModelExplainer& explainer, bool holds_its_model) {
     const auto run = [name, explainer](Probe& probe, Options&) {
       Array map = explainer(tensor_of(probe.game())->runner(), probe.input(), probe.target().index);

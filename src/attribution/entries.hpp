@@ -59,7 +59,7 @@ template <class Entry>
 
 [[nodiscard]] const Entries<Method>& built_in_methods();
 
-/// The user's plain functions as methods, which have no options.
+/// The user's functions as methods.
 [[nodiscard]] Entries<Method> methods_in(const ProbeOptions& options);
 
 /// The first ability that is needed and absent.

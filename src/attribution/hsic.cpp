@@ -1,9 +1,11 @@
 #include "incompat/attribution/hsic.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
 
+#include "attribution/input_kernels.hpp"
 #include "attribution/output_kernel.hpp"
 #include "forms/curvature.hpp"
 #include "support/interrupt.hpp"
@@ -15,9 +17,7 @@ using namespace detail;  // NOLINT(google-build-using-namespace): this file is p
 
 namespace {
 
-bool is_two_valued(const Eigen::Ref<const Vector>& column) {
-  return (column.array() == column.minCoeff() || column.array() == column.maxCoeff()).all();
-}
+constexpr std::array<std::string_view, 4> kKernelNames{"dirac", "sobolev", "rbf", "auto"};
 
 /// Kolmogorov's distance from the uniform law.
 double distance_from_uniform(Vector column) {
@@ -34,10 +34,12 @@ Order every_input(Index count) {
 }  // namespace
 
 InputKernel input_kernel_named(const std::string& name) {
-  if (name == "dirac") return InputKernel::kDirac;
-  require(name == "sobolev" || name == "rbf", "'{}' is not a kernel. Use dirac, sobolev or rbf.", name);
-  return name == "rbf" ? InputKernel::kRbf : InputKernel::kSobolev;
+  const auto* found = std::ranges::find(kKernelNames, name);
+  require(found != kKernelNames.end(), "'{}' is not a kernel. Use dirac, sobolev, rbf or auto.", name);
+  return static_cast<InputKernel>(found - kKernelNames.begin());
 }
+
+std::string to_string(InputKernel kernel) { return std::string(kKernelNames.at(static_cast<std::size_t>(kernel))); }
 
 Hsic::Hsic(Matrix inputs, const Matrix& outputs, const HsicOptions& options)
     : inputs_(std::move(inputs)), options_(options) {
@@ -48,13 +50,15 @@ Hsic::Hsic(Matrix inputs, const Matrix& outputs, const HsicOptions& options)
   require(inputs_.allFinite() && outputs.allFinite(), "the table holds NaN or infinity. Remove those rows.");
   output_width_ = options.output_width ? *options.output_width : typical_distance(outputs);
   require(output_width_ > 0 && options.input_width > 0, "a kernel's width must be positive.");
-  choose_kernel();
-  factor_ = rbf_factor(outputs, output_width_);
-  factor_.rowwise() -= factor_.colwise().mean().eval();
-  factor_ /= static_cast<double>(p - 1);
+  InputKernels chosen = kernels_for(inputs_, options);
+  kernels_ = std::move(chosen.columns);
+  misfit_ = std::move(chosen.misfit);
+  choice_ = std::move(chosen.choice);
+  prepare_kernels();
+  output_kernel_ = output_kernel(outputs, output_width_);
 }
 
-void Hsic::choose_kernel() {
+void Hsic::prepare_kernels() {
   const Index p = inputs_.rows();
   const auto columns = inputs_.colwise();
   const double noise = 1 / std::sqrt(static_cast<double>(p));
@@ -66,7 +70,7 @@ void Hsic::choose_kernel() {
     require(inputs_.minCoeff() >= 0 && inputs_.maxCoeff() <= 1,
             "the Sobolev kernel needs inputs from 0 to 1. Scale them, or use their ranks ([[ranks]]).");
   }
-  if (options_.kernel == InputKernel::kDirac && !options_.centred) {
+  if ((options_.kernel == InputKernel::kDirac || options_.kernel == InputKernel::kAutomatic) && !options_.centred) {
     // NOLINTNEXTLINE(modernize-use-ranges): Eigen's columns are no range
     binary_ = std::all_of(columns.begin(), columns.end(), [](const auto& column) { return is_two_valued(column); });
     options_.centred = !binary_;
@@ -97,10 +101,11 @@ Vector Hsic::kernel_column(Index input, Index draw, Index count) const {
   const double own = inputs_(draw, input);
   if (binary_) return others * (own / 2);
   Vector kernel;
-  if (options_.kernel == InputKernel::kDirac) {
+  const ColumnKernel& chosen = kernels_[input];
+  if (chosen.kernel == InputKernel::kDirac) {
     kernel = (others == own).cast<double>();
-  } else if (options_.kernel == InputKernel::kRbf) {
-    kernel = ((others - own).square() * (-0.5 / (options_.input_width * options_.input_width))).exp();
+  } else if (chosen.kernel == InputKernel::kRbf) {
+    kernel = (-0.5 * ((others - own) / chosen.width).square()).exp();
   } else {
     kernel = (others - 0.5) * (own - 0.5) + ((others - own).square() - (others - own).abs()) / 2 + (1 + 1.0 / 12);
   }
@@ -121,7 +126,7 @@ Matrix Hsic::sum_over_pairs(Index rows, Index columns, std::span<const Index> in
 #pragma omp parallel for schedule(dynamic)
     for (int part = 0; part < kParts; ++part) {
       for (Index draw = first + part; draw < std::min(inputs_.rows(), first + kRound); draw += kParts) {
-        Vector m = 2 * (factor_.topRows(draw + 1) * factor_.row(draw).transpose());
+        Vector m = 2 * output_kernel_->column(draw);
         m[draw] /= 2;
         Matrix K(draw + 1, std::ssize(inputs));
         for (Index i = 0; i < K.cols(); ++i) K.col(i) = kernel_column(inputs[i], draw, draw + 1);
@@ -133,7 +138,7 @@ Matrix Hsic::sum_over_pairs(Index rows, Index columns, std::span<const Index> in
 }
 
 Vector Hsic::effects() const {
-  if (binary_) return product(factor_, inputs_, Transposed::kYes).colwise().squaredNorm() / 2;
+  if (binary_) return output_kernel_->energies(inputs_, Vector::Ones(inputs_.rows())) / 2;
   return sum_over_pairs(inputs_.cols(), 1, every_input(inputs_.cols()),
                         [](const Matrix& K, const Vector& m) { return Vector(K.transpose() * m); });
 }
@@ -143,17 +148,9 @@ Matrix Hsic::interactions() const {
   require_dense_size(d);
   Matrix result = Matrix::Zero(d, d);
   if (binary_) {
-    // In blocks of draws that stay in the cache: for each i, F' (s_i * s_j) for all later j.
-    constexpr Index kBlock = 2048;
     for (Index i = 0; i + 1 < d; ++i) {
       allow_interrupt();
-      Matrix sums = Matrix::Zero(factor_.cols(), d - i - 1);
-      for (Index first = 0; first < inputs_.rows(); first += kBlock) {
-        const Index count = std::min(kBlock, inputs_.rows() - first);
-        sums += product(inputs_.col(i).segment(first, count).asDiagonal() * factor_.middleRows(first, count),
-                        inputs_.block(first, i + 1, count, sums.cols()), Transposed::kYes);
-      }
-      result.row(i).tail(sums.cols()) = sums.colwise().squaredNorm() / 4;
+      result.row(i).tail(d - i - 1) = output_kernel_->energies(inputs_.rightCols(d - i - 1), inputs_.col(i)) / 4;
     }
   } else {
     result = sum_over_pairs(d, d, every_input(d), [](const Matrix& K, const Vector& m) {
@@ -173,7 +170,7 @@ double Hsic::of_subset(std::span<const Index> subset, double constant) const {
   if (binary_ && constant == 0) {
     Vector signs = Vector::Ones(inputs_.rows());
     for (const Index i : subset) signs.array() *= inputs_.col(i).array();
-    return std::ldexp((factor_.transpose() * signs).squaredNorm(), -static_cast<int>(subset.size()));
+    return std::ldexp(output_kernel_->energies(signs, Vector::Ones(signs.size()))[0], -static_cast<int>(subset.size()));
   }
   return sum_over_pairs(1, 1, subset, [&](const Matrix& K, const Vector& m) {
     Vector weighted = m;

@@ -1,7 +1,9 @@
 #include "attribution/output_kernel.hpp"
 
+#include <Eigen/SparseCore>
 #include <algorithm>
-#include <bit>
+#include <numbers>
+#include <numeric>
 
 #include "support/limits.hpp"
 #include "support/require.hpp"
@@ -9,81 +11,136 @@
 namespace incompat::detail {
 namespace {
 
-/// The k-th smallest difference between two of the sorted values, from 0, without listing them. Non-negative doubles
-/// are ordered like their bits, so bisecting those ends on it exactly.
-double nth_difference(const Vector& sorted, std::int64_t k) {
-  std::uint64_t low = 0;
-  auto high = std::bit_cast<std::uint64_t>(std::abs(sorted[sorted.size() - 1] - sorted[0]));
-  while (low < high) {
-    const std::uint64_t middle = low + (high - low) / 2;
-    const auto distance = std::bit_cast<double>(middle);
-    std::int64_t within = 0;
-    for (Index i = 0, j = 0; i < sorted.size(); ++i) {
-      while (sorted[i] - sorted[j] > distance) ++j;
-      within += i - j;
-    }
-    if (within > k) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return std::bit_cast<double>(low);
+/// Outputs that span many widths give the kernel a high rank. Past this one, a sparse factor costs less.
+constexpr Index kMostDenseRank = 64;
+
+Vector kernel_with(const Matrix& outputs, Index draw, Index count, double width) {
+  return (-0.5 * ((outputs.topRows(count).rowwise() - outputs.row(draw)) / width).rowwise().squaredNorm().array()).exp();
 }
 
-double median_distance(const Matrix& outputs) {
-  const Index p = outputs.rows();
-  if (outputs.cols() == 1) {
-    Vector sorted = outputs.col(0);
-    std::sort(sorted.data(), sorted.data() + sorted.size());
-    const std::int64_t pairs = p * (p - 1) / 2;
-    return (nth_difference(sorted, (pairs - 1) / 2) + nth_difference(sorted, pairs / 2)) / 2;
-  }
-  const Index count = std::min<Index>(p, 2000);
-  Vector distances(count * (count - 1) / 2);
-  Index at = 0;
-  for (Index i = 0; i < count; ++i) {
-    for (Index j = 0; j < i; ++j) distances[at++] = (outputs.row(i * p / count) - outputs.row(j * p / count)).norm();
-  }
-  return median_of(std::move(distances));
-}
-
-}  // namespace
-
-double median_of(Vector values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
-}
-
-double typical_distance(const Matrix& outputs, double noise) {
-  const double spread = (outputs.rowwise() - outputs.colwise().mean()).norm() / std::sqrt(outputs.rows());
-  const double median = median_distance(outputs);
-  if (median > noise) return median;
-  const bool varies = outputs.colwise().maxCoeff() != outputs.colwise().minCoeff();
-  return varies && spread > 0 ? std::max(spread, median) : 1;
-}
-
-Matrix rbf_factor(const Matrix& outputs, double width) {
+/// F with F F' = L, by pivoted Cholesky. Empty if its rank is past the bound.
+std::optional<Matrix> dense_factor(const Matrix& outputs, double width, Index most_rank) {
   const Index p = outputs.rows();
   Matrix factor(p, 0);
   Vector left = Vector::Ones(p);
   Index rank = 0;
   for (Index pivot = 0; rank < p && left.maxCoeff(&pivot) > 1e-13; ++rank) {
+    if (rank == most_rank) return std::nullopt;
     if (rank == factor.cols()) {
       require(p * (rank + 16) <= limits::kArrayElements,
               "the output kernel's rank is past {} for {} draws. Use a wider kernel, or fewer draws.", rank, p);
       factor.conservativeResize(Eigen::NoChange, rank + 16);
     }
-    const Vector kernel =
-        (-0.5 * ((outputs.rowwise() - outputs.row(pivot)) / width).rowwise().squaredNorm().array()).exp();
     const Vector known = factor.row(pivot).head(rank);
-    factor.col(rank) = (kernel - factor.leftCols(rank) * known) / std::sqrt(left[pivot]);
+    factor.col(rank) = (kernel_with(outputs, pivot, p, width) - factor.leftCols(rank) * known) / std::sqrt(left[pivot]);
     left -= factor.col(rank).cwiseAbs2();
     left[pivot] = 0;
   }
   factor.conservativeResize(Eigen::NoChange, rank);
   return factor;
+}
+
+class DenseKernel final : public OutputKernel {
+ public:
+  explicit DenseKernel(Matrix factor) : factor_(std::move(factor)) {
+    factor_.rowwise() -= factor_.colwise().mean().eval();
+    factor_ /= static_cast<double>(factor_.rows() - 1);
+  }
+
+  Vector energies(const MatrixView& columns, const Vector& factors) const override {
+    constexpr Index kBlock = 2048;  // of draws, which stay in the cache
+    Matrix sums = Matrix::Zero(factor_.cols(), columns.cols());
+    for (Index first = 0; first < columns.rows(); first += kBlock) {
+      const Index count = std::min(kBlock, columns.rows() - first);
+      sums += product(factors.segment(first, count).asDiagonal() * factor_.middleRows(first, count),
+                      columns.middleRows(first, count), Transposed::kYes);
+    }
+    return sums.colwise().squaredNorm();
+  }
+
+  Vector column(Index draw) const override { return factor_.topRows(draw + 1) * factor_.row(draw).transpose(); }
+
+ private:
+  Matrix factor_;  ///< F with F F' = M
+};
+
+/// For single outputs. The kernel is the integral of a product of two narrower bells, and the trapezoid rule gives that
+/// to 13 digits from the 30 nodes nearest to an output. Outputs that lie far apart share no node.
+class SparseKernel final : public OutputKernel {
+ public:
+  SparseKernel(Matrix outputs, double width) : outputs_(std::move(outputs)), width_(width) {
+    const Index p = outputs_.rows();
+    Order sorted(p);
+    std::iota(sorted.begin(), sorted.end(), 0);
+    std::ranges::sort(sorted, {}, [&](Index draw) { return outputs_(draw); });
+    for (Index first = 0, end = 1; end <= p; ++end) {
+      if (end < p && outputs_(sorted[end]) - outputs_(sorted[end - 1]) <= kApart * width_) continue;
+      add_cluster(Order(sorted.begin() + first, sorted.begin() + end));
+      first = end;
+    }
+    factor_.resize(nodes_, p);
+    factor_.setFromTriplets(entries_.begin(), entries_.end());
+    entries_ = {};
+    means_ = factor_.transpose() * (factor_ * Vector::Constant(p, 1 / static_cast<double>(p)));
+    mean_ = means_.mean();
+  }
+
+  Vector energies(const MatrixView& columns, const Vector& factors) const override {
+    Rows centred = factors.asDiagonal() * columns;
+    centred.rowwise() -= centred.colwise().mean().eval();
+    const Rows sums = factor_ * centred;
+    return sums.colwise().squaredNorm() / divisor();
+  }
+
+  Vector column(Index draw) const override {
+    const Vector kernel = kernel_with(outputs_, draw, draw + 1, width_);
+    return ((kernel - means_.head(draw + 1)).array() + (mean_ - means_[draw])) / divisor();
+  }
+
+ private:
+  // In widths: the gap across which the kernel is under 1e-13, the nodes' spacing, and a bell's reach.
+  static constexpr double kApart = 8;
+  static constexpr double kSpacing = 0.4;
+  static constexpr Index kNodesEachSide = 15;
+
+  [[nodiscard]] double divisor() const { return std::pow(static_cast<double>(outputs_.rows() - 1), 2); }
+
+  void add_cluster(const Order& draws) {
+    if (const auto factor = dense_factor(outputs_(draws, Eigen::placeholders::all), width_, 2 * kNodesEachSide)) {
+      for (Index i = 0; i < factor->rows(); ++i) {
+        for (Index k = 0; k < factor->cols(); ++k) entries_.emplace_back(nodes_ + k, draws[i], (*factor)(i, k));
+      }
+      nodes_ += factor->cols();
+      return;
+    }
+    const double height = std::sqrt(kSpacing * std::sqrt(2 / std::numbers::pi));
+    Index below = 0;
+    for (const Index draw : draws) {
+      const double place = (outputs_(draw) - outputs_(draws.front())) / width_ / kSpacing;
+      below = static_cast<Index>(place);
+      for (Index k = 1 - kNodesEachSide; k <= kNodesEachSide; ++k) {
+        const double distance = kSpacing * (place - static_cast<double>(below + k));
+        entries_.emplace_back(nodes_ + kNodesEachSide + below + k, draw, height * std::exp(-distance * distance));
+      }
+    }
+    nodes_ += below + 2 * kNodesEachSide + 1;
+  }
+
+  Matrix outputs_;
+  double width_;
+  std::vector<Eigen::Triplet<double, Index>> entries_;
+  Index nodes_ = 0;
+  Eigen::SparseMatrix<double, Eigen::RowMajor, Index> factor_;  ///< F with F' F = L
+  Vector means_;                                                ///< of L's columns
+  double mean_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<OutputKernel> output_kernel(const Matrix& outputs, double width) {
+  std::optional<Matrix> factor = dense_factor(outputs, width, outputs.cols() == 1 ? kMostDenseRank : outputs.rows());
+  if (factor) return std::make_unique<DenseKernel>(std::move(*factor));
+  return std::make_unique<SparseKernel>(outputs, width);
 }
 
 }  // namespace incompat::detail

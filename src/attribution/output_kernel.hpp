@@ -1,6 +1,8 @@
 #pragma once
 
-#include "incompat/types.hpp"
+#include <memory>
+
+#include "forms/linalg.hpp"
 
 namespace incompat::detail {
 
@@ -10,7 +12,21 @@ namespace incompat::detail {
 /// column, and taken from 2,000 evenly spaced rows for more.
 [[nodiscard]] double typical_distance(const Matrix& outputs, double noise = 0);
 
-/// F with F F' equal to the rows' RBF kernel to 1e-13, by Cholesky with pivoting.
-[[nodiscard]] Matrix rbf_factor(const Matrix& outputs, double width);
+/// M = H L H / (p - 1)^2, for the RBF kernel L on p outputs, without a p × p matrix.
+class OutputKernel {
+ public:
+  OutputKernel() = default;
+  OutputKernel(const OutputKernel&) = delete;
+  OutputKernel& operator=(const OutputKernel&) = delete;
+  virtual ~OutputKernel() = default;
+
+  /// x' M x, for x each of the columns times `factors`, entry by entry.
+  [[nodiscard]] virtual Vector energies(const MatrixView& columns, const Vector& factors) const = 0;
+
+  /// A draw's column of M, down to the diagonal.
+  [[nodiscard]] virtual Vector column(Index draw) const = 0;
+};
+
+[[nodiscard]] std::unique_ptr<OutputKernel> output_kernel(const Matrix& outputs, double width);
 
 }  // namespace incompat::detail

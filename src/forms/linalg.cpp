@@ -82,6 +82,16 @@ void mirror_upper(Matrix& M) {
   }
 }
 
+Matrix in_columns(const Eigen::Ref<const Rows>& M) {
+  constexpr Index kTile = 8;  // more rows would fight over one cache set
+  Matrix result(M.rows(), M.cols());
+  for (Index first = 0; first < M.cols(); first += kTile) {
+    const Index width = std::min(kTile, M.cols() - first);
+    for (Index row = 0; row < M.rows(); ++row) result.row(row).segment(first, width) = M.row(row).segment(first, width);
+  }
+  return result;
+}
+
 Matrix gram(const MatrixView& M) {
   Matrix result = Matrix::Zero(M.cols(), M.cols());
   if (M.size() == 0) return result;

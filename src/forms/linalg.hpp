@@ -27,6 +27,9 @@ using Order = std::vector<Index>;
 
 void mirror_upper(Matrix& M);
 
+/// The same matrix, stored by columns. It is copied in tiles, which for a large one is several times as quick.
+[[nodiscard]] Matrix in_columns(const Eigen::Ref<const Rows>& M);
+
 /// op(T)^-1 x, for the upper triangle of T's leading square.
 [[nodiscard]] Vector solve_upper(const MatrixView& T, Vector x, Transposed transposed = Transposed::kNo);
 

@@ -1,7 +1,6 @@
 #include "incompat/forms/quadratic_form.hpp"
 
 #include "forms/curvature.hpp"
-#include "forms/structure.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -70,29 +69,6 @@ double QuadraticForm::regret(const Vector& attribution) const {
           attribution.size(), dimension());
   require(attribution.allFinite(), "the attribution holds NaN or infinity. Replace those values.");
   return state_->A->energy(attribution - optimum());
-}
-
-QuadraticForm QuadraticForm::restricted(const Matrix& basis) const {
-  require(basis.rows() == dimension() && basis.cols() > 0, "the basis is {} × {}. It needs {} rows and a column.",
-          basis.rows(), basis.cols(), dimension());
-  require(basis.allFinite(), "the basis holds NaN or infinity. Replace those values.");
-  const detail::Curvature& curvature = *state_->A;
-  // Each column is judged by its size before cancellation, so that one in the null space stays there.
-  const Vector scale = detail::scale_of(basis.cwiseAbs2().transpose() * curvature.diagonal());
-  if (curvature.structure() == nullptr) {
-    const detail::Factor& factor = curvature.dense().factor();
-    const double cutoff = std::max(factor.cutoff(), detail::rows_cutoff(dimension(), basis.cols(), kFloat64));
-    const Matrix rows = detail::product(factor.root(), basis);
-    return detail::with_target_rounding(
-        detail::least_squares_form(rows, factor.root_times(optimum()), cutoff, minimum(), scale),
-        state_->target_rounding);
-  }
-  auto small = detail::restricted_matrix(curvature, basis, scale);
-  const Vector small_b = basis.transpose() * b();
-  Vector theta = small->factor().solve_root(small->factor().solve_root_transposed(small_b));
-  const double least = (*this)(basis * theta);
-  return detail::with_target_rounding(detail::solved_form(std::move(small), small_b, c(), std::move(theta), least),
-                                      state_->target_rounding);
 }
 
 }  // namespace incompat

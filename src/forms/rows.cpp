@@ -100,10 +100,14 @@ void FormBuilder::add(const Matrix& rows, const Vector& targets, double weight) 
   total_weight_ += weight;
 }
 
-QuadraticForm FormBuilder::build() const {
+Matrix FormBuilder::folded_rows() const {
   require_some_weight(total_weight_);
+  return compressed(buffer_.topRows(filled_)) / std::sqrt(total_weight_);
+}
+
+QuadraticForm FormBuilder::build() const {
   const Index d = buffer_.cols() - 1;
-  const Matrix rows = compressed(buffer_.topRows(filled_)) / std::sqrt(total_weight_);
+  const Matrix rows = folded_rows();
   return detail::least_squares_form(rows.leftCols(d), rows.col(d), detail::rows_cutoff(rows_seen_, d, rounding_));
 }
 

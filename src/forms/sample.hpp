@@ -55,6 +55,12 @@ class Sample {
   [[nodiscard]] virtual QuadraticForm form_from(GroupSet groups) const = 0;
   virtual void store(FormArrays& arrays) const = 0;
 
+  /// The forms that this one was derived from, which are stored beside it.
+  [[nodiscard]] virtual std::vector<SampledForm> sources() const { return {}; }
+
+  /// The rows behind its most thinly sampled part.
+  [[nodiscard]] virtual Index fewest_rows() const { return facts_.rows; }
+
   /// Kept after its first use, unless it is a large dense form.
   [[nodiscard]] QuadraticForm without(int group, const QuadraticForm& whole) const;
 
@@ -63,6 +69,17 @@ class Sample {
   mutable std::mutex mutex_;
   mutable std::array<std::optional<QuadraticForm>, kGroups> kept_;
 };
+
+[[nodiscard]] int group_of(std::int64_t label);
+
+/// How many draws and rows a streamed form has seen. Each of its groups is folded into one draw of few rows.
+struct StreamCounts {
+  Index draws = 0;
+  Index rows = 0;
+  Index idle_rows = 0;
+};
+
+[[nodiscard]] SampledForm form_of_draws(Draws draws, std::optional<StreamCounts> streamed);
 
 /// The form without one group; an exact form is its own.
 [[nodiscard]] QuadraticForm without_group(const SampledForm& form, int group);
@@ -77,6 +94,9 @@ class Sample {
 [[nodiscard]] int groups_in(const SampledForm& form);
 
 [[nodiscard]] Tails tails_of(const SampledForm& form);
+
+/// Whether it has so few draws for each feature that its optimum is largely noise.
+[[nodiscard]] bool is_thin(const SampledForm& form);
 
 /// Sums over each group's draws, from which b and c follow when A is known:
 ///

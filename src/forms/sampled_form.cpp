@@ -43,6 +43,12 @@ int groups_in(const SampledForm& form) {
   return static_cast<int>((form.sample()->facts().group_weights.array() > 0).count());
 }
 
+bool is_thin(const SampledForm& form) {
+  return form.sample() != nullptr && form.sample()->fewest_rows() < kRowsPerFeature * form.form().dimension();
+}
+
+int group_of(std::int64_t label) { return static_cast<int>((label % kGroups + kGroups) % kGroups); }
+
 Tails tails_of(const SampledForm& form) {
   return form.sample() == nullptr ? Tails::kLight : form.sample()->facts().tails;
 }

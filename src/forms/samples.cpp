@@ -11,11 +11,10 @@ namespace incompat {
 namespace detail {
 namespace {
 
-int group_of(std::int64_t label) { return static_cast<int>((label % kGroups + kGroups) % kGroups); }
-
 class RowSample final : public Sample {
  public:
-  RowSample(Draws draws, Facts facts) : Sample(std::move(facts)), draws_(std::move(draws)) {}
+  RowSample(Draws draws, Facts facts, bool is_streamed)
+      : Sample(std::move(facts)), draws_(std::move(draws)), is_streamed_(is_streamed) {}
 
   QuadraticForm form_from(GroupSet groups) const override {
     Order chosen;
@@ -34,18 +33,22 @@ class RowSample final : public Sample {
 
   void store(FormArrays& arrays) const override {
     Array rows = Array::of_matrix(draws_.G);
-    rows.shape = {facts().draws, draws_.rows_per_draw, draws_.G.cols()};
-    Vector groups(facts().draws);
+    rows.shape = {draws_.weights.size(), draws_.rows_per_draw, draws_.G.cols()};
+    Vector groups(draws_.weights.size());
     for (Index i = 0; i < groups.size(); ++i) groups[i] = group_of(draws_.groups[i]);
     arrays["draw_rows"] = encode_npy(rows);
     arrays["draw_targets"] = encode_npy(Array::of(draws_.y));
     arrays["draw_weights"] = encode_npy(Array::of(draws_.weights));
     arrays["draw_groups"] = encode_npy(Array::of(groups), Storage::kByte);
     arrays["draw_rounding"] = encode_npy(Array::of_number(draws_.rounding));
+    if (!is_streamed_) return;
+    const Eigen::Vector3<Index> counts(facts().draws, facts().rows, facts().idle_rows);
+    arrays["streamed"] = encode_npy(Array::of(counts.cast<double>()));
   }
 
  private:
   Draws draws_;
+  bool is_streamed_;
 };
 
 class MaskSample final : public Sample {
@@ -67,10 +70,9 @@ class MaskSample final : public Sample {
     if (d <= kSmallForm || 2 * y.size() >= d)
       return QuadraticForm::from_matrices(masks.gram() / n, b, y.squaredNorm() / n);
     if (y.size() * d <= kMostUnpacked) return QuadraticForm::from_rows(masks.dense(), y);
-    return structured_form(
-        {.product = [masks, n](const Vector& x) { return masks.transposed_times(masks.times(x) / n); },
-         .product_diagonal = masks.transposed_times(Vector::Constant(y.size(), 1 / n))},
-        b, y.squaredNorm() / n);
+    StructuredMatrix A{.product = [masks, n](const Vector& x) { return masks.transposed_times(masks.times(x) / n); },
+                       .product_diagonal = masks.transposed_times(Vector::Constant(y.size(), 1 / n))};
+    return form_of(structured_curvature(std::move(A), d), b, y.squaredNorm() / n);
   }
 
   void store(FormArrays& arrays) const override {
@@ -158,9 +160,11 @@ SampledForm with_known_matrix(std::shared_ptr<const Curvature> A, GroupSums sums
 
 using detail::require;
 
-SampledForm SampledForm::from_draws(Draws draws) {
-  require(draws.G.rows() == draws.y.size(), "G has {} rows, but y has {} targets. Their sizes must agree.",
-          draws.G.rows(), draws.y.size());
+SampledForm SampledForm::from_draws(Draws draws) { return detail::form_of_draws(std::move(draws), std::nullopt); }
+
+SampledForm detail::form_of_draws(Draws draws, std::optional<StreamCounts> streamed) {
+  require(draws.G.rows() == draws.y.size(), "G has {} rows, but y has {} targets. Their sizes must agree.{}",
+          draws.G.rows(), draws.y.size(), draws.G.cols() == draws.y.size() ? " Put one draw in each row of G." : "");
   require(draws.G.size() > 0 && draws.rows_per_draw > 0 && draws.y.size() % draws.rows_per_draw == 0,
           "G is {} × {}, which is not one or more draws of {} rows.", draws.G.rows(), draws.G.cols(),
           draws.rows_per_draw);
@@ -182,7 +186,12 @@ SampledForm SampledForm::from_draws(Draws draws) {
     facts.rows += draws.rows_per_draw;
     facts.idle_rows += (draws.G.middleRows(first, draws.rows_per_draw).array() == 0).rowwise().all().count();
   }
-  return SampledForm(std::make_shared<detail::RowSample>(std::move(draws), std::move(facts)));
+  if (streamed) {
+    facts.draws = streamed->draws;
+    facts.rows = streamed->rows;
+    facts.idle_rows = streamed->idle_rows;
+  }
+  return SampledForm(std::make_shared<RowSample>(std::move(draws), std::move(facts), streamed.has_value()));
 }
 
 SampledForm SampledForm::from_masks(BitRows masks, Vector targets) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "support/hash.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
 
@@ -19,10 +20,46 @@ Vector checked_product(const StructuredMatrix& parts, const Vector& x) {
 /// Rounding grows with the length of the sums that go into each entry.
 double rounding_for(Index dimension) { return kFloat64 * (4 + std::sqrt(static_cast<double>(dimension))); }
 
+double diagonal_entry(const StructuredMatrix& parts, Index d, Index i) {
+  return checked_product(parts, Vector::Unit(d, i))[i];
+}
+
+/// Tries the extreme entries and a spread of others, and then the trace, which is the mean of z' M z over random signs.
+bool has_true_diagonal(const StructuredMatrix& parts) {
+  constexpr Index kTrials = 12;
+  constexpr double kRoughly = 1e-5;
+  constexpr double kStandardErrors = 8;
+  const Vector& stated = parts.product_diagonal;
+  const Index d = stated.size();
+  Order entries(2);
+  stated.minCoeff(&entries.front());
+  stated.maxCoeff(&entries.back());
+  for (Index k = 0; k < kTrials; ++k) entries.push_back(static_cast<Index>(scramble(k + 1) % d));
+  for (const Index i : entries) {
+    if (!(std::abs(diagonal_entry(parts, d, i) - stated[i]) <= kRoughly * stated[i])) return false;
+  }
+  Eigen::ArrayXd traces(kTrials);
+  for (Index k = 0; k < kTrials; ++k) {
+    const Vector signs = Vector::NullaryExpr(d, [k](Index i) { return combine(k, i) % 2 == 0 ? 1.0 : -1.0; });
+    traces[k] = signs.dot(checked_product(parts, signs));
+  }
+  // The trace alone decides only where the trials agree, since a few large modes make their mean wander.
+  const double spread = std::sqrt((traces - traces.mean()).square().mean());
+  return std::abs(traces.mean() - stated.sum()) <= kStandardErrors * spread + kRoughly * stated.sum();
+}
+
+/// The diagonal sets a form's scale, so a wrong one would give a wrong relative index. It is then found anew.
+void drop_wrong_diagonal(StructuredMatrix& parts, Index d) {
+  if (!parts.product || parts.product_diagonal.size() != d) return;
+  if (d > kSmallForm && has_true_diagonal(parts)) return;
+  require(d <= limits::kDenseFeatures,
+          "product_diagonal is not the diagonal of the product's matrix. Correct it, or leave it out.");
+  parts.product_diagonal.resize(0);
+}
+
 void complete_product(StructuredMatrix& parts, Index d) {
   if (parts.product_diagonal.size() == 0) {
-    parts.product_diagonal.resize(d);
-    for (Index i = 0; i < d; ++i) parts.product_diagonal[i] = checked_product(parts, Vector::Unit(d, i))[i];
+    parts.product_diagonal = Vector::NullaryExpr(d, [&](Index i) { return diagonal_entry(parts, d, i); });
   }
   require(parts.product_diagonal.size() == d, "the product's diagonal needs {} entries.", d);
   // Symmetry shows as v' M u = u' M v. Two fixed, irregular vectors test it with two products, and with no seed.
@@ -36,6 +73,7 @@ void complete_product(StructuredMatrix& parts, Index d) {
 
 Vector complete(StructuredMatrix& parts, Index d) {
   require(d > 0 && d <= limits::kFeatures, "a form needs from 1 to {} features, not {}.", limits::kFeatures, d);
+  require(parts.rounding > 0 && parts.rounding < 1, "rounding is {}. It must lie between 0 and 1.", parts.rounding);
   if (parts.diagonal.size() == 0) parts.diagonal = Vector::Zero(d);
   if (parts.columns.size() == 0) parts.columns.resize(d, 0);
   if (parts.weights.size() == 0) parts.weights = Vector::Ones(parts.columns.cols());
@@ -46,7 +84,7 @@ Vector complete(StructuredMatrix& parts, Index d) {
   if (parts.sparse.nonZeros() > 0) {
     const Eigen::SparseMatrix<double> transposed = parts.sparse.transpose();
     require(std::isfinite(parts.sparse.norm()), "A holds NaN or infinity. Check its sparse part.");
-    require((parts.sparse - transposed).norm() <= 64 * kFloat64 * parts.sparse.norm(),
+    require((parts.sparse - transposed).norm() <= 64 * parts.rounding * parts.sparse.norm(),
             "A is not symmetric. Store both triangles of its sparse part.");
     diagonal += parts.sparse.diagonal();
   }
@@ -75,7 +113,20 @@ class StructuredCurvature final : public Curvature {
     return std::max(0.0, x.cwiseAbs2().dot(parts_.diagonal) + along.cwiseAbs2().dot(parts_.weights));
   }
 
-  Vector solve(const Vector& b, double c) const override { return b.isZero(0) ? b : solver_->solve(b, c); }
+  Vector solve(const Vector& b, double c) const override {
+    if (b.isZero(0)) return b;
+    // An iteration cannot reach a b that short floats have put outside the range.
+    const bool needs_dense = !is_low_rank(parts_) && parts_.rounding > kFloat64 && dimension() <= kSmallForm;
+    if (!needs_dense) {
+      Vector x = solver_->solve(b, c);
+      if (solves(x, b)) return x;
+    }
+    require(dimension() <= limits::kDenseFeatures,
+            "the parts of A differ too much in scale to be solved as they are, and {} features are too many for a "
+            "dense matrix. Put the features in like units.",
+            dimension());
+    return dense().solve(b, c);
+  }
 
   std::optional<Index> rank() const override {
     if (parts_.rank) return parts_.rank;
@@ -97,12 +148,26 @@ class StructuredCurvature final : public Curvature {
       for (Index i = 0; parts_.product && i < dimension(); ++i) {
         A.col(i) += checked_product(parts_, Vector::Unit(dimension(), i));
       }
-      dense_ = DenseCurvature::checked(std::move(A), kFloat64);
+      dense_ = DenseCurvature::checked(std::move(A), is_low_rank(parts_) ? kFloat64 : parts_.rounding);
     }
     return *dense_;
   }
 
  private:
+  /// At the optimum, x' A x and b' x are both the gain. An iteration may also have overlooked features of small units.
+  [[nodiscard]] bool solves(const Vector& x, const Vector& b) const {
+    const double tolerance = std::max(1e-6, 64 * parts_.rounding);
+    const Vector scale = diagonal().cwiseSqrt();
+    if (is_low_rank(parts_)) {
+      const double cancelled = cutoff() * b.cwiseProduct(x).cwiseAbs().sum();
+      return std::abs(energy(x) - b.dot(x)) <= tolerance * energy(x) + cancelled;
+    }
+    const auto in_own_units = [&](const Vector& v) {
+      return (scale.array() > 0).select(v.array() / scale.array(), 0.0).matrix().norm();
+    };
+    return in_own_units(apply(x) - b) <= tolerance * in_own_units(b);
+  }
+
   StructuredMatrix parts_;
   std::unique_ptr<StructureSolver> solver_;
   mutable std::mutex mutex_;
@@ -130,6 +195,7 @@ void add_to(StructuredMatrix& sum, const StructuredMatrix& parts, double weight)
   const Index d = parts.diagonal.size();
   if (sum.diagonal.size() == 0) sum.diagonal = Vector::Zero(d);
   sum.diagonal += weight * parts.diagonal;
+  sum.rounding = std::max(sum.rounding, parts.rounding);
   const Index added = parts.weights.size();
   sum.columns.conservativeResize(d, sum.weights.size() + added);
   sum.columns.rightCols(added) = parts.columns;
@@ -172,7 +238,8 @@ QuadraticForm on_features(const QuadraticForm& form, const Order& features) {
   if (whole == nullptr) return form.restricted(basis);
   StructuredMatrix part{.diagonal = whole->diagonal(features),
                         .columns = whole->columns(features, Eigen::placeholders::all),
-                        .weights = whole->weights};
+                        .weights = whole->weights,
+                        .rounding = whole->rounding};
   if (whole->sparse.nonZeros() > 0) part.sparse = basis.transpose() * whole->sparse * basis;
   if (whole->product) {
     part.product = [basis, inner = whole->product](const Vector& x) {
@@ -180,12 +247,13 @@ QuadraticForm on_features(const QuadraticForm& form, const Order& features) {
     };
     part.product_diagonal = whole->product_diagonal(features);
   }
-  return structured_form(std::move(part), form.b()(features), form.c());
+  return form_of(structured_curvature(std::move(part), std::ssize(features)), form.b()(features), form.c());
 }
 
 }  // namespace detail
 
 QuadraticForm structured_form(StructuredMatrix A, Vector b, double c) {
+  detail::drop_wrong_diagonal(A, b.size());
   auto curvature = detail::structured_curvature(std::move(A), b.size());
   return detail::form_of(std::move(curvature), std::move(b), c);
 }

@@ -7,14 +7,15 @@ namespace incompat::detail {
 namespace {
 
 constexpr std::size_t kMostBlocks = 32;
+
 /// D^-1/2 on both sides turns any diagonal into zeros and ones, which makes two blocks at most. The null space lies
 /// where the diagonal is zero and nothing was scaled, so the solution of least norm stays that.
 class LowRankSolver final : public StructureSolver {
  public:
   explicit LowRankSolver(const StructuredMatrix& parts)
-      : inverse_scale_(scale_of(parts.diagonal).cwiseInverse()), present_((parts.diagonal.array() > 0).cast<double>()) {
+      : inverse_scale_(scale_of(parts.diagonal).cwiseInverse()), present_((parts.diagonal.array() > 0).cast<double>()), is_touched_((parts.columns.array() != 0).rowwise().any()), rounding_(parts.rounding) {
     const StructuredMatrix scaled{
-        .diagonal = present_, .columns = inverse_scale_.asDiagonal() * parts.columns, .weights = parts.weights};
+        .diagonal = present_, .columns = inverse_scale_.asDiagonal() * parts.columns, .weights = parts.weights, .rounding = rounding_};
     const StructuredMatrix* const matrix = &scaled;
     space_ = std::make_unique<Subspace>(Subspace::invariant({&matrix, 1}, Matrix(present_.size(), 0)).value());
     inside_ = space_->restrict(scaled);
@@ -24,12 +25,13 @@ class LowRankSolver final : public StructureSolver {
   Vector solve(const Vector& b, double c) const override {
     const Vector scaled = b.cwiseProduct(inverse_scale_);
     const Vector within = space_->project(scaled);
-    const Vector outside = scaled - space_->lift(within);
+    const Vector outside = part_outside(scaled, within);
     const Vector absent = 1 - present_.array();
-    if (outside.cwiseProduct(absent).norm() > 1e-10 * scaled.cwiseProduct(absent).norm()) refuse_outside_range();
+    const double tolerance = std::max(1e-10, 64 * rounding_);
+    if (outside.cwiseProduct(absent).norm() > tolerance * scaled.cwiseProduct(absent).norm()) refuse_outside_range();
     const Factor& factor = inside_->factor();
     const Vector z = factor.solve_root_transposed(within);
-    const double allowed = 1e-10 * scaled.norm() + std::sqrt(inside_->cutoff() * std::clamp(c, 0.0, z.squaredNorm()));
+    const double allowed = tolerance * scaled.norm() + std::sqrt(inside_->cutoff() * std::clamp(c, 0.0, z.squaredNorm()));
     if ((within - factor.root_transposed_times(z)).norm() > allowed) refuse_outside_range();
     return (space_->lift(factor.solve_root(z)) + outside.cwiseProduct(present_)).cwiseProduct(inverse_scale_);
   }
@@ -37,8 +39,22 @@ class LowRankSolver final : public StructureSolver {
   std::optional<Index> rank() const override { return rank_; }
 
  private:
+  /// Under a small ridge, what is outside is divided by the ridge. So none of the rounding of the inside may stay in it,
+  /// and where it is no more than the rounding of b, it is nothing.
+  [[nodiscard]] Vector part_outside(const Vector& scaled, const Vector& within) const {
+    Vector outside = scaled - space_->lift(within);
+    outside -= space_->lift(space_->project(outside));
+    const double noise = 4 * rounding_ * std::sqrt(static_cast<double>(space_->size() + 4));
+    // Features that no column touches keep their part whatever its size, since nothing was subtracted from it.
+    const Vector touched = is_touched_.select(outside.array(), 0.0);
+    if (touched.norm() <= noise * is_touched_.select(scaled.array(), 0.0).matrix().norm()) outside -= touched;
+    return outside;
+  }
+
   Vector inverse_scale_;
   Vector present_;
+  Eigen::ArrayX<bool> is_touched_;
+  double rounding_;
   std::unique_ptr<Subspace> space_;
   std::shared_ptr<const DenseCurvature> inside_;
   Index rank_ = 0;
@@ -139,7 +155,7 @@ std::shared_ptr<const DenseCurvature> Subspace::restrict(const StructuredMatrix&
   Matrix roots = Matrix::Zero(width + (diagonal.isZero(0) ? 0 : size()), size());
   roots.topRows(width) = A.weights.cwiseSqrt().asDiagonal() * along;
   if (roots.rows() > width) roots.bottomRows(size()).diagonal() = diagonal.cwiseSqrt();
-  const double cutoff = rows_cutoff(dimension_, size(), 8 * rounding);
+  const double cutoff = rows_cutoff(dimension_, size(), std::max(8 * rounding, A.rounding));
   return std::make_shared<DenseCurvature>(factor_rows(roots, scale_of(bound), cutoff).factor);
 }
 

@@ -45,6 +45,11 @@ std::shared_ptr<json> parse_object(std::string_view bytes) {
   require(std::ssize(bytes) <= limits::kTextBytes, "a JSON file is limited to {} bytes. Save it as .npz.",
           limits::kTextBytes);
   const std::string text = decode_text(bytes);
+  const bool seems_a_table = text.find('{') == std::string::npos && text.find('[') == std::string::npos &&
+                             text.find_first_of(",;\t ") != std::string::npos;
+  require(!seems_a_table,
+          "this is a table or plain text, and not named arrays. Save them as .npz, as in numpy.savez('form.npz', G=G, "
+          "y=y), or as JSON.");
   try {
     auto object = std::make_shared<json>(json::parse(text, nullptr, true, /*ignore_comments=*/true));
     require(object->is_object(), "the JSON file must hold an object, such as {{\"A\": …, \"b\": …, \"c\": …}}.");
@@ -62,6 +67,9 @@ std::shared_ptr<json> parse_object(std::string_view bytes) {
 
 NamedArrays parse_named_arrays(std::string_view bytes) {
   require(!bytes.starts_with("\x93NUMPY"), "this is a single array. Save named arrays with numpy.savez.");
+  require(!bytes.starts_with("MATLAB") && !bytes.starts_with("\x89HDF"),
+          "this is a MATLAB or HDF5 file. Save its arrays as .npz, as in numpy.savez('form.npz', A=A, b=b, c=c) after "
+          "scipy.io.loadmat, or as JSON, with MATLAB's jsonencode.");
   if (bytes.starts_with("PK")) {
     const ZipReader archive(bytes);
     const auto names = archive.array_names();

@@ -256,6 +256,7 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
   }
   const auto width = std::ssize(columns);
   table.values = Eigen::Map<const Rows>(values.data(), std::ssize(values) / width, width);
+  for (const Column& column : columns) table.numbers.push_back(static_cast<Index>(column.position) + 1);
   if (sections.header != nullptr) {
     for (const Column& column : columns) table.names.push_back(column.name);
   } else if (!options.header.has_value() && may_name_columns(table.values)) {

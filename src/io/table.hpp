@@ -19,6 +19,8 @@ struct Table {
 
   /// If values are missing and the options allow that: the error that names the first. They are NaN in `values`.
   std::optional<InvalidInput> missing;
+
+  std::vector<Index> numbers;  ///< each column's place in the file, from 1
 };
 
 struct TableOptions {

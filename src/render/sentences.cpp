@@ -17,8 +17,18 @@ std::string with_interval(const Finding& finding, const std::optional<Estimate>&
                      short_number(estimate->high));
 }
 
-std::string cost_of(const std::string& fitted, const std::string& other, double kept) {
-  if (kept < 0) return fmt::format("The best attribution for {} does worse on {} than all zeros.", fitted, other);
+/// With a space before it; nothing where it is undefined.
+std::string joint_share_text(std::optional<double> share, const std::optional<Estimate>& estimate) {
+  if (!share) return "";
+  const std::string interval = estimate ? fmt::format(" (95%: {:.3f} to {:.3f})", estimate->low, estimate->high) : "";
+  return fmt::format(" Joint share {:.3f}{}.", *share, interval);
+}
+
+std::string cost_of(const std::string& fitted, const std::string& other, double kept, bool is_held) {
+  if (kept < 0) {
+    return fmt::format("The best attribution for {} does worse on {} than {}.", fitted, other,
+                       is_held ? "equal shares" : "all zeros");
+  }
   return fmt::format("The best attribution for {} keeps {:.0f}% of the gain on {}.", fitted, 100 * kept, other);
 }
 
@@ -36,7 +46,7 @@ std::string_view doubt_about(const Incompatibility& pair) {
          "like units.";
 }
 
-std::string sentence_for(const Finding& finding, const std::array<std::string, 2>& names) {
+std::string sentence_for(const Finding& finding, const std::array<std::string, 2>& names, bool is_held) {
   const std::string size = fmt::format(
       "Relative index {}, pattern index {}.{}{}",
       with_interval(finding, finding.relative_index, finding.plain.relative_index),
@@ -66,9 +76,30 @@ std::string sentence_for(const Finding& finding, const std::array<std::string, 2
   std::string text;
   for (const int which : {0, 1}) {
     if (const auto kept = finding.gain_kept.at(which))
-      text += cost_of(names.at(which), names.at(1 - which), *kept) + " ";
+      text += cost_of(names.at(which), names.at(1 - which), *kept, is_held) + " ";
   }
   return (text.empty() ? "No attribution is best for both. " : text) + size;
+}
+
+std::string sentence_for(const SetFinding& set, const std::vector<MetricResult>& metrics) {
+  const std::string share = joint_share_text(set.joint_share, set.joint_estimate);
+  if (set.underdetermined) return "A metric has too few draws for so many features, so the index says nothing.";
+  if (set.verdict == Verdict::kTooFewDraws) return "The draws neither show a conflict that matters nor rule one out." + share;
+  if (set.verdict == Verdict::kNegligible) return "One attribution is nearly best for all." + share;
+  if (set.verdict == Verdict::kNoneDetected) {
+    return (set.estimate ? "As far as the draws can tell, one attribution is best for all." : "One attribution is best for all.") + share;
+  }
+  if (set.conflicting.front().size() == metrics.size() && set.all_subsets_tried) {
+    return "No attribution is best for all, though no smaller set of them conflicts." + share;
+  }
+  std::vector<std::string> subsets;
+  for (const std::vector<Index>& subset : set.conflicting) {
+    std::vector<std::string> names;
+    for (const Index i : subset) names.push_back(metrics[i].name);
+    subsets.push_back(fmt::format("{}", fmt::join(names, " + ")));
+  }
+  return fmt::format("No attribution is best for all.{} The smallest sets {}: {}.", share,
+                     set.all_subsets_tried ? "that conflict" : "found to conflict, of too many to try", fmt::join(subsets, "; "));
 }
 
 std::string features_of(const FormSet& forms, const Probe& probe) {
@@ -98,10 +129,10 @@ std::string setting_of(const FormSet& forms, const Probe* probe) {
 
 template <class Pair>
 void describe_pairs(const FormSet& forms, const Probe* probe, std::vector<Pair>& pairs) {
-  const std::string setting = setting_of(forms, probe);
+  const std::string setting = setting_of(forms, probe) + (forms.completeness ? ", held to completeness" : "");
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const AssessedPair& assessed = forms.pairs[i];
-    pairs[i].finding = sentence_for(assessed.finding, {pairs[i].first, pairs[i].second});
+    pairs[i].finding = sentence_for(assessed.finding, {pairs[i].first, pairs[i].second}, forms.completeness.has_value());
     pairs[i].holds_for = fmt::format("{}; {}; {}", setting, settings_text(forms.metrics[assessed.first]),
                                      settings_text(forms.metrics[assessed.second]));
   }
@@ -176,6 +207,33 @@ struct Wording {
                                     .text(spelling)};
   }
 
+  Notice operator()(const remark::CannotDrawMore& fixed) const {
+    return {.text = fmt::format("Some intervals are wider than the tolerance, and these metrics cannot be asked for more "
+                                "draws: {}. Give each an option named `samples`.",
+                                fmt::join(fixed.metrics, ", "))};
+  }
+
+  Notice operator()(const remark::HeldInSweep& held) const {
+    return {held.are_all ? Severity::kWarning : Severity::kNote,
+            fmt::format("The sweep over {} leaves these as they are named: {}.{}", held.option, fmt::join(held.metrics, ", "),
+                        held.are_all ? " So it moves no metric; leave the option out of one's name." : "")};
+  }
+
+  Notice operator()(const remark::HeldComplete& held) const {
+    return {.text = fmt::format("Every attribution is held to a sum of {:.6g}. Methods are shifted evenly to meet it, and "
+                                "a metric's gain, and its score of zero, are those from equal shares.",
+                                held.total)};
+  }
+
+  Notice operator()(const remark::NotComplete& left) const {
+    return {.text = fmt::format("These are not complete, since rescaling or shifting them would change their scores: {}.",
+                                fmt::join(left.attributions, ", "))};
+  }
+
+  Notice operator()(const remark::NoSet& failed) const {
+    return {.text = fmt::format("The metrics have no verdict as a set: {}", failed.error.message(spelling))};
+  }
+
   Notice operator()(const remark::Unlisted& unlisted) const {
     return {.text = fmt::format("Not measured, since they are in `own_metrics` and not in `metrics`: {}.",
                                 fmt::join(unlisted.metrics, ", "))};
@@ -189,6 +247,7 @@ void add_words(Study& study, const Probe* probe, Spelling spelling) {
   result.setting = setting_of(study.measured.forms, probe);
   for (const Remark& remark : study.measured.remarks) result.notices.push_back(std::visit(Wording{spelling}, remark));
   describe_pairs(study.measured.forms, probe, result.pairs);
+  if (result.set) result.set->finding = sentence_for(*result.set, result.metrics);
   for (std::size_t i = 0; i < result.sweep.size(); ++i) {
     describe_pairs(study.measured.swept[i], probe, result.sweep[i].pairs);
   }

@@ -2,6 +2,7 @@
 
 #include "render/columns.hpp"
 #include "render/least_set.hpp"
+#include "render/metrics_text.hpp"
 #include "render/paper.hpp"
 #include "render/tradeoffs.hpp"
 #include "support/require.hpp"
@@ -11,12 +12,6 @@ namespace incompat::detail {
 namespace {
 
 constexpr std::size_t kMostFailuresListed = 10;
-
-constexpr const char* kMetricsHeading =
-    "\nThe paper's index, on the quadratic metrics\n"
-    "Can one attribution satisfy both metrics?\n";
-
-double corrected(double plain, const std::optional<Estimate>& estimate) { return estimate ? estimate->value : plain; }
 
 std::string heading_of(const InputResult& result) {
   if (!result.subject) return fmt::format("{} forms on {}\n", result.metrics.size(), printable(result.setting));
@@ -29,39 +24,6 @@ std::string heading_of(const InputResult& result) {
   const Index inert = result.subject->inert_features;
   return fmt::format("{}\n{}{}; {} forward passes\n", text, printable(result.setting),
                      inert > 0 ? fmt::format("; {} features equal the baseline", inert) : "", result.forward_passes);
-}
-
-std::string findings_of(const InputResult& result) {
-  if (result.pairs.empty()) return "";
-  std::string text = kMetricsHeading;
-  for (const PairResult& pair : result.pairs) {
-    text += fmt::format("\n  {} against {}: {} (index {})\n", printable(pair.first), printable(pair.second),
-                        to_string(pair.verdict), number(corrected(pair.index, pair.estimate)));
-    text += wrapped(pair.finding, 4);
-    if (pair.level_share && pair.verdict == Verdict::kConflict) {
-      text += fmt::format("    Level share {:.2f}: that part of the index is only about the attribution's total.\n",
-                          *pair.level_share);
-    }
-  }
-  if (result.metrics.size() > 2) {
-    text += fmt::format("\n  All together: index {}, uncorrected\n", number(result.set_index));
-  }
-  return text;
-}
-
-std::string sweep_of(const InputResult& result) {
-  if (result.sweep.empty()) return "";
-  TableRows rows{{"", ""}};
-  for (const PairResult& pair : result.pairs) rows.push_back({pair.first, pair.second});
-  for (const SweepStep& step : result.sweep) {
-    rows[0].push_back(fmt::format("{}={}", step.setting, step.value));
-    for (std::size_t i = 0; i < step.pairs.size(); ++i) {
-      const PairIndices& pair = step.pairs[i];
-      const bool too_few = pair.verdict == Verdict::kTooFewDraws;
-      rows.at(i + 1).push_back(too_few ? "too few" : number(pair.corrected_pattern_index()));
-    }
-  }
-  return "\nPattern index at other settings\n" + table(rows, 2);
 }
 
 /// For a report that only scores attributions.
@@ -144,11 +106,11 @@ std::string level_shares_of(const Summary& summary) {
 
 std::string pairs_of(const Summary& summary) {
   if (summary.pairs.empty()) return "";
-  TableRows rows{{"", "", "mean relative index (95%)", "median", "conflicts"}};
+  TableRows rows{{"", "", "mean relative index (95%)", "median", "joint share", "conflicts"}};
   for (const PairSummary& pair : summary.pairs) {
     const auto conflicts = pair.verdicts.find(Verdict::kConflict);
     rows.push_back({pair.first, pair.second, mean_with_interval(pair.relative_index),
-                    number(pair.relative_index.median),
+                    number(pair.relative_index.median), number(pair.joint_share.mean),
                     std::to_string(conflicts == pair.verdicts.end() ? 0 : conflicts->second)});
   }
   return kMetricsHeading + table(rows, 2) + level_shares_of(summary);
@@ -174,7 +136,7 @@ std::string text_of(const WarningSummary& warning) {
 }
 
 std::string input_text(const InputResult& result) {
-  return heading_of(result) + tradeoffs_text(result) + findings_of(result) + sweep_of(result) + methods_of(result) +
+  return heading_of(result) + tradeoffs_text(result) + metrics_text(result) + methods_of(result) +
          notices_under("Notices", result.notices);
 }
 

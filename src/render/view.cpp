@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "analysis/split.hpp"
+#include "support/limits.hpp"
+
 namespace incompat::detail {
 namespace {
 
@@ -31,11 +34,17 @@ PairView view_of_conflict(const Conflict& conflict, const Canvas& canvas) {
   return view;
 }
 
-PairView view_of_pair(const PairResult& pair, const Finding& finding, const Canvas& canvas) {
+PairView view_of_pair(const PairResult& pair, const Finding& finding, const FormSet& forms, const Canvas& canvas) {
   PairView view = view_of_conflict(pair, canvas);
-  for (const FrontierPoint& point : finding.frontier) {
-    const Vector best = finding.plain.best_attribution(point.weight);
-    view.frontier.push_back(canvas.arrange(best, pair.pictures_are_noise ? kNoiseSide : kSliderSide));
+  std::vector<Weights> weights;
+  for (const FrontierPoint& point : finding.frontier) weights.push_back({point.weight, 1 - point.weight});
+  // All at once is quicker, where that takes little memory.
+  const std::size_t at_once = forms.features <= limits::kDenseFeatures ? weights.size() : 1;
+  for (std::size_t first = 0; first < weights.size(); first += at_once) {
+    const Matrix best = finding.plain.split().attributions(std::span(weights).subspan(first, at_once));
+    for (const auto& one : best.colwise()) {
+      view.frontier.push_back(canvas.arrange(forms.completed(one), pair.pictures_are_noise ? kNoiseSide : kSliderSide));
+    }
   }
   return view;
 }
@@ -73,10 +82,11 @@ void add_input(const Probe& probe, const Canvas& canvas, View& view) {
 
 View view_of(const Study& study, const Probe* probe) {
   const Canvas canvas = probe != nullptr ? Canvas(probe->input(), probe->features()) : Canvas(study.result.features);
+  const FormSet& forms = study.measured.forms;
   View view{.kind = canvas.kind()};
   if (probe != nullptr) add_input(*probe, canvas, view);
   for (std::size_t i = 0; i < study.result.pairs.size(); ++i) {
-    view.pairs.push_back(view_of_pair(study.result.pairs[i], study.measured.forms.pairs[i].finding, canvas));
+    view.pairs.push_back(view_of_pair(study.result.pairs[i], forms.pairs[i].finding, forms, canvas));
   }
   for (const Ceiling& ceiling : study.result.ceilings) {
     view.ceilings.push_back(ceiling.attribution.size() > 0 ? canvas.arrange(ceiling.attribution, kFineSide) : Rows());

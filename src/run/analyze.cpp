@@ -79,7 +79,7 @@ Report analyze(const std::vector<NamedForm>& forms, const AnalysisOptions& optio
     metrics.push_back({name, form});
   }
   const Aims aims = parse_aims(options, {.metrics = names});
-  Study study = study_forms(std::move(metrics), given_methods(options, aims, features), aims);
+  Study study = study_forms(std::move(metrics), given_methods(options, aims, features), aims, options.total);
   add_words(study, nullptr, as_flag);
 
   Entry entry = entry_of(study, view_of(study, nullptr), false);

@@ -4,6 +4,7 @@
 
 #include "metrics/running.hpp"
 #include "probe/readout.hpp"
+#include "run/sweep.hpp"
 #include "study/study.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -93,29 +94,6 @@ std::vector<std::string> default_methods(const Registry& registry, const std::ve
   return names;
 }
 
-Sweep parse_sweep(const std::string& text, const std::vector<MetricChoice>& metrics) {
-  if (text.empty()) return {};
-  const std::size_t equals = text.find('=');
-  const std::string setting = text.substr(0, equals);
-  require(equals != std::string::npos && (setting == "p" || setting == "grid"),
-          "'{}' is not a sweep. Write p=0.1,0.2,0.5 for the removal rate, or grid=4,7,14.", text);
-  Sweep sweep{setting == "p" ? Sweep::Kind::kRate : Sweep::Kind::kGrid, setting};
-  const bool over_rates = sweep.kind == Sweep::Kind::kRate;
-  const auto has_rate = [](const MetricChoice& metric) { return static_cast<bool>(metric.entry->set_rate); };
-  require(!over_rates || std::ranges::any_of(metrics, has_rate),
-          "a sweep over p needs a metric with a removal rate. Add deletion_infidelity or insertion_infidelity.");
-  for (const std::string& item : split(text.substr(equals + 1), ',')) {
-    const OptionValue& value = sweep.values.emplace_back(
-        parse_value(std::string(trim(item)), over_rates ? Option::Type::kNumber : Option::Type::kGrid));
-    require(over_rates || value.meaning.has_value(), "'{}' is not a grid. Write N or RxC.", item);
-    for (const MetricChoice& metric : metrics) {
-      Options tried = metric.options;  // each metric refuses a rate that it does not take
-      if (over_rates && has_rate(metric)) metric.entry->set_rate(tried, value);
-    }
-  }
-  return sweep;
-}
-
 void require_numbers(const ReportOptions& options) {
   require(options.samples >= 1 && options.samples <= limits::kDraws && options.max_samples <= limits::kDraws,
           "the number of draws must lie from 1 to the limit of {}. Check [[samples]] and [[max_samples]].",
@@ -124,6 +102,7 @@ void require_numbers(const ReportOptions& options) {
   require(passes >= 0 && passes <= limits::kSearchPasses,
           "the search has {} passes. Give [[search]] from 0 to the limit of {}, or [[search=exact]].", passes,
           limits::kSearchPasses);
+  require(!options.analysis.total, "a model decides the attributions' total. Pass [[complete]] in place of a total.");
   require(options.tolerance.value_or(1) > 0, "the tolerance must be positive.");
   require(options.mixture_sensitivity >= 0 && std::isfinite(options.mixture_sensitivity),
           "the weight of the mixture's sensitivity must be finite and not negative.");
@@ -143,7 +122,7 @@ Aims parse_aims(const AnalysisOptions& options, Names names) {
   require_distinct(names.methods, "attributions", "Rename one, or leave the method out.");
   require(options.negligible >= 0 && options.negligible <= 1, "the negligible threshold must lie from 0 to 1.");
   require_weights(options.weights, names.metrics);
-  return {.negligible = options.negligible, .weights = options.weights, .renamed = new_names_for(names)};
+  return {.negligible = options.negligible, .weights = options.weights, .save_modes = options.save_modes, .renamed = new_names_for(names)};
 }
 
 std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {
@@ -171,7 +150,8 @@ Request parse_request(const SettledOptions& settled) {
                   .max_samples = options.max_samples,
                   .aims = parse_aims(options.analysis, names),
                   .traded = names.scores,
-                  .search = options.search.value_or(Search{.passes = 0})};
+                  .search = options.search.value_or(Search{.passes = 0}),
+                  .complete = options.complete};
   request.aims.compare = options.compare;
   request.aims.mixture_sensitivity = options.mixture_sensitivity;
   if (!options.compare) request.aims.renamed.clear();  // it makes no attributions of its own
@@ -194,7 +174,7 @@ Request parse_request(const SettledOptions& settled) {
   for (const auto& [name, metric] : options.own_metrics) {
     if (!lists(names.metrics, name)) request.unlisted_metrics.push_back(name);
   }
-  request.sweep = parse_sweep(options.sweep, request.metrics);
+  request.sweep = parse_sweep(options.sweep, registry, request.metrics);
   return request;
 }
 

@@ -1,16 +1,15 @@
 // The third step: how far each pair of metrics conflicts, and where.
 #include <numeric>
 
+#include "analysis/sets.hpp"
 #include "study/study.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// Distinct eigenvalues make a band each, and d pictures of d values would swamp a report. Past this many bands, only
-/// those with at least an even share of the index keep their picture.
-constexpr std::size_t kMostPictured = 64;
+constexpr std::size_t kLeadingBands = 3;
 
-MetricResult result_of(const MeasuredMetric& metric) {
+MetricResult result_of(const FormSet& forms, const MeasuredMetric& metric) {
   const QuadraticForm& form = metric.form.form();
   return {.name = metric.name,
           .minimum = form.minimum(),
@@ -21,7 +20,7 @@ MetricResult result_of(const MeasuredMetric& metric) {
           .draws = metric.form.draws(),
           .sampled_matrix = metric.form.has_sampled_matrix(),
           .settings = metric.settings,
-          .optimum = form.optimum()};
+          .optimum = forms.completed(form.optimum())};
 }
 
 PairIndices indices_of(const FormSet& forms, const AssessedPair& pair) {
@@ -38,7 +37,9 @@ PairIndices indices_of(const FormSet& forms, const AssessedPair& pair) {
           .pattern_estimate = finding.pattern_index,
           .corrected_gain_kept = finding.gain_kept,
           .underdetermined = finding.underdetermined,
-          .level_share = finding.plain.level_share};
+          .level_share = finding.plain.level_share,
+          .joint_share = finding.joint_share,
+          .joint_estimate = finding.joint_estimate};
 }
 
 /// mu / (1 - mu) is how much more the first metric cares, so 2/3 is where it cares twice as much.
@@ -47,7 +48,7 @@ BandResult::Dominant dominant_in(const Band& band) {
   return band.mu_high < 1.0 / 3 ? BandResult::Dominant::kSecond : BandResult::Dominant::kNeither;
 }
 
-PairResult result_of(const FormSet& forms, const AssessedPair& pair) {
+PairResult result_of(const FormSet& forms, const AssessedPair& pair, const Aims& aims) {
   const Finding& finding = pair.finding;
   PairResult result{indices_of(forms, pair)};
   result.solver = finding.plain.solver;
@@ -60,7 +61,40 @@ PairResult result_of(const FormSet& forms, const AssessedPair& pair) {
   result.map_from_halves = finding.map_from_halves;
   result.pictures_are_noise = finding.pictures_are_noise;
   result.frontier = finding.frontier;
+  if (aims.save_modes) {
+    result.mode_vectors = finding.plain.mode_vectors();
+    result.paper_vectors = finding.plain.paper_vectors();
+  }
   return result;
+}
+
+SweptPair swept_pair(const std::vector<FormSet>& swept, std::size_t step, std::size_t position) {
+  const AssessedPair& pair = swept[step].pairs[position];
+  SweptPair result{indices_of(swept[step], pair), leading_bands(bands_of(pair.finding))};
+  if (step == 0) return result;
+  result.change = change(swept[step - 1].pairs[position].finding, pair.finding);
+  result.change_from_first = change(swept.front().pairs[position].finding, pair.finding);
+  return result;
+}
+
+void add_set(Measurements& measured, const Aims& aims, InputResult& result) {
+  std::vector<SampledForm> forms;
+  std::vector<QuadraticForm> plain;
+  for (const MeasuredMetric& metric : measured.forms.metrics) {
+    forms.push_back(metric.form);
+    plain.push_back(metric.form.form());
+  }
+  const auto of_pair = [&](Index first, Index second) {
+    return result.pair(result.metrics[first].name, result.metrics[second].name).verdict;
+  };
+  try {
+    result.set = SetResult{assess_set_of_pairs(forms, aims.negligible, of_pair)};
+    result.set_index = result.set->index;
+  } catch (const InvalidInput& error) {
+    // Its verdict weighs the forms in other ways, under which an iteration may not settle. The pairs still stand.
+    measured.remarks.emplace_back(remark::NoSet{error});
+    result.set_index = set_index(plain);
+  }
 }
 
 }  // namespace
@@ -76,9 +110,17 @@ std::vector<BandResult> bands_of(const Finding& finding) {
     band.corrected_contribution = corrected[i];
     if (corrected_total > 0) band.corrected_share = corrected[i] / corrected_total;
     band.dominant = dominant_in(band);
-    if (finding.bands.size() > kMostPictured && band.contribution < index / kMostPictured) band.picture.resize(0);
+    if (!finding.band_estimates.empty()) band.estimate = finding.band_estimates[i];
   }
   return bands;
+}
+
+std::vector<BandResult> leading_bands(const std::vector<BandResult>& bands) {
+  std::vector<BandResult> leading(std::min(kLeadingBands, bands.size()));
+  std::ranges::partial_sort_copy(bands, leading, std::greater{}, &BandResult::corrected_contribution,
+                                 &BandResult::corrected_contribution);
+  for (BandResult& band : leading) band.picture.resize(0);
+  return leading;
 }
 
 void assess_pairs(FormSet& forms, const Aims& aims) {
@@ -87,7 +129,7 @@ void assess_pairs(FormSet& forms, const Aims& aims) {
   for (std::size_t i = 0; i < metrics.size(); ++i) {
     metrics[i].minimum = estimate_minimum(metrics[i].form);
     for (std::size_t j = i + 1; aims.compare && j < metrics.size(); ++j) {
-      const auto assessed = [&] { return assess(metrics[i].form, metrics[j].form, {.negligible = aims.negligible}); };
+      const auto assessed = [&] { return assess(metrics[i].form, metrics[j].form, {.negligible = aims.negligible, .most_pictured = kMostPictured}); };
       forms.pairs.push_back({i, j, concerning(metrics[i].name + " against " + metrics[j].name, assessed)});
     }
   }
@@ -96,19 +138,16 @@ void assess_pairs(FormSet& forms, const Aims& aims) {
 void compare_metrics(Measurements& measured, const Aims& aims, const Sweep& sweep, InputResult& result) {
   FormSet& forms = measured.forms;
   if (forms.pairs.empty()) assess_pairs(forms, aims);  // narrowing the intervals has done it already
-  std::vector<QuadraticForm> all;
-  for (const MeasuredMetric& metric : forms.metrics) {
-    result.metrics.push_back(result_of(metric));
-    all.push_back(metric.form.form());
-  }
-  for (const AssessedPair& pair : forms.pairs) result.pairs.push_back(result_of(forms, pair));
-  if (!forms.pairs.empty()) result.set_index = set_index(all);
+  for (const MeasuredMetric& metric : forms.metrics) result.metrics.push_back(result_of(forms, metric));
+  for (const AssessedPair& pair : forms.pairs) result.pairs.push_back(result_of(forms, pair, aims));
+  if (forms.pairs.size() == 1) result.set_index = result.pairs[0].index;
+  if (forms.pairs.size() > 1) add_set(measured, aims, result);
 
   for (std::size_t i = 0; i < measured.swept.size(); ++i) {
     FormSet& swept = measured.swept[i];
     assess_pairs(swept, aims);
-    SweepStep& step = result.sweep.emplace_back(SweepStep{sweep.setting, sweep.values[i].text, swept.features});
-    for (const AssessedPair& pair : swept.pairs) step.pairs.push_back(indices_of(swept, pair));
+    SweepStep& step = result.sweep.emplace_back(SweepStep{sweep.setting, sweep.steps[i].value, swept.features});
+    for (std::size_t k = 0; k < swept.pairs.size(); ++k) step.pairs.push_back(swept_pair(measured.swept, i, k));
   }
 }
 

@@ -9,8 +9,11 @@ namespace {
 /// Wider than any interval on a relative index, which lies within [-1, 1].
 constexpr double kNoInterval = 2;
 
-FormSet empty_set_on(const Features& features) {
-  return {.features = features.count(), .kind = features.kind(), .feature_shape = features.shape()};
+FormSet empty_set_on(Probe& probe, bool complete) {
+  const Features& features = probe.features();
+  FormSet forms{.features = features.count(), .kind = features.kind(), .feature_shape = features.shape()};
+  if (complete) forms.completeness.emplace(features.count(), probe.active(features), probe.value() - probe.base_value());
+  return forms;
 }
 
 /// For each metric, the widest interval among its pairs.
@@ -49,26 +52,21 @@ class Measurer {
     // The user's maps first, since a wrong shape should not wait for the sampling.
     std::vector<MeasuredMethod> given = pool_maps(example.maps);
 
-    result_.forms = empty_set_on(probe_->features());
-    for (const MetricChoice& metric : plan_->metrics) result_.forms.metrics.push_back(sample(*probe_, metric));
+    result_.forms = empty_set_on(*probe_, request_->complete);
+    if (const auto& held = result_.forms.completeness) add_remark(remark::HeldComplete{held->total()});
+    for (const MetricChoice& metric : plan_->metrics) result_.forms.metrics.push_back(sample(*probe_, metric, result_.forms));
     if (request_->tolerance) narrow_intervals(*request_->tolerance);
 
     const std::vector<const MethodChoice*> ran = run_methods();
     std::ranges::move(given, std::back_inserter(result_.methods));
-    std::vector<Scored> all;
-    for (std::size_t i = 0; i < result_.methods.size(); ++i) {
-      all.push_back({&result_.methods[i].attribution.values, i < ran.size() ? ran[i] : nullptr, &all});
-    }
-    for (const ScoreChoice& kind : request_->scores) add_scores(kind, all, example);
-    for (std::size_t i = 0; i < ran.size(); ++i) add_changes(result_.methods[i], all[i]);
+    score_methods(ran, example);
 
     result_.active = probe_->active(probe_->features());
     for (Remark& found : maps_of_other_outputs(*probe_, result_.methods, result_.forward_passes)) add_remark(found);
     if (request_->aims.compare) trade_off();
 
-    for (const OptionValue& value : request_->sweep.values) {
-      result_.swept.push_back(request_->sweep.kind == Sweep::Kind::kGrid ? on_grid(std::any_cast<Grid>(value.meaning))
-                                                                         : at_rate(value));
+    for (const Sweep::Step& step : request_->sweep.steps) {
+      result_.swept.push_back(step.grid ? on_grid(*step.grid) : at_step(step));
     }
     // The heading gives the target's probability, so what that rests on must be shown too.
     if (probe_->target().probability) {
@@ -111,14 +109,16 @@ class Measurer {
     return given;
   }
 
-  MeasuredMetric sample(Probe& probe, const MetricChoice& metric) {
+  MeasuredMetric sample(Probe& probe, const MetricChoice& metric, const FormSet& among) {
     tracker_->begin(metric.label, work_of(probe, metric, request_->samples));
     ledger_.add(metric.options.name(), work_of(probe, metric, request_->samples));
     auto [form, options] = sample_metric(probe, metric, request_->samples);
     require(form.form().dimension() == probe.features().count(),
             "the form of {} has {} features, and the input has {}. Check [[features]].", metric.label,
             form.form().dimension(), probe.features().count());
-    return {metric.label, std::move(form), metric.entry->ranks_methods, options.settings(), options.quoted()};
+    MeasuredMetric measured{metric.label, std::move(form), metric.entry->ranks_methods, options.settings(), options.quoted()};
+    if (among.completeness) measured.form = among.completeness->held(measured.form);
+    return measured;
   }
 
   /// Returns whether the metric now has more draws. They extend the same stream, and the pool has the earlier ones.
@@ -130,7 +130,7 @@ class Measurer {
     larger.options.set("samples", std::min(request_->max_samples, draws_to_narrow(draws, width, tolerance)));
     tracker_->plan(work_of(*probe_, larger, request_->samples));
     const QuadraticForm first = metric.first_form;
-    metric = sample(*probe_, larger);
+    metric = sample(*probe_, larger, result_.forms);
     metric.first_form = first;
     return metric.form.draws() > draws;
   }
@@ -146,7 +146,20 @@ class Measurer {
         if (widths[i] > tolerance && draw_more(i, widths[i], tolerance)) grew = true;
       }
     }
-    if (std::ranges::any_of(widths, [&](double width) { return width > tolerance; })) {
+    bool has_spent_budget = false;
+    std::vector<std::string> fixed;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      const MeasuredMetric& metric = result_.forms.metrics[i];
+      if (widths[i] <= tolerance || metric.form.draws() == 0) continue;
+      if (plan_->metrics[i].options.has("samples")) {
+        has_spent_budget = true;
+      } else {
+        fixed.push_back(metric.name);
+      }
+    }
+    if (!fixed.empty()) {
+      add_remark(remark::CannotDrawMore{fixed});
+    } else if (has_spent_budget) {
       add_remark(remark::StillWide{tolerance, request_->max_samples});
     }
   }
@@ -169,6 +182,26 @@ class Measurer {
       }
     }
     return ran;
+  }
+
+  /// A score that runs a method again compares with what that gives, so it gets the attribution before any shift.
+  void score_methods(const std::vector<const MethodChoice*>& ran, const Example& example) {
+    std::vector<Vector> unshifted;
+    for (MeasuredMethod& method : result_.methods) {
+      Vector& values = method.attribution.values;
+      unshifted.push_back(std::exchange(values, result_.forms.completed(values)));
+    }
+    std::vector<Scored> as_made;
+    std::vector<Scored> as_reported;
+    for (std::size_t i = 0; i < result_.methods.size(); ++i) {
+      const MethodChoice* method = i < ran.size() ? ran[i] : nullptr;
+      as_made.push_back({&unshifted[i], method, &as_made});
+      as_reported.push_back({&result_.methods[i].attribution.values, method, &as_reported});
+    }
+    for (const ScoreChoice& kind : request_->scores) {
+      add_scores(kind, request_->complete && kind.entry->has_best() ? as_reported : as_made, example);
+    }
+    for (std::size_t i = 0; i < ran.size(); ++i) add_changes(result_.methods[i], as_made[i]);
   }
 
   /// One stage for all methods, since the first may do the work of the others.
@@ -195,18 +228,16 @@ class Measurer {
   void trade_off() {
     tracker_->begin("search", work_of_search(*probe_, *request_));
     result_.tradeoffs = find_tradeoffs(*probe_, *request_, result_);
+    if (request_->complete) complete_bests(*probe_, *request_, result_.forms, result_.tradeoffs);
     for (const Remark& found : result_.tradeoffs.remarks) add_remark(found);
   }
 
-  /// Metrics that have no rate stay as they were measured.
-  FormSet at_rate(const OptionValue& rate) {
-    FormSet forms = empty_set_on(probe_->features());
-    forms.metrics = result_.forms.metrics;
-    for (std::size_t i = 0; i < forms.metrics.size(); ++i) {
-      MetricChoice metric = plan_->metrics[i];
-      if (!metric.entry->set_rate) continue;
-      metric.entry->set_rate(metric.options, rate);
-      forms.metrics[i] = sample(*probe_, metric);
+  /// Metrics that the step does not move stay as they were measured.
+  FormSet at_step(const Sweep::Step& step) {
+    FormSet forms = result_.forms;
+    forms.pairs.clear();
+    for (MeasuredMetric& metric : forms.metrics) {
+      if (step.moved.contains(metric.name)) metric = sample(*probe_, step.moved.at(metric.name), forms);
     }
     return forms;
   }
@@ -215,8 +246,8 @@ class Measurer {
     const TensorGame* tensor = tensor_of(probe_->game());
     if (tensor == nullptr) refuse("the game has no tensor to lay a grid over. Leave [[sweep]] out.");
     Probe regridded(tensor->regrouped(Features::grid(probe_->input(), cells)), probe_->options());
-    FormSet forms = empty_set_on(regridded.features());
-    for (const MetricChoice& metric : plan_->metrics) forms.metrics.push_back(sample(regridded, metric));
+    FormSet forms = empty_set_on(regridded, request_->complete);
+    for (const MetricChoice& metric : plan_->metrics) forms.metrics.push_back(sample(regridded, metric, forms));
     count_passes(regridded);
     return forms;
   }

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "attribution/entries.hpp"
+#include "forms/constraints.hpp"
 #include "incompat/study/results.hpp"
 #include "study/request.hpp"
 
@@ -18,6 +19,8 @@ struct MeasuredMetric {
 
   /// As it was before a tolerance asked for more draws, which is what a later check repeats.
   QuadraticForm first_form = form.form();
+
+  SampledForm unheld = form;  ///< as it was before any constraint, which is how it is saved
 
   std::optional<Estimate> minimum{};  ///< set by `assess_pairs`
 };
@@ -35,6 +38,13 @@ struct FormSet {
   Shape feature_shape{};
   std::vector<MeasuredMetric> metrics{};
   std::vector<AssessedPair> pairs{};
+
+  /// If the forms are held to it. An attribution that is fitted to them then lacks its even shares.
+  std::optional<Completeness> completeness{};
+
+  [[nodiscard]] Vector completed(const Vector& attribution) const {
+    return completeness ? completeness->completed(attribution) : attribution;
+  }
 };
 
 struct NamedScore {
@@ -99,12 +109,30 @@ struct OtherOutput {
   std::optional<Index> output;  ///< empty where the model has one, whose opposite the map follows
   std::string label;
 };
+struct CannotDrawMore {
+  std::vector<std::string> metrics;
+};
+struct HeldInSweep {
+  std::string option;
+  std::vector<std::string> metrics;
+  bool are_all;
+};
+struct HeldComplete {
+  double total;
+};
+struct NotComplete {
+  std::vector<std::string> attributions;
+};
+struct NoSet {
+  InvalidInput error;
+};
 
 }  // namespace remark
 
 using Remark = std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide,
                             remark::NegativeMinimum, remark::Unlisted, remark::Renamed, remark::SearchedGroups,
-                            remark::SearchTooSmall, remark::OtherOutput>;
+                            remark::SearchTooSmall, remark::OtherOutput, remark::CannotDrawMore, remark::HeldInSweep,
+ remark::HeldComplete, remark::NotComplete, remark::NoSet>;
 
 /// Each score's range, and what one attribution can keep of several.
 struct Tradeoffs {

@@ -26,9 +26,11 @@ std::vector<Choice<Entry>> supported(const std::vector<Choice<Entry>>& choices, 
 double work_of_metrics(const Probe& probe, const Request& request, const Plan& plan) {
   double work = 0;
   for (const MetricChoice& metric : plan.metrics) {
-    const bool is_swept = request.sweep.kind == Sweep::Kind::kGrid || metric.entry->set_rate;
-    const std::size_t times = 1 + (is_swept ? request.sweep.values.size() : 0);
-    work += static_cast<double>(times) * work_of(probe, metric, request.samples);
+    work += work_of(probe, metric, request.samples);
+    for (const Sweep::Step& step : request.sweep.steps) {
+      if (step.grid) work += work_of(probe, metric, request.samples);
+      if (step.moved.contains(metric.label)) work += work_of(probe, step.moved.at(metric.label), request.samples);
+    }
   }
   return work;
 }
@@ -57,6 +59,9 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   if (request.default_methods) plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
   if (!request.unlisted_metrics.empty()) plan.remarks.emplace_back(remark::Unlisted{request.unlisted_metrics});
   for (const auto& [from, to] : request.aims.renamed) plan.remarks.emplace_back(remark::Renamed{from, to});
+  if (const Sweep& sweep = request.sweep; !sweep.held.empty()) {
+    plan.remarks.emplace_back(remark::HeldInSweep{sweep.setting, sweep.held, sweep.steps.front().moved.empty()});
+  }
 
   // Now, and not after the sampling has been paid for.
   for (const MetricChoice& metric : plan.metrics) require_abilities(metric.entry->about, probe.abilities());

@@ -14,11 +14,15 @@ struct GivenMap {
 
 /// A setting at whose values the pairs are repeated.
 struct Sweep {
-  enum class Kind : std::uint8_t { kRate, kGrid };
+  struct Step {
+    std::string value;                            ///< as it was typed
+    std::optional<Grid> grid{};                   ///< for a sweep of the features, which measures every metric again
+    std::map<std::string, MetricChoice> moved{};  ///< or else the metrics that it moves, by label
+  };
 
-  Kind kind = Kind::kRate;
   std::string setting{};
-  std::vector<OptionValue> values{};  ///< numbers, or values that mean a Grid; none when there is no sweep
+  std::vector<Step> steps{};        ///< none when there is no sweep
+  std::vector<std::string> held{};  ///< metrics whose own text names the option, so that they stay as they are
 };
 
 /// What is made of the measurements.
@@ -27,6 +31,7 @@ struct Aims {
   double negligible = 0;
   std::map<std::string, double> weights{};
   double mixture_sensitivity = 0;
+  bool save_modes = false;
 
   /// Attributions that are named like one of the report's own, with the names that they get instead.
   std::map<std::string, std::string> renamed{};
@@ -57,6 +62,7 @@ struct Request {
   /// The scores, and any metrics that were named among them, in the user's order.
   std::vector<std::string> traded{};
   Search search{.passes = 0};
+  bool complete = false;
 };
 
 }  // namespace incompat::detail

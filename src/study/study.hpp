@@ -17,7 +17,7 @@ struct Study {
 
 /// The same for forms and attributions that are already there.
 [[nodiscard]] Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMethod> methods,
-                                const Aims& aims);
+                                const Aims& aims, std::optional<double> total);
 
 /// The part of a request that one input can support.
 struct Plan {
@@ -39,13 +39,23 @@ struct Plan {
 [[nodiscard]] std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<MeasuredMethod>& methods,
                                                         Index& passes);
 
+/// For a report that is held to completeness.
+void complete_bests(Probe& probe, const Request& request, const FormSet& forms, Tradeoffs& tradeoffs);
+
 /// The passes that `find_tradeoffs` may take.
 [[nodiscard]] double work_of_search(const Probe& probe, const Request& request);
+
+/// Distinct eigenvalues make a band each, and d pictures of d values would swamp a report. Past this many bands, only
+/// those with at least an even share of the index get their picture.
+inline constexpr Index kMostPictured = 64;
 
 /// A finding's bands as a result holds them.
 [[nodiscard]] std::vector<BandResult> bands_of(const Finding& finding);
 
-/// Assesses each pair of metrics, and adds the metrics, pairs and sweep to the result.
+/// The few that contribute most, the largest first, without their pictures.
+[[nodiscard]] std::vector<BandResult> leading_bands(const std::vector<BandResult>& bands);
+
+/// Assesses each pair of metrics, and adds the metrics, pairs, set and sweep to the result.
 void compare_metrics(Measurements& measured, const Aims& aims, const Sweep& sweep, InputResult& result);
 void assess_pairs(FormSet& forms, const Aims& aims);
 

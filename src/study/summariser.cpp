@@ -50,6 +50,7 @@ PairSummary summary_of(const PairRow& names, const std::vector<InputRow>& rows) 
   summary.relative_index = statistics_of(usable, &PairRow::relative_index);
   summary.pattern_index = statistics_of(usable, &PairRow::pattern_index);
   summary.level_share = statistics_of(usable, &PairRow::level_share);
+  summary.joint_share = statistics_of(usable, &PairRow::joint_share);
   for (const auto& [target, members] : classes) {
     summary.by_class.push_back({target, members[0].input->label, statistics_of(members, &PairRow::relative_index)});
   }
@@ -84,7 +85,8 @@ void Summariser::add(const InputResult& result) {
                          value_of(pair.index, pair.estimate),
                          {pair.corrected_relative_index(), pair.relative_estimate},
                          {pair.corrected_pattern_index(), pair.pattern_estimate},
-                         {pair.verdict == Verdict::kConflict ? pair.level_share : std::nullopt}});
+                         {pair.verdict == Verdict::kConflict ? pair.level_share : std::nullopt},
+                         {pair.joint_share, pair.joint_estimate}});
   }
 }
 

@@ -24,6 +24,7 @@ struct PairRow {
   IndexValue relative_index;
   IndexValue pattern_index;
   IndexValue level_share;
+  IndexValue joint_share;
 };
 
 /// The few numbers that are kept of each input, so that a data set's results need not fit in memory.

@@ -1,4 +1,5 @@
 // Attributions fitted to the forms: each metric's optimum, the joint optimum, and the best mixture of the methods.
+#include "analysis/split.hpp"
 #include "forms/structure.hpp"
 #include "study/held_out.hpp"
 #include "study/multiples.hpp"
@@ -43,7 +44,7 @@ class Fitter {
   }
 
   /// Inert features are held at 0. Left free, they would serve the fit as an intercept.
-  [[nodiscard]] Fit fit(std::vector<QuadraticForm> forms) const {
+  [[nodiscard]] Fit fit(std::vector<QuadraticForm> forms, const std::optional<Vector>& known_joint = {}) const {
     Fit fit{{forms.size() + (members_.empty() ? 1 : 2), Vector::Zero(features_)},
             Vector::Constant(columns_.cols(), 1 / static_cast<double>(columns_.cols()))};
     if (active_.empty()) return fit;
@@ -51,7 +52,7 @@ class Fitter {
       if (std::ssize(active_) < features_) forms[i] = on_features(forms[i], active_);
       fit.attributions[i](active_) = forms[i].optimum();
     }
-    fit.attributions[forms.size()](active_) = weighted_sum(forms, joint_weights_).optimum();
+    fit.attributions[forms.size()](active_) = known_joint ? *known_joint : weighted_sum(forms, joint_weights_).optimum();
     if (members_.empty()) return fit;
     fit.shares = best_shares(forms);
     fit.attributions.back()(active_) = columns_ * fit.shares;
@@ -118,6 +119,15 @@ std::vector<HeldOutScores> held_out_scores(const FormSet& set, const Fitter& fit
   return scores;
 }
 
+/// A large pair's modes give its joint optimum, which spares factoring the sum.
+std::optional<Vector> joint_from_modes(const Measurements& measured, const Vector& weights) {
+  const FormSet& set = measured.forms;
+  if (set.pairs.size() != 1 || set.features <= kSmallForm || std::ssize(measured.active) < set.features) return {};
+  const Incompatibility& pair = set.pairs[0].finding.plain;
+  if (pair.solver != Solver::kDense || !pair.converged || weights.minCoeff() == 0) return {};
+  return pair.split().attribution({weights[0], weights[1]});
+}
+
 std::vector<NamedValue> by_metric(const FormSet& set, const Vector& values) {
   std::vector<NamedValue> named;
   for (Index i = 0; i < values.size(); ++i) named.push_back({set.metrics[i].name, values[i]});
@@ -132,7 +142,7 @@ std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& ai
   const Fitter fitter(measured, aims);
   std::vector<QuadraticForm> forms;
   for (const MeasuredMetric& metric : set.metrics) forms.push_back(metric.form.form());
-  const Fit fit = fitter.fit(forms);
+  const Fit fit = fitter.fit(forms, joint_from_modes(measured, fitter.joint_weights()));
 
   std::vector<Takeaway> takeaways;
   for (const MeasuredMetric& metric : set.metrics) takeaways.push_back({.name = name_of_optimum(metric.name)});
@@ -146,7 +156,7 @@ std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& ai
 
   const std::vector<HeldOutScores> held_out = held_out_scores(set, fitter, takeaways.size());
   for (std::size_t t = 0; t < takeaways.size(); ++t) {
-    takeaways[t].values = fit.attributions[t];
+    takeaways[t].values = set.completed(fit.attributions[t]);
     for (std::size_t i = 0; i < forms.size(); ++i) {
       const double on_all = forms[i](fit.attributions[t]);
       takeaways[t].scores.push_back({set.metrics[i].name, held_out[t].on_metric[i].value(on_all)});

@@ -100,6 +100,7 @@ Options::Options(std::string_view text, std::vector<Option> table) : name_(name_
     last = &option_named(std::string(trim(pieces[i].substr(0, equals))), *this);
     require(equals != std::string::npos, "{0}: {1} has no value. Write {1}=VALUE.", name_, last->name);
     set(last->name, parse_value(std::string(trim(pieces[i].substr(equals + 1))), last->type));
+    named_.insert(last->name);
   }
 }
 

@@ -14,15 +14,6 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
 
-std::vector<double> numbers_in(const std::string& text, std::string_view flag) {
-  std::vector<double> numbers;
-  for (const std::string& item : items_in({text})) {
-    numbers.push_back(parse_number(item).value_or(NAN));
-    require(std::isfinite(numbers.back()), "{} takes numbers with commas between them, and not '{}'.", flag, text);
-  }
-  return numbers;
-}
-
 /// Where the name ends: a name and a path may both hold "=", so it is at the one that leaves a file that exists.
 std::size_t end_of_name(const std::string& text) {
   std::error_code ignored;
@@ -55,6 +46,15 @@ Search search_in(const std::string& text) {
 }
 
 }  // namespace
+
+std::vector<double> numbers_in(const std::string& text, std::string_view flag) {
+  std::vector<double> numbers;
+  for (const std::string& item : items_in({text})) {
+    numbers.push_back(parse_number(item).value_or(NAN));
+    require(std::isfinite(numbers.back()), "{} takes numbers with commas between them, and not '{}'.", flag, text);
+  }
+  return numbers;
+}
 
 Shape sides_in(const std::string& text, std::string_view flag) {
   Shape sides;

@@ -49,10 +49,14 @@ struct Arguments {
   bool quiet = false;
   bool partial = false;
 
+  std::string multiples;
+  std::string basis;
+  std::string offset;
+
   std::vector<std::string> output_columns;
   std::vector<std::string> subsets;
-  std::string kernel = "dirac";
-  double input_width = 1;
+  std::string kernel;
+  std::optional<double> input_width;
   std::optional<double> output_width;
   bool centre = false;
   bool ranks = false;
@@ -65,6 +69,9 @@ struct Arguments {
 /// What the texts among the arguments mean.
 [[nodiscard]] InputOptions input_options(const Arguments& arguments, const ModelInfo& model);
 [[nodiscard]] ReportOptions report_options(const Arguments& arguments);
+
+/// From a list with commas.
+[[nodiscard]] std::vector<double> numbers_in(const std::string& text, std::string_view flag);
 
 /// From N or HxW.
 [[nodiscard]] Shape sides_in(const std::string& text, std::string_view flag);

@@ -226,6 +226,7 @@ int run_explain(const Arguments& arguments, Host& host) {
 }
 
 int run_analyze(const Arguments& arguments, Host& /*host*/) {
+  require(!arguments.out.empty() || !arguments.report.analysis.save_modes, "--save-modes needs --out, for the folder.");
   if (!arguments.out.empty()) prepare_folder(arguments.out);
   return save_and_finish(analyze_files(paths_in(arguments), report_options(arguments).analysis), arguments);
 }

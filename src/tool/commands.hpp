@@ -9,6 +9,7 @@ namespace incompat::tool {
 int run_demo(const Arguments& arguments, Host& host);
 int run_report(const Arguments& arguments, Host& host);
 int run_analyze(const Arguments& arguments, Host& host);
+int run_combine(const Arguments& arguments, Host& host);
 int run_explain(const Arguments& arguments, Host& host);
 int run_evaluate(const Arguments& arguments, Host& host);
 int run_merge(const Arguments& arguments, Host& host);

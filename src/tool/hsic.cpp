@@ -1,5 +1,7 @@
 #include "incompat/attribution/hsic.hpp"
 
+#include <numeric>
+
 #include "inputs/geometry.hpp"
 #include "io/file.hpp"
 #include "io/json.hpp"
@@ -15,34 +17,68 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
 
+Table table_of_array(const std::string& path, const std::vector<std::string>& leave_out) {
+  const Array array = read_array(path);
+  require(array.shape.size() == 2, "{} has shape {}. It must have one draw in each row.", path, shape_text(array.shape));
+  std::vector<Index> kept(array.shape[1]);
+  std::iota(kept.begin(), kept.end(), 0);
+  for (const std::string& number : leave_out) {
+    require(std::erase(kept, parse_integer(number).value_or(0) - 1) > 0,
+            "there is no column '{}' to leave out. Give its number from 1 to {}.", number, array.shape[1]);
+  }
+  Table table;
+  table.values = array.matrix()(Eigen::placeholders::all, kept);
+  for (const Index column : kept) table.numbers.push_back(column + 1);
+  return table;
+}
+
 Table table_in(const Arguments& arguments) {
   require(arguments.paths.size() == 1, "hsic takes one table.");
   const std::string& path = arguments.paths[0];
-  Table table;
-  if (extension_of(path) == ".npy" || extension_of(path) == ".npz") {
-    const Array array = read_array(path);
-    require(array.shape.size() == 2, "{} has shape {}. It must have one draw in each row.", path,
-            shape_text(array.shape));
-    table.values = array.matrix();
-  } else {
-    table = read_table(path, {arguments.label_columns, arguments.decimal, yes_or_no(arguments.header, "--header")});
-  }
-  for (Index i = std::ssize(table.names); i < table.values.cols(); ++i) table.names.push_back(std::to_string(i + 1));
+  Table table =
+      extension_of(path) == ".npy" || extension_of(path) == ".npz"
+          ? table_of_array(path, arguments.label_columns)
+          : read_table(path, {arguments.label_columns, arguments.decimal, yes_or_no(arguments.header, "--header")});
+  for (Index i = std::ssize(table.names); i < table.values.cols(); ++i) table.names.push_back(std::to_string(table.numbers[i]));
   require(table.values.cols() >= 2 && table.values.allFinite(), "{} needs columns of inputs and outputs, all finite.",
           path);
   return table;
 }
 
-std::vector<Index> positions_of(const std::vector<std::string>& wanted, const std::vector<std::string>& names) {
-  std::vector<Index> positions;
-  for (const std::string& name : wanted) {
-    auto found = std::ranges::find(names, name);
-    if (found == names.end()) found = std::ranges::find(names, lower(trim(name)), lower);
-    positions.push_back(found != names.end() ? found - names.begin() : parse_integer(name).value_or(0) - 1);
-    require(positions.back() >= 0 && positions.back() < std::ssize(names), "there is no column '{}'. Use one of: {}.",
-            name, printable(fmt::format("{}", fmt::join(names, ", "))));
+/// Some of a table's columns. Whatever else is left out, a column's number is its place in the file.
+struct Columns {
+  std::vector<std::string> names;
+  std::vector<Index> numbers;
+
+  [[nodiscard]] Index position_of(const std::string& wanted) const {
+    auto named = std::ranges::find(names, wanted);
+    if (named == names.end()) named = std::ranges::find(names, lower(trim(wanted)), lower);
+    if (named != names.end()) return named - names.begin();
+    const auto numbered = std::ranges::find(numbers, parse_integer(wanted).value_or(0));
+    require(numbered != numbers.end(), "there is no column '{}' to use here. Use one of: {}.", wanted,
+            printable(fmt::format("{}", fmt::join(names, ", "))));
+    return numbered - numbers.begin();
   }
-  return positions;
+
+  [[nodiscard]] std::vector<Index> positions_of(const std::vector<std::string>& wanted) const {
+    std::vector<Index> positions;
+    for (const std::string& one : wanted) positions.push_back(position_of(one));
+    return positions;
+  }
+};
+
+Json kernel_json(const ColumnKernel& column) {
+  return {{"kernel", to_string(column.kernel)}, {"width", column.kernel == InputKernel::kRbf ? Json(column.width) : Json()}};
+}
+
+/// Prints what the user should know, and returns it for the JSON.
+Json warning_of(const Hsic& hsic, const Arguments& arguments) {
+  if (arguments.kernel != "auto" && !hsic.choice().empty()) fmt::print(stderr, "incompat: {}\n", hsic.choice());
+  std::vector<std::string> warnings{hsic.misfit()};
+  if (arguments.interactions || !arguments.subsets.empty()) warnings.push_back(hsic.warning());
+  std::erase(warnings, "");
+  for (const std::string& warning : warnings) fmt::print(stderr, "incompat: warning: {}\n", warning);
+  return warnings.empty() ? Json() : Json(fmt::format("{}", fmt::join(warnings, " ")));
 }
 
 void print_text(const Json& result) {
@@ -70,13 +106,14 @@ int run_hsic(const Arguments& arguments, Host& /*host*/) {
   const Table table = table_in(arguments);
   const std::vector<Index> outputs = arguments.output_columns.empty()
                                          ? std::vector{table.values.cols() - 1}
-                                         : positions_of(arguments.output_columns, table.names);
+                                         : Columns{table.names, table.numbers}.positions_of(arguments.output_columns);
   std::vector<Index> columns;
-  std::vector<std::string> names;
+  Columns of_inputs;
   for (Index i = 0; i < table.values.cols(); ++i) {
     if (std::ranges::find(outputs, i) != outputs.end()) continue;
     columns.push_back(i);
-    names.push_back(table.names[i]);
+    of_inputs.names.push_back(table.names[i]);
+    of_inputs.numbers.push_back(table.numbers[i]);
   }
   Matrix inputs = table.values(Eigen::placeholders::all, columns);
   for (Index i = 0; arguments.ranks && i < inputs.cols(); ++i) {
@@ -84,13 +121,19 @@ int run_hsic(const Arguments& arguments, Host& /*host*/) {
   }
   const Hsic hsic(
       std::move(inputs), table.values(Eigen::placeholders::all, outputs),
-      {input_kernel_named(arguments.kernel), arguments.input_width, arguments.centre, arguments.output_width});
+      {.kernel = input_kernel_named(arguments.kernel.empty() ? "auto" : arguments.kernel),
+       .input_width = arguments.input_width.value_or(1),
+       .centred = arguments.centre,
+       .output_width = arguments.output_width,
+       .fits_widths = !arguments.input_width});
+  const bool is_all_dirac = std::ranges::count(hsic.kernels(), InputKernel::kDirac, &ColumnKernel::kernel) == std::ssize(columns);
 
   Json result{{"format", 1},
               {"draws", table.values.rows()},
-              {"kernel", arguments.kernel},
+              {"kernel", arguments.kernel.empty() ? (is_all_dirac ? "dirac" : "auto") : arguments.kernel},
+              {"kernels", list_of(hsic.kernels(), kernel_json)},
               {"output_width", hsic.output_width()},
-              {"inputs", names},
+              {"inputs", of_inputs.names},
               {"effects", json_of(hsic.effects())},
               {"interactions", nullptr},
               {"subsets", Json::array()},
@@ -99,15 +142,12 @@ int run_hsic(const Arguments& arguments, Host& /*host*/) {
   for (Index i = 0; i < interactions.rows(); ++i)
     result["interactions"].push_back(json_of(Vector(interactions.col(i))));
   for (const std::string& list : arguments.subsets) {
-    const std::vector<Index> subset = positions_of(items_in({list}), names);
+    const std::vector<Index> subset = of_inputs.positions_of(items_in({list}));
     result["subsets"].push_back(
         {{"inputs", items_in({list})}, {"total", hsic.total(subset)}, {"term", hsic.term(subset)}});
   }
   for (const Phrase& guess : table.guesses) fmt::print(stderr, "incompat: {}\n", guess.text());
-  if ((arguments.interactions || !arguments.subsets.empty()) && !hsic.warning().empty()) {
-    result["warning"] = hsic.warning();
-    fmt::print(stderr, "incompat: warning: {}\n", hsic.warning());
-  }
+  result["warning"] = warning_of(hsic, arguments);
   if (arguments.json) {
     fmt::print("{}\n", text_of(result));
   } else {

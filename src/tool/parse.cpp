@@ -136,6 +136,7 @@ void add_analysis_flags(Flags& flags, Arguments& given) {
       .repeated()
       .add("--negligible", "X", given.report.analysis.negligible,
            "an index, or a loss of joint share, under this is negligible [0.02]")
+      .flag("--save-modes", given.report.analysis.save_modes, "write each pair's mode vectors, and the paper's own, to arrays/")
       .flag("--json", given.json, "print report.json in place of the summary")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
 }
@@ -158,7 +159,8 @@ void add_report(CLI::App& app, Arguments& given) {
            "draws for each mask or noise metric, and the two correlations [1024]")
       .add("--tolerance", "X", given.report.tolerance, "draw until each relative index's interval is this narrow")
       .add("--max-samples", "N", given.report.max_samples, "the budget for that, for each metric [16384]")
-      .add("--sweep", "p=LIST|grid=LIST", given.report.sweep, "repeat the pairs at other removal rates or grids")
+      .add("--sweep", "OPTION=LIST", given.report.sweep, "repeat the pairs at other values of a metric's option, or of grid")
+      .flag("--complete", given.report.complete, "hold every attribution to a sum of f(input) - f(baseline)")
       .add("--mixture-sensitivity", "W", given.report.mixture_sensitivity,
            "the mixture also minimises W times its own sensitivity")
       .add("--targets", "FILE", given.targets, "one class for each input, or a table of their names and classes")
@@ -208,8 +210,18 @@ void add_other_commands(CLI::App& app, Arguments& given) {
   Flags analyze(app, "analyze", "Find the conflicts among quadratic forms in files");
   analyze.add("forms", "FORM", given.paths, ".npz or .json, with A, b, c or with rows G, y and weights w")
       .required()
-      .add("--out", "DIR", given.out, "for report.html and report.json");
+      .add("--out", "DIR", given.out, "for report.html and report.json")
+      .add("--total", "X", given.report.analysis.total, "hold every attribution to this sum");
   add_analysis_flags(analyze, given);
+
+  Flags(app, "combine", "Write a sum, a multiple or a restriction of forms, which keeps their draws")
+      .add("forms", "FORM", given.paths, "as `analyze` reads them")
+      .required()
+      .add("--out", "FILE.npz", given.out, "the file to write")
+      .required()
+      .add("--times", "LIST", given.multiples, "one multiple for each form [all 1]")
+      .add("--basis", "FILE", given.basis, "then write the form of theta, for attributions offset + basis theta")
+      .add("--offset", "FILE", given.offset, "one value for each feature [all 0]");
 
   Flags(app, "merge", "Join the folders of shards, or of runs with the same settings, into one report")
       .add("folders", "DIR", given.paths, "that `report` wrote")
@@ -232,12 +244,12 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .required()
       .add("--output-column", "NAME", given.output_columns, "by name or from 1; may be repeated [the last]")
       .repeated()
-      .add("--label-column", "NAME", given.label_columns, "a column to leave out")
+      .add("--label-column", "NAME", given.label_columns, "a column to leave out, by name or from 1")
       .repeated()
       .add("--header", "yes|no", given.header, "whether the first row names the columns")
       .add("--decimal", "point|comma", given.decimal, "the decimal mark, where it is in doubt")
-      .add("--kernel", "KIND", given.kernel, "on inputs: dirac, sobolev or rbf [dirac]")
-      .add("--input-width", "X", given.input_width, "of the rbf kernel [1]")
+      .add("--kernel", "KIND", given.kernel, "on inputs: dirac, sobolev, rbf, or auto, which fits one to each column [auto]")
+      .add("--input-width", "X", given.input_width, "of the rbf kernel [1 if that fits all columns, and else each one's median distance]")
       .add("--output-width", "X", given.output_width, "[the median distance between outputs]")
       .flag("--centre,--center", given.centre, "make the kernel decomposable under the inputs' own law")
       .flag("--ranks", given.ranks, "replace each input by its rank, scaled to [0, 1]")

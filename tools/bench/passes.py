@@ -114,8 +114,9 @@ def kernels(bench: Bench) -> None:
 
 
 def _peak_megabytes(program: str) -> float:
-    start = "import resource, numpy as np, incompat, harness, passes; m = harness.timm_module(); x = np.load('x.npy'); "
-    end = "; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    start = "import numpy as np, incompat, harness, passes; m = harness.timm_module(); x = np.load('x.npy'); "
+    # Not getrusage, whose peak a new process inherits from its parent.
+    end = "; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     here = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); "
     return int(subprocess.check_output([sys.executable, "-c", here + start + program + end])) / 1000
 

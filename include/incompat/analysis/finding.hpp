@@ -34,9 +34,12 @@ struct FrontierPoint {
 };
 
 struct FindingOptions {
-  /// A conflict is negligible when its relative and pattern indices are both under this.
+  /// A conflict is negligible when its relative and pattern indices are under this, and its joint share within it of 1.
   double negligible = 0.02;
   Solver solver = Solver::kAutomatic;
+
+  /// Past this many bands, only those with at least 1 / this of the index get a picture. When empty, all do.
+  std::optional<Index> most_pictured{};
 };
 
 /// A pair's incompatibility as far as the draws support it. The index of sampled forms is biased upward, so
@@ -69,7 +72,28 @@ struct Finding {
   bool starved = false;             ///< underdetermined because few draws count, and not for their number
   bool within_rounding = false;     ///< the rounding of the model's outputs could cause all of the conflict
   bool intervals_withheld = false;  ///< rare draws that the sample lacks could outweigh all that it has
+
+  /// As the plain one, but with any sampling bias removed. Empty too where the draws are too few, or cannot tell a gain
+  /// from 0.
+  std::optional<double> joint_share{};
+  std::optional<Estimate> joint_estimate{};
+
+  std::vector<Estimate> band_estimates{};  ///< of each band's contribution; none where `index` is empty
+
+  /// The jackknife's, one for each group of draws, from which `change` pairs two findings.
+  Vector index_pseudo_values{};
+  Vector joint_pseudo_values{};
 };
+
+/// What a pair gained between two settings. An interval has no width where nothing was sampled, and is empty where
+/// either finding has no number that can be trusted.
+struct Change {
+  std::optional<Estimate> index{};
+  std::optional<Estimate> joint_share{};
+};
+
+/// `to` minus `from`. The intervals are paired by groups of draws, so noise that the two share cancels.
+[[nodiscard]] Change change(const Finding& from, const Finding& to);
 
 [[nodiscard]] Finding assess(const SampledForm& first, const SampledForm& second, const FindingOptions& options = {});
 

@@ -26,6 +26,11 @@ struct Mode {
 
   /// ((1 - mu) beta1 - mu beta2)^2 / (mu (1 - mu)), and 0 where mu is 0 or 1.
   double contribution = 0;
+
+  /// Where A2 is definite: the paper's own beta, for which v is scaled to v' A2 v = 1. The contribution is then
+  /// (paper_beta1 - lambda paper_beta2)^2 / (lambda (1 + lambda)), as the theorem prints it.
+  std::optional<double> paper_beta1{};
+  std::optional<double> paper_beta2{};
 };
 
 /// Neighbouring modes whose eigenvalues cannot be told apart. Unlike those modes, it does not depend on a basis.
@@ -78,7 +83,15 @@ class Incompatibility {
   /// differ on the attribution's total, and not on where it goes. Empty when the index is 0, or only rounding.
   std::optional<double> level_share{};
 
+  /// The largest mean share of the two gains that one attribution keeps, from 0 to 1. Neither a metric's units nor a
+  /// change of variables moves it. Empty where a form has no gain.
+  std::optional<double> joint_share{};
+
   [[nodiscard]] Vector mode_vector(Index mode) const;
+
+  /// Every mode's vector, one in each column; and the paper's own, which are empty unless A2 is definite.
+  [[nodiscard]] Matrix mode_vectors() const;
+  [[nodiscard]] Matrix paper_vectors() const;
 
   /// Modes join a band while their log(lambda) lie within `resolution` of a neighbour's. Those with mu = 0 or 1 are
   /// in no band.
@@ -93,10 +106,12 @@ class Incompatibility {
 
   /// For the library's own use.
   explicit Incompatibility(std::shared_ptr<const detail::Split> split);
+  [[nodiscard]] const detail::Split& split() const { return *split_; }
 
  private:
   std::shared_ptr<const detail::Split> split_;
   Matrix extreme_vectors_;
+  Vector to_paper_;  ///< for each mode, 1 / sqrt(1 - mu); empty unless A2 is definite
 };
 
 /// The least total regret that any single attribution leaves on two metrics:
@@ -107,7 +122,8 @@ class Incompatibility {
 [[nodiscard]] Incompatibility incompatibility(const QuadraticForm& first, const QuadraticForm& second,
                                               const IncompatibilityOptions& options = {});
 
-/// min(sum Q) - sum(min Q) for a whole set, which can be positive when every pair's index is 0.
+/// min(sum Q) - sum(min Q) for a whole set, which can be positive when every pair's index is 0. For sampled forms,
+/// and for the rest that can be said of a set, see sets.hpp.
 [[nodiscard]] double set_index(std::span<const QuadraticForm> forms);
 
 /// The minimiser of a form over non-negative weights that sum to 1. On `form.restricted(attributions)` it gives the

@@ -7,6 +7,7 @@
 //     const double together = hsic.interactions()(0, 1);  // positive
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -14,17 +15,25 @@
 
 namespace incompat {
 
+namespace detail {
+class OutputKernel;
+}
+
 enum class InputKernel : std::uint8_t {
   kDirac,    ///< for masks and categories; k0 = delta - 1/2 for two values, and centred for more
   kSobolev,  ///< for inputs that are uniform on [0, 1]
   kRbf,      ///< exp(-distance^2 / (2 width^2)); decomposes only when it is centred
+
+  /// kDirac for a column of few values, and for any other a centred kRbf as wide as the column's median distance.
+  kAutomatic,
 };
 
-/// dirac, sobolev or rbf.
+/// dirac, sobolev, rbf or auto.
 [[nodiscard]] InputKernel input_kernel_named(const std::string& name);
+[[nodiscard]] std::string to_string(InputKernel kernel);
 
 struct HsicOptions {
-  InputKernel kernel = InputKernel::kDirac;
+  InputKernel kernel = InputKernel::kAutomatic;
   double input_width = 1;
 
   /// Gives any kernel zero mean under the inputs' own law: k0 = k(x, x') - E k(x, .) E k(x', .) / E k(., .).
@@ -33,6 +42,15 @@ struct HsicOptions {
   /// Of the RBF kernel on outputs. When empty, the median distance between outputs, or their standard deviation where
   /// that median is 0.
   std::optional<double> output_width{};
+
+  /// For kRbf: unless `input_width` suits every column, each gets its own median distance.
+  bool fits_widths = false;
+};
+
+/// What one column of inputs got.
+struct ColumnKernel {
+  InputKernel kernel = InputKernel::kDirac;
+  double width = 0;  ///< of kRbf
 };
 
 /// The Hilbert-Schmidt independence criterion between sets of inputs and an output, over p draws:
@@ -41,7 +59,7 @@ struct HsicOptions {
 ///
 /// with H the centring matrix and L the output kernel. When each k0 has zero mean and the inputs are independent, it
 /// splits into non-negative terms, one for each subset (Novello, Fel and Vigouroux, 2022). No p × p matrix is made:
-/// L is held as a pivoted Cholesky factor of rank r, and binary inputs then cost O(r p) for each term. Other inputs
+/// L is held as a factor with r entries for each draw, and binary inputs then cost O(r p) for each term. Other inputs
 /// cost O(p^2).
 class Hsic {
  public:
@@ -62,6 +80,13 @@ class Hsic {
   [[nodiscard]] const std::string& warning() const { return warning_; }
   [[nodiscard]] std::string warning(Spelling spelling) const { return caveat_.text(spelling); }
 
+  /// Why even the effects may mislead, since a kernel that was asked for does not suit a column; or empty.
+  [[nodiscard]] std::string misfit(Spelling spelling = as_flag) const { return misfit_.text(spelling); }
+
+  /// What was chosen for columns of real numbers, in words; empty if nothing had to be.
+  [[nodiscard]] std::string choice(Spelling spelling = as_flag) const { return choice_.text(spelling); }
+  [[nodiscard]] const std::vector<ColumnKernel>& kernels() const { return kernels_; }
+
   [[nodiscard]] double output_width() const { return output_width_; }
 
  private:
@@ -70,14 +95,17 @@ class Hsic {
                                       const Visit& visit) const;
   [[nodiscard]] Vector kernel_column(Index input, Index draw, Index count) const;
   [[nodiscard]] double of_subset(std::span<const Index> subset, double constant) const;
-  void choose_kernel();
+  void prepare_kernels();
 
   Matrix inputs_;  ///< as signs when they are binary
   HsicOptions options_;
-  Matrix factor_;  ///< F with F F' = H L H / (p - 1)^2
+  std::vector<ColumnKernel> kernels_;
+  std::shared_ptr<const detail::OutputKernel> output_kernel_;
   Matrix centring_;
   bool binary_ = false;
   double output_width_ = 0;
+  Phrase misfit_;
+  Phrase choice_;
   Phrase caveat_;
   std::string warning_;  ///< the same, with the tool's flags
 };

@@ -30,7 +30,8 @@ class QuadraticForm {
   /// `rounding` is that of the type the numbers came from: pass kFloat32 for data that were once floats.
   [[nodiscard]] static QuadraticForm from_matrices(Matrix A, Vector b, double c, double rounding = kFloat64);
 
-  /// Q(phi) = sum w (G phi - y)^2 / sum w, solved by QR and not through A. Empty weights are all 1.
+  /// Q(phi) = sum w (G phi - y)^2 / sum w, solved by QR and not through A. Empty weights are all 1. The rows are
+  /// taken as exact: if they are random draws, use SampledForm::from_draws, or their noise will pass for a conflict.
   [[nodiscard]] static QuadraticForm from_rows(const Matrix& G, const Vector& y, const Vector& weights = {},
                                                double rounding = kFloat64);
 
@@ -56,8 +57,8 @@ class QuadraticForm {
   /// Q(attribution) - minimum, as a sum of squares.
   [[nodiscard]] double regret(const Vector& attribution) const;
 
-  /// The form of theta, for attributions limited to `basis * theta`.
-  [[nodiscard]] QuadraticForm restricted(const Matrix& basis) const;
+  /// The form of theta, for attributions limited to `offset + basis * theta`. An empty offset is 0.
+  [[nodiscard]] QuadraticForm restricted(const Matrix& basis, const Vector& offset = {}) const;
 
   /// For the library's own use.
   explicit QuadraticForm(std::shared_ptr<const detail::FormState> state) : state_(std::move(state)) {}
@@ -74,7 +75,8 @@ class QuadraticForm {
 [[nodiscard]] QuadraticForm operator*(double factor, const QuadraticForm& form);
 
 /// Assembles a form from draws that arrive one at a time, in memory that does not grow with them. It keeps the
-/// triangular factor of [G y], so ill-conditioned rows lose no more digits than in from_rows.
+/// triangular factor of [G y], so ill-conditioned rows lose no more digits than in from_rows. Like that, it takes
+/// its rows as exact. SampledFormBuilder keeps what intervals need.
 class FormBuilder {
  public:
   explicit FormBuilder(Index dimension, double rounding = kFloat64);
@@ -89,6 +91,11 @@ class FormBuilder {
   [[nodiscard]] QuadraticForm build() const;
 
  private:
+  friend class SampledFormBuilder;
+
+  /// At most d + 1 rows of [G y] that give the same form as the draws so far, when their squares are summed.
+  [[nodiscard]] Matrix folded_rows() const;
+
   Matrix buffer_;
   Index filled_ = 0;
   Index rows_seen_ = 0;

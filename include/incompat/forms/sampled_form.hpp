@@ -55,6 +55,9 @@ class SampledForm {
   /// Whether too few of the draws count, however many there are: most rows are empty, or hardly any moved the model.
   [[nodiscard]] bool starved() const;
 
+  /// The form of theta, for attributions limited to `offset + basis * theta`. It keeps the draws.
+  [[nodiscard]] SampledForm restricted(const Matrix& basis, const Vector& offset = {}) const;
+
   /// The same form, with word that rounding has put an error of about this size into each draw's target, as
   /// Probe::rounding gives it. A conflict that such errors could cause is then not detected.
   [[nodiscard]] SampledForm with_rounding(double error) const;
@@ -63,11 +66,37 @@ class SampledForm {
   explicit SampledForm(std::shared_ptr<const detail::Sample> sample);
   [[nodiscard]] const detail::Sample* sample() const { return sample_.get(); }
   [[nodiscard]] SampledForm marked_starved() const;
+  [[nodiscard]] bool is_marked_starved() const { return marked_starved_; }
 
  private:
   std::shared_ptr<const detail::Sample> sample_;
   QuadraticForm form_;
   bool marked_starved_ = false;
+};
+
+/// Sums and multiples act on each group of draws, so they keep the draws, and forms that share draws stay paired. The
+/// result is as sure as its least sure term, whose number of draws it gives.
+[[nodiscard]] SampledForm weighted_sum(std::span<const SampledForm> forms, const Vector& weights = {});
+[[nodiscard]] SampledForm operator+(const SampledForm& first, const SampledForm& second);
+[[nodiscard]] SampledForm operator*(double factor, const SampledForm& form);
+
+/// Assembles a sampled form from draws that arrive one at a time, in memory that does not grow with them. It gives the
+/// same intervals as from_draws.
+class SampledFormBuilder {
+ public:
+  explicit SampledFormBuilder(Index dimension, double rounding = kFloat64);
+
+  /// One draw of weight * |rows phi - targets|^2. `group` is its label, as in Draws, and by default its position.
+  void add(const Matrix& rows, const Vector& targets, double weight = 1, std::optional<std::int64_t> group = {});
+  void add(const Vector& row, double target, double weight = 1, std::optional<std::int64_t> group = {});
+
+  [[nodiscard]] SampledForm build() const;
+
+ private:
+  std::vector<FormBuilder> groups_;
+  Index draws_ = 0;
+  Index rows_ = 0;
+  Index idle_rows_ = 0;
 };
 
 /// Reads a .npz or .json file with A, b and c, or with rows G, targets y and optional weights w.

@@ -25,9 +25,10 @@ struct StructuredMatrix {
 
   /// x -> M x for a symmetric positive semi-definite M.
   std::function<Vector(const Vector&)> product{};
-  Vector product_diagonal{};  ///< of M; found with d products when empty
+  Vector product_diagonal{};  ///< of M; found with d products when empty, or when a check shows it wrong
 
   std::optional<Index> rank{};  ///< of A, if the caller knows it
+  double rounding = kFloat64;   ///< of the type that the parts and b came from, as in QuadraticForm::from_matrices
 };
 
 /// The form (A, b, c). Throws InvalidInput if it has no minimum, or if the iteration for its optimum fails.

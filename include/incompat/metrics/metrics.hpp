@@ -20,7 +20,8 @@ struct Metric {
   WorkEstimate work{};
   std::function<SampledForm(Probe&, Options&)> run{};
 
-  /// Makes it remove each feature with this chance. A sweep over p repeats the metrics that have this.
+  /// Makes it remove each feature with this chance. A sweep over p calls this, where it is set, and else sets
+  /// the option.
   std::function<void(Options&, const OptionValue& rate)> set_rate{};
 
   /// Each draw's target is a change in the model's output. The form then carries the outputs' rounding, and is starved

@@ -38,9 +38,10 @@ class Registry {
   [[nodiscard]] const std::vector<std::shared_ptr<const Metric>>& metrics() const { return metrics_; }
   [[nodiscard]] const std::vector<std::shared_ptr<const ScoreKind>>& scores() const { return scores_; }
 
- private:
+  /// For the library's own use: looks up what the options of type kReference name.
   void resolve_references(Options& options) const;
 
+ private:
   std::vector<std::shared_ptr<const Method>> methods_;
   std::vector<std::shared_ptr<const Metric>> metrics_;
   std::vector<std::shared_ptr<const ScoreKind>> scores_;

@@ -14,6 +14,8 @@
 
 namespace incompat {
 
+struct Method;
+
 namespace detail {
 class ModelVariants;
 struct Kin;
@@ -57,8 +59,9 @@ struct ProbeOptions {
   std::optional<Region> region{};  ///< for the scores of localisation; a report takes `ReportOptions::regions`
   std::map<std::string, ModelExplainer> model_explainers{};
 
-  /// For the library's own use: the copies of the model that a run's inputs share.
+  /// For the library's own use: the copies of the model that a run's inputs share, and Python's methods of a probe.
   std::shared_ptr<detail::ModelVariants> variants{};
+  std::vector<std::shared_ptr<const Method>> methods{};
 };
 
 /// What is explained.

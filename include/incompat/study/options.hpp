@@ -15,7 +15,7 @@ struct AnalysisOptions {
   std::vector<GivenAttribution> attributions{};
 
   /// Scores are compatible when their joint share is within this of 1. A conflict between metrics is negligible when
-  /// its relative and pattern indices are both under it.
+  /// theirs is, and its relative and pattern indices are both under it.
   double negligible = 0.02;
 
   /// By metric, on the forms as given; a metric that is not named has weight 0. They choose the joint optimum and the
@@ -26,6 +26,11 @@ struct AnalysisOptions {
 
   /// Files that the forms or other arguments were read from. Writing the report never replaces or removes them.
   std::vector<std::filesystem::path> files_read{};
+
+  bool save_modes = false;  ///< each pair's mode vectors become arrays of the report
+
+  /// For `analyze`: every attribution is held to this sum, as `ReportOptions::complete` does for a model.
+  std::optional<double> total{};
 };
 
 struct Progress {
@@ -75,7 +80,10 @@ struct ReportOptions {
   std::optional<double> tolerance{};
   Index max_samples = 16384;
 
-  std::string sweep{};             ///< "p=0.1,0.2,0.5" or "grid=4,7,14": repeats the pairs at each value
+  /// Repeats the pairs at each value of a metric's option, as in "sigma=0.05,0.1", or on each grid, as in "grid=4,7". It
+  /// moves every metric that has the option, unless that metric's text names it.
+  std::string sweep{};
+
   double mixture_sensitivity = 0;  ///< the weight of the mixture's own sensitivity in what it minimises
   bool compare = true;  ///< false only scores the attributions: no search, no pairs, and no optima to take away
   bool save_forms = false;
@@ -117,6 +125,10 @@ struct ReportOptions {
 
   /// These can be named in `scores`.
   std::vector<GivenScore> given_scores{};
+
+  /// Holds every attribution to completeness: it sums to f(input) - f(baseline), and is 0 on inert features. Methods are
+  /// shifted evenly to meet that, and a metric's gain is counted from equal shares, and not from zeros.
+  bool complete = false;
 };
 
 }  // namespace incompat

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "incompat/analysis/orders.hpp"
+#include "incompat/analysis/sets.hpp"
 #include "incompat/metrics/metrics.hpp"
 
 namespace incompat {
@@ -63,6 +64,10 @@ struct PairIndices {
 
   std::optional<double> level_share{};
 
+  /// The largest mean share of the two gains that one attribution keeps, with any sampling bias removed.
+  std::optional<double> joint_share{};
+  std::optional<Estimate> joint_estimate{};
+
   /// The number to show: the estimate, or the plain value of exact forms. Empty where the draws leave it undefined.
   [[nodiscard]] std::optional<double> corrected_relative_index() const;
   [[nodiscard]] std::optional<double> corrected_pattern_index() const;
@@ -76,6 +81,7 @@ struct BandResult : Band {
   double corrected_contribution = 0;
   std::optional<double> corrected_share{};
   Dominant dominant = Dominant::kNeither;  ///< the metric that cares at least twice as much about these modes
+  std::optional<Estimate> estimate{};      ///< of the contribution
 };
 
 /// How far an attribution's two scores lie above the two minima, in sum.
@@ -119,6 +125,15 @@ struct PairResult : PairIndices {
   bool pictures_are_noise = false;
   std::vector<FrontierPoint> frontier{};
   std::vector<MethodPoint> points{};
+
+  /// With `save_modes`: one in each column, as Incompatibility gives them.
+  Matrix mode_vectors{};
+  Matrix paper_vectors{};
+};
+
+/// All the metrics together. Positions are those in InputResult::metrics.
+struct SetResult : SetFinding {
+  std::string finding{};  ///< in words
 };
 
 /// One attribution on one metric or score.
@@ -216,12 +231,21 @@ struct Takeaway {
   std::optional<double> own_sensitivity{};  ///< the mixture's, if it was to minimise that
 };
 
+/// A pair at one value of a swept setting.
+struct SweptPair : PairIndices {
+  std::vector<BandResult> bands{};  ///< the leading three, the largest first, without pictures
+
+  /// Since the value before, and since the first. Both are empty at the first.
+  Change change{};
+  Change change_from_first{};
+};
+
 /// The pairs at one value of a swept setting.
 struct SweepStep {
   std::string setting;
   std::string value;
   Index features = 0;
-  std::vector<PairIndices> pairs{};
+  std::vector<SweptPair> pairs{};
 };
 
 /// A score's range on one input. An attribution's *share* of it is (score - floor) / (best - floor).
@@ -323,6 +347,7 @@ struct InputResult {
   std::vector<Tradeoff> tradeoffs{};     ///< for each pair of scores, in the order in which they were named
   std::optional<Tradeoff> all_scores{};  ///< for those with a ceiling together, if they are three or more
   Index search_passes = 0;               ///< the search's budget that was used, or the masks that were enumerated
+  std::optional<SetResult> set{};        ///< for three metrics or more
 
   /// Each of these finds one by name, and throws InvalidInput with the names that there are. A pair's order is free.
   [[nodiscard]] const MetricResult& metric(std::string_view wanted) const;

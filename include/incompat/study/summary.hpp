@@ -44,6 +44,7 @@ struct PairSummary {
   std::vector<std::string> least_conflict{};
 
   Statistics level_share{};  ///< over the inputs on which the metrics conflict
+  Statistics joint_share{};  ///< over those on which it is defined
 };
 
 /// One method on one metric or score. A metric's value is divided by that of an all-zero attribution, so that inputs

@@ -23,8 +23,9 @@ function marker(series, x, y, hollow = false) {
     stroke: hollow ? colour : "#fff", "stroke-width": hollow ? 1.6 : 0.8 });
 }
 
+/** `marks` names the places 0, 1, 2 and so on along the bottom, in place of numbers. */
 class Plot {
-  constructor(across, down, xTitle, yTitle, { names = [], small = false } = {}) {
+  constructor(across, down, xTitle, yTitle, { names = [], small = false, marks = null } = {}) {
     const [width, height] = small ? [310, 200] : [520, 310];
     const perRow = small || names.some((name) => name.length > 20) ? 2 : 3;
     [this.across, this.down] = [padded(across), padded(down)];
@@ -32,8 +33,11 @@ class Plot {
     const { x, y } = this.box;
     const [right, bottom] = [x + this.box.width, y + this.box.height];
     const rule = (x1, y1, x2, y2) => svg("line", { x1, y1, x2, y2, stroke: "#e6e9ee" });
+    const every = Math.ceil((marks?.length ?? 1) / 8);
+    const along = marks ? [...marks.entries()].filter(([i]) => i % every === 0).map(([i, text]) => [i, shortened(text, Math.max(7, 56 / marks.length))])
+      : ticks(this.across, small ? 4 : 6).map((at) => [at, number(at, 4)]);
     this.node = drawing(width, height + 18 * Math.ceil(names.length / perRow),
-      ticks(this.across, small ? 4 : 6).map((at) => [rule(this.x(at), y, this.x(at), bottom), label(this.x(at), bottom + 16, number(at, 4), "middle")]),
+      along.map(([at, text]) => [rule(this.x(at), y, this.x(at), bottom), label(this.x(at), bottom + 16, text, "middle")]),
       ticks(this.down, 6).map((at) => [rule(x, this.y(at), right, this.y(at)), label(x - 6, this.y(at) + 4, number(at, 4), "end")]),
       svg("rect", { ...this.box, fill: "none", stroke: "#999" }),
       label((x + right) / 2, bottom + 36, xTitle, "middle"),

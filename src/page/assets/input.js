@@ -13,9 +13,10 @@ function byGravity(pairs) {
     VERDICTS.indexOf(pairs[i].verdict) - VERDICTS.indexOf(pairs[j].verdict) || size(pairs[j]) - size(pairs[i]));
 }
 
-function headline(pairs) {
+function headline({ pairs, set }) {
   const count = (verdict) => pairs.filter((pair) => pair.verdict === verdict).length;
   if (pairs.length === 0) return "Scores of the attributions";
+  if (count("conflict") === 0 && set?.verdict === "conflict") return "No pair of metrics conflicts, but a larger set does";
   if (count("conflict") === 0) return count("too few draws") ? "Too few draws to tell whether the metrics conflict" : "No conflict that matters";
   if (pairs.length === 1) return "No attribution can satisfy both metrics";
   return `${count("conflict")} of ${pairs.length} pairs of metrics conflict`;
@@ -53,30 +54,26 @@ function opening(entry, heading, title) {
   return html("div", { class: "opening" }, html("div", {}, html(heading, {}, title), note(subject(entry)), coloured), !coloured && inputPicture(entry));
 }
 
-function metricFindings({ pairs }) {
+function metricFindings({ pairs, set }) {
   const level = (pair) => pair.verdict === "conflict" && Number.isFinite(pair.level_share) &&
     ` Level share ${share(pair.level_share)}.`;
   return html("ul", { class: "findings" }, byGravity(pairs).map((i) =>
-    html("li", {}, verdictTag(pairs[i].verdict), html("b", {}, `${pairName(pairs[i])}. `), pairs[i].finding, level(pairs[i]))));
+    html("li", {}, verdictTag(pairs[i].verdict), html("b", {}, `${pairName(pairs[i])}. `), pairs[i].finding, jointShareOf(pairs[i]), level(pairs[i]))),
+  set && html("li", {}, verdictTag(set.verdict), html("b", {}, "All together. "), set.finding));
 }
 
 const METRICS_HEADING = "The paper's index, on the quadratic metrics";
 const metricsNote = () => note("These numbers hold for the metrics as they are defined, and say nothing about other scores. The level " +
-  "share is the part of an index that is only about the attribution's total, and not about where it goes.");
+  "share is the part of an index that is only about the attribution's total, and not about where it goes. The joint share is the most " +
+  "of the metrics' gains that one attribution keeps.");
 
 function pairsTable(name, pairs) {
-  return table(name, ["first", "second", "verdict", "index", "relative index", "low", "high", "pattern index", "low", "high", "level share"],
+  return table(name, ["first", "second", "verdict", "index", "relative index", "low", "high", "pattern index", "low", "high", "level share",
+    "joint share", "low", "high"],
     pairs.map((pair) => [pair.first, pair.second, pair.verdict, pair.estimate?.value ?? pair.index,
       relativeOf(pair), pair.relative_estimate?.low ?? null, pair.relative_estimate?.high ?? null,
-      patternOf(pair), pair.pattern_estimate?.low ?? null, pair.pattern_estimate?.high ?? null, pair.level_share ?? null]));
-}
-
-function sweepTable(entry) {
-  if (!entry.sweep?.length) return null;
-  const cell = (pair) => ({ value: patternOf(pair), after: pair.verdict, title: pair.finding });
-  return [html("h3", {}, "Pattern index at other settings"),
-    table("sweep", ["pair", ...entry.sweep.map((step) => `${step.setting}=${step.value}`)],
-      entry.pairs.map((pair, i) => [pairName(pair), ...entry.sweep.map((step) => cell(step.pairs[i]))]))];
+      patternOf(pair), pair.pattern_estimate?.low ?? null, pair.pattern_estimate?.high ?? null, pair.level_share ?? null,
+      pair.joint_share ?? null, pair.joint_estimate?.low ?? null, pair.joint_estimate?.high ?? null]));
 }
 
 function pairsSection(entry) {
@@ -88,7 +85,7 @@ function pairsSection(entry) {
       "The pattern index ignores the attribution's level. Choose a pair to see it below."),
     matrix(entry.pairs, describe, byGravity(entry.pairs)[0], (position) => fill(chosen, pairSection(entry, position))),
     folded("As a table, with 95% intervals", pairsTable("pairs", entry.pairs)),
-    sweepTable(entry), chosen];
+    chosen];
 }
 
 function rankingTable(entry) {
@@ -178,7 +175,14 @@ function metricsSection(entry) {
     table("metrics", ["metric", "score of zero", "minimum", "low", "high", "rank", "draws", "matrix"],
       entry.metrics.map((metric) => [metric.name, metric.score_of_zero, metric.minimum_estimate?.value ?? metric.minimum,
         metric.minimum_estimate?.low ?? null, metric.minimum_estimate?.high ?? null, whole(metric.rank), whole(metric.draws), metric.matrix])),
-    entry.pairs.length > 1 && note(`The index of all the metrics together is ${number(entry.set_index)}, uncorrected.`)];
+    entry.set ? partsOfSet(entry) : entry.pairs.length > 1 && note(`The index of all the metrics together is ${number(entry.set_index)}, uncorrected.`)];
+}
+
+function partsOfSet({ set, metrics }) {
+  const index = set.estimate ? `${number(set.estimate.value)} (95%: ${interval(set.estimate)})` : number(set.index);
+  return !set.underdetermined && [
+    note(`The index of all the metrics together is ${index}. A metric's part of it is its regret at their joint optimum.`),
+    table("parts of the set's index", ["metric", "part"], metrics.map(({ name }) => [name, set.corrected_parts[name]]))];
 }
 
 function inputSections(entry, heading, negligible) {
@@ -195,7 +199,7 @@ function inputSections(entry, heading, negligible) {
       firstScreen(standing, opening(entry, heading, faultHeadline(standing, negligible)), warnings, (position) => tradeoffPictures(entry, position)),
       remarks,
       folded("Floors and bests, with their intervals", ceilingsTable(standing.ranges)),
-      section("Methods: scores, maps and curves", methodsSection(entry))] : [opening(entry, heading, headline(pairs)), warnings, remarks],
+      section("Methods: scores, maps and curves", methodsSection(entry))] : [opening(entry, heading, headline(entry)), warnings, remarks],
     metrics,
     leadsWithScores ? section("Each pair's map, modes and frontier", pairsSection(entry)) : [pairsSection(entry), section("Methods", methodsSection(entry))],
     section("Attributions to take away", takeawaysSection(entry)),

@@ -14,6 +14,8 @@ function spectrumFigure(pair, pictures) {
       !pair.modes_converged && " The search for them did not converge, so some are missing."));
 }
 
+const spanOf = (band) => `${number(band.mu_low)}${number(band.mu_high) === number(band.mu_low) ? "" : ` to ${number(band.mu_high)}`}`;
+
 function bandFigures(pair, view, pictures) {
   if (pictures.bands.length === 0) return null;
   return [
@@ -24,7 +26,8 @@ function bandFigures(pair, view, pictures) {
       const leader = band.dominant === "neither" ? "neither metric dominates" : `${pair[band.dominant]} dominates`;
       return figure(`Band ${bandLetter(rank)}: ${percent(band.corrected_share ?? band.share)} of the index`,
         featurePicture(view, picture, THUMBNAIL),
-        note(`${counted(band.modes, "mode")}, μ ${number(band.mu_low)}${band.modes > 1 ? ` to ${number(band.mu_high)}` : ""}; ${leader}.`));
+        note(`${counted(band.modes, "mode")}, μ ${spanOf(band)}; ${leader}.`,
+          band.estimate && ` It adds ${number(band.estimate.value)} (95%: ${interval(band.estimate)}).`));
     }))];
 }
 
@@ -67,18 +70,22 @@ function regretTable(pair) {
       rows.sort((one, other) => (one[3] ?? Number.MAX_VALUE) - (other[3] ?? Number.MAX_VALUE)))];
 }
 
+const jointShareOf = (pair) => Number.isFinite(pair.joint_share) &&
+  ` Joint share ${fixed(pair.joint_share)}${pair.joint_estimate ? ` (95%: ${interval(pair.joint_estimate, fixed)})` : ""}.`;
+
 function pairSection(entry, position) {
   const [pair, view] = [entry.pairs[position], entry.view];
   const pictures = view.pairs[position];
   const index = pair.estimate ? `${number(pair.estimate.value)} (95%: ${interval(pair.estimate)})` : number(pair.index);
   return [
     html("h3", {}, pairName(pair)),
-    html("p", {}, verdictTag(pair.verdict), pair.finding, pair.underdetermined ? "" : ` Index ${index}.`),
+    html("p", {}, verdictTag(pair.verdict), pair.finding, pair.underdetermined ? "" : ` Index ${index}.`, jointShareOf(pair)),
     note(`Holds for: ${pair.holds_for}. Solver: ${pair.solver.replace("_", " ")}.`),
     pair.pictures_are_noise && warning("These pictures are mostly sampling noise: the index's bias exceeds what is left " +
       "after removing it. Fine maps are pooled to a coarse grid. Draw more to sharpen them."),
     html("div", { class: "figures" }, conflictFigure(pair, view, pictures), spectrumFigure(pair, pictures),
       frontierFigures(pair, view, pictures)),
     bandFigures(pair, view, pictures),
+    sweepSection(entry, position),
     regretTable(pair)];
 }

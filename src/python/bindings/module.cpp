@@ -29,13 +29,16 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
     incompat::detail::write_file(path, {bytes.c_str(), bytes.size()});
   });
   incompat::python::bind_errors(module);
+  incompat::python::bind_findings(module);
   incompat::python::bind_forms(module);
+  incompat::python::bind_hsic(module);
   incompat::python::bind_rules(module);
   incompat::python::bind_models(module);
   incompat::python::bind_masks(module);
   incompat::python::bind_trunks(module);
   incompat::python::bind_inputs(module);
   incompat::python::bind_studies(module);
+  incompat::python::bind_entries(module);
   incompat::python::bind_scores(module);
   incompat::python::bind_tool(module);
 }

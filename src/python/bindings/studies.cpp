@@ -124,6 +124,7 @@ void bind_probe(nb::module_& module) {
       .def("without_channels", without_channels)
       .def(nb::init<Model&, Input, const ProbeOptions&>(), nb::keep_alive<1, 2>(), WithoutGil())
       .def("input", [](const Probe& self) { return Array{self.input().shape, self.input().values}; })
+      .def("baseline", [](const Probe& self) { return Array{self.input().shape, self.baseline()}; })
       .def("region", &Probe::region, nb::rv_policy::copy)
       .def("to_entries",
            [](const Probe& self, const Vector& values) {
@@ -157,6 +158,8 @@ void bind_report_options(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("negligible", &AnalysisOptions::negligible)
       .def_rw("weights", &AnalysisOptions::weights)
+      .def_rw("save_modes", &AnalysisOptions::save_modes)
+      .def_rw("total", &AnalysisOptions::total, nb::arg().none())
       .def_rw("command", &AnalysisOptions::command)
       .def_rw("files_read", &AnalysisOptions::files_read)
       .def(
@@ -184,6 +187,7 @@ void bind_report_options(nb::module_& module) {
       .def_rw("tolerance", &ReportOptions::tolerance, nb::arg().none())
       .def_rw("max_samples", &ReportOptions::max_samples)
       .def_rw("sweep", &ReportOptions::sweep)
+      .def_rw("complete", &ReportOptions::complete)
       .def_rw("mixture_sensitivity", &ReportOptions::mixture_sensitivity)
       .def_rw("save_forms", &ReportOptions::save_forms)
       .def_rw("folder", &ReportOptions::folder)

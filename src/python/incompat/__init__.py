@@ -7,11 +7,12 @@ from . import _core
 from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
 from ._errors import InvalidInput
 from ._export import export
-from ._forms import Form, incompatibility, set_index
+from ._forms import Form, incompatibility
 from ._hsic import Hsic
 from ._probe import Attribution, Probe, Score, explain, quantus_explain
 from ._report import Report
 from ._scores import evaluate
+from ._sets import SetIndex, set_index
 from ._study import analyze, merge, report
 
 __version__: str = _core.version()
@@ -29,6 +30,7 @@ __all__ = [
     "Probe",
     "Report",
     "Score",
+    "SetIndex",
     "analyze",
     "evaluate",
     "explain",

@@ -126,6 +126,21 @@ def pair(entry: Json, view: Json, position: int) -> Figure:
     return figure
 
 
+def sweep(steps: list[Json], position: int) -> Figure:
+    if not steps:
+        raise InvalidInput("the report has no sweep to draw.", 'Make it with one, as in sweep="p=0.1,0.2,0.5".')
+    pairs = [step["pairs"][position] for step in steps]
+    figure, panels = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
+    figure.suptitle(_plain(f"{pairs[0]['first']} against {pairs[0]['second']}", width=80))
+    for axes, (key, estimate) in zip(panels, [("index", "estimate"), ("joint_share", "joint_estimate")], strict=True):
+        found = [{} if one["underdetermined"] else one.get(estimate) or {"value": one.get(key)} for one in pairs]
+        value, low, high = (np.array([one.get(end) for one in found], float) for end in ("value", "low", "high"))
+        axes.errorbar(range(len(steps)), value, [value - low, high - value], color=BLUE, marker="o", capsize=3)
+        axes.set_xticks(range(len(steps)), [_plain(step["value"], 12) for step in steps])
+        axes.set(xlabel=_plain(steps[0]["setting"]), ylabel=key.replace("_", " "))
+    return figure
+
+
 def methods(entry: Json, view: Json, shared_scale: bool, width: float | None) -> Figure:
     count = len(entry["methods"])
     if count == 0:

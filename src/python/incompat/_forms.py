@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,46 @@ def _vector(values: Any, what: str) -> Floats:
     return np.empty(0) if values is None else floats(values, what, 1)
 
 
+def _labels_of(groups: Any) -> list[int]:
+    """Equal labels stay equal, and others distinct, even where they are not whole."""
+    labels = _vector(groups, "groups")
+    if not np.isfinite(labels).all():
+        raise InvalidInput("`groups` holds NaN or infinity.", "Give each draw a label.")
+    is_whole = (labels == np.floor(labels)).all() and (np.abs(labels) < 2**62).all()
+    return [int(label) for label in (labels if is_whole else np.unique(labels, return_inverse=True)[1])]
+
+
+def _upright(values: Floats, shape: tuple[int, ...]) -> Floats:
+    """A matrix that fits only on its side, as column-major programs give it, is turned."""
+    return values.T if values.shape == shape[::-1] != shape else values
+
+
+def _draws(G: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[Floats, Floats, Floats, int, list[int]]:
+    """As the core takes them: the rows, the targets, the weights, the rows in each draw, and the labels."""
+    rows, targets = floats(G, "G"), floats(y, "y")
+    if rows.ndim not in (2, 3) or rows.size == 0:
+        raise InvalidInput(f"G has shape {rows.shape}.", "It must be (draws, d) or (draws, rows, d).")
+    if rows.ndim == 3 and targets.squeeze().ndim > 1:
+        targets = _upright(targets.squeeze(), rows.shape[:2])
+        if targets.shape != rows.shape[:2]:
+            raise InvalidInput(f"y has shape {targets.shape}, and G {rows.shape}.", f"y must be {rows.shape[:2]}.")
+    per_draw = rows.shape[1] if rows.ndim == 3 else 1
+    return rows.reshape(-1, rows.shape[-1]), targets.ravel(), _vector(weights, "weights"), per_draw, _labels_of(groups)
+
+
+def _columns_of(columns: Any, features: int) -> Floats:
+    if columns is None:
+        return np.empty((0, 0))
+    values = np.column_stack([floats(columns, "columns")])
+    return np.ascontiguousarray(_upright(values, (features, values.size // max(features, 1))))
+
+
 def _product_of(function: Callable[[Floats], Any], x: Floats) -> Floats:
     return floats(function(np.array(x)), "the product", 1)
+
+
+def _has_type(part: Any) -> bool:
+    return getattr(part, "dtype", np.dtype(object)) != np.dtype(object)
 
 
 def _can_pickle(value: object) -> bool:
@@ -35,8 +73,8 @@ def _can_pickle(value: object) -> bool:
 class Form:
     """A metric on attributions, lower being better: Q(phi) = phi' A phi - 2 b' phi + c. A may be singular.
 
-    A form made from draws keeps them, so that its sampling error can be estimated. Sums, multiples and restrictions
-    do not. A pickled form gives the same numbers; use `save` for a file that later releases read.
+    A form made from draws keeps them, so that its sampling error can be estimated. So do its sums, multiples and
+    restrictions. A pickled form gives the same numbers; use `save` for a file that later releases read.
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a form is a form
@@ -60,15 +98,21 @@ class Form:
         G has shape (draws, d), or (draws, rows, d) for draws that are vectors. `groups` gives equal whole numbers to
         draws that share randomness.
         """
-        rows = floats(G, "G")
-        if rows.ndim not in (2, 3) or rows.size == 0:
-            raise InvalidInput(f"G has shape {rows.shape}.", "It must be (draws, d) or (draws, rows, d).")
-        labels = [int(label) for label in _vector(groups, "groups")]
-        per_draw = rows.shape[1] if rows.ndim == 3 else 1
-        flat, targets = rows.reshape(-1, rows.shape[-1]), floats(y, "y").ravel()
-        return cls._of(
-            _core.Form.from_draws(flat, targets, _vector(weights, "weights"), per_draw, labels, rounding_of(G))
-        )
+        return cls._of(_core.Form.from_draws(*_draws(G, y, weights, groups), rounding_of(G)))
+
+    @classmethod
+    def from_batches(cls, batches: Iterable[Sequence[Any]]) -> Form:
+        """The same from a stream of (G, y), (G, y, weights) or (G, y, weights, groups), in memory that does not grow."""
+        builder = None
+        for batch in batches:
+            if not isinstance(batch, tuple | list) or not 2 <= len(batch) <= 4:
+                raise InvalidInput("a batch is not (G, y).", "Yield that tuple, with any weights and groups after it.")
+            draws = _draws(*batch)
+            builder = builder or _core.FormBuilder(draws[0].shape[1], rounding_of(batch[0]))
+            builder.add(*draws)
+        if builder is None:
+            raise InvalidInput("there is no batch of draws.", "Give one or more.")
+        return cls._of(builder.build())
 
     @classmethod
     def structured(
@@ -87,19 +131,23 @@ class Form:
 
         `sparse` is a SciPy matrix. `product` maps x to M x; give M's diagonal too, or it is found with d products.
         """
+        # A ridge's own rounding harms nothing, so the diagonal's type is not asked.
+        rounding = rounding_of(*(part for part in (b, columns, getattr(sparse, "data", None)) if _has_type(part)))
+        b = floats(b, "b", 1)
         if sparse is not None:
             from scipy.sparse import csc_matrix
 
             sparse = csc_matrix(sparse, dtype=np.float64)
         return cls._from_parts(
-            floats(b, "b", 1),
+            b,
             float(c),
             _vector(diagonal, "diagonal"),
-            np.empty((0, 0)) if columns is None else np.column_stack([floats(columns, "columns")]),
+            _columns_of(columns, len(b)),
             _vector(weights, "weights"),
             sparse,
             None if product is None else partial(_product_of, product),
             _vector(product_diagonal, "product_diagonal"),
+            rounding,
         )
 
     @classmethod
@@ -113,7 +161,7 @@ class Form:
     def _from_terms(cls, terms: list[Form], weights: list[float]) -> Form:
         form = cls._of(_core.Form.sum([core_form(term) for term in terms], np.array(weights)))
         if any(term._recipe for term in terms):
-            form._recipe = cls._from_terms, ([term._plain() for term in terms], weights)
+            form._recipe = cls._from_terms, (list(terms), weights)
         return form
 
     @classmethod
@@ -191,9 +239,9 @@ class Form:
         """Q(attribution) - minimum."""
         return self._form.regret(floats(attribution, "the attribution").ravel())
 
-    def restricted(self, basis: Any) -> Form:
-        """The form of theta, for attributions limited to `basis @ theta`."""
-        return self._of(self._form.restricted(floats(basis, "the basis", 2)))
+    def restricted(self, basis: Any, offset: Any = None) -> Form:
+        """The form of theta, for attributions limited to `offset + basis @ theta`."""
+        return self._of(self._form.restricted(floats(basis, "the basis", 2), _vector(offset, "the offset")))
 
     def with_rounding(self, error: float) -> Form:
         """The same form, whose targets carry rounding errors of about this size, as `Probe.rounding` gives it. A
@@ -202,10 +250,14 @@ class Form:
 
     def best_mixture(self, attributions: Any) -> Floats:
         """The shares, not negative and summing to 1, with which the rows of `attributions` score best."""
-        return self._form.restricted(floats(attributions, "the attributions", 2).T).best_convex_weights()
+        return self._form.best_mixture(floats(attributions, "the attributions", 2).T)
 
     def __add__(self, other: Form) -> Form:
         return self._from_terms([self, other], [1.0, 1.0])
+
+    def __radd__(self, other: Any) -> Form:
+        """For `sum`, which starts from 0."""
+        return self if isinstance(other, int) and other == 0 else self + other
 
     def __mul__(self, factor: float) -> Form:
         return self._from_terms([self], [float(factor)])
@@ -240,8 +292,3 @@ def _reduce_incompatibility(found: Any) -> tuple[Any, ...]:
 
 
 copyreg.pickle(_core.Incompatibility, _reduce_incompatibility)
-
-
-def set_index(forms: Iterable[Form]) -> float:
-    """min(sum Q) - sum(min Q), which can be positive when every pair's index is 0."""
-    return _core.set_index([core_form(form) for form in forms])

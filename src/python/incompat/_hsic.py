@@ -18,24 +18,28 @@ def _columns(values: Any, what: str) -> Floats:
 class Hsic:
     """How the outputs depend on each input and each set of inputs. Both have one draw in each row.
 
-    `kernel` is "dirac" for masks and categories, "sobolev" for inputs uniform on [0, 1], or "rbf". `centred` makes any
-    of them decomposable. `output_width` defaults to the median distance between outputs.
+    `kernel` is "dirac" for masks and categories, "sobolev" for inputs uniform on [0, 1], "rbf", or "auto". That gives a
+    column of few values the first, and any other a centred RBF kernel as wide as its median distance. It is the default,
+    which says when it has chosen. `centred` makes any of them decomposable. `input_width` defaults to 1 if that suits all
+    columns, and `output_width` to the median distance between outputs.
     """
 
     def __init__(
         self,
         inputs: Any,
         outputs: Any,
-        kernel: str = "dirac",
+        kernel: str | None = None,
         *,
-        input_width: float = 1.0,
+        input_width: float | None = None,
         centred: bool = False,
         output_width: float | None = None,
     ) -> None:
         x, y = _columns(inputs, "inputs"), _columns(outputs, "outputs")
-        self._hsic = _core.Hsic(x, y, kernel, input_width, centred, output_width)
+        self._hsic = _core.Hsic(x, y, kernel or "auto", input_width, centred, output_width)
+        for text in filter(None, [self._hsic.misfit(), "" if kernel == "auto" else self._hsic.choice()]):
+            warnings.warn(text, stacklevel=2)
         # Copies, since the caller may change its arrays before this is pickled.
-        self._arguments = (x.copy(), y.copy(), kernel, input_width, centred, self.output_width)
+        self._arguments = (x.copy(), y.copy(), kernel or "auto", input_width, centred, self.output_width)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._arguments
@@ -50,6 +54,11 @@ class Hsic:
     @property
     def output_width(self) -> float:
         return self._hsic.output_width()
+
+    @property
+    def kernels(self) -> list[tuple[str, float | None]]:
+        """Each input's kernel, and its width if it has one."""
+        return [(name, width or None) for name, width in self._hsic.kernels()]
 
     def effects(self) -> Floats:
         """HSIC(i) for every input."""

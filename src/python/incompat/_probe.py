@@ -77,7 +77,7 @@ class Probe:
         if len(setup.sources) != 1 or len(setup.targets) > 1:
             count = max(len(setup.sources), len(setup.targets))
             raise InvalidInput(f"there are {count} inputs or targets, and one is needed.", "Loop, or use `report`.")
-        probing = setup.probe_options(one_map)
+        probing = setup.probe_options(one_map, self._of)
         probing.target = setup.targets[0] if setup.targets else None
         _core.set_region(probing, regions_by_position(options.get("regions"), 1, setup.name_at)(0))
         self._told: set[str] = set()
@@ -106,6 +106,11 @@ class Probe:
     def input(self) -> Floats:
         """In the model's input space."""
         return self._probe.input()
+
+    @property
+    def baseline(self) -> Floats:
+        """What removed features become, in the input's shape. For a background it is the mean."""
+        return self._probe.baseline()
 
     @property
     def features(self) -> int:

@@ -57,14 +57,31 @@ def _gap_rows(entry: Json) -> list[Json]:
     ]
 
 
+def _columns_of(key: str, estimate: Json | None) -> Json:
+    ends = estimate or {}
+    return {key: ends.get("value"), f"{key}_low": ends.get("low"), f"{key}_high": ends.get("high")}
+
+
+def _pair_row(pair: Json) -> Json:
+    row = {key: pair[key] for key in ("first", "second", "verdict", "index", "relative_index", "pattern_index")}
+    for key in ("estimate", "relative_estimate", "pattern_estimate"):
+        row |= _columns_of(key, pair[key])
+    return row | _columns_of("joint_share", pair.get("joint_estimate") or {"value": pair.get("joint_share")})
+
+
 def _pair_rows(entry: Json) -> list[Json]:
+    return [_pair_row(pair) for pair in entry["pairs"]]
+
+
+def _sweep_rows(entry: Json) -> list[Json]:
     rows = []
-    for pair in entry["pairs"]:
-        row = {key: pair[key] for key in ("first", "second", "verdict", "index", "relative_index", "pattern_index")}
-        for key in ("estimate", "relative_estimate", "pattern_estimate"):
-            estimate = pair[key] or {}
-            row |= {key: estimate.get("value"), f"{key}_low": estimate.get("low"), f"{key}_high": estimate.get("high")}
-        rows.append(row)
+    for step in entry.get("sweep", []):
+        for pair in step["pairs"]:
+            row = {"setting": step["setting"], "value": step["value"], **_pair_row(pair)}
+            for key in ("index", "joint_share"):
+                row |= _columns_of(f"{key}_change", pair.get("change", {}).get(key))
+            band = (pair.get("bands") or [{}])[0]
+            rows.append(row | {f"band_{key}": band.get(key) for key in ("mu_low", "mu_high", "corrected_share")})
     return rows
 
 
@@ -92,6 +109,7 @@ _TABLES = {
     "tradeoffs": _tradeoff_rows,
     "gaps": _gap_rows,
     "pairs": _pair_rows,
+    "sweep": _sweep_rows,
     "methods": _method_rows,
     "metrics": _metric_rows,
 }
@@ -153,10 +171,11 @@ class Report:
         raise InvalidInput(f"there is no trade-off between {first} and {second}.", remedy)
 
     def pair(self, first: str, second: str, input: int | str = 0) -> Json:
-        """One pair's findings, with its feature map as an array."""
-        pair = self._entry(input)["pairs"][self._pair_position(first, second, input)]
-        values = pair["feature_map"]
-        return {**pair, "feature_map": self._report.array(values) if isinstance(values, str) else np.array(values)}
+        """One pair's findings, with its feature map and any saved mode vectors as arrays."""
+        pair = dict(self._entry(input)["pairs"][self._pair_position(first, second, input)])
+        for key in pair.keys() & {"feature_map", "mode_vectors", "paper_vectors"}:
+            pair[key] = self._report.array(pair[key]) if isinstance(pair[key], str) else np.array(pair[key])
+        return pair
 
     def attribution(self, name: str, input: int | str = 0) -> Floats:
         """A method's values, or those of "best-SCORE", "best-SCORE+SCORE", "optimum-METRIC", "joint" or "mixture"."""
@@ -170,8 +189,8 @@ class Report:
         return self._report.array(files[name])
 
     def table(self, kind: str = "pairs") -> pd.DataFrame:
-        """For each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "methods" or "metrics". Over all
-        inputs: the table for a "paper", the methods' "ranking", their mean ranks in the "families" of scores, or the
+        """For each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "sweep", "methods" or "metrics".
+        Over all inputs: the table for a "paper", the methods' "ranking", their mean ranks in the "families" of scores, or the
         "evidence" for the least set."""
         require_packages("a table", "pandas")
         import pandas as pd
@@ -223,6 +242,13 @@ class Report:
 
         position = self._pair_position(first, second, input)
         return _figures.pair(self._entry(input), json.loads(self._report.view(self._position(input))), position)
+
+    def plot_sweep(self, first: str, second: str, input: int | str = 0) -> Figure:
+        """A pair's index and joint share at each value of the sweep, with their intervals."""
+        require_packages("a plot", "matplotlib")
+        from . import _figures
+
+        return _figures.sweep(self._entry(input).get("sweep", []), self._pair_position(first, second, input))
 
     def plot_methods(self, input: int | str = 0, *, shared_scale: bool = False, width: float | None = None) -> Figure:
         """Each method's attribution over the input, each on its own colour scale or all on one. `width` is in inches."""

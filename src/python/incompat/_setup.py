@@ -15,6 +15,7 @@ import numpy as np
 from . import _core, _metadata, _processors
 from ._adapter import Adapter, Signature
 from ._arrays import Floats, floats, is_path
+from ._entries import Entry, takes_probe
 from ._errors import InvalidInput
 from ._options import Explainer, Options, functions_in, whole
 from ._regions import regions_by_position
@@ -25,6 +26,12 @@ Attempt = Callable[[], list[_core.Source]]
 
 #: From a user's map for one input to an array that the core can pool.
 MapReader = Callable[["Setup", Any, int], Floats]
+
+
+def _explain_by_probe(
+    entry: Entry, wrap_probe: Callable[[_core.Probe], Any], probe: _core.Probe, settings: dict[str, str]
+) -> Floats:
+    return floats(entry(wrap_probe(probe), settings), f"the result of {entry.name}")
 
 
 class Setup:
@@ -126,8 +133,8 @@ class Setup:
             listed = np.load(given, mmap_mode="r") if is_path(given) else given
             _core.set_regions(run, regions_by_position(listed, self.count, self.name_at))
 
-    def probe_options(self, read_map: MapReader | None = None) -> _core.ProbeOptions:
-        """The user's own methods are among them if there is a reader for their maps."""
+    def probe_options(self, read_map: MapReader | None = None, wrap_probe: Callable[[_core.Probe], Any] | None = None) -> _core.ProbeOptions:
+        """The user's own methods are among them if there is a reader for their maps, and a way to hand them a probe."""
         given, options = self.options, _core.ProbeOptions()
         with self.explained():
             self.set_removal(options)
@@ -136,7 +143,10 @@ class Setup:
         options.seed = whole(given.get("seed", 0), "seed")
         options.batch = None if given.get("batch") is None else whole(given["batch"], "batch")
         for name, explainer in functions_in(given.get("explainers", {})).items():
-            if read_map is not None and "model" in Signature.of(explainer).names[2:]:
+            if wrap_probe is not None and takes_probe(explainer):
+                entry = Entry(name, explainer)
+                _core.add_method(options, entry.name, entry.options, partial(_explain_by_probe, entry, wrap_probe))
+            elif read_map is not None and "model" in Signature.of(explainer).names[2:]:
                 options.add_model_explainer(name, partial(self._explain_on, explainer, read_map))
             elif read_map is not None:
                 options.add_explainer(name, partial(self._explain, explainer, read_map))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._arrays import Floats, PathLike, floats, is_path
+from ._entries import Entry
 from ._errors import InvalidInput, argument, assign, warn
 from ._forms import Form, core_form
 from ._kinds import setup_for
@@ -26,7 +27,7 @@ from ._setup import Setup
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Metric = Form | Callable[[Probe], Form]
+Metric = Form | Callable[..., Form]  # of a probe, and of any options
 Pooling = str | Mapping[str, str]  # one way for all attributions, or one for each by name
 
 
@@ -67,6 +68,22 @@ def _named(what: str, items: Any, own: dict[str, Any]) -> list[str]:
 
 def _measure(metric: Metric, probe: _core.Probe) -> _core.Form:
     return core_form(metric if isinstance(metric, Form) else metric(Probe._of(probe)))
+
+
+def _measure_with_options(entry: Entry, probe: _core.Probe, settings: dict[str, str]) -> _core.Form:
+    return core_form(entry(Probe._of(probe), settings))
+
+
+def _add_metrics(run: _core.ReportOptions, metrics: Mapping[str, Metric]) -> None:
+    functions: dict[str, Metric] = {}
+    for label, metric in metrics.items():
+        entry = None if isinstance(metric, Form) else Entry(label, metric)
+        if entry is None or not entry.options:
+            run.add_metric(label, partial(_measure, metric))
+        elif functions.setdefault(entry.name, metric) is metric:
+            _core.add_metric(run, entry.name, entry.options, partial(_measure_with_options, entry))
+        else:
+            raise InvalidInput(f"two functions are both the metric '{entry.name}'.", "Give each a name of its own.")
 
 
 def _analysis(
@@ -137,11 +154,13 @@ def report(
     tolerance: float | None = None,
     max_samples: int = 16384,
     sweep: str = "",
+    complete: bool = False,
     weights: Mapping[str, float] | None = None,
     negligible: float = 0.02,
     mixture_sensitivity: float = 0.0,
     out: PathLike | None = None,
     save_forms: bool = False,
+    save_modes: bool = False,
     overwrite: bool = False,
     shard: tuple[int, int] = (0, 1),
     progress: bool = True,
@@ -157,6 +176,10 @@ def report(
 
     With neither `metrics` nor `scores`, the scores are the two areas and the two correlations. `search` is the passes
     for each input's search over orders, 2,048 by default; "exact" runs every mask, and 0 none.
+
+    A metric's keyword parameters are its options, as in metrics={"mine:rho=0.9": f}. A method whose first parameter is
+    named `probe` is called in the same way. `sweep`, as in "sigma=0.05,0.1", repeats the pairs at each value of an option.
+    `complete` holds every attribution to a sum of f(x) - f(baseline).
     """
     typed = {**locals(), **options}
     defaults = report.__kwdefaults__ or {}
@@ -168,9 +191,8 @@ def report(
     if methods is not None:
         run.methods = _named("methods", methods, explainers)
     setup = setup_for(model, x, {**options, "explainers": explainers})
-    run.probe, run.analysis = setup.probe_options(one_map), _analysis(attributions, pool, weights, negligible, setup)
-    for name, metric in own_metrics.items():
-        run.add_metric(name, partial(_measure, metric))
+    run.probe, run.analysis = setup.probe_options(one_map, Probe._of), _analysis(attributions, pool, weights, negligible, setup)
+    _add_metrics(run, own_metrics)
     targets = setup.targets
     if len(set(targets)) == 1 and len(targets) == len(setup.sources):
         run.probe.target = targets[0]
@@ -186,6 +208,8 @@ def report(
     assign(run, "tolerance", tolerance, "a number, or None")
     assign(run, "mixture_sensitivity", mixture_sensitivity, "a number")
     assign(run, "save_forms", save_forms, "True or False")
+    assign(run.analysis, "save_modes", save_modes, "True or False")
+    assign(run, "complete", complete, "True or False")
     assign(run, "overwrite", overwrite, "True or False")
     with argument("shard", shard, "a pair such as (0, 4)"):
         run.set_shard(*shard)
@@ -221,9 +245,14 @@ def analyze(
     weights: Mapping[str, float] | None = None,
     negligible: float = 0.02,
     pool: Pooling = "sum",
+    total: float | None = None,
+    save_modes: bool = False,
 ) -> Report:
-    """The same analysis on forms that are already there: by name, or a list of files."""
+    """The same analysis on forms that are already there: by name, or a list of files. With `total`, every attribution
+    is held to that sum."""
     options = _analysis(attributions, pool, weights, negligible)
+    assign(options, "total", total, "a number, or None")
+    assign(options, "save_modes", save_modes, "True or False")
     if isinstance(forms, Mapping):
         options.files_read = [Path(form) for form in forms.values() if is_path(form)]
         named = [(name, core_form(Form.load(form) if is_path(form) else form)) for name, form in forms.items()]

@@ -139,7 +139,7 @@ class Judge {
     result.attribution = shapes.untied(shapes.spread_out(pair->attribution));
     points = pair->frontier;
 
-    const Finding finding = assess(first.form(), second.form());
+    const Finding finding = assess(first.form(), second.form(), {.most_pictured = kMostPictured});
     ConflictMap& map = result.conflict.emplace(ConflictMap{finding.plain.index, finding.plain.modes, bands_of(finding),
                                                            shapes.spread_out(finding.feature_map),
                                                            finding.map_from_halves, finding.pictures_are_noise});

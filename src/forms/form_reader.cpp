@@ -1,23 +1,19 @@
+// Reading form files and snapshots. docs/files.md lists the arrays.
 #include <algorithm>
 
+#include "forms/form_file.hpp"
 #include "forms/sample.hpp"
 #include "forms/snapshot.hpp"
 #include "forms/structure.hpp"
 #include "io/file.hpp"
 #include "io/named_arrays.hpp"
 #include "io/npy.hpp"
-#include "io/zip.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
 namespace incompat {
 namespace detail {
 namespace {
-
-constexpr int kFormFormat = 1;
-
-/// A structured matrix is written out in full too, for other programs, up to this size.
-constexpr Index kMostSpelledOut = 1024;
 
 double number_in(const NamedArrays& file, const std::string& name) {
   const Array array = file.read(name);
@@ -32,11 +28,18 @@ Vector vector_in(const NamedArrays& file, const std::string& name) {
   return std::move(array.values);
 }
 
+/// The array may be flat. A matrix that fits only on its side, as column-major programs save it, is turned.
+Matrix matrix_of(const Array& array, const std::string& name, Index rows, Index columns) {
+  const bool is_flat = std::ranges::count(array.shape, 1) + 1 >= std::ssize(array.shape);
+  const bool is_upright = is_flat || array.shape.front() == rows || array.values.size() == 0;
+  require(array.values.size() == rows * columns && (is_upright || array.shape == Shape{columns, rows}),
+          "{} has shape {}. It must hold {} × {} values.", name, shape_text(array.shape), rows, columns);
+  if (is_upright) return Rows::Map(array.values.data(), rows, columns);
+  return Matrix::Map(array.values.data(), rows, columns);
+}
+
 Matrix matrix_in(const NamedArrays& file, const std::string& name, Index rows, Index columns) {
-  const Array array = file.read(name);
-  require(array.values.size() == rows * columns, "{} has shape {}. It must hold {} × {} values.", name,
-          shape_text(array.shape), rows, columns);
-  return Eigen::Map<const Rows>(array.values.data(), rows, columns);
+  return matrix_of(file.read(name), name, rows, columns);
 }
 
 /// Floats keep their rounding when they are widened or printed. They show by filling most of 24 bits, and no more.
@@ -66,7 +69,7 @@ QuadraticForm dense_form_in(const NamedArrays& file) {
   const Vector b = vector_in(file, "b");
   const double c = number_in(file, "c");
   try {
-    return QuadraticForm::from_matrices(A.matrix(), b, c, std::max(rounding_of(A), file.read("b").rounding));
+    return QuadraticForm::from_matrices(in_columns(A.matrix()), b, c, std::max(rounding_of(A), file.read("b").rounding));
   } catch (const InvalidInput&) {
     const double rounding = file.from_text ? printed_rounding(A.values) : 0;
     if (rounding == 0) throw;
@@ -74,13 +77,20 @@ QuadraticForm dense_form_in(const NamedArrays& file) {
   }
 }
 
-StructuredMatrix structure_in(const NamedArrays& file) {
-  StructuredMatrix A{.diagonal = vector_in(file, "A_diagonal")};
-  const Index d = A.diagonal.size();
+bool is_structured(const NamedArrays& file) {
+  return file.has("A_diagonal") || file.has("A_columns") || file.has("A_sparse");
+}
+
+StructuredMatrix structure_in(const NamedArrays& file, Index d) {
+  StructuredMatrix A;
+  if (file.has("A_diagonal")) A.diagonal = vector_in(file, "A_diagonal");
+  if (file.has("A_weights")) A.weights = vector_in(file, "A_weights");
   if (file.has("A_columns")) {
-    A.weights = vector_in(file, "A_weights");
-    A.columns = matrix_in(file, "A_columns", d, A.weights.size());
+    const Array columns = file.read("A_columns");
+    A.columns = matrix_of(columns, "A_columns", d, columns.values.size() / std::max<Index>(d, 1));
+    A.rounding = columns.rounding;
   }
+  A.rounding = std::max(A.rounding, file.has("A_rounding") ? number_in(file, "A_rounding") : file.read("b").rounding);
   if (file.has("A_sparse")) {
     const Array entries = file.read("A_sparse");
     require(entries.shape.size() == 2 && entries.shape[1] == 3, "A_sparse must list a row, a column and a value.");
@@ -103,7 +113,16 @@ StructuredMatrix structure_in(const NamedArrays& file) {
 }
 
 QuadraticForm structured_form_in(const NamedArrays& file) {
-  return structured_form(structure_in(file), vector_in(file, "b"), number_in(file, "c"));
+  const Vector b = vector_in(file, "b");
+  return structured_form(structure_in(file, b.size()), b, number_in(file, "c"));
+}
+
+std::optional<StreamCounts> stream_counts_in(const NamedArrays& file) {
+  if (!file.has("streamed")) return std::nullopt;
+  const Vector counts = matrix_in(file, "streamed", 3, 1);
+  require((counts.array() >= 0 && counts.array() < 0x1p53).all() && counts[0] >= 1,
+          "streamed must count the draws, their rows and the empty rows.");
+  return StreamCounts{static_cast<Index>(counts[0]), static_cast<Index>(counts[1]), static_cast<Index>(counts[2])};
 }
 
 struct RowKeys {
@@ -114,15 +133,19 @@ SampledForm rows_in(const NamedArrays& file, const RowKeys& keys) {
   const Array G = file.read(keys.rows);
   require(G.shape.size() == 2 || G.shape.size() == 3,
           "G has shape {}. It must be (draws, features), or (draws, outputs, features).", shape_text(G.shape));
-  Draws draws{
-      .G = G.matrix(), .y = file.read(keys.targets).values, .rows_per_draw = G.shape.size() == 3 ? G.shape[1] : 1};
+  Draws draws{.G = G.matrix(), .rows_per_draw = G.shape.size() == 3 ? G.shape[1] : 1};
+  const Array y = file.read(keys.targets);
+  draws.y = y.values;
+  if (G.shape.size() == 3 && y.values.size() == draws.G.rows()) {
+    draws.y = matrix_of(y, keys.targets, G.shape[0], G.shape[1]).reshaped<Eigen::RowMajor>();
+  }
   draws.rounding = file.has("draw_rounding") ? number_in(file, "draw_rounding") : rounding_of(G);
   if (file.has(keys.weights)) draws.weights = vector_in(file, keys.weights);
   for (const double label : file.has(keys.groups) ? vector_in(file, keys.groups) : Vector()) {
     require(std::abs(label) < 0x1p62 && label == std::floor(label), "groups must be whole numbers, not {}.", label);
     draws.groups.push_back(static_cast<std::int64_t>(label));
   }
-  const SampledForm form = SampledForm::from_draws(std::move(draws));
+  const SampledForm form = form_of_draws(std::move(draws), stream_counts_in(file));
   return file.has("exact") && number_in(file, "exact") != 0 ? SampledForm(form.form()) : form;
 }
 
@@ -164,15 +187,8 @@ SampledForm sums_in(const NamedArrays& file, const QuadraticForm& stated) {
 SampledForm stored_form_in(const NamedArrays& file) {
   if (file.has("draw_masks")) return masks_in(file);
   if (file.has("draw_rows")) return rows_in(file, {"draw_rows", "draw_targets", "draw_weights", "draw_groups"});
-  const QuadraticForm stated = file.has("A_diagonal") ? structured_form_in(file) : dense_form_in(file);
+  const QuadraticForm stated = is_structured(file) ? structured_form_in(file) : dense_form_in(file);
   return file.has("group_counts") ? sums_in(file, stated) : SampledForm(stated);
-}
-
-/// What the probe knew of the draws, and they do not show.
-void store_marks(const SampledForm& form, FormArrays& arrays) {
-  const double rounding = form.form().state().target_rounding;
-  if (rounding > 0) arrays["target_rounding"] = encode_npy(Array::of_number(rounding));
-  if (form.starved()) arrays["starved"] = encode_npy(Array::of_number(1));
 }
 
 SampledForm with_marks_in(const NamedArrays& file, SampledForm form) {
@@ -192,32 +208,6 @@ void require_consistent(const NamedArrays& file, const QuadraticForm& form) {
           "alone.");
 }
 
-void store_structure(const StructuredMatrix& A, FormArrays& arrays) {
-  arrays["A_diagonal"] = encode_npy(Array::of(A.diagonal));
-  arrays["A_columns"] = encode_npy(Array::of_matrix(A.columns));
-  arrays["A_weights"] = encode_npy(Array::of(A.weights));
-  if (A.rank) arrays["A_rank"] = encode_npy(Array::of_number(static_cast<double>(*A.rank)));
-  if (A.sparse.nonZeros() == 0) return;
-  Rows entries(A.sparse.nonZeros(), 3);
-  Index count = 0;
-  for (Index column = 0; column < A.sparse.outerSize(); ++column) {
-    for (Eigen::SparseMatrix<double>::InnerIterator entry(A.sparse, column); entry; ++entry) {
-      entries.row(count++) << static_cast<double>(entry.row()), static_cast<double>(column), entry.value();
-    }
-  }
-  arrays["A_sparse"] = encode_npy(Array::of_matrix(entries));
-}
-
-void store_factored(const DenseCurvature& A, FormArrays& arrays) {
-  const Factor& factor = A.factor();
-  const Eigen::Map<const Eigen::VectorX<Index>> order(factor.order().data(), A.dimension());
-  arrays["A"] = encode_npy(Array::of_matrix(A.matrix()));
-  arrays["factor_triangle"] = encode_npy(Array::of_matrix(factor.triangle()));
-  arrays["factor_order"] = encode_npy(Array::of(order.cast<double>()));
-  arrays["factor_scale"] = encode_npy(Array::of(factor.scale()));
-  arrays["factor_cutoff"] = encode_npy(Array::of_number(factor.cutoff()));
-}
-
 std::shared_ptr<const Curvature> factored_in(const NamedArrays& file, Index d) {
   const Eigen::VectorX<Index> order = vector_in(file, "factor_order").cast<Index>();
   Factor factor(file.read("factor_triangle").matrix(), Order(order.begin(), order.end()),
@@ -225,75 +215,73 @@ std::shared_ptr<const Curvature> factored_in(const NamedArrays& file, Index d) {
   return std::make_shared<DenseCurvature>(matrix_in(file, "A", d, d), std::move(factor));
 }
 
-std::string archive_of(FormArrays arrays) {
-  FormArrays members;
-  for (auto& [name, content] : arrays) members[name + ".npy"] = std::move(content);
-  return encode_zip(members);
-}
-
-}  // namespace
-
-std::string encode_snapshot(const SampledForm& sampled) {
-  FormArrays arrays;
-  if (sampled.sample() != nullptr) sampled.sample()->store(arrays);
-  store_marks(sampled, arrays);
-  const QuadraticForm& form = sampled.form();
-  arrays["b"] = encode_npy(Array::of(form.b()));
-  // The same draws, solved the same way, give the rest.
-  if (sampled.has_sampled_matrix()) return archive_of(std::move(arrays));
-
-  arrays["c"] = encode_npy(Array::of_number(form.c()));
-  arrays["optimum"] = encode_npy(Array::of(form.optimum()));
-  arrays["minimum"] = encode_npy(Array::of_number(form.minimum()));
-  const Curvature& A = curvature_of(form);
-  if (A.structure() != nullptr && !A.structure()->product) {
-    store_structure(*A.structure(), arrays);
-  } else {
-    require(A.dimension() <= limits::kDenseFeatures,
-            "the form's product cannot be copied, and {} features are too many for a dense matrix. Give a product "
-            "that can be pickled, such as a function at the top of a module.",
-            A.dimension());
-    store_factored(A.dense(), arrays);
+NamedArrays source_in(const NamedArrays& file, Index position) {
+  const std::string prefix = prefix_of_source(position);
+  NamedArrays source{.read = [&file, prefix](const std::string& name) { return file.read(prefix + name); },
+                     .from_text = file.from_text};
+  for (const std::string& name : file.names) {
+    if (!name.starts_with(prefix)) continue;
+    require(name.size() < kLongestFormKey + prefix.size(), "the form is derived in too many steps.");
+    source.names.insert(name.substr(prefix.size()));
   }
-  return archive_of(std::move(arrays));
+  return source;
 }
 
-SampledForm decode_snapshot(std::string_view bytes) {
-  const NamedArrays file = parse_named_arrays(bytes);
+bool is_derived(const NamedArrays& file) { return file.has("source_weights") || file.has("source_basis"); }
+
+SampledForm derived_form_in(const NamedArrays& file, SampledForm (*read_source)(const NamedArrays&)) {
+  if (file.has("source_basis")) {
+    const Array basis = file.read("source_basis");
+    return read_source(source_in(file, 0)).restricted(basis.matrix(), file.read("source_offset").values);
+  }
+  const Vector weights = vector_in(file, "source_weights");
+  std::vector<SampledForm> terms;
+  for (Index i = 0; i < weights.size(); ++i) terms.push_back(read_source(source_in(file, i)));
+  return weighted_sum(terms, weights);
+}
+
+SampledForm snapshot_in(const NamedArrays& file) {
+  if (is_derived(file)) return with_marks_in(file, derived_form_in(file, snapshot_in));
   if (!file.has("optimum")) return with_marks_in(file, stored_form_in(file));
   const Vector b = vector_in(file, "b");
-  auto A = file.has("A") ? factored_in(file, b.size()) : structured_curvature(structure_in(file), b.size());
+  auto A = file.has("A") ? factored_in(file, b.size()) : structured_curvature(structure_in(file, b.size()), b.size());
   const QuadraticForm form =
       solved_form(std::move(A), b, number_in(file, "c"), vector_in(file, "optimum"), number_in(file, "minimum"));
   return with_marks_in(file, file.has("group_counts") ? sums_in(file, form) : SampledForm(form));
 }
 
+/// The name under which a user's file has its draws' weights.
+std::string key_of_weights(const NamedArrays& file) {
+  std::vector<std::string> found;
+  for (const char* name : {"w", "W", "weights", "weight", "sample_weight"}) {
+    if (file.has(name)) found.emplace_back(name);
+  }
+  require(found.size() < 2 || found[0] == "w", "it has both {}. Keep one, as the draws' weights.", fmt::join(found, " and "));
+  return found.empty() ? "w" : found[0];
+}
+
+SampledForm form_in(const NamedArrays& file) {
+  if (file.has("G") && file.has("y")) return with_marks_in(file, rows_in(file, {"G", "y", key_of_weights(file), "groups"}));
+  const bool has_parts = is_structured(file) || is_derived(file) || file.has("draw_masks") || file.has("draw_rows");
+  require((file.has("A") || has_parts) && file.has("b") && file.has("c"),
+          "a form needs the arrays A, b and c, or G and y. This file has: {}.",
+          printable(fmt::format("{}", fmt::join(file.names, ", "))));
+  SampledForm form = is_derived(file) ? derived_form_in(file, form_in) : stored_form_in(file);
+  // A derived b or c may be a difference that is all rounding, which no two computations share.
+  const bool can_compare = !is_derived(file) || form.form().gain() > kFloat32 * form.form().c();
+  if ((has_parts || form.draws() > 0) && can_compare) require_consistent(file, form.form());
+  return with_marks_in(file, std::move(form));
+}
+
+}  // namespace
+
+SampledForm decode_snapshot(std::string_view bytes) { return snapshot_in(parse_named_arrays(bytes)); }
+
 SampledForm decode_form(std::string_view bytes) {
   const NamedArrays file = parse_named_arrays(bytes);
   require(!file.has("format") || number_in(file, "format") <= kFormFormat,
           "the file has a newer format than this release reads, which is {}. Upgrade incompat.", kFormFormat);
-  if (file.has("G") && file.has("y")) return with_marks_in(file, rows_in(file, {"G", "y", "w", "groups"}));
-  const bool derived = file.has("A_diagonal") || file.has("draw_masks") || file.has("draw_rows");
-  require((file.has("A") || derived) && file.has("b") && file.has("c"),
-          "a form needs the arrays A, b and c, or G and y. This file has: {}.",
-          printable(fmt::format("{}", fmt::join(file.names, ", "))));
-  SampledForm form = stored_form_in(file);
-  if (derived || form.draws() > 0) require_consistent(file, form.form());
-  return with_marks_in(file, std::move(form));
-}
-
-std::string encode_form(const SampledForm& sampled) {
-  const QuadraticForm& form = sampled.form();
-  FormArrays arrays{{"format", encode_npy(Array::of_number(kFormFormat))},
-                    {"b", encode_npy(Array::of(form.b()))},
-                    {"c", encode_npy(Array::of_number(form.c()))}};
-  const StructuredMatrix* structure = curvature_of(form).structure();
-  const bool in_parts = structure != nullptr && (!structure->product || sampled.has_sampled_matrix());
-  if (!in_parts || form.dimension() <= kMostSpelledOut) arrays["A"] = encode_npy(Array::of_matrix(form.A()));
-  if (in_parts && !sampled.has_sampled_matrix()) store_structure(*structure, arrays);
-  if (sampled.sample() != nullptr) sampled.sample()->store(arrays);
-  store_marks(sampled, arrays);
-  return archive_of(std::move(arrays));
+  return form_in(file);
 }
 
 }  // namespace detail
@@ -302,10 +290,6 @@ SampledForm read_form(const std::filesystem::path& path) {
   const bool is_archive = detail::read_part(path, 0, 2) == "PK";
   const std::string bytes = detail::read_file(path, is_archive ? limits::kFileBytes : limits::kTextBytes);
   return detail::concerning(path.string(), [&] { return detail::decode_form(bytes); });
-}
-
-void write_form(const std::filesystem::path& path, const SampledForm& form) {
-  detail::write_file(path, detail::encode_form(form));
 }
 
 }  // namespace incompat

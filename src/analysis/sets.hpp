@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "incompat/analysis/sets.hpp"
+
+namespace incompat::detail {
+
+/// The verdict on the forms at two positions, the lower first.
+using PairVerdicts = std::function<Verdict(Index, Index)>;
+
+/// assess_set for three forms or more, by a caller that has assessed the pairs already.
+[[nodiscard]] SetFinding assess_set_of_pairs(std::span<const SampledForm> forms, double negligible,
+                                             const PairVerdicts& of_pair);
+
+}  // namespace incompat::detail

@@ -1,0 +1,71 @@
+// Under completeness, the attributions that reach the scores' bests are made complete too.
+//
+// The bests are over all attributions. Most scores ignore a positive multiple or an even shift, so a complete
+// attribution reaches them as well. Which of the two serves depends on the scores, so both are tried.
+#include "metrics/running.hpp"
+#include "study/study.hpp"
+
+namespace incompat::detail {
+namespace {
+
+class Completer {
+ public:
+  Completer(Probe& probe, const Request& request, const FormSet& forms)
+      : probe_(&probe), request_(&request), forms_(&forms) {}
+
+  void complete(const std::vector<std::string>& scores, Vector& attribution) {
+    if (attribution.size() == 0) return;
+    for (const Vector& candidate : candidates_for(attribution)) {
+      const auto is_kept = [&](const std::string& name) { return keeps_score(name, attribution, candidate); };
+      if (std::ranges::all_of(scores, is_kept)) {
+        attribution = candidate;
+        return;
+      }
+    }
+    left_.push_back(name_of_best(scores));
+  }
+
+  [[nodiscard]] const std::vector<std::string>& left() const { return left_; }
+
+ private:
+  [[nodiscard]] std::vector<Vector> candidates_for(const Vector& attribution) const {
+    const double total = forms_->completeness.value().total();
+    std::vector<Vector> candidates{forms_->completed(attribution)};
+    if (const double factor = total / attribution.sum(); factor > 0 && std::isfinite(factor)) {
+      candidates.insert(candidates.begin(), factor * attribution);
+    }
+    // Stretching only the side that has the total's sign keeps the order, also against the inert features' zeros.
+    const Vector with_total = (attribution.array() * total > 0).select(attribution, 0.0);
+    const Vector against = attribution - with_total;
+    if (!with_total.isZero(0)) candidates.emplace_back(against + (total - against.sum()) / with_total.sum() * with_total);
+    return candidates;
+  }
+
+  bool keeps_score(const std::string& name, const Vector& best, const Vector& candidate) {
+    const auto kind = std::ranges::find(request_->scores, name, &ScoreChoice::label);
+    const auto value_of = [&](const Vector& values) -> double {
+      if (kind != request_->scores.end()) return score(*probe_, *kind, {&values}).value.value_or(NAN);
+      return std::ranges::find(forms_->metrics, name, &MeasuredMetric::name)->form.form()(values);
+    };
+    constexpr double kRoughly = 1e-6;
+    const double expected = value_of(best);
+    return std::abs(value_of(candidate) - expected) <= kRoughly * std::abs(expected);
+  }
+
+  Probe* probe_;
+  const Request* request_;
+  const FormSet* forms_;
+  std::vector<std::string> left_;
+};
+
+}  // namespace
+
+void complete_bests(Probe& probe, const Request& request, const FormSet& forms, Tradeoffs& tradeoffs) {
+  Completer completer(probe, request, forms);
+  for (Ceiling& ceiling : tradeoffs.ceilings) completer.complete({ceiling.score}, ceiling.attribution);
+  for (Tradeoff& pair : tradeoffs.pairs) completer.complete(pair.scores, pair.attribution);
+  if (tradeoffs.all) completer.complete(tradeoffs.all->scores, tradeoffs.all->attribution);
+  if (!completer.left().empty()) tradeoffs.remarks.emplace_back(remark::NotComplete{completer.left()});
+}
+
+}  // namespace incompat::detail
