@@ -9,6 +9,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_executable(core_tests main.cpp ${sources})
 incompat_defaults(core_tests)
 target_include_directories(core_tests PRIVATE .)
+target_include_directories(core_tests SYSTEM PRIVATE ${INCOMPAT_BOOST_INCLUDE_DIR})
 target_link_libraries(core_tests PRIVATE incompat::core $<TARGET_NAME_IF_EXISTS:incompat::tool> doctest::doctest hwy::hwy)
 target_compile_definitions(core_tests PRIVATE INCOMPAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The tests share their Eigen instantiations, which is most of their compile time.

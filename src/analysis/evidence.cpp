@@ -84,7 +84,8 @@ bool AllEvidence::shows_conflict(double negligible) const {
 
 Verdict AllEvidence::verdict(double negligible, const Sampling& sampling) const {
   const auto largest = [&](double Estimate::* end) {
-    return std::max({relative.estimate.*end, pattern ? pattern->estimate.*end : 0, lost_share ? lost_share->estimate.*end : 0});
+    return std::max(
+        {relative.estimate.*end, pattern ? pattern->estimate.*end : 0, lost_share ? lost_share->estimate.*end : 0});
   };
   const bool detected = shows_conflict(negligible);
   if (detected && largest(&Estimate::value) >= negligible) return Verdict::kConflict;

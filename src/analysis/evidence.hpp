@@ -43,7 +43,8 @@ struct Evidence {
 };
 
 /// For a ratio. Without an estimate it is the plain value if nothing was sampled, and else it may be anything.
-[[nodiscard]] Evidence evidence_of(const std::optional<Estimate>& estimate, const Ratio& plain, const Sampling& sampling);
+[[nodiscard]] Evidence evidence_of(const std::optional<Estimate>& estimate, const Ratio& plain,
+                                   const Sampling& sampling);
 
 struct AllEvidence {
   Evidence relative;

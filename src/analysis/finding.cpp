@@ -175,7 +175,9 @@ struct Jackknifed {
 
 Estimate difference(const Jackknifed& from, const Jackknifed& to) {
   const double value = to.value - from.value;
-  const auto reach_of = [](const Vector& values) { return values.size() == 0 ? 0 : mean_of(values).high - values.mean(); };
+  const auto reach_of = [](const Vector& values) {
+    return values.size() == 0 ? 0 : mean_of(values).high - values.mean();
+  };
   // Findings that leave out different groups cannot be paired, and at worst their errors add.
   const double reach = from.pseudo_values.size() == to.pseudo_values.size()
                            ? reach_of(to.pseudo_values - from.pseudo_values)
@@ -202,7 +204,8 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
   finding.feature_map = finding.plain.feature_map;
 
   const std::optional<JointShare> joint = JointShare::of(forms, sampling);
-  const Statistics statistics(*whole, finding.bands, joint ? Weights{joint->weights()[0], joint->weights()[1]} : Weights{});
+  const Statistics statistics(*whole, finding.bands,
+                              joint ? Weights{joint->weights()[0], joint->weights()[1]} : Weights{});
   const Vector plain = statistics.of(*whole);
   Matrix without(std::ssize(sampling.groups), plain.size());
   for (Index k = 0; k < without.rows(); ++k) {

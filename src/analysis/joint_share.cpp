@@ -30,7 +30,8 @@ std::optional<JointShare> JointShare::of(std::span<const SampledForm> forms, con
   return share;
 }
 
-JointShare::Found JointShare::from(const Vector& regrets, const Matrix& regrets_without, const Sampling& sampling) const {
+JointShare::Found JointShare::from(const Vector& regrets, const Matrix& regrets_without,
+                                   const Sampling& sampling) const {
   const auto bounded = [](double share) { return std::clamp(share, 0.0, 1.0); };
   const Vector weights = weights_ / static_cast<double>(weights_.size());
   if (sampling.groups.empty()) {

@@ -95,7 +95,9 @@ Pattern pattern_of(const QuadraticForm& form) {
   if (level.energy == 0) return {.trace = A.trace(), .gain = form.gain(), .level = level};
   const Vector along = A.apply(Vector::Ones(A.dimension()));
   const double gain = A.energy(form.optimum().array() - along.dot(form.optimum()) / level.energy);
-  return {.trace = trace_without_level(A, level, along), .gain = gain > kRoundingOfGain * form.gain() ? gain : 0, .level = level};
+  return {.trace = trace_without_level(A, level, along),
+          .gain = gain > kRoundingOfGain * form.gain() ? gain : 0,
+          .level = level};
 }
 
 }  // namespace incompat::detail

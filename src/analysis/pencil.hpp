@@ -63,9 +63,9 @@ class Pencil {
   // V = R^-1 W diag(1 / stretch), where R is the root of `whitening_` and W a rotation.
   std::shared_ptr<const Factor> whitening_;  ///< of the balanced sum, or of A2
   Vector stretch_;                           ///< all 1 for the sum
-  std::unique_ptr<SymmetricEigen> eigen_;  ///< the rotation, when it was solved by matrices
-  Matrix rotation_;                        ///< and when by roots
-  std::array<Matrix, 2> images_;           ///< when anchored: each root times each mode, scaled to unit length
+  std::unique_ptr<SymmetricEigen> eigen_;    ///< the rotation, when it was solved by matrices
+  Matrix rotation_;                          ///< and when by roots
+  std::array<Matrix, 2> images_;             ///< when anchored: each root times each mode, scaled to unit length
 };
 
 }  // namespace incompat::detail

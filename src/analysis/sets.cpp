@@ -87,7 +87,8 @@ class Set {
       finding_.corrected_parts[i] = pseudo_values(parts[i], parts_without.col(i)).mean();
       rounding += loss_to_rounding(whole_[i]);
     }
-    finding_.estimate = estimate_of_index(pseudo_values(parts.sum(), parts_without.rowwise().sum()), rounding, sampling_);
+    finding_.estimate =
+        estimate_of_index(pseudo_values(parts.sum(), parts_without.rowwise().sum()), rounding, sampling_);
   }
 
   void add_relative(const Vector& numerators, const Vector& denominators) {

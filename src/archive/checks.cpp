@@ -153,8 +153,11 @@ FunctionChecks function_checks(const Measurements& measured, const Request& requ
 FunctionChecks run_functions(Probe& probe, const Example& example, const Request& request) {
   Tracker unheard;
   Plan plan = make_plan(probe, request, unheard);
-  Request reduced{
-      .scores = request.scores, .maps = request.maps, .samples = request.samples, .aims = {.compare = false}, .complete = request.complete};
+  Request reduced{.scores = request.scores,
+                  .maps = request.maps,
+                  .samples = request.samples,
+                  .aims = {.compare = false},
+                  .complete = request.complete};
   std::erase_if(reduced.scores, std::not_fn(runs_users_code<ScoreKind>));
   std::erase_if(plan.metrics, std::not_fn(runs_users_code<Metric>));
   // A score is checked on the first method, so that one stays.

@@ -171,22 +171,24 @@ SweepStep step_in(const Json& step) {
 
 SetResult set_in(const Json& set, const std::vector<MetricResult>& metrics) {
   const auto by_metric = [&](const Json& values) {
-    return Vector(Vector::NullaryExpr(std::ssize(metrics), [&](Index i) { return number_in(values.at(metrics[i].name)); }));
+    return Vector(
+        Vector::NullaryExpr(std::ssize(metrics), [&](Index i) { return number_in(values.at(metrics[i].name)); }));
   };
   const auto position_of = [&](const Json& name) -> Index {
     return std::ranges::find(metrics, name.get<std::string>(), &MetricResult::name) - metrics.begin();
   };
-  return {{.index = number_in(set.at("index")),
-           .parts = by_metric(set.at("parts")),
-           .estimate = estimate_in(set.at("estimate")),
-           .corrected_parts = by_metric(set.at("corrected_parts")),
-           .joint_share = optional_in<double>(set.at("joint_share")),
-           .joint_estimate = estimate_in(set.at("joint_estimate")),
-           .underdetermined = set.at("underdetermined"),
-           .verdict = verdict_in(set.at("verdict")),
-           .conflicting = items_of(set.at("conflicting"), [&](const Json& names) { return items_of(names, position_of); }),
-           .all_subsets_tried = set.at("all_subsets_tried")},
-          set.at("finding")};
+  return {
+      {.index = number_in(set.at("index")),
+       .parts = by_metric(set.at("parts")),
+       .estimate = estimate_in(set.at("estimate")),
+       .corrected_parts = by_metric(set.at("corrected_parts")),
+       .joint_share = optional_in<double>(set.at("joint_share")),
+       .joint_estimate = estimate_in(set.at("joint_estimate")),
+       .underdetermined = set.at("underdetermined"),
+       .verdict = verdict_in(set.at("verdict")),
+       .conflicting = items_of(set.at("conflicting"), [&](const Json& names) { return items_of(names, position_of); }),
+       .all_subsets_tried = set.at("all_subsets_tried")},
+      set.at("finding")};
 }
 
 CellInteraction interaction_in(const Json& pair) {

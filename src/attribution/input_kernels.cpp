@@ -33,9 +33,10 @@ InputKernels automatic_kernels(const Matrix& inputs) {
     real += is_category ? 0 : 1;
   }
   if (real > 0) {
-    found.choice = phrase("{} of the {} inputs have too many values for categories, so each gets a centred RBF kernel as "
-                          "wide as its median distance. Pass [[kernel=auto]] to confirm that, or name another.",
-                          real, inputs.cols());
+    found.choice = phrase(
+        "{} of the {} inputs have too many values for categories, so each gets a centred RBF kernel as "
+        "wide as its median distance. Pass [[kernel=auto]] to confirm that, or name another.",
+        real, inputs.cols());
   }
   return found;
 }
@@ -51,15 +52,17 @@ InputKernels rbf_kernels(const Matrix& inputs, const HsicOptions& options) {
   const double width = options.input_width;
   if (least * kFarFromWidth >= width && most <= kFarFromWidth * width && most <= kUnlikeUnits * least) return found;
   if (!options.fits_widths) {
-    found.misfit = phrase("The inputs' median distances run from {:.3g} to {:.3g}, which a width of {:.3g} does not suit, so "
-                          "the effects may rank them by their units. Pass [[kernel=auto]].",
-                          least, most, width);
+    found.misfit = phrase(
+        "The inputs' median distances run from {:.3g} to {:.3g}, which a width of {:.3g} does not suit, so "
+        "the effects may rank them by their units. Pass [[kernel=auto]].",
+        least, most, width);
     return found;
   }
   for (Index i = 0; i < inputs.cols(); ++i) found.columns[i].width = typical_distance(inputs.col(i));
-  found.choice = phrase("The inputs' median distances run from {:.3g} to {:.3g}, so each kernel is as wide as its own "
-                        "input's. Pass [[input_width]] for one width.",
-                        least, most);
+  found.choice = phrase(
+      "The inputs' median distances run from {:.3g} to {:.3g}, so each kernel is as wide as its own "
+      "input's. Pass [[input_width]] for one width.",
+      least, most);
   return found;
 }
 
@@ -75,8 +78,9 @@ InputKernels kernels_for(const Matrix& inputs, const HsicOptions& options) {
   InputKernels found{std::vector(inputs.cols(), ColumnKernel{options.kernel})};
   for (Index i = 0; options.kernel == InputKernel::kDirac && i < inputs.cols(); ++i) {
     if (has_few_values(inputs.col(i))) continue;
-    found.misfit = phrase("An input's values seldom recur, and the Dirac kernel sees only whether two are equal, so its "
-                          "effect says little. Pass [[kernel=auto]].");
+    found.misfit = phrase(
+        "An input's values seldom recur, and the Dirac kernel sees only whether two are equal, so its "
+        "effect says little. Pass [[kernel=auto]].");
   }
   return found;
 }

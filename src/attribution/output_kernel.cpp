@@ -15,7 +15,8 @@ namespace {
 constexpr Index kMostDenseRank = 64;
 
 Vector kernel_with(const Matrix& outputs, Index draw, Index count, double width) {
-  return (-0.5 * ((outputs.topRows(count).rowwise() - outputs.row(draw)) / width).rowwise().squaredNorm().array()).exp();
+  return (-0.5 * ((outputs.topRows(count).rowwise() - outputs.row(draw)) / width).rowwise().squaredNorm().array())
+      .exp();
 }
 
 /// F with F F' = L, by pivoted Cholesky. Empty if its rank is past the bound.

@@ -1,5 +1,5 @@
-/// Sampled forms that are made from others. Sums, multiples and restrictions are linear, so making one from any choice of
-/// the sources' groups gives the result on those groups, and the jackknife goes on working.
+/// Sampled forms that are made from others. Sums, multiples and restrictions are linear, so making one from any choice
+/// of the sources' groups gives the result on those groups, and the jackknife goes on working.
 #pragma once
 
 #include <functional>

@@ -69,7 +69,8 @@ QuadraticForm dense_form_in(const NamedArrays& file) {
   const Vector b = vector_in(file, "b");
   const double c = number_in(file, "c");
   try {
-    return QuadraticForm::from_matrices(in_columns(A.matrix()), b, c, std::max(rounding_of(A), file.read("b").rounding));
+    return QuadraticForm::from_matrices(in_columns(A.matrix()), b, c,
+                                        std::max(rounding_of(A), file.read("b").rounding));
   } catch (const InvalidInput&) {
     const double rounding = file.from_text ? printed_rounding(A.values) : 0;
     if (rounding == 0) throw;
@@ -256,12 +257,14 @@ std::string key_of_weights(const NamedArrays& file) {
   for (const char* name : {"w", "W", "weights", "weight", "sample_weight"}) {
     if (file.has(name)) found.emplace_back(name);
   }
-  require(found.size() < 2 || found[0] == "w", "it has both {}. Keep one, as the draws' weights.", fmt::join(found, " and "));
+  require(found.size() < 2 || found[0] == "w", "it has both {}. Keep one, as the draws' weights.",
+          fmt::join(found, " and "));
   return found.empty() ? "w" : found[0];
 }
 
 SampledForm form_in(const NamedArrays& file) {
-  if (file.has("G") && file.has("y")) return with_marks_in(file, rows_in(file, {"G", "y", key_of_weights(file), "groups"}));
+  if (file.has("G") && file.has("y"))
+    return with_marks_in(file, rows_in(file, {"G", "y", key_of_weights(file), "groups"}));
   const bool has_parts = is_structured(file) || is_derived(file) || file.has("draw_masks") || file.has("draw_rows");
   require((file.has("A") || has_parts) && file.has("b") && file.has("c"),
           "a form needs the arrays A, b and c, or G and y. This file has: {}.",

@@ -116,7 +116,8 @@ std::string encode_snapshot(const SampledForm& sampled) { return archive_of(arra
 std::string encode_form(const SampledForm& sampled) {
   FormArrays arrays = arrays_of_file(sampled);
   // A reader of format 1 would take these for exact, or miscount their draws. All others it still reads.
-  const bool needs_latest = arrays.contains("source_weights") || arrays.contains("source_basis") || arrays.contains("streamed");
+  const bool needs_latest =
+      arrays.contains("source_weights") || arrays.contains("source_basis") || arrays.contains("streamed");
   arrays["format"] = encode_npy(Array::of_number(needs_latest ? kFormFormat : 1));
   return archive_of(std::move(arrays));
 }

@@ -13,9 +13,14 @@ constexpr std::size_t kMostBlocks = 32;
 class LowRankSolver final : public StructureSolver {
  public:
   explicit LowRankSolver(const StructuredMatrix& parts)
-      : inverse_scale_(scale_of(parts.diagonal).cwiseInverse()), present_((parts.diagonal.array() > 0).cast<double>()), is_touched_((parts.columns.array() != 0).rowwise().any()), rounding_(parts.rounding) {
-    const StructuredMatrix scaled{
-        .diagonal = present_, .columns = inverse_scale_.asDiagonal() * parts.columns, .weights = parts.weights, .rounding = rounding_};
+      : inverse_scale_(scale_of(parts.diagonal).cwiseInverse()),
+        present_((parts.diagonal.array() > 0).cast<double>()),
+        is_touched_((parts.columns.array() != 0).rowwise().any()),
+        rounding_(parts.rounding) {
+    const StructuredMatrix scaled{.diagonal = present_,
+                                  .columns = inverse_scale_.asDiagonal() * parts.columns,
+                                  .weights = parts.weights,
+                                  .rounding = rounding_};
     const StructuredMatrix* const matrix = &scaled;
     space_ = std::make_unique<Subspace>(Subspace::invariant({&matrix, 1}, Matrix(present_.size(), 0)).value());
     inside_ = space_->restrict(scaled);
@@ -31,7 +36,8 @@ class LowRankSolver final : public StructureSolver {
     if (outside.cwiseProduct(absent).norm() > tolerance * scaled.cwiseProduct(absent).norm()) refuse_outside_range();
     const Factor& factor = inside_->factor();
     const Vector z = factor.solve_root_transposed(within);
-    const double allowed = tolerance * scaled.norm() + std::sqrt(inside_->cutoff() * std::clamp(c, 0.0, z.squaredNorm()));
+    const double allowed =
+        tolerance * scaled.norm() + std::sqrt(inside_->cutoff() * std::clamp(c, 0.0, z.squaredNorm()));
     if ((within - factor.root_transposed_times(z)).norm() > allowed) refuse_outside_range();
     return (space_->lift(factor.solve_root(z)) + outside.cwiseProduct(present_)).cwiseProduct(inverse_scale_);
   }
@@ -39,8 +45,8 @@ class LowRankSolver final : public StructureSolver {
   std::optional<Index> rank() const override { return rank_; }
 
  private:
-  /// Under a small ridge, what is outside is divided by the ridge. So none of the rounding of the inside may stay in it,
-  /// and where it is no more than the rounding of b, it is nothing.
+  /// Under a small ridge, what is outside is divided by the ridge. So none of the rounding of the inside may stay in
+  /// it, and where it is no more than the rounding of b, it is nothing.
   [[nodiscard]] Vector part_outside(const Vector& scaled, const Vector& within) const {
     Vector outside = scaled - space_->lift(within);
     outside -= space_->lift(space_->project(outside));

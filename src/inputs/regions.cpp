@@ -65,7 +65,8 @@ Region region_in(const Image& mask, bool is_lossy) {
   using Samples = Eigen::Array<std::uint16_t, Eigen::Dynamic, Eigen::Dynamic>;
   const Eigen::Map<const Samples> samples(mask.samples.data(), mask.channels, mask.height * mask.width);
   const bool has_alpha = mask.channels % 2 == 0;
-  const Eigen::ArrayXd brightest = samples.topRows(mask.channels - (has_alpha ? 1 : 0)).colwise().maxCoeff().cast<double>();
+  const Eigen::ArrayXd brightest =
+      samples.topRows(mask.channels - (has_alpha ? 1 : 0)).colwise().maxCoeff().cast<double>();
   Eigen::ArrayX<bool> inside = brightest > (is_lossy ? brightest.maxCoeff() / 2 : 0);
   if (has_alpha) {
     const Eigen::ArrayX<bool> is_opaque = samples.bottomRows(1).transpose() > 0;

@@ -27,11 +27,12 @@ SampledForm run(Probe& probe, Options& options) {
 Metric sparsity_metric() {
   Option fraction = unquoted(number_option("fraction", 0.2, "k as a share of the features that are not inert", 0, 1));
   fraction.replaced_by = {"k"};
-  return {.about = {.name = "sparsity",
-                    .summary = "the squares outside a reference attribution's k largest features",
-                    .options = {reference_option(), fraction, count_option("k", "auto", "in place of the fraction", 0)}},
-          .work = work_of_reference,
-          .run = run};
+  return {
+      .about = {.name = "sparsity",
+                .summary = "the squares outside a reference attribution's k largest features",
+                .options = {reference_option(), fraction, count_option("k", "auto", "in place of the fraction", 0)}},
+      .work = work_of_reference,
+      .run = run};
 }
 
 }  // namespace incompat::detail

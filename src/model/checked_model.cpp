@@ -44,7 +44,7 @@ struct Choice {
 struct Choices {
   Choice forward;
   Choice gradient;
-  std::optional<Rows> expected;         ///< the trial's outputs, from the model as given
+  std::optional<Rows> expected;          ///< the trial's outputs, from the model as given
   std::vector<const Rewrite*> agreeing;  ///< on those
 };
 
@@ -204,11 +204,15 @@ class ModelWithRewrites final : public CheckedModel {
       if (expected_gradient && !expected_gradient->allFinite()) return nullptr;
 
       if (std::ranges::find(choices.agreeing, &rewrite) == choices.agreeing.end()) {
-        const auto agrees = [&] { return outputs_agree(trial_outputs(*rewrite.model, subject, batch), *choices.expected, info()); };
+        const auto agrees = [&] {
+          return outputs_agree(trial_outputs(*rewrite.model, subject, batch), *choices.expected, info());
+        };
         if (!passes(rewrite, Use::kForward, agrees)) continue;
         choices.agreeing.push_back(&rewrite);
       }
-      const auto agrees = [&] { return gradients_agree(trial_gradient(*rewrite.model, subject), *expected_gradient, info()); };
+      const auto agrees = [&] {
+        return gradients_agree(trial_gradient(*rewrite.model, subject), *expected_gradient, info());
+      };
       if (use == Use::kForward || passes(rewrite, Use::kGradient, agrees)) return &rewrite;
     }
     return nullptr;

@@ -245,7 +245,8 @@ void channelwise_back(const Layer& layer, const Backward& pass, Index* taps, Ind
     } else {
       const float* weights = layer.weights.data() + tap * channels;
       over_lanes(channels, [&](auto tag, Index c) HWY_ATTR {
-        const auto sum = hn::MulAdd(hn::LoadU(tag, gradient + c), hn::LoadU(tag, weights + c), hn::LoadU(tag, target + c));
+        const auto sum =
+            hn::MulAdd(hn::LoadU(tag, gradient + c), hn::LoadU(tag, weights + c), hn::LoadU(tag, target + c));
         hn::StoreU(sum, tag, target + c);
       });
     }
@@ -318,12 +319,14 @@ Index panel_width() { return HWY_DYNAMIC_DISPATCH(columns_of_panel)(); }
 
 Packed pack_forward(const Layer& layer) {
   const Index reads = layer.window.taps() * layer.from.channels;
-  return packed(reads, layer.to.channels, [&](Index read, Index output) { return layer.weights[output * reads + read]; });
+  return packed(reads, layer.to.channels,
+                [&](Index read, Index output) { return layer.weights[output * reads + read]; });
 }
 
 Packed pack_backward(const Layer& layer) {
   const Index reads = layer.window.taps() * layer.from.channels;
-  return packed(layer.to.channels, reads, [&](Index output, Index read) { return layer.weights[output * reads + read]; });
+  return packed(layer.to.channels, reads,
+                [&](Index output, Index read) { return layer.weights[output * reads + read]; });
 }
 
 void apply(const Layer& layer, const Packed& weights, const Sources& sources, Index pixels, float* result) {

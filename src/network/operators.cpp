@@ -86,7 +86,8 @@ void set_window(Layer& layer, const Arguments& arguments, std::pair<Index, Index
 std::vector<float> transposed(const std::vector<float>& values, Index rows, Index columns) {
   std::vector<float> result(values.size());
   for (Index first = 0; first < std::ssize(values); first += rows * columns) {
-    Eigen::MatrixXf::Map(&result[first], rows, columns) = Eigen::MatrixXf::Map(&values[first], columns, rows).transpose();
+    Eigen::MatrixXf::Map(&result[first], rows, columns) =
+        Eigen::MatrixXf::Map(&values[first], columns, rows).transpose();
   }
   return result;
 }

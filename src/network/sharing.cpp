@@ -120,7 +120,8 @@ void SharedActivations::fill_layer(Index layer, Table& table) {
     for (Index entry = first; entry < first + count; ++pixel) {
       const FeatureSet& set = table.sets[pixel];
       own.taps_of(pixel, read.data());
-      for (std::size_t i = 0; i < read.size(); ++i) bits[i] = read[i] == kPadding ? 0 : bits_of(input.sets[read[i]], set);
+      for (std::size_t i = 0; i < read.size(); ++i)
+        bits[i] = read[i] == kPadding ? 0 : bits_of(input.sets[read[i]], set);
       const unsigned residual_bits = residual == nullptr ? 0 : bits_of(residual->sets[pixel], set);
       for (; entry < std::min(first + count, table.starts[pixel + 1]); ++entry) {
         const Index pattern = entry - table.starts[pixel];

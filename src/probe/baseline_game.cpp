@@ -233,7 +233,8 @@ std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<c
     std::iota(input.discrete.begin(), input.discrete.end(), 0);
   }
   if (dynamic_cast<CheckedModel*>(&model) != nullptr)
-    removed->subject = std::make_shared<TrialInput>(TrialInput{input.shape, input.values, rows.row(0), features->owner()});
+    removed->subject =
+        std::make_shared<TrialInput>(TrialInput{input.shape, input.values, rows.row(0), features->owner()});
   const bool is_road = removal.baseline.kind == BaselineChoice::Kind::kRoad;
   if (is_road)
     input.notices.emplace_back("Under ROAD's removal, whatever keeps features in part or needs a baseline takes zero.");

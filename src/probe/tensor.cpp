@@ -112,7 +112,8 @@ void Probe::gradients_at(Index count, const Fill& fill, const std::function<void
     for (Index i = 0; i < inputs.size(); ++i) {
       gradient = gradients.row(i);
       // Any NaN or infinity makes this sum NaN, which is far quicker than a test of each.
-      require((gradient * 0).sum() == 0, "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
+      require((gradient * 0).sum() == 0,
+              "the model's gradient holds NaN or infinity. Check it, or use black-box methods.");
       take(first + i, gradient);
     }
     shared_->worked(inputs.size(), true);

@@ -27,17 +27,19 @@ std::string span_of(const BandResult& band) {
 
 std::string bands_text(const PairResult& pair) {
   if (pair.bands.empty() && pair.remainder > 0) {
-    return wrapped(fmt::format("No bands: only the extreme modes were sought, and the {} that were found explain {:.1f}% "
-                               "of the index. The map by feature explains all of it.",
-                               pair.modes.size(), 100 * (1 - pair.remainder / pair.index)),
-                   4);
+    return wrapped(
+        fmt::format("No bands: only the extreme modes were sought, and the {} that were found explain {:.1f}% "
+                    "of the index. The map by feature explains all of it.",
+                    pair.modes.size(), 100 * (1 - pair.remainder / pair.index)),
+        4);
   }
   std::string text;
   for (const BandResult& band : leading_bands(pair.bands)) {
     const double share = band.corrected_share.value_or(0);
     if (!text.empty() && share < kLeastShareShown) break;
-    text += fmt::format("    Band of {} mode{} at {}: {}, or {:.3g}% of the index.\n", band.modes, band.modes == 1 ? "" : "s",
-                        span_of(band), with_interval(band.contribution, band.estimate), 100 * share);
+    text += fmt::format("    Band of {} mode{} at {}: {}, or {:.3g}% of the index.\n", band.modes,
+                        band.modes == 1 ? "" : "s", span_of(band), with_interval(band.contribution, band.estimate),
+                        100 * share);
   }
   return text;
 }
@@ -83,7 +85,9 @@ std::vector<std::string> row_of(const SweepStep& step, const SweptPair& pair) {
           number(pair.joint_share),
           with_interval({}, pair.change.index),
           number(pair.corrected_pattern_index()),
-          has_bands ? fmt::format("{}: {:.0f}%", span_of(pair.bands[0]), 100 * pair.bands[0].corrected_share.value_or(0)) : "-"};
+          has_bands
+              ? fmt::format("{}: {:.0f}%", span_of(pair.bands[0]), 100 * pair.bands[0].corrected_share.value_or(0))
+              : "-"};
 }
 
 std::string sweep_text(const InputResult& result) {

@@ -15,8 +15,13 @@ constexpr double kLeastShare = -0.4;
 
 /// Okabe and Ito's colours, which stay apart under colour blindness; and shapes, which do in grey.
 constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"};
-constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0", "m-2-2h4v4h-4z", "m0-2.8l2.6 2.8l-2.6 2.8l-2.6-2.8z",
-                             "m0-2.6l2.5 4.6h-5z", "m0 2.6l2.5-4.6h-5z", "m-2.6 0l4.6 2.5v-5z", "m2.6 0l-4.6 2.5v-5z"};
+constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0",
+                             "m-2-2h4v4h-4z",
+                             "m0-2.8l2.6 2.8l-2.6 2.8l-2.6-2.8z",
+                             "m0-2.6l2.5 4.6h-5z",
+                             "m0 2.6l2.5-4.6h-5z",
+                             "m-2.6 0l4.6 2.5v-5z",
+                             "m2.6 0l-4.6 2.5v-5z"};
 
 class Drawing {
  public:

@@ -84,10 +84,13 @@ std::string sentence_for(const Finding& finding, const std::array<std::string, 2
 std::string sentence_for(const SetFinding& set, const std::vector<MetricResult>& metrics) {
   const std::string share = joint_share_text(set.joint_share, set.joint_estimate);
   if (set.underdetermined) return "A metric has too few draws for so many features, so the index says nothing.";
-  if (set.verdict == Verdict::kTooFewDraws) return "The draws neither show a conflict that matters nor rule one out." + share;
+  if (set.verdict == Verdict::kTooFewDraws)
+    return "The draws neither show a conflict that matters nor rule one out." + share;
   if (set.verdict == Verdict::kNegligible) return "One attribution is nearly best for all." + share;
   if (set.verdict == Verdict::kNoneDetected) {
-    return (set.estimate ? "As far as the draws can tell, one attribution is best for all." : "One attribution is best for all.") + share;
+    return (set.estimate ? "As far as the draws can tell, one attribution is best for all."
+                         : "One attribution is best for all.") +
+           share;
   }
   if (set.conflicting.front().size() == metrics.size() && set.all_subsets_tried) {
     return "No attribution is best for all, though no smaller set of them conflicts." + share;
@@ -99,7 +102,8 @@ std::string sentence_for(const SetFinding& set, const std::vector<MetricResult>&
     subsets.push_back(fmt::format("{}", fmt::join(names, " + ")));
   }
   return fmt::format("No attribution is best for all.{} The smallest sets {}: {}.", share,
-                     set.all_subsets_tried ? "that conflict" : "found to conflict, of too many to try", fmt::join(subsets, "; "));
+                     set.all_subsets_tried ? "that conflict" : "found to conflict, of too many to try",
+                     fmt::join(subsets, "; "));
 }
 
 std::string features_of(const FormSet& forms, const Probe& probe) {
@@ -132,7 +136,8 @@ void describe_pairs(const FormSet& forms, const Probe* probe, std::vector<Pair>&
   const std::string setting = setting_of(forms, probe) + (forms.completeness ? ", held to completeness" : "");
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const AssessedPair& assessed = forms.pairs[i];
-    pairs[i].finding = sentence_for(assessed.finding, {pairs[i].first, pairs[i].second}, forms.completeness.has_value());
+    pairs[i].finding =
+        sentence_for(assessed.finding, {pairs[i].first, pairs[i].second}, forms.completeness.has_value());
     pairs[i].holds_for = fmt::format("{}; {}; {}", setting, settings_text(forms.metrics[assessed.first]),
                                      settings_text(forms.metrics[assessed.second]));
   }
@@ -208,26 +213,30 @@ struct Wording {
   }
 
   Notice operator()(const remark::CannotDrawMore& fixed) const {
-    return {.text = fmt::format("Some intervals are wider than the tolerance, and these metrics cannot be asked for more "
-                                "draws: {}. Give each an option named `samples`.",
-                                fmt::join(fixed.metrics, ", "))};
+    return {.text =
+                fmt::format("Some intervals are wider than the tolerance, and these metrics cannot be asked for more "
+                            "draws: {}. Give each an option named `samples`.",
+                            fmt::join(fixed.metrics, ", "))};
   }
 
   Notice operator()(const remark::HeldInSweep& held) const {
     return {held.are_all ? Severity::kWarning : Severity::kNote,
-            fmt::format("The sweep over {} leaves these as they are named: {}.{}", held.option, fmt::join(held.metrics, ", "),
+            fmt::format("The sweep over {} leaves these as they are named: {}.{}", held.option,
+                        fmt::join(held.metrics, ", "),
                         held.are_all ? " So it moves no metric; leave the option out of one's name." : "")};
   }
 
   Notice operator()(const remark::HeldComplete& held) const {
-    return {.text = fmt::format("Every attribution is held to a sum of {:.6g}. Methods are shifted evenly to meet it, and "
-                                "a metric's gain, and its score of zero, are those from equal shares.",
-                                held.total)};
+    return {.text =
+                fmt::format("Every attribution is held to a sum of {:.6g}. Methods are shifted evenly to meet it, and "
+                            "a metric's gain, and its score of zero, are those from equal shares.",
+                            held.total)};
   }
 
   Notice operator()(const remark::NotComplete& left) const {
-    return {.text = fmt::format("These are not complete, since rescaling or shifting them would change their scores: {}.",
-                                fmt::join(left.attributions, ", "))};
+    return {.text =
+                fmt::format("These are not complete, since rescaling or shifting them would change their scores: {}.",
+                            fmt::join(left.attributions, ", "))};
   }
 
   Notice operator()(const remark::NoSet& failed) const {

@@ -122,7 +122,10 @@ Aims parse_aims(const AnalysisOptions& options, Names names) {
   require_distinct(names.methods, "attributions", "Rename one, or leave the method out.");
   require(options.negligible >= 0 && options.negligible <= 1, "the negligible threshold must lie from 0 to 1.");
   require_weights(options.weights, names.metrics);
-  return {.negligible = options.negligible, .weights = options.weights, .save_modes = options.save_modes, .renamed = new_names_for(names)};
+  return {.negligible = options.negligible,
+          .weights = options.weights,
+          .save_modes = options.save_modes,
+          .renamed = new_names_for(names)};
 }
 
 std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {

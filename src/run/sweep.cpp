@@ -9,7 +9,9 @@
 namespace incompat::detail {
 namespace {
 
-bool sets_rate(const MetricChoice& metric, const std::string& option) { return option == "p" && metric.entry->set_rate; }
+bool sets_rate(const MetricChoice& metric, const std::string& option) {
+  return option == "p" && metric.entry->set_rate;
+}
 
 bool takes(const MetricChoice& metric, const std::string& option) {
   return sets_rate(metric, option) || metric.options.has(option);
@@ -67,7 +69,8 @@ Sweep parse_sweep(const std::string& text, const Registry& registry, std::vector
   if (text.empty()) return {};
   const std::size_t equals = text.find('=');
   require(equals != std::string::npos,
-          "'{}' is not a sweep. Write an option of a metric with its values, as in p=0.1,0.2,0.5; or grid=4,7,14.", text);
+          "'{}' is not a sweep. Write an option of a metric with its values, as in p=0.1,0.2,0.5; or grid=4,7,14.",
+          text);
   Sweep sweep{.setting = std::string(trim(text.substr(0, equals)))};
   const std::string& option = sweep.setting;
   for (const std::string& item : split(text.substr(equals + 1), ',')) sweep.steps.push_back({std::string(trim(item))});
@@ -88,7 +91,8 @@ Sweep parse_sweep(const std::string& text, const Registry& registry, std::vector
       sweep.held.push_back(metric.label);
       continue;
     }
-    for (Sweep::Step& step : sweep.steps) step.moved.emplace(metric.label, at_value(metric, option, step.value, registry));
+    for (Sweep::Step& step : sweep.steps)
+      step.moved.emplace(metric.label, at_value(metric, option, step.value, registry));
     if (lacks_default(metric, option)) metric = sweep.steps.front().moved.at(metric.label);
   }
   return sweep;

@@ -53,7 +53,8 @@ Vector Random::normals(Index count) {
   for (double& value : values) {
     const std::uint64_t bits = scramble(state + kGoldenGamma);
     const std::size_t layer = (bits & 255U) >> 1U;
-    const double size = static_cast<double>(static_cast<std::int64_t>((bits & ~kUnusedBit) >> 8U)) * 0x1p-56 * edges[layer];
+    const double size =
+        static_cast<double>(static_cast<std::int64_t>((bits & ~kUnusedBit) >> 8U)) * 0x1p-56 * edges[layer];
     if (size < edges[layer + 1]) [[likely]] {
       value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) | (~bits << 63U));  // the last bit is the sign
       state += kGoldenGamma;

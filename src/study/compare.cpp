@@ -129,7 +129,10 @@ void assess_pairs(FormSet& forms, const Aims& aims) {
   for (std::size_t i = 0; i < metrics.size(); ++i) {
     metrics[i].minimum = estimate_minimum(metrics[i].form);
     for (std::size_t j = i + 1; aims.compare && j < metrics.size(); ++j) {
-      const auto assessed = [&] { return assess(metrics[i].form, metrics[j].form, {.negligible = aims.negligible, .most_pictured = kMostPictured}); };
+      const auto assessed = [&] {
+        return assess(metrics[i].form, metrics[j].form,
+                      {.negligible = aims.negligible, .most_pictured = kMostPictured});
+      };
       forms.pairs.push_back({i, j, concerning(metrics[i].name + " against " + metrics[j].name, assessed)});
     }
   }

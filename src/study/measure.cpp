@@ -12,7 +12,8 @@ constexpr double kNoInterval = 2;
 FormSet empty_set_on(Probe& probe, bool complete) {
   const Features& features = probe.features();
   FormSet forms{.features = features.count(), .kind = features.kind(), .feature_shape = features.shape()};
-  if (complete) forms.completeness.emplace(features.count(), probe.active(features), probe.value() - probe.base_value());
+  if (complete)
+    forms.completeness.emplace(features.count(), probe.active(features), probe.value() - probe.base_value());
   return forms;
 }
 
@@ -54,7 +55,8 @@ class Measurer {
 
     result_.forms = empty_set_on(*probe_, request_->complete);
     if (const auto& held = result_.forms.completeness) add_remark(remark::HeldComplete{held->total()});
-    for (const MetricChoice& metric : plan_->metrics) result_.forms.metrics.push_back(sample(*probe_, metric, result_.forms));
+    for (const MetricChoice& metric : plan_->metrics)
+      result_.forms.metrics.push_back(sample(*probe_, metric, result_.forms));
     if (request_->tolerance) narrow_intervals(*request_->tolerance);
 
     const std::vector<const MethodChoice*> ran = run_methods();
@@ -116,7 +118,8 @@ class Measurer {
     require(form.form().dimension() == probe.features().count(),
             "the form of {} has {} features, and the input has {}. Check [[features]].", metric.label,
             form.form().dimension(), probe.features().count());
-    MeasuredMetric measured{metric.label, std::move(form), metric.entry->ranks_methods, options.settings(), options.quoted()};
+    MeasuredMetric measured{metric.label, std::move(form), metric.entry->ranks_methods, options.settings(),
+                            options.quoted()};
     if (among.completeness) measured.form = among.completeness->held(measured.form);
     return measured;
   }

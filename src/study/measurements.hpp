@@ -129,10 +129,10 @@ struct NoSet {
 
 }  // namespace remark
 
-using Remark = std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide,
-                            remark::NegativeMinimum, remark::Unlisted, remark::Renamed, remark::SearchedGroups,
-                            remark::SearchTooSmall, remark::OtherOutput, remark::CannotDrawMore, remark::HeldInSweep,
- remark::HeldComplete, remark::NotComplete, remark::NoSet>;
+using Remark =
+    std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide, remark::NegativeMinimum,
+                 remark::Unlisted, remark::Renamed, remark::SearchedGroups, remark::SearchTooSmall, remark::OtherOutput,
+                 remark::CannotDrawMore, remark::HeldInSweep, remark::HeldComplete, remark::NotComplete, remark::NoSet>;
 
 /// Each score's range, and what one attribution can keep of several.
 struct Tradeoffs {

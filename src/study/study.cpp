@@ -42,7 +42,8 @@ Study study_input(const Example& example, Probe& probe, const Request& request, 
   return study;
 }
 
-Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMethod> methods, const Aims& aims, std::optional<double> total) {
+Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMethod> methods, const Aims& aims,
+                  std::optional<double> total) {
   const Index features = metrics.at(0).form.form().dimension();
   Measurements measured{.forms = {.features = features, .metrics = std::move(metrics)},
                         .methods = std::move(methods),
@@ -56,7 +57,8 @@ Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMetho
   if (total) {
     const Completeness& held = measured.forms.completeness.emplace(features, measured.active, *total);
     for (MeasuredMetric& metric : measured.forms.metrics) metric.form = held.held(metric.form);
-    for (MeasuredMethod& method : measured.methods) method.attribution.values = held.completed(method.attribution.values);
+    for (MeasuredMethod& method : measured.methods)
+      method.attribution.values = held.completed(method.attribution.values);
     measured.remarks.emplace_back(remark::HeldComplete{*total});
   }
   for (const auto& [from, to] : aims.renamed) measured.remarks.emplace_back(remark::Renamed{from, to});

@@ -52,7 +52,8 @@ class Fitter {
       if (std::ssize(active_) < features_) forms[i] = on_features(forms[i], active_);
       fit.attributions[i](active_) = forms[i].optimum();
     }
-    fit.attributions[forms.size()](active_) = known_joint ? *known_joint : weighted_sum(forms, joint_weights_).optimum();
+    fit.attributions[forms.size()](active_) =
+        known_joint ? *known_joint : weighted_sum(forms, joint_weights_).optimum();
     if (members_.empty()) return fit;
     fit.shares = best_shares(forms);
     fit.attributions.back()(active_) = columns_ * fit.shares;

@@ -25,7 +25,8 @@ int run_combine(const Arguments& arguments, Host& /*host*/) {
   std::vector<SampledForm> forms;
   for (const std::string& path : arguments.paths) {
     std::error_code ignored;
-    require(!std::filesystem::equivalent(path, arguments.out, ignored), "--out names one of the forms. Choose another file.");
+    require(!std::filesystem::equivalent(path, arguments.out, ignored),
+            "--out names one of the forms. Choose another file.");
     forms.push_back(read_form(path));
   }
   const std::vector<double> multiples = numbers_in(arguments.multiples, "--times");

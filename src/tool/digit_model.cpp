@@ -86,9 +86,7 @@ class DigitModel final : public Model {
                {file, "classes", 1, {.side = 1}}};
   }
 
-  Outputs forward(const Shape& shape, const Rows& inputs) override {
-    return {outputs_of(run(shape, inputs))};
-  }
+  Outputs forward(const Shape& shape, const Rows& inputs) override { return {outputs_of(run(shape, inputs))}; }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
     const std::vector<Pass> passes = run(shape, inputs);

@@ -19,7 +19,8 @@ using namespace detail;  // NOLINT(google-build-using-namespace): the tool is pa
 
 Table table_of_array(const std::string& path, const std::vector<std::string>& leave_out) {
   const Array array = read_array(path);
-  require(array.shape.size() == 2, "{} has shape {}. It must have one draw in each row.", path, shape_text(array.shape));
+  require(array.shape.size() == 2, "{} has shape {}. It must have one draw in each row.", path,
+          shape_text(array.shape));
   std::vector<Index> kept(array.shape[1]);
   std::iota(kept.begin(), kept.end(), 0);
   for (const std::string& number : leave_out) {
@@ -39,7 +40,8 @@ Table table_in(const Arguments& arguments) {
       extension_of(path) == ".npy" || extension_of(path) == ".npz"
           ? table_of_array(path, arguments.label_columns)
           : read_table(path, {arguments.label_columns, arguments.decimal, yes_or_no(arguments.header, "--header")});
-  for (Index i = std::ssize(table.names); i < table.values.cols(); ++i) table.names.push_back(std::to_string(table.numbers[i]));
+  for (Index i = std::ssize(table.names); i < table.values.cols(); ++i)
+    table.names.push_back(std::to_string(table.numbers[i]));
   require(table.values.cols() >= 2 && table.values.allFinite(), "{} needs columns of inputs and outputs, all finite.",
           path);
   return table;
@@ -68,7 +70,8 @@ struct Columns {
 };
 
 Json kernel_json(const ColumnKernel& column) {
-  return {{"kernel", to_string(column.kernel)}, {"width", column.kernel == InputKernel::kRbf ? Json(column.width) : Json()}};
+  return {{"kernel", to_string(column.kernel)},
+          {"width", column.kernel == InputKernel::kRbf ? Json(column.width) : Json()}};
 }
 
 /// Prints what the user should know, and returns it for the JSON.
@@ -119,14 +122,14 @@ int run_hsic(const Arguments& arguments, Host& /*host*/) {
   for (Index i = 0; arguments.ranks && i < inputs.cols(); ++i) {
     inputs.col(i) = (ranks_of(inputs.col(i)).array() + 0.5) / static_cast<double>(inputs.rows());
   }
-  const Hsic hsic(
-      std::move(inputs), table.values(Eigen::placeholders::all, outputs),
-      {.kernel = input_kernel_named(arguments.kernel.empty() ? "auto" : arguments.kernel),
-       .input_width = arguments.input_width.value_or(1),
-       .centred = arguments.centre,
-       .output_width = arguments.output_width,
-       .fits_widths = !arguments.input_width});
-  const bool is_all_dirac = std::ranges::count(hsic.kernels(), InputKernel::kDirac, &ColumnKernel::kernel) == std::ssize(columns);
+  const Hsic hsic(std::move(inputs), table.values(Eigen::placeholders::all, outputs),
+                  {.kernel = input_kernel_named(arguments.kernel.empty() ? "auto" : arguments.kernel),
+                   .input_width = arguments.input_width.value_or(1),
+                   .centred = arguments.centre,
+                   .output_width = arguments.output_width,
+                   .fits_widths = !arguments.input_width});
+  const bool is_all_dirac =
+      std::ranges::count(hsic.kernels(), InputKernel::kDirac, &ColumnKernel::kernel) == std::ssize(columns);
 
   Json result{{"format", 1},
               {"draws", table.values.rows()},

@@ -136,7 +136,8 @@ void add_analysis_flags(Flags& flags, Arguments& given) {
       .repeated()
       .add("--negligible", "X", given.report.analysis.negligible,
            "an index, or a loss of joint share, under this is negligible [0.02]")
-      .flag("--save-modes", given.report.analysis.save_modes, "write each pair's mode vectors, and the paper's own, to arrays/")
+      .flag("--save-modes", given.report.analysis.save_modes,
+            "write each pair's mode vectors, and the paper's own, to arrays/")
       .flag("--json", given.json, "print report.json in place of the summary")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
 }
@@ -159,7 +160,8 @@ void add_report(CLI::App& app, Arguments& given) {
            "draws for each mask or noise metric, and the two correlations [1024]")
       .add("--tolerance", "X", given.report.tolerance, "draw until each relative index's interval is this narrow")
       .add("--max-samples", "N", given.report.max_samples, "the budget for that, for each metric [16384]")
-      .add("--sweep", "OPTION=LIST", given.report.sweep, "repeat the pairs at other values of a metric's option, or of grid")
+      .add("--sweep", "OPTION=LIST", given.report.sweep,
+           "repeat the pairs at other values of a metric's option, or of grid")
       .flag("--complete", given.report.complete, "hold every attribution to a sum of f(input) - f(baseline)")
       .add("--mixture-sensitivity", "W", given.report.mixture_sensitivity,
            "the mixture also minimises W times its own sensitivity")
@@ -248,8 +250,10 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .repeated()
       .add("--header", "yes|no", given.header, "whether the first row names the columns")
       .add("--decimal", "point|comma", given.decimal, "the decimal mark, where it is in doubt")
-      .add("--kernel", "KIND", given.kernel, "on inputs: dirac, sobolev, rbf, or auto, which fits one to each column [auto]")
-      .add("--input-width", "X", given.input_width, "of the rbf kernel [1 if that fits all columns, and else each one's median distance]")
+      .add("--kernel", "KIND", given.kernel,
+           "on inputs: dirac, sobolev, rbf, or auto, which fits one to each column [auto]")
+      .add("--input-width", "X", given.input_width,
+           "of the rbf kernel [1 if that fits all columns, and else each one's median distance]")
       .add("--output-width", "X", given.output_width, "[the median distance between outputs]")
       .flag("--centre,--center", given.centre, "make the kernel decomposable under the inputs' own law")
       .flag("--ranks", given.ranks, "replace each input by its rank, scaled to [0, 1]")

@@ -12,7 +12,9 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
 
-std::string cell_at(const TextRow& row, std::size_t column) { return column < row.cells.size() ? row.cells[column] : ""; }
+std::string cell_at(const TextRow& row, std::size_t column) {
+  return column < row.cells.size() ? row.cells[column] : "";
+}
 
 double value_in(const TextRow& row, std::size_t column, const std::string& heading) {
   const std::string cell = cell_at(row, column);
@@ -25,12 +27,13 @@ double value_in(const TextRow& row, std::size_t column, const std::string& headi
 }
 
 /// The row of each input.
-std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, std::size_t column, const std::vector<InputSource>& inputs) {
+std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, std::size_t column,
+                                         const std::vector<InputSource>& inputs) {
   const auto key_of = [](const std::string& name) { return std::filesystem::path(name).replace_extension().string(); };
   std::map<std::string, const TextRow*> by_name;
   for (const TextRow& row : rows) {
-    require(by_name.emplace(key_of(cell_at(row, column)), &row).second, "line {} names '{}' again. Give each input once.",
-            row.line, printable(cell_at(row, column)));
+    require(by_name.emplace(key_of(cell_at(row, column)), &row).second,
+            "line {} names '{}' again. Give each input once.", row.line, printable(cell_at(row, column)));
   }
   std::vector<const TextRow*> found;
   for (const InputSource& input : inputs) {
@@ -56,8 +59,8 @@ void read_values(const std::string& file, const std::vector<InputSource>& inputs
     of_inputs = rows_by_name(rows, of_names, inputs);
   } else {
     require(rows.size() == inputs.size(),
-            "it has {} rows for {} inputs. Give one for each, or name them in a column headed input.",
-            rows.size(), inputs.size());
+            "it has {} rows for {} inputs. Give one for each, or name them in a column headed input.", rows.size(),
+            inputs.size());
     for (const TextRow& row : rows) of_inputs.push_back(&row);
     const auto notice = pairing_notice(fmt::format("The table of '{}'", score.name), inputs,
                                        "To pair them by name, add a column headed input.");
@@ -67,10 +70,11 @@ void read_values(const std::string& file, const std::vector<InputSource>& inputs
   for (std::size_t column = 0; column < header.size(); ++column) {
     if (header[column].empty() || column == of_names) continue;
     // Our own methods' names are in lower case.
-    const bool is_users = std::ranges::count(options.analysis.attributions, header[column], &GivenAttribution::name) > 0;
+    const bool is_users =
+        std::ranges::count(options.analysis.attributions, header[column], &GivenAttribution::name) > 0;
     const std::string method = is_users ? header[column] : lower(header[column]);
-    const Vector values =
-        Vector::NullaryExpr(std::ssize(inputs), [&](Index i) { return value_in(*of_inputs[i], column, header[column]); });
+    const Vector values = Vector::NullaryExpr(std::ssize(inputs),
+                                              [&](Index i) { return value_in(*of_inputs[i], column, header[column]); });
     require(score.values.emplace(method, values).second, "two columns are headed '{}'. Remove one.",
             printable(header[column]));
   }

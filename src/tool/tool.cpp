@@ -25,8 +25,9 @@ int run(const std::vector<std::string>& arguments, Host& host) {
     Arguments parsed;
     if (const auto status = parse(arguments, parsed)) return *status;
     const std::map<std::string, int (*)(const Arguments&, Host&)> commands{
-        {"demo", run_demo},         {"report", run_report}, {"analyze", run_analyze}, {"explain", run_explain},
-        {"evaluate", run_evaluate}, {"merge", run_merge},   {"hsic", run_hsic}, {"export", run_export}, {"combine", run_combine}};
+        {"demo", run_demo},       {"report", run_report},     {"analyze", run_analyze},
+        {"explain", run_explain}, {"evaluate", run_evaluate}, {"merge", run_merge},
+        {"hsic", run_hsic},       {"export", run_export},     {"combine", run_combine}};
     const int status = commands.at(parsed.command)(parsed, host);
     return std::fflush(stdout) == 0 ? status : fail(1, "cannot write to standard output.");
   } catch (const InvalidInput& error) {

@@ -77,7 +77,8 @@ double window_at(const Layer& layer, const Vector& input, Index y, Index x, Inde
     if (layer.kind == Layer::Kind::kMaximum) result = std::max(result, pixel[channel]);
     if (layer.kind == Layer::Kind::kDepthwise) result += pixel[channel] * layer.weights[tap * inputs + channel];
     if (layer.kind == Layer::Kind::kConvolution)
-      result += pixel.dot(Floats::Map(&layer.weights[(channel * layer.window.taps() + tap) * inputs], inputs).cast<double>());
+      result +=
+          pixel.dot(Floats::Map(&layer.weights[(channel * layer.window.taps() + tap) * inputs], inputs).cast<double>());
   }
   return result;
 }
@@ -88,8 +89,9 @@ Vector plain_result(const std::vector<Layer>& layers, const Vector& image) {
     const Extent& to = layer.to;
     values.emplace_back(Vector::NullaryExpr(to.size(), [&](Index i) {
                           const auto [pixel, channel] = std::ldiv(i, to.channels);
-                          const double sum = window_at(layer, values[layer.input], pixel / to.width, pixel % to.width, channel) +
-                                             layer.bias[channel] + (layer.residual ? values[*layer.residual][i] : 0);
+                          const double sum =
+                              window_at(layer, values[layer.input], pixel / to.width, pixel % to.width, channel) +
+                              layer.bias[channel] + (layer.residual ? values[*layer.residual][i] : 0);
                           return std::clamp<double>(sum, layer.low, layer.high);
                         }).eval());
   }
@@ -154,7 +156,9 @@ TEST_CASE("shared activations give each mask's result, at every depth") {
 
     std::vector<Vector> expected;
     for (Index row = 0; row < 3; ++row) {
-      const auto entry = [&](Index j) -> double { return kept(row, image.owner[j]) ? image.input[j] : image.baseline[j]; };
+      const auto entry = [&](Index j) -> double {
+        return kept(row, image.owner[j]) ? image.input[j] : image.baseline[j];
+      };
       expected.push_back(plain_result(network.layers(), Vector::NullaryExpr(input.size(), entry)));
     }
     SharedActivations shared(network, image);

@@ -28,7 +28,9 @@ def gradients(model, inputs, targets, **_):
 def theirs(metric, maps=MAP[None], images=IMAGE[None], model=MODEL, **options):
     np.random.seed(0)  # noqa: NPY002 (Quantus draws from the global generator)
     given = {"x_batch": images, "y_batch": np.full(len(images), TARGET), "a_batch": maps, "explain_func": gradients}
-    return metric(disable_warnings=True, **options)(model, **given, s_batch=REGION[None].repeat(len(images), 0), device="cpu")
+    return metric(disable_warnings=True, **options)(
+        model, **given, s_batch=REGION[None].repeat(len(images), 0), device="cpu"
+    )
 
 
 def ours(name, attribution=MAP):
@@ -97,7 +99,12 @@ def test_focus():
 @pytest.mark.parametrize(
     ("name", "metric", "options", "spread"),
     [
-        ("faithfulness_correlation:k=8:samples=4000", quantus.FaithfulnessCorrelation, {"subset_size": 8, "nr_runs": 4000}, 0.02),
+        (
+            "faithfulness_correlation:k=8:samples=4000",
+            quantus.FaithfulnessCorrelation,
+            {"subset_size": 8, "nr_runs": 4000},
+            0.02,
+        ),
         ("average_sensitivity:radius=0.2:samples=2000", quantus.AvgSensitivity, {"nr_samples": 2000}, 0.03),
         ("max_sensitivity:radius=0.2:samples=2000", quantus.MaxSensitivity, {"nr_samples": 2000}, 0.2),
         ("local_lipschitz:samples=2000", quantus.LocalLipschitzEstimate, {"nr_samples": 2000}, 0.25),

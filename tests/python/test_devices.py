@@ -36,7 +36,9 @@ def gradient_of(model):
 
 
 def both_gradients(file):
-    return run_explain(file, saved("x.npy", X), "gradient", "--raw", *FLAGS), incompat.explain(file, X, "gradient", **SERIES).raw
+    return run_explain(file, saved("x.npy", X), "gradient", "--raw", *FLAGS), incompat.explain(
+        file, X, "gradient", **SERIES
+    ).raw
 
 
 def test_a_file_traced_on_another_device_runs_on_this_one():

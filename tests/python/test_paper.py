@@ -35,7 +35,9 @@ def test_the_table_has_means_intervals_directions_and_bounds(report):
     falling = -np.sort(-ROWS * WEIGHTS)
     areas = np.trapezoid(np.pad(falling.cumsum(1), ((0, 0), (1, 0))), dx=1 / 5)
     interval = scipy.stats.ttest_1samp(areas, 0).confidence_interval()
-    assert table.loc[ODD, [AREAS[1] + part for part in ("", "_low", "_high")]].tolist() == approx([areas.mean(), *interval])
+    assert table.loc[ODD, [AREAS[1] + part for part in ("", "_low", "_high")]].tolist() == approx(
+        [areas.mean(), *interval]
+    )
     assert table[AREAS[1]][["floor", "best"]].tolist() == approx([(ROWS @ WEIGHTS).mean() / 2, areas.mean()])
     assert table.iloc[0][[f"{name}_better" for name in AREAS]].tolist() == ["lower", "higher"]
 
@@ -87,4 +89,7 @@ def test_maps_can_share_one_scale(report):
 def test_a_long_run_shows_its_cost_first():
     given = ("--model", DIGIT_MODEL, "--input", saved("x.npy", DIGITS[:8]), "--features", "pixels", "--out", "out")
     chosen = ("--methods", "saliency,random", "--metrics", "none", "--scores", "pixel_flipping", "--search", 0)
-    assert "Up to about 1,600 forward passes for each input, and 13,000 for 8 inputs" in tool("report", *given, *chosen).stderr
+    assert (
+        "Up to about 1,600 forward passes for each input, and 13,000 for 8 inputs"
+        in tool("report", *given, *chosen).stderr
+    )

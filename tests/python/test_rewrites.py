@@ -164,7 +164,9 @@ def test_an_odd_model_gets_its_own_answers(way):
     expected = drops(model, x)
     probe = incompat.Probe(model, x, **OPTIONS, **({"batch": 1} if one_by_one else {}))
     assert close(probe.explain("occlusion").values, expected, 1e-4)
-    found, notices = by_tool(traced("model.pt", model, x[None]), x, "occlusion", *(["--batch", 1] if one_by_one else []))
+    found, notices = by_tool(
+        traced("model.pt", model, x[None]), x, "occlusion", *(["--batch", 1] if one_by_one else [])
+    )
     assert close(found, expected, 1e-4)
     if way == "normalises zeros":  # only Winograd's sums turn zeros into noise, so those ran
         assert "own convolutions" in notices

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from torch import nn
 
 import incompat
-from helpers import close, silence
+from helpers import close
 
 NAME = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 TEXT, WORDS = "Unfathomably dull, sadly", ["Unfathomably", "dull", ",", "sadly"]

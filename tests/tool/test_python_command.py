@@ -11,7 +11,20 @@ import torch
 from torch import nn
 
 import incompat
-from helpers import DIGIT_MODEL, DIGITS, QUICK, close, indices, report_in, run_report, saved, small_cnn, small_image, tool, traced
+from helpers import (
+    DIGIT_MODEL,
+    DIGITS,
+    QUICK,
+    close,
+    indices,
+    report_in,
+    run_report,
+    saved,
+    small_cnn,
+    small_image,
+    tool,
+    traced,
+)
 
 COMMAND = [sys.executable, "-m", "incompat"]
 
@@ -32,7 +45,17 @@ def test_both_have_one_parser():
 
 
 def test_errors_name_flags():
-    words = ["report", "--model", DIGIT_MODEL, "--input", saved("x.npy", DIGITS[0]), "--out", "out", "--device", "cuda:99"]
+    words = [
+        "report",
+        "--model",
+        DIGIT_MODEL,
+        "--input",
+        saved("x.npy", DIGITS[0]),
+        "--out",
+        "out",
+        "--device",
+        "cuda:99",
+    ]
     message = command(*words, status=2).stderr
     assert "`" not in message
     assert "--device cpu" in message or torch.cuda.is_available()

@@ -50,7 +50,9 @@ def test_masks_are_preprocessed_with_their_images(kind):
         if kind == "npy":
             np.save(f"masks/{name}.npy", mask_of(name) > 0)
         else:
-            pixels = {"0 and 255": 255, "0 and 1": 1, "colour": np.uint8([0, 128, 0])[:, None, None]}[kind] * mask_of(name)
+            pixels = {"0 and 255": 255, "0 and 1": 1, "colour": np.uint8([0, 128, 0])[:, None, None]}[kind] * mask_of(
+                name
+            )
             Image.fromarray(np.moveaxis(pixels, 0, -1) if kind == "colour" else pixels).save(f"masks/{name}.png")
     check_masses("masks")
 

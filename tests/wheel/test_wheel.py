@@ -1,6 +1,6 @@
 """The wheel in dist/ and builds from source, in new environments that see nothing of ours.
 
-    tools/dev wheel && tools/dev test tests/wheel
+tools/dev wheel && tools/dev test tests/wheel
 """
 
 import os
@@ -103,7 +103,11 @@ def test_it_loads_no_library_from_the_build(bare):
 
 @pytest.mark.parametrize(
     ("model", "line"),
-    [(DIGIT_MODEL, "pip install torch"), ("m.onnx", "pip install onnxruntime"), ("timm/resnet18", "install torch timm")],
+    [
+        (DIGIT_MODEL, "pip install torch"),
+        ("m.onnx", "pip install onnxruntime"),
+        ("timm/resnet18", "install torch timm"),
+    ],
 )
 def test_a_missing_package_gets_its_line(bare, model, line):
     Path("m.onnx").write_bytes(b"\x08\x07")
@@ -111,7 +115,9 @@ def test_a_missing_package_gets_its_line(bare, model, line):
     assert line in bare.run("incompat", *words, status=2)
 
 
-@pytest.mark.parametrize("order", ["incompat, torch, onnxruntime, sklearn.svm", "sklearn.svm, onnxruntime, torch, incompat"])
+@pytest.mark.parametrize(
+    "order", ["incompat, torch, onnxruntime, sklearn.svm", "sklearn.svm, onnxruntime, torch, incompat"]
+)
 def test_beside_pypis_torch_a_report_agrees_with_the_native_tool(beside_peers, resnet, order):
     expected = run_report(*resnet, "native", "--samples", 64, "--search", 0, "--methods", "gradcam,occlusion")
     call = f"'{resnet[0]}', '{resnet[1]}', samples=64, search=0, methods='gradcam,occlusion', out='out'"

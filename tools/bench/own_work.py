@@ -23,7 +23,10 @@ def algebra(bench: Bench) -> None:
 
     def by_scipy() -> Any:
         (A1, b1), (A2, b2) = ((file["A"], file["b"]) for file in map(np.load, ("p.npz", "q.npz")))
-        gains = [b @ scipy.linalg.cho_solve(scipy.linalg.cho_factor(A), b) for A, b in ((A1, b1), (A2, b2), (A1 + A2, b1 + b2))]
+        gains = [
+            b @ scipy.linalg.cho_solve(scipy.linalg.cho_factor(A), b)
+            for A, b in ((A1, b1), (A2, b2), (A1 + A2, b1 + b2))
+        ]
         values, vectors = scipy.linalg.eigh(A1, A2)
         return gains[0] + gains[1] - gains[2], (b1 @ vectors - values * (b2 @ vectors)) ** 2 / (values * (1 + values))
 

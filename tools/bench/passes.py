@@ -16,11 +16,28 @@ import torch
 
 import incompat
 import peers
-from harness import Bench, Timed, best_batch, difference, export_resnet, further, photograph, saved, timed, timm_module, tool
+from harness import (
+    Bench,
+    Timed,
+    best_batch,
+    difference,
+    export_resnet,
+    further,
+    photograph,
+    saved,
+    timed,
+    timm_module,
+    tool,
+)
 
 DELETION = "deletion_infidelity:matrix=sampled"
 PHI = np.random.default_rng(0).normal(0, 0.05, 49)
-OTHERS = {"ResNet-50": "resnet50", "MobileNetV2": "mobilenetv2_100", "MobileNetV3": "mobilenetv3_large_100", "ViT-S": "vit_small_patch16_224"}
+OTHERS = {
+    "ResNet-50": "resnet50",
+    "MobileNetV2": "mobilenetv2_100",
+    "MobileNetV3": "mobilenetv3_large_100",
+    "ViT-S": "vit_small_patch16_224",
+}
 
 
 def masks_in(path: str | Path) -> Any:
@@ -66,7 +83,15 @@ def by_tool(bench: Bench) -> None:
     x, target = photograph()
     model, few, many = timm_module(), 128, 512
     words = ["report", "--model", export_resnet()[0], "--input", saved("x.npy", x), "--out", "out", "--overwrite"]
-    words += ["--metrics", DELETION, "--methods", "none", "--attribution", f"phi={saved('phi.npy', PHI)}", "--save-forms"]
+    words += [
+        "--metrics",
+        DELETION,
+        "--methods",
+        "none",
+        "--attribution",
+        f"phi={saved('phi.npy', PHI)}",
+        "--save-forms",
+    ]
     tool(*words, "--samples", many)()
     sets = masks_in(next(Path("out/forms").rglob("*.npz")))
     captum = partial(peers.captum_infidelity, model, x, target, PHI)
@@ -125,7 +150,9 @@ def memory(_: Bench) -> None:
     saved("x.npy", photograph()[0])
     ours = _peak_megabytes("incompat.Probe(m, x).measure('deletion_infidelity', 2048)")
     plain = _peak_megabytes("passes.loop(m, x, 0, np.ones((64, 49)), 8)")
-    print(f"| peak memory for 2,048 draws on ResNet-18 | a plain loop, batch 8 | {ours:.0f} MB | {plain:.0f} MB | | | |")
+    print(
+        f"| peak memory for 2,048 draws on ResNet-18 | a plain loop, batch 8 | {ours:.0f} MB | {plain:.0f} MB | | | |"
+    )
 
 
 def report(bench: Bench) -> None:

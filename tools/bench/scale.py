@@ -16,7 +16,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
 import incompat
-from harness import DIGIT_MODEL, Bench, digits, export_resnet, saved
+from harness import DIGIT_MODEL, digits, export_resnet, saved
 
 
 def report(model: object, x: str, *more: str, launch: tuple[str, ...] = ()) -> tuple[float, float]:
@@ -53,14 +53,9 @@ def peak_of(process: int) -> float:
 
 def entries() -> None:
     model, photograph = export_resnet()
-    bench = Bench(1)
-    run = bench.ours(model=model, input=photograph, features="entries", samples=4096, out="out", scores=["none"])()
+    seconds, peak = report(model, photograph, "--features", "entries", "--samples", "4096")
     count = json.loads(Path("out/report.json").read_text())["inputs"][0]["features"]
-    outside = 1 - run.in_model / run.seconds
-    print(
-        f"ResNet-18, {count} features, 4096 draws: {run.seconds:.0f} s, {outside:.1%} outside the model,",
-        f"{peak_of(bench.worker.pid):.0f} MB",
-    )
+    print(f"ResNet-18, {count} features, 4096 draws: {seconds:.0f} s, {peak:.0f} MB")
 
 
 def small_network() -> nn.Module:

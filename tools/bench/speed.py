@@ -15,7 +15,19 @@ import own_work
 import passes
 import peers
 import plain_report
-from harness import DIGIT_MODEL, ROOT, Bench, Side, best_batch, difference, digits, photograph, saved, timed, timm_module
+from harness import (
+    DIGIT_MODEL,
+    ROOT,
+    Bench,
+    Side,
+    best_batch,
+    difference,
+    digits,
+    photograph,
+    saved,
+    timed,
+    timm_module,
+)
 
 DELETION, INSERTION = (f"{name}_infidelity:matrix=sampled" for name in ("deletion", "insertion"))
 

@@ -21,15 +21,18 @@ class Bottleneck(nn.Module):
         return torch.relu(self.branch(x) + self.shortcut(x))
 
 
-def main() -> None:
+def resnet50() -> nn.Module:
     torch.manual_seed(0)
     layers, channels = [convolution(3, 64, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)], 64
     for width, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
         for block in range(blocks):
             layers.append(Bottleneck(channels, width, 2 if block == 0 and width > 64 else 1))
             channels = 4 * width
-    model = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, 1000))
-    torch.jit.trace(model.eval(), torch.rand(2, 3, 224, 224), check_trace=False).save(sys.argv[1])
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, 1000)).eval()
+
+
+def main() -> None:
+    torch.jit.trace(resnet50(), torch.rand(2, 3, 224, 224), check_trace=False).save(sys.argv[1])
 
 
 if __name__ == "__main__":

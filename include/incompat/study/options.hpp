@@ -80,8 +80,8 @@ struct ReportOptions {
   std::optional<double> tolerance{};
   Index max_samples = 16384;
 
-  /// Repeats the pairs at each value of a metric's option, as in "sigma=0.05,0.1", or on each grid, as in "grid=4,7". It
-  /// moves every metric that has the option, unless that metric's text names it.
+  /// Repeats the pairs at each value of a metric's option, as in "sigma=0.05,0.1", or on each grid, as in "grid=4,7".
+  /// It moves every metric that has the option, unless that metric's text names it.
   std::string sweep{};
 
   double mixture_sensitivity = 0;  ///< the weight of the mixture's own sensitivity in what it minimises
@@ -126,8 +126,8 @@ struct ReportOptions {
   /// These can be named in `scores`.
   std::vector<GivenScore> given_scores{};
 
-  /// Holds every attribution to completeness: it sums to f(input) - f(baseline), and is 0 on inert features. Methods are
-  /// shifted evenly to meet that, and a metric's gain is counted from equal shares, and not from zeros.
+  /// Holds every attribution to completeness: it sums to f(input) - f(baseline), and is 0 on inert features. Methods
+  /// are shifted evenly to meet that, and a metric's gain is counted from equal shares, and not from zeros.
   bool complete = false;
 };
 

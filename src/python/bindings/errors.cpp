@@ -62,8 +62,9 @@ void rethrow_if_invalid_input(const nb::python_error& error) {
 
 void bind_errors(nb::module_& module) {
   nb::register_exception_translator(translate);
-  module.def("spelled", [](const std::string& name, const std::string& value) { return spelling()({name, value}); },
-             nb::arg("name"), nb::arg("value") = "");
+  module.def(
+      "spelled", [](const std::string& name, const std::string& value) { return spelling()({name, value}); },
+      nb::arg("name"), nb::arg("value") = "");
   module.def("set_error_type", [](const nb::type_object& type) { error_type() = type.inc_ref(); });
 }
 

@@ -37,7 +37,9 @@ using SampledFields =
     Fields<&Finding::index, &Finding::relative_index, &Finding::pattern_index, &Finding::gain_kept,
            &Finding::underdetermined, &Finding::verdict, &Finding::bands, &Finding::corrected_contributions,
            &Finding::frontier, &Finding::feature_map, &Finding::map_from_halves, &Finding::pictures_are_noise,
-           &Finding::starved, &Finding::within_rounding, &Finding::intervals_withheld, &Finding::joint_share, &Finding::joint_estimate, &Finding::band_estimates, &Finding::index_pseudo_values, &Finding::joint_pseudo_values>;
+           &Finding::starved, &Finding::within_rounding, &Finding::intervals_withheld, &Finding::joint_share,
+           &Finding::joint_estimate, &Finding::band_estimates, &Finding::index_pseudo_values,
+           &Finding::joint_pseudo_values>;
 
 void bind_parts(nb::module_& module) {
   plain_class<Estimate, &Estimate::value, &Estimate::low, &Estimate::high>(
@@ -48,8 +50,8 @@ void bind_parts(nb::module_& module) {
       .def("__repr__", [](const Estimate& self) {
         return fmt::format("{:.4g} (95%: {:.4g} to {:.4g})", self.value, self.low, self.high);
       });
-  plain_class<Mode, &Mode::mu, &Mode::lambda, &Mode::beta1, &Mode::beta2, &Mode::contribution, &Mode::paper_beta1, &Mode::paper_beta2>(
-      module, "Mode", "One solution of A1 v = mu (A1 + A2) v, and its part of the index.")
+  plain_class<Mode, &Mode::mu, &Mode::lambda, &Mode::beta1, &Mode::beta2, &Mode::contribution, &Mode::paper_beta1,
+              &Mode::paper_beta2>(module, "Mode", "One solution of A1 v = mu (A1 + A2) v, and its part of the index.")
       .def_ro("mu", &Mode::mu)
       .def_ro("eigenvalue", &Mode::lambda, "mu / (1 - mu), the paper's lambda")
       .def_ro("beta1", &Mode::beta1)
@@ -107,7 +109,8 @@ void bind_finding(nb::module_& module) {
       .def_ro("estimate", &Finding::index, "of the index; None when nothing was sampled, or as a probe's notice says")
       .def_ro("relative_estimate", &Finding::relative_index, "None too where the draws leave it undefined")
       .def_ro("pattern_estimate", &Finding::pattern_index, "None too where the draws leave it undefined")
-      .def_ro("joint_share", &Finding::joint_share, "the most of the two gains that one attribution keeps; None if one has no gain")
+      .def_ro("joint_share", &Finding::joint_share,
+              "the most of the two gains that one attribution keeps; None if one has no gain")
       .def_ro("joint_estimate", &Finding::joint_estimate)
       .def_ro("band_estimates", &Finding::band_estimates, "of each band's contribution; empty where `estimate` is None")
       .def_ro("underdetermined", &Finding::underdetermined)
@@ -167,7 +170,9 @@ void bind_set(nb::module_& module) {
       .def_prop_ro("verdict", [](const SetFinding& self) { return to_string(self.verdict); });
   module.def(
       "assess_set",
-      [](const std::vector<SampledForm>& forms, double negligible) { return assess_set(forms, {.negligible = negligible}); },
+      [](const std::vector<SampledForm>& forms, double negligible) {
+        return assess_set(forms, {.negligible = negligible});
+      },
       WithoutGil());
 }
 

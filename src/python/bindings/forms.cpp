@@ -25,12 +25,13 @@ std::vector<QuadraticForm> plain_forms(const std::vector<SampledForm>& forms) {
 
 SampledForm from_structure(Vector b, double c, Vector diagonal, Matrix columns, Vector weights,
                            const std::optional<Eigen::SparseMatrix<double>>& sparse,
-                           const std::optional<std::function<Vector(const Vector&)>>& product,
-                           Vector product_diagonal, double rounding) {
+                           const std::optional<std::function<Vector(const Vector&)>>& product, Vector product_diagonal,
+                           double rounding) {
   StructuredMatrix A{.diagonal = std::move(diagonal),
                      .columns = std::move(columns),
                      .weights = std::move(weights),
-                     .product_diagonal = std::move(product_diagonal), .rounding = rounding};
+                     .product_diagonal = std::move(product_diagonal),
+                     .rounding = rounding};
   if (sparse) A.sparse = *sparse;
   if (product) A.product = from_python(*product);
   return structured_form(std::move(A), std::move(b), c);
@@ -96,7 +97,10 @@ void bind_form(nb::module_& module) {
       .def("regret", [](const SampledForm& self, const Vector& phi) { return self.form().regret(phi); })
       .def("restricted", &SampledForm::restricted, WithoutGil())
       .def(
-          "best_mixture", [](const SampledForm& self, const Matrix& basis) { return best_convex_weights(self.form().restricted(basis)); },
+          "best_mixture",
+          [](const SampledForm& self, const Matrix& basis) {
+            return best_convex_weights(self.form().restricted(basis));
+          },
           WithoutGil());
   module.def(
       "set_index", [](const std::vector<SampledForm>& forms) { return set_index(plain_forms(forms)); }, WithoutGil());
@@ -106,13 +110,14 @@ void bind_form(nb::module_& module) {
 void add_batch(SampledFormBuilder& builder, const Matrix& G, const Vector& y, const Vector& weights, Index rows,
                const std::vector<std::int64_t>& groups) {
   const Index draws = G.rows() / rows;
-  detail::require(G.rows() == y.size(), "G has {} rows, but y has {} targets. Their sizes must agree.", G.rows(), y.size());
+  detail::require(G.rows() == y.size(), "G has {} rows, but y has {} targets. Their sizes must agree.", G.rows(),
+                  y.size());
   detail::require((weights.size() == 0 || weights.size() == draws) && (groups.empty() || std::ssize(groups) == draws),
                   "a batch has {} draws, {} weights and {} group labels. Give one of each for each draw.", draws,
                   weights.size(), groups.size());
   for (Index i = 0; i < draws; ++i) {
-    builder.add(Matrix(G.middleRows(i * rows, rows)), Vector(y.segment(i * rows, rows)), weights.size() == 0 ? 1 : weights[i],
-                groups.empty() ? std::nullopt : std::optional(groups[i]));
+    builder.add(Matrix(G.middleRows(i * rows, rows)), Vector(y.segment(i * rows, rows)),
+                weights.size() == 0 ? 1 : weights[i], groups.empty() ? std::nullopt : std::optional(groups[i]));
   }
 }
 

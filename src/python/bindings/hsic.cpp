@@ -10,12 +10,13 @@ void bind_hsic(nb::module_& module) {
   nb::class_<Hsic>(module, "Hsic")
       .def(
           "__init__",
-          [](Hsic* self, Matrix inputs, const Matrix& outputs, const std::string& kernel, std::optional<double> input_width,
-             bool centred, std::optional<double> output_width) {
-            new (self)
-                Hsic(std::move(inputs), outputs, {input_kernel_named(kernel), input_width.value_or(1), centred, output_width, !input_width});
+          [](Hsic* self, Matrix inputs, const Matrix& outputs, const std::string& kernel,
+             std::optional<double> input_width, bool centred, std::optional<double> output_width) {
+            new (self) Hsic(std::move(inputs), outputs,
+                            {input_kernel_named(kernel), input_width.value_or(1), centred, output_width, !input_width});
           },
-          "inputs"_a, "outputs"_a, "kernel"_a, "input_width"_a.none(), "centred"_a, "output_width"_a.none(), WithoutGil())
+          "inputs"_a, "outputs"_a, "kernel"_a, "input_width"_a.none(), "centred"_a, "output_width"_a.none(),
+          WithoutGil())
       .def("effects", &Hsic::effects, WithoutGil())
       .def("interactions", &Hsic::interactions, WithoutGil())
       .def(

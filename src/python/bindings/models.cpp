@@ -97,7 +97,8 @@ class PythonModel final : public Rewritable {
   }
 
   void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override {
-    if (!expands_masks_) return takes_floats() ? run_on_floats(scene, kept, sink) : Model::forward_masked(scene, kept, sink);
+    if (!expands_masks_)
+      return takes_floats() ? run_on_floats(scene, kept, sink) : Model::forward_masked(scene, kept, sink);
     const auto width = static_cast<std::size_t>(8 * kept.words_per_row());
     run_masks<std::uint8_t>(scene, kept.words(0).data(), kept.rows(), width, sink);
   }

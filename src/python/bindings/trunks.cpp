@@ -12,10 +12,8 @@ void bind_trunks(nb::module_& module) {
 
   nb::class_<network::Trunk>(module, "Trunk").def_ro("operators", &network::Trunk::operators);
   nb::class_<network::Recorder>(module, "Recorder")
-      .def("__init__",
-           [](network::Recorder* self, Index channels, Index height, Index width) {
-             new (self) network::Recorder({channels, height, width});
-           })
+      .def("__init__", [](network::Recorder* self, Index channels, Index height,
+                          Index width) { new (self) network::Recorder({channels, height, width}); })
       .def("record",
            [](network::Recorder& self, std::string_view name, const std::map<std::string, Index>& values,
               const std::map<std::string, Numbers>& constants) {

@@ -17,7 +17,9 @@ _FILE_SUFFIXES = (".pt", ".pt2", ".pth", ".ts", ".jit", ".onnx", ".bin", ".ckpt"
 
 def _from_file(path: Path, runtime: _core.RuntimeOptions) -> Adapter:
     if not path.is_file():
-        raise InvalidInput(f"{path} is not a file.", "Check the path, or give a hub name such as timm/resnet18.a1_in1k.")
+        raise InvalidInput(
+            f"{path} is not a file.", "Check the path, or give a hub name such as timm/resnet18.a1_in1k."
+        )
     kind = _core.format_of_file(path)
     require_packages(str(path), "onnxruntime" if kind == _core.ModelFormat.onnx else "torch")
     if kind == _core.ModelFormat.onnx:

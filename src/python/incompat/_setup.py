@@ -133,7 +133,9 @@ class Setup:
             listed = np.load(given, mmap_mode="r") if is_path(given) else given
             _core.set_regions(run, regions_by_position(listed, self.count, self.name_at))
 
-    def probe_options(self, read_map: MapReader | None = None, wrap_probe: Callable[[_core.Probe], Any] | None = None) -> _core.ProbeOptions:
+    def probe_options(
+        self, read_map: MapReader | None = None, wrap_probe: Callable[[_core.Probe], Any] | None = None
+    ) -> _core.ProbeOptions:
         """The user's own methods are among them if there is a reader for their maps, and a way to hand them a probe."""
         given, options = self.options, _core.ProbeOptions()
         with self.explained():

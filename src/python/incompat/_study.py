@@ -191,7 +191,10 @@ def report(
     if methods is not None:
         run.methods = _named("methods", methods, explainers)
     setup = setup_for(model, x, {**options, "explainers": explainers})
-    run.probe, run.analysis = setup.probe_options(one_map, Probe._of), _analysis(attributions, pool, weights, negligible, setup)
+    run.probe, run.analysis = (
+        setup.probe_options(one_map, Probe._of),
+        _analysis(attributions, pool, weights, negligible, setup),
+    )
     _add_metrics(run, own_metrics)
     targets = setup.targets
     if len(set(targets)) == 1 and len(targets) == len(setup.sources):

@@ -94,7 +94,9 @@ class ProgramFile(ModelFile):
                 module = torch.export.unflatten(program)
         except Exception as error:
             raise _cannot_load(path, error) from error
-        examples = [node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
+        examples = [
+            node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs
+        ]
         least, most = self._sizes_of_batch(program, examples[0].shape[0])
         whole = module if (least, most) == (1, None) or len(examples) > 1 else InBatchesOf(module, least, most)
         super().__init__(path, whole, device, runtime.precision, extras[_metadata.FILE_NAME])

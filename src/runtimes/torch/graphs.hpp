@@ -32,7 +32,8 @@ void replace_type(torch::jit::Module& module, at::ScalarType from, at::ScalarTyp
 [[nodiscard]] torch::jit::Module rearranged_copy(const torch::jit::Module& module, at::ScalarType type);
 
 /// The trunk of a frozen float module for images of this shape. If it has one, it is left with the rest.
-[[nodiscard]] std::optional<std::vector<network::Layer>> take_trunk_from(torch::jit::Module& frozen, const Shape& shape);
+[[nodiscard]] std::optional<std::vector<network::Layer>> take_trunk_from(torch::jit::Module& frozen,
+                                                                         const Shape& shape);
 
 /// The forward graph with a spatial layer's values as a second output.
 struct TappedGraph {

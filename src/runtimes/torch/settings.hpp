@@ -38,17 +38,19 @@ class CallSettings {
   }
 #else
   void allow_tf32(bool allowed) {
-    undo_.emplace_back([convolutions = at::globalContext().allowTF32CuDNN(), products = at::globalContext().allowTF32CuBLAS()] {
-      at::globalContext().setAllowTF32CuDNN(convolutions);
-      at::globalContext().setAllowTF32CuBLAS(products);
-    });
+    undo_.emplace_back(
+        [convolutions = at::globalContext().allowTF32CuDNN(), products = at::globalContext().allowTF32CuBLAS()] {
+          at::globalContext().setAllowTF32CuDNN(convolutions);
+          at::globalContext().setAllowTF32CuBLAS(products);
+        });
     at::globalContext().setAllowTF32CuDNN(allowed);
     at::globalContext().setAllowTF32CuBLAS(allowed);
   }
 #endif
 
   void avoid_cudnn() {
-    undo_.emplace_back([found = at::globalContext().userEnabledCuDNN()] { at::globalContext().setUserEnabledCuDNN(found); });
+    undo_.emplace_back(
+        [found = at::globalContext().userEnabledCuDNN()] { at::globalContext().setUserEnabledCuDNN(found); });
     at::globalContext().setUserEnabledCuDNN(false);
   }
 

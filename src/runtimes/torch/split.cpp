@@ -55,8 +55,9 @@ class TrunkFinder {
 
   /// The batch's size and the number of axes are the same all along the trunk, so they are asked of its result.
   static bool asks_about_batch(Node* node) {
-    return node->kind() == torch::jit::aten::dim || (node->kind() == torch::jit::aten::size && node->inputs().size() == 2 &&
-                                                     torch::jit::constant_as<std::int64_t>(node->input(1)) == 0);
+    return node->kind() == torch::jit::aten::dim ||
+           (node->kind() == torch::jit::aten::size && node->inputs().size() == 2 &&
+            torch::jit::constant_as<std::int64_t>(node->input(1)) == 0);
   }
 
   void note_reads(Node* node) {

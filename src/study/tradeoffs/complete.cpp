@@ -37,7 +37,8 @@ class Completer {
     // Stretching only the side that has the total's sign keeps the order, also against the inert features' zeros.
     const Vector with_total = (attribution.array() * total > 0).select(attribution, 0.0);
     const Vector against = attribution - with_total;
-    if (!with_total.isZero(0)) candidates.emplace_back(against + (total - against.sum()) / with_total.sum() * with_total);
+    if (!with_total.isZero(0))
+      candidates.emplace_back(against + (total - against.sum()) / with_total.sum() * with_total);
     return candidates;
   }
 
