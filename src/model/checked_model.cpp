@@ -184,7 +184,7 @@ class ModelWithRewrites final : public CheckedModel {
     if (std::exchange(rewrite.is_made, true)) return;
     if (rewrite.kind == Rewrite::Kind::kRearranged) {
       rewrite.model = given_->rearranged(shape);
-    } else if (std::optional<Split> split = given_->split(shape)) {
+    } else if (std::optional<TrunkAndHead> split = given_->split(shape)) {
       rewrite.model = model_of(std::move(*split));
     }
   }

@@ -12,9 +12,9 @@
 namespace incompat::detail {
 
 /// A model as a trunk that the core runs, and the rest.
-struct Split {
+struct TrunkAndHead {
   std::vector<network::Layer> trunk;
-  std::shared_ptr<Model> head;  ///< takes the trunk's result, channels first
+  std::shared_ptr<Model> head;  ///< takes the trunk's result, channels first; null if that is the model's result
 };
 
 /// A runtime's model as it was given, which can also offer other forms of itself for inputs of one shape.
@@ -22,7 +22,7 @@ class Rewritable : public Model {
  public:
   using Model::Model;
 
-  [[nodiscard]] virtual std::optional<Split> split(const Shape& shape) = 0;
+  [[nodiscard]] virtual std::optional<TrunkAndHead> split(const Shape& shape) = 0;
 
   /// Arranged to suit the runtime's own kernels, as with channels last; or null.
   [[nodiscard]] virtual std::shared_ptr<Model> rearranged(const Shape& shape) = 0;
@@ -51,6 +51,6 @@ class CheckedModel : public Model {
 
 [[nodiscard]] std::unique_ptr<CheckedModel> with_rewrites(std::shared_ptr<Rewritable> model);
 
-[[nodiscard]] std::unique_ptr<Model> model_of(Split split);
+[[nodiscard]] std::unique_ptr<Model> model_of(TrunkAndHead split);
 
 }  // namespace incompat::detail

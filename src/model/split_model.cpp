@@ -16,6 +16,10 @@ template <class From, class To>
 void transpose(const From* from, Index rows, Index columns, To* to) {
   using Source = Eigen::Matrix<From, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   using Target = Eigen::Matrix<To, Eigen::Dynamic, Eigen::Dynamic, Eigen::ColMajor>;
+  if (rows == 1 || columns == 1) {
+    Eigen::VectorX<To>::Map(to, rows * columns) = Eigen::VectorX<From>::Map(from, rows * columns).template cast<To>();
+    return;
+  }
   constexpr Index kTile = 64;  // so that both sides stay in the cache
   for (Index top = 0; top < rows; top += kTile) {
     for (Index left = 0; left < columns; left += kTile) {
@@ -52,7 +56,7 @@ MaskedImage image_of(const Scene& scene, const Extent& extent) {
 
 class SplitModel final : public Model {
  public:
-  explicit SplitModel(Split split)
+  explicit SplitModel(TrunkAndHead split)
       : network_(std::move(split.trunk)),
         head_(std::move(split.head)),
         at_cut_{network_.result().channels, network_.result().height, network_.result().width} {}
@@ -66,7 +70,8 @@ class SplitModel final : public Model {
     const auto fill = [&](Index /*value*/, float* pixels) { to_pixels(inputs, input(), pixels); };
     const auto through_head = [&](const float* result, float* gradient) {
       const Extent& extent = network_.result();
-      to_pixels(head_->gradient(at_cut_, from_pixels(result, inputs.rows(), extent), weights), extent, gradient);
+      const Rows values = from_pixels(result, inputs.rows(), extent);
+      to_pixels(head_ ? head_->gradient(at_cut_, values, weights) : weights(values), extent, gradient);
     };
     return from_pixels(network_.gradient(inputs.rows(), fill, through_head), inputs.rows(), input());
   }
@@ -110,7 +115,9 @@ class SplitModel final : public Model {
   [[nodiscard]] const Extent& input() const { return network_.extent_of(0); }
 
   Outputs finish(const float* result, Index count) {
-    return head_->forward(at_cut_, from_pixels(result, count, network_.result()));
+    Rows values = from_pixels(result, count, network_.result());
+    if (head_) return head_->forward(at_cut_, values);
+    return {std::move(values), {network_.result().size()}};
   }
 
   network::Network network_;
@@ -121,6 +128,6 @@ class SplitModel final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> model_of(Split split) { return std::make_unique<SplitModel>(std::move(split)); }
+std::unique_ptr<Model> model_of(TrunkAndHead split) { return std::make_unique<SplitModel>(std::move(split)); }
 
 }  // namespace incompat::detail

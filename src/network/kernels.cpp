@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "network/blocks.hpp"
+#include "network/cursor.hpp"
 
 #undef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS INCOMPAT_SKIPPED_TARGETS
@@ -32,6 +34,19 @@ HWY_INLINE void add_to(float* target, const float* values, Index count) {
   });
 }
 
+/// Copies whole vectors, so it reads up to one past the end, and writes zeros there.
+HWY_INLINE void copy_with_zeros(const float* values, Index count, float* target) {
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) hn::StoreU(hn::LoadU(Tag(), values + i), Tag(), target + i);
+  if (i < count)
+    hn::StoreU(hn::IfThenElseZero(hn::FirstN(Tag(), count - i), hn::LoadU(Tag(), values + i)), Tag(), target + i);
+}
+
+/// In whole vectors too.
+HWY_INLINE void clear(float* first, const float* end) {
+  for (; first < end; first += kLanes) hn::StoreU(hn::Zero(Tag()), Tag(), first);
+}
+
 /// One thread's room for a block of pixels.
 struct Workspace {
   Workspace(const Layer& layer, const Packed& weights, Index pixels)
@@ -43,7 +58,7 @@ struct Workspace {
 
   /// Multiplies the first `count` rows, whose first `filled` entries are set.
   void multiply_by(const Packed& weights, Index count, Index filled) const {
-    for (Index i = 0; i < count; ++i) std::fill_n(rows + i * stride + filled, weights.depth - filled, 0.0F);
+    for (Index i = 0; i < count; ++i) clear(rows + i * stride + filled, rows + i * stride + weights.depth);
     if (count % 2 == 1) std::fill_n(rows + count * stride, weights.depth, 0.0F);
     for (Index first = 0; first < weights.depth; first += kSlice) {
       multiply({.rows = rows + first,
@@ -135,8 +150,7 @@ const float* residual_of(const Layer& layer, const Sources& sources, Index pixel
   return sources.residual == nullptr ? nullptr : sources.residual + pixel * layer.to.channels;
 }
 
-void convolve_block(const Layer& layer, const Packed& weights, const Sources& sources, const Workspace& space,
-                    Index count, float* result) {
+void gather_located(const Layer& layer, const float* input, const Workspace& space, Index count) {
   const Index channels = layer.from.channels;
   const Index taps = layer.window.taps();
   for (Index i = 0; i < count; ++i) {
@@ -146,11 +160,42 @@ void convolve_block(const Layer& layer, const Packed& weights, const Sources& so
       if (read[tap] == kPadding) {
         std::fill_n(target, channels, 0.0F);
       } else {
-        std::memcpy(target, sources.input + read[tap] * channels, length * channels * sizeof(float));
+        std::memcpy(target, input + read[tap] * channels, length * channels * sizeof(float));
       }
     });
   }
-  space.multiply_by(weights, count, taps * channels);
+}
+
+/// With few channels, listing each tap would cost several times as much as the product.
+void gather_from_images(const Layer& layer, const float* input, const Workspace& space, Index first, Index count) {
+  const Index channels = layer.from.channels;
+  const Index reads = layer.window.taps() * channels;
+  const Index stride = space.stride;
+  Cursor cursor(layer, first);
+  for (float* row = space.rows; count > 0; --count, row += stride, cursor.advance()) {
+    if (cursor.meets_padding()) clear(row, row + reads);
+    cursor.for_each_run([=](Index tap, Index pixel, Index length) HWY_ATTR {
+      copy_with_zeros(input + pixel * channels, length * channels, row + tap * channels);
+    });
+  }
+}
+
+/// Fills the workspace's lists for a block of pixels, as far as its kernel reads them.
+void locate(const Layer& layer, const Sources& sources, Workspace& space, Index first, Index count) {
+  if (sources.locate) return sources.locate(first, count, space.taps.data(), space.residuals.data());
+  std::iota(space.residuals.begin(), space.residuals.end(), first);
+  if (layer.kind == Layer::Kind::kConvolution) return;
+  for (Index i = 0; i < count; ++i) layer.taps_of(first + i, &space.taps[i * layer.window.taps()]);
+}
+
+void convolve_block(const Layer& layer, const Packed& weights, const Sources& sources, const Workspace& space,
+                    Index first, Index count, float* result) {
+  if (sources.locate) {
+    gather_located(layer, sources.input, space, count);
+  } else {
+    gather_from_images(layer, sources.input, space, first, count);
+  }
+  space.multiply_by(weights, count, layer.window.taps() * layer.from.channels);
   for (Index i = 0; i < count; ++i) {
     const float* sums = space.products + i * weights.columns;
     finish_pixel(layer, residual_of(layer, sources, space.residuals[i]), result + i * layer.to.channels,
@@ -180,9 +225,9 @@ void apply_all(const Layer& layer, const Packed& weights, const Sources& sources
 #pragma omp for schedule(static)
     for (Index first = 0; first < pixels; first += block) {
       const Index count = std::min(block, pixels - first);
-      sources.locate(first, count, space.taps.data(), space.residuals.data());
+      locate(layer, sources, space, first, count);
       if (layer.kind == Layer::Kind::kConvolution) {
-        convolve_block(layer, weights, sources, space, count, result + first * layer.to.channels);
+        convolve_block(layer, weights, sources, space, first, count, result + first * layer.to.channels);
       } else {
         channelwise_block(layer, sources, space, count, result + first * layer.to.channels);
       }
@@ -212,15 +257,15 @@ void convolve_back(const Layer& layer, const Packed& weights, const Backward& pa
   const Index outputs = layer.to.channels;
   const Index inputs = layer.from.channels;
   for (Index i = 0; i < count; ++i) {
-    std::copy_n(pass.at_result + (first + i) * outputs, outputs, space.rows + i * space.stride);
+    copy_with_zeros(pass.at_result + (first + i) * outputs, outputs, space.rows + i * space.stride);
   }
   space.multiply_by(weights, count, outputs);
-  Index* taps = space.taps.data();
-  for (Index i = 0; i < count; ++i) {
-    layer.taps_of(first + i, taps);
-    for_each_run(taps, layer.window.taps(), [&](Index tap, Index length) HWY_ATTR {
-      if (taps[tap] == kPadding) return;
-      add_to(pass.at_input + taps[tap] * inputs, space.products + i * weights.columns + tap * inputs, length * inputs);
+  float* at_input = pass.at_input;
+  Cursor cursor(layer, first);
+  for (Index i = 0; i < count; ++i, cursor.advance()) {
+    const float* products = space.products + i * weights.columns;
+    cursor.for_each_run([=](Index tap, Index pixel, Index length) HWY_ATTR {
+      add_to(at_input + pixel * inputs, products + tap * inputs, length * inputs);
     });
   }
 }
@@ -253,9 +298,34 @@ void channelwise_back(const Layer& layer, const Backward& pass, Index* taps, Ind
   }
 }
 
+void pixels_back(const Layer& layer, const Packed& weights, const Backward& pass, Workspace& space, Index begin,
+                 Index end) {
+  if (layer.kind == Layer::Kind::kConvolution) {
+    for (Index first = begin; first < end; first += kBlock)
+      convolve_back(layer, weights, pass, space, first, std::min(kBlock, end - first));
+  } else {
+    for (Index pixel = begin; pixel < end; ++pixel) channelwise_back(layer, pass, space.taps.data(), pixel);
+  }
+}
+
+/// Small images share no input, so a thread takes several whole ones, which fills its blocks.
+void images_back(const Layer& layer, const Packed& weights, const Backward& pass) {
+  const Index images = block_for(pass.batch, 1);
+#pragma omp parallel
+  {
+    Workspace space(layer, weights, kBlock);
+#pragma omp for
+    for (Index first = 0; first < pass.batch; first += images) {
+      const Index end = std::min(pass.batch, first + images);
+      pixels_back(layer, weights, pass, space, first * layer.to.pixels(), end * layer.to.pixels());
+    }
+  }
+}
+
 /// Windows overlap, so threads take bands of rows: first the even ones, which share no input, and then the odd.
 void window_back(const Layer& layer, const Packed& weights, const Backward& pass) {
   const Extent& to = layer.to;
+  if (to.pixels() <= 4 * kBlock) return images_back(layer, weights, pass);
   const Index rows = std::max(divided_up(layer.window.down.span(), layer.window.down.stride), kBlock / to.width);
   const Index bands = divided_up(to.height, rows);
 #pragma omp parallel
@@ -267,12 +337,7 @@ void window_back(const Layer& layer, const Packed& weights, const Backward& pass
         for (Index band = parity; band < bands; band += 2) {
           const Index begin = (image * to.height + band * rows) * to.width;
           const Index end = (image * to.height + std::min(to.height, (band + 1) * rows)) * to.width;
-          if (layer.kind == Layer::Kind::kConvolution) {
-            for (Index first = begin; first < end; first += kBlock)
-              convolve_back(layer, weights, pass, space, first, std::min(kBlock, end - first));
-          } else {
-            for (Index pixel = begin; pixel < end; ++pixel) channelwise_back(layer, pass, space.taps.data(), pixel);
-          }
+          pixels_back(layer, weights, pass, space, begin, end);
         }
       }
     }

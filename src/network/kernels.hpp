@@ -23,8 +23,9 @@ struct Sources {
   const float* input;
   const float* residual;  ///< null if the layer has none
 
-  /// For a run of outputs, writes the pixels of `input` that each reads, and its pixel of `residual`.
-  std::function<void(Index first, Index count, Index* taps, Index* residuals)> locate;
+  /// For a run of outputs, writes the pixels of `input` that each reads, and its pixel of `residual`. It is empty for
+  /// whole images, which must be followed by a cache line that may be read. So must the gradients on the way back.
+  std::function<void(Index first, Index count, Index* taps, Index* residuals)> locate{};
 };
 
 /// Computes so many pixels. `weights` is read only for a convolution.

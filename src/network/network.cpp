@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "network/blocks.hpp"
 #include "network/winograd.hpp"
 
 namespace incompat::detail::network {
@@ -44,7 +45,7 @@ void Network::start(Index batch) {
   values_.assign(layers_.size() + 1, nullptr);
 }
 
-float* Network::take_for(Index value) { return buffers_.take(batch_ * extent_of(value).size()); }
+float* Network::take_for(Index value) { return buffers_.take(batch_ * extent_of(value).size() + kCacheLine); }
 
 void Network::apply(Index layer, const Sources& sources, Index pixels, float* result) {
   Packed& packed = weights_[layer].forward;
@@ -63,13 +64,7 @@ void Network::run(Index layer, Sums sums) {
     convolve_by_winograd({own, packed.data(), input, residual, result, batch_});
     return;
   }
-  const auto locate = [&](Index first, Index count, Index* taps, Index* residuals) {
-    for (Index i = 0; i < count; ++i) {
-      own.taps_of(first + i, taps + i * own.window.taps());
-      residuals[i] = first + i;
-    }
-  };
-  apply(layer, {input, residual, locate}, batch_ * own.to.pixels(), result);
+  apply(layer, {input, residual}, batch_ * own.to.pixels(), result);
 }
 
 const float* Network::forward(Index batch, const Fill& fill, Index skipped) {

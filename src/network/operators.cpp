@@ -50,9 +50,9 @@ class Arguments {
   const std::vector<Extent>* extents_;
 };
 
-/// The layer that passes the operator's first argument on unchanged.
-Layer identity_of(const Arguments& arguments) {
-  const std::optional<Index> input = arguments[arguments.has("input") ? "input" : "self"].value;
+/// The layer that passes one of the operator's arguments on unchanged.
+Layer identity_of(const Arguments& arguments, const std::string& name) {
+  const std::optional<Index> input = arguments[name].value;
   if (!input) throw Unsupported();
   const Extent extent = arguments.extent_of(*input);
   return {.input = *input,
@@ -60,6 +60,10 @@ Layer identity_of(const Arguments& arguments) {
           .to = extent,
           .weights = std::vector<float>(extent.channels, 1),
           .bias = std::vector<float>(extent.channels, 0)};
+}
+
+Layer identity_of(const Arguments& arguments) {
+  return identity_of(arguments, arguments.has("input") ? "input" : "self");
 }
 
 Index steps_along(const Axis& axis, Index length, bool rounds_up) {
@@ -176,7 +180,60 @@ Layer arithmetic(const Arguments& arguments, std::string_view name) {
   return layer;
 }
 
+void cover_image(Layer& layer) {
+  layer.window = {{.size = layer.from.height}, {.size = layer.from.width}};
+  layer.to.height = layer.to.width = 1;
+}
+
+Layer mean_over_image(const Arguments& arguments) {
+  Layer layer = identity_of(arguments);
+  std::vector<float> axes = arguments.numbers("dim");
+  for (float& axis : axes) axis += axis < 0 ? 4 : 0;
+  std::ranges::sort(axes);
+  expect(axes == std::vector<float>{2, 3} && !arguments.has("dtype"));
+  cover_image(layer);
+  layer.weights.assign(layer.from.size(), 1.0F / static_cast<float>(layer.from.pixels()));
+  return layer;
+}
+
+/// Of a batch of one, to one row.
+Layer flattening(const Arguments& arguments) {
+  Layer layer = identity_of(arguments);
+  const std::vector<float>& size = arguments.numbers("size");
+  expect(size.size() == 2 && std::abs(size[0]) == 1 && (size[1] == -1 || size[1] == static_cast<float>(layer.to.size())));
+  return layer;
+}
+
+/// input × weights + bias, where the weights have one column for each output.
+Layer dense(const Arguments& arguments, const std::string& input, const std::optional<std::string>& bias) {
+  Layer layer = identity_of(arguments, input);
+  const Shape& shape = arguments["mat2"].shape;
+  expect(shape.size() == 2 && shape[0] == layer.from.size());
+  expect(arguments.number("alpha", 1) == 1 && arguments.number("beta", 1) == 1);
+  layer.kind = Layer::Kind::kConvolution;
+  layer.to.channels = shape[1];
+  cover_image(layer);
+  layer.bias = arguments.for_each_channel(bias.value_or(""), shape[1], 0);
+  layer.weights =
+      transposed(transposed(arguments.numbers("mat2"), shape[0], shape[1]), layer.from.channels, layer.from.pixels());
+  return layer;
+}
+
 }  // namespace
+
+std::optional<Layer> dense_layer_for(std::string_view name, const Operands& operands,
+                                     const std::vector<Extent>& extents) {
+  const Arguments arguments(operands, extents);
+  try {
+    if (name == "mean") return mean_over_image(arguments);
+    if (name == "view") return flattening(arguments);
+    if (name == "addmm") return dense(arguments, "mat1", "self");
+    if (name == "mm") return dense(arguments, "self", std::nullopt);
+  } catch (const Unsupported&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
 
 std::optional<Layer> layer_for(std::string_view name, const Operands& operands, const std::vector<Extent>& extents) {
   if (name.ends_with('_')) name.remove_suffix(1);

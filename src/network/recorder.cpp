@@ -1,6 +1,7 @@
 #include "network/recorder.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "network/operators.hpp"
 
@@ -30,8 +31,8 @@ bool is_affine(const Layer& pointwise) {
 
 /// Whether a layer can do a pointwise one's work too, given the order in which it does its own steps.
 bool can_absorb(const Layer& layer, const Layer& pointwise) {
-  if (layer.clamps()) return false;
   const bool only_clamps = !is_affine(pointwise) && !pointwise.residual;
+  if (layer.clamps()) return only_clamps && !pointwise.clamps();
   return only_clamps || (layer.kind != Layer::Kind::kMaximum && !layer.residual);
 }
 
@@ -48,6 +49,7 @@ void absorb(Layer& layer, const Layer& pointwise) {
     for (Index c = 0; c < channels; ++c) layer.bias[c] = layer.bias[c] * scales[c] + pointwise.bias[c];
   }
   if (pointwise.residual) layer.residual = pointwise.residual;
+  if (!pointwise.clamps()) return;
   layer.low = pointwise.low;
   layer.high = pointwise.high;
 }
@@ -86,7 +88,7 @@ std::vector<Layer> fused(std::vector<Layer> layers) {
   return kept;
 }
 
-bool is_worth_running(const std::vector<Layer>& layers) {
+bool is_worth_running(std::span<const Layer> layers) {
   Index convolutions = 0;
   Index work = 0;
   for (const Layer& layer : layers) {
@@ -100,6 +102,10 @@ bool is_worth_running(const std::vector<Layer>& layers) {
 
 std::optional<Index> Recorder::record(std::string_view name, const Operands& operands) {
   std::optional<Layer> layer = read_later_.empty() ? layer_for(name, operands, extents_) : std::nullopt;
+  if (!layer && read_later_.empty() && reach_ == Reach::kDenseLayers) {
+    layer = dense_layer_for(name, operands, extents_);
+    if (layer && !first_dense_) first_dense_ = std::ssize(layers_);
+  }
   if (!layer) {
     for (const auto& [argument, operand] : operands) {
       if (operand.value) read_later(*operand.value);
@@ -113,11 +119,14 @@ std::optional<Index> Recorder::record(std::string_view name, const Operands& ope
 
 void Recorder::read_later(Index value) { read_later_.push_back(value); }
 
+void Recorder::returns(Index value) { is_whole_ = first_dense_ && read_later_.empty() && value == std::ssize(layers_); }
+
 std::optional<Trunk> Recorder::finish() && {
+  if (first_dense_) read_later(layers_[*first_dense_].input);
   const Index operators = last_bottleneck(layers_, read_later_);
-  layers_.resize(operators);
-  if (!is_worth_running(layers_)) return std::nullopt;
-  return Trunk{fused(std::move(layers_)), operators};
+  if (!is_worth_running(std::span(layers_).first(operators))) return std::nullopt;
+  if (!is_whole_) layers_.resize(operators);
+  return Trunk{fused(std::move(layers_)), operators, is_whole_};
 }
 
 }  // namespace incompat::detail::network

@@ -49,8 +49,10 @@ std::string pair_text(const PairResult& pair) {
                                  to_string(pair.verdict), number(corrected(pair.index, pair.estimate)));
   text += wrapped(pair.finding, 4);
   if (pair.joint_share && pair.verdict != Verdict::kNoneDetected) {
-    text += fmt::format("    Joint share {}: the most of the two gains that one attribution keeps.\n",
-                        with_interval(pair.joint_share, pair.joint_estimate));
+    const auto& estimate = pair.joint_estimate;
+    text += fmt::format("    Joint share {:.3f}{}: the most of the two gains that one attribution keeps.\n",
+                        *pair.joint_share,
+                        estimate ? fmt::format(" (95%: {:.3f} to {:.3f})", estimate->low, estimate->high) : "");
   }
   if (pair.verdict != Verdict::kConflict) return text;
   if (pair.level_share) {

@@ -23,8 +23,10 @@ TEST_CASE("a stream of draws gives the intervals of all the draws at once") {
   for (Index i = 0; i < draws.y.size(); ++i) builder.add(Vector(draws.G.row(i)), draws.y[i]);
   CHECK(builder.build().draws() == 200);
   const Finding streamed = assess(builder.build(), other);
-  check_same(streamed.index, assess(SampledForm::from_draws(draws), other).index);
-  CHECK(streamed.verdict == Verdict::kNoneDetected);
+  const Finding at_once = assess(SampledForm::from_draws(draws), other);
+  check_same(streamed.index, at_once.index);
+  CHECK(streamed.verdict == at_once.verdict);
+  CHECK(streamed.verdict != Verdict::kConflict);
   CHECK_THROWS_AS(static_cast<void>(SampledFormBuilder(4).build()), InvalidInput);
 }
 

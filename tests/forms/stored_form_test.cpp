@@ -42,7 +42,7 @@ TEST_CASE("a form is read from JSON, as matrices or as weighted rows") {
   CHECK(detail::decode_form(R"({"A": [[2]], "b": [4], "c": 9})").form().minimum() == about(1));
   CHECK(detail::decode_form(R"({"G": [[1], [1]], "y": [0, 4], "w": [1, 3]})").form().minimum() == about(3));
   CHECK_REFUSED(detail::decode_form(R"({"A": [[2]], "b": [4]})"), "needs the arrays");
-  CHECK_REFUSED(detail::decode_form(R"({"format": 2, "A": [[2]], "b": [4], "c": 9})"), "Upgrade");
+  CHECK_REFUSED(detail::decode_form(R"({"format": 3, "A": [[2]], "b": [4], "c": 9})"), "Upgrade");
 }
 
 TEST_CASE("every cut-off form file is refused") {

@@ -147,6 +147,44 @@ def test_the_tool_runs_a_graphs_trunk(scripted):
         assert "quicker" not in notices
 
 
+class Classifier(nn.Module):
+    """Ways from the last feature map to the result."""
+
+    def __init__(self, way):
+        super().__init__()
+        self.way, self.calls = way, 0
+        self.maps = nn.Sequential(convolution(3, 10, 5, 2), nn.ReLU(), nn.Conv2d(10, 14, 3, 2, 1, dilation=(1, 2)), nn.ReLU())
+        self.flat = nn.Sequential(nn.Linear(14 * 6 * 5, 21), nn.BatchNorm1d(21), nn.ReLU(), nn.Dropout(), nn.Linear(21, 3, False))
+        self.pooled = nn.Linear(14, 3)
+
+    def forward(self, x):
+        self.calls += 1
+        y = self.maps(x)
+        ways = {
+            "flat": lambda: self.flat(y.flatten(1)),
+            "named": lambda: {"logits": self.flat(y.view(-1, 14 * 6 * 5)), "maps": y},
+            "pooled": lambda: self.pooled(functional.adaptive_avg_pool2d(y, 1).view(len(y), -1)),
+            "mean": lambda: self.pooled(y.mean((2, 3))) / 2,
+            "curved": lambda: self.flat(y.flatten(1)).tanh(),
+            "branching": lambda: self.flat(y.flatten(1)) * (2 if y.sum() > 0 else 3),
+            "across": lambda: self.pooled(y.mean(3).mean(2)),
+        }
+        return ways[self.way]()
+
+
+@pytest.mark.parametrize("way", ["flat", "named", "pooled", "mean", "curved", "branching", "across"])
+def test_the_core_runs_a_plain_classifier_from_end_to_end(way):
+    model, x = made(Classifier, way), image()
+    logits = (lambda batch: model(batch)["logits"]) if way == "named" else model
+    probe = incompat.Probe(model, x, **OPTIONS)
+    assert close(probe.explain("occlusion").values, drops(logits, x), 1e-4)
+    assert close(probe.explain(PATH).values, along_path(logits, x), 1e-4)
+    assert "quicker" not in str(probe.notices)
+    model.calls = 0
+    probe.explain("smoothgrad")
+    assert (model.calls == 0) == (way in ("flat", "named", "pooled", "mean"))
+
+
 def test_many_masks_on_shared_activations_equal_the_model(through_trunk):
     model, x = made(Blocks), image()
     kept = np.random.default_rng(0).random((700, 9)) < 0.5

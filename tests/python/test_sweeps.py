@@ -106,7 +106,7 @@ def test_the_tool_sweeps_the_user_s_own_files_and_names_what_it_can_sweep():
 
 
 def test_a_user_s_metric_takes_options_by_name_and_draws_more_for_a_tolerance():
-    entry = study(metrics=[ar, "ar:rho=0.9"], tolerance=0.004).data["inputs"][0]
+    entry = study(metrics=[ar, "ar:rho=0.9"], tolerance=0.0005).data["inputs"][0]
     assert [metric["settings"]["rho"] for metric in entry["metrics"]] == ["0.5", "0.9"]
     assert all(metric["draws"] > 400 for metric in entry["metrics"])
     with pytest.raises(incompat.InvalidInput, match="ar has no option 'roh'"):

@@ -15,7 +15,7 @@ namespace {
 
 using detail::CheckedModel;
 using detail::Rewritable;
-using detail::Split;
+using detail::TrunkAndHead;
 
 Array batch_of(const Shape& shape, const Rows& inputs) {
   Array batch{{inputs.rows()}, Eigen::Map<const Vector>(inputs.data(), inputs.size())};
@@ -130,11 +130,12 @@ class PythonModel final : public Rewritable {
     });
   }
 
-  std::optional<Split> split(const Shape& shape) override {
-    return in_python([&]() -> std::optional<Split> {
+  std::optional<TrunkAndHead> split(const Shape& shape) override {
+    return in_python([&]() -> std::optional<TrunkAndHead> {
       const nb::object found = adapter_.attr("split")(shape);
       if (found.is_none()) return std::nullopt;
-      return Split{std::move(nb::cast<detail::network::Trunk&>(found[0]).layers), like_this(found[1])};
+      auto& trunk = nb::cast<detail::network::Trunk&>(found[0]);
+      return TrunkAndHead{std::move(trunk.layers), trunk.is_whole ? nullptr : like_this(found[1])};
     });
   }
 

@@ -2,7 +2,8 @@
 
 One pass is watched below autograd, where every module, script and function comes down to the same few operators, and
 the core picks a trunk from those. Afterwards the module still runs its own code for each batch, so that its head may do
-anything. But the trunk's operators are skipped, and the last one gives the core's result.
+anything. But the trunk's operators are skipped, and the last one gives the core's result. A module that the core can
+run from end to end is not called again.
 """
 
 from __future__ import annotations
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
     from ._torch import Torch
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+#: The core would keep several copies of a larger dense layer, and beside its work a call of the module costs nothing.
+_MOST_DENSE_WEIGHTS = 2**22
 
 
 def can_be_watched(parts: Iterable[Any]) -> bool:
@@ -52,6 +57,8 @@ class _Mode(TorchDispatchMode):
 def _numbers_in(constant: Any) -> NDArray[np.float32]:
     """Empty for anything that the core cannot take."""
     if type(constant) in (torch.Tensor, torch.nn.Parameter) and constant.is_cpu and not constant.is_sparse:
+        if constant.dim() == 2 and constant.numel() > _MOST_DENSE_WEIGHTS:
+            return np.empty(0, np.float32)
         # Only a scalar of another type leaves the result in float32.
         if constant.dtype == torch.float32 or (constant.dim() == 0 and not constant.is_complex()):
             return np.asarray(constant.detach().numpy(), np.float32, order="C")
@@ -152,6 +159,10 @@ class Head:
 def split(whole: Torch, shape: tuple[int, ...]) -> tuple[_core.Trunk, Head] | None:
     x = torch.zeros(1, *shape, dtype=torch.float32)
     with whole.running(shape), _Watcher(x) as watcher:
-        watcher.note_reads(whole.module(x))
+        result = whole.module(x)
+    scores = None if whole.detects else whole.scores_from(result, 1)
+    if scores is not None and id(scores) in watcher.values and scores.dim() == 2:
+        watcher.recorder.returns(watcher.values[id(scores)])
+    watcher.note_reads(result)
     trunk = watcher.recorder.finish()
     return None if trunk is None else (trunk, Head(whole, shape, watcher.steps[: trunk.operators]))

@@ -176,13 +176,13 @@ class TorchModel final : public Rewritable {
     });
   }
 
-  std::optional<Split> split(const Shape& shape) override {
+  std::optional<TrunkAndHead> split(const Shape& shape) override {
     const bool suits = shape.size() == 3 && plain_.placement.device.is_cpu() && plain_.placement.type == at::kFloat;
     if (!suits || info().precision != "fp32") return std::nullopt;
     try {
       torch::jit::Module frozen = frozen_copy(plain_.module);
       std::optional<std::vector<network::Layer>> trunk = take_trunk_from(frozen, shape);
-      if (trunk) return Split{std::move(*trunk), like_this(frozen, plain_.placement)};
+      if (trunk) return TrunkAndHead{std::move(*trunk), like_this(frozen, plain_.placement)};
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): not every module can be frozen
     }
     return std::nullopt;

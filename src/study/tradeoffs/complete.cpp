@@ -8,6 +8,8 @@
 namespace incompat::detail {
 namespace {
 
+constexpr double kRoughly = 1e-6;
+
 class Completer {
  public:
   Completer(Probe& probe, const Request& request, const FormSet& forms)
@@ -31,7 +33,9 @@ class Completer {
   [[nodiscard]] std::vector<Vector> candidates_for(const Vector& attribution) const {
     const double total = forms_->completeness.value().total();
     std::vector<Vector> candidates{forms_->completed(attribution)};
-    if (const double factor = total / attribution.sum(); factor > 0 && std::isfinite(factor)) {
+    // A sum that has cancelled, as a centred attribution's has, is rounding, and no multiple of it is the total.
+    const bool has_sum = std::abs(attribution.sum()) > kRoughly * attribution.lpNorm<1>();
+    if (const double factor = total / attribution.sum(); has_sum && factor > 0) {
       candidates.insert(candidates.begin(), factor * attribution);
     }
     // Stretching only the side that has the total's sign keeps the order, also against the inert features' zeros.
@@ -48,7 +52,6 @@ class Completer {
       if (kind != request_->scores.end()) return score(*probe_, *kind, {&values}).value.value_or(NAN);
       return std::ranges::find(forms_->metrics, name, &MeasuredMetric::name)->form.form()(values);
     };
-    constexpr double kRoughly = 1e-6;
     const double expected = value_of(best);
     return std::abs(value_of(candidate) - expected) <= kRoughly * std::abs(expected);
   }
