@@ -1,5 +1,6 @@
 // Reading form files and snapshots. docs/files.md lists the arrays.
 #include <algorithm>
+#include <bit>
 
 #include "forms/form_file.hpp"
 #include "forms/sample.hpp"
@@ -45,9 +46,7 @@ Matrix matrix_in(const NamedArrays& file, const std::string& name, Index rows, I
 /// Floats keep their rounding when they are widened or printed. They show by filling most of 24 bits, and no more.
 double rounding_of(const Array& array) {
   const auto fits = [](double value, int bits) {
-    int exponent = 0;
-    const double digits = std::ldexp(std::frexp(value, &exponent), bits);
-    return digits == std::floor(digits);
+    return std::countr_zero(std::bit_cast<std::uint64_t>(value)) >= std::numeric_limits<double>::digits - bits;
   };
   const bool floats = std::ranges::all_of(array.values, [&](double value) { return fits(value, 24); }) &&
                       std::ranges::any_of(array.values, [&](double v) { return !fits(v, 21) && v != std::floor(v); });

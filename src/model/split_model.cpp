@@ -1,6 +1,7 @@
 // A model whose trunk runs in the core's kernels, and whose head runs in its own runtime.
 #include "model/rewrites.hpp"
 #include "network/sharing.hpp"
+#include "support/convert.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -16,9 +17,8 @@ template <class From, class To>
 void transpose(const From* from, Index rows, Index columns, To* to) {
   using Source = Eigen::Matrix<From, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   using Target = Eigen::Matrix<To, Eigen::Dynamic, Eigen::Dynamic, Eigen::ColMajor>;
-  if (rows == 1 || columns == 1) {
-    Eigen::VectorX<To>::Map(to, rows * columns) = Eigen::VectorX<From>::Map(from, rows * columns).template cast<To>();
-    return;
+  if constexpr (!std::is_same_v<From, To>) {
+    if (rows == 1 || columns == 1) return convert(from, rows * columns, to);
   }
   constexpr Index kTile = 64;  // so that both sides stay in the cache
   for (Index top = 0; top < rows; top += kTile) {

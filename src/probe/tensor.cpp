@@ -17,6 +17,13 @@ constexpr double kOfLevel = 1e-4;
 constexpr double kOfSpread = 1e-3;
 constexpr double kShortFloats = 200;
 
+/// A backward pass keeps every activation, and each input has a gradient too. So a GPU takes fewer at once, and a CPU
+/// as many as stay in its cache.
+Index gradient_batch_for(const ModelInfo& model, Index forward_batch, Index entries) {
+  constexpr Index kEntriesInCache = 650'000;
+  return std::clamp<Index>(model.device == "cpu" ? kEntriesInCache / entries : forward_batch / 4, 1, forward_batch);
+}
+
 /// Two inputs that have little in common: every other active feature, and the rest.
 Rows two_halves(const TensorGame& game, const std::vector<Index>& active) {
   Vector is_odd = Vector::Zero(game.features());
@@ -94,8 +101,7 @@ Vector Probe::values_at(Index count, const Fill& fill, Reading reading) {
 void Probe::gradients_at(Index count, const Fill& fill, const std::function<void(Index, const Vector&)>& take) {
   require(has_gradients(), "the model gives no gradients. Use a black-box method, such as occlusion or hsic.");
   if (count > 1) check_batching();
-  // A backward pass keeps every activation, so a GPU takes fewer at once.
-  const Index usual = model().device == "cpu" || options().batch ? batch() : std::max<Index>(1, batch() / 4);
+  const Index usual = options().batch ? batch() : gradient_batch_for(model(), batch(), input().values.size());
   shared_->gradient_batch = std::min(shared_->gradient_batch, usual);
   InputBatches inputs(count, input().values.size(), fill, model().device != "cpu");
   const auto gradients_of = [&](const Rows& batch) {

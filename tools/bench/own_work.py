@@ -57,7 +57,7 @@ class NearlyFree(torch.nn.Module):
 
 def each_input(bench: Bench) -> None:
     torch.manual_seed(0)
-    few, many = 1, 5
+    few, many = 1, 9
     images = np.random.default_rng(0).random((many, 3, 224, 224), np.float32)
     jit: Any = torch.jit
     jit.trace(NearlyFree().eval(), torch.tensor(images[:2])).save("free.pt")

@@ -8,6 +8,7 @@
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
 #include "model/rewrites.hpp"
+#include "support/convert.hpp"
 #include "support/require.hpp"
 
 namespace incompat::python {
@@ -23,8 +24,6 @@ Array batch_of(const Shape& shape, const Rows& inputs) {
   return batch;
 }
 
-using FloatRows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
 nb::object empty_floats(Index count, const Shape& shape) {
   Shape whole{count};
   whole.insert(whole.end(), shape.begin(), shape.end());
@@ -36,7 +35,7 @@ float* data_of(const nb::object& floats) { return nb::cast<nb::ndarray<float>>(f
 /// A large batch is converted once on its way, and not copied as doubles first.
 nb::object floats_of(const Shape& shape, const Rows& inputs) {
   nb::object batch = empty_floats(inputs.rows(), shape);
-  FloatRows::Map(data_of(batch), inputs.rows(), inputs.cols()) = inputs.cast<float>();
+  detail::convert(inputs.data(), inputs.size(), data_of(batch));
   return batch;
 }
 
@@ -52,8 +51,9 @@ Rows rows_of(const nb::object& batch) {
   if (!nb::try_cast(batch, floats, /*convert=*/false) || floats.ndim() == 0 || floats.size() == 0) {
     return outputs_of(nb::cast<Array>(batch)).values;
   }
-  const auto rows = static_cast<Index>(floats.shape(0));
-  return FloatRows::Map(floats.data(), rows, static_cast<Index>(floats.size()) / rows).cast<double>();
+  Rows rows(floats.shape(0), floats.size() / floats.shape(0));
+  detail::convert(floats.data(), rows.size(), rows.data());
+  return rows;
 }
 
 /// Calls an adapter from _adapter.py.

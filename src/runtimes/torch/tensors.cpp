@@ -1,6 +1,7 @@
 #include "runtimes/torch/tensors.hpp"
 
 #include "model/outputs.hpp"
+#include "support/convert.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -67,12 +68,21 @@ at::Tensor Placement::upload(const double* values, Index count, const Shape& sha
   Shape whole{count};
   whole.insert(whole.end(), shape.begin(), shape.end());
   // Always a copy, since a model may write to its input.
-  return arrange(view_of(values, whole, at::kDouble).to(type, false, /*copy=*/true).to(device));
+  if (type != at::kFloat) return arrange(view_of(values, whole, at::kDouble).to(type, false, /*copy=*/true).to(device));
+  const at::Tensor floats = at::empty(whole, at::kFloat);
+  convert(values, floats.numel(), floats.mutable_data_ptr<float>());
+  return arrange(floats.to(device));
 }
 
 Rows download(const at::Tensor& batch) {
   Rows rows(batch.size(0), batch.size(0) == 0 ? 0 : batch.numel() / batch.size(0));
-  if (rows.size() > 0) at::from_blob(rows.data(), batch.sizes(), at::kDouble).copy_(batch.detach().cpu());
+  if (rows.size() == 0) return rows;
+  const at::Tensor host = batch.detach().cpu();
+  if (host.scalar_type() == at::kFloat && host.layout() == at::kStrided && host.is_contiguous()) {
+    convert(host.const_data_ptr<float>(), rows.size(), rows.data());
+  } else {
+    at::from_blob(rows.data(), batch.sizes(), at::kDouble).copy_(host);
+  }
   return rows;
 }
 
