@@ -31,7 +31,7 @@ class Cursor {
   /// Calls visit(tap, pixel, length), by rising taps, for each run of them that are neighbours inside the image.
   template <class Visit>
   [[gnu::always_inline]] void for_each_run(const Visit& visit) const {
-    const Axis& across = window_.across;
+    const Movement& across = window_.across;
     const Index start = left();
     const Index first = std::max<Index>(0, -start);
     const Index length = std::min(across.size, from_.width - start) - first;

@@ -264,9 +264,8 @@ void convolve_back(const Layer& layer, const Packed& weights, const Backward& pa
   Cursor cursor(layer, first);
   for (Index i = 0; i < count; ++i, cursor.advance()) {
     const float* products = space.products + i * weights.columns;
-    cursor.for_each_run([=](Index tap, Index pixel, Index length) HWY_ATTR {
-      add_to(at_input + pixel * inputs, products + tap * inputs, length * inputs);
-    });
+    cursor.for_each_run([=](Index tap, Index pixel, Index length)
+                            HWY_ATTR { add_to(at_input + pixel * inputs, products + tap * inputs, length * inputs); });
   }
 }
 

@@ -23,20 +23,20 @@ struct Extent {
 };
 
 /// A window's movement along one axis.
-struct Axis {
+struct Movement {
   Index size = 1;
   Index stride = 1;
   Index padding = 0;
   Index dilation = 1;
 
   [[nodiscard]] Index span() const { return dilation * (size - 1) + 1; }
-  bool operator==(const Axis&) const = default;
+  bool operator==(const Movement&) const = default;
 };
 
 /// The pixels that one output reads are its taps, counted row by row.
 struct Window {
-  Axis down;
-  Axis across;
+  Movement down;
+  Movement across;
 
   [[nodiscard]] Index taps() const { return down.size * across.size; }
   bool operator==(const Window&) const = default;

@@ -66,7 +66,7 @@ Layer identity_of(const Arguments& arguments) {
   return identity_of(arguments, arguments.has("input") ? "input" : "self");
 }
 
-Index steps_along(const Axis& axis, Index length, bool rounds_up) {
+Index steps_along(const Movement& axis, Index length, bool rounds_up) {
   const Index room = length + 2 * axis.padding - axis.span();
   expect(room >= 0 && axis.stride > 0 && axis.padding >= 0 && axis.dilation > 0);
   const Index steps = (room + (rounds_up ? axis.stride - 1 : 0)) / axis.stride + 1;
@@ -200,7 +200,8 @@ Layer mean_over_image(const Arguments& arguments) {
 Layer flattening(const Arguments& arguments) {
   Layer layer = identity_of(arguments);
   const std::vector<float>& size = arguments.numbers("size");
-  expect(size.size() == 2 && std::abs(size[0]) == 1 && (size[1] == -1 || size[1] == static_cast<float>(layer.to.size())));
+  expect(size.size() == 2 && std::abs(size[0]) == 1 &&
+         (size[1] == -1 || size[1] == static_cast<float>(layer.to.size())));
   return layer;
 }
 

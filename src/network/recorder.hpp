@@ -27,7 +27,7 @@ using Operands = std::map<std::string, Operand>;
 
 struct Trunk {
   std::vector<Layer> layers;
-  Index operators = 0;  ///< how many of the first that were recorded these layers stand for
+  Index operators = 0;    ///< how many of the first that were recorded these layers stand for
   bool is_whole = false;  ///< whether its result is the model's
 };
 

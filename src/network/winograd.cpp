@@ -215,7 +215,7 @@ std::array<std::array<double, 3>, 6> filter_transform() {
 }  // namespace
 
 bool suits_winograd(const Layer& layer) {
-  constexpr Axis kKeepsSize{.size = 3, .padding = 1};
+  constexpr Movement kKeepsSize{.size = 3, .padding = 1};
   constexpr Index kLeastSide = 3;  // below it, most of a tile is wasted
   return layer.kind == Layer::Kind::kConvolution && layer.window == Window{kKeepsSize, kKeepsSize} &&
          layer.from.channels % kChannelStep == 0 && layer.to.channels % kChannelStep == 0 &&

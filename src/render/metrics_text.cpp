@@ -79,29 +79,42 @@ std::string set_text(const InputResult& result) {
 
 std::vector<std::string> row_of(const SweepStep& step, const SweptPair& pair) {
   const std::string value = fmt::format("{}={}", step.setting, step.value);
-  if (pair.underdetermined) return {value, to_string(pair.verdict), "-", "-", "-", "-", "-"};
+  if (pair.underdetermined) return {value, to_string(pair.verdict), "-", "-", "-", "-"};
   const bool has_bands = pair.verdict == Verdict::kConflict && !pair.bands.empty();
   return {value,
           to_string(pair.verdict),
           with_interval(pair.index, pair.estimate),
           number(pair.joint_share),
           with_interval({}, pair.change.index),
-          number(pair.corrected_pattern_index()),
           has_bands
               ? fmt::format("{}: {:.0f}%", span_of(pair.bands[0]), 100 * pair.bands[0].corrected_share.value_or(0))
               : "-"};
+}
+
+std::string patterns_text(const InputResult& result) {
+  TableRows rows{{"", ""}};
+  for (const PairResult& pair : result.pairs) rows.push_back({pair.first, pair.second});
+  for (const SweepStep& step : result.sweep) {
+    rows[0].push_back(fmt::format("{}={}", step.setting, step.value));
+    for (std::size_t i = 0; i < step.pairs.size(); ++i) {
+      const PairIndices& pair = step.pairs[i];
+      const bool too_few = pair.verdict == Verdict::kTooFewDraws;
+      rows.at(i + 1).push_back(too_few ? "too few" : number(pair.corrected_pattern_index()));
+    }
+  }
+  return "\nPattern index at other settings\n" + table(rows, 2);
 }
 
 std::string sweep_text(const InputResult& result) {
   if (result.sweep.empty()) return "";
   std::string text = "\nAt other settings. A change is from the row above, and its interval is paired.\n";
   for (std::size_t i = 0; i < result.pairs.size(); ++i) {
-    TableRows rows{{"", "", "index (95%)", "joint share", "change in the index", "pattern index", "leading band"}};
+    TableRows rows{{"", "", "index (95%)", "joint share", "change in the index", "leading band"}};
     for (const SweepStep& step : result.sweep) rows.push_back(row_of(step, step.pairs.at(i)));
     text += fmt::format("\n  {} against {}\n{}", printable(result.pairs[i].first), printable(result.pairs[i].second),
                         table(rows, 2));
   }
-  return text;
+  return text + patterns_text(result);
 }
 
 }  // namespace

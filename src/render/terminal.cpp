@@ -104,16 +104,25 @@ std::string level_shares_of(const Summary& summary) {
                             table(rows, 2);
 }
 
+std::string joint_shares_of(const Summary& summary) {
+  TableRows rows;
+  for (const PairSummary& pair : summary.pairs) {
+    if (pair.joint_share.mean) rows.push_back({pair.first, pair.second, mean_with_interval(pair.joint_share)});
+  }
+  if (rows.empty()) return "";
+  return "\nMean joint share (95%): the most of the two gains that one attribution keeps\n" + table(rows, 2);
+}
+
 std::string pairs_of(const Summary& summary) {
   if (summary.pairs.empty()) return "";
-  TableRows rows{{"", "", "mean relative index (95%)", "median", "joint share", "conflicts"}};
+  TableRows rows{{"", "", "mean relative index (95%)", "median", "conflicts"}};
   for (const PairSummary& pair : summary.pairs) {
     const auto conflicts = pair.verdicts.find(Verdict::kConflict);
     rows.push_back({pair.first, pair.second, mean_with_interval(pair.relative_index),
-                    number(pair.relative_index.median), number(pair.joint_share.mean),
+                    number(pair.relative_index.median),
                     std::to_string(conflicts == pair.verdicts.end() ? 0 : conflicts->second)});
   }
-  return kMetricsHeading + table(rows, 2) + level_shares_of(summary);
+  return kMetricsHeading + table(rows, 2) + joint_shares_of(summary) + level_shares_of(summary);
 }
 
 std::string methods_of(const Summary& summary) {

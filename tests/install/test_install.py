@@ -24,7 +24,9 @@ def check_the_sweep(printed):
     shown = re.search(r"```text\n(correlated against.*?)```", (ROOT / "docs/algebra.md").read_text(), re.DOTALL)[1]
     decimal = re.compile(r"[-+]?\d+\.\d+")
     assert decimal.sub("#", printed) == decimal.sub("#", shown)
-    found, expected = (np.abs(np.array(decimal.findall(text), float)) for text in (printed, shown))  # a mode has no sign
+    found, expected = (
+        np.abs(np.array(decimal.findall(text), float)) for text in (printed, shown)
+    )  # a mode has no sign
     assert np.allclose(found, expected, rtol=0, atol=2e-4)
     assert found[-2] == found[-1] > 0
 
@@ -79,7 +81,9 @@ def test_another_eigen_is_refused_and_an_older_compiler_is_named():
 
     assert "this project has found 3.3.9" in complaint(*words, "-B", "other", f"-DEigen3_DIR={Path.cwd()}/eigen")
     header = "prefix/include/incompat/types.hpp"
-    assert "was built with Eigen" in complaint("g++", "-std=c++20", "-fsyntax-only", "-Ieigen", "-Iprefix/include", header)
+    assert "was built with Eigen" in complaint(
+        "g++", "-std=c++20", "-fsyntax-only", "-Ieigen", "-Iprefix/include", header
+    )
     Path("older.cmake").write_text("set(CMAKE_CXX_COMPILER_VERSION 11.1)\n")
     assert "_M_replace_cold" in complaint(*words, "-B", "older", f"-DCMAKE_PROJECT_INCLUDE={Path.cwd()}/older.cmake")
 

@@ -197,7 +197,7 @@ def test_degenerate_attributions_are_drawn(browser):
     [
         ((3, 50), {}, "signal 2"),
         ((1, 4, 5, 6), {}, "Spectrum"),
-        ((3, 28, 28), {"features": "slic:20", "sweep": "p=0.1,0.5"}, "p=0.5"),
+        ((3, 28, 28), {"features": "slic:20", "sweep": "p=0.1,0.5"}, "The index, by p"),
         ((3, 28, 28), {"features": "entries"}, "2352 entries"),
         ((9,), {"weights": {"deletion_infidelity": 1}}, "With your weights"),
     ],

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import quantus
 import torch
+import xplique.attributions
 import xplique.metrics
 
 import incompat
@@ -66,6 +67,33 @@ def test_xplique_on_the_same_masks(method, name, count, masks):
     expected = theirs()
     for found in ours(f"{method}:masks={saved('masks.npy', theirs.masks(masks))}"):
         assert close(found, expected, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "options"),
+    [
+        ("saliency:channels=max", "Saliency", {}),
+        ("occlusion:patch=8:stride=4:overlaps=sum", "Occlusion", {"patch_size": 8, "patch_stride": 4}),
+    ],
+)
+def test_xpliques_maps_of_pixels(method, name, options):
+    wrapped, *arguments = peers.xplique_arguments(MODEL, X, TARGET)
+    expected = np.squeeze(getattr(xplique.attributions, name)(wrapped, **options)(*arguments))
+    for found in ours(method):
+        assert close(found.reshape(-1, 28, 28)[0], expected, 1e-4)
+
+
+def test_captums_sensitivity_max():
+    """Its noise cannot be set, so both draw until the largest change has settled."""
+    from captum.attr import Saliency
+    from captum.metrics import sensitivity_max
+
+    torch.manual_seed(0)
+    model, x = torch.nn.Sequential(torch.nn.Linear(2, 8), torch.nn.Tanh(), torch.nn.Linear(8, 3)), torch.rand(1, 2)
+    expected = sensitivity_max(Saliency(model).attribute, x, n_perturb_samples=20_000, target=TARGET, abs=False)
+    probe = incompat.Probe(model, x[0], target=TARGET, returns="logits")
+    found = probe.score("max_sensitivity:samples=20000", probe.explain("gradient"))
+    assert found.value == pytest.approx(expected.item(), rel=0.02)
 
 
 @pytest.mark.parametrize("name", ["Deletion", "Insertion"])

@@ -50,7 +50,8 @@ TEST_CASE("the next inputs are made while a model on a device works") {
     // Input i has the value 100 + i. All but the last wait here until the one after has been made.
     const auto i = static_cast<Index>(x[0]) - 100;
     std::unique_lock lock(mutex);
-    if (i >= 0 && i < 5) waited_in_vain |= !changed.wait_for(lock, std::chrono::seconds(20), [&] { return made > i + 1; });
+    if (i >= 0 && i < 5)
+      waited_in_vain |= !changed.wait_for(lock, std::chrono::seconds(20), [&] { return made > i + 1; });
     return x;
   };
   const auto model = function_model(forward, {}, {.output = OutputKind::kValues, .device = "cuda"});

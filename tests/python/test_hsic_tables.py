@@ -33,7 +33,9 @@ def test_each_column_gets_a_kernel_that_fits_it_whatever_its_units():
         if name == "rbf":
             assert width == pytest.approx(np.median(np.abs(column[:, None] - column)[np.triu_indices(300, 1)]))
         K = rbf(column, width) if name == "rbf" else (column[:, None] == column) * 1.0
-        expected.append(np.sum((K - np.outer(K.mean(0), K.mean(0)) / K.mean()) * centred(rbf(y, found.output_width))) / 299**2)
+        expected.append(
+            np.sum((K - np.outer(K.mean(0), K.mean(0)) / K.mean()) * centred(rbf(y, found.output_width))) / 299**2
+        )
     assert close(found.effects(), expected, 1e-9)
     assert found.effects()[0] > 10 * max(found.effects()[1:])
     with silence():

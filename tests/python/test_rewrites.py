@@ -153,8 +153,12 @@ class Classifier(nn.Module):
     def __init__(self, way):
         super().__init__()
         self.way, self.calls = way, 0
-        self.maps = nn.Sequential(convolution(3, 10, 5, 2), nn.ReLU(), nn.Conv2d(10, 14, 3, 2, 1, dilation=(1, 2)), nn.ReLU())
-        self.flat = nn.Sequential(nn.Linear(14 * 6 * 5, 21), nn.BatchNorm1d(21), nn.ReLU(), nn.Dropout(), nn.Linear(21, 3, False))
+        self.maps = nn.Sequential(
+            convolution(3, 10, 5, 2), nn.ReLU(), nn.Conv2d(10, 14, 3, 2, 1, dilation=(1, 2)), nn.ReLU()
+        )
+        self.flat = nn.Sequential(
+            nn.Linear(14 * 6 * 5, 21), nn.BatchNorm1d(21), nn.ReLU(), nn.Dropout(), nn.Linear(21, 3, False)
+        )
         self.pooled = nn.Linear(14, 3)
 
     def forward(self, x):

@@ -314,7 +314,7 @@ def test_scores_of_a_data_set():
     ("name", "reason"),
     [
         ("road", "no image"),
-        ("pointing_game", "pass `regions`"),
+        ("pointing_game", "give `regions`"),
         ("tree_compactness", "plane"),
         ("model_randomisation", "does not show its weights"),
         ("input_invariance", "does not show its weights"),

@@ -95,7 +95,9 @@ def test_the_smallest_subsets_are_those_found_by_trying_all(seed):
     rng = np.random.default_rng(seed)
     asked = [row for row in rng.integers(0, 2, (6, 3)) if row.any()]
     targets = 10.0 ** np.arange(len(asked)) * rng.choice([-1, 1], len(asked))
-    index = incompat.set_index([asking(row, target) for row, target in zip(asked, targets, strict=True)], negligible=1e-12)
+    index = incompat.set_index(
+        [asking(row, target) for row, target in zip(asked, targets, strict=True)], negligible=1e-12
+    )
     rank = np.linalg.matrix_rank
     unsolvable = [
         set(subset)
@@ -164,7 +166,10 @@ def test_bands_have_intervals_that_hold_the_truth():
         forms = {"p": Form.from_rows(G, G @ gap + rng.normal(size=400)), "q": Form.from_rows(H, rng.normal(size=400))}
         estimates = incompat.incompatibility(*forms.values()).band_estimates
         if len(estimates) == 2:
-            held += [one.low <= truth <= one.high for one, truth in zip(estimates, (terms[2:].sum(), terms[:2].sum()), strict=True)]
+            held += [
+                one.low <= truth <= one.high
+                for one, truth in zip(estimates, (terms[2:].sum(), terms[:2].sum()), strict=True)
+            ]
     assert len(held) > 150
     assert np.mean(held) >= 0.9
     assert str(incompat.analyze(forms)).count("Band of") >= 2

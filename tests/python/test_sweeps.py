@@ -46,10 +46,14 @@ def test_each_step_equals_a_report_that_names_its_value(metric, option, values):
     for step, value in zip(steps, values, strict=True):
         named = with_text(f"{metric}:{option}={value}").data["inputs"][0]["pairs"][0]
         assert all(step[key] == named[key] for key in ("index", "estimate", "joint_share", "joint_estimate", "verdict"))
-        assert step["bands"][0]["corrected_contribution"] == max(one["corrected_contribution"] for one in named["bands"])
+        assert step["bands"][0]["corrected_contribution"] == max(
+            one["corrected_contribution"] for one in named["bands"]
+        )
     assert steps[0]["index"] != steps[1]["index"]
     assert steps[0]["change"] == {"index": None, "joint_share": None}
-    assert steps[1]["change"]["index"]["value"] == pytest.approx(steps[1]["estimate"]["value"] - steps[0]["estimate"]["value"])
+    assert steps[1]["change"]["index"]["value"] == pytest.approx(
+        steps[1]["estimate"]["value"] - steps[0]["estimate"]["value"]
+    )
 
 
 def test_paired_intervals_hold_the_true_change_and_are_narrower_than_either_end_s():
@@ -62,7 +66,9 @@ def test_paired_intervals_hold_the_true_change_and_are_narrower_than_either_end_
         assert truth[key]["low"] == truth[key]["high"] != 0
         found = [run["change"][key] for run in runs]
         assert np.mean([one["low"] <= truth[key]["value"] <= one["high"] for one in found]) >= 0.9
-        assert np.median([one["high"] - one["low"] for one in found]) < np.median([run[own]["high"] - run[own]["low"] for run in runs])
+        assert np.median([one["high"] - one["low"] for one in found]) < np.median(
+            [run[own]["high"] - run[own]["low"] for run in runs]
+        )
 
 
 def test_an_additive_model_shows_no_conflict_and_no_change():
@@ -130,7 +136,9 @@ def test_a_user_s_method_can_ask_for_the_probe():
     def distance(probe, power=1):
         return (probe.input - probe.baseline) ** power
 
-    report = study(x=np.arange(D) + 1.0, baseline=np.full(D, 3.0), methods=[distance, "distance:power=2"], metrics="completeness")
+    report = study(
+        x=np.arange(D) + 1.0, baseline=np.full(D, 3.0), methods=[distance, "distance:power=2"], metrics="completeness"
+    )
     assert close(report.attribution("distance"), np.arange(D) - 2, 1e-12)
     assert close(report.attribution("distance:power=2"), (np.arange(D) - 2) ** 2, 1e-12)
 
@@ -144,11 +152,21 @@ def complete_optimum(A, b, active, total):
     return optimum
 
 
-@pytest.mark.parametrize(("features", "other"), [("grid:7", "insertion_infidelity"), ("pixels", "insertion_infidelity"), ("pixels", "smoothness"), ("pixels", "sparsity")])
+@pytest.mark.parametrize(
+    ("features", "other"),
+    [
+        ("grid:7", "insertion_infidelity"),
+        ("pixels", "insertion_infidelity"),
+        ("pixels", "smoothness"),
+        ("pixels", "sparsity"),
+    ],
+)
 def test_a_complete_report_equals_lagrange_s_solution(features, other):
     names = ["deletion_infidelity", other, "completeness"]
     options = ["--features", features, "--metrics", ",".join(names), "--methods", "saliency,gradient_input,random"]
-    entry = run_report(DIGIT_MODEL, saved("x.npy", DIGITS[0]), "out", *options, "--complete", "--save-forms")["inputs"][0]
+    entry = run_report(DIGIT_MODEL, saved("x.npy", DIGITS[0]), "out", *options, "--complete", "--save-forms")["inputs"][
+        0
+    ]
     total, side = entry["value"] - entry["baseline_value"], round(entry["features"] ** 0.5)
     active = np.flatnonzero(DIGITS[0].reshape(side, 28 // side, side, 28 // side).sum((1, 3)))
     for item in entry["methods"] + entry["takeaways"]:
@@ -163,16 +181,26 @@ def test_a_complete_report_equals_lagrange_s_solution(features, other):
     assert entry["pairs"][0]["estimate"] is not None
     assert [pair["index"] for pair in entry["pairs"][1:]] == [0, 0]  # with completeness itself
     assert entry["set_index"] == pytest.approx(entry["pairs"][0]["index"], rel=1e-5)
-    assert "is best for both" not in entry["pairs"][0]["finding"] or entry["pairs"][0]["verdict"] != "conflict"
+    assert "one attribution is best" not in entry["pairs"][0]["finding"] or entry["pairs"][0]["verdict"] != "conflict"
 
 
 def test_the_scores_bests_are_complete_too_and_keep_their_values():
-    options = {"returns": "logits", "progress": False, "methods": "occlusion,saliency,random", "samples": 300, "search": 300}
+    options = {
+        "returns": "logits",
+        "progress": False,
+        "methods": "occlusion,saliency,random",
+        "samples": 300,
+        "search": 300,
+    }
     report = incompat.report(DIGIT_MODEL, DIGITS[1], complete=True, **options)
     entry = report.data["inputs"][0]
     for ceiling in entry["ceilings"]:
-        assert report.attribution(ceiling["attribution"]["name"]).sum() == pytest.approx(entry["value"] - entry["baseline_value"])
-    found = incompat.evaluate(DIGIT_MODEL, DIGITS[1], report.attribution("best-deletion_auc"), "deletion_auc", returns="logits")
+        assert report.attribution(ceiling["attribution"]["name"]).sum() == pytest.approx(
+            entry["value"] - entry["baseline_value"]
+        )
+    found = incompat.evaluate(
+        DIGIT_MODEL, DIGITS[1], report.attribution("best-deletion_auc"), "deletion_auc", returns="logits"
+    )
     assert found["deletion_auc"] == pytest.approx(entry["ceilings"][0]["best"], abs=1e-5)
 
 

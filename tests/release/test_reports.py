@@ -121,6 +121,7 @@ def forget_what_was_wrong(report):
 def without_corrections(text):
     """The passes, and the rows of the methods' table, which show what `forget_what_was_wrong` lists."""
     text = re.sub(r"(?m)^ +squares \* +0\.(7083|6875) .*$", "", text)  # its mean Deletion, over tied features
+    text = re.sub(r"(?m)^  All together: .*$", "", text)  # its index was biased; the key `set_index` keeps that value
     head, title, table = re.sub(r"\d+ forward passes", "", text).partition("Methods, each at its best multiple")
     return head + title + re.sub(r"(?m)^(  \w+)  +[-\dn].*$", r"\1", table)
 

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from resnet50 import resnet50
 from torch import nn
 
 import incompat
-from resnet50 import resnet50
 
 IMAGE = np.random.default_rng(0).random((3, 224, 224), np.float32)
 SERIES = np.random.default_rng(1).normal(size=(20, 3)).astype(np.float32)

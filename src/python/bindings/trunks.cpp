@@ -10,10 +10,14 @@ void bind_trunks(nb::module_& module) {
   namespace network = detail::network;
   using Numbers = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
-  nb::class_<network::Trunk>(module, "Trunk").def_ro("operators", &network::Trunk::operators).def_ro("is_whole", &network::Trunk::is_whole);
+  nb::class_<network::Trunk>(module, "Trunk")
+      .def_ro("operators", &network::Trunk::operators)
+      .def_ro("is_whole", &network::Trunk::is_whole);
   nb::class_<network::Recorder>(module, "Recorder")
-      .def("__init__", [](network::Recorder* self, Index channels, Index height,
-                          Index width) { new (self) network::Recorder({channels, height, width}, network::Reach::kDenseLayers); })
+      .def("__init__",
+           [](network::Recorder* self, Index channels, Index height, Index width) {
+             new (self) network::Recorder({channels, height, width}, network::Reach::kDenseLayers);
+           })
       .def("record",
            [](network::Recorder& self, std::string_view name, const std::map<std::string, Index>& values,
               const std::map<std::string, Numbers>& constants) {

@@ -9,8 +9,9 @@ run from end to end is not called again.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -21,14 +22,25 @@ from torch.utils._pytree import tree_leaves
 from . import _core
 from ._arrays import Floats
 
-if TYPE_CHECKING:
-    from ._torch import Torch
-
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
 #: The core would keep several copies of a larger dense layer, and beside its work a call of the module costs nothing.
 _MOST_DENSE_WEIGHTS = 2**22
+
+
+class Whole(Protocol):
+    """What is asked of the module's adapter."""
+
+    module: torch.nn.Module
+    detects: bool
+
+    def running(self, shape: tuple[int, ...], gradients: bool = False) -> AbstractContextManager[None]: ...
+    def scores_from(self, result: Any, count: int) -> Any: ...
+    def batch_from(self, result: Any, count: int) -> Floats: ...
+    def differentiate(
+        self, result: Any, source: torch.Tensor, count: int, weights: Callable[[Floats], Floats]
+    ) -> Floats: ...
 
 
 def can_be_watched(parts: Iterable[Any]) -> bool:
@@ -131,7 +143,7 @@ class _Skipper(_Mode):
 class Head:
     """What follows the trunk, as a model of the trunk's result."""
 
-    whole: Torch
+    whole: Whole
     shape: tuple[int, ...]  # of one input of the whole
     steps: list[_Step]
 
@@ -156,7 +168,7 @@ class Head:
             return self.whole.differentiate(*self._call(batch, True), len(batch), weights)
 
 
-def split(whole: Torch, shape: tuple[int, ...]) -> tuple[_core.Trunk, Head] | None:
+def split(whole: Whole, shape: tuple[int, ...]) -> tuple[_core.Trunk, Head] | None:
     x = torch.zeros(1, *shape, dtype=torch.float32)
     with whole.running(shape), _Watcher(x) as watcher:
         result = whole.module(x)
