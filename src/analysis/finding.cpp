@@ -263,6 +263,12 @@ Change change(const Finding& from, const Finding& to) {
     result.joint_share =
         difference({*from.joint_share, from.joint_pseudo_values}, {*to.joint_share, to.joint_pseudo_values});
   }
+  // Both indices may be rounding alone, which is the same in every group, so that pairing would make it look sure.
+  if (from.verdict == Verdict::kNoneDetected && to.verdict == Verdict::kNoneDetected) {
+    for (std::optional<Estimate>* one : {&result.index, &result.joint_share}) {
+      if (*one) **one = {(*one)->value, std::min((*one)->low, 0.0), std::max((*one)->high, 0.0)};
+    }
+  }
   return result;
 }
 

@@ -86,8 +86,9 @@ Json warning_of(const Hsic& hsic, const Arguments& arguments) {
 
 void print_text(const Json& result) {
   const auto name = [&](std::size_t i) { return printable(result["inputs"][i].get<std::string>()); };
-  fmt::print("{} draws, output width {:.4g}\n\nEffects\n", result["draws"].get<Index>(),
-             result["output_width"].get<double>());
+  fmt::print("{} draws, output width {:.4g}\nOutput: {}\n\nEffects\n", result["draws"].get<Index>(),
+             result["output_width"].get<double>(),
+             printable(fmt::format("{}", fmt::join(result["outputs"].get<std::vector<std::string>>(), ", "))));
   for (std::size_t i = 0; i < result["inputs"].size(); ++i)
     fmt::print("  {:<30} {: .4e}\n", name(i), result["effects"][i].get<double>());
   if (!result["interactions"].is_null()) fmt::print("\nInteractions\n");
@@ -137,6 +138,7 @@ int run_hsic(const Arguments& arguments, Host& /*host*/) {
               {"kernels", list_of(hsic.kernels(), kernel_json)},
               {"output_width", hsic.output_width()},
               {"inputs", of_inputs.names},
+              {"outputs", list_of(outputs, [&](Index i) { return table.names[i]; })},
               {"effects", json_of(hsic.effects())},
               {"interactions", nullptr},
               {"subsets", Json::array()},

@@ -68,6 +68,8 @@ def test_a_column_s_number_is_its_place_in_the_file(header):
         words = [path, "--label-column", "1", "--output-column", "4"]
         found = hsic(*words, "--subset", "2,5")
         assert found["inputs"] == (["a", "b", "fold"] if header and path == "t.csv" else ["2", "3", "5"])
+        assert len(found["outputs"]) == 1
+        assert found["outputs"][0] not in found["inputs"]
         assert close(found["effects"], expected.effects(), 1e-12)
         assert found["subsets"][0]["total"] == pytest.approx(expected.total([0, 2]))
         assert "no column '4'" in refusal("hsic", *words, "--subset", "4")

@@ -122,6 +122,12 @@ def test_a_user_s_metric_takes_options_by_name_and_draws_more_for_a_tolerance():
     assert "max_samples" not in str(fixed)
 
 
+def test_a_linear_model_changes_at_no_rate():
+    last = pairs_in(study(lambda x: x @ np.arange(D), metrics=INFIDELITIES, sweep="p=0.1,0.5"))[-1]
+    assert last["verdict"] == "none detected"
+    assert all(change["low"] <= 0 <= change["high"] for change in last["change"].values())
+
+
 def test_a_parameter_without_a_default_must_be_named_or_swept():
     def ridge(probe, weight, centre=np.zeros(D)):  # noqa: B008
         return Form(weight * np.eye(D), weight * centre)
