@@ -35,7 +35,7 @@ def _add_highway(prefix: Path, folder: Path, module: Path) -> None:
 
 
 def _add_openmp(prefix: Path, folder: Path) -> None:
-    """It keeps its name, so that PyTorch and we share one. Two would each keep threads spinning on the other's cores."""
+    """It keeps its name, so that PyTorch and we share one. Each of two would spin threads on the other's cores."""
     shutil.copy(prefix / "lib/libgomp.so.1.0.0", folder / "libgomp.so.1")
 
 

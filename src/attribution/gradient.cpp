@@ -31,7 +31,7 @@ Attribution gradient_input(Probe& probe, Options& options) {
 void gradient_input_nearby(Probe& probe, const Options& options, Index count, const Probe::Fill& fill,
                            const Method::Take& take) {
   std::map<Index, Vector> waiting;  // for their gradients; making their noise again would cost more
-  const auto fill_and_keep = [&](Index i, Eigen::Ref<Eigen::RowVectorXd> row) {
+  const auto fill_and_keep = [&](Index i, const Eigen::Ref<Eigen::RowVectorXd>& row) {
     fill(i, row);
     waiting[i] = row;
   };

@@ -111,7 +111,7 @@ double gains_in_top(const Vector& gains, const Vector& values, Index k) {
     std::nth_element(copy.begin(), copy.begin() + k - 1, copy.end(), std::greater{});
     least = copy[k - 1];
   }
-  double places_left = static_cast<double>(k);
+  auto places_left = static_cast<double>(k);
   double above = 0;
   double tied = 0;
   double of_tied = 0;

@@ -23,8 +23,8 @@ void need_entries(const Probe& probe);
 void need_noise(const Probe& probe);
 void need_classes(const Probe& probe);
 
-inline const Score kOfFixedMap{.reason = "a fixed map cannot be computed again"};
-inline const Score kOfZeroMap{.reason = "the attribution is zero everywhere"};
+inline constexpr const char* kOfFixedMap = "a fixed map cannot be computed again";
+inline constexpr const char* kOfZeroMap = "the attribution is zero everywhere";
 
 /// `output`, which is the probability or the model's own; the first word is the default.
 [[nodiscard]] Option output_option(std::vector<std::string> words = {"probability", "logit"});

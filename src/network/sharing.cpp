@@ -147,11 +147,12 @@ void SharedActivations::expect(Index masks) {
     const Index slowness = value > 0 && suits_winograd(network_->layers()[value - 1]) ? kDirectOverWinograd : 1;
     if (slowness * next_->starts.back() > masks_ * extent.pixels()) return;
 
-    next_->entries.resize(next_->starts.back() * extent.channels);
-    if (value == 0) fill_input(*next_);
-    if (value > 0) fill_layer(value - 1, *next_);
-    tables_.push_back(std::move(*next_));
+    Table table = std::move(*next_);
     next_.reset();
+    table.entries.resize(table.starts.back() * extent.channels);
+    if (value == 0) fill_input(table);
+    if (value > 0) fill_layer(value - 1, table);
+    tables_.push_back(std::move(table));
     for (Index earlier = 0; earlier < value; ++earlier) {
       if (!network_->is_read_from(value, earlier)) tables_[earlier] = {};
     }

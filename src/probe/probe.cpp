@@ -146,9 +146,7 @@ void Probe::read_both_ends() {
     for (const Outputs& outputs : *batches) {
       for (Index row = 0; row < outputs.values.rows(); ++row) shared_->read(outputs, row);  // for the gauge
     }
-    const auto repeat = [&](const OutputSink& sink) {
-      for (const Outputs& outputs : *batches) sink(outputs);
-    };
+    const auto repeat = [&](const OutputSink& sink) { std::ranges::for_each(*batches, sink); };
     here_->pool.add(key, shared_->read_masks(1, rows, repeat, Shared::Counted::kNo)[0]);
     here_->pool.list(mask->words(0));
   }

@@ -60,7 +60,7 @@ std::string latex_text(std::string_view text) {
 }
 
 std::string latex_number(double value, int decimals) {
-  const std::string text = number_text(value, decimals);
+  std::string text = number_text(value, decimals);
   const std::size_t power = text.find('e');
   if (power == std::string::npos) return text;
   return fmt::format("{}{{\\cdot}}10^{{{}}}", text.substr(0, power), std::stoi(text.substr(power + 1)));
@@ -70,7 +70,7 @@ std::string latex_cell(const Cell& cell) {
   const Statistics& values = cell.values;
   if (!values.mean) return "--";
   const std::string mean = latex_number(*values.mean, cell.decimals);
-  const std::string reach = values.high ? fmt::format("{{\\scriptsize$\\,\\pm\\,{}$}}",
+  const std::string reach = values.high ? fmt::format(R"({{\scriptsize$\,\pm\,{}$}})",
                                                       latex_number(*values.high - *values.mean, cell.decimals))
                                         : "";
   return (cell.bold ? fmt::format("\\textbf{{\\boldmath${}$}}", mean) : fmt::format("${}$", mean)) + reach;

@@ -18,7 +18,7 @@ bool blas_locks_are_stale = false;  // NOLINT(cppcoreguidelines-avoid-non-const-
 bool runtime_restarts_in_child() { return kmp_get_blocktime != nullptr; }
 
 /// It is looked up and not linked, since the runtime may be one that PyTorch loaded, and older than this function.
-auto* find_pause() {
+auto* find_pause() noexcept {
   void* runtime = ::dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
   return reinterpret_cast<int (*)(int)>(::dlsym(runtime != nullptr ? runtime : RTLD_DEFAULT, "omp_pause_resource_all"));
 }

@@ -120,7 +120,7 @@ class DigitModel final : public Model {
     for (Index i = 0; i < inputs.rows(); ++i) {
       Pass& pass = passes[i];
       for (const Convolution& layer : layers_) {
-        if (!pass.empty()) pass.emplace_back(Vector(pass.back().cwiseMax(0)));
+        if (!pass.empty()) pass.emplace_back(pass.back().cwiseMax(0).eval());
         pass.push_back(layer.forward(pass.empty() ? Vector(inputs.row(i)) : pass.back()));
       }
     }

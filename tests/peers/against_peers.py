@@ -83,6 +83,31 @@ def test_xpliques_maps_of_pixels(method, name, options):
         assert close(found.reshape(-1, 28, 28)[0], expected, 1e-4)
 
 
+@pytest.mark.parametrize(
+    ("method", "name"),
+    [("gradcam:upsample=bicubic", "GradCAM"), ("gradcam_pp:upsample=bicubic:reduce=mean", "GradCAMPP")],
+)
+def test_xpliques_gradcam_reads_the_last_convolution(method, name):
+    """It needs a Keras model, which gets our model's weights."""
+    from tensorflow import keras
+
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(
+        torch.nn.Conv2d(3, 8, 4, 4), torch.nn.ReLU(), torch.nn.Flatten(), torch.nn.Linear(8 * 49, 5)
+    )
+    kernel, bias, dense, last_bias = (tensor.detach().numpy() for tensor in model.parameters())
+    layers = [keras.layers.Conv2D(8, 4, 4), keras.layers.ReLU(), keras.layers.Flatten(), keras.layers.Dense(5)]
+    result = start = keras.Input((28, 28, 3))
+    for layer in layers:
+        result = layer(result)
+    twin = keras.Model(start, result)
+    by_pixel = dense.reshape(5, 8, 49).transpose(2, 1, 0).reshape(-1, 5)
+    twin.set_weights([kernel.transpose(2, 3, 1, 0), bias, by_pixel, last_bias])
+    expected = getattr(xplique.attributions, name)(twin)(*peers.xplique_arguments(model, X, TARGET)[1:])
+    found = incompat.explain(model, X, f"{method}:layer=0", target=TARGET, returns="logits").raw
+    assert close(found.reshape(-1, 28, 28)[0], expected, 1e-4)
+
+
 def test_captums_sensitivity_max():
     """Its noise cannot be set, so both draw until the largest change has settled."""
     from captum.attr import Saliency

@@ -59,7 +59,7 @@ def hidden(x):
 )
 def test_relative_stability_leaves_out_copies_that_change_class(name, view, is_relative):
     name += ":samples=30:radius=0.6"
-    value, inputs = draws_of("input_stability:samples=30:radius=0.6", "gradient")
+    _, inputs = draws_of("input_stability:samples=30:radius=0.6", "gradient")
     alike = inputs[logits(inputs).argmax(1) == logits(X).argmax()]
     assert 0 < len(alike) < len(inputs) == 30
     moved, shifted = changes_at(alike), np.array([view(x) - view(X) for x in alike])

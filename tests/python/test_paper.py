@@ -66,7 +66,7 @@ def test_the_latex_compiles(report):
 
 
 def test_the_files_keep_names_as_text_and_fit_a_column(report):
-    with open("out/paper/table.csv", encoding="utf-8-sig", newline="") as file:
+    with Path("out/paper/table.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert rows[1]["method"] == "'" + ODD
     assert [float(row["entropy"]) for row in rows] == report.table("paper")["entropy"].tolist()

@@ -18,7 +18,7 @@ double entropy(const Vector& shares) {
 template <double (*Measure)(const Vector&)>
 Score of_shares(Probe& /*probe*/, Options& /*options*/, const Scored& scored) {
   const Vector size = scored.attribution->cwiseAbs();
-  if (size.sum() == 0) return kOfZeroMap;
+  if (size.sum() == 0) return {.reason = kOfZeroMap};
   return {.value = Measure(size / size.sum())};
 }
 
@@ -53,7 +53,7 @@ ScoreKind effective_complexity_score() {
       .work = no_passes,
       .run =
           [](Probe&, Options& options, const Scored& scored) {
-            if (scored.attribution->isZero(0)) return kOfZeroMap;
+            if (scored.attribution->isZero(0)) return {.reason = kOfZeroMap};
             return Score{.value = static_cast<double>(
                              (by_largest(*scored.attribution).array().abs() > options.number("threshold")).count())};
           },

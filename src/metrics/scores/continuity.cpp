@@ -21,7 +21,7 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
   const Geometry geometry(probe.input());
   applies_if(!geometry.is_plain() && probe.input().layout != Layout::kTokens,
              "the input is no image, series or volume, and so cannot slide");
-  if (scored.method == nullptr) return kOfFixedMap;
+  if (scored.method == nullptr) return {.reason = kOfFixedMap};
   const Vector& input = probe.input().values;
   const Vector baseline = removing_by(probe, baseline_in(options)).baseline();
   const Index stride = std::max<Index>(1, (2 * geometry.width + 1) / options.count("samples"));

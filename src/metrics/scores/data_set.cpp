@@ -56,7 +56,7 @@ Score consistency(Probe& probe, Options& options, const Scored& scored) {
   std::ranges::stable_sort(largest, std::greater{}, [&](Index i) { return std::abs(values[i]); });
   Vector code(k);
   for (Index i = 0; i < k; ++i) code[i] = values(largest).cwiseSign()[i] * static_cast<double>(largest[i] + 1);
-  std::sort(code.begin(), code.end());
+  std::sort(code.begin(), code.end());  // NOLINT(modernize-use-ranges): Eigen 3.4's vectors are no ranges
   return recorded(Reduction::kEqualsAgree, code);
 }
 

@@ -94,7 +94,7 @@ ScoreKind road_score_from(std::string name, std::string summary, bool highest_fi
 
 // ERASER.
 
-RankingTerms drop_at(const Probe& probe, const Options& options, Vector weights, bool removes) {
+RankingTerms drop_at(const Probe& probe, const Options& options, const Vector& weights, bool removes) {
   RankingTerms terms{-weights, removes, reading_in(options), baseline_in(options)};
   terms.breaks_ties = options.is("ties", "random");
   terms.weights[removes ? 0 : probe.features().count()] += 1;

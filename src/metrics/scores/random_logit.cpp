@@ -58,7 +58,7 @@ Score run(Probe& probe, Options& options, const Scored& scored) {
   const Index other_class = options.count("class");
   applies_if(other_class < probe.classes() && other_class != probe.target().index,
              "class {} is the target, or does not exist", other_class);
-  if (scored.method == nullptr) return kOfFixedMap;
+  if (scored.method == nullptr) return {.reason = kOfFixedMap};
 
   Probe& other =
       remembered(probe, fmt::format("class {}", other_class), [&] { return Kin::aimed_at(probe, other_class); });

@@ -12,7 +12,7 @@ constexpr Index kBins = 100;
 /// Two outputs of one function, computed in different ways, agree within this share.
 constexpr double kSameOutput = 1e-3;
 
-const Score kHoldsItsModel{.reason = "the method calls a model of its own, and so cannot be run on other weights"};
+constexpr const char* kHoldsItsModel = "the method calls a model of its own, and so cannot be run on other weights";
 
 Index layers_of(const Probe& probe) {
   need_entries(probe);
@@ -168,8 +168,8 @@ std::vector<Option> correlation_options(std::vector<Option> more) {
 ScoreKind weights_score(ScoreKind kind, Family family, std::string paper) {
   kind.run = [measure = kind.run](Probe& probe, Options& options, const Scored& scored) {
     need_weights(probe);
-    if (scored.method == nullptr) return kOfFixedMap;
-    return scored.method->entry->holds_its_model ? kHoldsItsModel : measure(probe, options, scored);
+    if (scored.method == nullptr) return {.reason = kOfFixedMap};
+    return scored.method->entry->holds_its_model ? Score{.reason = kHoldsItsModel} : measure(probe, options, scored);
   };
   kind.work = [](const Probe& probe, const Options& options, const MethodChoice* method) {
     const auto models = static_cast<double>(options.has("order") ? steps_in(probe, options).size() : 1);

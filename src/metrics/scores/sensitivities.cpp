@@ -28,14 +28,15 @@ ScoreKind robustness_score(About about, std::string paper, const Measure& measur
           .paper = std::move(paper)};
 }
 
-const Score kNothingToDivideBy{.reason = "the attribution is zero, so no change is relative to it"};
+constexpr const char* kNothingToDivideBy = "the attribution is zero, so no change is relative to it";
 
 ScoreKind sensitivity_score(std::string name, std::string summary, Score (*reduce)(const Vector&)) {
   return robustness_score(
       {std::move(name), std::move(summary), small_noise(), {.entries = true, .noise = true}, /*revision=*/2},
       "Yeh et al., 2019", [reduce](Probe& probe, const Options&, const Copies& copies, const Scored& scored) {
         const double size = scored.attribution->stableNorm();
-        return size == 0 ? kNothingToDivideBy : reduce(moves_under(probe, copies, scored).plain / size);
+        return size == 0 ? Score{.reason = kNothingToDivideBy}
+                         : reduce(moves_under(probe, copies, scored).plain / size);
       });
 }
 
@@ -125,7 +126,7 @@ ScoreKind stability_score(About about, const Shifts& (*shifts_of)(Probe&, const 
     const Order& alike = at_outputs(probe, copies).alike;
     if (alike.empty()) return {.reason = "the noise changed the prediction at every copy"};
     const double size = scored.attribution->stableNorm();
-    if (size == 0) return kNothingToDivideBy;
+    if (size == 0) return {.reason = kNothingToDivideBy};
     const Moves& moves = moves_under(probe, copies, scored);
     const bool by_entry = options.is("division", "entries");
     const Vector above = by_entry ? moves.by_entry : moves.plain / size;

@@ -10,9 +10,11 @@ constexpr Index kEntriesInSet = 224;
 /// Up to so many features, a correlation with single effects gets the dense algebra of any other.
 constexpr Index kMostSolved = 256;
 
-const Score kNoSpread{.reason = "the attribution or the effects are all alike, so they have no correlation"};
+constexpr const char* kNoSpread = "the attribution or the effects are all alike, so they have no correlation";
 
-Score correlation_score(std::optional<double> value) { return value ? Score{.value = value} : kNoSpread; }
+Score correlation_score(std::optional<double> value) {
+  return value ? Score{.value = value} : Score{.reason = kNoSpread};
+}
 
 double at_input(Probe& probe, Reading reading) {
   return probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), reading)[0];
@@ -78,7 +80,7 @@ std::optional<Vector> drops_if_single(Probe& probe, Options& options) {
 Score leave_one_out_tau(Probe& probe, Options& options, const Scored& scored) {
   const PairCounts pairs = pairs_in(*scored.attribution, drops_for(probe, options));
   const double untied = (pairs.all - pairs.tied_in_one) * (pairs.all - pairs.tied_in_other);
-  return untied > 0 ? Score{.value = (pairs.alike - pairs.opposite) / std::sqrt(untied)} : kNoSpread;
+  return untied > 0 ? Score{.value = (pairs.alike - pairs.opposite) / std::sqrt(untied)} : Score{.reason = kNoSpread};
 }
 
 bool fills_at_random(const Probe& probe, const Options& options) {

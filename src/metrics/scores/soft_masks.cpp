@@ -4,7 +4,7 @@
 namespace incompat::detail {
 namespace {
 
-const Score kNoMask{.reason = "the attribution has one size everywhere, so it makes no mask"};
+constexpr const char* kNoMask = "the attribution has one size everywhere, so it makes no mask";
 
 /// The sizes, from 0 for the least to 1 for the largest.
 std::optional<Vector> mask_of(const Vector& attribution) {
@@ -39,7 +39,8 @@ ScoreKind masked_score(About about, bool higher_is_better, std::string paper,
           .run =
               [measure](Probe& probe, Options& options, const Scored& scored) {
                 const std::optional<Vector> mask = mask_of(*scored.attribution);
-                return mask ? Score{.value = measure(outcome_of(probe, options, *mask), options)} : kNoMask;
+                return mask ? Score{.value = measure(outcome_of(probe, options, *mask), options)}
+                            : Score{.reason = kNoMask};
               },
           .family = Family::kFaithfulness,
           .paper = std::move(paper)};
@@ -50,9 +51,9 @@ ScoreKind harmonic_score(About about, std::string paper,
                          const std::function<double(Probe&, const Options&, const Vector&)>& faithfulness) {
   const auto run = [faithfulness](Probe& probe, Options& options, const Scored& scored) -> Score {
     need_noise(probe);
-    if (scored.method == nullptr) return kOfFixedMap;
+    if (scored.method == nullptr) return {.reason = kOfFixedMap};
     const std::optional<Vector> mask = mask_of(*scored.attribution);
-    if (!mask) return kNoMask;
+    if (!mask) return {.reason = kNoMask};
     const Vector shares = probe.features().to_entries(*mask);
     Probe masked = probe.moved_to(probe.baseline() + shares.cwiseProduct(probe.input().values - probe.baseline()));
     const Vector again = explain(masked, drawn_anew(*scored.method, 0)).values.cwiseAbs();

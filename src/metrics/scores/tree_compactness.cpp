@@ -74,7 +74,7 @@ double hull_area(const Points& sorted) {
 Score run(Probe& probe, Options& options, const Scored& scored) {
   const std::optional<Rows> plane = plane_of(probe, *scored.attribution);
   if (!plane) does_not_apply("the features do not lie in a plane");
-  if (plane->isZero(0)) return kOfZeroMap;
+  if (plane->isZero(0)) return {.reason = kOfZeroMap};
   const Points points = salient_points(plane->cwiseAbs(), options.number("percentile"));
   if (points.rows() > kMostPoints)
     return {.reason = fmt::format("{} places are salient, past the limit of {}", points.rows(), kMostPoints)};

@@ -102,7 +102,7 @@ class Form:
 
     @classmethod
     def from_batches(cls, batches: Iterable[Sequence[Any]]) -> Form:
-        """The same from a stream of (G, y), (G, y, weights) or (G, y, weights, groups), in memory that does not grow."""
+        """The same from a stream of (G, y), (G, y, weights) or (G, y, weights, groups), in constant memory."""
         builder = None
         for batch in batches:
             if not isinstance(batch, tuple | list) or not 2 <= len(batch) <= 4:

@@ -19,9 +19,9 @@ class Hsic:
     """How the outputs depend on each input and each set of inputs. Both have one draw in each row.
 
     `kernel` is "dirac" for masks and categories, "sobolev" for inputs uniform on [0, 1], "rbf", or "auto". That gives a
-    column of few values the first, and any other a centred RBF kernel as wide as its median distance. It is the default,
-    which says when it has chosen. `centred` makes any of them decomposable. `input_width` defaults to 1 if that suits all
-    columns, and `output_width` to the median distance between outputs.
+    column of few values the first, and any other a centred RBF kernel as wide as its median distance. It is the
+    default, which says when it has chosen. `centred` makes any of them decomposable. `input_width` defaults to 1 if
+    that suits all columns, and `output_width` to the median distance between outputs.
     """
 
     def __init__(

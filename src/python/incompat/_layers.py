@@ -168,7 +168,7 @@ def _traced(module: torch.nn.Module, x: torch.Tensor) -> Any:
 
 
 def tap(module: torch.nn.Module, x: torch.Tensor, layer: str, thaw: bool, known: dict[Any, Choice]) -> Tapped:
-    """Runs the module, and returns the layer, the module's result and the layer's values. `known` saves a second pass."""
+    """Runs the module, and returns the layer, the result and the layer's values. `known` saves a second pass."""
     if isinstance(module, torch.jit.ScriptModule):
         return _tap_script(module, x, layer)
     # Nothing can watch a scripted or a compiled part run. A trace takes in the first, and the second runs as written.

@@ -105,11 +105,9 @@ def _score(metric: Any, setup: Setup, probe: Probe, values: Floats, method: str)
         with _seeded(probe), setup.adapter.undisturbed():
             return _mean_of(fresh(**arguments)), ""
     except (AssertionError, ValueError, IndexError, AttributeError, TypeError, RuntimeError) as error:
-        cause = (str(error).strip().splitlines() or [""])[0]
-        setup.warn(
-            f"Quantus's {type(metric).__name__} failed on some maps, which have no value: {type(error).__name__}: {cause}"
-        )
-        return None, f"Quantus raised {type(error).__name__}: {cause}"
+        cause = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
+        setup.warn(f"Quantus's {type(metric).__name__} failed on some maps, which have no value: {cause}")
+        return None, f"Quantus raised {cause}"
 
 
 def scorer(metric: Any, setup: Setup) -> Callable[[Probe, Floats, str], tuple[float | None, str]]:

@@ -190,8 +190,8 @@ class Report:
 
     def table(self, kind: str = "pairs") -> pd.DataFrame:
         """For each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "sweep", "methods" or "metrics".
-        Over all inputs: the table for a "paper", the methods' "ranking", their mean ranks in the "families" of scores, or the
-        "evidence" for the least set."""
+        Over all inputs: the table for a "paper", the methods' "ranking", their mean ranks in the "families" of scores,
+        or the "evidence" for the least set."""
         require_packages("a table", "pandas")
         import pandas as pd
 
@@ -219,7 +219,7 @@ class Report:
         return _core.latex(self._report, [scores] if isinstance(scores, str) else list(scores))
 
     def svg(self, *pair: str) -> str:
-        """A figure for a paper's column: each method's share of each score, or the mean frontier of two that are named."""
+        """A figure for a paper's column: each method's share of each score, or the mean frontier of two named."""
         drawn = _core.frontier_figure(self._report, list(pair)) if pair else _core.shares_figure(self._report)
         if not drawn:
             what = f"frontier of {' and '.join(pair)}" if pair else "score with a floor and a best"
@@ -251,7 +251,7 @@ class Report:
         return _figures.sweep(self._entry(input).get("sweep", []), self._pair_position(first, second, input))
 
     def plot_methods(self, input: int | str = 0, *, shared_scale: bool = False, width: float | None = None) -> Figure:
-        """Each method's attribution over the input, each on its own colour scale or all on one. `width` is in inches."""
+        """Each method's attribution over the input, on its own colour scale or a shared one. `width` is in inches."""
         require_packages("a plot", "matplotlib")
         from . import _figures
 

@@ -1,7 +1,8 @@
 """Gradients at the input, with a quicker last step.
 
-On a CPU, PyTorch pads a first convolution's few channels to a whole vector before it runs that backwards, which can take
-almost half of a small network's gradient. Its plain kernel, a matrix product, gives the same values several times as fast.
+On a CPU, PyTorch pads a first convolution's few channels to a whole vector before it runs that backwards, which can
+take almost half of a small network's gradient. Its plain kernel, a matrix product, gives the same values several times
+as fast.
 """
 
 from __future__ import annotations

@@ -172,13 +172,13 @@ def report(
     file. `x` is an array, tensor, PIL image, data frame, sentence or path, a stack or list of them, or a PyTorch
     Dataset or DataLoader. A method may be a function (batch, target) -> map, and a metric a function (probe) -> Form. A
     score may be a function (attribution) or (probe, attribution), a metric of Quantus, or {name: {method: values}};
-    (score, "lower") says that lower is better. With `out`, each finished input is saved there, and the same call resumes.
+    (score, "lower") says that lower is better. With `out`, finished inputs are saved there, and the same call resumes.
 
     With neither `metrics` nor `scores`, the scores are the two areas and the two correlations. `search` is the passes
     for each input's search over orders, 2,048 by default; "exact" runs every mask, and 0 none.
 
     A metric's keyword parameters are its options, as in metrics={"mine:rho=0.9": f}. A method whose first parameter is
-    named `probe` is called in the same way. `sweep`, as in "sigma=0.05,0.1", repeats the pairs at each value of an option.
+    named `probe` is called in the same way. `sweep`, as in "sigma=0.05,0.1", repeats the pairs at an option's values.
     `complete` holds every attribution to a sum of f(x) - f(baseline).
     """
     typed = {**locals(), **options}

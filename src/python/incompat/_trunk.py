@@ -81,7 +81,7 @@ def _numbers_in(constant: Any) -> NDArray[np.float32]:
 
 class _Watcher(_Mode):
     def __init__(self, x: torch.Tensor) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.recorder = _core.Recorder(*x.shape[1:])
         self.steps: list[_Step] = []
         # Tensors are told apart by identity, so each is held until the end.
@@ -121,7 +121,7 @@ class _Skipper(_Mode):
     """Gives empty tensors for the trunk's operators, and `features` for its last."""
 
     def __init__(self, steps: Sequence[_Step], x: torch.Tensor, features: torch.Tensor, gradients: bool) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.steps, self.features, self.gradients = list(reversed(steps)), features, gradients
         self.stand_ins = {id(x): x}
 

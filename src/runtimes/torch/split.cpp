@@ -22,7 +22,7 @@ network::Operand constant_operand(const c10::IValue& value) {
   // Only a scalar of another type leaves the result in float32.
   if (value.toTensor().dim() > 0 && value.toTensor().scalar_type() != at::kFloat) return {};
   const at::Tensor floats = value.toTensor().to(at::kFloat).contiguous();
-  const float* first = floats.const_data_ptr<float>();
+  const auto* first = floats.const_data_ptr<float>();
   return {.shape = floats.sizes().vec(), .numbers = {first, first + floats.numel()}};
 }
 

@@ -76,7 +76,7 @@ std::optional<Index> League::masks_to_enumerate(std::optional<Index> most) const
   return enumerates(OrderSpace(problem(false)), most) ? std::optional(Index{1} << active) : std::nullopt;
 }
 
-void League::make_solver(OrderOptions options, bool keeps) {
+void League::make_solver(const OrderOptions& options, bool keeps) {
   const auto is_additive = [&](const Member& member) {
     return member.game->is_additive() && member.game->key() == game().key();
   };

@@ -39,7 +39,7 @@ class League {
   [[nodiscard]] std::optional<Index> masks_to_enumerate(std::optional<Index> most) const;
 
   /// With `keeps`, the probe's pool gets the masks, for another league to read.
-  void make_solver(OrderOptions options, bool keeps);
+  void make_solver(const OrderOptions& options, bool keeps);
   void adopt(const Order& order, std::size_t axis);
   void solve(const std::vector<Goal>& side_goals) { has_orders_ = solver_->solve(side_goals); }
 
