@@ -53,7 +53,7 @@ ScoreKind effective_complexity_score() {
       .work = no_passes,
       .run =
           [](Probe&, Options& options, const Scored& scored) {
-            if (scored.attribution->isZero(0)) return {.reason = kOfZeroMap};
+            if (scored.attribution->isZero(0)) return Score{.reason = kOfZeroMap};
             return Score{.value = static_cast<double>(
                              (by_largest(*scored.attribution).array().abs() > options.number("threshold")).count())};
           },

@@ -168,7 +168,7 @@ std::vector<Option> correlation_options(std::vector<Option> more) {
 ScoreKind weights_score(ScoreKind kind, Family family, std::string paper) {
   kind.run = [measure = kind.run](Probe& probe, Options& options, const Scored& scored) {
     need_weights(probe);
-    if (scored.method == nullptr) return {.reason = kOfFixedMap};
+    if (scored.method == nullptr) return Score{.reason = kOfFixedMap};
     return scored.method->entry->holds_its_model ? Score{.reason = kHoldsItsModel} : measure(probe, options, scored);
   };
   kind.work = [](const Probe& probe, const Options& options, const MethodChoice* method) {
