@@ -103,7 +103,7 @@ def test_xpliques_gradcam_reads_the_last_convolution(method, name):
     twin = keras.Model(start, result)
     by_pixel = dense.reshape(5, 8, 49).transpose(2, 1, 0).reshape(-1, 5)
     twin.set_weights([kernel.transpose(2, 3, 1, 0), bias, by_pixel, last_bias])
-    expected = getattr(xplique.attributions, name)(twin)(*peers.xplique_arguments(model, X, TARGET)[1:])
+    expected = getattr(xplique.attributions, name)(twin)(*peers.xplique_arguments(MODEL, X, TARGET)[1:])
     found = incompat.explain(model, X, f"{method}:layer=0", target=TARGET, returns="logits").raw
     assert close(found.reshape(-1, 28, 28)[0], expected, 1e-4)
 

@@ -68,6 +68,12 @@ class HostExpander:
         return batch
 
 
+def _cuts_patches(module: torch.nn.Module) -> bool:
+    """Whether its only convolution has a large window, as a vision transformer's has."""
+    kernels = [tensor for tensor in module.parameters() if tensor.dim() == 4]
+    return len(kernels) == 1 and min(kernels[0].shape[2:]) >= 14
+
+
 def _last_operations(scores: torch.Tensor) -> list[str]:
     """The names of the last few of autograd's nodes, the last first."""
     names: list[str] = []
@@ -118,6 +124,8 @@ class Torch(Adapter):
         getattr(self.module, "inlined_graph", None)
         self.parts = list(self.module.modules())
         self.layers: dict[Any, _layers.Choice] = {}
+        if _cuts_patches(self.module):
+            self.usual_batch = 4  # its wide layers fill a CPU's cache at half the batch that a CNN's do
 
     @classmethod
     def of_function(cls, function: Function, like: Any) -> Torch:
