@@ -1,6 +1,7 @@
 #include "run/runner.hpp"
 
 #include "render/sentences.hpp"
+#include "support/memory.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -172,7 +173,8 @@ void Runner::run() {
       unrecorded_.push_back({*name, error.message(job_->options->spelling)});
     }
     record_failures();
-    ++done_;
+    constexpr Index kInputsBetweenReleases = 32;
+    if (++done_ % kInputsBetweenReleases == 0) release_free_memory();
   }
   require(position > 0, "there is no input. Give at least one.");
   names_ = std::move(names);

@@ -1,6 +1,6 @@
 """The wheel in dist/ and builds from source, in new environments that see nothing of ours.
 
-tools/dev wheel && tools/dev test tests/wheel
+tools/dev wheel && tools/dev test tests/wheel -n 0
 """
 
 import os
