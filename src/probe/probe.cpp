@@ -140,16 +140,20 @@ void Probe::read_both_ends() {
         "without dropout.",
         Severity::kWarning);
   }
-  for (const auto& [mask, batches] : {std::pair{&nothing, &at_baseline}, {&everything, &at_input}}) {
-    const std::uint64_t key = keys_of(*mask, active(features()), 0)[0];
-    if (here_->pool.has(key)) continue;  // every feature is inert
-    for (const Outputs& outputs : *batches) {
+  const auto keep_in_pool = [&](const BitRows& mask, const std::vector<Outputs>& batches) {
+    const std::uint64_t key = keys_of(mask, active(features()), 0)[0];
+    if (here_->pool.has(key)) return;  // every feature is inert
+    for (const Outputs& outputs : batches) {
       for (Index row = 0; row < outputs.values.rows(); ++row) shared_->read(outputs, row);  // for the gauge
     }
-    const auto repeat = [&](const OutputSink& sink) { std::ranges::for_each(*batches, sink); };
+    const auto repeat = [&](const OutputSink& sink) {
+      for (const Outputs& outputs : batches) sink(outputs);
+    };
     here_->pool.add(key, shared_->read_masks(1, rows, repeat, Shared::Counted::kNo)[0]);
-    here_->pool.list(mask->words(0));
-  }
+    here_->pool.list(mask.words(0));
+  };
+  keep_in_pool(nothing, at_baseline);
+  keep_in_pool(everything, at_input);
 }
 
 /// What the outputs were taken for changes no number until a probability is used.
