@@ -34,7 +34,8 @@ def check_the_sweep(printed):
 def test_the_installed_tool_and_library_give_the_same_report():
     run("cmake", "--install", BUILD, "--prefix", "prefix")
     expected = run_report(DIGIT_MODEL, saved("x.npy", DIGITS[0]), "out")["inputs"]
-    bare = {name: value for name, value in os.environ.items() if name == "OMP_NUM_THREADS"}  # which orders the sums
+    # No paths, but the same threads and BLAS kernels, which decide the order of the sums.
+    bare = {name: value for name, value in os.environ.items() if name.startswith(("OMP_", "OPENBLAS_", "MKL_"))}
     run("prefix/bin/incompat", "report", "--model", DIGIT_MODEL, "--input", "x.npy", "--out", "installed", env=bare)
     assert report_in("installed")["inputs"] == expected
     for folder, flags in (("plain", ""), ("native", "-march=native")):
