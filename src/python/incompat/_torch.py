@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from . import _core, _layers, _metadata, _scripts, _sharing, _stem, _trunk, _weights
 from ._adapter import Adapter, Call, Function, Signature
 from ._arrays import Floats, floats, numbers
+from ._dense import DenseLayers
 from ._errors import InvalidInput
 from ._wrappers import Calling, Unpacking
 
@@ -102,6 +103,7 @@ class Torch(Adapter):
     has_gradients = has_layers = True
     is_examined = False
     channels_last = False
+    uses_dense_layers = False
     avoids_cudnn = False
 
     def __init__(self, module: torch.nn.Module, device: str, precision: str) -> None:
@@ -124,6 +126,8 @@ class Torch(Adapter):
         getattr(self.module, "inlined_graph", None)
         self.parts = list(self.module.modules())
         self.layers: dict[Any, _layers.Choice] = {}
+        # Its copies share these, so that sentences of many lengths rearrange the weights only once.
+        self.dense_layers = None if self.autocasts else DenseLayers.among(self.parts)
         if _cuts_patches(self.module):
             self.usual_batch = 4  # its wide layers fill a CPU's cache at half the batch that a CNN's do
 
@@ -189,7 +193,9 @@ class Torch(Adapter):
         return _sharing.evaluation_mode(self.parts)
 
     def call(self, batch: torch.Tensor) -> Any:
-        return self.module(batch.to(memory_format=torch.channels_last) if self.channels_last else batch.contiguous())
+        batch = batch.to(memory_format=torch.channels_last) if self.channels_last else batch.contiguous()
+        with self.dense_layers if self.dense_layers and self.uses_dense_layers else contextlib.nullcontext():
+            return self.module(batch)
 
     def run(self, call: Call, count: int) -> Floats:
         positional = [torch.as_tensor(part, device=self.place) for part in call.positional]
@@ -335,13 +341,13 @@ class Torch(Adapter):
             return None
 
     def rearranged(self, shape: list[int]) -> Torch | None:
-        """Convolutions are quicker with channels last. A transformer's only one would not repay the check."""
+        """Convolutions are quicker with channels last, and large dense layers in oneDNN."""
         kernels = sum(tensor.dim() == 4 for tensor in self.module.state_dict().values() if torch.is_tensor(tensor))
-        if len(shape) != 3 or shape[0] == 1 or not self.kind.is_floating_point or kernels == 1:
-            return None
+        is_in_colour = len(shape) == 3 and shape[0] > 1 and self.kind.is_floating_point
         adapter = copy.copy(self)
-        adapter.channels_last = True
-        return adapter
+        adapter.channels_last = is_in_colour and kernels != 1  # a transformer's only convolution gains nothing
+        adapter.uses_dense_layers = self.dense_layers is not None
+        return adapter if adapter.channels_last or adapter.uses_dense_layers else None
 
     def as_given(self) -> Any:
         module = self.module.model if isinstance(self.module, Unpacking) else self.module
