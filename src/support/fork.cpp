@@ -5,9 +5,14 @@
 #include <omp.h>
 #include <pthread.h>
 
-// Only LLVM's and Intel's runtimes define this. Conda loads them under the name of GCC's, so the compiler cannot tell
-// which one will run.
-extern "C" [[gnu::weak]] int kmp_get_blocktime();  // NOLINT(readability-redundant-declaration): this one is weak
+#include <cstdlib>
+
+// Only LLVM's and Intel's runtimes define these. Conda loads them under the name of GCC's, so the compiler cannot tell
+// which one will run. A process may also hold both kinds.
+// NOLINTBEGIN(readability-redundant-declaration): these are weak
+extern "C" [[gnu::weak]] int kmp_get_blocktime();
+extern "C" [[gnu::weak]] void kmp_set_defaults(const char*);
+// NOLINTEND(readability-redundant-declaration)
 
 namespace incompat::detail {
 namespace {
@@ -15,28 +20,40 @@ namespace {
 /// Written only in a new child, which has one thread.
 bool blas_locks_are_stale = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-bool runtime_restarts_in_child() { return kmp_get_blocktime != nullptr; }
+bool has_llvm_runtime() noexcept { return kmp_get_blocktime != nullptr; }
 
-/// It is looked up and not linked, since the runtime may be one that PyTorch loaded, and older than this function.
-auto* find_pause() noexcept {
-  void* runtime = ::dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  return reinterpret_cast<int (*)(int)>(::dlsym(runtime != nullptr ? runtime : RTLD_DEFAULT, "omp_pause_resource_all"));
+/// LLVM's runtime starts afresh in a child unless this variable forbids it, and importing scikit-learn sets it.
+bool llvm_runtime_restarts() noexcept {
+  if (!has_llvm_runtime()) return false;
+  kmp_get_blocktime();  // starts the runtime, so that it reads the variable now and its handlers run before ours
+  return std::getenv("KMP_INIT_AT_FORK") == nullptr;  // NOLINT(concurrency-mt-unsafe): while the library loads
 }
 
-auto* const kPause = find_pause();  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): a function
+/// It is looked up and not linked, since the runtime may be one that PyTorch loaded, and older than this function.
+auto* find_pause_of_gcc_runtime() noexcept {
+  void* loaded = ::dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  void* runtime = loaded != nullptr ? loaded : RTLD_DEFAULT;
+  const bool is_gccs = ::dlsym(runtime, "kmp_get_blocktime") == nullptr;
+  return reinterpret_cast<int (*)(int)>(is_gccs ? ::dlsym(runtime, "omp_pause_resource_all") : nullptr);
+}
+
+const bool kLlvmRestarts = llvm_runtime_restarts();
+auto* const kPause = find_pause_of_gcc_runtime();  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 /// GCC's runtime would wait for ever on workers that the child lacks. Once they are dismissed, parent and child each
 /// start their own when they next need them.
 void before_fork() {
   constexpr int kSoftly = 1;
-  if (!runtime_restarts_in_child() && kPause != nullptr) kPause(kSoftly);
+  if (kPause != nullptr) kPause(kSoftly);
 }
 
-/// LLVM's runtime starts afresh by itself, and in doing so forgets every lock. OpenBLAS still holds one, which it uses
-/// only when it has several threads.
+/// A runtime that was neither paused nor restarted is held to one thread, so that it needs no workers.
 void in_child() {
-  blas_locks_are_stale = runtime_restarts_in_child();
-  if (!runtime_restarts_in_child() && kPause == nullptr) omp_set_num_threads(1);  // it then needs no workers
+  // In restarting, LLVM's forgets every lock. OpenBLAS still holds one, which it uses only when it has several threads.
+  blas_locks_are_stale = has_llvm_runtime();
+  // Unlike omp_set_num_threads, this holds for new threads too.
+  if (has_llvm_runtime() && !kLlvmRestarts) kmp_set_defaults("OMP_NUM_THREADS=1");
+  if (!has_llvm_runtime() && kPause == nullptr) omp_set_num_threads(1);
 }
 
 [[maybe_unused]] const int kInstalled = pthread_atfork(before_fork, nullptr, in_child);

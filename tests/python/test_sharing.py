@@ -140,10 +140,14 @@ assert math.isclose(index(), expected)
 """
 
 
-@pytest.mark.parametrize("modules", ["incompat, numpy", "numpy, incompat"])
+@pytest.mark.parametrize(
+    "modules", ["incompat, numpy", "numpy, incompat", "sklearn, numpy, incompat", "incompat, numpy, sklearn"]
+)
 @pytest.mark.parametrize("runtime", ["as installed", "GCC's"])
 def test_a_forked_child_can_make_a_report(modules, runtime):
-    environment = {**os.environ, "OMP_NUM_THREADS": "2"}
+    # Importing scikit-learn sets KMP_INIT_AT_FORK, so another test may have left it here.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}
+    environment["OMP_NUM_THREADS"] = "2"
     if runtime == "GCC's":
         # Conda keeps GCC's OpenMP beside LLVM's, which it loads under the same name. They fail in different ways.
         library = Path(sys.prefix, "lib/libgomp.so.1.0.0")
