@@ -10,7 +10,7 @@ import incompat
 from helpers import report_in, tool
 
 from . import calls
-from .test_reports import differences, forget_ranking_on
+from .test_reports import differences, forget_arbitrary_bases, forget_ranking_on
 
 NAMES = ["tool", "own", "shard-0", "shard-1", "merged", "partial"]
 CHECKS = 13  # the most rows that checking one stored input may cost
@@ -64,6 +64,7 @@ def test_an_old_shard_merges_with_a_new_one():
     assert found["inputs"][::2] == stored("shard-0")["inputs"]
     released = stored("merged")
     forget_ranking_on("completeness", released)
+    forget_arbitrary_bases(released)
     assert not list(differences(found["inputs"], released["inputs"], 1e-8))
 
 
@@ -98,9 +99,24 @@ def test_python_resumes(name, run):
 
 def test_an_unfinished_run_is_finished():
     Path("own/done/input-1.json").unlink()
+    released = stored("own")
+    for item in released["inputs"][1]["methods"] + released["inputs"][1]["takeaways"]:
+        Path("own", item["file"]).unlink()
     found = calls.own_run(calls.Polynomial()).data["inputs"]
-    assert found[0] == stored("own")["inputs"][0]
-    assert not list(differences(found, stored("own")["inputs"], 1e-8))
+    assert found[0] == released["inputs"][0]
+    forget_arbitrary_bases(released)
+    assert not list(differences(found, released["inputs"], 1e-8))
+
+
+def test_a_file_that_no_record_lists_is_left_alone():
+    """Format 1 has no list of our files, so one whose bytes differ, if only by rounding, may be the user's."""
+    Path("own/done/input-1.json").unlink()
+    orphan = Path("own/takeaways/input-1/joint.npy")
+    joint = np.load(orphan)
+    np.save(orphan, joint + 1)
+    calls.own_run(calls.Polynomial())
+    assert (np.load(orphan) == joint + 1).all()
+    assert np.load(orphan.with_stem("joint-2")) == pytest.approx(joint, rel=1e-8)
 
 
 def test_another_model_is_refused():
