@@ -59,6 +59,11 @@ def require_own_answers(model, x):
     assert "quicker" not in str(probe.notices)
 
 
+@pytest.fixture(autouse=True)
+def on_any_processor(monkeypatch):
+    monkeypatch.setattr(_dense, "blas_is_at_its_best", lambda: False)
+
+
 @pytest.fixture
 def products(monkeypatch):
     """The weights of each product that oneDNN made."""
@@ -99,4 +104,10 @@ def test_a_module_with_a_hook_runs_as_given(products):
     model, x = made()
     model.last.register_forward_hook(lambda *_: None)
     require_own_answers(model, x)
+    assert not products
+
+
+def test_a_module_runs_as_given_where_its_blas_is_quicker(products, monkeypatch):
+    monkeypatch.setattr(_dense, "blas_is_at_its_best", lambda: True)
+    require_own_answers(*made())
     assert not products

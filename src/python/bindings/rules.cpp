@@ -52,6 +52,14 @@ void bind_layers(nb::module_& module) {
   });
 }
 
+bool is_intel_processor() {
+#ifdef __x86_64__
+  return static_cast<bool>(__builtin_cpu_is("intel"));
+#else
+  return false;
+#endif
+}
+
 void bind_runtimes(nb::module_& module) {
   nb::enum_<ModelFormat>(module, "ModelFormat")
       .value("torchscript", ModelFormat::kTorchScript)
@@ -59,6 +67,7 @@ void bind_runtimes(nb::module_& module) {
       .value("onnx", ModelFormat::kOnnx);
   module.def("format_of_file", format_of_file);
   module.def("is_out_of_memory", is_out_of_memory);
+  module.def("is_intel_processor", is_intel_processor);
   module.attr("TRACED_IN_TRAINING") = kTracedInTraining;
   nb::class_<RuntimeOptions>(module, "RuntimeOptions")
       .def(nb::init<>())

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from . import _core
 from ._trunk import can_be_watched
 
 #: With fewer or smaller layers, following each of the module's calls costs more than it saves.
@@ -20,6 +21,12 @@ _LEAST_WEIGHTS = 2**16
 
 #: Rearranged weights are a second copy. Layers past this limit are read where they lie, which is a little slower.
 _MOST_BYTES = 200 * 2**20
+
+
+def blas_is_at_its_best() -> bool:
+    """MKL is near the peak of Intel's own processors, where oneDNN is slower unless the batch is large."""
+    mkl: Any = torch.backends.mkl
+    return bool(mkl.is_available()) and _core.is_intel_processor()
 
 
 def _is_available() -> bool:
@@ -63,6 +70,8 @@ class DenseLayers(TorchFunctionMode):
     @classmethod
     def among(cls, parts: list[torch.nn.Module]) -> DenseLayers | None:
         """None where nothing would be gained."""
+        if blas_is_at_its_best():
+            return None
         weights = [part._parameters.get("weight") for part in parts if isinstance(part, torch.nn.Linear)]
         plain = [weight for weight in weights if weight is not None and _holds_plain_floats(weight, torch.nn.Parameter)]
         large = [weight for weight in plain if weight.numel() >= _LEAST_WEIGHTS]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import _core, _layers, _metadata, _scripts, _sharing, _stem, _trunk, _weights
 from ._adapter import Adapter, Call, Function, Signature
 from ._arrays import Floats, floats, numbers
-from ._dense import DenseLayers
+from ._dense import DenseLayers, blas_is_at_its_best
 from ._errors import InvalidInput
 from ._wrappers import Calling, Unpacking
 
@@ -128,8 +128,9 @@ class Torch(Adapter):
         self.layers: dict[Any, _layers.Choice] = {}
         # Its copies share these, so that sentences of many lengths rearrange the weights only once.
         self.dense_layers = None if self.autocasts else DenseLayers.among(self.parts)
-        if _cuts_patches(self.module):
-            self.usual_batch = 4  # its wide layers fill a CPU's cache at half the batch that a CNN's do
+        # Its wide layers fill a CPU's cache at half the batch that a CNN's do, but MKL at its best needs the rows.
+        if _cuts_patches(self.module) and not blas_is_at_its_best():
+            self.usual_batch = 4
 
     @classmethod
     def of_function(cls, function: Function, like: Any) -> Torch:
