@@ -54,7 +54,7 @@ void bind_layers(nb::module_& module) {
 
 bool is_intel_processor() {
 #ifdef __x86_64__
-  return static_cast<bool>(__builtin_cpu_is("intel"));
+  return __builtin_cpu_is("intel");
 #else
   return false;
 #endif
