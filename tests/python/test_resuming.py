@@ -1,9 +1,7 @@
-"""A stored run is never stale and never lost, a name decides nothing, and an error names what Python can change."""
+"""A stored run is never stale and never lost."""
 
-import inspect
 import itertools
 import json
-import pickle
 import re
 import shutil
 import warnings
@@ -12,36 +10,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
 import incompat
+from cubic import TABLE, Cubic, distance_to, run, scaled_by, with_functions
 from folders import arrays_of, files_in, names_in
-from helpers import report_in, saved, small_cnn, small_image, tool, traced
-from incompat import Form, InvalidInput
+from helpers import report_in, saved
+from incompat import InvalidInput
 
 pytestmark = pytest.mark.filterwarnings("error:.*cannot be checked")
 
-TABLE = np.array([[1.0, 2, 3], [2, -1, 4], [3, 5, -2], [-4, 1, 2]])
+
 CHECKS = 13  # the most rows that checking one stored input and trying the model may cost; studying one costs over 64
-SETTINGS = {"metrics": "deletion_infidelity,noise_infidelity", "methods": "occlusion", "samples": 64}
-
-
-class Cubic:
-    """Two outputs, of which the first is larger. It counts its rows, and stops the run when it sees `stop_at`."""
-
-    def __init__(self, factor=1.0, stop_at=None):
-        self.factor, self.stop_at, self.rows = factor, stop_at, 0
-
-    def __call__(self, batch):
-        if self.stop_at is not None and (batch == self.stop_at).all(1).any():
-            raise KeyboardInterrupt
-        self.rows += len(batch)
-        a, b, c = batch.T
-        return np.stack([self.factor * a * b * c + a + 100, a * b], 1)
-
-
-def run(model, x=TABLE[:3], **options):
-    return incompat.report(model, x, **{**SETTINGS, "out": "run", "progress": False, **options})
 
 
 def as_files(*rows):
@@ -66,33 +45,6 @@ def refused(call, cause):
     assert "--" not in str(caught.value)
     assert files_in("run") == before
     return call(overwrite=True)
-
-
-def scaled_by(factor, calls=None):
-    """An own method. Every one has the same name and the same code."""
-
-    def mine(batch, target):
-        if calls is not None:
-            calls.append("mine")
-        return factor * batch
-
-    return mine
-
-
-def distance_to(factor, calls=None):
-    """An own metric, whose optimum is `factor` times the input."""
-
-    def distance(probe):
-        if calls is not None:
-            calls.append("distance")
-        centre = factor * probe.input
-        return Form(np.eye(3), centre, centre @ centre)
-
-    return distance
-
-
-def with_functions(method, metric):
-    return {"methods": ["occlusion", method], "metrics": ["noise_infidelity", metric]}
 
 
 # What is refused
@@ -306,6 +258,18 @@ def test_an_input_out_of_reach_keeps_its_results():
     assert (report.data["inputs"], report.data["failures"]) == (stored, [])
 
 
+def test_a_folder_from_before_the_search_keeps_its_defaults():
+    options = {"out": "out", "samples": 64, "returns": "logits", "progress": False}
+    before = incompat.report(Cubic(), TABLE[:2], scores="none", **options).data["inputs"]
+    manifest = json.loads(Path("out/run.json").read_text())
+    del manifest["settings"]["search"]
+    Path("out/run.json").write_text(json.dumps(manifest))
+    after = incompat.report(Cubic(), TABLE[:3], **options).data
+    assert after["inputs"][:2] == before
+    assert not after["inputs"][2]["ceilings"]
+    assert "keeps its defaults" in after["notices"][0]
+
+
 # Nothing is lost
 
 
@@ -382,139 +346,3 @@ def test_shards_of_other_functions_are_not_merged(changed):
     assert len(incompat.merge(shard(0, "first"), shard(1, "second")).data["inputs"]) == 4
     with pytest.raises(InvalidInput, match="other"):
         incompat.merge("first", shard(1, "other", **{changed: 2}))
-
-
-# Pickling
-
-
-@pytest.mark.parametrize("out", [None, "run"])
-def test_a_report_pickles_without_its_folder(out):
-    report = run(Cubic(), out=out)
-    data, text, page, pickled = report.data, str(report), report.html(), pickle.dumps(report)
-    shutil.rmtree("run", ignore_errors=True)
-    copy = pickle.loads(pickled)
-    assert (copy.data, str(copy), copy.html()) == (data, text, page)
-    assert copy.attribution("occlusion", 0).tolist() == [7, 6, 6]
-    copy.save("saved")
-    assert incompat.merge("saved").data["inputs"] == data["inputs"]
-
-
-def test_an_attribution_pickles_with_its_picture():
-    attribution = incompat.explain(lambda x: x.prod(1) + x[:, 0], TABLE[0], "occlusion")
-    copy = pickle.loads(pickle.dumps(attribution))
-    assert (copy.method, copy.values.tolist(), copy.raw.tolist()) == ("occlusion", [7, 6, 6], [7, 6, 6])
-    assert (copy.settings, copy.svg()) == (attribution.settings, attribution.svg())
-
-
-# Errors
-
-
-@pytest.mark.parametrize("options", [{"metrics": "absent"}, {"samples": -1}, {"attributions": {"mine": "absent.npy"}}])
-def test_an_error_has_a_cause_and_a_remedy_and_pickles(options):
-    with pytest.raises(InvalidInput) as caught:
-        run(Cubic(), **options)
-    error, copy = caught.value, pickle.loads(pickle.dumps(caught.value))
-    assert all(part and part in str(error) for part in (error.cause, error.remedy))
-    assert error.cause != error.remedy
-    assert (type(copy), str(copy), copy.cause, copy.remedy) == (InvalidInput, str(error), error.cause, error.remedy)
-
-
-def test_an_error_can_still_be_made_from_one_message():
-    copy = pickle.loads(pickle.dumps(InvalidInput("mine")))
-    assert (str(copy), type(copy.cause), type(copy.remedy)) == ("mine", str, str)
-
-
-def assert_names_preprocessing(text):
-    assert "preprocessing" in text
-    assert not re.search(r"--[a-z]|`(resize|crop|mean|std)`", text)
-
-
-def test_the_remedy_for_an_image_of_the_wrong_size_works():
-    incompat.export(small_cnn(), "model.pt", small_image()[None])
-    image = Image.fromarray(np.uint8(np.arange(40 * 40 * 3).reshape(40, 40, 3) % 251))
-    with pytest.raises(InvalidInput) as caught:
-        incompat.explain("model.pt", image)
-    assert_names_preprocessing(str(caught.value))
-    assert incompat.explain("model.pt", image, preprocessing={"resize": 28}).values.size == 49
-
-
-def test_a_notice_names_arguments_too():
-    image = Image.fromarray(np.uint8(255 * small_image().transpose(1, 2, 0)))
-    assert_names_preprocessing(" ".join(incompat.Probe(small_cnn(), image).notices))
-    notices = " ".join(run(small_cnn(), image, features="grid:2").data["inputs"][0]["notices"])
-    assert_names_preprocessing(notices)
-
-
-def test_the_users_text_is_not_taken_for_a_flag():
-    with pytest.raises(InvalidInput, match=r"a --b\.npy"):
-        run(Cubic(), "a --b.npy")
-    given = {"x --seed": np.ones((3, 28, 28))}
-    report = run(small_cnn(), small_image(), features="grid:2", attributions=given, out=None)
-    assert "'x --seed'" in " ".join(report.data["inputs"][0]["notices"])
-
-
-OWN_ARGUMENTS = set(inspect.getfullargspec(incompat.report).kwonlyargs) - {"progress"}
-SHARED_ARGUMENTS = {"features", "baseline", "target", "output", "box", "seed", "batch", "device", "precision", "layout"}
-SHARED_ARGUMENTS |= {"stack", "preprocessing", "labels", "feature_names", "label_column", "decimal", "explainers"}
-
-
-@pytest.mark.parametrize("name", sorted(OWN_ARGUMENTS | SHARED_ARGUMENTS))
-def test_an_argument_of_the_wrong_type_is_named(name):
-    with pytest.raises(InvalidInput, match=rf"\b{name}\b"):
-        run(Cubic(), TABLE[0], **{"attributions": {"mine": TABLE[0]}, name: object()})
-
-
-def test_each_attribution_can_have_its_own_pooling():
-    maps = dict.fromkeys(["absolute", "mean", "summed"], np.array([1.0, -3, 5]))
-    report = run(Cubic(), TABLE[0], features=[0, 0, 1], attributions=maps, pool={"absolute": "abs", "mean": "mean"})
-    assert [report.attribution(name).tolist() for name in maps] == [[4, 5], [-1, 5], [-2, 5]]
-
-
-def test_evaluate_takes_a_form_file_as_the_tool_does():
-    np.savez("form.npz", A=np.diag([1.0, 2, 3]), b=[1.0, 0, 1], c=5.0)
-    model, x = traced("model.pt", torch.nn.Linear(3, 2), np.ones((1, 3), "f")), saved("x.npy", TABLE[0])
-    phi = saved("phi.npy", [1.0, -1, 2])
-    tool("evaluate", "--model", model, "--input", x, "--attribution", phi, "--metrics", "form.npz", "--out", "out")
-    expected = {"form.npz": pytest.approx((1 + 2 + 12) - 2 * (1 + 2) + 5)}
-    assert report_in("out")["inputs"][0]["methods"][0]["scores"] == expected
-    assert incompat.evaluate(model, x, np.load(phi), metrics=["form.npz"]) == expected
-
-
-# A name decides nothing
-
-
-def test_an_own_method_named_random_is_no_control():
-    data = run(Cubic(), methods=["occlusion", {"random": scaled_by(1)}]).data
-    assert [method["control"] for method in data["inputs"][0]["methods"]] == [False, False]
-    assert np.load(Path("run", data["inputs"][0]["methods"][1]["file"])).tolist() == TABLE[0].tolist()
-    assert {method["no_better_than_control"] for method in data["summary"]["methods"]} == {None}
-
-
-def test_an_own_metric_named_sensitivity_ranks_methods():
-    data = run(Cubic(), **with_functions(scaled_by(1), {"sensitivity": distance_to(1)})).data
-    rankings = {ranking["metric"]: ranking["places"] for ranking in data["inputs"][0]["rankings"]}
-    assert [place["name"] for place in rankings.get("sensitivity", [])] == ["mine", "occlusion"]
-    assert "sensitivity" in {method["metric"] for method in data["summary"]["methods"]}
-
-
-def test_an_own_metric_named_deletion_infidelity_is_not_swept():
-    def swept(name):
-        calls = []
-        metrics = ["insertion_infidelity", {name: distance_to(1, calls)}]
-        sweep = run(Cubic(), TABLE[0], metrics=metrics, sweep="p=0.1,0.4", out=None).data["inputs"][0]["sweep"]
-        return str(sweep).replace(name, "own"), len(calls)
-
-    assert swept("deletion_infidelity") == swept("neutral")
-    assert swept("deletion_infidelity")[1] == 1
-
-
-def test_a_folder_from_before_the_search_keeps_its_defaults():
-    options = {"out": "out", "samples": 64, "returns": "logits", "progress": False}
-    before = incompat.report(Cubic(), TABLE[:2], scores="none", **options).data["inputs"]
-    manifest = json.loads(Path("out/run.json").read_text())
-    del manifest["settings"]["search"]
-    Path("out/run.json").write_text(json.dumps(manifest))
-    after = incompat.report(Cubic(), TABLE[:3], **options).data
-    assert after["inputs"][:2] == before
-    assert not after["inputs"][2]["ceilings"]
-    assert "keeps its defaults" in after["notices"][0]
