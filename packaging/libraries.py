@@ -20,7 +20,9 @@ def _wanted() -> list[str]:
 async def _install(prefix: Path, names: list[str]) -> None:
     import rattler
 
-    records = await rattler.solve(["conda-forge"], names, virtual_packages=rattler.VirtualPackage.detect())
+    # The list is in conda's spelling, name=version=build, which the strict parser refuses.
+    specs = [rattler.MatchSpec(name, strict=False) for name in names]
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=False)
 
 

@@ -127,6 +127,16 @@ def test_beside_pypis_torch_a_report_agrees_with_the_native_tool(beside_peers, r
         assert close(*(np.load(f"{out}/attributions/cat.png/{method}.npy") for out in ("out", "native")), 1e-4)
 
 
+def test_a_build_with_pip_fetches_its_libraries():
+    """The step of a source build that a new release of rattler can break, without the minutes of compiling."""
+    environment = Environment(Path("new").resolve())
+    environment.run("pip", "install", "py-rattler")
+    fetch = f"import libraries, pathlib; assert libraries.fetch(pathlib.Path({str(Path('prefix').resolve())!r}))"
+    environment.run("python", "-B", "-c", fetch, cwd=ROOT / "packaging")
+    assert Path("prefix/include/eigen3/Eigen/Core").is_file()
+    assert list(Path("prefix/conda-meta").glob("openblas-*-openmp*.json"))
+
+
 def test_the_source_package_builds_with_only_a_compiler():
     subprocess.run([sys.executable, "-m", "build", "--sdist", "--no-isolation", "-x", "-o", ".", ROOT], check=True)
     (source,) = Path().glob("*.tar.gz")
