@@ -334,7 +334,8 @@ class Torch(Adapter):
 
     def split(self, shape: list[int]) -> tuple[_core.Trunk, _trunk.Head] | None:
         suits = len(shape) == 3 and self.place.type == "cpu" and self.kind == torch.float32 and not self.autocasts
-        if not suits or not _trunk.can_be_watched(self.module.modules()):
+        # One convolution makes no trunk, so a transformer is spared the pass that would show it.
+        if not suits or _cuts_patches(self.module) or not _trunk.can_be_watched(self.module.modules()):
             return None
         try:
             return _trunk.split(self, tuple(shape))
