@@ -35,12 +35,14 @@ bool are_close(const Rows& found, const Rows& expected, double share, double lea
 
 Rows trial_outputs(Model& model, const TrialInput& subject, Index batch) {
   const Index features = std::ranges::max(subject.owner) + 1;
+  // Everything, about half, about a tenth, and nothing. The last two are so alike that the baseline is partly made of
+  // pixels that were computed for the copy before it, with their rounding.
   BitRows kept(4, features);
   kept.flip(0);
   for (Index feature = 0; feature < features; ++feature) {
     const std::uint64_t draw = combine(1, feature) % 10;
-    if (draw < 5) kept.set(2, feature);
-    if (draw > 1) kept.set(3, feature);
+    if (draw < 5) kept.set(1, feature);
+    if (draw == 9 || feature == features / 2) kept.set(2, feature);
   }
   Rows all;
   model.forward_masked({&subject.shape, &subject.input, &subject.baseline, &subject.owner, batch}, kept,

@@ -1,6 +1,7 @@
 #include "network/network.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "network/blocks.hpp"
@@ -11,6 +12,22 @@ namespace {
 
 /// Winograd's weights are four times as large. Gradients are few beside masks, so only small ones get a second copy.
 constexpr Index kMostChannelPairsBack = 256 * 256;
+
+/// With fewer channels, looking up the place of each tap costs more than the layer's sums. So repeats are followed
+/// from the first value that has as many.
+constexpr Index kLeastChannelsForRepeats = 16;
+
+/// Says what the new pixels of a layer's result read, as Sources::locate does.
+void locate_new_pixels(const Layer& layer, const Placements& placements, Index first, Index count, Index* taps,
+                       Index* residuals) {
+  for (Index i = 0; i < count; ++i) {
+    const Index pixel = placements.result.has_repeats() ? placements.result.new_pixels()[first + i] : first + i;
+    const std::span own(taps + i * layer.window.taps(), layer.window.taps());
+    layer.taps_of(pixel, own.data());
+    for (Index& tap : own) tap = tap == kPadding ? kPadding : placements.input.place_of(tap);
+    residuals[i] = placements.residual.place_of(pixel);
+  }
+}
 
 }  // namespace
 
@@ -43,6 +60,7 @@ void Network::start(Index batch) {
   batch_ = batch;
   buffers_.give_all_back();
   values_.assign(layers_.size() + 1, nullptr);
+  placements_.assign(layers_.size() + 1, Placement());
 }
 
 float* Network::take_for(Index value) { return buffers_.take(batch_ * extent_of(value).size() + kCacheLine); }
@@ -53,18 +71,51 @@ void Network::apply(Index layer, const Sources& sources, Index pixels, float* re
   network::apply(layers_[layer], packed, sources, pixels, result);
 }
 
+Index Network::new_pixels_in(Index value) const {
+  const Placement& placement = placements_[value];
+  return placement.has_repeats() ? std::ssize(placement.new_pixels()) : batch_ * extent_of(value).pixels();
+}
+
+/// In each value that is still to be read. So far, equal windows have given equal bits.
+void Network::find_repeats() {
+  for (Index value = 0; value < std::ssize(values_); ++value) {
+    if (values_[value] != nullptr) placements_[value] = Placement::of_stored(values_[value], extent_of(value), batch_);
+  }
+}
+
 void Network::run(Index layer, Sums sums) {
   const Layer& own = layers_[layer];
+  const Placement in_order;
+  const Placement& of_input = placements_[own.input];
+  const Placement& of_residual = own.residual ? placements_[*own.residual] : in_order;
+  placements_[layer + 1] = Placement::of_result(own, of_input, own.residual ? &of_residual : nullptr);
+  const Placements placements{of_input, of_residual, placements_[layer + 1]};
+
   const float* input = values_[own.input];
   const float* residual = own.residual ? values_[*own.residual] : nullptr;
   float* result = values_[layer + 1] = take_for(layer + 1);
   if (sums == Sums::kQuickest && suits_winograd(own)) {
     Floats& packed = weights_[layer].winograd;
     if (packed.size() == 0) packed = pack_winograd(own);
-    convolve_by_winograd({own, packed.data(), input, residual, result, batch_});
+    convolve_by_winograd({own, packed.data(), input, residual, result, batch_, placements});
     return;
   }
-  apply(layer, {input, residual}, batch_ * own.to.pixels(), result);
+  Sources sources{input, residual};
+  if (of_input.has_repeats() || of_residual.has_repeats())
+    sources.locate = std::bind_front(locate_new_pixels, std::cref(own), placements);
+  apply(layer, sources, new_pixels_in(layer + 1), result);
+}
+
+/// The last value, with every pixel in its own place.
+const float* Network::whole_result() {
+  const Placement& placement = placements_.back();
+  if (!placement.has_repeats()) return values_.back();
+  const Index channels = result().channels;
+  float* whole = take_for(std::ssize(layers_));
+#pragma omp parallel for
+  for (Index pixel = 0; pixel < batch_ * result().pixels(); ++pixel)
+    std::copy_n(values_.back() + placement.place_of(pixel) * channels, channels, whole + pixel * channels);
+  return whole;
 }
 
 const float* Network::forward(Index batch, const Fill& fill, Index skipped) {
@@ -72,14 +123,16 @@ const float* Network::forward(Index batch, const Fill& fill, Index skipped) {
   for (Index value = 0; value <= skipped; ++value) {
     if (is_read_from(skipped, value)) fill(value, values_[value] = take_for(value));
   }
+  bool has_looked = false;
   for (Index layer = skipped; layer < std::ssize(layers_); ++layer) {
+    if (layers_[layer].from.channels >= kLeastChannelsForRepeats && !std::exchange(has_looked, true)) find_repeats();
     run(layer, Sums::kQuickest);
     for (Index value = 0; value <= layer; ++value) {
       if (values_[value] != nullptr && !is_read_from(layer + 1, value))
         buffers_.give_back(std::exchange(values_[value], nullptr));
     }
   }
-  return values_.back();
+  return whole_result();
 }
 
 void Network::run_back(Index layer, const Backward& pass) {
@@ -92,8 +145,14 @@ void Network::run_back(Index layer, const Backward& pass) {
       weights.reversed_winograd = pack_winograd(weights.reversed);
       weights.reversed.weights = std::vector<float>();
     }
-    convolve_by_winograd(
-        {weights.reversed, weights.reversed_winograd.data(), pass.at_result, pass.at_input, pass.at_input, batch_});
+    const Placement in_order;
+    convolve_by_winograd({.layer = weights.reversed,
+                          .packed = weights.reversed_winograd.data(),
+                          .input = pass.at_result,
+                          .residual = pass.at_input,
+                          .result = pass.at_input,
+                          .batch = batch_,
+                          .placements = {in_order, in_order, in_order}});
     return;
   }
   if (own.kind == Layer::Kind::kConvolution && weights.backward.depth == 0) weights.backward = pack_backward(own);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "network/kernels.hpp"
+#include "network/placement.hpp"
 
 namespace incompat::detail::network {
 
@@ -20,8 +21,11 @@ class Network {
   using Fill = std::function<void(Index value, float* pixels)>;
 
   /// The trunk's result, until the next call. The first `skipped` layers are not run: `fill` is asked for those of
-  /// their values that the rest read.
+  /// their values that the rest read. Pixels that repeat from one image to the next are computed once.
   [[nodiscard]] const float* forward(Index batch, const Fill& fill, Index skipped = 0);
+
+  /// How many of a value's pixels were not taken as repeats, in the latest call.
+  [[nodiscard]] Index new_pixels_in(Index value) const;
 
   /// The gradient at the input, until the next call. `rest` gets the trunk's result, and writes the gradient there.
   [[nodiscard]] const float* gradient(Index batch, const Fill& fill,
@@ -59,7 +63,9 @@ class Network {
 
   void start(Index batch);
   [[nodiscard]] float* take_for(Index value);
+  void find_repeats();
   void run(Index layer, Sums sums);
+  [[nodiscard]] const float* whole_result();
   void run_back(Index layer, const Backward& pass);
 
   std::vector<Layer> layers_;
@@ -68,6 +74,7 @@ class Network {
   Buffers buffers_;
   Index batch_ = 0;
   std::vector<float*> values_;
+  std::vector<Placement> placements_;  ///< of each value
 };
 
 }  // namespace incompat::detail::network

@@ -59,16 +59,32 @@ HWY_INLINE void from_points(V& m0, V& m1, V& m2, V& m3, V m4, V m5) {
 }
 
 struct Tile {
-  Tile(const Problem& problem, Index index) {
-    const Index across = (problem.width + 3) / 4;
-    const Index down = (problem.height + 3) / 4;
-    first_pixel = index / (across * down) * problem.height * problem.width;
-    top = index / across % down * 4;
-    left = index % across * 4;
-  }
-
-  Index first_pixel, top, left;
+  Index first_pixel;  ///< of its image
+  Index top;
+  Index left;
 };
+
+bool holds_new_pixel(const Problem& problem, const Tile& tile) {
+  for (Index y = tile.top; y < std::min(tile.top + 4, problem.height); ++y) {
+    for (Index x = tile.left; x < std::min(tile.left + 4, problem.width); ++x) {
+      if (problem.placements.result.is_new(tile.first_pixel + y * problem.width + x)) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Tile> tiles_to_compute(const Problem& problem) {
+  std::vector<Tile> tiles;
+  for (Index image = 0; image < problem.batch; ++image) {
+    for (Index top = 0; top < problem.height; top += 4) {
+      for (Index left = 0; left < problem.width; left += 4) {
+        const Tile tile{image * problem.height * problem.width, top, left};
+        if (holds_new_pixel(problem, tile)) tiles.push_back(tile);
+      }
+    }
+  }
+  return tiles;
+}
 
 /// Writes the tile's channels for point k at points + k * stride.
 void transform_input(const Problem problem, const Tile& tile, const float* zeros, float* points, Index stride) {
@@ -77,7 +93,8 @@ void transform_input(const Problem problem, const Tile& tile, const float* zeros
     const Index y = tile.top - 1 + k / 6;
     const Index x = tile.left - 1 + k % 6;
     const bool inside = y >= 0 && y < problem.height && x >= 0 && x < problem.width;
-    pixels[k] = inside ? problem.input + (tile.first_pixel + y * problem.width + x) * problem.inputs : zeros;
+    const Index pixel = tile.first_pixel + y * problem.width + x;
+    pixels[k] = inside ? problem.input + problem.placements.input.place_of(pixel) * problem.inputs : zeros;
   }
   for (Index c = 0; c < problem.inputs; c += kLanes) {
     V d[6][6];  // NOLINT(modernize-avoid-c-arrays): std::array drops a vector's attributes
@@ -94,9 +111,28 @@ void transform_input(const Problem problem, const Tile& tile, const float* zeros
   }
 }
 
+/// Of one of a tile's 16 outputs.
+struct Output {
+  float* result = nullptr;  ///< null if it is a repeat, or lies outside the image
+  const float* residual = nullptr;
+};
+
+HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile& tile) {
+  std::array<Output, 16> outputs{};
+  for (Index k = 0; k < 16; ++k) {
+    const Index y = tile.top + k / 4;
+    const Index x = tile.left + k % 4;
+    const Index pixel = tile.first_pixel + y * problem.width + x;
+    if (y >= problem.height || x >= problem.width || !problem.placements.result.is_new(pixel)) continue;
+    outputs[k].result = problem.result + problem.placements.result.place_of(pixel) * problem.outputs;
+    if (problem.residual != nullptr)
+      outputs[k].residual = problem.residual + problem.placements.residual.place_of(pixel) * problem.outputs;
+  }
+  return outputs;
+}
+
 void transform_output(const Problem problem, const Tile& tile, const float* points, Index stride) {
-  const Index rows = std::min<Index>(4, problem.height - tile.top);
-  const Index columns = std::min<Index>(4, problem.width - tile.left);
+  const std::array<Output, 16> outputs = outputs_of(problem, tile);
   const float low = problem.layer.low;
   const float high = problem.layer.high;
   for (Index c = 0; c < problem.outputs; c += kLanes) {
@@ -107,13 +143,14 @@ void transform_output(const Problem problem, const Tile& tile, const float* poin
       from_points(m[0][j], m[1][j], m[2][j], m[3][j], m[4][j], m[5][j]);
     }
     const V bias = hn::LoadU(Tag(), problem.layer.bias.data() + c);
-    for (Index i = 0; i < rows; ++i) {
+    for (Index i = 0; i < 4; ++i) {
       from_points(m[i][0], m[i][1], m[i][2], m[i][3], m[i][4], m[i][5]);
-      for (Index j = 0; j < columns; ++j) {
-        const Index at = (tile.first_pixel + (tile.top + i) * problem.width + tile.left + j) * problem.outputs + c;
+      for (Index j = 0; j < 4; ++j) {
+        const auto [result, residual] = outputs[4 * i + j];
+        if (result == nullptr) continue;
         V value = hn::Add(m[i][j], bias);
-        if (problem.residual != nullptr) value = hn::Add(value, hn::LoadU(Tag(), problem.residual + at));
-        hn::StoreU(clamped(Tag(), value, low, high), Tag(), problem.result + at);
+        if (residual != nullptr) value = hn::Add(value, hn::LoadU(Tag(), residual + c));
+        hn::StoreU(clamped(Tag(), value, low, high), Tag(), result + c);
       }
     }
   }
@@ -131,9 +168,8 @@ class Workspace {
     std::fill_n(zeros_, problem.inputs, 0.0F);
   }
 
-  void load(const Problem& problem, Index first, Index i, Index total) const {
-    transform_input(problem, Tile(problem, std::min(first + i, total - 1)), zeros_, before_ + i * problem.inputs,
-                    before_stride_);
+  void load(const Problem& problem, const Tile& tile, Index i) const {
+    transform_input(problem, tile, zeros_, before_ + i * problem.inputs, before_stride_);
   }
   void multiply_at(const Problem& problem, Index point, Index count) const {
     multiply({.rows = before_ + point * before_stride_,
@@ -144,8 +180,8 @@ class Workspace {
               .depth = problem.inputs,
               .columns = problem.outputs});
   }
-  void store(const Problem& problem, Index first, Index i) const {
-    transform_output(problem, Tile(problem, first + i), after_ + i * problem.outputs, after_stride_);
+  void store(const Problem& problem, const Tile& tile, Index i) const {
+    transform_output(problem, tile, after_ + i * problem.outputs, after_stride_);
   }
 
  private:
@@ -155,7 +191,9 @@ class Workspace {
 
 void convolve_tiles(const WinogradProblem& given) {
   const Problem problem{given};
-  const Index total = problem.batch * ((problem.height + 3) / 4) * ((problem.width + 3) / 4);
+  std::vector<Tile> tiles = tiles_to_compute(problem);
+  const Index total = std::ssize(tiles);
+  tiles.push_back(tiles.back());  // the product takes rows in pairs, so an odd count loads one more
   const auto even = [](Index count) { return count + count % 2; };
   if (problem.inputs * problem.outputs <= 128 * 128) {
     // The weights stay in the cache, so each thread takes blocks of its own from start to end.
@@ -164,9 +202,9 @@ void convolve_tiles(const WinogradProblem& given) {
     for (Index first = 0; first < total; first += kTiles) {
       const Workspace space(problem, kTiles);
       const Index count = std::min(kTiles, total - first);
-      for (Index i = 0; i < even(count); ++i) space.load(problem, first, i, total);
+      for (Index i = 0; i < even(count); ++i) space.load(problem, tiles[first + i], i);
       for (Index point = 0; point < 36; ++point) space.multiply_at(problem, point, even(count));
-      for (Index i = 0; i < count; ++i) space.store(problem, first, i);
+      for (Index i = 0; i < count; ++i) space.store(problem, tiles[first + i], i);
     }
     return;
   }
@@ -178,11 +216,11 @@ void convolve_tiles(const WinogradProblem& given) {
   for (Index first = 0; first < total; first += block) {
     const Index count = std::min(block, total - first);
 #pragma omp for
-    for (Index i = 0; i < even(count); ++i) space.load(problem, first, i, total);
+    for (Index i = 0; i < even(count); ++i) space.load(problem, tiles[first + i], i);
 #pragma omp for schedule(dynamic)
     for (Index point = 0; point < 36; ++point) space.multiply_at(problem, point, even(count));
 #pragma omp for
-    for (Index i = 0; i < count; ++i) space.store(problem, first, i);
+    for (Index i = 0; i < count; ++i) space.store(problem, tiles[first + i], i);
   }
 }
 

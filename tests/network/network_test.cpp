@@ -1,4 +1,4 @@
-// The kernels, the tables of shared activations and the cut of a trunk, against plain sums in double precision.
+// The kernels, shared activations, repeated pixels and the cut of a trunk, against plain sums in double precision.
 #include <random>
 
 #include "network/recorder.hpp"
@@ -170,6 +170,59 @@ TEST_CASE("shared activations give each mask's result, at every depth") {
     }
     CHECK(shared.depth() == 5);
   }
+}
+
+/// Each image is the one before with a square of 2 × 2 pixels redrawn, except the last, which repeats it whole.
+Floats chain_of_images(unsigned seed, const Extent& extent, Index count) {
+  std::mt19937 engine(seed);
+  Floats images = random_floats(seed, extent.size()).replicate(count, 1);
+  for (Index image = 1; image < count; ++image) {
+    auto own = images.segment(image * extent.size(), extent.size());
+    own = images.segment((image - 1) * extent.size(), extent.size());
+    if (image == count - 1) break;
+    const auto top = static_cast<Index>(engine() % (extent.height - 1));
+    const auto left = static_cast<Index>(engine() % (extent.width - 1));
+    for (const Index row : {top, top + 1}) {
+      own.segment((row * extent.width + left) * extent.channels, 2 * extent.channels) =
+          4 * random_floats(engine(), 2 * extent.channels);
+    }
+  }
+  return images;
+}
+
+TEST_CASE("a chain of small changes gives the plain sums, from fewer pixels") {
+  constexpr Index kImages = 5;
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    CAPTURE(seed);
+    const Extent input{3, 21 + seed, 38 - seed};
+    Network network(random_trunk(seed, input));
+    const Floats images = chain_of_images(seed, input, kImages);
+    const float* found = network.forward(kImages, [&](Index, float* pixels) { std::ranges::copy(images, pixels); });
+    for (Index i = 0; i < kImages; ++i) {
+      CHECK(is_near(found + i * network.result().size(),
+                    plain_result(network.layers(), images.segment(i * input.size(), input.size()).cast<double>())));
+    }
+    for (Index value = 1; value <= std::ssize(network.layers()); ++value)
+      CHECK(network.new_pixels_in(value) <= (kImages - 1) * network.extent_of(value).pixels());
+  }
+}
+
+TEST_CASE("only the pixels that see a change are computed again") {
+  const Extent input{32, 12, 12};
+  Maker make(0, input);
+  const Index twice = make.convolve(make.convolve(0, {32, 32, 3, 3}), {32, 32, 3, 3});
+  make.recorder.read_later(make.convolve(twice, {32, 32, 1, 1}, 2));
+  Network network(std::move(make.recorder).finish().value().layers);
+  const auto new_pixels = [&](const Floats& images) {
+    static_cast<void>(network.forward(2, [&](Index, float* pixels) { std::ranges::copy(images, pixels); }));
+    return std::vector{network.new_pixels_in(1), network.new_pixels_in(2), network.new_pixels_in(3)};
+  };
+
+  Floats images = random_floats(0, input.size()).replicate(2, 1);
+  images[input.size() + (6 * input.width + 6) * input.channels + 31] += 1;
+  // The change spreads to rows 5 to 7, then 4 to 8, of which a stride of 2 reads three. So it does across.
+  CHECK(new_pixels(images) == std::vector<Index>{144 + 9, 144 + 25, 36 + 9});
+  CHECK(new_pixels(random_floats(1, 2 * input.size())) == std::vector<Index>{2 * 144, 2 * 144, 2 * 36});
 }
 
 TEST_CASE("a trunk ends at the last value that is all that the rest reads") {

@@ -65,6 +65,8 @@ class Odd(nn.Module):
         y = self.second(self.first(x).relu())
         if self.way == "normalises zeros":
             y = functional.normalize(y)
+        if self.way == "normalises pooled zeros":
+            return self.last(functional.normalize(y.relu().mean((2, 3))))
         if self.way == "own statistics":
             zeros = torch.zeros(32 * 2)
             y = functional.batch_norm(y.reshape(-1, 64, SIDE // 2, SIDE), zeros, zeros + 1, training=True).view(y.shape)
@@ -197,6 +199,25 @@ def test_many_masks_on_shared_activations_equal_the_model(through_trunk):
     with torch.no_grad():
         assert close(found, model(x * pixels)[:, 1], 1e-5)
     assert through_trunk[0] > 300
+
+
+@pytest.mark.parametrize("batch", [1, 2, 7, 64])
+def test_a_chain_of_masks_equals_the_model(batch, through_trunk):
+    model, x = made(Blocks), image()
+    kept = np.tri(36, dtype=bool)[:-1, np.random.default_rng(batch).permutation(36)]
+    found = incompat.Probe(model, x, batch=batch, **OPTIONS).values(kept)
+    pixels = torch.tensor(kept).view(-1, 1, 6, 6).repeat_interleave(CELL, 2).repeat_interleave(CELL, 3)
+    with torch.no_grad():
+        assert close(found, model(x * pixels)[:, 1], 1e-5)
+    assert through_trunk[0] >= len(kept)
+
+
+def test_a_model_that_would_magnify_the_rounding_of_a_repeated_pixel_runs_without_repeats():
+    """Whole passes give it exact zeros at the baseline. After a like mask, they would hold that one's rounding."""
+    model, x = made(Odd, "normalises pooled zeros"), image()
+    probe = incompat.Probe(model, x, **OPTIONS)
+    assert close(probe.explain("occlusion").values, drops(model, x), 1e-4)
+    assert "own convolutions" in str(probe.notices)
 
 
 @pytest.mark.parametrize("way", ["normalises zeros", "writes through a view", "strides", "unbatched", "own statistics"])
