@@ -79,6 +79,41 @@ def others(bench: Bench) -> None:
         _against_loop(bench, name, timm_module(architecture), 384, 1)
 
 
+def chains(bench: Bench) -> None:
+    """Masks that lose one cell at a time, as a deletion curve's do. Shuffled, they share only their early layers."""
+    (x, target), model, rng = photograph(), timm_module(), np.random.default_rng(0)
+    kept = np.vstack([np.tri(49)[-2::-1, rng.permutation(49)] for _ in range(8)])
+    order = rng.permutation(len(kept))
+
+    def ours(masks: Any) -> Any:
+        return incompat.Probe(model, x, target=target, returns="logits").values(masks)
+
+    plain = partial(loop, model, x, target)
+    bench.race(
+        f"8 deletion chains on a live ResNet-18, {len(kept)} masks",
+        timed(partial(ours, kept)),
+        {
+            "a plain batched loop": (timed(partial(plain, kept, best_batch(partial(plain, kept[:32])))), 2.1),
+            "ours on the same masks, shuffled": (timed(lambda: ours(kept[order])[np.argsort(order)]), 1.2),
+        },
+        1e-4,
+    )
+
+
+def short_floats(bench: Bench) -> None:
+    """Only on a processor with bf16 instructions. The answers differ by what bf16 rounds away."""
+    if not torch.cpu._is_avx512_bf16_supported():
+        return
+    (x, target), kept = photograph(), np.random.default_rng(0).random((192, 49)) < 0.5
+
+    def ours(model: Any, precision: str) -> Any:
+        return incompat.Probe(model, x, target=target, returns="logits", precision=precision).values(kept)
+
+    for name, model in {"ResNet-18": timm_module(), "ViT-S": timm_module(OTHERS["ViT-S"])}.items():
+        in_fp32 = {"ours in fp32": (timed(partial(ours, model, "fp32")), 1.0)}
+        bench.race(f"{len(kept)} masks on a live {name} in bf16", timed(partial(ours, model, "bf16")), in_fp32, 0.1)
+
+
 def by_tool(bench: Bench) -> None:
     x, target = photograph()
     model, few, many = timm_module(), 128, 512
