@@ -98,7 +98,7 @@ def show_speed(model: nn.Module, device: str) -> None:
 def main() -> int:
     device, large = sys.argv[1], resnet50()
     # In a deep network, rounding puts some ReLUs on the other side of 0.
-    methods = ["rise:samples=64", "gradient", "smoothgrad:samples=4", "gradcam:relu=no"]
+    methods = ["rise:samples=160", "gradient", "smoothgrad:samples=4", "gradcam:relu=no"]
     passed = agrees("ResNet-50", large, device, 2e-2, IMAGE, methods)
     passed &= agrees("LSTM", Recurrent().eval(), device, 1e-3, SERIES, ["integrated_gradients"], layout="tc")
     show_speed(large.to(device), device)
