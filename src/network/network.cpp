@@ -18,14 +18,14 @@ constexpr Index kMostChannelPairsBack = 256 * 256;
 constexpr Index kLeastChannelsForRepeats = 16;
 
 /// Says what the new pixels of a layer's result read, as Sources::locate does.
-void locate_new_pixels(const Layer& layer, const Placements& placements, Index first, Index count, Index* taps,
+void locate_new_pixels(const Layer& layer, const LayerPlaces& places, Index first, Index count, Index* taps,
                        Index* residuals) {
   for (Index i = 0; i < count; ++i) {
-    const Index pixel = placements.result.has_repeats() ? placements.result.new_pixels()[first + i] : first + i;
+    const Index pixel = places.result.has_repeats() ? places.result.new_pixels()[first + i] : first + i;
     const std::span own(taps + i * layer.window.taps(), layer.window.taps());
     layer.taps_of(pixel, own.data());
-    for (Index& tap : own) tap = tap == kPadding ? kPadding : placements.input.place_of(tap);
-    residuals[i] = placements.residual.place_of(pixel);
+    for (Index& tap : own) tap = tap == kPadding ? kPadding : places.input.place_of(tap);
+    residuals[i] = places.residual.place_of(pixel);
   }
 }
 
@@ -60,7 +60,7 @@ void Network::start(Index batch) {
   batch_ = batch;
   buffers_.give_all_back();
   values_.assign(layers_.size() + 1, nullptr);
-  placements_.assign(layers_.size() + 1, Placement());
+  places_.assign(layers_.size() + 1, PixelPlaces());
 }
 
 float* Network::take_for(Index value) { return buffers_.take(batch_ * extent_of(value).size() + kCacheLine); }
@@ -72,24 +72,24 @@ void Network::apply(Index layer, const Sources& sources, Index pixels, float* re
 }
 
 Index Network::new_pixels_in(Index value) const {
-  const Placement& placement = placements_[value];
-  return placement.has_repeats() ? std::ssize(placement.new_pixels()) : batch_ * extent_of(value).pixels();
+  const PixelPlaces& places = places_[value];
+  return places.has_repeats() ? std::ssize(places.new_pixels()) : batch_ * extent_of(value).pixels();
 }
 
 /// In each value that is still to be read. So far, equal windows have given equal bits.
 void Network::find_repeats() {
   for (Index value = 0; value < std::ssize(values_); ++value) {
-    if (values_[value] != nullptr) placements_[value] = Placement::of_stored(values_[value], extent_of(value), batch_);
+    if (values_[value] != nullptr) places_[value] = PixelPlaces::of_stored(values_[value], extent_of(value), batch_);
   }
 }
 
 void Network::run(Index layer, Sums sums) {
   const Layer& own = layers_[layer];
-  const Placement in_order;
-  const Placement& of_input = placements_[own.input];
-  const Placement& of_residual = own.residual ? placements_[*own.residual] : in_order;
-  placements_[layer + 1] = Placement::of_result(own, of_input, own.residual ? &of_residual : nullptr);
-  const Placements placements{of_input, of_residual, placements_[layer + 1]};
+  const PixelPlaces in_order;
+  const PixelPlaces& of_input = places_[own.input];
+  const PixelPlaces& of_residual = own.residual ? places_[*own.residual] : in_order;
+  places_[layer + 1] = PixelPlaces::of_result(own, of_input, own.residual ? &of_residual : nullptr);
+  const LayerPlaces places{of_input, of_residual, places_[layer + 1]};
 
   const float* input = values_[own.input];
   const float* residual = own.residual ? values_[*own.residual] : nullptr;
@@ -97,24 +97,24 @@ void Network::run(Index layer, Sums sums) {
   if (sums == Sums::kQuickest && suits_winograd(own)) {
     Floats& packed = weights_[layer].winograd;
     if (packed.size() == 0) packed = pack_winograd(own);
-    convolve_by_winograd({own, packed.data(), input, residual, result, batch_, placements});
+    convolve_by_winograd({own, packed.data(), input, residual, result, batch_, places});
     return;
   }
   Sources sources{input, residual};
   if (of_input.has_repeats() || of_residual.has_repeats())
-    sources.locate = std::bind_front(locate_new_pixels, std::cref(own), placements);
+    sources.locate = std::bind_front(locate_new_pixels, std::cref(own), places);
   apply(layer, sources, new_pixels_in(layer + 1), result);
 }
 
 /// The last value, with every pixel in its own place.
 const float* Network::whole_result() {
-  const Placement& placement = placements_.back();
-  if (!placement.has_repeats()) return values_.back();
+  const PixelPlaces& places = places_.back();
+  if (!places.has_repeats()) return values_.back();
   const Index channels = result().channels;
   float* whole = take_for(std::ssize(layers_));
 #pragma omp parallel for
   for (Index pixel = 0; pixel < batch_ * result().pixels(); ++pixel)
-    std::copy_n(values_.back() + placement.place_of(pixel) * channels, channels, whole + pixel * channels);
+    std::copy_n(values_.back() + places.place_of(pixel) * channels, channels, whole + pixel * channels);
   return whole;
 }
 
@@ -145,14 +145,14 @@ void Network::run_back(Index layer, const Backward& pass) {
       weights.reversed_winograd = pack_winograd(weights.reversed);
       weights.reversed.weights = std::vector<float>();
     }
-    const Placement in_order;
+    const PixelPlaces in_order;
     convolve_by_winograd({.layer = weights.reversed,
                           .packed = weights.reversed_winograd.data(),
                           .input = pass.at_result,
                           .residual = pass.at_input,
                           .result = pass.at_input,
                           .batch = batch_,
-                          .placements = {in_order, in_order, in_order}});
+                          .places = {in_order, in_order, in_order}});
     return;
   }
   if (own.kind == Layer::Kind::kConvolution && weights.backward.depth == 0) weights.backward = pack_backward(own);

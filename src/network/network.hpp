@@ -2,7 +2,7 @@
 #pragma once
 
 #include "network/kernels.hpp"
-#include "network/placement.hpp"
+#include "network/pixel_places.hpp"
 
 namespace incompat::detail::network {
 
@@ -74,7 +74,7 @@ class Network {
   Buffers buffers_;
   Index batch_ = 0;
   std::vector<float*> values_;
-  std::vector<Placement> placements_;  ///< of each value
+  std::vector<PixelPlaces> places_;  ///< of each value
 };
 
 }  // namespace incompat::detail::network

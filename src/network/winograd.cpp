@@ -67,7 +67,7 @@ struct Tile {
 bool holds_new_pixel(const Problem& problem, const Tile& tile) {
   for (Index y = tile.top; y < std::min(tile.top + 4, problem.height); ++y) {
     for (Index x = tile.left; x < std::min(tile.left + 4, problem.width); ++x) {
-      if (problem.placements.result.is_new(tile.first_pixel + y * problem.width + x)) return true;
+      if (problem.places.result.is_new(tile.first_pixel + y * problem.width + x)) return true;
     }
   }
   return false;
@@ -94,7 +94,7 @@ void transform_input(const Problem problem, const Tile& tile, const float* zeros
     const Index x = tile.left - 1 + k % 6;
     const bool inside = y >= 0 && y < problem.height && x >= 0 && x < problem.width;
     const Index pixel = tile.first_pixel + y * problem.width + x;
-    pixels[k] = inside ? problem.input + problem.placements.input.place_of(pixel) * problem.inputs : zeros;
+    pixels[k] = inside ? problem.input + problem.places.input.place_of(pixel) * problem.inputs : zeros;
   }
   for (Index c = 0; c < problem.inputs; c += kLanes) {
     V d[6][6];  // NOLINT(modernize-avoid-c-arrays): std::array drops a vector's attributes
@@ -123,10 +123,10 @@ HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile&
     const Index y = tile.top + k / 4;
     const Index x = tile.left + k % 4;
     const Index pixel = tile.first_pixel + y * problem.width + x;
-    if (y >= problem.height || x >= problem.width || !problem.placements.result.is_new(pixel)) continue;
-    outputs[k].result = problem.result + problem.placements.result.place_of(pixel) * problem.outputs;
+    if (y >= problem.height || x >= problem.width || !problem.places.result.is_new(pixel)) continue;
+    outputs[k].result = problem.result + problem.places.result.place_of(pixel) * problem.outputs;
     if (problem.residual != nullptr)
-      outputs[k].residual = problem.residual + problem.placements.residual.place_of(pixel) * problem.outputs;
+      outputs[k].residual = problem.residual + problem.places.residual.place_of(pixel) * problem.outputs;
   }
   return outputs;
 }

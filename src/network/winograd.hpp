@@ -4,7 +4,7 @@
 /// within a few times that of the direct sum, but it spreads over a tile: equal windows no longer give equal results.
 #pragma once
 
-#include "network/placement.hpp"
+#include "network/pixel_places.hpp"
 
 namespace incompat::detail::network {
 
@@ -23,7 +23,7 @@ struct WinogradProblem {
   const float* residual;  ///< null for none; it may be `result` itself
   float* result;
   Index batch;
-  Placements placements;  ///< only the tiles that hold a new pixel of the result are computed
+  LayerPlaces places;  ///< only the tiles that hold a new pixel of the result are computed
 };
 
 void convolve_by_winograd(const WinogradProblem& problem);

@@ -1,4 +1,4 @@
-#include "network/placement.hpp"
+#include "network/pixel_places.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -45,7 +45,7 @@ std::vector<std::uint8_t> covered(const std::vector<std::uint8_t>& flags, Axis a
 
 }  // namespace
 
-Placement::Placement(Flags is_new, Index pixels_per_image, Storage storage) {
+PixelPlaces::PixelPlaces(Flags is_new, Index pixels_per_image, Storage storage) {
   // The first image has none before it, even for a window that lies wholly in the padding.
   std::fill_n(is_new.begin(), pixels_per_image, 1);
   const Index pixels = std::ssize(is_new);
@@ -65,7 +65,7 @@ Placement::Placement(Flags is_new, Index pixels_per_image, Storage storage) {
   }
 }
 
-Placement Placement::of_stored(const float* pixels, const Extent& extent, Index batch) {
+PixelPlaces PixelPlaces::of_stored(const float* pixels, const Extent& extent, Index batch) {
   const Index count = batch * extent.pixels();
   const auto repeats = [&](Index pixel) {
     const float* own = pixels + pixel * extent.channels;
@@ -82,12 +82,11 @@ Placement Placement::of_stored(const float* pixels, const Extent& extent, Index 
   return {std::move(is_new), extent.pixels(), Storage::kInOwnPlaces};
 }
 
-Placement Placement::of_result(const Layer& layer, const Placement& input, const Placement* residual) {
+PixelPlaces PixelPlaces::of_result(const Layer& layer, const PixelPlaces& input, const PixelPlaces* residual) {
   if (!input.has_repeats() || (residual != nullptr && !residual->has_repeats())) return {};
   const Flags rows = covered(input.is_new_, {layer.from.height, layer.from.width}, layer.window.down, layer.to.height);
   Flags is_new = covered(rows, {layer.from.width, 1}, layer.window.across, layer.to.width);
-  if (residual != nullptr)
-    std::ranges::transform(is_new, residual->is_new_, is_new.begin(), std::bit_or<std::uint8_t>());
+  if (residual != nullptr) std::ranges::transform(is_new, residual->is_new_, is_new.begin(), std::bit_or<>());
   return {std::move(is_new), layer.to.pixels(), Storage::kOneAfterAnother};
 }
 

@@ -10,16 +10,16 @@
 namespace incompat::detail::network {
 
 /// Where each pixel of one value of a batch is stored. Pixels are counted image by image.
-class Placement {
+class PixelPlaces {
  public:
   /// Every pixel is new, and lies in its own place.
-  Placement() = default;
+  PixelPlaces() = default;
 
   /// Finds the repeats among pixels that all lie in their own places.
-  [[nodiscard]] static Placement of_stored(const float* pixels, const Extent& extent, Index batch);
+  [[nodiscard]] static PixelPlaces of_stored(const float* pixels, const Extent& extent, Index batch);
 
   /// For a layer's result, whose new pixels are to be stored one after another. `residual` is null if it has none.
-  [[nodiscard]] static Placement of_result(const Layer& layer, const Placement& input, const Placement* residual);
+  [[nodiscard]] static PixelPlaces of_result(const Layer& layer, const PixelPlaces& input, const PixelPlaces* residual);
 
   [[nodiscard]] bool has_repeats() const { return !places_.empty(); }
   [[nodiscard]] bool is_new(Index pixel) const { return !has_repeats() || is_new_[pixel] != 0; }
@@ -34,7 +34,7 @@ class Placement {
 
   enum class Storage : bool { kInOwnPlaces, kOneAfterAnother };
 
-  Placement(Flags is_new, Index pixels_per_image, Storage storage);
+  PixelPlaces(Flags is_new, Index pixels_per_image, Storage storage);
 
   Flags is_new_;
   std::vector<Index> places_;
@@ -42,10 +42,10 @@ class Placement {
 };
 
 /// Those of the values that one layer reads and writes. `residual` is ignored if it has none.
-struct Placements {
-  const Placement& input;
-  const Placement& residual;
-  const Placement& result;
+struct LayerPlaces {
+  const PixelPlaces& input;
+  const PixelPlaces& residual;
+  const PixelPlaces& result;
 };
 
 }  // namespace incompat::detail::network
