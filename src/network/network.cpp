@@ -88,7 +88,7 @@ void Network::run(Index layer, Sums sums) {
   const PixelPlaces in_order;
   const PixelPlaces& of_input = places_[own.input];
   const PixelPlaces& of_residual = own.residual ? places_[*own.residual] : in_order;
-  places_[layer + 1] = PixelPlaces::of_result(own, of_input, own.residual ? &of_residual : nullptr);
+  places_[layer + 1] = PixelPlaces::of_result(own, of_input, of_residual);
   const LayerPlaces places{of_input, of_residual, places_[layer + 1]};
 
   const float* input = values_[own.input];

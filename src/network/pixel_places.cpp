@@ -82,11 +82,11 @@ PixelPlaces PixelPlaces::of_stored(const float* pixels, const Extent& extent, In
   return {std::move(is_new), extent.pixels(), Storage::kInOwnPlaces};
 }
 
-PixelPlaces PixelPlaces::of_result(const Layer& layer, const PixelPlaces& input, const PixelPlaces* residual) {
-  if (!input.has_repeats() || (residual != nullptr && !residual->has_repeats())) return {};
+PixelPlaces PixelPlaces::of_result(const Layer& layer, const PixelPlaces& input, const PixelPlaces& residual) {
+  if (!input.has_repeats() || (layer.residual && !residual.has_repeats())) return {};
   const Flags rows = covered(input.is_new_, {layer.from.height, layer.from.width}, layer.window.down, layer.to.height);
   Flags is_new = covered(rows, {layer.from.width, 1}, layer.window.across, layer.to.width);
-  if (residual != nullptr) std::ranges::transform(is_new, residual->is_new_, is_new.begin(), std::bit_or<>());
+  if (layer.residual) std::ranges::transform(is_new, residual.is_new_, is_new.begin(), std::bit_or<>());
   return {std::move(is_new), layer.to.pixels(), Storage::kOneAfterAnother};
 }
 

@@ -18,8 +18,8 @@ class PixelPlaces {
   /// Finds the repeats among pixels that all lie in their own places.
   [[nodiscard]] static PixelPlaces of_stored(const float* pixels, const Extent& extent, Index batch);
 
-  /// For a layer's result, whose new pixels are to be stored one after another. `residual` is null if it has none.
-  [[nodiscard]] static PixelPlaces of_result(const Layer& layer, const PixelPlaces& input, const PixelPlaces* residual);
+  /// For a layer's result, whose new pixels are to be stored one after another. `residual` is ignored if it has none.
+  [[nodiscard]] static PixelPlaces of_result(const Layer& layer, const PixelPlaces& input, const PixelPlaces& residual);
 
   [[nodiscard]] bool has_repeats() const { return !places_.empty(); }
   [[nodiscard]] bool is_new(Index pixel) const { return !has_repeats() || is_new_[pixel] != 0; }
