@@ -44,8 +44,9 @@ Rows trial_outputs(Model& model, const TrialInput& subject, Index batch) {
     if (draw < 5) kept.set(1, feature);
     if (draw == 9 || feature == features / 2) kept.set(2, feature);
   }
+  const Index at_once = batch == 3 ? 2 : batch;  // three at once would part those two
   Rows all;
-  model.forward_masked({&subject.shape, &subject.input, &subject.baseline, &subject.owner, batch}, kept,
+  model.forward_masked({&subject.shape, &subject.input, &subject.baseline, &subject.owner, at_once}, kept,
                        [&](const Outputs& outputs) {
                          // A detector's boxes may differ in number.
                          const Index rows = outputs.values.rows();
@@ -55,6 +56,8 @@ Rows trial_outputs(Model& model, const TrialInput& subject, Index batch) {
                        });
   return all;
 }
+
+bool trial_covers(Index tried_batch, Index batch) { return tried_batch >= std::min<Index>(batch, 2); }
 
 Rows trial_gradient(Model& model, const TrialInput& subject) {
   return model.gradient(subject.shape, subject.input.transpose(), [](const Rows& outputs) -> Rows {

@@ -8,6 +8,10 @@ namespace incompat::detail {
 /// For the input, its baseline and two masked copies, at most `batch` at once.
 [[nodiscard]] Rows trial_outputs(Model& model, const TrialInput& subject, Index batch);
 
+/// Whether a trial at `tried_batch`, which is 0 if there was none, vouches for work at `batch`. One of single inputs
+/// does not for batches, since only those reuse pixels.
+[[nodiscard]] bool trial_covers(Index tried_batch, Index batch);
+
 /// At the input, of a fixed mix of all outputs.
 [[nodiscard]] Rows trial_gradient(Model& model, const TrialInput& subject);
 

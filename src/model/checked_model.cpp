@@ -37,15 +37,15 @@ struct Rewrites {
 /// What is known at one input, for one use.
 struct Choice {
   Index passes = 0;
-  bool is_made = false;
+  Index tried_batch = 0;       ///< at which the choice was made; 0 until then
   Rewrite* rewrite = nullptr;  ///< null for the model as given
 };
 
 struct Choices {
   Choice forward;
   Choice gradient;
-  std::optional<Rows> expected;          ///< the trial's outputs, from the model as given
-  std::vector<const Rewrite*> agreeing;  ///< on those
+  std::optional<Rows> expected;                     ///< the trial's outputs, from the model as given
+  std::map<const Rewrite*, Index> agreed_at_batch;  ///< with those
 };
 
 BitRows rows_from(const BitRows& kept, Index first) {
@@ -173,9 +173,9 @@ class ModelWithRewrites final : public CheckedModel {
     Choice& choice = use == Use::kForward ? choices.forward : choices.gradient;
     choice.passes += passes;
     if (choice.passes < (use == Use::kForward ? kForwardToRepay : kGradientsToRepay)) return nullptr;
-    if (!choice.is_made || (choice.rewrite != nullptr && !serves(*choice.rewrite, use))) {
+    if (!trial_covers(choice.tried_batch, batch) || (choice.rewrite != nullptr && !serves(*choice.rewrite, use))) {
       choice.rewrite = first_that_agrees(use, *subject, choices, batch);
-      choice.is_made = true;
+      choice.tried_batch = batch;
     }
     return choice.rewrite;
   }
@@ -203,12 +203,12 @@ class ModelWithRewrites final : public CheckedModel {
       if (choices.expected->size() == 0 || !choices.expected->allFinite()) return nullptr;
       if (expected_gradient && !expected_gradient->allFinite()) return nullptr;
 
-      if (std::ranges::find(choices.agreeing, &rewrite) == choices.agreeing.end()) {
+      if (!trial_covers(choices.agreed_at_batch[&rewrite], batch)) {
         const auto agrees = [&] {
           return outputs_agree(trial_outputs(*rewrite.model, subject, batch), *choices.expected, info());
         };
         if (!passes(rewrite, Use::kForward, agrees)) continue;
-        choices.agreeing.push_back(&rewrite);
+        choices.agreed_at_batch[&rewrite] = batch;
       }
       const auto agrees = [&] {
         return gradients_agree(trial_gradient(*rewrite.model, subject), *expected_gradient, info());

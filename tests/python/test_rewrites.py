@@ -92,6 +92,12 @@ def drops(model, x):
         return model(x[None].clone())[0, 1] - torch.cat([model(one[None]) for one in masked])[:, 1]
 
 
+def masked_outputs(model, x, kept):
+    cells = torch.tensor(kept.copy()).view(-1, 1, SIDE // CELL, SIDE // CELL)
+    with torch.no_grad():
+        return model(x * cells.repeat_interleave(CELL, 2).repeat_interleave(CELL, 3))[:, 1]
+
+
 def along_path(model, x):
     nodes, weights = torch.tensor(np.array(np.polynomial.legendre.leggauss(8), "f"))
     points = ((nodes.view(-1, 1, 1, 1) + 1) / 2 * x).requires_grad_()
@@ -206,17 +212,24 @@ def test_a_chain_of_masks_equals_the_model(batch, through_trunk):
     model, x = made(Blocks), image()
     kept = np.tri(36, dtype=bool)[:-1, np.random.default_rng(batch).permutation(36)]
     found = incompat.Probe(model, x, batch=batch, **OPTIONS).values(kept)
-    pixels = torch.tensor(kept).view(-1, 1, 6, 6).repeat_interleave(CELL, 2).repeat_interleave(CELL, 3)
-    with torch.no_grad():
-        assert close(found, model(x * pixels)[:, 1], 1e-5)
+    assert close(found, masked_outputs(model, x, kept), 1e-5)
     assert through_trunk[0] >= len(kept)
 
 
-def test_a_model_that_would_magnify_the_rounding_of_a_repeated_pixel_runs_without_repeats():
-    """Whole passes give it exact zeros at the baseline. After a like mask, they would hold that one's rounding."""
+@pytest.mark.parametrize(("batch", "gradients_before"), [(2, 0), (3, 0), (5, 0), (None, 0), (None, 1), (None, 3)])
+def test_a_model_that_would_magnify_the_rounding_of_a_repeated_pixel_runs_without_repeats(batch, gradients_before):
+    """Whole passes give it exact zeros without the lower half. After a like mask, they would hold that one's rounding.
+
+    Gradients that come first, a few at a time, have the rewrite checked at another batch size than the masks'.
+    """
     model, x = made(Odd, "normalises pooled zeros"), image()
-    probe = incompat.Probe(model, x, **OPTIONS)
-    assert close(probe.explain("occlusion").values, drops(model, x), 1e-4)
+    model.first.weight.data.abs_()
+    x[:, : SIDE // 2] = -x[:, : SIDE // 2] - 0.1
+    probe = incompat.Probe(model, x, batch=batch, **OPTIONS)
+    for seed in range(8 if gradients_before else 0):
+        probe.explain(f"smoothgrad:samples={gradients_before}:seed={seed}")
+    kept = np.tri(36, dtype=bool)[27:9:-1]
+    assert close(probe.values(kept), masked_outputs(model, x, kept), 1e-5)
     assert "own convolutions" in str(probe.notices)
 
 
