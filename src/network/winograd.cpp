@@ -86,8 +86,8 @@ std::vector<Tile> tiles_to_compute(const Problem& problem) {
   return tiles;
 }
 
-/// Writes the tile's channels for point k at points + k * stride.
-void transform_input(const Problem problem, const Tile& tile, const float* zeros, float* points, Index stride) {
+/// The 6 × 6 pixels that a tile reads, with `zeros` for those outside the image.
+HWY_INLINE std::array<const float*, 36> inputs_of(const Problem& problem, const Tile& tile, const float* zeros) {
   std::array<const float*, 36> pixels{};
   for (Index k = 0; k < 36; ++k) {
     const Index y = tile.top - 1 + k / 6;
@@ -96,6 +96,12 @@ void transform_input(const Problem problem, const Tile& tile, const float* zeros
     const Index pixel = tile.first_pixel + y * problem.width + x;
     pixels[k] = inside ? problem.input + problem.places.input.place_of(pixel) * problem.inputs : zeros;
   }
+  return pixels;
+}
+
+/// Writes the tile's channels for point k at points + k * stride.
+void transform_input(const Problem problem, const Tile& tile, const float* zeros, float* points, Index stride) {
+  const std::array<const float*, 36> pixels = inputs_of(problem, tile, zeros);
   for (Index c = 0; c < problem.inputs; c += kLanes) {
     V d[6][6];  // NOLINT(modernize-avoid-c-arrays): std::array drops a vector's attributes
     for (Index j = 0; j < 6; ++j) {
@@ -111,13 +117,24 @@ void transform_input(const Problem problem, const Tile& tile, const float* zeros
   }
 }
 
+HWY_INLINE bool is_zero(const float* pixel, Index channels) {
+  for (Index c = 0; c < channels; c += kLanes) {
+    if (!hn::AllTrue(Tag(), hn::Eq(hn::LoadU(Tag(), pixel + c), hn::Zero(Tag())))) return false;
+  }
+  return true;
+}
+
 /// Of one of a tile's 16 outputs.
 struct Output {
   float* result = nullptr;  ///< null if it is a repeat, or lies outside the image
   const float* residual = nullptr;
+  bool sees_only_zeros = false;
 };
 
-HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile& tile) {
+HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile& tile, const float* zeros) {
+  const std::array<const float*, 36> pixels = inputs_of(problem, tile, zeros);
+  // From the corner of a window. Its centre comes first, which is never padding and nearly always settles the matter.
+  constexpr std::array<Index, 9> kWindow{7, 0, 1, 2, 6, 8, 12, 13, 14};
   std::array<Output, 16> outputs{};
   for (Index k = 0; k < 16; ++k) {
     const Index y = tile.top + k / 4;
@@ -127,12 +144,16 @@ HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile&
     outputs[k].result = problem.result + problem.places.result.place_of(pixel) * problem.outputs;
     if (problem.residual != nullptr)
       outputs[k].residual = problem.residual + problem.places.residual.place_of(pixel) * problem.outputs;
+    const Index corner = k / 4 * 6 + k % 4;
+    outputs[k].sees_only_zeros = true;
+    for (const Index tap : kWindow)
+      outputs[k].sees_only_zeros = outputs[k].sees_only_zeros && is_zero(pixels[corner + tap], problem.inputs);
   }
   return outputs;
 }
 
-void transform_output(const Problem problem, const Tile& tile, const float* points, Index stride) {
-  const std::array<Output, 16> outputs = outputs_of(problem, tile);
+void transform_output(const Problem problem, const Tile& tile, const float* zeros, const float* points, Index stride) {
+  const std::array<Output, 16> outputs = outputs_of(problem, tile, zeros);
   const float low = problem.layer.low;
   const float high = problem.layer.high;
   for (Index c = 0; c < problem.outputs; c += kLanes) {
@@ -146,9 +167,9 @@ void transform_output(const Problem problem, const Tile& tile, const float* poin
     for (Index i = 0; i < 4; ++i) {
       from_points(m[i][0], m[i][1], m[i][2], m[i][3], m[i][4], m[i][5]);
       for (Index j = 0; j < 4; ++j) {
-        const auto [result, residual] = outputs[4 * i + j];
+        const auto [result, residual, sees_only_zeros] = outputs[4 * i + j];
         if (result == nullptr) continue;
-        V value = hn::Add(m[i][j], bias);
+        V value = sees_only_zeros ? bias : hn::Add(m[i][j], bias);
         if (residual != nullptr) value = hn::Add(value, hn::LoadU(Tag(), residual + c));
         hn::StoreU(clamped(Tag(), value, low, high), Tag(), result + c);
       }
@@ -181,7 +202,7 @@ class Workspace {
               .columns = problem.outputs});
   }
   void store(const Problem& problem, const Tile& tile, Index i) const {
-    transform_output(problem, tile, after_ + i * problem.outputs, after_stride_);
+    transform_output(problem, tile, zeros_, after_ + i * problem.outputs, after_stride_);
   }
 
  private:

@@ -2,6 +2,8 @@
 /// 16 outputs, where the direct sum takes 144. Direct sums already run near the processor's peak, so fewer
 /// multiplications are the only way to be faster. The interpolation points 0, ±3/4, ±4/3 and infinity keep the error
 /// within a few times that of the direct sum, but it spreads over a tile: equal windows no longer give equal results.
+/// A window of zeros alone is exempt, and gives exactly the bias. Masking makes many, and a model that normalises its
+/// activations would blow their rounding up to full size.
 #pragma once
 
 #include "network/pixel_places.hpp"

@@ -207,6 +207,26 @@ TEST_CASE("a chain of small changes gives the plain sums, from fewer pixels") {
   }
 }
 
+TEST_CASE("a window of zeros gives exactly the bias, whatever else its tile holds") {
+  const Extent input{32, 7, 9};
+  Maker make(0, input);
+  make.recorder.read_later(make.convolve(make.convolve(0, {32, 32, 3, 3}), {32, 32, 3, 3}));
+  const Layer layer = std::move(make.recorder).finish().value().layers[0];
+  Network network({layer});
+  REQUIRE(suits_winograd(layer));
+  for (Index lit = 0; lit < input.pixels(); ++lit) {
+    CAPTURE(lit);
+    // One entry is not zero. The second image is blank, so it repeats all that did not see that entry.
+    Floats images = Floats::Zero(2 * input.size());
+    images[lit * input.channels + lit % input.channels] = 1000.1F;
+    const float* found = network.forward(2, [&](Index, float* pixels) { std::ranges::copy(images, pixels); });
+    const Vector expected = plain_result(network.layers(), images.head(input.size()).cast<double>());
+    CHECK(is_near(found, expected));
+    const Floats blank = Floats::Map(layer.bias.data(), layer.to.channels).replicate(input.pixels(), 1);
+    CHECK((Floats::Map(found + blank.size(), blank.size()).array() == blank.array()).all());
+  }
+}
+
 TEST_CASE("only the pixels that see a change are computed again") {
   const Extent input{32, 12, 12};
   Maker make(0, input);

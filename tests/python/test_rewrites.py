@@ -53,6 +53,8 @@ class Odd(nn.Module):
         self.way = way
         self.first, self.second = (nn.Conv2d(count, 32, 3, padding=1, bias=False) for count in (3, 32))
         self.last = nn.Linear(32, 3)
+        if way.startswith("compares"):  # so that a flat region is not one of zeros
+            self.first.bias = nn.Parameter(torch.rand(32))
 
     def forward(self, x):
         if self.way == "writes through a view":
@@ -67,6 +69,10 @@ class Odd(nn.Module):
             y = functional.normalize(y)
         if self.way == "normalises pooled zeros":
             return self.last(functional.normalize(y.relu().mean((2, 3))))
+        if self.way == "compares neighbours":
+            y = functional.normalize(y[..., 1:] - y[..., :-1])
+        if self.way == "compares tiles":
+            return self.last(functional.normalize((y[:, :, 8:20, 4:12] - y[:, :, 8:20, 12:20]).abs().mean((2, 3))))
         if self.way == "own statistics":
             zeros = torch.zeros(32 * 2)
             y = functional.batch_norm(y.reshape(-1, 64, SIDE // 2, SIDE), zeros, zeros + 1, training=True).view(y.shape)
@@ -216,24 +222,40 @@ def test_a_chain_of_masks_equals_the_model(batch, through_trunk):
     assert through_trunk[0] >= len(kept)
 
 
+@pytest.mark.parametrize("way", ["normalises zeros", "normalises pooled zeros"])
+@pytest.mark.parametrize("batch", [2, 3, 8])
+def test_exact_zeros_stay_exact_along_a_chain(way, batch):
+    """One cell alone gets through the first ReLU, and the chain removes it midway."""
+    model = made(Odd, way)
+    model.first.weight.data.abs_()
+    for cell in range(0, 36, 5):
+        x = -image() - 0.1
+        x.view(3, 6, CELL, 6, CELL)[:, cell // 6, :, cell % 6] *= -20
+        kept = np.roll(~np.tri(18, 36, dtype=bool), cell - 9, axis=1)
+        probe = incompat.Probe(model, x, batch=batch, **OPTIONS)
+        assert close(probe.values(kept), masked_outputs(model, x, kept), 1e-4)
+        assert "own convolutions" not in str(probe.notices)
+
+
 @pytest.mark.parametrize(("batch", "gradients_before"), [(2, 0), (3, 0), (5, 0), (None, 0), (None, 1), (None, 3)])
 def test_a_model_that_would_magnify_the_rounding_of_a_repeated_pixel_runs_without_repeats(batch, gradients_before):
-    """Whole passes give it exact zeros without the lower half. After a like mask, they would hold that one's rounding.
+    """Whole passes give equal tiles equal results. After a like mask, one would hold that mask's rounding.
 
     Gradients that come first, a few at a time, have the rewrite checked at another batch size than the masks'.
     """
-    model, x = made(Odd, "normalises pooled zeros"), image()
-    model.first.weight.data.abs_()
-    x[:, : SIDE // 2] = -x[:, : SIDE // 2] - 0.1
+    model, x = made(Odd, "compares tiles"), image()
     probe = incompat.Probe(model, x, batch=batch, **OPTIONS)
     for seed in range(8 if gradients_before else 0):
         probe.explain(f"smoothgrad:samples={gradients_before}:seed={seed}")
-    kept = np.tri(36, dtype=bool)[27:9:-1]
+    kept = np.tri(36, dtype=bool)[17::-1]
     assert close(probe.values(kept), masked_outputs(model, x, kept), 1e-5)
     assert "own convolutions" in str(probe.notices)
 
 
-@pytest.mark.parametrize("way", ["normalises zeros", "writes through a view", "strides", "unbatched", "own statistics"])
+@pytest.mark.parametrize(
+    "way",
+    ["normalises zeros", "compares neighbours", "writes through a view", "strides", "unbatched", "own statistics"],
+)
 def test_an_odd_model_gets_its_own_answers(way):
     model, x = made(Odd, way), image()
     one_by_one = way in ("unbatched", "own statistics")  # their answers depend on the rest of the batch
@@ -244,17 +266,19 @@ def test_an_odd_model_gets_its_own_answers(way):
         traced("model.pt", model, x[None]), x, "occlusion", *(["--batch", 1] if one_by_one else [])
     )
     assert close(found, expected, 1e-4)
-    if way == "normalises zeros":  # only Winograd's sums turn zeros into noise, so those ran
+    if way == "compares neighbours":  # only Winograd's sums break ties, so those ran
         assert "own convolutions" in notices
         assert "own convolutions" in str(probe.notices)
 
 
 def test_a_rewrite_is_checked_at_each_input():
-    model, x = made(Odd, "normalises zeros"), image()
-    # With this baseline, only the second input gives zeros.
-    options = {**OPTIONS, "baseline": 0.25, "methods": "occlusion", "metrics": "completeness", "scores": "none"}
+    model, x = made(Odd, "compares neighbours"), image()
+    # With this baseline, only the second input has a flat region.
+    rough = saved("baseline.npy", torch.rand(x.shape, generator=torch.Generator().manual_seed(1)))
+    options = {**OPTIONS, "baseline": rough, "methods": "occlusion", "metrics": "completeness", "scores": "none"}
     x[:, 9:, 6:] = 0
-    inputs = incompat.report(model, torch.stack([x + 1, x]), progress=False, **options).data["inputs"]
+    both = torch.stack([torch.rand(x.shape, generator=torch.Generator().manual_seed(2)), x])
+    inputs = incompat.report(model, both, progress=False, **options).data["inputs"]
     assert ["own convolutions" in str(entry["notices"]) for entry in inputs] == [False, True]
 
 
