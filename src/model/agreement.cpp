@@ -35,18 +35,17 @@ bool are_close(const Rows& found, const Rows& expected, double share, double lea
 
 Rows trial_outputs(Model& model, const TrialInput& subject, Index batch) {
   const Index features = std::ranges::max(subject.owner) + 1;
-  // Everything, about half, about a tenth, and nothing. The last two are so alike that the baseline is partly made of
-  // pixels that were computed for the copy before it, with their rounding.
+  // About a tenth, nothing, everything, and about half. The first two share any batch of several, and are so alike
+  // that the baseline is partly made of pixels that were computed for the copy before it, with their rounding.
   BitRows kept(4, features);
-  kept.flip(0);
+  kept.flip(2);
   for (Index feature = 0; feature < features; ++feature) {
     const std::uint64_t draw = combine(1, feature) % 10;
-    if (draw < 5) kept.set(1, feature);
-    if (draw == 9 || feature == features / 2) kept.set(2, feature);
+    if (draw == 9 || feature == features / 2) kept.set(0, feature);
+    if (draw < 5) kept.set(3, feature);
   }
-  const Index at_once = batch == 3 ? 2 : batch;  // three at once would part those two
   Rows all;
-  model.forward_masked({&subject.shape, &subject.input, &subject.baseline, &subject.owner, at_once}, kept,
+  model.forward_masked({&subject.shape, &subject.input, &subject.baseline, &subject.owner, batch}, kept,
                        [&](const Outputs& outputs) {
                          // A detector's boxes may differ in number.
                          const Index rows = outputs.values.rows();

@@ -124,6 +124,13 @@ HWY_INLINE bool is_zero(const float* pixel, Index channels) {
   return true;
 }
 
+/// For the output at row i and column j of the tile that reads `pixels`.
+HWY_INLINE bool is_window_zero(const std::array<const float*, 36>& pixels, Index i, Index j, Index channels) {
+  // From the corner of a window. Its centre comes first, which is never padding and nearly always settles the matter.
+  constexpr std::array<Index, 9> kWindow{7, 0, 1, 2, 6, 8, 12, 13, 14};
+  return std::ranges::all_of(kWindow, [&](Index tap) HWY_ATTR { return is_zero(pixels[6 * i + j + tap], channels); });
+}
+
 /// Of one of a tile's 16 outputs.
 struct Output {
   float* result = nullptr;  ///< null if it is a repeat, or lies outside the image
@@ -133,8 +140,6 @@ struct Output {
 
 HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile& tile, const float* zeros) {
   const std::array<const float*, 36> pixels = inputs_of(problem, tile, zeros);
-  // From the corner of a window. Its centre comes first, which is never padding and nearly always settles the matter.
-  constexpr std::array<Index, 9> kWindow{7, 0, 1, 2, 6, 8, 12, 13, 14};
   std::array<Output, 16> outputs{};
   for (Index k = 0; k < 16; ++k) {
     const Index y = tile.top + k / 4;
@@ -144,10 +149,7 @@ HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile&
     outputs[k].result = problem.result + problem.places.result.place_of(pixel) * problem.outputs;
     if (problem.residual != nullptr)
       outputs[k].residual = problem.residual + problem.places.residual.place_of(pixel) * problem.outputs;
-    const Index corner = k / 4 * 6 + k % 4;
-    outputs[k].sees_only_zeros = true;
-    for (const Index tap : kWindow)
-      outputs[k].sees_only_zeros = outputs[k].sees_only_zeros && is_zero(pixels[corner + tap], problem.inputs);
+    outputs[k].sees_only_zeros = is_window_zero(pixels, k / 4, k % 4, problem.inputs);
   }
   return outputs;
 }

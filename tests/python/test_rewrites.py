@@ -91,17 +91,20 @@ def image():
     return x
 
 
+def masked_copies(x, kept):
+    cells = torch.tensor(kept.copy()).view(-1, 1, SIDE // CELL, SIDE // CELL)
+    return x * cells.repeat_interleave(CELL, 2).repeat_interleave(CELL, 3)
+
+
 def drops(model, x):
-    cells = torch.eye((SIDE // CELL) ** 2).view(-1, 1, SIDE // CELL, SIDE // CELL)
-    masked = x * (1 - cells.repeat_interleave(CELL, 2).repeat_interleave(CELL, 3))
+    masked = masked_copies(x, ~np.eye((SIDE // CELL) ** 2, dtype=bool))
     with torch.no_grad():
         return model(x[None].clone())[0, 1] - torch.cat([model(one[None]) for one in masked])[:, 1]
 
 
 def masked_outputs(model, x, kept):
-    cells = torch.tensor(kept.copy()).view(-1, 1, SIDE // CELL, SIDE // CELL)
     with torch.no_grad():
-        return model(x * cells.repeat_interleave(CELL, 2).repeat_interleave(CELL, 3))[:, 1]
+        return model(masked_copies(x, kept))[:, 1]
 
 
 def along_path(model, x):
