@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(incompat VERSION 0.1.0 LANGUAGES CXX)
+project(incompat VERSION 0.2.0 LANGUAGES CXX)
 
 option(INCOMPAT_DEVELOPER "Build everything, with tests and strict warnings" OFF)
 option(INCOMPAT_SANITIZE "Build with Clang's AddressSanitizer and UBSan" OFF)
@@ -27,6 +27,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
 include(cmake/helpers.cmake)
+include(cmake/rooms.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/runtimes.cmake)
 

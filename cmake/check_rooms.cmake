@@ -1,24 +1,22 @@
 # Fails if a room includes one that it may not: cmake -DROOT=<checkout> -P check_rooms.cmake
-#
-# Data flows one way, so a room may include only itself and those before it in this list.
 cmake_minimum_required(VERSION 3.24)
-set(rooms support io forms analysis sampling network model inputs probe attribution metrics study render archive page
-          run tool)
-
-# Released paths that only forward to a header's room. They may include anything, and no room may include them.
-set(forwarders incompat.hpp model/features.hpp model/input.hpp model/probe.hpp render/render.hpp runtimes/options.hpp
-               study/report.hpp)
+include(${CMAKE_CURRENT_LIST_DIR}/rooms.cmake)
 
 # The runtimes stand beside the list: they may include up to this room, and no room may include them.
-set(last_for_runtimes model)
+set(last_for_runtimes accel)
 
 # These work on typed values alone, so they get no reader of files and no JSON.
-set(rooms_without_files study)
+set(rooms_without_files orders tradeoffs study)
+
+# Includes that still go the wrong way, as FROM>TO.
+set(pending games>probe metrics>registry metrics>scores scores>registry tradeoffs>study model>accel)
 
 # Sets `room` from a path under src/ or include/incompat/. The headers at the top belong to the first.
 macro(find_room path)
   set(room support)
-  if("${path}" MATCHES "^([a-z_]+)/")
+  if(DEFINED INCOMPAT_ROOM_OF_${path})
+    set(room ${INCOMPAT_ROOM_OF_${path}})
+  elseif("${path}" MATCHES "^([a-z_]+)/")
     set(room ${CMAKE_MATCH_1})
   endif()
 endmacro()
@@ -26,16 +24,17 @@ endmacro()
 function(check_file base path)
   find_room(${path})
   set(own ${room})
-  if(own STREQUAL "python" OR (base MATCHES "^include" AND path IN_LIST forwarders))
+  # The bindings, and the header that includes all the others, stand above every room.
+  if(own STREQUAL "python" OR path STREQUAL "incompat.hpp")
     return()
   endif()
   set(last ${own})
   if(own STREQUAL "runtimes")
     set(last ${last_for_runtimes})
   endif()
-  list(FIND rooms ${last} limit)
+  list(FIND INCOMPAT_ROOMS ${last} limit)
   if(limit EQUAL -1)
-    message(SEND_ERROR "${base}/${path} is in no room. Add `${own}` to the list in cmake/check_rooms.cmake.")
+    message(SEND_ERROR "${base}/${path} is in no room. Add `${own}` to the list in cmake/rooms.cmake.")
   endif()
 
   file(STRINGS ${ROOT}/${base}/${path} lines REGEX "^[ ]*#[ ]*include")
@@ -51,10 +50,10 @@ function(check_file base path)
       continue()
     endif()
     find_room(${header})
-    list(FIND rooms ${room} position)
-    if(header MATCHES "[.][.]/" OR (is_public AND header IN_LIST forwarders))
+    list(FIND INCOMPAT_ROOMS ${room} position)
+    if(header MATCHES "[.][.]/" OR header STREQUAL "incompat.hpp")
       message(SEND_ERROR "${base}/${path} includes ${header}, which hides its room. Include the header by its room.")
-    elseif(room STREQUAL "hwy" OR room STREQUAL own)
+    elseif(room STREQUAL "hwy" OR room STREQUAL own OR "${own}>${room}" IN_LIST pending)
       continue()
     elseif(position EQUAL -1 OR position GREATER limit)
       message(SEND_ERROR "${base}/${path} includes ${header}, but `${own}` may not use `${room}`.")

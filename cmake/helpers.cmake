@@ -7,6 +7,17 @@ function(incompat_defaults target)
   endif()
 endfunction()
 
+# Adds the sources in these folders to `target`. Each folder is compiled as one file, because most of a small file's time
+# goes into the Eigen templates that its neighbours need too. So a folder's private names must differ from each other.
+function(incompat_add_rooms target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(room IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${room})
+  endforeach()
+endfunction()
+
 # Makes the bytes of the files that follow, joined, available to `target` as incompat::embedded::<name>().
 function(incompat_embed target name)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.cpp)

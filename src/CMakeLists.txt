@@ -1,8 +1,9 @@
-set(rooms support io forms analysis sampling network model inputs probe attribution metrics study render archive page run)
-list(TRANSFORM rooms APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-
-add_library(incompat_core STATIC ${sources})
+add_library(incompat_core STATIC)
+set(core_rooms ${INCOMPAT_ROOMS})
+list(REMOVE_ITEM core_rooms tool)
+incompat_add_rooms(incompat_core ${core_rooms})
+# Highway includes each of these once for every instruction set, so they must stand alone.
+set_source_files_properties(accel/kernels.cpp accel/winograd.cpp forms/bit_gram.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(incompat::core ALIAS incompat_core)
 set_target_properties(incompat_core PROPERTIES EXPORT_NAME core)
 incompat_defaults(incompat_core)
@@ -14,7 +15,7 @@ target_include_directories(incompat_core SYSTEM PRIVATE ${INCOMPAT_BOOST_INCLUDE
 # a program built with other flags.
 target_compile_definitions(incompat_core PUBLIC EIGEN_MAX_ALIGN_BYTES=64
                                          PRIVATE EIGEN_DONT_PARALLELIZE)
-set_source_files_properties(support/text.cpp PROPERTIES COMPILE_DEFINITIONS INCOMPAT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS INCOMPAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(incompat_core PUBLIC Eigen3::Eigen
                                     PRIVATE incompat::lapack fmt::fmt hwy::hwy ZLIB::ZLIB PNG::PNG JPEG::JPEG
                                             Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
@@ -32,7 +33,7 @@ add_custom_command(
   OUTPUT rooms.checked
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/check_rooms.cmake
   COMMAND ${CMAKE_COMMAND} -E touch rooms.checked
-  DEPENDS ${checked} ${PROJECT_SOURCE_DIR}/cmake/check_rooms.cmake
+  DEPENDS ${checked} ${PROJECT_SOURCE_DIR}/cmake/check_rooms.cmake ${PROJECT_SOURCE_DIR}/cmake/rooms.cmake
   COMMENT "Checking what each room includes"
   VERBATIM)
 add_custom_target(incompat_rooms DEPENDS rooms.checked)

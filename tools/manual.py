@@ -151,8 +151,6 @@ def headers() -> Blocks:
     yield "Each header documents its own functions and fields. [C++](../cpp.md) says how to link them."
     for path in sorted(INCLUDE.rglob("*.hpp")):
         opening, _, body = path.read_text(encoding="utf-8").partition("#pragma once")
-        if "A released path" in opening:
-            continue
         name = path.relative_to(INCLUDE).as_posix()
         yield f"## {name}"
         text = re.sub(r"^///? ?", "", opening, flags=re.MULTILINE).strip()

@@ -11,12 +11,12 @@ namespace {
 /// An even number, so that the middle point is that of the joint share.
 constexpr int kFrontierSteps = 32;
 
-Vector pattern_of(const QuadraticForm& form) { return form.optimum().array() - form.optimum().mean(); }
+Vector centred_optimum(const QuadraticForm& form) { return form.optimum().array() - form.optimum().mean(); }
 
 /// The two optima's variances across the features, and their covariance.
 Eigen::Vector3d moments_of(const QuadraticForm& first, const QuadraticForm& second) {
-  const Vector one = pattern_of(first);
-  const Vector other = pattern_of(second);
+  const Vector one = centred_optimum(first);
+  const Vector other = centred_optimum(second);
   return {one.squaredNorm(), other.squaredNorm(), one.dot(other)};
 }
 
@@ -45,8 +45,9 @@ std::optional<Estimate> correlation_of_optima(const SampledForm& first, const Sa
 std::optional<CorrelationPair> with_one_matrix(const SampledForm& first, const SampledForm& second, double widening) {
   const std::optional<Estimate> r = correlation_of_optima(first, second);
   if (!r) return std::nullopt;
-  CorrelationPair pair{.joint_share = joint_share_at(r->value),
-                       .attribution = pattern_of(first.form()).normalized() + pattern_of(second.form()).normalized()};
+  CorrelationPair pair{
+      .joint_share = joint_share_at(r->value),
+      .attribution = centred_optimum(first.form()).normalized() + centred_optimum(second.form()).normalized()};
   if (first.draws() + second.draws() > 0) {
     const Estimate wide = widened(*r, widening);
     pair.estimate = {pair.joint_share, joint_share_at(wide.low), joint_share_at(wide.high)};

@@ -25,8 +25,8 @@ double loss_to_rounding(const QuadraticForm& form) {
 
 bool has_gain(const QuadraticForm& form) {
   // A b that is only the rounding of the targets' sums leaves this share of c.
-  constexpr double kRoundingOfGain = 1e-28;
-  return form.gain() > std::max(loss_to_rounding(form), kRoundingOfGain * std::abs(form.c())) &&
+  constexpr double kRoundingOfHeldOutGain = 1e-28;
+  return form.gain() > std::max(loss_to_rounding(form), kRoundingOfHeldOutGain * std::abs(form.c())) &&
          std::isfinite(1 / form.gain());
 }
 

@@ -1,8 +1,8 @@
 #include "archive/checks.hpp"
 
 #include "forms/curvature.hpp"
-#include "metrics/dependencies.hpp"
-#include "probe/tensor_game.hpp"
+#include "games/tensor_game.hpp"
+#include "registry/dependencies.hpp"
 #include "sampling/random.hpp"
 #include "study/study.hpp"
 #include "support/text.hpp"

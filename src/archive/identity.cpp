@@ -1,8 +1,8 @@
 #include "archive/identity.hpp"
 
 #include "archive/format1.hpp"
-#include "metrics/dependencies.hpp"
 #include "model/files.hpp"
+#include "registry/dependencies.hpp"
 #include "support/hash.hpp"
 
 namespace incompat::detail {

@@ -70,7 +70,7 @@ Json ceiling_json(const CeilingSummary& ceiling) {
           {"methods", list_of(ceiling.methods, share_json)}};
 }
 
-Json gap_json(const GapSummary& gap) {
+Json gap_summary_json(const GapSummary& gap) {
   return {{"name", gap.name},
           {"control", gap.control},
           {"shares", list_of(gap.shares, statistics_json)},
@@ -83,11 +83,11 @@ Json tradeoff_json(const TradeoffSummary& tradeoff) {
   json["statistic"] = "joint_share";
   json.update(statistics_json(tradeoff.joint_share));
   json.update({{"joint_share", statistics_json(tradeoff.joint_share)},
-               {"finding", sentence_for(tradeoff)},
+               {"finding", least_set_sentence(tradeoff)},
                {"verdicts", counts_json(tradeoff.verdicts)},
                {"certainties", counts_json(tradeoff.certainties)},
                {"frontier", frontier_json(tradeoff.frontier)},
-               {"methods", list_of(tradeoff.methods, gap_json)},
+               {"methods", list_of(tradeoff.methods, gap_summary_json)},
                {"most_conflict", tradeoff.most_conflict},
                {"observed_rank_agreement",
                 tradeoff.rank_agreement.count > 0 ? statistics_json(tradeoff.rank_agreement) : Json()}});
@@ -98,7 +98,7 @@ Json warning_json(const WarningSummary& warning) {
   return {{"text", warning.text}, {"inputs", warning.inputs}, {"first_input", warning.first_input}};
 }
 
-Json score_json(const ScoreSummary& score) {
+Json score_summary_json(const ScoreSummary& score) {
   return {{"name", score.name},
           {"higher_is_better", score.higher_is_better},
           {"family", to_string(score.family)},
@@ -123,7 +123,7 @@ Json redundancy_json(const Redundancy& found) {
 
 Json least_set_json(const LeastSet& set) {
   Json json = covers_json(set.scores);
-  json.update({{"finding", sentence_for(set)},
+  json.update({{"finding", least_set_sentence(set)},
                {"by_agreement", covers_json(set.by_agreement)},
                {"without_best", set.without_best},
                {"left_out", set.left_out},
@@ -162,7 +162,7 @@ Json summary_json(const Summary& summary) {
           {"pairs", list_of(summary.pairs, pair_json)},
           {"methods", list_of(summary.methods, method_json)},
           {"warnings", list_of(summary.warnings, warning_json)},
-          {"scores", list_of(summary.scores, score_json)},
+          {"scores", list_of(summary.scores, score_summary_json)},
           {"least_set", least_set_json(summary.least_set)}};
 }
 

@@ -19,7 +19,7 @@ Json packed(const Rows& values) {
 
 Json packed_or_null(const Rows& values) { return values.size() > 0 ? packed(values) : Json(); }
 
-Json pair_json(const PairView& pair) {
+Json pair_view_json(const PairView& pair) {
   const auto band_json = [](const BandView& band) {
     return Json{{"band", band.band}, {"picture", packed(band.picture)}};
   };
@@ -46,11 +46,11 @@ Json json_of(const View& view) {
   if (!view.shown.empty()) json["shown"] = view.shown;
   if (!view.slices.empty()) json["slices"] = view.slices;
   if (view.steps > 0) json["steps"] = view.steps;
-  json["pairs"] = list_of(view.pairs, pair_json);
+  json["pairs"] = list_of(view.pairs, pair_view_json);
   json["methods"] = list_of(view.methods, packed);
   json["takeaways"] = list_of(view.takeaways, packed);
   json["ceilings"] = list_of(view.ceilings, packed_or_null);
-  json["tradeoffs"] = list_of(view.tradeoffs, pair_json);
+  json["tradeoffs"] = list_of(view.tradeoffs, pair_view_json);
   return json;
 }
 

@@ -18,19 +18,19 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "The file readers assume a little-endian machine.");
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::string_view kDamaged = "the .npy header is damaged. Save the array again with numpy.save.";
+constexpr std::string_view kDamagedHeader = "the .npy header is damaged. Save the array again with numpy.save.";
 
 /// The text after "'key':" in the header's dictionary.
 std::string_view value_after(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
-  require(colon != std::string_view::npos, kDamaged);
+  require(colon != std::string_view::npos, kDamagedHeader);
   return trim(header.substr(colon + 1));
 }
 
 void parse_type(std::string_view text, NpyHeader& header) {
   require(!text.starts_with('['), "this is a structured array. Save its numbers as a plain array.");
   const std::size_t end = text.find_first_of("'\"", 1);
-  require(end != std::string_view::npos && end >= 3, kDamaged);
+  require(end != std::string_view::npos && end >= 3, kDamagedHeader);
   const std::string_view type = text.substr(1, end - 1);
   header.swapped = type[0] == '>';
   header.kind = type[1];
@@ -46,14 +46,14 @@ void parse_type(std::string_view text, NpyHeader& header) {
 
 Shape parse_shape(std::string_view text) {
   const std::size_t end = text.find(')');
-  require(text.starts_with('(') && end != std::string_view::npos, kDamaged);
+  require(text.starts_with('(') && end != std::string_view::npos, kDamagedHeader);
   Shape shape;
   for (const auto& piece : split(text.substr(1, end - 1), ',')) {
     std::string_view digits = trim(piece);
     if (digits.empty()) continue;
     if (digits.ends_with('L')) digits.remove_suffix(1);  // as Python 2 wrote it
     const std::int64_t size = parse_integer(digits).value_or(-1);
-    require(size >= 0 && shape.size() < 32, kDamaged);
+    require(size >= 0 && shape.size() < 32, kDamagedHeader);
     shape.push_back(size);
   }
   return shape;
@@ -158,7 +158,7 @@ NpyHeader parse_npy_header(std::string_view start, std::int64_t total_size) {
   require(!start.starts_with("PK"), "this is a zip archive, not a .npy file. Save one array with numpy.save.");
   require(start.size() >= 12 && start.starts_with(kMagic),
           "this is not a .npy file, or it is cut off. Save the array with numpy.save.");
-  require(start[6] >= 1 && start[6] <= 3, kDamaged);
+  require(start[6] >= 1 && start[6] <= 3, kDamagedHeader);
   const std::size_t length_bytes = start[6] == 1 ? 2 : 4;
   std::uint32_t length = 0;
   std::memcpy(&length, &start[8], length_bytes);

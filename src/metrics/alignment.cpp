@@ -3,7 +3,7 @@
 namespace incompat::detail {
 namespace {
 
-SampledForm run(Probe& probe, Options& options) {
+SampledForm run_alignment(Probe& probe, Options& options) {
   require(options.is("reference", "off") != options.is("mask", "off"),
           "alignment needs one of reference=FILE, reference=METHOD and mask=FILE.");
   const Index d = probe.features().count();
@@ -30,7 +30,7 @@ Metric alignment_metric() {
                                             "a file that is not 0 in the region; half of a feature must lie in it",
                                             Option::Type::kFile)}},
           .work = work_of_reference,
-          .run = run};
+          .run = run_alignment};
 }
 
 }  // namespace incompat::detail

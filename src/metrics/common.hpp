@@ -2,10 +2,10 @@
 /// ScoreKind, and add its line to metrics.def or scores.def.
 #pragma once
 
-#include "attribution/common.hpp"
-#include "attribution/pooling.hpp"
 #include "forms/sample.hpp"
 #include "forms/structure.hpp"
+#include "methods/common.hpp"
+#include "methods/pooling.hpp"
 #include "metrics/running.hpp"
 #include "support/limits.hpp"
 

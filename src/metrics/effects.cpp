@@ -1,8 +1,8 @@
 #include "metrics/effects.hpp"
 
-#include "attribution/evidence.hpp"
 #include "forms/sample.hpp"
 #include "forms/structure.hpp"
+#include "methods/evidence.hpp"
 
 namespace incompat::detail {
 

@@ -6,7 +6,7 @@
 namespace incompat::detail {
 namespace {
 
-SampledForm run(Probe& probe, Options& options, const MaskMove& move) {
+SampledForm run_mask_infidelity(Probe& probe, Options& options, const MaskMove& move) {
   const auto law = law_for(probe, options);
   if (options.is("samples", "all")) {
     const MaskDraws all = draw_masks(probe, options, *law, move);
@@ -41,7 +41,7 @@ Metric infidelity_metric(std::string name, std::string summary, const MaskMove& 
   options.push_back(matrix_option());
   return {.about = {std::move(name), std::move(summary), std::move(options)},
           .work = work_of_draws,
-          .run = [move](Probe& probe, Options& given) { return run(probe, given, move); },
+          .run = [move](Probe& probe, Options& given) { return run_mask_infidelity(probe, given, move); },
           .set_rate = set_rate,
           .targets_are_effects = true};
 }

@@ -3,7 +3,7 @@
 namespace incompat::detail {
 namespace {
 
-SampledForm run(Probe& probe, Options& options) {
+SampledForm run_noise_infidelity(Probe& probe, Options& options) {
   const Index d = probe.features().count();
   const Index count = options.count("samples");
   const double sigma = options.number("sigma");
@@ -38,7 +38,7 @@ Metric noise_infidelity_metric() {
                                 samples_option(false), matrix_option(), seed_option()},
                     .needs = {.blending = true}},
           .work = work_of_draws,
-          .run = run,
+          .run = run_noise_infidelity,
           .targets_are_effects = true};
 }
 

@@ -1,9 +1,9 @@
 #include "metrics/running.hpp"
 
-#include "attribution/pooling.hpp"
+#include "methods/pooling.hpp"
 #include "metrics/common.hpp"
 #include "metrics/effects.hpp"
-#include "metrics/ranking.hpp"
+#include "scores/ranking.hpp"
 #include "support/limits.hpp"
 
 namespace incompat {

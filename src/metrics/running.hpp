@@ -1,8 +1,8 @@
 /// What a study needs of metrics and scores, beyond the public calls.
 #pragma once
 
-#include "attribution/entries.hpp"
 #include "incompat/metrics/registry.hpp"
+#include "methods/entries.hpp"
 
 namespace incompat::detail {
 

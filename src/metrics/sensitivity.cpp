@@ -89,7 +89,7 @@ void read_nearby(const Probe& probe, const std::string& path, const Take& take) 
   }
 }
 
-SampledForm run(Probe& probe, Options& options) {
+SampledForm run_sensitivity(Probe& probe, Options& options) {
   const Reference reference = settled_reference(probe, options);
   const Index d = probe.features().count();
   GroupSums sums(d, {});
@@ -126,7 +126,7 @@ Metric sensitivity_metric() {
           .ranks_methods = false,
           .work = [](const Probe& probe,
                      const Options& options) { return options.number("samples") * work_of_reference(probe, options); },
-          .run = run};
+          .run = run_sensitivity};
 }
 
 }  // namespace incompat::detail

@@ -50,7 +50,7 @@ SampledForm with_exact_matrix(Probe& probe, const ShapleyKernel& kernel, std::ui
                            std::move(sums));
 }
 
-SampledForm run(Probe& probe, Options& options) {
+SampledForm run_shapley(Probe& probe, Options& options) {
   const Index d = probe.features().count();
   const double total = probe.value() - probe.base_value();
   if (d == 1) return structured_form({.diagonal = Vector::Ones(1)}, Vector::Constant(1, total), total * total);
@@ -83,7 +83,7 @@ Metric shapley_metric() {
                                                      "A; auto is exact below 10 draws for each feature")),
                                 seed_option()}},
           .work = work_of_draws,
-          .run = run,
+          .run = run_shapley,
           .targets_are_effects = true};
 }
 

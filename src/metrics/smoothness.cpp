@@ -46,7 +46,7 @@ Index rank_of(const std::vector<Edge>& edges, Index features) {
   });
 }
 
-SampledForm run(Probe& probe, Options& /*options*/) {
+SampledForm run_smoothness(Probe& probe, Options& /*options*/) {
   const Index d = probe.features().count();
   const std::vector<Edge> edges = neighbours_in(probe);
   std::vector<Eigen::Triplet<double>> entries;
@@ -60,7 +60,7 @@ SampledForm run(Probe& probe, Options& /*options*/) {
 
 Metric smoothness_metric() {
   return {.about = {.name = "smoothness", .summary = "the sum of squared differences between neighbouring features"},
-          .run = run};
+          .run = run_smoothness};
 }
 
 }  // namespace incompat::detail

@@ -5,7 +5,7 @@
 namespace incompat::detail {
 namespace {
 
-SampledForm run(Probe& probe, Options& options) {
+SampledForm run_sparsity(Probe& probe, Options& options) {
   const Vector size = settled_reference(probe, options).attribution(probe).cwiseAbs();
   const Index d = size.size();
   const auto active = static_cast<double>(probe.active(probe.features()).size());
@@ -32,7 +32,7 @@ Metric sparsity_metric() {
                 .summary = "the squares outside a reference attribution's k largest features",
                 .options = {reference_option(), fraction, count_option("k", "auto", "in place of the fraction", 0)}},
       .work = work_of_reference,
-      .run = run};
+      .run = run_sparsity};
 }
 
 }  // namespace incompat::detail

@@ -24,7 +24,7 @@ std::vector<To> in_order(const From* values, Index size, Index channels) {
 }  // namespace
 
 template <class Number>
-MaskPainter<Number>::MaskPainter(const Scene& scene, bool channels_last) {
+MaskPainter<Number>::MaskPainter(const MaskedInput& scene, bool channels_last) {
   const Index size = scene.input->size();
   const Index channels = channels_last ? scene.shape->front() : 1;
   input_ = in_order<Number>(scene.input->data(), size, channels);

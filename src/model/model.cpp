@@ -12,7 +12,7 @@ using detail::require;
 
 /// `expand(first, batch)` writes the masked inputs from the `first` on.
 template <class Expand>
-void run_expanded(Model& model, const Scene& scene, Index total, const OutputSink& sink, const Expand& expand) {
+void run_expanded(Model& model, const MaskedInput& scene, Index total, const OutputSink& sink, const Expand& expand) {
   Rows batch;
   const auto run = [&](Index first, Index count) {
     batch.resize(count, scene.input->size());
@@ -103,13 +103,13 @@ Rows Model::activations(const Shape& /*shape*/, const Rows& inputs, const std::s
   return Rows::Zero(inputs.rows(), 0);
 }
 
-void Model::forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) {
+void Model::forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) {
   const detail::MaskPainter<double> painter(scene);
   run_expanded(*this, scene, kept.rows(), sink,
                [&](Index first, Rows& batch) { painter.paint(kept, first, batch.rows(), batch.data()); });
 }
 
-void Model::forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) {
+void Model::forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) {
   const Vector path = *scene.input - *scene.baseline;
   run_expanded(*this, scene, kept.rows(), sink, [&](Index first, Rows& batch) {
     for (Index i = 0; i < batch.rows(); ++i) {

@@ -1,6 +1,6 @@
 #include "probe/kin.hpp"
 
-#include "probe/removal.hpp"
+#include "games/removal.hpp"
 #include "probe/state.hpp"
 
 namespace incompat::detail {

@@ -4,9 +4,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "games/removal.hpp"
 #include "inputs/geometry.hpp"
 #include "probe/region.hpp"
-#include "probe/removal.hpp"
 #include "probe/state.hpp"
 
 namespace incompat {

@@ -1,7 +1,7 @@
 #include "probe/readout.hpp"
 
+#include "games/maps.hpp"
 #include "model/outputs.hpp"
-#include "probe/maps.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 

@@ -1,8 +1,8 @@
 #include "probe/region.hpp"
 
+#include "games/maps.hpp"
 #include "inputs/geometry.hpp"
 #include "inputs/regions.hpp"
-#include "probe/maps.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <any>
 
+#include "games/tensor_game.hpp"
 #include "probe/readout.hpp"
 #include "probe/rounding.hpp"
-#include "probe/tensor_game.hpp"
 #include "probe/work.hpp"
 #include "support/hash.hpp"
 #include "support/interrupt.hpp"

@@ -10,7 +10,7 @@
 namespace incompat::detail {
 namespace {
 
-constexpr std::size_t kWidth = 100;
+constexpr std::size_t kTerminalWidth = 100;
 
 /// In characters: UTF-8's continuation bytes take no room.
 std::size_t length_of(std::string_view text) {
@@ -27,7 +27,7 @@ std::string wrapped(const std::string& text, std::size_t indent) {
   std::string result;
   std::size_t column = 0;
   for (const std::string& piece : split(printable(text), ' ')) {
-    if (column > 0 && column + 1 + length_of(piece) > kWidth) {
+    if (column > 0 && column + 1 + length_of(piece) > kTerminalWidth) {
       result += '\n';
       column = 0;
     }

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
-#include "attribution/interactions.hpp"
 #include "incompat/render/figure.hpp"
+#include "methods/interactions.hpp"
 #include "render/canvas.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"

@@ -20,7 +20,7 @@ std::string evidence_text(const std::optional<Estimate>& estimate) {
 
 }  // namespace
 
-std::string sentence_for(const LeastSet& set) {
+std::string least_set_sentence(const LeastSet& set) {
   if (set.methods == 0) return "There is no least set, since no method was scored.";
   if (set.methods < kLeastMethodsForSet || set.inputs < kLeastInputsForSet) {
     return fmt::format(
@@ -58,7 +58,7 @@ std::string least_set_text(const Summary& summary) {
       rows.push_back({found.score, found.other, evidence_text(found.agreement), evidence_text(found.transfer)});
     }
   }
-  return "\nThe least set of scores\n" + wrapped(sentence_for(set), 2) + (rows.size() > 1 ? table(rows, 2) : "");
+  return "\nThe least set of scores\n" + wrapped(least_set_sentence(set), 2) + (rows.size() > 1 ? table(rows, 2) : "");
 }
 
 }  // namespace incompat::detail

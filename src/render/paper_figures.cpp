@@ -6,7 +6,7 @@
 namespace incompat::detail {
 namespace {
 
-constexpr double kWidth = 234;
+constexpr double kPaperFigureWidth = 234;
 constexpr double kLine = 9;
 constexpr std::size_t kLongestName = 30;
 
@@ -54,7 +54,7 @@ class Drawing {
   [[nodiscard]] std::string finished(double top) {
     double y = top;
     for (std::size_t i = 0; i < methods_->size(); ++i) {
-      const double x = i % 2 == 0 ? 6 : kWidth / 2;
+      const double x = i % 2 == 0 ? 6 : kPaperFigureWidth / 2;
       if (i % 2 == 0) y += kLine;
       mark((*methods_)[i], x, y - 2.5);
       text(x + 6, y, shortened((*methods_)[i], kLongestName));
@@ -62,7 +62,7 @@ class Drawing {
     return fmt::format(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="3.25in" height="{:.3f}in" viewBox="0 0 {} {:.1f}" )"
         "font-family=\"Helvetica, Arial, sans-serif\" font-size=\"7\">\n{}</svg>\n",
-        (y + 4) / 72, kWidth, y + 4, body_);
+        (y + 4) / 72, kPaperFigureWidth, y + 4, body_);
   }
 
   /// To so many letters, of which UTF-8's continuation bytes are none.
@@ -103,7 +103,7 @@ std::string shares_figure(const Summary& summary) {
   std::vector<CeilingSummary> scores = summary.ceilings;
   std::erase_if(scores, [](const CeilingSummary& score) { return score.methods.empty(); });
   if (scores.empty()) return "";
-  Scale x{0, 92, kWidth - 8};
+  Scale x{0, 92, kPaperFigureWidth - 8};
   for (const CeilingSummary& score : scores) {
     for (const ShareSummary& method : score.methods) x.least = least_with(x.least, method.share);
   }
@@ -135,7 +135,7 @@ std::string frontier_figure(const Summary& summary, const std::vector<std::strin
   });
   if (found == summary.tradeoffs.end()) return "";
   constexpr double kBottom = 160;
-  Scale x{0, 32, kWidth - 8};
+  Scale x{0, 32, kPaperFigureWidth - 8};
   Scale y{0, kBottom, 6};
   for (const GapSummary& method : found->methods) {
     x.least = least_with(x.least, method.shares[0]);

@@ -46,7 +46,7 @@ std::string_view doubt_about(const Incompatibility& pair) {
          "like units.";
 }
 
-std::string sentence_for(const Finding& finding, const std::array<std::string, 2>& names, bool is_held) {
+std::string finding_sentence(const Finding& finding, const std::array<std::string, 2>& names, bool is_held) {
   const std::string size = fmt::format(
       "Relative index {}, pattern index {}.{}{}",
       with_interval(finding, finding.relative_index, finding.plain.relative_index),
@@ -81,7 +81,7 @@ std::string sentence_for(const Finding& finding, const std::array<std::string, 2
   return (text.empty() ? "No attribution is best for both. " : text) + size;
 }
 
-std::string sentence_for(const SetFinding& set, const std::vector<MetricResult>& metrics) {
+std::string finding_sentence(const SetFinding& set, const std::vector<MetricResult>& metrics) {
   const std::string share = joint_share_text(set.joint_share, set.joint_estimate);
   if (set.underdetermined) return "A metric has too few draws for so many features, so the index says nothing.";
   if (set.verdict == Verdict::kTooFewDraws)
@@ -137,7 +137,7 @@ void describe_pairs(const FormSet& forms, const Probe* probe, std::vector<Pair>&
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const AssessedPair& assessed = forms.pairs[i];
     pairs[i].finding =
-        sentence_for(assessed.finding, {pairs[i].first, pairs[i].second}, forms.completeness.has_value());
+        finding_sentence(assessed.finding, {pairs[i].first, pairs[i].second}, forms.completeness.has_value());
     pairs[i].holds_for = fmt::format("{}; {}; {}", setting, settings_text(forms.metrics[assessed.first]),
                                      settings_text(forms.metrics[assessed.second]));
   }
@@ -256,7 +256,7 @@ void add_words(Study& study, const Probe* probe, Spelling spelling) {
   result.setting = setting_of(study.measured.forms, probe);
   for (const Remark& remark : study.measured.remarks) result.notices.push_back(std::visit(Wording{spelling}, remark));
   describe_pairs(study.measured.forms, probe, result.pairs);
-  if (result.set) result.set->finding = sentence_for(*result.set, result.metrics);
+  if (result.set) result.set->finding = finding_sentence(*result.set, result.metrics);
   for (std::size_t i = 0; i < result.sweep.size(); ++i) {
     describe_pairs(study.measured.swept[i], probe, result.sweep[i].pairs);
   }

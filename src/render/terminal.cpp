@@ -56,7 +56,7 @@ std::string winner_of(const Winner& winner) {
                      winner.clear ? "" : ", but within the error of the next");
 }
 
-std::string methods_of(const InputResult& result) {
+std::string metric_table_of(const InputResult& result) {
   if (result.methods.empty()) return "";
   if (result.takeaways.empty() && result.ceilings.empty()) return scores_of(result);
   // The others stand in the table of the ceilings.
@@ -125,7 +125,7 @@ std::string pairs_of(const Summary& summary) {
   return kMetricsHeading + table(rows, 2) + joint_shares_of(summary) + level_shares_of(summary);
 }
 
-std::string methods_of(const Summary& summary) {
+std::string metric_table_of(const Summary& summary) {
   if (summary.methods.empty()) return "";
   TableRows rows{{"", "", "mean (95%)", "wins"}};
   for (const MethodSummary& place : summary.methods) {
@@ -145,7 +145,7 @@ std::string text_of(const WarningSummary& warning) {
 }
 
 std::string input_text(const InputResult& result) {
-  return heading_of(result) + tradeoffs_text(result) + metrics_text(result) + methods_of(result) +
+  return heading_of(result) + tradeoffs_text(result) + metrics_text(result) + metric_table_of(result) +
          notices_under("Notices", result.notices);
 }
 
@@ -153,7 +153,7 @@ std::string data_set_text(Index inputs, const Summary& summary, const InputResul
   std::string warnings = summary.warnings.empty() ? "" : "\nWarnings\n";
   for (const WarningSummary& warning : summary.warnings) warnings += wrapped(text_of(warning), 2);
   return fmt::format("{} inputs\n", inputs) + paper_text(summary) + least_set_text(summary) + tradeoffs_text(summary) +
-         pairs_of(summary) + methods_of(summary) + warnings +
+         pairs_of(summary) + metric_table_of(summary) + warnings +
          notices_under("Notices on the first input", first.notices);
 }
 

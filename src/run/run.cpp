@@ -1,9 +1,9 @@
 // A run from start to end: admitting it to its folder, letting the workers go through the inputs, and collecting.
 #include "archive/report_json.hpp"
-#include "attribution/entries.hpp"
+#include "games/removal.hpp"
+#include "methods/entries.hpp"
 #include "model/variants.hpp"
 #include "page/page.hpp"
-#include "probe/removal.hpp"
 #include "run/calls.hpp"
 #include "run/request.hpp"
 #include "run/runner.hpp"

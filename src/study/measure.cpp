@@ -1,6 +1,6 @@
 // The second step: every call to the model.
+#include "games/tensor_game.hpp"
 #include "metrics/running.hpp"
-#include "probe/tensor_game.hpp"
 #include "study/study.hpp"
 
 namespace incompat::detail {

@@ -3,9 +3,9 @@
 
 #include <variant>
 
-#include "attribution/entries.hpp"
 #include "forms/constraints.hpp"
 #include "incompat/study/results.hpp"
+#include "methods/entries.hpp"
 #include "study/request.hpp"
 
 namespace incompat::detail {

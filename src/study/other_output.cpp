@@ -12,7 +12,7 @@ constexpr double kFollowsTarget = 0.2;
 constexpr Index kMasks = 48;
 
 /// The other output must be followed this much better than the target.
-constexpr double kLeastLead = 0.5;
+constexpr double kLeastLeadOfOtherOutput = 0.5;
 
 double correlation_between(const Vector& one, const Vector& other) {
   const Vector first = one.array() - one.mean();
@@ -74,7 +74,7 @@ std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<Measur
     for (Index i = 0; i < follows.size(); ++i) follows[i] = correlation_between(sums, ranks.col(i));
     Index best = 0;
     const double of_other = has_one_output ? -follows[0] : follows.maxCoeff(&best);
-    if (of_other < beyond_chance(features, outputs.cols()) || of_other < follows[target] + kLeastLead) {
+    if (of_other < beyond_chance(features, outputs.cols()) || of_other < follows[target] + kLeastLeadOfOtherOutput) {
       continue;
     }
     const std::vector<std::string>& labels = probe.model().labels;

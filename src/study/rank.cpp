@@ -1,6 +1,6 @@
 // The fourth step: where each attribution stands, on each metric and score and beside each frontier.
 #include "analysis/jackknife.hpp"
-#include "attribution/interactions.hpp"
+#include "methods/interactions.hpp"
 #include "study/multiples.hpp"
 #include "study/study.hpp"
 

@@ -1,8 +1,8 @@
 /// What a study is asked for, after the user's texts have been parsed and checked.
 #pragma once
 
-#include "attribution/pooling.hpp"
 #include "incompat/study/options.hpp"
+#include "methods/pooling.hpp"
 
 namespace incompat::detail {
 

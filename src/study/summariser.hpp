@@ -4,7 +4,7 @@
 #include <set>
 
 #include "study/standings.hpp"
-#include "study/tradeoffs/summariser.hpp"
+#include "tradeoffs/summariser.hpp"
 
 namespace incompat::detail {
 

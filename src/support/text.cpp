@@ -17,8 +17,6 @@
 
 namespace incompat {
 
-std::string version() { return INCOMPAT_VERSION; }
-
 namespace detail {
 namespace {
 

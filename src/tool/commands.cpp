@@ -7,12 +7,12 @@
 #include <thread>
 
 #include "archive/report_json.hpp"
-#include "attribution/entries.hpp"
+#include "games/removal.hpp"
 #include "incompat/render/figure.hpp"
 #include "io/file.hpp"
 #include "io/npy.hpp"
 #include "io/zip.hpp"
-#include "probe/removal.hpp"
+#include "methods/entries.hpp"
 #include "render/sentences.hpp"
 #include "run/calls.hpp"
 #include "support/text.hpp"

@@ -27,7 +27,7 @@ TEST_CASE("a painted copy takes each entry from the input or from the baseline")
     const Features features(input, kind);
     BitRows kept(4, features.count());
     for (Index row = 0; row < 4; ++row) detail::Random(2, row).bernoulli(kept, row, 0.5);
-    const Scene scene{&input.shape, &input.values, &baseline, &features.owner(), 4};
+    const MaskedInput scene{&input.shape, &input.values, &baseline, &features.owner(), 4};
     Rows plain(3, 2640);
     Rows turned(3, 2640);
     detail::MaskPainter<double>(scene).paint(kept, 1, 3, plain.data());

@@ -2,29 +2,34 @@
 
 import ast
 from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import incompat
 
-MODULES = {path.stem: path for path in Path(incompat.__file__).parent.glob("*.py")}
+PACKAGE = Path(incompat.__file__).parent
+
+
+def dotted(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {dotted(path): path for path in PACKAGE.rglob("*.py")}
 
 
 def imported_by(path):
     """The package's modules that a file imports, inside functions too."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
         elif isinstance(node, ast.ImportFrom):
-            source = ".".join(filter(None, ["incompat" if node.level else "", node.module]))
-            names = [f"{source}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        for package, module, *_ in (f"{name}.".split(".") for name in names):
-            if package == "incompat" and module != "_core":
-                yield module if module in MODULES else "__init__"
+            source = resolve_name("." * node.level + (node.module or ""), dotted(path.parent))
+            for name in (f"{source}.{alias.name}" for alias in node.names):
+                if source in MODULES and name != "incompat._core":
+                    yield name if name in MODULES else source
 
 
 def test_the_import_graph_has_no_cycle():
     graph = {name: set(imported_by(path)) for name, path in MODULES.items()}
-    assert "_torch" in graph["_models"]  # which is imported inside a function
+    assert "incompat._models._torch._module" in graph["incompat._models._choice"]  # which is imported inside a function
     TopologicalSorter(graph).prepare()

@@ -82,7 +82,7 @@ struct LayerGradient {
 };
 
 /// What masks are applied to. Entry j of a masked input is baseline[j] + z[owner[j]] * (input[j] - baseline[j]).
-struct Scene {
+struct MaskedInput {
   const Shape* shape;
   const Vector* input;
   const Vector* baseline;
@@ -121,8 +121,8 @@ class Model {
 
   /// Runs one masked input for each row z. By default the masks are expanded here and passed to `forward`; a runtime
   /// overrides these to expand them on its own device.
-  virtual void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink);
-  virtual void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink);
+  virtual void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink);
+  virtual void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink);
 
   /// The randomisation tests need these three. The list runs from the input to the output, and is empty by default.
   /// The copy has other values in the named tensors, and should share the rest with this model, which stays as it is.

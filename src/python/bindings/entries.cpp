@@ -1,9 +1,9 @@
 // Python functions of a probe as metrics and methods, with options from their keyword parameters.
 #include <nanobind/stl/tuple.h>
 
-#include "attribution/pooling.hpp"
 #include "common.hpp"
 #include "incompat/study/options.hpp"
+#include "methods/pooling.hpp"
 #include "support/options.hpp"
 #include "support/require.hpp"
 

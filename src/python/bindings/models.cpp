@@ -1,5 +1,6 @@
 #include <nanobind/stl/unique_ptr.h>
 
+#include "accel/rewrites.hpp"
 #include "common.hpp"
 #include "model/batches.hpp"
 #include "model/files.hpp"
@@ -7,7 +8,6 @@
 #include "model/mask_painter.hpp"
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
-#include "model/rewrites.hpp"
 #include "support/convert.hpp"
 #include "support/require.hpp"
 
@@ -96,14 +96,14 @@ class PythonModel final : public Rewritable {
     });
   }
 
-  void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override {
+  void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) override {
     if (!expands_masks_)
       return takes_floats() ? run_on_floats(scene, kept, sink) : Model::forward_masked(scene, kept, sink);
     const auto width = static_cast<std::size_t>(8 * kept.words_per_row());
     run_masks<std::uint8_t>(scene, kept.words(0).data(), kept.rows(), width, sink);
   }
 
-  void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) override {
+  void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) override {
     if (!expands_masks_) return Model::forward_blended(scene, kept, sink);
     run_masks<double>(scene, kept.data(), kept.rows(), kept.cols(), sink);
   }
@@ -185,7 +185,7 @@ class PythonModel final : public Rewritable {
   }
 
   /// Each batch is a new array, since a function may keep it or write to it.
-  void run_on_floats(const Scene& scene, const BitRows& kept, const OutputSink& sink) {
+  void run_on_floats(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) {
     const detail::MaskPainter<float> painter(scene);
     const auto run = [&](Index first, Index count) {
       return in_python([&] {
@@ -200,7 +200,8 @@ class PythonModel final : public Rewritable {
 
   /// The arrays are copied, since a traceback may keep them after the call.
   template <class T>
-  void run_masks(const Scene& scene, const void* masks, std::size_t rows, std::size_t width, const OutputSink& sink) {
+  void run_masks(const MaskedInput& scene, const void* masks, std::size_t rows, std::size_t width,
+                 const OutputSink& sink) {
     in_python([&] {
       const std::function<void(const Array&)> take = [&](const Array& batch) { sink(outputs_of(batch)); };
       adapter_.attr("run_masks")(Array{*scene.shape, *scene.input}, Array{*scene.shape, *scene.baseline},

@@ -1,8 +1,8 @@
 // For _trunk.py, which reports a module's operators to the core.
 #include <nanobind/stl/string_view.h>
 
+#include "accel/recorder.hpp"
 #include "common.hpp"
-#include "network/recorder.hpp"
 
 namespace incompat::python {
 

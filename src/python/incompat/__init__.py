@@ -3,6 +3,8 @@
 `report(model, x)` does the whole job. `Probe` runs one method, metric or score, and `Form` is a metric's algebra.
 """
 
+from incompat._results._report import Report
+
 from . import _core
 from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
 from ._errors import InvalidInput
@@ -10,7 +12,6 @@ from ._export import export
 from ._forms import Form, incompatibility
 from ._hsic import Hsic
 from ._probe import Attribution, Probe, Score, explain, quantus_explain
-from ._report import Report
 from ._scores import evaluate
 from ._sets import SetIndex, set_index
 from ._study import analyze, merge, report

@@ -7,11 +7,13 @@ import sys
 import warnings
 from pathlib import Path
 
-from . import _core, _metadata
-from ._adapter import Adapter
+from incompat._models import _metadata
+from incompat._models._adapter import Adapter
+from incompat._models._choice import adapter_from
+
+from . import _core
 from ._errors import InvalidInput
 from ._export import export
-from ._models import adapter_from
 
 
 class Host:

@@ -12,7 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _jit, _metadata, _processors, _sharing
+from incompat._models import _metadata, _processors
+from incompat._models._torch import _jit, _sharing
+
+from . import _core
 from ._errors import InvalidInput, warn
 
 
@@ -29,7 +32,7 @@ def _without_source_paths(archive: bytes) -> bytes:
 def _trace(module: Any, example: Any, result: str) -> Any:
     import torch
 
-    from ._wrappers import Scores
+    from incompat._models._torch._wrappers import Scores
 
     module = copy.deepcopy(module).cpu().eval()
     notices: list[_core.Notice] = []
@@ -78,7 +81,7 @@ def export(
         raise InvalidInput(f"'{output}' is not an output.", f"Use one of: {', '.join(_metadata.OUTPUTS)}.")
     is_exact = True
     if isinstance(model, str | os.PathLike):
-        from ._hub import load
+        from incompat._interop._hub import load
 
         found = load(os.fspath(model))
         model, output = found.module, output or found.output
@@ -96,7 +99,7 @@ def export(
         output = output or (None if result else known.get("output"))
     import torch
 
-    from ._torch import place_of
+    from incompat._models._torch._module import place_of
 
     one = torch.as_tensor(example).detach().cpu()[0]
     takes_ids = one.dtype in (torch.int64, torch.int32) and any(

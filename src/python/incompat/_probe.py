@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from incompat._games._kinds import setup_for
+from incompat._games._regions import regions_by_position
+from incompat._games._setup import Setup
+from incompat._interop._maps import one_map
+
 from . import _core
 from ._arrays import Floats, floats, numbers
 from ._errors import InvalidInput, argument, warn
 from ._forms import Form
-from ._kinds import setup_for
-from ._maps import one_map
 from ._options import Options, whole
-from ._regions import regions_by_position
-from ._setup import Setup
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _quantus
+from incompat._games._setup import Setup
+from incompat._interop import _quantus
+
+from . import _core
 from ._arrays import Floats, floats, is_frame, is_path
 from ._errors import InvalidInput, warn
 from ._options import Options
 from ._probe import Attribution, Probe, Score
-from ._setup import Setup
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -11,18 +11,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from incompat._games._kinds import setup_for
+from incompat._games._setup import Setup
+from incompat._interop._maps import all_maps, one_map
+from incompat._results._report import Report
+
 from . import _core
 from ._arrays import Floats, PathLike, floats, is_path
 from ._entries import Entry
 from ._errors import InvalidInput, argument, assign, warn
 from ._forms import Form, core_form
-from ._kinds import setup_for
-from ._maps import all_maps, one_map
 from ._options import Explainer, Options, functions_in, whole
 from ._probe import Attribution, Probe
-from ._report import Report
 from ._scores import add_scores, scores_in
-from ._setup import Setup
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

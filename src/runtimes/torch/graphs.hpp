@@ -3,8 +3,8 @@
 #include <torch/csrc/jit/api/function_impl.h>
 #include <torch/script.h>
 
+#include "accel/recorder.hpp"
 #include "model/layers.hpp"
-#include "network/recorder.hpp"
 
 /// Rewriting a module's forward graph.
 namespace incompat::detail {

@@ -6,9 +6,9 @@
 #include <deque>
 #include <map>
 
+#include "accel/rewrites.hpp"
 #include "model/batches.hpp"
 #include "model/outputs.hpp"
-#include "model/rewrites.hpp"
 #include "runtimes/torch/graphs.hpp"
 #include "runtimes/torch/model.hpp"
 #include "runtimes/torch/settings.hpp"
@@ -131,12 +131,12 @@ class TorchModel final : public Rewritable {
     });
   }
 
-  void forward_masked(const Scene& scene, const BitRows& kept, const OutputSink& sink) override {
+  void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) override {
     if (HostExpander::suits(for_forward(*scene.shape).placement)) return run_masks<HostExpander>(scene, kept, sink);
     run_masks<MaskExpander>(scene, kept, sink);
   }
 
-  void forward_blended(const Scene& scene, const Rows& kept, const OutputSink& sink) override {
+  void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) override {
     run_masks<MaskExpander>(scene, kept, sink);
   }
 
@@ -273,7 +273,7 @@ class TorchModel final : public Rewritable {
   }
 
   template <class Expander, class Masks>
-  void run_masks(const Scene& scene, const Masks& kept, const OutputSink& sink) {
+  void run_masks(const MaskedInput& scene, const Masks& kept, const OutputSink& sink) {
     const auto settings = settings_for(Use::kForward);
     Variant& variant = for_forward(*scene.shape);
     require(variant.placement.type != at::kLong,

@@ -105,7 +105,7 @@ at::Tensor scores_in(const c10::IValue& result, Index count, bool detector, cons
   return (count == 1 && lost_batch) || scores.dim() == 0 ? scores.unsqueeze(0) : scores;
 }
 
-MaskExpander::MaskExpander(const Scene& scene, const Placement& placement)
+MaskExpander::MaskExpander(const MaskedInput& scene, const Placement& placement)
     : placement_(placement),
       input_(placement.upload(scene.input->data(), 1, *scene.shape).contiguous()),
       baseline_(placement.upload(scene.baseline->data(), 1, *scene.shape).contiguous()),
@@ -143,7 +143,7 @@ at::Tensor MaskExpander::operator()(const Rows& kept, Index first, Index count) 
   return blend(send(view_of(&kept(first, 0), {count, kept.cols()}, at::kDouble).to(placement_.type)));
 }
 
-HostExpander::HostExpander(const Scene& scene, const Placement& placement)
+HostExpander::HostExpander(const MaskedInput& scene, const Placement& placement)
     : shape_(*scene.shape),
       channels_last_(placement.channels_last && shape_.size() == 3),
       painter_(scene, channels_last_) {}

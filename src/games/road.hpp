@@ -1,0 +1,18 @@
+/// ROAD's removal (Rong et al., 2022), which fills removed pixels in from those around them.
+#pragma once
+
+#include "games/tensor_game.hpp"
+
+namespace incompat::detail {
+
+inline constexpr double kRoadNoise = 0.01;
+
+/// Whether the input is a plane of quantities, none of them missing.
+[[nodiscard]] bool can_be_imputed(const Input& input);
+
+/// `on_zero` has the model, the input and the features, and serves whatever keeps a feature in part. The noise depends
+/// on the seed, the input and the mask.
+[[nodiscard]] std::shared_ptr<TensorGame> road_game(std::shared_ptr<TensorGame> on_zero, double noise,
+                                                    std::uint64_t seed);
+
+}  // namespace incompat::detail

@@ -1,0 +1,33 @@
+// Maps that ignore the model. A method that does no better has shown nothing.
+#include "games/tensor_game.hpp"
+#include "methods/common.hpp"
+
+namespace incompat::detail {
+namespace {
+
+Attribution uniform(Probe& probe, Options& options) {
+  const Vector values = Random(stream_for(probe, options), 0).uniforms(probe.features().count());
+  return {values, {probe.features().shape(), values}};
+}
+
+Attribution magnitude(Probe& probe, Options& /*options*/) {
+  return summed(probe, tensor_of(probe.game())->distances());
+}
+
+}  // namespace
+
+Method random_method() {
+  return {.about = {"random", "a control: uniform on [0, 1)", {seed_option()}},
+          .is_control = true,
+          .by_default = true,
+          .run = uniform};
+}
+
+Method input_magnitude_method() {
+  return {.about = {.name = "input_magnitude", .summary = "a control: |input - baseline|", .needs = {.entries = true}},
+          .is_control = true,
+          .by_default = true,
+          .run = magnitude};
+}
+
+}  // namespace incompat::detail

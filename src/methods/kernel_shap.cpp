@@ -1,0 +1,82 @@
+#include "incompat/forms/quadratic_form.hpp"
+#include "methods/common.hpp"
+#include "methods/evidence.hpp"
+#include "support/limits.hpp"
+
+namespace incompat::detail {
+namespace {
+
+struct Coalitions {
+  BitRows masks;
+  Vector weights;
+};
+
+Coalitions coalitions_of(Index players, Index budget, std::uint64_t stream) {
+  const ShapleyKernel kernel(players);
+  if (players > 20 || (Index{1} << players) > budget) return {kernel.paired_draws(stream, 0, budget), {}};
+  Coalitions all{all_masks(players), Vector(Index{1} << players)};
+  for (Index i = 0; i < all.weights.size(); ++i)
+    all.weights[i] = kernel.probability(std::popcount(all.masks.words(i)[0]));
+  return all;
+}
+
+Attribution run_kernel_shap(Probe& probe, Options& options) {
+  const Cells cells(probe, options);
+  // An inert feature's Shapley value is 0, and leaving it out changes no other's.
+  const std::vector<Index> players = probe.active(cells.features());
+  const Index d = std::ssize(players);
+  const Index budget = options.count("samples");
+  const double total = probe.value() - probe.base_value();
+  Vector values = Vector::Zero(cells.count());
+  if (d == 1) values[players[0]] = total;
+  if (d < 2) return cells.attribution(values);
+  require(budget * d <= limits::kArrayElements,
+          "kernel_shap: {} draws of {} cells are past the limit of {} values. Use a coarser grid.", budget, d,
+          limits::kArrayElements);
+
+  const auto [masks, weights] = coalitions_of(d, budget, stream_for(probe, options));
+  const bool drawn = weights.size() == 0;
+  BitRows kept(masks.rows(), cells.count());
+  for (Index i = 0; i < masks.rows(); ++i) masks.for_each_one(i, [&](Index player) { kept.set(i, players[player]); });
+  const Vector outputs = probe.values(kept, cells.features());
+  Vector with_ends(outputs.size() + 2);
+  with_ends << outputs, probe.value(), probe.base_value();
+  if (drawn) warn_if_few_moved(probe, options.name(), outputs);
+  if (are_flat(probe, options.name(), with_ends)) return cells.attribution(values);
+
+  const Vector gains = outputs.array() - probe.base_value();
+  const auto fitted = [&](const Matrix& rows, const Vector& targets, Index unknowns) {
+    const QuadraticForm form = QuadraticForm::from_rows(rows, targets, weights);
+    // Masks repeat, and one says no more than its complement, so their number does not show the rank.
+    if (drawn) warn_if_few_masks(probe, options.name(), budget, d, form.rank() >= unknowns);
+    return form.optimum();
+  };
+  Matrix G = masks.dense();
+  if (options.is("constraint", "no")) {
+    G.conservativeResize(Eigen::NoChange, d + 1);
+    G.col(d).setOnes();
+    values(players) = fitted(G, gains, d + 1).head(d);
+    return cells.attribution(values);
+  }
+  // An equal share of the total, plus a part that sums to 0, which the centred rows determine.
+  const Vector sizes = G.rowwise().mean();
+  const Vector rest = fitted(G.colwise() - sizes, gains - total * sizes, d - 1);
+  values(players) = rest.array() - rest.mean() + total / static_cast<double>(d);
+  return cells.attribution(values);
+}
+
+}  // namespace
+
+Method kernel_shap_method() {
+  return {.about = {.name = "kernel_shap",
+                    .summary = "Shapley values by regression on paired draws; exact when every mask fits the budget",
+                    .options = Cells::options(
+                        {count_option("samples", 1024, "masks", 2),
+                         word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
+                         seed_option()})},
+          .work = work_of_samples,
+          .run = run_kernel_shap,
+          .values_are_effects = true};
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,81 @@
+#include "forms/factor.hpp"
+#include "incompat/forms/quadratic_form.hpp"
+#include "methods/common.hpp"
+#include "methods/evidence.hpp"
+#include "support/limits.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// A fair mask has a variance of 1/4 along every direction. Where the weighted masks have less than this, the ridge
+/// decides the fit and not the outputs.
+constexpr double kLeastVariance = 1e-4;
+
+/// A mask with less than this share of the heaviest one's weight does not count.
+constexpr double kLeastWeight = 1e-3;
+
+/// Minimises phi' A phi / 2 - b' phi + penalty |phi|_1, one coordinate at a time.
+Vector lasso(const Matrix& A, const Vector& b, double penalty) {
+  Vector phi = Vector::Zero(b.size());
+  for (int sweep = 0; sweep < 10'000; ++sweep) {
+    const Vector before = phi;
+    for (Index i = 0; i < phi.size(); ++i) {
+      const double pull = b[i] - A.col(i).dot(phi) + A(i, i) * phi[i];
+      phi[i] = A(i, i) > 0 ? std::copysign(std::max(0.0, std::abs(pull) - penalty), pull) / A(i, i) : 0;
+    }
+    if ((phi - before).norm() <= 1e-12 * phi.norm()) break;
+  }
+  return phi;
+}
+
+Attribution run_lime(Probe& probe, Options& options) {
+  const Cells cells(probe, options);
+  const Index d = cells.count();
+  const Index count = options.count("samples");
+  require(d <= limits::kDenseFeatures && count * d <= limits::kArrayElements,
+          "lime: {} draws of {} cells are past the limits on a dense regression. Use a coarser grid.", count, d);
+  const std::uint64_t stream = stream_for(probe, options);
+  BitRows kept(count, d);
+  for (Index i = 0; i < count; ++i) Random(stream, i).bernoulli(kept, i, 0.5);
+  Vector y = probe.values(kept, cells.features());
+  warn_if_few_moved(probe, options.name(), y);
+  if (are_flat(probe, options.name(), y)) return cells.attribution(Vector::Zero(d));
+  Matrix G = kept.dense();
+
+  // The cosine distance from the whole input's mask, through a Gaussian.
+  const Eigen::ArrayXd distance = 1 - (G.rowwise().mean().array()).sqrt();
+  const Eigen::ArrayXd exponent = -0.5 * (distance / options.number("width")).square();
+  Vector weights = (exponent - exponent.maxCoeff()).exp();
+  weights /= weights.sum();
+
+  // Centring takes care of the intercept, which is not penalised.
+  G.rowwise() -= (weights.transpose() * G).eval();
+  y.array() -= weights.dot(y);
+  G = weights.cwiseSqrt().asDiagonal() * G;
+  Matrix A = gram(G);
+  // A narrow kernel leaves nearly all the weight on a few masks.
+  const auto counted = static_cast<Index>((weights.array() > kLeastWeight * weights.maxCoeff()).count());
+  const bool determined = Factor::of_matrix(A, Vector::Ones(d), kLeastVariance).rank() == d;
+  warn_if_few_masks(probe, options.name(), counted, d, determined);
+  A.diagonal().array() += options.number("ridge");
+  const Vector b = G.transpose() * weights.cwiseSqrt().cwiseProduct(y);
+  if (options.number("lasso") > 0) return cells.attribution(lasso(A, b, options.number("lasso")));
+  return cells.attribution(QuadraticForm::from_matrices(A, b, weights.dot(y.cwiseAbs2())).optimum());
+}
+
+}  // namespace
+
+Method lime_method() {
+  return {.about = {.name = "lime",
+                    .summary = "weighted ridge regression of the output on binary masks",
+                    .options = Cells::options(
+                        {count_option("samples", 1024, "masks", 2),
+                         number_option("width", 0.25, "of the kernel on a mask's cosine distance", 1e-6, 1e30),
+                         number_option("ridge", 0.00001, "the penalty on squares, beside the mean loss", 0, 1e30),
+                         number_option("lasso", 0, "the penalty on absolute values", 0, 1e30), seed_option()})},
+          .work = work_of_samples,
+          .run = run_lime,
+          .values_are_effects = true};
+}
+
+}  // namespace incompat::detail

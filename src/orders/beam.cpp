@@ -1,0 +1,215 @@
+// Proposing an order. A beam keeps the few best partial orders as it grows the top set, or as it shrinks it from the
+// full one. Each sees only what lies behind it, so the proposal is the best path through the sets of both.
+#include <algorithm>
+#include <unordered_set>
+
+#include "orders/surrogate.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// A beam's time grows as its width times the square of the features.
+constexpr Index kWidthTimesFeatures = 600;
+constexpr Index kLeastWidth = 3;
+constexpr Index kMostWidth = 12;
+
+/// Few features have few good orders, which a narrower beam finds as well.
+Index width_for(Index features) {
+  return std::clamp(std::min(kWidthTimesFeatures / features, features / 3), kLeastWidth, kMostWidth);
+}
+
+/// A score's weights by the number of active features on top. A size that is not read takes a part of the next weight,
+/// so that a beam has a reason for each step.
+Vector weights_by_count(const OrderSpace& space, std::size_t score) {
+  const Vector& weights = space.scores()[score].weights;
+  const Order positions = positions_read(space, {score});
+  Vector spread = Vector::Zero(weights.size());
+  for (std::size_t i = 1; i < positions.size(); ++i) {
+    const Index gap = positions[i] - positions[i - 1];
+    spread.segment(positions[i - 1] + 1, gap).setConstant(weights[positions[i]] / static_cast<double>(gap));
+  }
+  if (space.inert() == 0) return spread;
+  return Vector::Constant(space.active() + 1, spread.tail(space.features()).mean());
+}
+
+/// Outputs for one proposal: the pool's where it has them, and else the surrogate's with noise.
+class Guesses {
+ public:
+  Guesses(const OrderPool& pool, const Surrogate& surrogate, double daring, std::uint64_t seed)
+      : pool_(&pool), surrogate_(&surrogate), daring_(daring), seed_(seed) {}
+
+  [[nodiscard]] double output(const OrderScore& score, std::uint64_t top, Index kept_size, double sum_of_terms) const {
+    const std::uint64_t kept = score.removes ? top ^ pool_->keys().of_all() : top;
+    if (const std::optional<Index> number = pool_->find(kept)) return pool_->output(*number, score.output);
+    // The noise is a function of the mask, so that both beams see the same.
+    Dice dice(kept ^ seed_);
+    return surrogate_->output(kept_size, sum_of_terms, score.output, daring_ * (dice.uniform() - dice.uniform()));
+  }
+
+ private:
+  const OrderPool* pool_;
+  const Surrogate* surrogate_;
+  double daring_;
+  std::uint64_t seed_;
+};
+
+class Beam {
+ public:
+  Beam(const OrderPool& pool, const Surrogate& surrogate, const Guesses& guesses, const Goal& goal, bool grows)
+      : space_(&pool.space()),
+        keys_(&pool.keys()),
+        surrogate_(&surrogate),
+        guesses_(&guesses),
+        guide_(&goal.guide),
+        grows_(grows),
+        width_(width_for(space_->active())),
+        tops_(1, space_->active()),
+        partials_{
+            {.key = grows ? 0 : keys_->of_all(), .gains = grows || guide_->is_empty() ? 0 : guide_->gains.sum()}} {
+    if (!grows) tops_.flip(0);
+    for (const std::size_t s : goal.scores()) {
+      const OrderScore& score = space_->scores()[s];
+      const bool adds = grows != score.removes;
+      curves_.push_back({s, goal.weights[static_cast<Index>(s)] * weights_by_count(*space_, s),
+                         &surrogate.factors(adds), surrogate.terms_at_end(!adds, score.output)});
+    }
+  }
+
+  /// Adds every set that the beam keeps, with its outputs.
+  void run(SetGraph& graph) {
+    for (Index step = 1; step < space_->active(); ++step) {
+      const Index size = grows_ ? step : space_->active() - step;
+      for (Curve& curve : curves_) {
+        curve.kept = space_->scores()[curve.score].removes ? space_->active() - size : size;
+        curve.sums =
+            product(*curve.factors, surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms, Transposed::kYes);
+      }
+      advance(best_moves(size), graph);
+    }
+  }
+
+ private:
+  /// One score along the beam. Each partial order has a column of the surrogate's terms.
+  struct Curve {
+    std::size_t score;
+    Vector weights;
+    const Matrix* factors;
+    Matrix terms;
+    Matrix sums{};   ///< of the terms after each feature's move
+    Index kept = 0;  ///< the size of the masks after that move
+  };
+
+  struct Partial {
+    std::uint64_t key = 0;
+    double gains = 0;                                        ///< the guide's, over the top set
+    double earned = 0;                                       ///< by all its sets
+    double peak = -std::numeric_limits<double>::infinity();  ///< the most by one set, which inert steps would repeat
+  };
+
+  struct Move {
+    Index from;
+    Index feature;
+    Partial to;
+    double promise;
+  };
+
+  [[nodiscard]] double output_after(const Curve& curve, const Move& move) const {
+    return guesses_->output(space_->scores()[curve.score], move.to.key, curve.kept,
+                            curve.sums(move.feature, move.from));
+  }
+
+  [[nodiscard]] Move move_of(Index from, Index feature, Index size) const {
+    Move move{from, feature, partials_[from], 0};
+    Partial& to = move.to;
+    to.key ^= keys_->of(feature);
+    double earned = 0;
+    for (const Curve& curve : curves_) earned += curve.weights[size] * output_after(curve, move);
+    to.peak = std::max(to.peak, earned);
+    to.earned += earned;
+    if (!guide_->is_empty()) {
+      to.gains += (grows_ ? 1 : -1) * guide_->gains[feature];
+      to.earned += guide_->factor_at(size) * to.gains;
+    }
+    move.promise = to.earned + static_cast<double>(space_->inert()) * to.peak;
+    return move;
+  }
+
+  /// The most promising way to each of the most promising sets of this size.
+  [[nodiscard]] std::vector<Move> best_moves(Index size) const {
+    std::vector<Move> moves;
+    moves.reserve(tops_.rows() * space_->active());
+    for (Index from = 0; from < tops_.rows(); ++from) {
+      for (Index feature = 0; feature < space_->active(); ++feature) {
+        if (tops_(from, feature) != grows_) moves.push_back(move_of(from, feature, size));
+      }
+    }
+    std::vector<Move> best;
+    const auto is_worse = [](const Move& one, const Move& other) {
+      return std::tie(one.promise, one.to.key, one.from) < std::tie(other.promise, other.to.key, other.from);
+    };
+    std::ranges::make_heap(moves, is_worse);
+    for (; !moves.empty() && std::ssize(best) < width_; moves.pop_back()) {
+      std::ranges::pop_heap(moves, is_worse);
+      const auto reaches_the_same = [&](const Move& kept) { return kept.to.key == moves.back().to.key; };
+      if (std::ranges::none_of(best, reaches_the_same)) best.push_back(moves.back());
+    }
+    return best;
+  }
+
+  void advance(const std::vector<Move>& moves, SetGraph& graph) {
+    BitRows tops(std::ssize(moves), space_->active());
+    partials_.clear();
+    for (Index i = 0; i < tops.rows(); ++i) {
+      std::ranges::copy(tops_.words(moves[i].from), tops.words(i).begin());
+      tops.words(i)[moves[i].feature / 64] ^= std::uint64_t{1} << (moves[i].feature % 64);
+      partials_.push_back(moves[i].to);
+    }
+    tops_ = std::move(tops);
+    for (Curve& curve : curves_) {
+      Matrix terms(curve.terms.rows(), tops_.rows());
+      for (Index i = 0; i < terms.cols(); ++i) {
+        terms.col(i) = curve.terms.col(moves[i].from).cwiseProduct(curve.factors->col(moves[i].feature));
+        graph.add(tops_.words(i), moves[i].to.key, curve.score, output_after(curve, moves[i]));
+      }
+      curve.terms = std::move(terms);
+    }
+  }
+
+  const OrderSpace* space_;
+  const SetKeys* keys_;
+  const Surrogate* surrogate_;
+  const Guesses* guesses_;
+  const Guide* guide_;
+  bool grows_;
+  Index width_;
+  BitRows tops_;
+  std::vector<Partial> partials_;
+  std::vector<Curve> curves_;
+};
+
+/// Adds those of the masks that the pool has.
+void add_known(const OrderPool& pool, const BitRows& kept, std::size_t score, SetGraph& graph) {
+  const OrderScore& about = pool.space().scores()[score];
+  const BitRows tops = about.removes ? kept.flipped() : kept;
+  for (Index row = 0; row < kept.rows(); ++row) {
+    const std::optional<Index> number = pool.find(pool.keys().of(kept, row));
+    if (number) graph.add(tops.words(row), pool.keys().of(tops, row), score, pool.output(*number, about.output));
+  }
+}
+
+}  // namespace
+
+Steps propose(const OrderPool& pool, const Surrogate& surrogate, const Goal& goal,
+              const std::optional<Steps>& best_so_far, double daring, Dice& dice) {
+  SetGraph graph(pool.space());
+  BitRows ends(2, pool.space().active());
+  ends.flip(1);
+  for (const std::size_t score : goal.scores()) {
+    add_known(pool, best_so_far ? pool.masks_of(*best_so_far, {score}) : ends, score, graph);
+  }
+  const Guesses guesses(pool, surrogate, daring, dice());
+  for (const bool grows : {true, false}) Beam(pool, surrogate, guesses, goal, grows).run(graph);
+  return graph.best_path(goal).value();
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,79 @@
+#include "orders/pool.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace incompat::detail {
+
+OrderPool::OrderPool(const OrderSpace& space, Index budget)
+    : space_(&space),
+      keys_(space.active()),
+      graph_(space),
+      budget_(budget),
+      width_((space.active() + 63) / 64),
+      lowest_(Vector::Constant(space.columns(), std::numeric_limits<double>::infinity())),
+      highest_(-lowest_) {}
+
+std::optional<Index> OrderPool::find(std::uint64_t key) const {
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? std::nullopt : std::optional(found->second);
+}
+
+BitRows OrderPool::new_among(const BitRows& kept) const {
+  Order fresh;
+  std::unordered_set<std::uint64_t> listed;
+  for (Index row = 0; row < kept.rows(); ++row) {
+    const std::uint64_t key = keys_.of(kept, row);
+    if (!by_key_.contains(key) && listed.insert(key).second) fresh.push_back(row);
+  }
+  return kept.select(fresh);
+}
+
+void OrderPool::add(const BitRows& fresh) {
+  if (fresh.rows() == 0) return;
+  const Matrix outputs = space_->outputs(fresh);
+  lowest_ = lowest_.cwiseMin(outputs.colwise().minCoeff().transpose());
+  highest_ = highest_.cwiseMax(outputs.colwise().maxCoeff().transpose());
+  const BitRows removed = fresh.flipped();
+  for (Index row = 0; row < fresh.rows(); ++row) {
+    const std::uint64_t key = keys_.of(fresh, row);
+    by_key_.emplace(key, size());
+    words_.insert(words_.end(), fresh.words(row).begin(), fresh.words(row).end());
+    outputs_.insert(outputs_.end(), outputs.row(row).begin(), outputs.row(row).end());
+    for (std::size_t s = 0; s < space_->scores().size(); ++s) {
+      const OrderScore& score = space_->scores()[s];
+      graph_.add((score.removes ? removed : fresh).words(row), score.removes ? key ^ keys_.of_all() : key, s,
+                 outputs(row, score.output));
+    }
+  }
+}
+
+std::optional<Index> OrderPool::run(const BitRows& kept) {
+  const BitRows fresh = new_among(kept);
+  if (fresh.rows() > std::max<Index>(0, left())) return std::nullopt;
+  spent_ += fresh.rows();
+  add(fresh);
+  return fresh.rows();
+}
+
+void OrderPool::adopt(const BitRows& kept) { add(new_among(kept)); }
+
+BitRows OrderPool::masks_of(const Steps& steps, const std::vector<std::size_t>& scores) const {
+  Index count = 0;
+  for (const std::size_t s : scores) count += (space_->scores()[s].weights.array() != 0).count();
+  BitRows kept(count, space_->active());
+  BitRows top(1, space_->active());
+  Index row = 0;
+  for (Index k = 0; k <= space_->features(); ++k) {
+    if (k > 0 && steps[k - 1] != kInertStep) top.set(0, steps[k - 1]);
+    for (const std::size_t s : scores) {
+      if (space_->scores()[s].weights[k] == 0) continue;
+      std::ranges::copy(top.words(0), kept.words(row).begin());
+      if (space_->scores()[s].removes) kept.flip(row);
+      ++row;
+    }
+  }
+  return kept;
+}
+
+}  // namespace incompat::detail

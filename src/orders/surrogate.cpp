@@ -1,0 +1,138 @@
+#include "orders/surrogate.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numbers>
+#include <numeric>
+
+namespace incompat::detail {
+namespace {
+
+constexpr double kRidge = 1e-3;
+
+/// Probabilities this near to 0 or 1 earn the same, so the fit should not strain to tell them apart.
+constexpr double kSaturated = 1e-4;
+
+constexpr Index kTrendTerms = 5;
+
+/// This share of the fitted masks are the latest, so that the surrogate learns from proposals that were turned down.
+constexpr double kRecent = 0.25;
+
+Index distance_between(Words one, Words other) {
+  Index distance = 0;
+  for (std::size_t w = 0; w < one.size(); ++w) distance += std::popcount(one[w] ^ other[w]);
+  return distance;
+}
+
+Order masks_to_fit(const OrderPool& pool, const std::vector<BitRows>& focus, Index most) {
+  const Index features = pool.space().active();
+  Order numbers(pool.size());
+  std::iota(numbers.rbegin(), numbers.rend(), 0);  // the latest first, which settles ties
+  if (pool.size() <= most) return numbers;
+
+  std::vector<std::vector<Words>> by_size(features + 1);
+  for (const BitRows& masks : focus) {
+    for (Index row = 0; row < masks.rows(); ++row) {
+      std::vector<Words>& alike = by_size[size_of(masks.words(row))];
+      const auto is_same = [&](Words other) { return std::ranges::equal(other, masks.words(row)); };
+      if (std::ranges::none_of(alike, is_same)) alike.push_back(masks.words(row));
+    }
+  }
+  for (Index size = 1; size <= features; ++size) {
+    if (by_size[size].empty()) by_size[size] = by_size[size - 1];  // a curve with few steps skips sizes
+  }
+  Order distances(pool.size(), features);
+  for (const Index number : numbers) {
+    for (const Words near : by_size[size_of(pool.mask(number))]) {
+      distances[number] = std::min(distances[number], distance_between(pool.mask(number), near));
+    }
+  }
+  const auto recent = static_cast<Index>(kRecent * static_cast<double>(most));
+  std::stable_sort(numbers.begin() + recent, numbers.end(),
+                   [&](Index i, Index j) { return distances[i] < distances[j]; });
+  numbers.resize(most);
+  return numbers;
+}
+
+}  // namespace
+
+double Link::from_output(double output) const {
+  return is_probability_ ? std::log((output + kSaturated) / (1 - output + kSaturated)) : output;
+}
+
+double Link::to_output(double linked) const {
+  return is_probability_ ? (1 + 2 * kSaturated) / (1 + std::exp(-linked)) - kSaturated : linked;
+}
+
+Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, Index most, Falloff falloff) {
+  const Index features = pool.space().active();
+  const Order numbers = masks_to_fit(pool, focus, most);
+  masks_ = BitRows(std::ssize(numbers), features);
+  for (Index n = 0; n < masks_.rows(); ++n) {
+    std::ranges::copy(pool.mask(numbers[n]), masks_.words(n).begin());
+    sizes_.push_back(size_of(masks_.words(n)));
+  }
+  const Eigen::ArrayXd shares = Eigen::ArrayXd::LinSpaced(features + 1, 0, 1);
+  by_distance_ = (-falloff.with_distance * shares).exp();
+  adding_ = by_distance_[1] + (1 / by_distance_[1] - by_distance_[1]) * masks_.dense().array();
+  removing_ = by_distance_[1] + 1 / by_distance_[1] - adding_.array();
+  // On this scale a step near either end is longer, as one feature matters more there.
+  const Eigen::ArrayXd places = shares.sqrt().asin() / (std::numbers::pi / 2);
+  by_sizes_.resize(features + 1, features + 1);
+  for (Index size = 0; size <= features; ++size)
+    by_sizes_.col(size) = (-falloff.with_size * (places - places[size]).square()).exp();
+  Matrix powers(features + 1, kTrendTerms);
+  for (Index power = 0; power < kTrendTerms; ++power)
+    powers.col(power) = (2 * places - 1).pow(static_cast<double>(power));
+  const Matrix at_masks = powers(sizes_, Eigen::placeholders::all);
+  const Matrix trend_root = cholesky(gram(at_masks) + kRidge * Matrix::Identity(kTrendTerms, kTrendTerms));
+
+  const Matrix root = cholesky(kernel());
+  const auto solved = [](const Matrix& T, const Vector& b) {
+    return solve_upper(T, solve_upper(T, b, Transposed::kYes));
+  };
+  for (Index column = 0; column < pool.space().columns(); ++column) {
+    const Link link(pool, column);
+    Vector linked(masks_.rows());
+    for (Index n = 0; n < linked.size(); ++n) linked[n] = link.from_output(pool.output(numbers[n], column));
+    const Vector centred = linked.array() - linked.mean();
+    const Vector trend = (powers * solved(trend_root, at_masks.transpose() * centred)).array() + linked.mean();
+    fits_.push_back({link, trend, centred.stableNorm() / std::sqrt(static_cast<double>(linked.size())),
+                     solved(root, linked - trend(sizes_))});
+  }
+}
+
+/// Only the upper triangle is filled.
+Matrix Surrogate::kernel() const {
+  Matrix kernel = Matrix::Zero(masks_.rows(), masks_.rows());
+  for (Index j = 0; j < kernel.cols(); ++j) {
+    for (Index i = 0; i <= j; ++i) {
+      const Index distance = distance_between(masks_.words(i), masks_.words(j));
+      kernel(i, j) = by_distance_[distance] * by_sizes_(sizes_[i], sizes_[j]);
+    }
+  }
+  kernel.diagonal().array() += kRidge;
+  return kernel;
+}
+
+Vector Surrogate::terms_at_end(bool is_full, Index column) const {
+  const Vector by_size = is_full ? Vector(by_distance_.reverse()) : by_distance_;
+  return fits_[column].coefficients.cwiseProduct(by_size(sizes_));
+}
+
+double Surrogate::sum_at(Words mask, Index column) const {
+  const Index size = size_of(mask);
+  double sum = 0;
+  for (Index n = 0; n < masks_.rows(); ++n) {
+    const double kernel = by_distance_[distance_between(mask, masks_.words(n))] * by_sizes_(sizes_[n], size);
+    sum += fits_[column].coefficients[n] * kernel;
+  }
+  return sum;
+}
+
+double Surrogate::output(Index size, double sum, Index column, double shift) const {
+  const Fit& fit = fits_[column];
+  return fit.link.to_output(fit.trend[size] + sum + shift * fit.spread);
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,241 @@
+"""Rows of a data frame, which reach the model as they are."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from incompat import _core
+from incompat._arrays import Floats, floats, is_path
+from incompat._errors import InvalidInput
+from incompat._models._adapter import Adapter, Call, Function
+from incompat._models._estimators import Estimator
+from incompat._options import Options
+
+from . import _columns
+from ._setup import Setup, names_for
+from ._tensor import TensorSetup, ways_to_call
+
+#: One call on a frame costs as much as a few thousand rows do.
+_USUAL_BATCH = 8192
+
+
+def _as_frame(rows: Any) -> Any:
+    """A row that was taken out of a frame has lost its columns' types."""
+    return rows.to_frame().T.infer_objects() if isinstance(rows, pd.Series) else rows
+
+
+def _text_of(value: Any) -> str:
+    if np.ndim(value) == 0 and pd.isna(value):
+        return "missing"
+    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value).removesuffix(" 00:00:00")
+
+
+class FrameSetup(Setup):
+    def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
+        super().__init__(options)
+        frame = _as_frame(x)
+        named = [str(name) for name in frame.columns]
+        if missing := [name for name in self.left_out if name not in named]:
+            raise InvalidInput(f"there is no column '{missing[0]}'.", f"Use one of: {', '.join(named)}.")
+        self.frame = frame.loc[:, [name not in self.left_out for name in named]]
+        if self.frame.empty:
+            raise InvalidInput("the table is empty.", "Give at least one row and one column.")
+        self.columns = [str(name) for name in self.frame.columns]
+        self.baseline, self.background = self._removal()
+        others = self.baseline if self.background is None else self.background
+        if isinstance(x, pd.Series) and x.dtype == object and isinstance(others, pd.DataFrame):
+            self._take_types_from(others)
+
+        # A function that takes arrays has always had them, so it gets a frame only if it needs one.
+        as_arrays = [partial(self._as_arrays, way) for way in ways_to_call(adapter, None, np.dtype(float))]
+        as_frames = [partial(self._as_frames, copy.copy(adapter))] if isinstance(adapter, Function) else []
+        are_numbers = all(dtype.kind in "fiub" or self._has_numbered_categories(dtype) for dtype in self.frame.dtypes)
+        if isinstance(adapter, Estimator) and (adapter.columns is not None or not are_numbers):
+            self.settle(as_frames)
+        else:
+            self.settle(as_arrays + as_frames if are_numbers else as_frames or as_arrays)
+
+    @staticmethod
+    def _has_numbered_categories(dtype: Any) -> bool:
+        return isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "fiub"
+
+    def _removal(self) -> tuple[Any, Any]:
+        """The baseline, as a frame unless it is a word or a number; and the background as a frame, or None."""
+        baseline, background = self.options.get("baseline", "zero"), self.options.get("background")
+        if not is_path(baseline) and (isinstance(baseline, Mapping) or np.ndim(baseline) > 0):
+            baseline = self._like_input(baseline, "The baseline")
+            # As many rows as there are inputs might mean one for each, as in Captum.
+            if len(baseline) > 1 and len(baseline) != len(self.frame) and background is None:
+                self.notices.append(_core.Notice("The baseline's rows are taken as a background.", False))
+                return "zero", baseline
+        if is_path(background):
+            raise InvalidInput("the background of a data frame is a path.", "Read it with pandas, as the input was.")
+        return baseline, None if background is None else self._like_input(background, "The background")
+
+    def _like_input(self, rows: Any, what: str) -> Any:
+        rows = _as_frame(pd.Series(rows) if isinstance(rows, Mapping) else rows)
+        if not isinstance(rows, pd.DataFrame):
+            rows = pd.DataFrame(
+                np.atleast_2d(np.array(rows.tolist() if hasattr(rows, "tolist") else rows, object))
+            ).infer_objects()
+            if rows.size == 1:
+                rows = rows.iloc[:, [0] * len(self.columns)].set_axis(self.columns, axis=1)
+        if len(rows) == 0:
+            raise InvalidInput(f"{what} is empty.", "Give at least one row, or leave it out.")
+        return rows.iloc[:, self.in_order(np.arange(rows.shape[1]), rows.columns, 0, what)]
+
+    def _take_types_from(self, others: Any) -> None:
+        """A lone row does not show that a text is a category, or that a missing value stands in a column of text."""
+        self.frame = self.frame.copy()
+        for i, dtype in enumerate(others.dtypes):
+            own = self.frame.iloc[:, i]
+            if isinstance(dtype, pd.CategoricalDtype):
+                if own.dropna().isin(dtype.categories).all():
+                    self.frame.isetitem(i, own.astype(dtype))
+            elif own.isna().all() and (dtype.kind not in "fiub" or others.iloc[:, i].isna().all()):
+                self.frame.isetitem(i, own.astype(object if dtype.kind == "f" else dtype))
+
+    def _encode(self, as_numbers: bool) -> None:
+        self.codecs = [_columns.column_for(self.frame.iloc[:, i], as_numbers) for i in range(len(self.columns))]
+        self.table = _columns.encode(self.codecs, self.frame, "the table")
+        self.discrete = [i for i, codec in enumerate(self.codecs) if codec.is_discrete]
+
+    def _order_for(self, adapter: Adapter) -> list[int]:
+        """The positions of the model's columns among ours."""
+        if adapter.columns is None:
+            return list(range(len(self.columns)))
+        fitted = [str(name) for name in adapter.columns]
+        order = _core.positions_by_name(fitted, self.columns)
+        if order is None or len(order) != len(self.columns):
+            odd = ", ".join(sorted(set(fitted) ^ set(self.columns)))
+            raise InvalidInput(f"the model and the table differ in these columns: {odd}.", "See `label_column`.")
+        return order
+
+    def _as_arrays(self, adapter: Adapter) -> list[_core.Source]:
+        self._encode(as_numbers=True)
+        if adapter.precision == "fp64":
+            adapter.dtype = np.float64
+        self.use(adapter)
+        reading = _core.InputOptions("plain")
+        reading.one_at_a_time = self.options.get("batch") == 1
+        reading.stack = True if len(self.table) > 1 else self.options.get("stack")
+        arrangement = _core.arrange(self.table.shape, self.model, reading)
+        return self._sources(list(arrangement.shape), arrangement.stack)
+
+    def _as_frames(self, adapter: Adapter) -> list[_core.Source]:
+        self._encode(as_numbers=False)
+        order = self._order_for(adapter)
+        decode = partial(_columns.decode, self.codecs, self.frame.columns[order], order)
+        adapter.pack, adapter.usual_batch = lambda batch: Call([decode(batch)]), _USUAL_BATCH
+        self.use(adapter)
+        # A row with gaps may fail for those, and is then one failed input.
+        has_gaps = np.isnan(self.table).any(1)
+        rows = self.table[np.argsort(has_gaps, kind="stable")[: min(3, self.options.get("batch") or 3)]]
+        try:
+            plain = adapter.forward(rows)
+        except InvalidInput:
+            if not has_gaps.any():
+                raise
+        else:
+            self.discrete += self._integers_that_are_codes(rows, plain)
+        return self._sources([len(self.columns)], is_stack=True)
+
+    def _integers_that_are_codes(self, rows: Floats, plain: Floats) -> list[int]:
+        """An encoder refuses a value beside one that it knows, or gives those on both sides one other answer."""
+
+        def holds_codes(column: int) -> bool:
+            step = 1e-3 * (np.arange(rows.shape[1]) == column)
+            try:
+                below, above = self.adapter.forward(rows - step), self.adapter.forward(rows + step)
+            except InvalidInput:
+                return True
+            jump = np.minimum(np.abs(below - plain), np.abs(above - plain))
+            return bool((jump > 10 * np.abs(above - below) + 1e-5 * np.abs(plain).max()).any())
+
+        integers = [i for i, codec in enumerate(self.codecs) if not codec.is_discrete and codec.dtype.kind in "iu"]
+        return list(filter(holds_codes, integers))
+
+    def _sources(self, shape: list[int], is_stack: bool) -> list[_core.Source]:
+        table, frame, discrete, names = self.table, self.frame, self.discrete, self.names or self.columns
+        means = spreads = np.empty(0)
+        if len(table) > 1 or (is_path(self.baseline) and self.baseline == "mean"):
+            means = _core.means_of_columns(table) if np.isnan(table).any() else table.mean(0)
+            for i in discrete:  # categories have no mean, so it is the commonest
+                values, counts = np.unique(table[:, i], return_counts=True)
+                means[i] = values[counts.argmax()]
+            quantities = table.copy()
+            quantities[:, discrete] = np.nan
+            spreads = _core.spreads_if_unlike(quantities)
+
+        def load(row: int, name: str) -> _core.Input:
+            found = _core.Input(table[row].reshape(shape), name, "plain")
+            found.entry_names, found.column_means, found.column_spreads = names, means, spreads
+            found.discrete, found.shown = discrete, [_text_of(frame.iat[row, i]) for i in range(frame.shape[1])]
+            return found
+
+        return [
+            _core.Source(name, partial(load, row, name)) for row, name in enumerate(names_for(len(table), is_stack))
+        ]
+
+    def _constant_row(self, value: float) -> Any:
+        for name, codec in zip(self.columns, self.codecs, strict=True):
+            is_category = self._has_numbered_categories(codec.dtype)
+            if isinstance(codec, _columns.Codes) and not is_category:
+                kind = "dates" if codec.dtype.kind in "Mm" else "text"
+                raise InvalidInput(
+                    f"the column '{name}' holds {kind}, which {value:g} cannot stand in for.",
+                    "Give some rows of the data as `background`, or one as `baseline`.",
+                )
+        return pd.DataFrame([[value] * len(self.columns)], columns=self.columns)
+
+    def _within_categories(self, baseline: Any) -> Any:
+        """A number, such as a mean, that is no category of its column."""
+        baseline = baseline.copy()
+        for i, codec in enumerate(self.codecs):
+            value = baseline.iat[0, i]
+            if (
+                self._has_numbered_categories(codec.dtype)
+                and isinstance(value, float)
+                and value not in codec.dtype.categories
+            ):
+                self.warn(
+                    f"{value:g} is no category of '{self.columns[i]}', so there the baseline is a missing value. "
+                    "Give a row of the data as `baseline`, or some as `background`."
+                )
+                baseline.isetitem(i, [np.nan])
+        return baseline
+
+    def set_removal(self, options: _core.ProbeOptions) -> None:
+        self.set_features(options)
+        baseline = self.baseline
+        has_codes = any(isinstance(codec, _columns.Codes) for codec in self.codecs)
+        if has_codes and self.background is None and not isinstance(baseline, pd.DataFrame) and baseline != "mean":
+            if is_path(baseline) and baseline != "zero":
+                raise InvalidInput(
+                    f"`baseline` is {baseline!r}.", 'For this table it must be a row, "mean" or a number.'
+                )
+            baseline = self._constant_row(0.0 if baseline == "zero" else float(baseline))
+        if isinstance(baseline, pd.DataFrame):
+            baseline = _columns.encode(
+                self.codecs, self._within_categories(baseline) if has_codes else baseline, "the baseline"
+            )
+        self.set_baseline(options, baseline)
+        if self.background is not None:
+            rows = _columns.encode(self.codecs, self.background, "the background")
+            options.background = [
+                _core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)
+            ]
+
+
+def setup_for_frame(adapter: Adapter, x: Any, options: Options) -> Setup:
+    if options.get("layout") not in ("tc", "ct"):
+        return FrameSetup(adapter, x, options)
+    # One series, whose channels the frame names.
+    channels = [] if x.ndim == 1 else x.axes[options["layout"].index("c")]
+    return TensorSetup(adapter, floats(x, "the series"), {"feature_names": list(channels), **options})

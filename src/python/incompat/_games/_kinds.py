@@ -1,0 +1,84 @@
+"""Choosing the setup for whatever was given as the input."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from incompat import _options
+from incompat._arrays import is_frame, is_instance, is_series, is_sparse, is_tensor
+from incompat._errors import InvalidInput
+from incompat._models._adapter import Adapter
+from incompat._models._choice import adapter_for
+from incompat._options import Options
+
+from ._loaders import StreamSetup, is_stream, readers_of
+from ._setup import Setup
+from ._several import SeveralSetup
+from ._sparse import SparseSetup
+from ._tensor import TensorSetup
+from ._text import TextSetup
+
+
+def _parts_of_pipeline(pipeline: Any) -> Options:
+    """What a Hugging Face pipeline holds beside its model."""
+    kind = type(pipeline).__name__
+    found: Options = {}
+    if kind == "TextClassificationPipeline":
+        found["tokenizer"] = pipeline.tokenizer
+    elif kind == "ImageClassificationPipeline":
+        found["preprocessing"] = pipeline.image_processor
+    else:
+        raise InvalidInput(
+            f"a {kind} does not give one score for each class.",
+            "Give a function or a module that does, with `tokenizer`.",
+        )
+    applied = pipeline._postprocess_params.get("function_to_apply")
+    by_function = {"sigmoid": "independent_logits", "softmax": "logits", "none": "values"}
+    if applied is not None:
+        found["returns"] = by_function[str(getattr(applied, "value", applied)).lower()]
+    return found
+
+
+def _are_several(adapter: Adapter, x: Any) -> bool:
+    """A tuple is a stack of inputs, unless the model needs that many or its items differ in shape."""
+    if not isinstance(x, tuple) or len(x) < 2:
+        return isinstance(x, Mapping)
+    signature = adapter.signature()
+    are_unlike = len({tuple(item.shape) for item in x if hasattr(item, "shape")}) > 1
+    return signature.required > 1 or (are_unlike and all(is_tensor(item) or hasattr(item, "dtype") for item in x))
+
+
+def _require_no_sentence(x: Any) -> None:
+    """Without a tokenizer a string is a path, and the error about a missing file would not help."""
+    is_prose = isinstance(x, str) and " " in x and not re.search(r"/|\.\w+$", x)
+    if is_prose and not os.access(x, os.F_OK):
+        raise InvalidInput(f"{x[:40]!r} is no file.", "For a sentence, pass `tokenizer`, or a pipeline as the model.")
+
+
+def setup_for(model: Any, x: Any, options: Options) -> Setup:
+    _options.check(options)
+    if options.get("baseline", "") is None:
+        options = options.copy()
+        del options["baseline"]
+    if is_instance(model, "transformers.pipelines.base", "Pipeline"):
+        model, options = model.model, {**_parts_of_pipeline(model), **options}
+    adapter = adapter_for(model, options)
+    if is_stream(x) and options.get("tokenizer") is None:
+        return StreamSetup(adapter, x, options)
+    if is_stream(x):  # sentences are small, and so are all read at once
+        items = [read() for read in readers_of(x)]
+        labels = [item.target.item() if is_tensor(item.target) else item.target for item in items]
+        x, options = [item.input for item in items], {"target": None if None in labels else labels, **options}
+    if options.get("tokenizer") is not None:
+        return TextSetup(adapter, x, options)
+    _require_no_sentence(x[0] if isinstance(x, list | tuple) and x else x)
+    if is_frame(x) or is_series(x):
+        from ._frame import setup_for_frame
+
+        return setup_for_frame(adapter, x, options)
+    if is_sparse(x):
+        return SparseSetup(adapter, x, options)
+    return (SeveralSetup if _are_several(adapter, x) else TensorSetup)(adapter, x, options)

@@ -1,0 +1,90 @@
+"""Sentences as words and tokens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from incompat._errors import InvalidInput
+
+Whole = NDArray[np.int64]
+
+
+@dataclass
+class Sentence:
+    """The special tokens at its two ends are no part of the input. One in between stays, as part of the word before."""
+
+    text: str
+    spans: list[tuple[int, int]]  # of each word in the text
+    word_of: Whole  # for each token of the input
+    ids: Whole  # of all tokens
+    inner: slice = field(default_factory=lambda: slice(None))  # the input's tokens among those
+    is_special: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, bool))  # for each token of the input
+
+    @property
+    def words(self) -> list[str]:
+        return [self.text[start:end].strip() for start, end in self.spans]
+
+
+def _require_words(text: str, count: int) -> None:
+    if count == 0:
+        raise InvalidInput(f"the sentence {text[:40]!r} has no word.", "Leave it out.")
+
+
+def by_tokenizer(text: str, tokenizer: Any, most_tokens: int) -> Sentence:
+    """`tokenizer` is one of Hugging Face's."""
+    if not getattr(tokenizer, "is_fast", False):
+        raise InvalidInput(
+            "the tokenizer does not say which word each token belongs to.", "Load it with use_fast=True."
+        )
+    found = tokenizer(text, return_offsets_mapping=True, verbose=False)
+    ids = np.array(found["input_ids"], np.int64)
+    if len(ids) > most_tokens:
+        raise InvalidInput(
+            f"the sentence has {len(ids)} tokens, and the model takes {most_tokens}.", "Shorten or split it."
+        )
+    special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+    spans: list[tuple[int, int]] = []
+    owners, last_word = [], None
+    for token, word, (start, end) in zip(ids.tolist(), found.word_ids(), found["offset_mapping"], strict=True):
+        if word is None or token in special:
+            owners.append(-1)
+            continue
+        # Some tokenizers make a word of a space, which nobody could tell apart in a picture.
+        if word != last_word and (not spans or text[slice(*spans[-1])].strip()):
+            spans.append((start, end))
+        spans[-1], last_word = (spans[-1][0], end), word
+        owners.append(len(spans) - 1)
+    _require_words(text, sum(bool(text[start:end].strip()) for start, end in spans))
+    in_words = np.flatnonzero(np.array(owners) >= 0)
+    inner = slice(int(in_words[0]), int(in_words[-1]) + 1)
+    own = np.array(owners[inner], np.int64)
+    return Sentence(text, spans, np.maximum.accumulate(own), ids, inner, own < 0)
+
+
+def by_function(text: str, split: Any) -> Sentence:
+    """`split` is a function from a text to its words, such as `str.split`."""
+    spans, end = [], 0
+    for word in split(text):
+        start = text.lower().find(word.lower(), end) if isinstance(word, str) else -1
+        if start < 0:
+            raise InvalidInput(
+                f"`tokenizer` gives {word!r}, which is not in the text.",
+                "It must return the text's words, or be one of Hugging Face's.",
+            )
+        end = start + len(word)
+        spans.append((start, end))
+    _require_words(text, len(spans))
+    # A word's id is its letters' sum, which only has to differ from 0 and between sentences.
+    ids = np.array([1 + sum(i * ord(letter) for i, letter in enumerate(text[slice(*span)], 1)) for span in spans])
+    return Sentence(text, spans, np.arange(len(spans)), ids)
+
+
+def by_length(kept: NDArray[np.bool_]) -> list[tuple[Whole, Whole]]:
+    """The rows that keep equally many tokens, and the positions of those tokens in each. That spares any padding."""
+    lengths = kept.sum(1)
+    groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+    return [(rows, np.nonzero(kept[rows])[1].reshape(len(rows), lengths[rows[0]])) for rows in groups]

@@ -1,0 +1,215 @@
+"""A model with several inputs, given as a tuple or a dict. The core sees them end to end, as one row."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from incompat import _core
+from incompat._arrays import Floats, floats, is_path, is_tensor, numbers
+from incompat._errors import InvalidInput
+from incompat._models._adapter import Adapter, Call
+from incompat._options import Options
+
+from ._setup import SetupOfGames, names_for
+from ._tensor import ways_to_call
+
+#: These say how to read the other inputs, so they reach the model as they are and have no features.
+_NOT_EXPLAINED = ("attention_mask", "token_type_ids", "position_ids", "pixel_mask")
+
+
+@dataclass
+class Part:
+    name: str
+    given: Any
+    rows: Any = None  # with a batch axis; None for what is no array
+    start: int | None = None  # among the row's entries; None if it is not explained
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.rows.shape[1:])
+
+    @property
+    def entries(self) -> slice:
+        return slice(self.start, (self.start or 0) + math.prod(self.shape))
+
+    @property
+    def holds_codes(self) -> bool:
+        return bool(self.rows.dtype.kind != "f")
+
+
+def _parts_of(names: list[str], values: list[Any], has_batch_axis: bool) -> list[Part]:
+    parts, start = [], 0
+    for name, given in zip(names, values, strict=True):
+        part = Part(name, given)
+        if is_tensor(given) or isinstance(given, np.ndarray | list):
+            part.rows = numbers(given, f"the input '{name}'")
+            part.rows = part.rows if has_batch_axis else part.rows[None]
+        if part.rows is not None and name not in _NOT_EXPLAINED:
+            part.start, start = start, start + math.prod(part.shape)
+        parts.append(part)
+    return parts
+
+
+class SeveralSetup(SetupOfGames):
+    def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
+        super().__init__(options)
+        self.by_name = isinstance(x, Mapping)
+        values = list(x.values() if self.by_name else x)
+        names = list(x) if self.by_name else [*adapter.signature().names, *map(str, range(len(values)))][: len(values)]
+        lengths = {np.shape(value)[:1] for value in values if is_tensor(value) or isinstance(value, np.ndarray | list)}
+        if not lengths:
+            raise InvalidInput("none of the inputs is an array.", "Give arrays or tensors, with a batch axis.")
+        could_be_batches = len(lengths) == 1 and lengths != {()} and options.get("stack") is not False
+        readings = [True] * could_be_batches + [False] * (options.get("stack") is not True or not could_be_batches)
+        ways = ways_to_call(adapter, values, np.dtype(float))
+        attempts = [partial(self._read, way, _parts_of(names, values, reading)) for way in ways for reading in readings]
+        self.settle(attempts, telling=len(readings) if len(ways) > 1 and is_tensor(values[0]) else 0)
+
+    def _read(self, adapter: Adapter, parts: list[Part]) -> list[_core.Source]:
+        self.parts, self.explained_parts = parts, [part for part in parts if part.start is not None]
+        adapter.description["input_shape"] = None  # a file states that of its first input
+        self.use(adapter)
+        self._group_entries()
+        count = len(self.explained_parts[0].rows)
+        outputs = self._adapter_at(0).forward(self.input_at(0, "").values()[None])
+        if len(outputs) != 1:
+            raise InvalidInput(f"the model returns {len(outputs)} rows for one input.", "Give each input a batch axis.")
+        return self.sources_named(names_for(count, count > 1))
+
+    def _one_for_each(self, value: Any, what: str) -> list[Any]:
+        """For each part that is explained: its item of a tuple or a dict, or else the value itself."""
+        if isinstance(value, Mapping) and all(part.name in value for part in self.explained_parts):
+            return [value[part.name] for part in self.explained_parts]
+        if isinstance(value, tuple) and len(value) == len(self.parts):
+            return [item for item, part in zip(value, self.parts, strict=True) if part.start is not None]
+        if isinstance(value, tuple) and len(value) == len(self.explained_parts):
+            return list(value)
+        if isinstance(value, tuple | Mapping):
+            raise InvalidInput(
+                f"{what} does not fit the inputs.",
+                f"Give one for each of: {', '.join(part.name for part in self.explained_parts)}.",
+            )
+        return [value] * len(self.explained_parts)
+
+    def _group_entries(self) -> None:
+        """Each part has the features that it would have alone, so an image has a grid."""
+        groups = []
+        self.group_names: list[str] = []
+        for part, kind in zip(
+            self.explained_parts, self._one_for_each(self.options.get("features", ""), "`features`"), strict=True
+        ):
+            if not is_path(kind):
+                raise InvalidInput(
+                    "`features` holds an array.", 'With several inputs, give words such as ("grid:4", "entries").'
+                )
+            owners = np.array(_core.Input(np.zeros(part.shape or 1), "", "").owners(str(kind)))
+            groups.append(len(self.group_names) + owners)
+            self.group_names += [f"{part.name}[{i}]" for i in range(owners.max() + 1)]
+        self.groups = np.concatenate(groups).astype(np.float64)
+
+    def input_at(self, position: int, name: str) -> _core.Input:
+        pieces = [floats(part.rows[position], "the input").ravel() for part in self.explained_parts]
+        found = _core.Input(np.concatenate(pieces), name, "plain")
+        found.entry_names = self.names or self.group_names
+        found.discrete = [
+            i for part in self.explained_parts if part.holds_codes for i in range(len(self.groups))[part.entries]
+        ]
+        found.column_spreads = np.concatenate(
+            [np.full(len(piece), np.ptp(np.nan_to_num(piece)) or 1.0) for piece in pieces]
+        )
+        return found
+
+    def _pack(self, position: int, batch: Any) -> Call:
+        """`batch` is an array or a tensor, and so are the arguments."""
+        values = []
+        for part in self.parts:
+            if part.rows is None:
+                values.append(part.given)
+                continue
+            rows = (
+                part.rows[[position] * len(batch)]
+                if part.start is None
+                else batch[:, part.entries].reshape(-1, *part.shape)
+            )
+            values.append(self._as_tensor(rows, part) if is_tensor(batch) else rows.astype(part.rows.dtype))
+        return (
+            Call([], {part.name: value for part, value in zip(self.parts, values, strict=True)})
+            if self.by_name
+            else Call(values)
+        )
+
+    def _as_tensor(self, rows: Any, part: Part) -> Any:
+        import torch
+
+        model: Any = self.adapter
+        own = part.given.dtype if is_tensor(part.given) else torch.as_tensor(part.rows[:0]).dtype
+        return torch.as_tensor(rows).to(model.place, own if part.holds_codes or model.is_plain_function else model.kind)
+
+    def _adapter_at(self, position: int) -> Adapter:
+        base: Any = self.adapter
+        if not hasattr(base, "around"):
+            adapter: Any = copy.copy(base)
+            adapter.pack, adapter.notices, adapter.takes_codes = (
+                partial(self._pack, position),
+                list(base.notices),
+                False,
+            )
+            return adapter  # type: ignore[no-any-return]
+        import torch
+
+        from incompat._models._torch._wrappers import Unpacking
+
+        adapter = base.around(Unpacking(base.module, partial(self._pack, position)))
+        adapter.kind = torch.float32 if base.place.type == "mps" else torch.float64  # which holds any id
+        adapter.has_layers = False
+        adapter.has_gradients = not any(part.holds_codes for part in self.explained_parts)
+        return adapter  # type: ignore[no-any-return]
+
+    def _joined(self, value: Any, what: str) -> Floats:
+        """A tuple or a dict of arrays or numbers, as rows."""
+        pieces = []
+        for part, item in zip(self.explained_parts, self._one_for_each(value, what), strict=True):
+            size, array = math.prod(part.shape), floats(0 if is_path(item) and item == "zero" else item, what)
+            if array.size != 1 and array.size % size != 0:
+                raise InvalidInput(
+                    f"{what} has shape {array.shape} for '{part.name}', which has {part.shape}.", "Give it that shape."
+                )
+            pieces.append(np.full((1, size), array.item()) if array.size == 1 else array.reshape(-1, size))
+        count = max(map(len, pieces))
+        if any(len(piece) not in (1, count) for piece in pieces):
+            raise InvalidInput(f"the parts of {what} differ in their number of rows.", "Give each as many.")
+        return np.concatenate([np.broadcast_to(piece, (count, piece.shape[1])) for piece in pieces], 1)
+
+    def set_removal(self, options: _core.ProbeOptions) -> None:
+        if len(self.group_names) < len(self.groups):
+            options.labels = self.groups
+        baseline = self.options.get("baseline", "zero")
+        if is_path(baseline) and baseline != "zero":
+            raise InvalidInput(
+                f"`baseline` is {baseline!r}.", "With several inputs it must be a number, or a tuple of one for each."
+            )
+        self.set_baseline(
+            options, self._joined(baseline, "`baseline`") if isinstance(baseline, tuple | Mapping) else baseline
+        )
+        if (background := self.options.get("background")) is not None:
+            rows = self._joined(background, "`background`")
+            options.background = [
+                _core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)
+            ]
+
+    def game_of(self, position: int, given: _core.Input) -> _core.Game:
+        return _core.game_of(self.model_of(self._adapter_at(position)), given, self.probe_options())
+
+    def native(self, position: int, values: Floats) -> Any:
+        call = self._pack(position, self.adapter.native(values) if hasattr(self.adapter, "around") else values[None])
+        return call.named or tuple(call.positional)
+
+    def map_for(self, position: int, given: Any, what: str) -> Floats:
+        return self._joined(given, what) if isinstance(given, tuple | Mapping) else floats(given, what)

@@ -1,0 +1,1 @@
+"""What other libraries bring: their attributions, their metrics, and the hubs' models."""

@@ -1,0 +1,94 @@
+"""Choosing the adapter for whatever was given as the model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from incompat import _core
+from incompat._arrays import is_instance, is_path
+from incompat._errors import InvalidInput, require_packages
+from incompat._options import Options
+
+from . import _estimators
+from ._adapter import Adapter, Function
+from ._onnx import Onnx
+
+_FILE_SUFFIXES = (".pt", ".pt2", ".pth", ".ts", ".jit", ".onnx", ".bin", ".ckpt", ".safetensors", ".zip")
+
+
+def _from_file(path: Path, runtime: _core.RuntimeOptions) -> Adapter:
+    if not path.is_file():
+        raise InvalidInput(
+            f"{path} is not a file.", "Check the path, or give a hub name such as timm/resnet18.a1_in1k."
+        )
+    kind = _core.format_of_file(path)
+    require_packages(str(path), "onnxruntime" if kind == _core.ModelFormat.onnx else "torch")
+    if kind == _core.ModelFormat.onnx:
+        return Onnx(path, runtime)
+    from incompat._models._torch._files import ProgramFile, ScriptFile
+
+    return (ScriptFile if kind == _core.ModelFormat.torchscript else ProgramFile)(path, runtime)
+
+
+def _from_path(path: Path, runtime: _core.RuntimeOptions) -> Adapter:
+    """A file; or a model of timm or Hugging Face, by its name or its folder."""
+    could_be_name = not path.is_absolute() and len(path.parts) <= 2 and path.suffix.lower() not in _FILE_SUFFIXES
+    if path.is_file() or not (path.is_dir() or could_be_name):
+        return _from_file(path, runtime)
+    from incompat._interop._hub import load
+
+    found = load(str(path))
+    from incompat._models._torch._files import Named
+
+    return Named(str(path), found, runtime)
+
+
+def _from_module(module: Any, runtime: _core.RuntimeOptions) -> Adapter:
+    from incompat._models._torch._module import Torch
+    from incompat._models._torch._wrappers import Detections
+
+    adapter = Torch(module, runtime.device, runtime.precision)
+    if runtime.result not in ("", "logits"):
+        adapter.description.update(output=None, labels=None)  # those are the logits'
+    elif not runtime.result and type(module).__name__.endswith("ForObjectDetection"):
+        adapter = adapter.around(Detections(module))
+        adapter.description["output"] = "detections"
+    return adapter
+
+
+def _from_function(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
+    function = model if callable(model) else _estimators.method_of(model)
+    if function is None:
+        raise InvalidInput(f"a {type(model).__name__} is not a model.", "Give a torch.nn.Module, a function or a file.")
+    if runtime.device not in ("auto", "cpu") or runtime.precision != "fp32":
+        raise InvalidInput("a function chooses its own device and precision.", "Leave those arguments out.")
+    if _estimators.is_method(function):
+        return _estimators.Estimator(function, was_chosen=function is not model)
+    return Function(function)
+
+
+def adapter_from(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
+    _core.require_precision(runtime.precision, on_cpu=False)
+    gpu = _core.gpu_named(runtime.device)
+    if ":" in runtime.device:
+        runtime.device = f"cuda:{gpu}"  # as PyTorch spells it
+    if is_path(model):
+        adapter = _from_path(Path(model), runtime)
+    elif is_instance(model, "torch.nn", "Module"):
+        adapter = _from_module(model, runtime)
+    else:
+        adapter = _from_function(model, runtime)
+    if not isinstance(adapter, Onnx):  # which has chosen its output already
+        adapter.result = runtime.result
+    adapter.detects = runtime.detector or adapter.description.get("output") == "detections"
+    return adapter
+
+
+def adapter_for(model: Any, options: Options) -> Adapter:
+    runtime = _core.RuntimeOptions()
+    runtime.device, runtime.precision = str(options.get("device", "auto")), str(options.get("precision", "fp32"))
+    runtime.result = str(options.get("result", ""))
+    says_so = options.get("output") == "detection" or options.get("returns") == "detections"
+    runtime.detector = "box" in options or says_so
+    return adapter_from(model, runtime)

@@ -1,0 +1,1 @@
+"""PyTorch's modules and files. Importing any module here imports torch."""

@@ -1,0 +1,180 @@
+"""Hands the first layers of a live module to the core's kernels, without changing or copying the module.
+
+One pass is watched below autograd, where every module, script and function comes down to the same few operators, and
+the core picks a trunk from those. Afterwards the module still runs its own code for each batch, so that its head may do
+anything. But the trunk's operators are skipped, and the last one gives the core's result. A module that the core can
+run from end to end is not called again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from incompat import _core
+from incompat._arrays import Floats
+
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+#: The core would keep several copies of a larger dense layer, and beside its work a call of the module costs nothing.
+_MOST_DENSE_WEIGHTS = 2**22
+
+
+class Whole(Protocol):
+    """What is asked of the module's adapter."""
+
+    module: torch.nn.Module
+    detects: bool
+
+    def running(self, shape: tuple[int, ...], gradients: bool = False) -> AbstractContextManager[None]: ...
+    def scores_from(self, result: Any, count: int) -> Any: ...
+    def batch_from(self, result: Any, count: int) -> Floats: ...
+    def differentiate(
+        self, result: Any, source: torch.Tensor, count: int, weights: Callable[[Floats], Floats]
+    ) -> Floats: ...
+
+
+def can_be_watched(parts: Iterable[Any]) -> bool:
+    """A hook must see its layer's true values, and compiled code hides its operators."""
+    everywhere = any(getattr(torch.nn.modules.module, f"_global{name}", None) for name in _HOOKS)
+    own = (*_HOOKS, "_compiled_call_impl")
+    return not everywhere and not any(hasattr(part, "_orig_mod") or any(map(vars(part).get, own)) for part in parts)
+
+
+@dataclass
+class _Step:
+    """One operator of the trunk."""
+
+    operator: Any
+    shape: torch.Size  # of its result, without the batch
+    is_in_place: bool
+    others: list[torch.dtype] | None  # where it returns a tuple, the types of the rest, which nothing reads
+
+
+class _Mode(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or else the first operator would import the compiler, which takes seconds
+
+
+def _numbers_in(constant: Any) -> NDArray[np.float32]:
+    """Empty for anything that the core cannot take."""
+    if type(constant) in (torch.Tensor, torch.nn.Parameter) and constant.is_cpu and not constant.is_sparse:
+        if constant.dim() == 2 and constant.numel() > _MOST_DENSE_WEIGHTS:
+            return np.empty(0, np.float32)
+        # Only a scalar of another type leaves the result in float32.
+        if constant.dtype == torch.float32 or (constant.dim() == 0 and not constant.is_complex()):
+            return np.asarray(constant.detach().numpy(), np.float32, order="C")
+    elif all(isinstance(one, int | float) for one in (constant if isinstance(constant, list | tuple) else [constant])):
+        return np.array(constant, np.float32)
+    return np.empty(0, np.float32)
+
+
+class _Watcher(_Mode):
+    def __init__(self, x: torch.Tensor) -> None:
+        super().__init__()
+        self.recorder = _core.Recorder(*x.shape[1:])
+        self.steps: list[_Step] = []
+        # Tensors are told apart by identity, so each is held until the end.
+        self.held = [x]
+        self.values = {id(x): 0}
+        self.by_products: dict[int, int] = {}  # such as a maximum's indices, with the value that they are made from
+
+    def note_reads(self, anything: Any) -> None:
+        for leaf in tree_leaves(anything):
+            if (value := self.values.get(id(leaf), self.by_products.get(id(leaf)))) is not None:
+                self.recorder.read_later(value)
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        named = dict(zip((one.name for one in func._schema.arguments), args, strict=False), **(kwargs or {}))
+        values = {name: self.values[id(one)] for name, one in named.items() if id(one) in self.values}
+        rest = {name: one for name, one in named.items() if name not in values}
+        self.note_reads(rest)
+        if not values or func.namespace != "aten":
+            self.note_reads(named)
+            return func(*args, **(kwargs or {}))
+
+        given = {name: one for name, one in rest.items() if one is not None and not (isinstance(one, list) and not one)}
+        constants = {name: _numbers_in(one) for name, one in given.items()}
+        value = self.recorder.record(func.overloadpacket.__name__, values, constants)
+        result = func(*args, **(kwargs or {}))
+        if value is not None:
+            first, *others = result if isinstance(result, tuple) else [result]
+            types_of_others = [one.dtype for one in others] if others else None
+            self.steps.append(_Step(func, first.shape[1:], first is args[0], types_of_others))
+            self.held += [first, *others]
+            self.by_products.update(dict.fromkeys(map(id, others), min(values.values())))
+            self.values[id(first)] = value
+        return result
+
+
+class _Skipper(_Mode):
+    """Gives empty tensors for the trunk's operators, and `features` for its last."""
+
+    def __init__(self, steps: Sequence[_Step], x: torch.Tensor, features: torch.Tensor, gradients: bool) -> None:
+        super().__init__()
+        self.steps, self.features, self.gradients = list(reversed(steps)), features, gradients
+        self.stand_ins = {id(x): x}
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not self.steps or not args or id(args[0]) not in self.stand_ins:
+            return func(*args, **(kwargs or {}))
+        step = self.steps.pop()
+        if func is not step.operator:
+            raise RuntimeError("the module took another path than before")
+        result = args[0] if step.is_in_place else args[0].new_empty((len(self.features), *step.shape))
+        self.stand_ins[id(result)] = result
+        if not self.steps:
+            self.features = result.copy_(self.features).requires_grad_(self.gradients)
+            torch.set_grad_enabled(self.gradients)
+        return result if step.others is None else (result, *(torch.empty(0, dtype=kind) for kind in step.others))
+
+
+@dataclass
+class Head:
+    """What follows the trunk, as a model of the trunk's result."""
+
+    whole: Whole
+    shape: tuple[int, ...]  # of one input of the whole
+    steps: list[_Step]
+
+    def _call(self, batch: Floats, gradients: bool) -> tuple[Any, torch.Tensor]:
+        x = torch.empty(len(batch), *self.shape, dtype=torch.float32)
+        torch.set_grad_enabled(False)  # until the trunk ends; `running` puts the caller's setting back
+        with _Skipper(self.steps, x, torch.from_numpy(batch), gradients) as skipper:
+            result = self.whole.module(x)
+        if skipper.steps:
+            raise RuntimeError("the module took another path than before")
+        return result, skipper.features
+
+    def takes_floats(self) -> bool:
+        return False
+
+    def forward(self, batch: Floats) -> Floats:
+        with self.whole.running(self.shape):
+            return self.whole.batch_from(self._call(batch, False)[0], len(batch))
+
+    def gradient(self, batch: Floats, weights: Callable[[Floats], Floats]) -> Floats:
+        with self.whole.running(self.shape, gradients=True):
+            return self.whole.differentiate(*self._call(batch, True), len(batch), weights)
+
+
+def split(whole: Whole, shape: tuple[int, ...]) -> tuple[_core.Trunk, Head] | None:
+    x = torch.zeros(1, *shape, dtype=torch.float32)
+    with whole.running(shape), _Watcher(x) as watcher:
+        result = whole.module(x)
+    scores = None if whole.detects else whole.scores_from(result, 1)
+    if scores is not None and id(scores) in watcher.values and scores.dim() == 2:
+        watcher.recorder.returns(watcher.values[id(scores)])
+    watcher.note_reads(result)
+    trunk = watcher.recorder.finish()
+    return None if trunk is None else (trunk, Head(whole, shape, watcher.steps[: trunk.operators]))

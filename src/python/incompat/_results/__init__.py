@@ -1,0 +1,1 @@
+"""A report as typed results, tables and figures."""

@@ -1,0 +1,167 @@
+"""matplotlib figures of a report."""
+
+from __future__ import annotations
+
+import base64
+import io
+import re
+import textwrap
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+
+from incompat._arrays import Floats
+from incompat._errors import InvalidInput
+
+Json = dict[str, Any]
+BLUE, RED = "#2166ac", "#b2182b"
+
+
+# What XML forbids, which would spoil a figure that is saved as SVG, and the other control characters.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+_NAME_WIDTH = 32  # letters on a line; a longer name would squeeze the axes away
+
+
+def _plain(text: str, width: int = _NAME_WIDTH) -> str:
+    """Text that any backend can write, in short lines, and in which matplotlib finds no formula."""
+    return textwrap.fill(_UNPRINTABLE.sub("?", text), width).replace("$", r"\$")
+
+
+def _unpacked(picture: Json) -> Floats:
+    values = np.frombuffer(base64.b64decode(picture["floats"]), np.float32).astype(np.float64)
+    return values.reshape(picture["rows"], picture["columns"]) * float(picture["scale"])
+
+
+def _draw_series(axes: Any, view: Json, values: Floats, reach: float) -> Any:
+    """One lane for each channel: its signal, over the colours of its features."""
+    signals = _unpacked(view["input"])
+    extent = (0, view["steps"], len(signals), 0)
+    shown = axes.imshow(
+        values, cmap="RdBu_r", vmin=-reach, vmax=reach, extent=extent, aspect="auto", interpolation="nearest"
+    )
+    steps = (np.arange(signals.shape[1]) + 0.5) * view["steps"] / signals.shape[1]
+    for lane, signal in enumerate(signals):
+        axes.plot(steps, lane + 0.9 - 0.8 * (signal - signal.min()) / (np.ptp(signal) or 1), "k", linewidth=0.7)
+    axes.set_yticks(np.arange(len(signals)) + 0.5, map(_plain, view["names"]), fontsize=7)
+    return shown
+
+
+def _draw(axes: Any, view: Json, picture: Json, title: str) -> None:
+    """On a colour scale of its own."""
+    values = _unpacked(picture)
+    axes.set_title(_plain(title), fontsize=10)
+    if (shown := _draw_values(axes, view, values, np.abs(values).max() or 1)) is not None:
+        axes.figure.colorbar(shown, ax=axes, shrink=0.8)
+
+
+def _draw_values(axes: Any, view: Json, values: Floats, reach: float) -> Any:
+    """Returns what a colour bar would explain, if anything."""
+    if view["kind"] == "lines":
+        axes.plot(values.T, linewidth=1)
+        return None
+    if view["kind"] == "series":
+        return _draw_series(axes, view, values, reach)
+    if view["kind"] in ("bars", "text"):
+        shown = np.sort(np.argsort(-np.abs(values[0]), kind="stable")[:30])
+        names = [_plain(view["names"][i]) if "names" in view else str(i) for i in shown]
+        axes.barh(range(len(shown)), values[0, shown], color=np.where(values[0, shown] < 0, BLUE, RED).tolist())
+        axes.set_yticks(range(len(shown)), names, fontsize=7)
+        axes.invert_yaxis()
+        return None
+    if view["kind"] == "segments":
+        values = values[0, np.rint(_unpacked(view["owners"])).astype(int)]
+    image = plt.imread(io.BytesIO(base64.b64decode(view["image"]["png"])))
+    extent = (0, view["image"]["width"], view["image"]["height"], 0)
+    axes.imshow(image.mean(2) if image.ndim == 3 else image, cmap="gray", vmin=0, vmax=1, extent=extent)
+    shown = axes.imshow(
+        values, cmap="RdBu_r", vmin=-reach, vmax=reach, alpha=0.7, extent=extent, interpolation="nearest"
+    )
+    axes.set_axis_off()
+    return shown
+
+
+def matrix(pairs: list[Json]) -> Figure:
+    names = list(dict.fromkeys(pair[key] for pair in pairs for key in ("first", "second")))
+    if not names:
+        raise InvalidInput("the report has no pair to draw.", "Give it two metrics or more.")
+    values = np.full((len(names), len(names)), np.nan)
+    for pair in pairs:
+        i, j = names.index(pair["first"]), names.index(pair["second"])
+        values[i, j] = values[j, i] = np.nan if pair["mean"] is None else pair["mean"]
+    figure, axes = plt.subplots(layout="constrained")
+    top = float(np.nanmax(values, initial=0.05))
+    figure.colorbar(axes.imshow(values, cmap="Blues", vmin=0, vmax=top), label="relative index")
+    for i, j in np.argwhere(~np.isnan(values)):
+        colour = "white" if values[i, j] > 0.6 * top else "black"
+        axes.text(j, i, f"{values[i, j]:.3f}", ha="center", va="center", color=colour)
+    labels = [_plain(name) for name in names]
+    axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
+    axes.set_yticks(range(len(names)), labels)
+    return figure
+
+
+def pair(entry: Json, view: Json, position: int) -> Figure:
+    found = entry["pairs"][position]
+    figure, (where, spectrum, frontier) = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
+    figure.suptitle(_plain(f"{found['first']} against {found['second']}: {found['verdict']}", width=120))
+    _draw(where, view, view["pairs"][position]["map"], "mostly noise" if found["pictures_are_noise"] else "conflict")
+    modes = found["modes"]
+    spectrum.vlines([mode["mu"] for mode in modes], 0, [mode["contribution"] for mode in modes], color=BLUE)
+    spectrum.set(xlabel="μ", ylabel="part of the index", xlim=(-0.02, 1.02))
+    points = found["frontier"]
+    frontier.plot([point["first"] for point in points], [point["second"] for point in points], "k", label="frontier")
+    for point, marker in zip(found["points"], "os^vDPX*" * len(found["points"]), strict=False):
+        place = point["best"] or point["given"]
+        frontier.plot(place["first"], place["second"], marker, label=_plain(point["name"]))
+    frontier.set(xlabel=_plain(found["first"]), ylabel=_plain(found["second"]))
+    # A legend leaves out labels that start with an underscore, so it gets them only once it is made.
+    lines = frontier.get_lines()
+    legend = frontier.legend(
+        lines, ["-"] * len(lines), fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5), title="at the best multiple"
+    )
+    for text, name in zip(legend.get_texts(), ["frontier", *(point["name"] for point in found["points"])], strict=True):
+        text.set_text(_plain(name))
+    return figure
+
+
+def sweep(steps: list[Json], position: int) -> Figure:
+    if not steps:
+        raise InvalidInput("the report has no sweep to draw.", 'Make it with one, as in sweep="p=0.1,0.2,0.5".')
+    pairs = [step["pairs"][position] for step in steps]
+    figure, panels = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
+    figure.suptitle(_plain(f"{pairs[0]['first']} against {pairs[0]['second']}", width=80))
+    for axes, (key, estimate) in zip(panels, [("index", "estimate"), ("joint_share", "joint_estimate")], strict=True):
+        found = [{} if one["underdetermined"] else one.get(estimate) or {"value": one.get(key)} for one in pairs]
+        value, low, high = (np.array([one.get(end) for one in found], float) for end in ("value", "low", "high"))
+        axes.errorbar(range(len(steps)), value, [value - low, high - value], color=BLUE, marker="o", capsize=3)
+        axes.set_xticks(range(len(steps)), [_plain(step["value"], 12) for step in steps])
+        axes.set(xlabel=_plain(steps[0]["setting"]), ylabel=key.replace("_", " "))
+    return figure
+
+
+def methods(entry: Json, view: Json, shared_scale: bool, width: float | None) -> Figure:
+    count = len(entry["methods"])
+    if count == 0:
+        raise InvalidInput("the report has no method to draw.", "Give it `methods` or `attributions`.")
+    columns = min(count, 4 if width is None else max(1, min(4, int(width))))
+    rows, side = -(-count // columns), 3.4 if width is None else width / columns
+    figure = plt.figure(
+        figsize=(side * columns, 0.9 * side * rows + (0 if width is None else 0.15 * rows)), layout="constrained"
+    )
+    size = 10 if width is None else 7
+    pictures = [_unpacked(picture) for picture in view["methods"]]
+    reaches = [np.abs(values).max() or 1 for values in pictures]
+    panels = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+    shown = None
+    for axes, method, values, reach in zip(panels, entry["methods"], pictures, reaches, strict=True):
+        axes.set_title(_plain(method["name"], _NAME_WIDTH if width is None else int(18 * side)), fontsize=size)
+        shown = _draw_values(axes, view, values, max(reaches) if shared_scale else reach)
+        if shared_scale and shown is None:
+            (axes.set_ylim if view["kind"] == "lines" else axes.set_xlim)(-max(reaches), max(reaches))
+        elif not shared_scale and shown is not None:
+            figure.colorbar(shown, ax=axes, shrink=0.8).ax.tick_params(labelsize=size)
+    if shared_scale and shown is not None:
+        figure.colorbar(shown, ax=panels, shrink=0.8).ax.tick_params(labelsize=size)
+    return figure

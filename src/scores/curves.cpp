@@ -1,0 +1,146 @@
+// The other curves of the output as features, patches or segments are removed one after another.
+#include "scores/scoring.hpp"
+
+namespace incompat::detail {
+namespace {
+
+constexpr Index kUsualPatch = 8;
+constexpr Index kUsualSegments = 100;
+
+Option area_option() {
+  return word_option("area", {"shares", "steps"},
+                     "over the share removed, from the input on; or over steps of width 1, from the first on");
+}
+
+/// The trapezoid rule, with so many cells in a step.
+Vector trapezoid(Index cells, Index step, const Options& options) {
+  const bool by_steps = options.is("area", "steps");
+  Vector weights = Vector::Zero(cells + 1);
+  for (Index from = by_steps ? step : 0; from < cells; from += step) {
+    const Index to = std::min(cells, from + step);
+    const double width = by_steps ? 1 : static_cast<double>(to - from) / static_cast<double>(cells);
+    weights[from] += width / 2;
+    weights[to] += width / 2;
+  }
+  return weights;
+}
+
+/// Without weights, which depend on the number of cells.
+RankingTerms removal_of(std::optional<Features> cells, const Options& options) {
+  return {.weights = {},
+          .removes = true,
+          .reading = reading_in(options),
+          .baseline = baseline_in(options),
+          .cells = std::move(cells),
+          .breaks_ties = options.is("ties", "random")};
+}
+
+Index cells_in(const RankingTerms& terms, const Probe& probe) {
+  return (terms.cells ? *terms.cells : probe.features()).count();
+}
+
+RankingTerms pixel_flipping(const Probe& probe, Options& options) {
+  RankingTerms terms = removal_of(std::nullopt, options);
+  terms.weights = trapezoid(cells_in(terms, probe), options.count("step"), options);
+  return terms;
+}
+
+RankingTerms selectivity(const Probe& probe, Options& options) {
+  RankingTerms terms = removal_of(patches_for(probe, options, kUsualPatch), options);
+  terms.weights = trapezoid(cells_in(terms, probe), 1, options);
+  return terms;
+}
+
+/// The mean drop after each of the first steps.
+RankingTerms region_perturbation(const Probe& probe, const Options& options, bool highest_first) {
+  RankingTerms terms = removal_of(patches_for(probe, options, kUsualPatch), options);
+  const Index steps = std::min(cells_in(terms, probe), options.count("steps"));
+  terms.weights = Vector::Zero(cells_in(terms, probe) + 1);
+  terms.weights[0] = 1;
+  terms.weights.segment(1, steps).setConstant(-1 / static_cast<double>(steps));
+  if (highest_first) return terms;
+  terms.removes = false;
+  terms.weights.reverseInPlace();
+  return terms;
+}
+
+std::optional<Features> segments_for(const Probe& probe, const Options& options) {
+  const bool is_automatic = options.is("segments", "auto");
+  if (options.is("segments", "off") || (is_automatic && !(has_fine_features(probe) && probe.abilities().image)))
+    return std::nullopt;
+  applies_if(probe.abilities().image, "segments need an image");
+  const Index count = is_automatic ? kUsualSegments : options.count("segments");
+  return remembered(probe, fmt::format("segments {}", count), [&] { return Features::segments(probe.input(), count); });
+}
+
+/// The area over the curve of v / v(1), up to 1.
+RankingTerms irof(const Probe& probe, Options& options) {
+  RankingTerms terms = removal_of(segments_for(probe, options), options);
+  terms.averages = terms.cells || probe.features().sizes().minCoeff() < probe.features().sizes().maxCoeff();
+  const Index cells = cells_in(terms, probe);
+  const double at_input =
+      Probe(probe).values(BitRows(1, probe.features().count()).flipped(), probe.features(), terms.reading)[0];
+  applies_if(at_input > 0, "it divides by the output at the input, which is not positive");
+  terms.weights = -trapezoid(cells, 1, options) / at_input;
+  terms.weights[0] += (options.is("area", "steps") ? static_cast<double>(cells) : 1) / at_input;
+  return terms;
+}
+
+std::vector<Option> curve_options(std::vector<Option> own, std::string baseline = "auto") {
+  own.insert(own.end(), {output_option(), baseline_option(std::move(baseline)), ties_option(), seed_option()});
+  return own;
+}
+
+ScoreKind perturbation_score(std::string name, std::string summary, bool highest_first) {
+  return {.about = {std::move(name), std::move(summary),
+                    curve_options(
+                        {patch_option(kUsualPatch), count_option("steps", 100, "the most patches that are removed")})},
+          .higher_is_better = highest_first,
+          .terms = [highest_first](const Probe& probe,
+                                   Options& options) { return region_perturbation(probe, options, highest_first); },
+          .family = Family::kFaithfulness,
+          .paper = "Samek et al., 2017"};
+}
+
+}  // namespace
+
+ScoreKind pixel_flipping_score() {
+  return {.about = {"pixel_flipping", "area under the output as features are removed, with a pass for every step",
+                    curve_options({count_option("step", 1, "features in a step"), area_option()})},
+          .higher_is_better = false,
+          .terms = pixel_flipping,
+          .family = Family::kFaithfulness,
+          .paper = "Bach et al., 2015"};
+}
+
+ScoreKind selectivity_score() {
+  return {.about = {"selectivity", "area under the output as patches are removed",
+                    curve_options({patch_option(kUsualPatch), area_option()})},
+          .higher_is_better = false,
+          .terms = selectivity,
+          .family = Family::kFaithfulness,
+          .paper = "Montavon et al., 2018"};
+}
+
+ScoreKind region_perturbation_score() {
+  return perturbation_score("region_perturbation", "the mean drop as the highest patches are removed (AOPC)", true);
+}
+
+ScoreKind region_perturbation_least_first_score() {
+  return perturbation_score("region_perturbation_least_first", "the mean drop as the lowest patches are removed",
+                            false);
+}
+
+ScoreKind irof_score() {
+  Option segments =
+      count_option("segments", "auto", "by SLIC; auto is 100 on pixels, and else off, for the run's features");
+  segments.words.emplace_back("off");
+  return {.about = {"irof", "area over the output, as a share of the input's, as segments go by their mean values",
+                    curve_options({segments, area_option()}, "mean")},
+          .higher_is_better = true,
+          .terms = irof,
+          .family = Family::kFaithfulness,
+          .paper = "Rieger and Hansen, 2020"};
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,213 @@
+// Whether an attribution lies in a given region. A feature that the region cuts counts by the share of it inside, so
+// with cells of one size each score is that of the map spread over their pixels.
+#include "probe/region.hpp"
+#include "scores/ranking.hpp"
+#include "scores/scoring.hpp"
+#include "support/ranks.hpp"
+
+namespace incompat::detail {
+namespace {
+
+constexpr Index kEntriesOnTop = 1000;
+
+const Vector& region_of(const Probe& probe) {
+  applies_if(probe.region().size() > 0, "the input has no region; give [[regions]] one under its name");
+  applies_if(probe.region().sum() > 0, "the input's region is empty, or was cropped away");
+  return probe.region();
+}
+
+/// The region's part of the top k, times a factor. A k between two sizes takes a part of the next feature.
+RankingTerms in_top(Vector inside, double k, double factor) {
+  RankingTerms terms{.weights = Vector::Zero(inside.size() + 1), .gains = std::move(inside)};
+  const auto below = static_cast<Index>(k);
+  const double beyond = k - std::floor(k);
+  terms.weights[below] = (1 - beyond) * factor;
+  if (beyond > 0) terms.weights[below + 1] = beyond * factor;
+  return terms;
+}
+
+RankingTerms pointing_game(const Probe& probe, Options& options) {
+  const Vector& inside = region_of(probe);
+  if (options.number("tolerance") == 0) return in_top(inside, 1, 1);
+  const Vector& near = remembered(probe, "near the region " + options.text("tolerance"), [&] {
+    Probe own = probe;
+    return shares_near(own, probe.options().region.value(), options.number("tolerance"));
+  });
+  return in_top(near, 1, 1);
+}
+
+Score point(Probe& probe, Options& options, const Scored& scored) {
+  const Vector inside = pointing_game(probe, options).gains;
+  const Vector& values = *scored.attribution;
+  const double largest = values.maxCoeff();
+  const Vector is_largest =
+      values.unaryExpr([&](double value) { return static_cast<double>(are_tied(value, largest)); });
+  const double hits = inside.dot(is_largest);
+  return {.value = options.is("ties", "any") ? static_cast<double>(hits > 0) : hits / is_largest.sum()};
+}
+
+RankingTerms top_k_intersection(const Probe& probe, Options& options) {
+  const Vector& inside = region_of(probe);
+  const auto k = static_cast<double>(features_holding(probe, options, "k", kEntriesOnTop));
+  return in_top(inside, k, (options.is("weighted", "yes") ? 1 / inside.mean() : 1) / k);
+}
+
+RankingTerms relevance_rank(const Probe& probe, Options& /*options*/) {
+  const Vector& inside = region_of(probe);
+  return in_top(inside, inside.sum(), 1 / inside.sum());
+}
+
+/// A feature inside beats as many outside as there are places below it, less those that the region fills. Summed over
+/// the region, the latter do not depend on the order.
+RankingTerms region_auc(const Probe& probe, Options& /*options*/) {
+  const Vector& inside = region_of(probe);
+  const double positives = inside.sum();
+  const double pairs = positives * (static_cast<double>(inside.size()) - positives);
+  applies_if(pairs > 0, "the region is the whole input");
+  RankingTerms terms{.weights = Vector::Constant(inside.size() + 1, 1 / pairs), .gains = inside};
+  terms.weights[inside.size()] -= (1 + positives) / 2 / pairs;
+  return terms;
+}
+
+double top_size(const Probe& probe, const Options& options) {
+  return static_cast<double>(std::min(probe.features().count(), options.count("k")));
+}
+
+RankingTerms region_f1(const Probe& probe, Options& options) {
+  const Vector& inside = region_of(probe);
+  return in_top(inside, top_size(probe, options), 2 / (top_size(probe, options) + inside.sum()));
+}
+
+Score region_iou(Probe& probe, Options& options, const Scored& scored) {
+  const double f1 =
+      RankedGame(probe, {.about = {}, .terms = region_f1}, options).score(*scored.attribution, 0).value.value_or(0);
+  return {.value = f1 / (2 - f1)};
+}
+
+/// Tied features come in together, as one threshold would take them.
+Score region_auprc(Probe& probe, Options& options, const Scored& scored) {
+  const Vector& inside = region_of(probe);
+  const Vector& values = *scored.attribution;
+  const Order order = falling_order(values, 0);
+  double area = 0;
+  double found = 0;
+  double precision_before = 1;
+  for (Index first = 0, end = 1; first < values.size(); first = end++) {
+    double more = inside[order[first]];
+    for (; end < values.size() && are_tied(values[order[end - 1]], values[order[end]]); ++end)
+      more += inside[order[end]];
+    const double precision = (found += more) / static_cast<double>(end);
+    area += more * (options.is("rule", "trapezoid") ? (precision + precision_before) / 2 : precision);
+    precision_before = precision;
+  }
+  return {.value = area / inside.sum()};
+}
+
+Score mass_inside(Probe& probe, Options& options, const Scored& scored) {
+  const Vector& inside = region_of(probe);
+  Vector mass = *scored.attribution;
+  if (options.is("sign", "absolute")) mass = mass.cwiseAbs();
+  if (options.is("sign", "positive")) mass = mass.cwiseMax(0);
+  if (mass.sum() == 0) return {.reason = "the attribution has no mass"};
+  const bool is_weighted = options.has("weighted") && options.is("weighted", "yes");
+  return {.value = inside.dot(mass) / mass.sum() /
+                   (is_weighted ? probe.features().sizes().dot(inside) / probe.features().sizes().sum() : 1)};
+}
+
+/// All the mass on the features that lie furthest inside. A signed map can exceed that without end.
+std::optional<Vector> mass_optimum(Probe& probe, Options& options) {
+  const Vector& inside = region_of(probe);
+  if (options.is("sign", "signed")) return std::nullopt;
+  return (inside.array() == inside.maxCoeff()).cast<double>();
+}
+
+Option weighted_option() {
+  return word_option("weighted", {"no", "yes"}, "yes divides by the region's share of the input");
+}
+Option top_option() { return count_option("k", 5, "the highest features"); }
+
+ScoreKind of_region(ScoreKind kind, std::string paper) {
+  kind.work = no_passes;
+  kind.family = Family::kLocalisation;
+  kind.paper = std::move(paper);
+  return kind;
+}
+
+ScoreKind mass_score(About about, std::vector<std::string> signs, std::string paper) {
+  about.options.push_back(word_option("sign", std::move(signs), "of the values that count as mass"));
+  return of_region({.about = std::move(about), .run = mass_inside, .optimum = mass_optimum}, std::move(paper));
+}
+
+std::optional<Vector> the_region(Probe& probe, Options& /*options*/) { return region_of(probe); }
+
+}  // namespace
+
+ScoreKind pointing_game_score() {
+  return of_region({.about = {"pointing_game",
+                              "whether the highest feature lies in the region",
+                              {number_option("tolerance", 0, "in pixels; the paper's is 15", 0, 1e4),
+                               word_option("ties", {"mean", "any"}, "among tied maxima")}},
+                    .run = point,
+                    .terms = pointing_game},
+                   "Zhang et al., 2018");
+}
+
+ScoreKind top_k_intersection_score() {
+  return of_region({.about = {"top_k_intersection",
+                              "the share of the k highest features that lie in the region",
+                              {count_option("k", "auto", "auto holds 1,000 entries"), weighted_option()}},
+                    .terms = top_k_intersection},
+                   "Theiner et al., 2022");
+}
+
+ScoreKind relevance_rank_score() {
+  return of_region(
+      {.about = {"relevance_rank", "the same for as many features as the region has"}, .terms = relevance_rank},
+      "Arras et al., 2022");
+}
+
+ScoreKind region_auc_score() {
+  return of_region(
+      {.about = {"region_auc", "the ROC area of the attribution as a classifier of the region"}, .terms = region_auc},
+      "Fawcett, 2006");
+}
+
+ScoreKind region_auprc_score() {
+  return of_region({.about = {"region_auprc",
+                              "its area under precision and recall",
+                              {word_option("rule", {"trapezoid", "steps"}, "steps gives the average precision")}},
+                    .run = region_auprc,
+                    .optimum = the_region},
+                   "DeYoung et al., 2020");
+}
+
+ScoreKind region_f1_score() {
+  return of_region(
+      {.about = {"region_f1", "F1 of the k highest features against the region", {top_option()}}, .terms = region_f1},
+      "DeYoung et al., 2020");
+}
+
+ScoreKind region_iou_score() {
+  return of_region({.about = {"region_iou", "their intersection over their union", {top_option()}},
+                    .run = region_iou,
+                    .optimum = the_region},
+                   "DeYoung et al., 2020");
+}
+
+ScoreKind relevance_mass_score() {
+  return mass_score({"relevance_mass", "the share of the attribution's mass that lies in the region"},
+                    {"absolute", "positive", "signed"}, "Arras et al., 2022");
+}
+
+ScoreKind attribution_localisation_score() {
+  return mass_score(
+      {"attribution_localisation", "the same, and optionally against the region's size", {weighted_option()}},
+      {"absolute", "positive"}, "Kohlbrenner et al., 2020");
+}
+
+ScoreKind focus_score() {
+  return mass_score({"focus", "the share of positive mass in those quadrants of a mosaic that show the target"},
+                    {"positive"}, "Arias-Duart et al., 2022");
+}
+
+}  // namespace incompat::detail

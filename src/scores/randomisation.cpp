@@ -1,0 +1,225 @@
+// Whether a method depends on the model's weights as it should: wholly on what was learnt, and not on a shift that a
+// bias undoes.
+#include "games/tensor_game.hpp"
+#include "scores/reexplain.hpp"
+#include "support/ranks.hpp"
+
+namespace incompat::detail {
+namespace {
+
+constexpr Index kBins = 100;
+
+/// Two outputs of one function, computed in different ways, agree within this share.
+constexpr double kSameOutput = 1e-3;
+
+constexpr const char* kHoldsItsModel = "the method calls a model of its own, and so cannot be run on other weights";
+
+Index layers_of(const Probe& probe) {
+  need_entries(probe);
+  const Index count = std::ssize(Kin::variants(probe).layers());
+  applies_if(count > 0, "the model does not show its weights");
+  return count;
+}
+
+void need_weights(Probe& probe) {
+  const Index layers = layers_of(probe);
+  ModelVariants& variants = Kin::variants(probe);
+  if (!variants.weights_matter) {
+    // Outside the count of passes, which would otherwise depend on which input comes first.
+    const auto outputs_of = [&](Model& model) {
+      return model.forward(probe.input().shape, probe.input().values.transpose()).values;
+    };
+    const Rows own = outputs_of(tensor_of(probe.game())->runner());
+    const Rows random = outputs_of(variants.randomised({.seed = combine(probe.options().seed, 0)}, layers));
+    variants.weights_matter = own.size() != random.size() || own != random;
+  }
+  applies_if(variants.weights_matter == true,
+             "a copy of the model with other weights gives the same outputs, so it does not use them");
+}
+
+Randomisation randomisation_in(const Probe& probe, const Options& options) {
+  return {options.is("order", "top_down"), options.is("weights", "unit"),
+          combine(probe.options().seed, options.count("seed"))};
+}
+
+/// How many layers are random at each step.
+Order steps_in(const Probe& probe, const Options& options) {
+  const auto all = static_cast<double>(layers_of(probe));
+  const Index last = std::max<Index>(1, std::lround(std::floor(options.number("fraction") * all)));
+  Order steps;
+  for (Index layers = options.has("steps") && options.is("steps", "each") ? 1 : last; layers <= last; ++layers)
+    steps.push_back(layers);
+  return steps;
+}
+
+/// The inputs over which a map is averaged: noisy ones, and last the input itself.
+Copies copies_for(Probe& probe, const Options& options) {
+  const Index count = options.has("samples") ? options.count("samples") : 1;
+  if (count == 1) return {"the input", 1, [&input = probe.input().values](Index, auto row) { row = input; }};
+  need_noise(probe);
+  const Probe::Fill noisy =
+      noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * noise_units(probe, NoiseUnit::kRange));
+  return {same_for_all_methods(options, nullptr), count,
+          [&input = probe.input().values, noisy, count](Index draw, auto row) {
+            row = input;
+            if (draw + 1 < count) noisy(draw, row);
+          }};
+}
+
+std::vector<Vector> mean_maps(Probe probe, const Copies& copies, std::vector<Scored> methods, Index run) {
+  std::vector<MethodChoice> anew;
+  anew.reserve(methods.size());
+  for (Scored& one : methods) one.method = &anew.emplace_back(drawn_anew(*one.method, run * copies.count));
+  std::vector<Vector> means(methods.size(), Vector::Zero(probe.features().count()));
+  try {
+    explain_copies(probe, copies, methods, [&](std::size_t m, Index, const Vector& values) {
+      means[m] += values / static_cast<double>(copies.count);
+    });
+  } catch (const InvalidInput& error) {
+    does_not_apply("on other weights, {}", error.cause().text(probe.options().spelling));
+  }
+  return means;
+}
+
+/// The method's map once so many layers are random.
+const Vector& map_after(Probe& probe, const Options& options, const Scored& scored, Index layers) {
+  const Copies copies = copies_for(probe, options);
+  if (layers == 0 && copies.count == 1) return *scored.attribution;
+  const Randomisation how = randomisation_in(probe, options);
+  const std::string key = fmt::format("maps at {} after {} layers: {} {} {}", copies.key, layers, how.from_output,
+                                      how.on_unit_interval, how.seed);
+  const auto make = [&](const std::vector<Scored>& methods) {
+    return mean_maps(layers == 0 ? probe : Kin::on_model(probe, Kin::variants(probe).randomised(how, layers)), copies,
+                     methods, layers);
+  };
+  return shared_by_methods(probe, key, scored, make, /*on_other_model=*/true);
+}
+
+/// A new map that is constant has kept nothing of the old one.
+Score rank_correlations(Probe& probe, Options& options, const Scored& scored) {
+  const Order steps = steps_in(probe, options);
+  const auto ranked = [&](Index layers) -> Vector {
+    const Vector& map = map_after(probe, options, scored, layers);
+    return options.is("sign", "absolute") ? map.cwiseAbs() : map;
+  };
+  const Vector own = ranks_of(ranked(0));
+  if (own.minCoeff() == own.maxCoeff()) return {.reason = "the attribution is the same everywhere, so it has no ranks"};
+  Score score{.fractions = Vector(std::ssize(steps)), .curve = Vector(std::ssize(steps))};
+  for (Index i = 0; i < score.curve.size(); ++i) {
+    score.fractions[i] = static_cast<double>(steps[i]) / static_cast<double>(layers_of(probe));
+    score.curve[i] = pearson(own, ranks_of(ranked(steps[i]))).value_or(0);
+  }
+  score.value = score.curve.mean();
+  return score;
+}
+
+double entropy_of_histogram(const Vector& values) {
+  const double range = values.maxCoeff() - values.minCoeff();
+  if (range == 0) return 0;
+  Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(kBins);
+  for (const double place : ((values.array() - values.minCoeff()) / range * kBins).eval()) {
+    shares[std::min(kBins - 1, static_cast<Index>(place))] += 1 / static_cast<double>(values.size());
+  }
+  return -(shares > 0).select(shares * shares.log(), 0.0).sum();
+}
+
+Score rise_in_entropy(Probe& probe, Options& options, const Scored& scored) {
+  const double before = entropy_of_histogram(*scored.attribution);
+  if (before <= 0) return {.reason = "the attribution is the same everywhere, so it has no entropy"};
+  return {.value =
+              entropy_of_histogram(map_after(probe, options, scored, steps_in(probe, options).back())) / before - 1};
+}
+
+Score input_invariance(Probe& probe, Options& options, const Scored& scored) {
+  need_noise(probe);
+  const double shift = options.number("shift");
+  Model* undoing = Kin::variants(probe).undoing_shift(shift);
+  applies_if(undoing != nullptr, "the model's first layer has no bias to undo a shift");
+  const Copies shifted{"shifted", 1, [&](Index, auto row) { row = probe.input().values.array() + shift; }};
+  const auto make = [&](const std::vector<Scored>& methods) {
+    Probe other = Kin::on_model(probe, *undoing);
+    const double level = std::abs(probe.value()) + std::abs(probe.base_value());
+    applies_if(options.is("check", "no") ||
+                   std::abs(other.values_at(1, shifted.fill)[0] - probe.value()) <= kSameOutput * level,
+               "no bias undoes a shift in this model, as when its first layer pads with zeros");
+    return mean_maps(other, shifted, methods, 0);
+  };
+  const Vector& map =
+      shared_by_methods(probe, same_for_all_methods(options, nullptr), scored, make, /*on_other_model=*/true);
+  return {.value =
+              static_cast<double>((map - *scored.attribution).cwiseAbs().maxCoeff() <= options.number("tolerance"))};
+}
+
+std::vector<Option> weight_options(std::vector<std::string> orders, std::vector<Option> more) {
+  more.insert(more.end(), {word_option("order", std::move(orders), "of the layers"),
+                           number_option("fraction", 1, "of the layers that are random in the end", 1e-9, 1),
+                           word_option("weights", {"fresh", "unit"}, "as a new layer has them, or uniform on [0, 1)"),
+                           seed_option()});
+  return more;
+}
+
+std::vector<Option> correlation_options(std::vector<Option> more) {
+  more.insert(more.end(),
+              {word_option("steps", {"each", "last"}, "the mean over one more layer at a time, or the end alone"),
+               word_option("sign", {"absolute", "signed"}, "of the values that are ranked")});
+  return more;
+}
+
+ScoreKind weights_score(ScoreKind kind, Family family, std::string paper) {
+  kind.run = [measure = kind.run](Probe& probe, Options& options, const Scored& scored) {
+    need_weights(probe);
+    if (scored.method == nullptr) return Score{.reason = kOfFixedMap};
+    return scored.method->entry->holds_its_model ? Score{.reason = kHoldsItsModel} : measure(probe, options, scored);
+  };
+  kind.work = [](const Probe& probe, const Options& options, const MethodChoice* method) {
+    const auto models = static_cast<double>(options.has("order") ? steps_in(probe, options).size() : 1);
+    return method == nullptr
+               ? 0
+               : models * (options.has("samples") ? options.number("samples") : 1) * work_of(probe, *method);
+  };
+  kind.of = Of::kExplainer;
+  kind.family = family;
+  kind.paper = std::move(paper);
+  return kind;
+}
+
+}  // namespace
+
+ScoreKind model_randomisation_score() {
+  return weights_score(
+      {.about = {"model_randomisation", "rank correlation with the map once layers get random weights (MPRT)",
+                 weight_options({"top_down", "bottom_up"}, correlation_options({}))},
+       .higher_is_better = false,
+       .run = rank_correlations},
+      Family::kRandomisation, "Adebayo et al., 2018");
+}
+
+ScoreKind smooth_randomisation_score() {
+  const std::vector<Option> noise{count_option("samples", 50, "inputs, of which one is clean"),
+                                  number_option("sigma", 0.1, "the noise, as a share of the input's range", 0, 1e9)};
+  return weights_score({.about = {"smooth_randomisation", "the same, with each map averaged over noisy inputs (sMPRT)",
+                                  weight_options({"bottom_up", "top_down"}, correlation_options(noise))},
+                        .higher_is_better = false,
+                        .run = rank_correlations},
+                       Family::kRandomisation, "Hedström et al., 2023");
+}
+
+ScoreKind efficient_randomisation_score() {
+  return weights_score({.about = {"efficient_randomisation",
+                                  "the relative rise in the entropy of the map's histogram on random weights (eMPRT)",
+                                  weight_options({"top_down", "bottom_up"}, {})},
+                        .run = rise_in_entropy},
+                       Family::kRandomisation, "Hedström et al., 2023");
+}
+
+ScoreKind input_invariance_score() {
+  return weights_score({.about = {"input_invariance",
+                                  "whether the map stays when the input is shifted and the first bias undoes that",
+                                  {number_option("shift", -1, "of every entry", -1e30, 1e30),
+                                   number_option("tolerance", 1e-4, "for each feature's value", 0, 1e30),
+                                   word_option("check", {"yes", "no"}, "that the output stays too")}},
+                        .run = input_invariance},
+                       Family::kAxioms, "Kindermans et al., 2017");
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,133 @@
+#include "scores/reexplain.hpp"
+
+#include "analysis/jackknife.hpp"
+
+namespace incompat::detail {
+namespace {
+
+std::string key_of_noise(const Options& options) {
+  return fmt::format("{} copies, {} noise from {} to {}, seed {}", options.count("samples"), options.text("noise"),
+                     options.number("least"), options.number("radius"), options.count("seed"));
+}
+
+std::vector<Vector> maps_at(std::span<Probe> copies, const MethodChoice& method, Index first) {
+  require_abilities(*method.entry, copies[0].abilities());
+  std::vector<Vector> maps;
+  if (!method.entry->run_together) {
+    for (Probe& copy : copies) maps.push_back(explain(copy, drawn_anew(method, first + std::ssize(maps))).values);
+    return maps;
+  }
+  maps = method.entry->run_together(copies, method.options);
+  const auto fits = [&](const Vector& map) { return map.size() == copies[0].features().count() && map.allFinite(); };
+  require(maps.size() == copies.size() && std::ranges::all_of(maps, fits),
+          "{} did not give a finite map for each copy of the input. Check its scale.", method.label);
+  return maps;
+}
+
+}  // namespace
+
+void explain_copies(Probe& probe, const Copies& copies, const std::vector<Scored>& methods, const TakeMap& take) {
+  const auto any_has = [&](bool Method::* trait) {
+    return std::ranges::any_of(methods, [&](const Scored& one) { return (*one.method->entry).*trait; });
+  };
+  Eigen::RowVectorXd values(probe.input().values.size());
+  for (Index first = 0; first < copies.count; first += probe.batch()) {
+    std::vector<Probe> nearby;
+    for (Index i = first; i < std::min(copies.count, first + probe.batch()); ++i) {
+      copies.fill(i, values);
+      nearby.push_back(probe.moved_to(values));
+    }
+    if (any_has(&Method::reads_gradient) && probe.has_gradients()) Kin::fetch_gradients(nearby);
+    if (any_has(&Method::values_are_effects)) Kin::fetch_values(nearby);
+    for (std::size_t m = 0; m < methods.size(); ++m) {
+      const MethodChoice& method = *methods[m].method;
+      const std::vector<Vector> maps = maps_at(nearby, method, first);
+      for (Index i = 0; i < std::ssize(maps); ++i) take(m, first + i, maps[i]);
+    }
+  }
+}
+
+std::vector<Scored> methods_beside(const Scored& scored, bool on_other_model) {
+  std::vector<Scored> methods{scored};
+  if (scored.beside == nullptr) return methods;
+  for (const Scored& other : *scored.beside) {
+    if (other.method == nullptr || other.method == scored.method) continue;
+    if (!on_other_model || !other.method->entry->holds_its_model) methods.push_back(other);
+  }
+  return methods;
+}
+
+std::vector<Option> noise_options(Index samples, double radius, std::vector<std::string> kinds) {
+  return {count_option("samples", samples, "noisy copies of the input"),
+          word_option("noise", std::move(kinds),
+                      "on each entry: within the radius, with it as its spread, or from the least to it"),
+          number_option("radius", radius, "of the noise", 0, 1e30),
+          number_option("least", 0, "of positive noise", 0, 1e30), seed_option()};
+}
+
+Copies noisy_copies(Probe& probe, const Options& options) {
+  // All scores draw from one stream, so that they share copies, and a mean never exceeds the largest.
+  const std::uint64_t stream = probe.stream(fmt::format("own_sensitivity/{}", options.count("seed")));
+  const Vector units = noise_units(probe, NoiseUnit::kOne);
+  const Vector radii = options.number("radius") * units;
+  const Vector least = options.number("least") * units;
+  const auto fill = [=, &input = probe.input().values, noise = options.text("noise")](
+                        Index draw, Eigen::Ref<Eigen::RowVectorXd> row) {
+    Random random(stream, draw);
+    if (noise == "normal") {
+      row = input + radii.cwiseProduct(random.normals(input.size()));
+    } else if (noise == "positive") {
+      row = input + least + (radii - least).cwiseProduct(random.uniforms(input.size()));
+    } else {
+      row = input.array() + radii.array() * (2 * random.uniforms(input.size()).array() - 1);
+    }
+  };
+  return {key_of_noise(options), options.count("samples"), fill};
+}
+
+double work_on_copies(const Probe& probe, const Options& options, const MethodChoice* method) {
+  return method == nullptr ? 0 : options.number("samples") * work_of(probe, *method);
+}
+
+std::string key_of_copies(const Options& options, const MethodChoice* method) {
+  if (method == nullptr) return "";
+  return fmt::format("{} for {}", key_of_noise(options), method->entry->reads_gradient ? "a gradient" : method->label);
+}
+
+const Moves& moves_under(Probe& probe, const Copies& copies, const Scored& scored) {
+  return shared_by_methods(probe, "moves at " + copies.key, scored, [&](const std::vector<Scored>& methods) {
+    std::vector<Moves> moves(methods.size(), {Vector(copies.count), Vector(copies.count), Vector(copies.count)});
+    std::vector<Vector> divisors;
+    std::vector<Vector> scaled;
+    for (const Scored& one : methods) {
+      divisors.push_back(without_zeros(*one.attribution));
+      scaled.push_back(by_largest(*one.attribution));
+    }
+    explain_copies(probe, copies, methods, [&](std::size_t m, Index copy, const Vector& values) {
+      const Vector change = values - *methods[m].attribution;
+      moves[m].plain[copy] = change.blueNorm();
+      moves[m].by_entry[copy] = change.cwiseQuotient(divisors[m]).norm();
+      moves[m].of_scaled[copy] = (by_largest(values) - scaled[m]).norm();
+    });
+    return moves;
+  });
+}
+
+Score mean_over_copies(const Vector& values) {
+  return {.value = values.mean(), .pseudo_values = pseudo_values_of_mean(values)};
+}
+
+/// Leaving out a draw changes the largest only if it is that draw. Its error is thus the gap to the second.
+Score largest_over_copies(const Vector& values) {
+  Index largest = 0;
+  Score score{.value = values.maxCoeff(&largest)};
+  if (values.size() < 2) return score;
+  Vector others = values;
+  others[largest] = 0;
+  Vector without = Vector::Constant(std::min<Index>(kGroups, values.size()), values[largest]);
+  without[largest % kGroups] = others.maxCoeff();
+  score.pseudo_values = pseudo_values(values[largest], without);
+  return score;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,120 @@
+// Scores that keep each feature in the share that the attribution gives it, as the literature on CAMs does.
+#include "scores/percentages.hpp"
+
+namespace incompat::detail {
+namespace {
+
+constexpr const char* kNoMask = "the attribution has one size everywhere, so it makes no mask";
+
+/// The sizes, from 0 for the least to 1 for the largest.
+std::optional<Vector> mask_of(const Vector& attribution) {
+  const Vector above_least = attribution.array().abs() - attribution.cwiseAbs().minCoeff();
+  return above_least.isZero(0) ? std::nullopt : std::optional(by_largest(above_least));
+}
+
+/// The output at the input, and under the mask.
+struct Outcome {
+  double whole;
+  double masked;
+
+  [[nodiscard]] double relative_drop() const {
+    applies_if(whole > 0, "it divides by the output at the input, which is not positive");
+    return std::max(0.0, whole - masked) / whole;
+  }
+};
+
+Outcome outcome_of(Probe& probe, const Options& options, const Vector& mask) {
+  applies_if(probe.abilities().blending, "the features cannot be kept in part");
+  const Reading reading = reading_in(options);
+  return {probe.values(BitRows(1, mask.size()).flipped(), probe.features(), reading)[0],
+          probe.values(Rows(mask.transpose()), probe.features(), reading)[0]};
+}
+
+ScoreKind masked_score(About about, bool higher_is_better, std::string paper,
+                       const std::function<double(const Outcome&, const Options&)>& measure) {
+  about.options.push_back(output_option());
+  return {.about = std::move(about),
+          .higher_is_better = higher_is_better,
+          .work = [](const Probe&, const Options&, const MethodChoice*) { return 1.0; },
+          .run =
+              [measure](Probe& probe, Options& options, const Scored& scored) {
+                const std::optional<Vector> mask = mask_of(*scored.attribution);
+                return mask ? Score{.value = measure(outcome_of(probe, options, *mask), options)}
+                            : Score{.reason = kNoMask};
+              },
+          .family = Family::kFaithfulness,
+          .paper = std::move(paper)};
+}
+
+/// The harmonic mean of coherence with the map of the masked input, of what the mask leaves out, and of `faithfulness`.
+ScoreKind harmonic_score(About about, std::string paper,
+                         const std::function<double(Probe&, const Options&, const Vector&)>& faithfulness) {
+  const auto run = [faithfulness](Probe& probe, Options& options, const Scored& scored) -> Score {
+    need_noise(probe);
+    if (scored.method == nullptr) return {.reason = kOfFixedMap};
+    const std::optional<Vector> mask = mask_of(*scored.attribution);
+    if (!mask) return {.reason = kNoMask};
+    const Vector shares = probe.features().to_entries(*mask);
+    Probe masked = probe.moved_to(probe.baseline() + shares.cwiseProduct(probe.input().values - probe.baseline()));
+    const Vector again = explain(masked, drawn_anew(*scored.method, 0)).values.cwiseAbs();
+    const Eigen::Array3d parts((1 + pearson(*mask, again).value_or(0)) / 2, 1 - shares.mean(),
+                               faithfulness(probe, options, *mask));
+    return {.value = parts.minCoeff() > 0 ? 3 / parts.inverse().sum() : 0};
+  };
+  return {.about = std::move(about),
+          .work = [](const Probe& probe, const Options&,
+                     const MethodChoice* method) { return method != nullptr ? 1 + work_of(probe, *method) : 0; },
+          .run = run,
+          .of = Of::kExplainer,
+          .family = Family::kFaithfulness,
+          .paper = std::move(paper)};
+}
+
+}  // namespace
+
+ScoreKind average_drop_score() {
+  return masked_score({"average_drop",
+                       "the share of the output that is lost when the attribution masks the input",
+                       {word_option("relative", {"yes", "no"}, "no does not divide by the output")}},
+                      false, "Chattopadhay et al., 2018", [](const Outcome& found, const Options& options) {
+                        return options.is("relative", "yes") ? found.relative_drop()
+                                                             : std::max(0.0, found.whole - found.masked);
+                      });
+}
+
+ScoreKind average_increase_score() {
+  return masked_score(
+      {"average_increase", "whether the output rises under that mask"}, true, "Chattopadhay et al., 2018",
+      [](const Outcome& found, const Options&) { return static_cast<double>(found.masked > found.whole); });
+}
+
+ScoreKind average_gain_score() {
+  return masked_score({"average_gain", "the share of the way to 1 that the output rises under that mask"}, true,
+                      "Zhang et al., 2024", [](const Outcome& found, const Options&) {
+                        return found.masked > found.whole ? (found.masked - found.whole) / (1 - found.whole) : 0;
+                      });
+}
+
+ScoreKind confidence_change_score() {
+  return masked_score({"confidence_change", "the change in the output under that mask"}, true,
+                      "Chattopadhay et al., 2018; pytorch-grad-cam",
+                      [](const Outcome& found, const Options&) { return found.masked - found.whole; });
+}
+
+ScoreKind adcc_score() {
+  return harmonic_score({"adcc",
+                         "harmonic mean of coherence under that mask, what it leaves out, and 1 - average_drop",
+                         {output_option()}},
+                        "Poppi et al., 2021", [](Probe& probe, const Options& options, const Vector& mask) {
+                          return 1 - outcome_of(probe, options, mask).relative_drop();
+                        });
+}
+
+ScoreKind arcc_score() {
+  return harmonic_score({"arcc", "the same with twice road_combined in place of the drop"},
+                        "Poppi et al., 2021; pytorch-grad-cam", [](Probe& probe, const Options&, const Vector& mask) {
+                          return std::clamp(2 * combined_road(probe, mask, "20+40+60+80"), 0.0, 1.0);
+                        });
+}
+
+}  // namespace incompat::detail
