@@ -56,12 +56,12 @@ BitRows rows_from(const BitRows& kept, Index first) {
 
 Rows rows_from(const Rows& kept, Index first) { return kept.bottomRows(kept.rows() - first); }
 
-void run_masks(Model& model, const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) {
-  model.forward_masked(scene, kept, sink);
+void run_masks(Model& model, const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) {
+  model.forward_masked(masked, kept, sink);
 }
 
-void run_masks(Model& model, const MaskedInput& scene, const Rows& kept, const OutputSink& sink) {
-  model.forward_blended(scene, kept, sink);
+void run_masks(Model& model, const MaskedInput& masked, const Rows& kept, const OutputSink& sink) {
+  model.forward_blended(masked, kept, sink);
 }
 
 class ModelWithRewrites final : public CheckedModel {
@@ -70,7 +70,6 @@ class ModelWithRewrites final : public CheckedModel {
       : CheckedModel(given->info()), given_(std::move(given)), may_rewrite_(may_rewrite) {}
 
   Rewritable& as_given() override { return *given_; }
-  void set_fingerprint(std::string fingerprint) override { mutable_info().fingerprint = std::move(fingerprint); }
 
   void attend_to(const std::shared_ptr<const TrialInput>& subject) override {
     std::erase_if(choices_, [](const auto& entry) { return entry.first.expired(); });
@@ -87,12 +86,12 @@ class ModelWithRewrites final : public CheckedModel {
                [&](Model& model) { return model.gradient(shape, inputs, weights); });
   }
 
-  void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) override {
-    forward_on(scene, kept, sink);
+  void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
+    forward_on(masked, kept, sink);
   }
 
-  void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) override {
-    forward_on(scene, kept, sink);
+  void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) override {
+    forward_on(masked, kept, sink);
   }
 
   LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
@@ -132,14 +131,14 @@ class ModelWithRewrites final : public CheckedModel {
   }
 
   template <class Masks>
-  void forward_on(const MaskedInput& scene, const Masks& kept, const OutputSink& sink) {
+  void forward_on(const MaskedInput& masked, const Masks& kept, const OutputSink& sink) {
     Index done = 0;
     const OutputSink counting = [&](const Outputs& outputs) {
       sink(outputs);
       done += outputs.values.rows();
     };
-    run(choose(Use::kForward, *scene.shape, kept.rows(), scene.batch), Use::kForward, [&](Model& model) {
-      run_masks(model, scene, done == 0 ? kept : rows_from(kept, done), counting);
+    run(choose(Use::kForward, *masked.shape, kept.rows(), masked.batch), Use::kForward, [&](Model& model) {
+      run_masks(model, masked, done == 0 ? kept : rows_from(kept, done), counting);
       return done;
     });
   }

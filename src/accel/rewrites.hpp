@@ -29,12 +29,7 @@ class Rewritable : public Model {
 };
 
 /// One input, as a rewrite is checked on it.
-struct TrialInput {
-  Shape shape;
-  Vector input;
-  Vector baseline;
-  std::vector<std::int32_t> owner;
-};
+using TrialInput = ExplainedInput;
 
 /// Runs the quickest form that agrees with the model as given, once there is enough work to repay the check.
 class CheckedModel : public Model {
@@ -45,8 +40,7 @@ class CheckedModel : public Model {
 
   /// Says which input the calls that follow are about. Until it is told one, it runs the model as given.
   virtual void attend_to(const std::shared_ptr<const TrialInput>& subject) = 0;
-
-  virtual void set_fingerprint(std::string fingerprint) = 0;
+  void set_explained_input(const std::shared_ptr<const ExplainedInput>& input) final { attend_to(input); }
 };
 
 [[nodiscard]] std::unique_ptr<CheckedModel> with_rewrites(std::shared_ptr<Rewritable> model);

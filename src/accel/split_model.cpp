@@ -45,12 +45,12 @@ Rows from_pixels(const float* pixels, Index count, const Extent& extent) {
   return batch;
 }
 
-MaskedImage image_of(const MaskedInput& scene, const Extent& extent) {
+MaskedImage image_of(const MaskedInput& masked, const Extent& extent) {
   const Index size = extent.size();
   MaskedImage image{network::Floats(size), network::Floats(size), std::vector<std::int32_t>(size)};
-  transpose(scene.input->data(), extent.channels, extent.pixels(), image.input.data());
-  transpose(scene.baseline->data(), extent.channels, extent.pixels(), image.baseline.data());
-  transpose(scene.owner->data(), extent.channels, extent.pixels(), image.owner.data());
+  transpose(masked.input->data(), extent.channels, extent.pixels(), image.input.data());
+  transpose(masked.baseline->data(), extent.channels, extent.pixels(), image.baseline.data());
+  transpose(masked.owner->data(), extent.channels, extent.pixels(), image.owner.data());
   return image;
 }
 
@@ -76,8 +76,8 @@ class SplitModel final : public Model {
     return from_pixels(network_.gradient(inputs.rows(), fill, through_head), inputs.rows(), input());
   }
 
-  void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) override {
-    MaskedImage image = image_of(scene, input());
+  void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
+    MaskedImage image = image_of(masked, input());
     std::optional<network::SharedActivations> in_passing;
     auto* shared = &shared_;
     if (!shared_ || shared_->image().input != image.input || shared_->image().baseline != image.baseline ||
@@ -87,17 +87,17 @@ class SplitModel final : public Model {
     }
     network::SharedActivations& activations = shared->value();
     activations.expect(kept.rows());
-    for (Index first = 0; first < kept.rows(); first += scene.batch) {
-      const Index count = std::min(scene.batch, kept.rows() - first);
+    for (Index first = 0; first < kept.rows(); first += masked.batch) {
+      const Index count = std::min(masked.batch, kept.rows() - first);
       sink(finish(activations.forward(kept, first, count), count));
     }
   }
 
-  void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) override {
-    const MaskedImage image = image_of(scene, input());
+  void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) override {
+    const MaskedImage image = image_of(masked, input());
     const Index size = input().size();
-    for (Index first = 0; first < kept.rows(); first += scene.batch) {
-      const Index count = std::min(scene.batch, kept.rows() - first);
+    for (Index first = 0; first < kept.rows(); first += masked.batch) {
+      const Index count = std::min(masked.batch, kept.rows() - first);
       const auto fill = [&](Index /*value*/, float* pixels) {
 #pragma omp parallel for
         for (Index i = 0; i < count; ++i) {

@@ -24,12 +24,12 @@ std::vector<To> in_order(const From* values, Index size, Index channels) {
 }  // namespace
 
 template <class Number>
-MaskPainter<Number>::MaskPainter(const MaskedInput& scene, bool channels_last) {
-  const Index size = scene.input->size();
-  const Index channels = channels_last ? scene.shape->front() : 1;
-  input_ = in_order<Number>(scene.input->data(), size, channels);
-  baseline_ = in_order<Number>(scene.baseline->data(), size, channels);
-  owner_ = in_order<std::int32_t>(scene.owner->data(), size, channels);
+MaskPainter<Number>::MaskPainter(const MaskedInput& masked, bool channels_last) {
+  const Index size = masked.input->size();
+  const Index channels = channels_last ? masked.shape->front() : 1;
+  input_ = in_order<Number>(masked.input->data(), size, channels);
+  baseline_ = in_order<Number>(masked.baseline->data(), size, channels);
+  owner_ = in_order<std::int32_t>(masked.owner->data(), size, channels);
   for (std::int32_t entry = 0; entry < size; ++entry) {
     if (entry == 0 || owner_[entry] != owner_[entry - 1]) runs_.push_back({entry, owner_[entry]});
   }

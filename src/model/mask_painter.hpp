@@ -13,7 +13,7 @@ template <class Number>
 class MaskPainter {
  public:
   /// With `channels_last`, the input's first axis varies fastest in what is written.
-  explicit MaskPainter(const MaskedInput& scene, bool channels_last = false);
+  explicit MaskPainter(const MaskedInput& masked, bool channels_last = false);
 
   /// Writes one copy for each of `count` masks from the `first` on, end to end.
   void paint(const BitRows& kept, Index first, Index count, Number* copies) const;

@@ -12,14 +12,14 @@ using detail::require;
 
 /// `expand(first, batch)` writes the masked inputs from the `first` on.
 template <class Expand>
-void run_expanded(Model& model, const MaskedInput& scene, Index total, const OutputSink& sink, const Expand& expand) {
+void run_expanded(Model& model, const MaskedInput& masked, Index total, const OutputSink& sink, const Expand& expand) {
   Rows batch;
   const auto run = [&](Index first, Index count) {
-    batch.resize(count, scene.input->size());
+    batch.resize(count, masked.input->size());
     expand(first, batch);
-    return model.forward(*scene.shape, batch);
+    return model.forward(*masked.shape, batch);
   };
-  Index size = scene.batch;
+  Index size = masked.batch;
   detail::in_batches(total, size, run, [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
 }
 
@@ -103,18 +103,18 @@ Rows Model::activations(const Shape& /*shape*/, const Rows& inputs, const std::s
   return Rows::Zero(inputs.rows(), 0);
 }
 
-void Model::forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) {
-  const detail::MaskPainter<double> painter(scene);
-  run_expanded(*this, scene, kept.rows(), sink,
+void Model::forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) {
+  const detail::MaskPainter<double> painter(masked);
+  run_expanded(*this, masked, kept.rows(), sink,
                [&](Index first, Rows& batch) { painter.paint(kept, first, batch.rows(), batch.data()); });
 }
 
-void Model::forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) {
-  const Vector path = *scene.input - *scene.baseline;
-  run_expanded(*this, scene, kept.rows(), sink, [&](Index first, Rows& batch) {
+void Model::forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) {
+  const Vector path = *masked.input - *masked.baseline;
+  run_expanded(*this, masked, kept.rows(), sink, [&](Index first, Rows& batch) {
     for (Index i = 0; i < batch.rows(); ++i) {
       for (Index j = 0; j < batch.cols(); ++j) {
-        batch(i, j) = (*scene.baseline)[j] + kept(first + i, (*scene.owner)[j]) * path[j];
+        batch(i, j) = (*masked.baseline)[j] + kept(first + i, (*masked.owner)[j]) * path[j];
       }
     }
   });

@@ -13,7 +13,8 @@
 
 namespace incompat {
 
-/// From an image file to a model's input: resize, crop the centre, scale to [0, 1], then normalise each channel.
+/// The steps from an image file to a model's input: resize, crop the centre, scale to [0, 1], then normalise each
+/// channel.
 struct Preprocessing {
   Shape resize{};  ///< the shorter side, or height and width; empty for none
   Shape crop{};    ///< one side, or height and width
@@ -48,27 +49,27 @@ struct ModelInfo {
   std::string precision = "fp32";
   std::string fingerprint{};  ///< differs between models, so that a run folder never mixes two
 
-  /// The relative rounding of the type that the outputs are computed in, such as 2^-10 for float16, if `precision` does
-  /// not say it. When it is empty, the outputs' own bits are the only evidence.
+  /// The machine epsilon of the type that the outputs are computed in, such as 2^-10 for float16, if `precision` does
+  /// not imply it. When it is empty, it is estimated from the outputs' bits.
   std::optional<double> rounding{};
 
-  /// Whole numbers in its input stand for tokens or categories, so they get no noise and are never kept in part.
+  /// Integers in the input stand for tokens or categories, so they get no noise and are never blended with a baseline.
   bool takes_codes = false;
 
-  /// It has no order of the axes of its own, as a network has, and gets each array as that was given.
+  /// A plain function gets each array with its axes as given, whereas a network gets images with channels first.
   bool is_plain_function = false;
 
-  std::optional<Index> batch{};   ///< the most inputs that are worth passing at once, if it is slow to call
-  std::vector<Notice> notices{};  ///< on how it was read, which every probe repeats
+  std::optional<Index> batch{};   ///< the model's preferred batch size, if it has one
+  std::vector<Notice> notices{};  ///< remarks on how the model was loaded, which every report shows
 };
 
 /// What a model returns for a batch.
 struct Outputs {
   Rows values;
-  Shape shape{};  ///< of one row; a flat list when empty
+  Shape shape{};  ///< the shape of one row; empty for a flat list
 };
 
-/// Given a batch's outputs, the weight of each in the sum that is to be differentiated.
+/// Maps a batch's outputs to their weights in the sum that is differentiated.
 using OutputWeights = std::function<Rows(const Rows& outputs)>;
 
 /// A spatial layer's values for one input and the gradient with respect to them, one channel in each row.
@@ -78,16 +79,24 @@ struct LayerGradient {
   Index width = 0;
   Rows values;
   Rows gradient;
-  bool is_stem = false;  ///< it was not asked for, and most of the model comes after it
+  bool is_stem = false;  ///< the layer was chosen by default, and most of the model comes after it
 };
 
-/// What masks are applied to. Entry j of a masked input is baseline[j] + z[owner[j]] * (input[j] - baseline[j]).
+/// An input that masks are applied to. For a mask z, entry j is baseline[j] + z[owner[j]] * (input[j] - baseline[j]).
 struct MaskedInput {
   const Shape* shape;
   const Vector* input;
   const Vector* baseline;
-  const std::vector<std::int32_t>* owner;
-  Index batch;  ///< the most inputs that the model may see at once
+  const std::vector<std::int32_t>* owner;  ///< the feature that each entry belongs to
+  Index batch;                             ///< the most inputs that the model may see at once
+};
+
+/// The input that is being explained, without noise. Its members mean what MaskedInput's do.
+struct ExplainedInput {
+  Shape shape;
+  Vector input;
+  Vector baseline;
+  std::vector<std::int32_t> owner;
 };
 
 /// One tensor of learnt weights. Its layer is its name up to the last dot.
@@ -109,29 +118,36 @@ class Model {
 
   [[nodiscard]] const ModelInfo& info() const { return info_; }
 
+  /// Sets `info().fingerprint`. Hashing the weights is slow, so a caller may put it off until a run needs it.
+  void set_fingerprint(std::string fingerprint) { info_.fingerprint = std::move(fingerprint); }
+
   /// Each row of `inputs` is one input of the given shape, in row-major order.
   [[nodiscard]] virtual Outputs forward(const Shape& shape, const Rows& inputs) = 0;
 
-  /// For each input, the gradient of its weighted sum of outputs.
+  /// Returns, for each input, the gradient of its weighted sum of outputs.
   [[nodiscard]] virtual Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights);
 
-  /// At the named layer, or at the last spatial one when the name is empty.
+  /// Returns the values and the gradient at the named layer, or at the last spatial layer when the name is empty.
   [[nodiscard]] virtual LayerGradient layer_gradient(const Shape& shape, const Rows& input,
                                                      const OutputWeights& weights, const std::string& layer);
 
   /// Runs one masked input for each row z. By default the masks are expanded here and passed to `forward`; a runtime
   /// overrides these to expand them on its own device.
-  virtual void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink);
-  virtual void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink);
+  virtual void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink);
+  virtual void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink);
 
-  /// The randomisation tests need these three. The list runs from the input to the output, and is empty by default.
-  /// The copy has other values in the named tensors, and should share the rest with this model, which stays as it is.
+  /// Tells the model which input the next calls explain. A model that checks or caches something for each input can key
+  /// it by this pointer, which expires when the input is done with. By default nothing happens.
+  virtual void set_explained_input(const std::shared_ptr<const ExplainedInput>& /*input*/) {}
+
+  /// The randomisation tests need these three. `weights` lists the tensors from the input to the output, and none by
+  /// default. `with_weights` returns a copy with new values in the named tensors, which should share all the others.
   [[nodiscard]] virtual std::vector<WeightTensor> weights();
   [[nodiscard]] virtual Vector values_of_weights(const std::string& name);
   [[nodiscard]] virtual std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced);
 
-  /// For each input, the results of the named layer, or of all layers end to end when the name is empty. A model that
-  /// does not show them gives no column.
+  /// Returns one row for each input, with the activations of the named layer, or of all layers when the name is empty.
+  /// By default the rows have no column.
   [[nodiscard]] virtual Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer);
 
  protected:
@@ -141,7 +157,7 @@ class Model {
   ModelInfo info_;
 };
 
-/// A model from plain functions of one flattened input. `gradient(x, k)` is that of output k, and may be left out.
+/// Makes a model from functions of one flattened input. The optional `gradient(x, k)` is the gradient of output k.
 [[nodiscard]] std::unique_ptr<Model> function_model(std::function<Vector(const Vector&)> forward,
                                                     std::function<Vector(const Vector&, Index)> gradient = {},
                                                     ModelInfo info = {});

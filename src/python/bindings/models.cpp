@@ -96,16 +96,16 @@ class PythonModel final : public Rewritable {
     });
   }
 
-  void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) override {
+  void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
     if (!expands_masks_)
-      return takes_floats() ? run_on_floats(scene, kept, sink) : Model::forward_masked(scene, kept, sink);
+      return takes_floats() ? run_on_floats(masked, kept, sink) : Model::forward_masked(masked, kept, sink);
     const auto width = static_cast<std::size_t>(8 * kept.words_per_row());
-    run_masks<std::uint8_t>(scene, kept.words(0).data(), kept.rows(), width, sink);
+    run_masks<std::uint8_t>(masked, kept.words(0).data(), kept.rows(), width, sink);
   }
 
-  void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) override {
-    if (!expands_masks_) return Model::forward_blended(scene, kept, sink);
-    run_masks<double>(scene, kept.data(), kept.rows(), kept.cols(), sink);
+  void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) override {
+    if (!expands_masks_) return Model::forward_blended(masked, kept, sink);
+    run_masks<double>(masked, kept.data(), kept.rows(), kept.cols(), sink);
   }
 
   std::vector<WeightTensor> weights() override {
@@ -185,30 +185,30 @@ class PythonModel final : public Rewritable {
   }
 
   /// Each batch is a new array, since a function may keep it or write to it.
-  void run_on_floats(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) {
-    const detail::MaskPainter<float> painter(scene);
+  void run_on_floats(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) {
+    const detail::MaskPainter<float> painter(masked);
     const auto run = [&](Index first, Index count) {
       return in_python([&] {
-        const nb::object batch = empty_floats(count, *scene.shape);
+        const nb::object batch = empty_floats(count, *masked.shape);
         painter.paint(kept, first, count, data_of(batch));
         return outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch)));
       });
     };
-    Index batch = scene.batch;
+    Index batch = masked.batch;
     detail::in_batches(kept.rows(), batch, run, [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
   }
 
   /// The arrays are copied, since a traceback may keep them after the call.
   template <class T>
-  void run_masks(const MaskedInput& scene, const void* masks, std::size_t rows, std::size_t width,
+  void run_masks(const MaskedInput& masked, const void* masks, std::size_t rows, std::size_t width,
                  const OutputSink& sink) {
     in_python([&] {
       const std::function<void(const Array&)> take = [&](const Array& batch) { sink(outputs_of(batch)); };
-      adapter_.attr("run_masks")(Array{*scene.shape, *scene.input}, Array{*scene.shape, *scene.baseline},
-                                 nb::ndarray<nb::numpy, const std::int32_t>(scene.owner->data(), {scene.owner->size()})
-                                     .cast(nb::rv_policy::copy),
-                                 nb::ndarray<nb::numpy, const T>(masks, {rows, width}).cast(nb::rv_policy::copy),
-                                 scene.batch, take);
+      adapter_.attr("run_masks")(
+          Array{*masked.shape, *masked.input}, Array{*masked.shape, *masked.baseline},
+          nb::ndarray<nb::numpy, const std::int32_t>(masked.owner->data(), {masked.owner->size()})
+              .cast(nb::rv_policy::copy),
+          nb::ndarray<nb::numpy, const T>(masks, {rows, width}).cast(nb::rv_policy::copy), masked.batch, take);
     });
   }
 

@@ -131,13 +131,13 @@ class TorchModel final : public Rewritable {
     });
   }
 
-  void forward_masked(const MaskedInput& scene, const BitRows& kept, const OutputSink& sink) override {
-    if (HostExpander::suits(for_forward(*scene.shape).placement)) return run_masks<HostExpander>(scene, kept, sink);
-    run_masks<MaskExpander>(scene, kept, sink);
+  void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
+    if (HostExpander::suits(for_forward(*masked.shape).placement)) return run_masks<HostExpander>(masked, kept, sink);
+    run_masks<MaskExpander>(masked, kept, sink);
   }
 
-  void forward_blended(const MaskedInput& scene, const Rows& kept, const OutputSink& sink) override {
-    run_masks<MaskExpander>(scene, kept, sink);
+  void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) override {
+    run_masks<MaskExpander>(masked, kept, sink);
   }
 
   std::vector<WeightTensor> weights() override {
@@ -273,18 +273,18 @@ class TorchModel final : public Rewritable {
   }
 
   template <class Expander, class Masks>
-  void run_masks(const MaskedInput& scene, const Masks& kept, const OutputSink& sink) {
+  void run_masks(const MaskedInput& masked, const Masks& kept, const OutputSink& sink) {
     const auto settings = settings_for(Use::kForward);
-    Variant& variant = for_forward(*scene.shape);
+    Variant& variant = for_forward(*masked.shape);
     require(variant.placement.type != at::kLong,
             "the model takes whole numbers, and the input holds others. Save it as integers.");
     const c10::InferenceMode inference;
-    const Expander expand(scene, variant.placement);
+    const Expander expand(masked, variant.placement);
     OutputQueue queue(sink);
     const auto run_some = [&](Index first, Index count) {
-      return guarded(*scene.shape, [&] { return run(variant, expand(kept, first, count)); });
+      return guarded(*masked.shape, [&] { return run(variant, expand(kept, first, count)); });
     };
-    const Index usual = std::min(scene.batch, largest_batch_);
+    const Index usual = std::min(masked.batch, largest_batch_);
     Index batch = usual;
     in_batches(kept.rows(), batch, run_some, [&](Index /*first*/, const at::Tensor& scores) { queue.push(scores); });
     if (batch < usual) largest_batch_ = batch;

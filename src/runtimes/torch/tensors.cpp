@@ -105,16 +105,16 @@ at::Tensor scores_in(const c10::IValue& result, Index count, bool detector, cons
   return (count == 1 && lost_batch) || scores.dim() == 0 ? scores.unsqueeze(0) : scores;
 }
 
-MaskExpander::MaskExpander(const MaskedInput& scene, const Placement& placement)
+MaskExpander::MaskExpander(const MaskedInput& masked, const Placement& placement)
     : placement_(placement),
-      input_(placement.upload(scene.input->data(), 1, *scene.shape).contiguous()),
-      baseline_(placement.upload(scene.baseline->data(), 1, *scene.shape).contiguous()),
+      input_(placement.upload(masked.input->data(), 1, *masked.shape).contiguous()),
+      baseline_(placement.upload(masked.baseline->data(), 1, *masked.shape).contiguous()),
       bits_(at::tensor({1, 2, 4, 8, 16, 32, 64, 128}, at::kByte).to(placement.device)),
       mask_shape_(input_.sizes().vec()) {
-  const std::vector<std::int32_t>& owner = *scene.owner;
+  const std::vector<std::int32_t>& owner = *masked.owner;
   Index length = std::ssize(owner);
-  const Index plane = length / scene.shape->front();
-  if (scene.shape->size() == 3 && std::equal(owner.begin() + plane, owner.end(), owner.begin())) {
+  const Index plane = length / masked.shape->front();
+  if (masked.shape->size() == 3 && std::equal(owner.begin() + plane, owner.end(), owner.begin())) {
     length = plane;
     mask_shape_[1] = 1;
   }
@@ -143,10 +143,10 @@ at::Tensor MaskExpander::operator()(const Rows& kept, Index first, Index count) 
   return blend(send(view_of(&kept(first, 0), {count, kept.cols()}, at::kDouble).to(placement_.type)));
 }
 
-HostExpander::HostExpander(const MaskedInput& scene, const Placement& placement)
-    : shape_(*scene.shape),
+HostExpander::HostExpander(const MaskedInput& masked, const Placement& placement)
+    : shape_(*masked.shape),
       channels_last_(placement.channels_last && shape_.size() == 3),
-      painter_(scene, channels_last_) {}
+      painter_(masked, channels_last_) {}
 
 at::Tensor HostExpander::operator()(const BitRows& kept, Index first, Index count) const {
   Shape whole{count};

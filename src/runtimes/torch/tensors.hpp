@@ -28,7 +28,7 @@ struct Placement {
 /// Builds masked inputs on a device. Only the masks are sent there for each batch.
 class MaskExpander {
  public:
-  MaskExpander(const MaskedInput& scene, const Placement& placement);
+  MaskExpander(const MaskedInput& masked, const Placement& placement);
 
   [[nodiscard]] at::Tensor operator()(const BitRows& kept, Index first, Index count) const;
   [[nodiscard]] at::Tensor operator()(const Rows& kept, Index first, Index count) const;
@@ -48,7 +48,7 @@ class MaskExpander {
 /// The same for masks of bits, where the module takes floats on the CPU.
 class HostExpander {
  public:
-  HostExpander(const MaskedInput& scene, const Placement& placement);
+  HostExpander(const MaskedInput& masked, const Placement& placement);
 
   [[nodiscard]] static bool suits(const Placement& placement) {
     return placement.device.is_cpu() && placement.type == at::kFloat;
