@@ -1,0 +1,43 @@
+"""A fresh report has the numbers that the same call stored in tests/data/format-2."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+import stored_calls as calls
+from stored_numbers import assert_same_numbers, differences
+
+from helpers import report_in
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(taken for logits|leaves out 1)")
+
+STORED = calls.DATA / "format-2"
+
+# Other CPUs sum in other orders. The digit model is float32, and the statistics amplify its rounding.
+FLOAT32, FLOAT64 = 1e-3, 1e-8
+
+
+@pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
+def test_a_report_and_its_arrays(call):
+    stored = json.loads(gzip.decompress((STORED / f"{call.__name__}.json.gz").read_bytes()))
+    assert_same_numbers(call(), stored, FLOAT32 if call in (calls.tool_report, calls.tool_evaluate) else FLOAT64)
+
+
+@pytest.mark.parametrize("name", ["own", "defaults", "scores", "frame", "text", "arguments"])
+def test_a_run_folder(name):
+    (stored,) = calls.unpack("format-2", name)
+    shutil.rmtree(name)
+    calls.RUNS[name](calls.Polynomial())
+    for part in ("inputs", "summary"):
+        assert_same_numbers(report_in(name)[part], stored[part], FLOAT64)
+
+
+@pytest.mark.parametrize(
+    "changed", [[1.01, 2, "conflict"], [1.0, 2.0, "conflict"], [None, 2, "conflict"], [1.0, 2, "compatible"], [1.0, 2]]
+)
+def test_the_comparison_sees_a_change(changed):
+    stored = {"a": [1.0, 2, "conflict"], "finding": "They conflict."}
+    assert len(list(differences({**stored, "a": changed}, stored, 1e-3))) == 1
+    assert len(list(differences({}, stored, 1e-3))) == 2
+    assert not list(differences({"a": [1.0001, 2, "conflict"], "finding": "Reworded.", "added": 1}, stored, 1e-3))
