@@ -34,20 +34,24 @@ class Game {
   Game& operator=(const Game&) = delete;
   virtual ~Game() = default;
 
-  /// How many there are.
+  /// The number of features, d.
   [[nodiscard]] virtual Index features() const = 0;
 
   /// Bytes that differ between inputs. The random draws depend on them, and a run folder knows an input by them.
   [[nodiscard]] virtual std::string identity() const = 0;
 
+  /// Text that changes whenever the game's outputs might, such as a hash of its table or its code. A run folder reuses
+  /// a stored result only under the same fingerprint. The random draws do not depend on it.
+  [[nodiscard]] virtual std::string fingerprint() const { return {}; }
+
   /// One row of outputs for each row of a batch of masks, in which a 1 keeps a feature.
   [[nodiscard]] virtual Outputs play(const BitRows& kept) = 0;
 
-  /// A game that averages, as over a background, gives so many rows of outputs for each mask, one after another. The
-  /// probe reads each of them, and takes the mean.
+  /// The number of consecutive rows of outputs that `play` gives for each mask. A game with a background gives one for
+  /// each background row. The probe reads the explained number from each row, and takes the mean.
   [[nodiscard]] virtual Index rows_per_mask() const { return 1; }
 
-  /// One for each feature, or none.
+  /// A name for each feature, or an empty list.
   [[nodiscard]] virtual std::vector<std::string> feature_names() const { return {}; }
 
   /// The features whose removal changes nothing. Masks that differ only there are played once.
@@ -56,12 +60,12 @@ class Game {
   /// The model's name, its labels and the kind of its outputs.
   [[nodiscard]] virtual const ModelInfo& model() const;
 
-  /// A game that can keep a share of a feature overrides both of these.
+  /// A game that can keep a fraction of a feature, between 0 and 1, overrides both of these.
   [[nodiscard]] virtual bool can_blend() const { return false; }
   [[nodiscard]] virtual Outputs blend(const Rows& kept);
 
-  /// Any number of masks, `batch` at a time. These call `play` and `blend`. A game on a GPU overrides them, to start
-  /// one batch before the last has come back.
+  /// These run any number of masks, `batch` at a time, through `play` and `blend`. A game on a GPU overrides them, to
+  /// start one batch before the last has come back.
   virtual void play_batches(const BitRows& kept, Index batch, const OutputSink& sink);
   virtual void blend_batches(const Rows& kept, Index batch, const OutputSink& sink);
 };
