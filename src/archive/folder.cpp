@@ -29,8 +29,8 @@ void remove_drafts(const fs::path& folder) {
   for (const fs::path& draft : drafts) fs::remove(draft, ignored);
 }
 
-/// Our two pages are known by how they start, since users copy and replace them. In a run folder, one that a power cut
-/// has emptied counts too.
+/// Whether incompat wrote this report.json or report.html. Users copy and replace these files, so their first bytes
+/// decide, and not the ledger. In a run folder, one that a power cut has emptied counts as ours too.
 bool is_own_page(const Store& store, const std::string& path) {
   constexpr std::int64_t kStart = 1024;
   if (!store.size_of(path)) return false;
@@ -49,6 +49,18 @@ std::vector<std::string> differences(const Manifest& earlier, const Manifest& ru
   std::vector<std::string> changed = differences(earlier.identity, run.identity);
   if (!is_same_shard(earlier.shard, run.shard)) changed.emplace_back("shard");
   return changed;
+}
+
+[[noreturn]] void refuse_other_settings(const Store& folder, const std::optional<Manifest>& stored,
+                                        const std::vector<std::string>& changed) {
+  Phrase remedy = phrase("Choose another folder, or pass [[overwrite]] to replace it.");
+  if (const std::optional<Phrase> arguments = stored ? arguments_to_match(stored->identity, changed) : std::nullopt) {
+    remedy += Phrase(" The stored run resumes with ");
+    remedy += *arguments;
+    remedy += Phrase(".");
+  }
+  throw InvalidInput(phrase("{} holds a run with other settings ({}).", folder.name(), fmt::join(changed, ", ")),
+                     std::move(remedy));
 }
 
 }  // namespace
@@ -89,8 +101,8 @@ bool RunFolder::has_results() const {
   });
 }
 
-/// An interrupted replacement goes on under the same command, or without `overwrite` once it has been shown to be of
-/// this very model.
+/// Whether this run resumes an interrupted overwrite. It needs the same settings, and either `overwrite` or a stored
+/// result that passes the spot checks.
 bool RunFolder::continues_replacement(const Manifest& run, bool overwrite, const LookAhead& look_ahead) const {
   try {
     const std::optional<Manifest> interrupted = read_manifest(*next_);
@@ -111,9 +123,9 @@ void RunFolder::admit(const Manifest& run, bool overwrite, const LookAhead& look
   if (is_used && !replaces_) {
     const std::vector<std::string> changed = earlier ? differences(*earlier, run) : std::vector<std::string>{"unknown"};
     // Nothing is lost with a run in which no input succeeded, or with an analysis of forms, which takes no time.
-    require(changed.empty() || (earlier && !earlier->identity.has_model()) || !has_results(),
-            "{} holds a run with other settings ({}). Choose another folder, or pass [[overwrite]] to replace it.",
-            home_->name(), fmt::join(changed, ", "));
+    if (!changed.empty() && (!earlier || earlier->identity.has_model()) && has_results()) {
+      refuse_other_settings(*home_, earlier, changed);
+    }
     replaces_ = !changed.empty();
     if (!replaces_) look_ahead(*home_);
     if (!replaces_ && earlier && has_results()) resumed_ = earlier->identity;
@@ -154,7 +166,7 @@ bool RunFolder::may_write(const std::string& path) const {
 }
 
 std::string RunFolder::free_path_for(const std::string& path, const Record& record, const std::string& bytes) {
-  // The same bytes are no loss to anyone.
+  // Someone else's file may be replaced by the same bytes, since nothing is lost.
   const auto is_free = [&](const std::string& candidate) {
     return may_write(candidate) || home_->find(candidate) == bytes;
   };
@@ -200,7 +212,7 @@ void RunFolder::commit(Record record, Files files) {
 void RunFolder::set_error(const std::string& input, const std::string& error) {
   Record record = read_record(*working(), input).value_or(Record{input});
   record.error = error;
-  // An input whose record has no place is listed as not run, which the error that brought us here explains.
+  // If someone else's file has the record's path, nothing is written, and the report lists the input as not run.
   if (may_write(layout::record_of(input))) put_record(record, {});
 }
 
@@ -228,8 +240,8 @@ void RunFolder::finish(const Manifest& run) {
   replaces_ = false;
 }
 
-/// Many files cannot change in one step. So the steps are written down first, and whoever opens the folder after a
-/// crash takes them again.
+/// The files cannot all be replaced atomically. So the moves and removals go into a journal first, which the next run
+/// replays after a crash.
 void RunFolder::replace_by_next(const Manifest& run) {
   std::set<std::string> moved;
   std::set<std::string> kept;

@@ -4,6 +4,7 @@
 #include "model/files.hpp"
 #include "registry/dependencies.hpp"
 #include "support/hash.hpp"
+#include "support/options.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -53,7 +54,7 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
   if (options.complete) settings["complete"] = true;
   if (!probe.returns.empty()) settings["returns"] = probe.returns;
   settings.update(Json(options.recorded));
-  // As they will be read back, with any bytes that are not UTF-8 replaced.
+  // Writing replaces bytes that are not UTF-8, and the settings must equal those that are read back.
   return Json::parse(text_of(settings));
 }
 
@@ -86,7 +87,7 @@ Provenance provenance_of(const ModelInfo& model, const Request& request, std::ve
 }
 
 bool have_one_model(const Identity& one, const Identity& other) {
-  // Short of two hashes, the name is all that can be compared here. The spot checks do the rest.
+  // Unless both models have a hash, only their names can be compared here. The spot checks compare their outputs.
   if (one.knows_model() && other.knows_model()) return one.fingerprint.at("model") == other.fingerprint.at("model");
   return one.model_name() == other.model_name();
 }
@@ -105,7 +106,7 @@ std::vector<std::string> changed_files(const Identity& one, const Identity& othe
   return changed;
 }
 
-/// Everything in format 1 was of the first revision.
+/// Format 1 stores no revisions, since every entry then had its first.
 std::optional<int> revision_of(const std::string& entry, const Identity& identity) {
   if (!identity.provenance) return 1;
   const auto found = identity.provenance->revisions.find(entry);
@@ -128,6 +129,21 @@ std::vector<std::string> changed_entries(const Identity& one, const Identity& ot
     }
   }
   return changed;
+}
+
+/// The argument that gives a setting its stored value, if the setting is one that the user types.
+std::optional<Phrase> argument_for(const std::string& name, const Json& settings) {
+  static const std::set<std::string> typed{
+      "baseline",   "complete",   "features", "max_samples", "methods", "metrics", "mixture_sensitivity",
+      "negligible", "output",     "returns",  "samples",     "scores",  "search",  "seed",
+      "save_forms", "save_modes", "sweep",    "tolerance"};
+  const Json value = settings.value(name, name == "search" ? Json(0) : Json());  // format 1 had no search
+  if (!typed.contains(name) || value == "labels" || value == "given") return std::nullopt;
+  if (value.is_null() || value == "" || value == false || value == "default") return phrase("no [[{}]]", name);
+  if (value == true) return Phrase(Argument{name});
+  std::vector<std::string> words;
+  for (const Json& item : value) words.push_back(item.is_string() ? item.get<std::string>() : text_of(item));
+  return Phrase(Argument{name, words.empty() ? std::string(kNoName) : fmt::format("{}", fmt::join(words, ","))});
 }
 
 }  // namespace
@@ -175,6 +191,22 @@ std::vector<std::string> differences(const Identity& one, const Identity& other)
 
 bool have_one_target(const Identity& one, const Identity& other) {
   return one.fingerprint.value("target", Json()) == other.fingerprint.value("target", Json());
+}
+
+std::optional<Phrase> arguments_to_match(const Identity& stored, const std::vector<std::string>& changed) {
+  std::optional<Phrase> list;
+  for (const std::string& name : changed) {
+    if (name == "search" && stored.settings.value("scores", Json()).empty()) continue;  // it had nothing to seek
+    const std::optional<Phrase> argument = argument_for(name, stored.settings);
+    if (!argument) return std::nullopt;
+    if (list) {
+      *list += Phrase(", ");
+      *list += *argument;
+    } else {
+      list = argument;
+    }
+  }
+  return list;
 }
 
 }  // namespace incompat::detail

@@ -8,10 +8,10 @@
 
 namespace incompat::detail {
 
-/// What format 1 did not store.
+/// The code and the files that a run used. Format 1 does not store this.
 struct Provenance {
-  std::map<std::string, int> revisions{};      ///< of each entry that runs
-  std::set<std::string> users_own{};           ///< those of them that are not built in
+  std::map<std::string, int> revisions{};      ///< of each method, metric and score that runs
+  std::set<std::string> users_own{};           ///< the ones that are not built in
   std::map<std::string, std::string> files{};  ///< a hash of each file that an option names
   std::string labels{};                        ///< a hash of the names of the model's classes
 };
@@ -28,17 +28,14 @@ struct Identity {
   /// Whether a hash of its file or its weights stands for the model. A plain function has only its name.
   [[nodiscard]] bool knows_model() const { return fingerprint.value("model", "") != model_name(); }
 
-  /// Whether its release had no search and no default scores.
-  [[nodiscard]] bool predates_search() const { return !settings.contains("search"); }
-
-  /// For results of this run that stand beside another's. Where a built-in entry was corrected between the two, this
-  /// takes the older revision, so that the mixture is never forgotten. Returns those entries.
+  /// Call this when results of the two runs go into one report. It returns the built-in entries that were corrected
+  /// between them, and keeps the older revision of each, so that later runs still know that the results are mixed.
   std::vector<std::string> take_older_revisions(const Identity& other);
 
   [[nodiscard]] Rounding rounding() const { return Rounding(settings.value("precision", "")); }
 
   Json settings;     ///< as the report shows them
-  Json fingerprint;  ///< those that matter: how the work is batched or placed does not
+  Json fingerprint;  ///< the settings that change results, which the batch size and the device do not
   std::optional<Provenance> provenance{};
 };
 
@@ -46,5 +43,9 @@ struct Identity {
 /// an input, so it is not among them.
 [[nodiscard]] std::vector<std::string> differences(const Identity& one, const Identity& other);
 [[nodiscard]] bool have_one_target(const Identity& one, const Identity& other);
+
+/// The arguments that give the `changed` settings their values in `stored`, as in "--samples 64, no --sweep". It is
+/// empty if an argument alone cannot restore one of them, as with another model.
+[[nodiscard]] std::optional<Phrase> arguments_to_match(const Identity& stored, const std::vector<std::string>& changed);
 
 }  // namespace incompat::detail

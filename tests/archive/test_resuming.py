@@ -1,7 +1,6 @@
 """A stored run is never stale and never lost."""
 
 import itertools
-import json
 import re
 import shutil
 import warnings
@@ -152,6 +151,28 @@ def test_a_changed_setting(name, value):
     assert old != report.data["inputs"] == run(Cubic(), **options, out=None).data["inputs"]
 
 
+@pytest.mark.parametrize(
+    ("stored", "changed", "remedy"),
+    [
+        ({}, {"samples": 96, "seed": 1}, "`seed=0`, `samples=64`"),
+        ({}, {"metrics": "noise_infidelity"}, '`metrics="deletion_infidelity,noise_infidelity"`'),
+        ({}, {"tolerance": 0.5}, "no `tolerance`"),
+        ({"save_forms": True}, {}, "`save_forms`"),
+        ({"scores": "deletion_auc", "search": 0}, {"scores": "deletion_auc"}, "`search=0`"),
+    ],
+)
+def test_a_refusal_gives_the_arguments_that_resume(stored, changed, remedy):
+    run(Cubic(), TABLE[0], returns="logits", **stored)
+    with pytest.raises(InvalidInput, match=re.escape(f"resumes with {remedy}.")):
+        run(Cubic(), TABLE[0], returns="logits", **changed)
+
+
+def test_no_argument_is_offered_where_none_would_do():
+    run(Cubic(), TABLE[0], labels=["high", "low"])
+    with pytest.raises(InvalidInput, match=r"to replace it\.$"):
+        run(Cubic(), TABLE[0], labels=["up", "down"], seed=1)
+
+
 # What resumes, and what it costs
 
 
@@ -256,18 +277,6 @@ def test_an_input_out_of_reach_keeps_its_results():
     with pytest.warns(UserWarning, match="cannot be checked"):
         report = run(Cubic(), files)
     assert (report.data["inputs"], report.data["failures"]) == (stored, [])
-
-
-def test_a_folder_from_before_the_search_keeps_its_defaults():
-    options = {"out": "out", "samples": 64, "returns": "logits", "progress": False}
-    before = incompat.report(Cubic(), TABLE[:2], scores="none", **options).data["inputs"]
-    manifest = json.loads(Path("out/run.json").read_text())
-    del manifest["settings"]["search"]
-    Path("out/run.json").write_text(json.dumps(manifest))
-    after = incompat.report(Cubic(), TABLE[:3], **options).data
-    assert after["inputs"][:2] == before
-    assert not after["inputs"][2]["ceilings"]
-    assert "keeps its defaults" in after["notices"][0]
 
 
 # Nothing is lost
