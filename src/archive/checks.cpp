@@ -26,7 +26,7 @@ constexpr double kShortFloats = 500;
 
 constexpr Index kSketchSize = 32;
 
-/// A few sums with fixed random signs, in which a change to any one value shows.
+/// A count sketch: a few sums of the values with fixed random signs. A change to any one value changes a sum.
 Vector sketch_of(const Vector& values) {
   Random signs(0, 0);
   Vector sums = Vector::Zero(std::min(values.size(), kSketchSize));
@@ -49,7 +49,7 @@ bool is_users(const std::vector<Choice<Entry>>& choices, const std::string& labe
   return found != choices.end() && runs_users_code(*found);
 }
 
-/// The largest difference among the values that both have.
+/// The largest difference over the length that the two vectors share.
 double distance(const Vector& one, const Vector& other) {
   const Index shared = std::min(one.size(), other.size());
   return shared == 0 ? 0 : (one.head(shared) - other.head(shared)).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
@@ -73,7 +73,7 @@ std::uint64_t hash_of_tensor(const TensorGame& game, std::uint64_t state) {
   state = hash_bytes(described, hash_bytes(bytes_of(features.owner().data(), features.owner().size()), state));
   if (input.column_spreads.size() > 0) state = hash_of(Array::of(input.column_spreads), state);
   if (!input.discrete.empty()) state = hash_bytes(bytes_of(input.discrete.data(), input.discrete.size()), state);
-  // The baseline itself, and not what it was made from: a row that is added to a table matters only under `mean`.
+  // The baseline's values are hashed in place of the table, so that an added row matters only under `mean`.
   return hash_of(Array::of(game.baseline()), hash_of({input.shape, input.values}, state));
 }
 
@@ -98,7 +98,8 @@ InputKeys keys_of(const Example& example, const Probe& probe) {
     }
     return {key_of(example), hex(hash_of_tensor(*tensor, named))};
   }
-  const std::string described = fmt::format("{} {} {}", game.features(), game.feature_names(), game.inert_features());
+  const std::string described =
+      fmt::format("{} {} {}{}", game.features(), game.feature_names(), game.inert_features(), game.fingerprint());
   const std::string identity = hex(hash_bytes(described, hash_bytes(game.identity(), state)));
   return {identity, identity};
 }
@@ -115,7 +116,7 @@ SpotChecks spot_checks(Probe& probe) {
   try {
     found = probe.replay(between);
   } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch)
-    // A study that only takes gradients may have a model that cannot take masks. The two ends must then do.
+    // A study that only takes gradients may have a model that cannot take masks. Only the two ends are checked.
   }
   SpotChecks checks{Vector(2 + found.rows()), Vector(2 + found.rows()), probe.is_steady()};
   checks.own << probe.values(ends, features, Reading::kOwn), found.col(0);
@@ -151,8 +152,8 @@ FunctionChecks function_checks(const Measurements& measured, const Request& requ
 }
 
 FunctionChecks run_functions(Probe& probe, const Example& example, const Request& request) {
-  Tracker unheard;
-  Plan plan = make_plan(probe, request, unheard);
+  Tracker silent;
+  Plan plan = make_plan(probe, request, silent);
   Request reduced{.scores = request.scores,
                   .maps = request.maps,
                   .samples = request.samples,
@@ -164,7 +165,7 @@ FunctionChecks run_functions(Probe& probe, const Example& example, const Request
   const std::string scored = reduced.scores.empty() || plan.methods.empty() ? "" : plan.methods[0].label;
   std::erase_if(plan.methods,
                 [&](const MethodChoice& method) { return method.label != scored && !runs_users_code(method); });
-  return function_checks(take_measurements(probe, example, reduced, plan, unheard), request);
+  return function_checks(take_measurements(probe, example, reduced, plan, silent), request);
 }
 
 SpotChecks spot_checks_in(const InputResult& result) {
@@ -176,7 +177,7 @@ SpotChecks spot_checks_in(const InputResult& result) {
 FunctionChecks function_checks_in(const InputResult& result) {
   FunctionChecks checks;
   for (const MetricResult& metric : result.metrics) {
-    // One with such an option may have had its draws raised, and then a first sample would not match it.
+    // A tolerance may have added draws to a sampled metric, and then a fresh first sample would not match it.
     if (metric.settings.contains("samples")) continue;
     checks[label_of("metric", metric.name)] = {levels_of(metric.score_of_zero, metric.gain)};
   }

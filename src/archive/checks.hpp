@@ -1,5 +1,5 @@
-/// How a run can tell that stored results came from the model and the functions that it has now. Neither can be read,
-/// so both are known by what they do.
+/// How a run can tell that stored results came from the model and the functions that it has now. Code cannot be
+/// compared, so their outputs on a few fixed arguments are stored and compared.
 #pragma once
 
 #include "incompat/inputs/examples.hpp"
@@ -11,7 +11,7 @@ namespace incompat::detail {
 
 /// Two hashes by which a stored record is matched to an input.
 struct InputKeys {
-  std::string key;       ///< of the values, the target and the maps, as format 1 has it
+  std::string key;       ///< of the values, the target and the maps; format 1 stores only this
   std::string identity;  ///< of everything that the results depend on, and nothing else
 };
 
@@ -31,7 +31,7 @@ struct SpotChecks {
 /// scale of its own.
 using FunctionChecks = std::map<std::string, std::vector<Vector>>;
 
-/// From a study that has been made, at no cost.
+/// Takes the checks from a finished study's measurements, without running anything.
 [[nodiscard]] FunctionChecks function_checks(const Measurements& measured, const Request& request);
 
 /// Runs the user's functions, and nothing else of the request.
@@ -39,7 +39,7 @@ using FunctionChecks = std::map<std::string, std::vector<Vector>>;
 
 [[nodiscard]] bool has_users_functions(const Request& request);
 
-/// What a record without checks can show of its model and functions.
+/// Format 1 stores no checks. These take the nearest thing to them from a stored result.
 [[nodiscard]] SpotChecks spot_checks_in(const InputResult& result);
 [[nodiscard]] FunctionChecks function_checks_in(const InputResult& result);
 

@@ -6,7 +6,7 @@
 namespace incompat::detail {
 namespace {
 
-/// A shard's own report is whole. It is a merge that can lack some.
+/// The shards that a merge lacks, as failures. A single shard's report lists none.
 std::vector<Failure> missing_shards(const Manifest& manifest) {
   std::vector<Failure> failures;
   for (const Sharding& split : manifest.splits) {
@@ -16,7 +16,7 @@ std::vector<Failure> missing_shards(const Manifest& manifest) {
   return failures;
 }
 
-/// Without the missing shards, which have no record.
+/// The report's failures apart from the missing shards, which have no record.
 std::vector<Failure> failed_inputs(const ReportState& state) {
   return {state.failures.begin() + std::ssize(missing_shards(state.manifest)), state.failures.end()};
 }
@@ -136,7 +136,7 @@ ReportState save(const ReportState& state, RunFolder& folder, bool overwrite) {
 }
 
 std::string pack(const ReportState& state) {
-  // Plain JSON objects, which find a key without going through all the others.
+  // nlohmann::json keeps its keys in a map. Our ordered Json would search them linearly for each file.
   nlohmann::json files;
   const auto add = [&](const std::string& path, const std::string& bytes) {
     files[path] = nlohmann::json::binary({bytes.begin(), bytes.end()});

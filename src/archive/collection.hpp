@@ -6,6 +6,7 @@
 
 namespace incompat::detail {
 
+/// One studied input of a report, and the store that holds its record.
 struct Member {
   std::string name;
   std::shared_ptr<const Store> store;
@@ -30,7 +31,7 @@ struct ReportState {
   [[nodiscard]] Array array(const std::string& path) const;
 };
 
-/// Reads the records of the manifest's inputs, each from its own store, and sums them up.
+/// Reads the records of the manifest's inputs, each from its own store, and computes the summary.
 [[nodiscard]] ReportState collect(Manifest manifest, const std::vector<std::shared_ptr<const Store>>& stores);
 
 /// Puts a report's records into a folder, as a run would have left them, and returns the report that is then there.

@@ -47,13 +47,14 @@ class RunFolder {
   /// For the leader: the identity of the run whose results this one goes on from.
   [[nodiscard]] const std::optional<Identity>& resumed() const { return resumed_; }
 
-  /// A file that the run reads. It is never replaced or removed, even if an earlier run wrote it.
+  /// Marks a file that the run reads. It is then never replaced or removed, even if an earlier run wrote it.
   void spare(const std::filesystem::path& file);
 
   /// Stores an input's result in place of any earlier one. A file whose path is taken gets another.
   void commit(Record record, Files files);
 
-  /// Files that are made from the finished report; an empty one is removed. Someone else's file is left as it is.
+  /// Writes the files that are made from the finished report, and removes those given as empty. Someone else's file is
+  /// left as it is.
   void put_beside(Files files);
 
   /// Sets or clears the reason why an input is not in the report. Any result of it stays.

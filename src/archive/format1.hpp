@@ -9,7 +9,7 @@ namespace incompat::detail::format1 {
 /// runs store it too, so that they can be compared with those.
 [[nodiscard]] std::string hash_of_named_files(const ReportOptions& options);
 
-/// Fills in the splits and positions, which format 1 left to be worked out.
+/// Fills in the splits and positions, which format 1 does not store.
 void complete(Manifest& manifest, Index total, const Store& store);
 
 }  // namespace incompat::detail::format1

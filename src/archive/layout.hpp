@@ -30,7 +30,7 @@ inline constexpr const char* kTasks = ".incompat/tasks";
 /// A run that is to replace this one. It is a run folder itself, until it is complete.
 inline constexpr const char* kNext = ".incompat/next";
 
-/// Within that: tells the other workers to write there; and lists the steps of the replacement once it has begun.
+/// Two files in kNext. The first tells the other workers to write there. The second lists the replacement's steps.
 inline constexpr const char* kInUse = "in-use";
 inline constexpr const char* kJournal = "journal.json";
 
@@ -47,7 +47,7 @@ inline constexpr const char* kArrays = "arrays";
   return fmt::format("views/{}.json", file_name_for(input));
 }
 
-/// The input's own folder within one of the four above.
+/// The input's own folder within kAttributions, kTakeaways, kForms or kArrays.
 [[nodiscard]] inline std::string folder_of(const std::string& input, std::string_view within) {
   return fmt::format("{}/{}", within, file_name_for(input));
 }

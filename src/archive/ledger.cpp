@@ -44,7 +44,7 @@ void Ledger::rebuild(const std::vector<std::string>& inputs) {
   std::set<std::string> unrecorded(inputs.begin(), inputs.end());
   for (const std::string& path : store_->list(layout::kRecords)) {
     const std::optional<Record> record = read_record_at(*store_, path);
-    // A name and an error alone could be anyone's.
+    // A JSON file with only a name and an error may be someone else's, so it is not claimed.
     if (!record || !record->has_result()) continue;
     unrecorded.erase(record->name);
     ours.push_back(path);

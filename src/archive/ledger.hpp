@@ -19,7 +19,7 @@ class Ledger {
 
   void add(const std::vector<std::string>& paths);
 
-  /// Forgets all others.
+  /// Replaces every worker's list by these paths.
   void keep_only(const std::set<std::string>& paths);
 
   /// For a run folder that has no ledger: one of format 1, or one that was copied without its hidden files. Enters what

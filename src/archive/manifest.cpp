@@ -8,7 +8,7 @@
 namespace incompat::detail {
 namespace {
 
-/// Far more than any cluster runs, and few enough to list.
+/// A larger count of shards means a damaged file. The bound keeps the list of missing shards small.
 constexpr Index kMostShards = 1'000'000;
 
 Json split_json(const Sharding& split) {
@@ -29,7 +29,7 @@ Provenance provenance_in(const Json& json) {
           json.at("files").get<std::map<std::string, std::string>>(), json.at("labels")};
 }
 
-/// Empty if its values are out of range.
+/// Reads run.json's content. The result is empty if a value is out of range.
 std::optional<Manifest> manifest_in(const Json& json, const Store& store) {
   const Json& shard = json.at("shard");
   Manifest manifest{.identity = {json.at("settings"), json.at("fingerprint")},

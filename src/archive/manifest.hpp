@@ -14,7 +14,7 @@ struct Sharding {
   std::set<Index> present{};     ///< from 0
   std::optional<Survey> survey{};
 
-  /// The others, as in "1/3".
+  /// The names of the shards that are not present, as in "1/3".
   [[nodiscard]] std::vector<std::string> missing() const;
 };
 
@@ -23,7 +23,7 @@ struct Manifest {
   Share shard{};  ///< 0 of 1 for a whole run, and for a merge
   std::vector<std::string> inputs{};
 
-  /// A shard has its own split here, and a merge those that it still lacks shards of.
+  /// A shard lists its own sharding here. A merge lists each sharding of which it still lacks a shard.
   std::vector<Sharding> splits{};
   std::vector<Index> positions{};  ///< of each input in the list that was split, if those are known
 

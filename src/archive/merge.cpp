@@ -137,7 +137,7 @@ std::vector<Copy> best_copies(const std::vector<Part>& parts) {
   return sorted;
 }
 
-/// Whether only a shared input could show that the two parts had the same model and functions.
+/// Whether the run has a model without a hash, or the user's functions. Only spot checks can compare those.
 bool rests_on_checks(const Identity& identity) {
   return identity.has_model() &&
          (!identity.knows_model() || (identity.provenance && !identity.provenance->users_own.empty()));
@@ -173,7 +173,7 @@ ReportState merge_folders(const std::vector<std::filesystem::path>& folders, boo
   require(!folders.empty(), "there is no folder to merge. Give at least one.");
   std::vector<Part> parts;
   for (const auto& folder : folders) parts.push_back(open_part(folder));
-  // A folder of format 1 says less of itself, so the others are compared with one that says all, if there is one.
+  // Format 1 stores no provenance, so all folders are compared with one of format 2, if there is one.
   const auto fullest = std::ranges::max_element(
       parts, {}, [](const Part& part) { return part.manifest.identity.provenance.has_value(); });
   for (const Part& part : parts) require_same_settings(*fullest, part);

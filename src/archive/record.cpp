@@ -21,7 +21,8 @@ Record record_in(Json& json) {
   return record;
 }
 
-/// Without a hash, this is what shows the zeros that a power cut leaves: none of our files starts with one.
+/// A power cut can leave a file of zero bytes. None of ours starts with one, so this finds them where no hash is
+/// stored.
 bool looks_written(const std::string& bytes) { return !bytes.empty() && bytes.front() != '\0'; }
 
 }  // namespace
@@ -60,7 +61,7 @@ std::string text_of(const Record& record) {
   if (!record.error.empty()) json["error"] = record.error;
   if (!record.has_result()) return text_of(json);
 
-  // In format 1's order, and with nothing added, so that such a record is copied byte for byte.
+  // The keys keep format 1's order, and empty ones are left out, so that a record of that format is copied exactly.
   json["key"] = record.keys.key;
   if (!record.keys.identity.empty()) json["identity"] = record.keys.identity;
   for (const auto& [path, mark] : record.files) json["files"][path] = mark.size;

@@ -1,5 +1,5 @@
-/// What is stored of one input, in done/<input>.json. It is written after the input's other files, and vouches for
-/// them.
+/// What is stored of one input, in done/<input>.json. It is written after the input's other files, and lists their
+/// sizes and hashes.
 #pragma once
 
 #include "archive/checks.hpp"
@@ -38,7 +38,7 @@ struct Record {
   /// Format 1 is matched by the key alone.
   [[nodiscard]] bool is_of(const InputKeys& input) const;
 
-  /// Its checks, or what its entry shows in their place. Functions are left out unless `read` is given.
+  /// The stored checks, or in format 1 those that the entry yields. Checks of functions then need `read`.
   [[nodiscard]] Checks checks_or_entry(const ArrayReader& read = {}) const;
 };
 
@@ -52,10 +52,10 @@ struct Record {
 /// One of the record's files; empty unless it is there as it was written.
 [[nodiscard]] std::optional<std::string> intact_file(const Store& store, const Record& record, const std::string& path);
 
-/// The first of its files that is missing or damaged.
+/// The first of the record's files that is missing or damaged.
 [[nodiscard]] std::optional<std::string> damaged_file(const Store& store, const Record& record);
 
-/// Gives one of its files another path, in the entry too.
+/// Gives one of the record's files another path, in the entry too.
 void rename_file(Record& record, const std::string& path, const std::string& to);
 
 }  // namespace incompat::detail

@@ -13,7 +13,7 @@ bool has_same_heading(const Record& record, const Probe& probe) {
   const std::optional<Subject> stored = result_in(record.entry).subject;
   if (!stored) return false;
   const Target& target = probe.target();
-  // Another target, under the same key, is the sign of another model, which the spot checks will name.
+  // Another target under the same key means another model. That is left for the spot checks to report.
   const bool is_relabelled = stored->target.index == target.index && stored->target.label != target.label;
   return !is_relabelled && stored->feature_names == probe.game().feature_names() &&
          stored->feature_shape == probe.features().shape();
@@ -63,7 +63,7 @@ bool Checker::has_same_model(const Record& record, const SpotChecks& stored, Pro
 }
 
 bool Checker::has_same_functions(const Record& record, const Checks& stored, const Example& example, Probe& probe) {
-  // On a noisy model every function's result moves, whatever the function.
+  // If the model is random, every function's result varies, so none can be checked.
   if (!has_functions_ || passed_stamps_.contains(stored.stamp) || unsteady_.contains(kModel)) return true;
   const Rounding rounding(probe.model().precision);
   const auto run = [&] { return concerning(record.name, [&] { return run_functions(probe, example, *request_); }); };

@@ -18,18 +18,18 @@ class Checker {
   /// With `overwrite`, whatever does not pass is simply made again.
   Checker(const Request& request, std::string folder, bool overwrite);
 
-  /// Whether the record is a whole result of this very input. That takes no pass.
+  /// Whether the record is an undamaged result of this input. The model is not run.
   [[nodiscard]] static bool matches(const Store& store, const Record& record, const InputKeys& keys,
                                     const Probe& probe);
 
-  /// For a record that matches: repeats its spot checks, and its functions' results unless those of a record with the
-  /// same stamp have been repeated. Throws Outdated if they differ.
+  /// Repeats a matching record's spot checks, and runs the user's functions unless a record with the same stamp has
+  /// already passed. Throws Outdated if a result differs.
   [[nodiscard]] bool passes(const Store& store, const Record& record, const Example& example, Probe& probe);
 
   /// The checks to store with a new result.
   [[nodiscard]] Checks checks_for(Probe& probe, const Measurements& measured);
 
-  /// Notes that a result stands although its input could not be read.
+  /// Notes that a stored result is kept although its input could not be read.
   void accept_unread(const std::string& input) { unread_.push_back(input); }
 
   /// Warnings about what could not be checked.

@@ -18,7 +18,7 @@ class Store {
 
   [[nodiscard]] bool in_memory() const { return folder_.empty(); }
 
-  /// As the user wrote it, for messages.
+  /// The folder as the user wrote it, for messages.
   [[nodiscard]] std::string name() const { return folder_.string(); }
 
   /// Where a file lies. A record may come from someone else's folder, so a path that leads out of it is refused.
@@ -29,20 +29,20 @@ class Store {
   /// Whether anything at all has this path.
   [[nodiscard]] bool has(const std::string& path) const;
 
-  /// Empty unless it is a file.
+  /// A file's bytes and its size. Both are empty if the path is not a file.
   [[nodiscard]] std::optional<std::string> find(const std::string& path) const;
   [[nodiscard]] std::optional<std::size_t> size_of(const std::string& path) const;
 
   /// The paths of the files directly within a subfolder.
   [[nodiscard]] std::vector<std::string> list(const std::string& subfolder) const;
 
-  /// Waits for the disk, for a file that nothing else could vouch for after a power cut.
+  /// Writes a file and flushes it to the disk, since no stored hash would show its damage after a power cut.
   void put(const std::string& path, std::string bytes);
 
-  /// Writes them all before any replaces an older file, and puts `last` in place last.
+  /// Writes all the files to temporary names, and then renames them. `last` is renamed last.
   void put_together(Files files, const std::string& last, std::string its_bytes);
 
-  /// Also removes its folder, if that is now empty.
+  /// Removes a file, and its folder if that is then empty.
   void remove(const std::string& path);
 
  private:

@@ -5,8 +5,8 @@
 namespace incompat::detail {
 namespace {
 
-/// So many inputs are sampled at the start of the list, and as many again spread over it. Reading them all would cost
-/// each shard as much as the whole run's reading.
+/// A shard samples this many inputs at the start of the list, and as many again spread over it. Otherwise every shard
+/// would have to read the whole data set.
 constexpr Index kSamples = 32;
 
 }  // namespace

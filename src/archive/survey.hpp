@@ -7,11 +7,11 @@
 
 namespace incompat::detail {
 
-/// The model and the user's functions on the first input of the whole list that could be read.
+/// The results of the model and of the user's functions on the first input of the whole list that could be read.
 struct Witness {
   std::string identity;
   SpotChecks spots{};          ///< empty for a model that disagrees with itself
-  FunctionChecks functions{};  ///< without those that do
+  FunctionChecks functions{};  ///< without the functions that disagree with themselves
 };
 
 struct Survey {
