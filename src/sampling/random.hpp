@@ -22,7 +22,7 @@ class Random {
   static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }
   result_type operator()() { return scramble(state_ += kGoldenGamma); }
 
-  /// On [0, 1).
+  /// A uniform draw from [0, 1).
   double uniform() { return static_cast<double>((*this)() >> 11U) * 0x1p-53; }
   Index below(Index count) { return static_cast<Index>(uniform() * static_cast<double>(count)); }
 
@@ -30,7 +30,7 @@ class Random {
   Vector normals(Index count);
   std::vector<Index> permutation(Index count);
 
-  /// Sets each bit of a row with probability p, or exactly k of them.
+  /// `bernoulli` sets each bit of a row with probability p, and `subset` sets exactly k of them.
   void bernoulli(BitRows& masks, Index row, double p);
   void subset(BitRows& masks, Index row, Index k);
 
