@@ -9,17 +9,19 @@ dependencies:
   - cmake
   - ninja
   - ccache
-  # Libraries
+  # Libraries. A source build with pip fetches these too, so each is held to the releases that have been tried.
   - eigen=5
-  - libboost-headers
-  - fmt
-  - cli11
-  - nlohmann_json
-  - libhwy
-  - openblas=*=openmp*
-  - libjpeg-turbo
-  - libpng
-  - zlib
+  - libboost-headers=1.91  # its normal distribution and Sobol sequence define our draws
+  - fmt=12
+  - cli11=2
+  - nlohmann_json=3
+  - libhwy=1
+  - openblas=0.3.*=openmp*
+  - libjpeg-turbo=3
+  - libpng=1.6
+  - zlib=1
+  - libzip=1
+  - libiconv=1
   # The demo needs nothing from here on.
   # Runtimes
   - pkg-config

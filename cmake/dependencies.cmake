@@ -7,7 +7,7 @@ incompat_need(Eigen3 eigen libeigen3-dev CONFIG)
 incompat_need(fmt fmt libfmt-dev CONFIG)
 incompat_need(nlohmann_json nlohmann_json nlohmann-json3-dev CONFIG)
 incompat_need(hwy libhwy libhwy-dev CONFIG)
-incompat_need(ZLIB zlib zlib1g-dev)
+incompat_need(ZLIB zlib zlib1g-dev)  # which libpng needs
 incompat_need(PNG libpng libpng-dev)
 incompat_need(JPEG libjpeg-turbo libjpeg-dev)
 incompat_need(Threads cxx-compiler g++)
@@ -19,6 +19,42 @@ if(NOT INCOMPAT_BOOST_INCLUDE_DIR)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/lapack.cmake)
+
+# Debian's CMake package of libzip fails unless libzip's programs are installed too, so its files are found directly.
+find_path(INCOMPAT_ZIP_INCLUDE_DIR zip.h)
+find_library(INCOMPAT_ZIP_LIBRARY zip)
+if(NOT INCOMPAT_ZIP_INCLUDE_DIR OR NOT INCOMPAT_ZIP_LIBRARY)
+  incompat_lacks(libzip libzip libzip-dev)
+endif()
+
+# glibc has iconv built in. Where a separate libiconv is installed, as in conda, its header hides glibc's, so it is
+# linked. CMake's FindIconv would miss that.
+find_path(INCOMPAT_ICONV_INCLUDE_DIR iconv.h)
+find_library(INCOMPAT_ICONV_LIBRARY iconv)
+if(NOT INCOMPAT_ICONV_INCLUDE_DIR)
+  incompat_lacks(iconv libiconv libc6-dev)
+endif()
+
+# The installed package defines this target again, for programs that link the static library.
+set(INCOMPAT_IO_LIBRARIES ${INCOMPAT_ZIP_LIBRARY} ${INCOMPAT_ICONV_LIBRARY})
+list(FILTER INCOMPAT_IO_LIBRARIES EXCLUDE REGEX "-NOTFOUND$")
+add_library(incompat::zip_and_iconv INTERFACE IMPORTED GLOBAL)
+target_link_libraries(incompat::zip_and_iconv INTERFACE ${INCOMPAT_IO_LIBRARIES})
+target_include_directories(incompat::zip_and_iconv INTERFACE ${INCOMPAT_ZIP_INCLUDE_DIR} ${INCOMPAT_ICONV_INCLUDE_DIR})
+
+# A wheel carries the libraries of one prefix, so the module must be compiled against those and no others.
+if(INCOMPAT_BUNDLES)
+  list(GET CMAKE_PREFIX_PATH 0 bundled_prefix)
+  foreach(found fmt_DIR hwy_DIR PNG_PNG_INCLUDE_DIR PNG_LIBRARY_RELEASE JPEG_INCLUDE_DIR JPEG_LIBRARY_RELEASE
+                INCOMPAT_LAPACKE_INCLUDE_DIR INCOMPAT_BLAS_LIBRARY INCOMPAT_ZIP_INCLUDE_DIR INCOMPAT_ZIP_LIBRARY
+                INCOMPAT_ICONV_INCLUDE_DIR INCOMPAT_ICONV_LIBRARY)
+    cmake_path(IS_PREFIX bundled_prefix "${${found}}" NORMALIZE is_bundled)
+    if(NOT is_bundled)
+      message(FATAL_ERROR "The wheel would carry the libraries of ${bundled_prefix}, but ${found} is ${${found}}. "
+                          "Unset whatever points CMake there, or build with INCOMPAT_LIBRARIES=system.")
+    endif()
+  endforeach()
+endif()
 
 find_path(INCOMPAT_SPECTRA_INCLUDE_DIR Spectra/SymGEigsSolver.h)
 if(NOT INCOMPAT_SPECTRA_INCLUDE_DIR)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.metadata
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,8 +14,10 @@ from pathlib import Path
 #: The conda packages whose code ends up in the wheel, as a library or compiled into ours.
 _PACKAGES = (
     *("libopenblas", "libgfortran5", "libgomp", "libgcc", "libstdcxx", "libhwy", "libjpeg-turbo", "libpng", "libzlib"),
+    *("libzip", "bzip2", "openssl", "libiconv"),
     *("fmt", "eigen", "libboost-headers", "nlohmann_json", "cli11"),
 )
+_MODULE = "incompat/_core*.so"
 
 
 def _run(*words: str | Path, libraries: str = "") -> None:
@@ -22,7 +25,7 @@ def _run(*words: str | Path, libraries: str = "") -> None:
 
 
 def _add_highway(prefix: Path, folder: Path, module: Path) -> None:
-    """It takes one conversion of half floats from a libgcc that older systems lack, so it gets a copy of its own.
+    """Adds Highway with a private libgcc, because it needs a conversion of half floats that older systems' lacks.
 
     auditwheel cannot do this, since it takes any need of that version for a need of the system's libgcc.
     """
@@ -35,7 +38,7 @@ def _add_highway(prefix: Path, folder: Path, module: Path) -> None:
 
 
 def _add_openmp(prefix: Path, folder: Path) -> None:
-    """It keeps its name, so that PyTorch and we share one. Each of two would spin threads on the other's cores."""
+    """Adds OpenMP under its own name, so that PyTorch shares it. Two copies would spin threads on the same cores."""
     shutil.copy(prefix / "lib/libgomp.so.1.0.0", folder / "libgomp.so.1")
 
 
@@ -45,36 +48,75 @@ def _add_licences(prefix: Path, folder: Path) -> None:
     for record in sorted((one for one in records if one["name"] in _PACKAGES), key=lambda one: one["name"]):
         rows.append(f"| {record['name']} | {record['version']} | {record['license']} |")
         texts = folder / record["name"]
-        # Most packages keep their texts beside their files, and GCC's among them.
+        # Most packages keep their licence in their metadata. GCC's packages install theirs as files.
         if (beside := Path(record["extracted_package_dir"], "info/licenses")).is_dir():
             shutil.copytree(beside, texts)
         texts.mkdir(parents=True, exist_ok=True)
         for name in record["files"]:
             if name.startswith("share/licenses/"):
                 shutil.copy(prefix / name, texts)
-    shutil.copytree(Path(__file__).parent / "licences", folder, dirs_exist_ok=True)  # which GCC's texts only name
+    # GCC's licences refer to the GPL and the LGPL without including them.
+    shutil.copytree(Path(__file__).parent / "licences", folder, dirs_exist_ok=True)
 
     nanobind = importlib.metadata.distribution("nanobind")
-    (folder / "nanobind").mkdir()
-    shutil.copy(next(file for file in nanobind.files or [] if file.name == "LICENSE").locate(), folder / "nanobind")
-    rows += [f"| nanobind | {nanobind.version} | BSD-3-Clause |", "| Spectra | | MPL-2.0, as in eigen/ |"]
+    files = {file.name: file for file in nanobind.files or []}
+    # nanobind compiles robin_map in, and ships its notice only as the first comment of its header.
+    notice = files["robin_map.h"].read_text(encoding="utf-8").partition("*/")[0]
+    licences = {
+        "nanobind": files["LICENSE"].read_text(encoding="utf-8"),
+        "robin_map": re.sub(r"(?m)^ ?/?\*+ ?", "", notice),
+    }
+    for name, text in licences.items():
+        (folder / name).mkdir()
+        (folder / name / "LICENSE").write_text(text.strip() + "\n", encoding="utf-8")
+    rows += [f"| nanobind | {nanobind.version} | BSD-3-Clause |", "| robin_map | as in nanobind | MIT |"]
+    rows += ["| Spectra | | MPL-2.0, as in eigen/ |"]
     rows += ["", "libquadmath, which comes with libgfortran5, is under the LGPL-2.1-or-later, whose text is here too."]
     (folder / "README.md").write_text("\n".join(rows) + "\n", encoding="utf-8")
 
 
-def with_libraries(bare: Path, prefix: Path, destination: Path, platform: str) -> str:
-    """Returns the name of the new wheel."""
+def _machine_code(library: Path) -> bytes:
+    from elftools.elf.elffile import ELFFile
+
+    with library.open("rb") as file:
+        return bytes(ELFFile(file).get_section_by_name(".text").data())
+
+
+def require_copies_from(prefix: Path, folder: Path) -> None:
+    """Fails unless each library in the folder has the code of its original in the prefix.
+
+    Two releases of a library can share a file name, so the names prove nothing. auditwheel adds a hash to each name
+    and edits the file, but leaves its code alone.
+    """
+    for copy in folder.iterdir():
+        original = prefix / "lib" / re.sub(r"-[0-9a-f]{8}(?=\.)", "", copy.name)
+        if not original.is_file() or _machine_code(original) != _machine_code(copy):
+            raise SystemExit(
+                f"incompat: the wheel would carry a {original.name} that is not from {prefix}, which the module was "
+                "compiled against. Unset CXXFLAGS and LDFLAGS, or build with INCOMPAT_LIBRARIES=system."
+            )
+
+
+def with_libraries(bare: Path, prefix: Path, platform: str) -> Path:
+    """Makes a wheel that carries the prefix's libraries, in a folder beside the bare one, and returns its path."""
     from auditwheel.wheeltools import InWheel
 
-    repaired = bare.parent / "repaired"
+    without_rpath, repaired, finished = (bare.parent / step for step in ("without-rpath", "repaired", "finished"))
+    without_rpath.mkdir()
+    finished.mkdir()
+    # A conda compiler writes its own environment into the module's RPATH. auditwheel searches that before the prefix,
+    # and would bundle that environment's versions.
+    with InWheel(bare, without_rpath / bare.name) as root:
+        _run("patchelf", "--remove-rpath", next(Path(root).glob(_MODULE)))
+
     repair = ["auditwheel", "repair", "--strip", "--only-plat", "--plat", platform, "--wheel-dir", str(repaired)]
     by_hand = ["--exclude", "libgomp.so.1", "--exclude", "libhwy.so.1"]
-    _run(sys.executable, "-m", *repair, *by_hand, bare, libraries=str(prefix / "lib"))
-    (wheel,) = repaired.glob("*.whl")
-    destination.mkdir(exist_ok=True)
-    with InWheel(wheel, destination.resolve() / wheel.name) as root:
+    _run(sys.executable, "-m", *repair, *by_hand, without_rpath / bare.name, libraries=str(prefix / "lib"))
+    (wheel,) = repaired.glob("*.whl")  # its name now has the platform's tag
+    with InWheel(wheel, finished / wheel.name) as root:
         folder = Path(root, "incompat.libs")
+        require_copies_from(prefix, folder)
         _add_openmp(prefix, folder)
-        _add_highway(prefix, folder, next(Path(root).glob("incompat/_core*.so")))
+        _add_highway(prefix, folder, next(Path(root).glob(_MODULE)))
         _add_licences(prefix, next(Path(root).glob("*.dist-info")) / "licenses/bundled")
-    return wheel.name
+    return finished / wheel.name

@@ -1,20 +1,37 @@
-"""Fetches the C++ libraries from conda-forge, with no need of conda or of root."""
+"""Fetches the C++ libraries from conda-forge, with no need of conda or of root, and keeps other copies out."""
 
 from __future__ import annotations
 
 import asyncio
+import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 HERE = Path(__file__).parent
 
+#: These make the compiler, the linker or CMake search more folders, some of them before the fetched ones.
+_SEARCH_PATHS = (
+    *("CONDA_PREFIX", "CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
+    *("CMAKE_PREFIX_PATH", "CMAKE_INCLUDE_PATH", "CMAKE_LIBRARY_PATH", "AUDITWHEEL_LD_LIBRARY_PATH"),
+)
+#: Activating a conda environment that has a compiler puts its folders into these.
+_FLAGS = ("CPPFLAGS", "CXXFLAGS", "LDFLAGS", "CMAKE_ARGS")
+
+
+def variables_that_add_libraries(environment: Mapping[str, str]) -> list[str]:
+    """Names the variables that could bring other versions of our libraries into a build. A user's own flags stay."""
+    conda = environment.get("CONDA_PREFIX")
+    from_conda = [name for name in _FLAGS if conda and conda in environment.get(name, "")]
+    return [name for name in _SEARCH_PATHS if name in environment] + from_conda
+
 
 def _wanted() -> list[str]:
-    """Those of the development environment, so that there is one list."""
+    """Reads the libraries and their version bounds from the development environment, so that there is one list."""
     text = (HERE.parent / "environment.yml").read_text(encoding="utf-8")
-    lines = text.partition("# Libraries")[2].partition("#")[0].split()
-    return [*(word for word in lines if word != "-"), "libgomp"]
+    section = text.partition("# Libraries")[2].partition("# The demo needs nothing")[0]
+    return [*re.findall(r"^ *- (\S+)", section, re.MULTILINE), "libgomp"]
 
 
 async def _install(prefix: Path, names: list[str]) -> None:
@@ -27,12 +44,12 @@ async def _install(prefix: Path, names: list[str]) -> None:
 
 
 def fetch(prefix: Path) -> Path | None:
-    """None if conda-forge is out of reach. CMake then looks on the machine, and names what it lacks."""
+    """Returns the prefix, or None if conda-forge is out of reach. CMake then looks for the machine's own libraries."""
     try:
         asyncio.run(_install(prefix, _wanted()))
     except Exception as error:
         print(f"incompat: conda-forge gave no libraries ({error}), so the machine's own are used.", file=sys.stderr)
         return None
-    # Without it, CMake fetches Spectra from its authors.
+    # If this fails, CMake fetches Spectra from its authors.
     subprocess.run(["bash", HERE / "debian-spectra", prefix], check=False)
     return prefix

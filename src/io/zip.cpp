@@ -1,15 +1,13 @@
 #include "io/zip.hpp"
 
-#define ZLIB_CONST
-#include <zlib.h>
+#include <zip.h>
 
 #include <algorithm>
-#include <cstring>
-#include <memory>
+#include <mutex>
+#include <stdexcept>
 #include <utility>
 
 #include "io/npy.hpp"
-#include "support/hash.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
 
@@ -17,155 +15,113 @@ namespace incompat::detail {
 namespace {
 
 constexpr std::string_view kDamaged = "the archive is cut off or damaged. Save or copy it again.";
-constexpr std::uint64_t kInZip64Field = 0xFFFFFFFF;
-constexpr std::uint64_t kStored = 0;
-constexpr std::uint64_t kDeflated = 8;
 
-std::uint64_t checksum_of(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+using ZipHandle = std::unique_ptr<zip_t, void (*)(zip_t*)>;
+using ZipSource = std::unique_ptr<zip_source_t, void (*)(zip_source_t*)>;
+
+ZipSource zip_source_of(std::string_view bytes) {
+  ZipSource source(zip_source_buffer_create(bytes.data(), bytes.size(), /*freep=*/0, nullptr), zip_source_free);
+  if (!source) throw std::bad_alloc();
+  return source;
 }
 
-void put(std::string& bytes, std::uint64_t number, std::size_t width) {
-  bytes += bytes_of(&number, 1).substr(0, width);
+/// Returns null if the source holds no archive.
+ZipHandle open_zip(const ZipSource& source, int flags) {
+  ZipHandle zip(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
+  if (zip) zip_source_keep(source.get());  // the archive has taken over one reference, and `source` keeps its own
+  return zip;
+}
+
+/// Reads on until `bytes` has this size. The buffer grows with what arrives, since a damaged size may be far too large.
+void read_member(zip_file_t* member, std::size_t size, std::string& bytes) {
+  constexpr std::size_t kStep = 1U << 22U;
+  while (bytes.size() < size) {
+    const std::size_t start = bytes.size();
+    const std::size_t count = std::min(size - start, kStep);
+    bytes.resize(start + count);
+    require(std::cmp_equal(zip_fread(member, &bytes[start], count), count), kDamaged);
+  }
 }
 
 }  // namespace
 
-ZipReader::ZipReader(std::string_view bytes) : bytes_(bytes) {
+struct ZipReader::Archive {
+  ZipHandle zip{nullptr, zip_discard};
+  std::map<std::string, zip_uint64_t> positions;  ///< of the arrays, by name
+  std::mutex mutex;                               ///< libzip lets one thread at a time use an archive
+};
+
+ZipReader::ZipReader(std::string_view bytes) : archive_(std::make_shared<Archive>()) {
   require(bytes.starts_with("PK"), "this is not a .npz archive. Save it with numpy.savez.");
-  const std::size_t end = bytes.rfind("PK\x05\x06");
-  require(end != std::string_view::npos && end + 22 <= bytes.size(), kDamaged);
-  std::uint64_t count = number_at(end + 10, 2);
-  std::uint64_t at = number_at(end + 16, 4);
-  if (end >= 20 && bytes_at(end - 20, 4) == "PK\x06\x07") {
-    const std::uint64_t record = number_at(end - 12, 8);
-    count = number_at(record + 32, 8);
-    at = number_at(record + 48, 8);
+  archive_->zip = open_zip(zip_source_of(bytes), ZIP_RDONLY);
+  require(archive_->zip != nullptr, kDamaged);
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive_->zip.get(), 0); ++i) {
+    const char* member = zip_get_name(archive_->zip.get(), i, ZIP_FL_ENC_RAW);
+    require(member != nullptr, kDamaged);
+    const std::string name = member;
+    if (name.ends_with(".npy")) archive_->positions[name.substr(0, name.size() - 4)] = i;
   }
-  for (std::uint64_t i = 0; i < count; ++i) at = read_entry(at);
-}
-
-std::uint64_t ZipReader::read_entry(std::uint64_t at) {
-  require(bytes_at(at, 4) == "PK\x01\x02", kDamaged);
-  Member member{.method = number_at(at + 10, 2),
-                .checksum = number_at(at + 16, 4),
-                .packed_size = number_at(at + 20, 4),
-                .size = number_at(at + 24, 4),
-                .offset = number_at(at + 42, 4)};
-  const std::string_view name = bytes_at(at + 46, number_at(at + 28, 2));
-  const std::uint64_t extras_end = at + 46 + name.size() + number_at(at + 30, 2);
-  for (std::uint64_t extra = at + 46 + name.size(); extra + 4 <= extras_end; extra += 4 + number_at(extra + 2, 2)) {
-    if (number_at(extra, 2) != 1) continue;
-    std::uint64_t field = extra + 4;
-    for (std::uint64_t* value : {&member.size, &member.packed_size, &member.offset}) {
-      if (*value != kInZip64Field) continue;
-      *value = number_at(field, 8);
-      field += 8;
-    }
-  }
-  members_[std::string(name)] = member;
-  return extras_end + number_at(at + 32, 2);
-}
-
-std::string_view ZipReader::bytes_at(std::uint64_t offset, std::uint64_t size) const {
-  require(offset <= bytes_.size() && size <= bytes_.size() - offset, kDamaged);
-  return bytes_.substr(offset, size);
-}
-
-std::uint64_t ZipReader::number_at(std::uint64_t offset, std::size_t width) const {
-  std::uint64_t number = 0;
-  std::memcpy(&number, bytes_at(offset, width).data(), width);
-  return number;
-}
-
-std::string_view ZipReader::unpack(const Member& member, std::uint64_t size, std::string& bytes) const {
-  require(bytes_at(member.offset, 4) == "PK\x03\x04", kDamaged);
-  const std::uint64_t start = member.offset + 30 + number_at(member.offset + 26, 2) + number_at(member.offset + 28, 2);
-  const std::string_view packed = bytes_at(start, member.packed_size);
-  if (member.method == kStored) {
-    require(member.size == packed.size(), kDamaged);
-    return packed.substr(0, size);
-  }
-  require(member.method == kDeflated, "the archive uses an unknown compression. Save it with numpy.savez_compressed.");
-  require(member.size / limits::kDeflateRatio <= packed.size(), kDamaged);
-
-  // The buffer grows with what really arrives, not with what the header claims.
-  constexpr std::uint64_t kStep = 1U << 22U;
-  bytes.clear();
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-  stream.avail_in = static_cast<uInt>(packed.size());
-  int status = inflateInit2(&stream, -MAX_WBITS);
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
-  while (status == Z_OK && stream.total_out < size) {
-    bytes.resize(std::min(size, stream.total_out + kStep));
-    stream.next_out = reinterpret_cast<Bytef*>(&bytes[stream.total_out]);
-    stream.avail_out = static_cast<uInt>(bytes.size() - stream.total_out);
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  require(stream.total_out == size, kDamaged);
-  return bytes;
-}
-
-std::vector<std::string> ZipReader::names() const {
-  std::vector<std::string> result;
-  result.reserve(members_.size());
-  for (const auto& member : members_) result.push_back(member.first);
-  return result;
 }
 
 std::vector<std::string> ZipReader::array_names() const {
-  std::vector<std::string> result;
-  for (const auto& name : names()) {
-    if (name.ends_with(".npy")) result.push_back(name.substr(0, name.size() - 4));
-  }
-  return result;
+  std::vector<std::string> names;
+  names.reserve(archive_->positions.size());
+  for (const auto& [name, position] : archive_->positions) names.push_back(name);
+  return names;
 }
 
 Array ZipReader::array(const std::string& name) const {
   return concerning(name, [&] {
-    const auto found = members_.find(name + ".npy");
-    require(found != members_.end(), "the archive has no such array.");
-    const Member& member = found->second;
-    require(member.size < std::uint64_t{1} << 62U, kDamaged);
-    std::string buffer;
-    const std::string_view start = unpack(member, std::min<std::uint64_t>(member.size, kNpyHeaderBytes), buffer);
-    const NpyHeader header = parse_npy_header(start, static_cast<std::int64_t>(member.size));
+    require(archive_->positions.contains(name), "the archive has no such array.");
+    const zip_uint64_t position = archive_->positions.at(name);
+    const std::scoped_lock lock(archive_->mutex);
+    zip_t* zip = archive_->zip.get();
+    zip_stat_t entry;
+    require(zip_stat_index(zip, position, 0, &entry) == 0 && entry.size < zip_uint64_t{1} << 62U, kDamaged);
+    require(zip_compression_method_supported(entry.comp_method, /*compress=*/0) != 0,
+            "the archive uses an unknown compression. Save it with numpy.savez_compressed.");
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(zip_fopen_index(zip, position, 0), zip_fclose);
+    require(member != nullptr, kDamaged);
+
+    std::string bytes;
+    read_member(member.get(), std::min<std::size_t>(entry.size, kNpyHeaderBytes), bytes);
+    const NpyHeader header = parse_npy_header(bytes, static_cast<std::int64_t>(entry.size));
     require_within_array_limit(header.shape);
-    require(std::cmp_equal(member.size, header.data_offset + count_of(header.shape) * header.item_size), kDamaged);
-    const std::string_view bytes = unpack(member, member.size, buffer);
-    require(checksum_of(bytes) == member.checksum, kDamaged);
+    require(std::cmp_equal(entry.size, header.data_offset + count_of(header.shape) * header.item_size), kDamaged);
+    read_member(member.get(), entry.size, bytes);
+    char past_the_end = 0;  // libzip compares the checksum only when a read meets the end
+    require(zip_fread(member.get(), &past_the_end, 1) == 0, kDamaged);
     return decode_npy(bytes);
   });
 }
 
 std::string encode_zip(const std::map<std::string, std::string>& members) {
-  std::string bytes;
-  std::string directory;
+  constexpr zip_uint16_t kFirstOfJanuary1980 = 0x21;  // a fixed date, so that equal content gives equal files
+  const ZipSource buffer = zip_source_of({});
+  ZipHandle zip = open_zip(buffer, ZIP_TRUNCATE);
+  const auto check = [](bool succeeded) {
+    if (!succeeded) throw std::runtime_error("libzip could not make an archive in memory.");
+  };
+  check(zip != nullptr);
+  std::int64_t total = 0;
   for (const auto& [name, content] : members) {
-    require(std::cmp_less(bytes.size() + content.size(), limits::kFileBytes),
-            "the archive would be past the limit of {} bytes. Use fewer draws or features.", limits::kFileBytes);
-    std::string fields;
-    put(fields, 20, 2);    // the version needed
-    put(fields, 0, 6);     // flags, method, time
-    put(fields, 0x21, 2);  // 1 January 1980, so that equal content gives equal files
-    put(fields, checksum_of(content), 4);
-    put(fields, content.size(), 4);
-    put(fields, content.size(), 4);
-    put(fields, name.size(), 4);  // and no extra field
-    directory.append("PK\x01\x02");
-    put(directory, 20, 2);
-    directory.append(fields).append(10, '\0');
-    put(directory, bytes.size(), 4);
-    directory.append(name);
-    bytes.append("PK\x03\x04").append(fields).append(name).append(content);
+    total += std::ssize(content);
+    require(total < limits::kFileBytes, "the archive would be past the limit of {} bytes. Use fewer draws or features.",
+            limits::kFileBytes);
+    const ZipSource source = zip_source_of(content);
+    const zip_int64_t position = zip_file_add(zip.get(), name.c_str(), source.get(), ZIP_FL_ENC_UTF_8);
+    check(position >= 0);
+    zip_source_keep(source.get());
+    check(zip_set_file_compression(zip.get(), position, ZIP_CM_STORE, 0) == 0);
+    check(zip_file_set_dostime(zip.get(), position, 0, kFirstOfJanuary1980, 0) == 0);
   }
-  const std::size_t start = bytes.size();
-  bytes.append(directory).append("PK\x05\x06").append(4, '\0');
-  put(bytes, members.size(), 2);
-  put(bytes, members.size(), 2);
-  put(bytes, directory.size(), 4);
-  put(bytes, start, 6);  // and no comment
+  check(zip_close(zip.get()) == 0);
+  std::ignore = zip.release();  // closing has freed it
+
+  zip_stat_t written;
+  check(zip_source_stat(buffer.get(), &written) == 0 && zip_source_open(buffer.get()) == 0);
+  std::string bytes(written.size, '\0');
+  check(std::cmp_equal(zip_source_read(buffer.get(), bytes.data(), bytes.size()), bytes.size()));
   return bytes;
 }
 

@@ -1,7 +1,8 @@
+/// NumPy's .npz files, which are zip archives of .npy files. libzip reads and writes the archive.
 #pragma once
 
-#include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,39 +11,23 @@
 
 namespace incompat::detail {
 
-/// A zip archive in memory, which must outlive this. Members are unpacked only when asked for.
+/// Reads an archive whose bytes are in memory. They must outlive the reader and its copies. Threads may share one.
 class ZipReader {
  public:
   explicit ZipReader(std::string_view bytes);
 
-  [[nodiscard]] std::vector<std::string> names() const;
-
-  /// The member NAME.npy. Its header is checked against the limits before the rest is unpacked.
+  /// Unpacks the member NAME.npy. Its header is checked against the limits before the rest is unpacked.
   [[nodiscard]] Array array(const std::string& name) const;
 
-  /// The names of the .npy members, without the extension.
+  /// The sorted names of the .npy members, without the extension.
   [[nodiscard]] std::vector<std::string> array_names() const;
 
  private:
-  struct Member {
-    std::uint64_t method = 0;
-    std::uint64_t checksum = 0;
-    std::uint64_t packed_size = 0;
-    std::uint64_t size = 0;
-    std::uint64_t offset = 0;
-  };
-
-  [[nodiscard]] std::uint64_t number_at(std::uint64_t offset, std::size_t width) const;
-  [[nodiscard]] std::string_view bytes_at(std::uint64_t offset, std::uint64_t size) const;
-  [[nodiscard]] std::uint64_t read_entry(std::uint64_t at);
-  /// Its first bytes. They lie in the archive if it stores them plainly, and else in the buffer `bytes`.
-  [[nodiscard]] std::string_view unpack(const Member& member, std::uint64_t size, std::string& bytes) const;
-
-  std::string_view bytes_;
-  std::map<std::string, Member> members_;
+  struct Archive;
+  std::shared_ptr<Archive> archive_;
 };
 
-/// An archive of the members, by name, without compression.
+/// Returns an uncompressed archive of the members, by name. Equal members give equal bytes.
 [[nodiscard]] std::string encode_zip(const std::map<std::string, std::string>& members);
 
 }  // namespace incompat::detail

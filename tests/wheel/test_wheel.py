@@ -17,7 +17,7 @@ import pytest
 
 from helpers import DIGIT_MODEL, DIGITS, ROOT, close, indices, report_in, run_report, saved, tool
 
-# What reaches the package indexes and the hub stays.
+# The variables that lead to the package indexes and the hub are kept.
 OURS = ("PYTHON", "CONDA", "CMAKE", "CCACHE", "LD_", "OMP_", "INCOMPAT")
 PLAIN = {name: value for name, value in os.environ.items() if not name.startswith(OURS)} | {"PATH": "/usr/bin:/bin"}
 
@@ -45,7 +45,7 @@ def wheel():
 
 @pytest.fixture(scope="module")
 def bare(tmp_path_factory):
-    """After the README's line."""
+    """An environment in which the README's line has installed the wheel."""
     environment = Environment(tmp_path_factory.mktemp("bare"))
     line = re.search(r"^pip install .*\.whl", (ROOT / "README.md").read_text(), re.MULTILINE)[0]
     environment.run("sh", "-c", line, cwd=ROOT)
@@ -65,7 +65,8 @@ def test_it_is_small_and_for_old_systems_and_new_pythons(wheel):
     assert wheel.stat().st_size < 40e6
     names = zipfile.ZipFile(wheel).namelist()
     assert "incompat/_core.pyi" in names
-    for part in ("libopenblas", "libgomp", "libhwy", "libjpeg-turbo", "libpng", "fmt", "eigen", "cli11", "nanobind"):
+    shared = ("libopenblas", "libgomp", "libhwy", "libjpeg-turbo", "libpng", "libzip", "openssl", "bzip2", "libiconv")
+    for part in (*shared, "fmt", "eigen", "cli11", "nanobind", "robin_map"):
         assert any(f"licenses/bundled/{part}/" in name and not name.endswith("/") for name in names), part
 
 
@@ -95,7 +96,7 @@ def test_the_demo_needs_only_numpy_and_equals_the_native_one(bare):
 
 def test_it_loads_no_library_from_the_build(bare):
     loaded = bare.run("python", "-c", "import incompat; print(open('/proc/self/maps').read())")
-    for name in ("openblas", "gomp", "hwy", "jpeg", "png", "fmt"):
+    for name in ("openblas", "gomp", "hwy", "jpeg", "png", "fmt", "zip", "iconv"):
         paths = set(re.findall(rf"/\S*/lib{name}\S*", loaded))
         assert paths
         assert all(Path(path).is_relative_to(bare.folder) for path in paths), paths
