@@ -14,8 +14,8 @@ namespace {
 /// Finds out how the model can take an array of some shape.
 class Fitter {
  public:
-  /// A convolution takes a batch of one that lacks its channel axis for an input that lacks its batch axis. Only a
-  /// batch of two shows the difference, so a strict fitter tries that too.
+  /// A convolution accepts a batch of one without a channel axis, since it mistakes the batch axis for that. Only a
+  /// batch of two shows the mistake, so a strict fitter tries that too.
   Fitter(Model& model, const InputOptions& options, bool is_strict)
       : model_(&model), options_(&options), is_strict_(is_strict && model.info().input_shape.empty()) {}
 
@@ -95,7 +95,7 @@ Fits fits_of(const Shape& shape, const Fitter& fitter, std::optional<bool> stack
   return fits;
 }
 
-/// Whether the values are a file's samples, which lie far outside what the preprocessing would make of those.
+/// Whether the values look like raw pixels, which lie far outside the range that the preprocessing gives.
 bool seems_unprocessed(const Vector& values, const Preprocessing& steps) {
   const double least_std = steps.std.empty() ? 1 : std::ranges::min(steps.std);
   return values.minCoeff() >= 0 && values.maxCoeff() > 2 / least_std &&

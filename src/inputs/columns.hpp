@@ -19,11 +19,11 @@ namespace incompat::detail {
 [[nodiscard]] Vector means_of_columns(const Rows& table);
 [[nodiscard]] Vector spreads_of_columns(const Rows& table);
 
-/// The spreads, if one size of noise cannot suit all columns. Else none, so that a row's results do not depend on the
-/// other rows.
+/// Returns the columns' standard deviations if they differ too much for one size of noise. Otherwise the result is
+/// empty, so that a row's results do not depend on the other rows.
 [[nodiscard]] Vector spreads_if_unlike(const Rows& table);
 
-/// The same judgement on one row alone, which cannot say what the spreads are.
+/// Whether a single row suggests that its columns differ widely in scale.
 [[nodiscard]] bool seems_of_unlike_scale(const Vector& row);
 
 /// The largest value minus the smallest, without NaN. 0 if there is none.

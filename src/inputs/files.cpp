@@ -24,14 +24,14 @@ bool is_other_image(const fs::path& path) {
   return std::ranges::find(kinds, extension_of(path)) != kinds.end();
 }
 
-/// Hidden files, what macOS adds to archives, and our own results are no inputs.
+/// Hidden files, the folder that macOS adds to archives, and our own result folders are not inputs.
 bool is_left_out(const fs::path& path) {
   std::error_code ignored;
   return path.filename().string().starts_with('.') || path.filename() == "__MACOSX" ||
          fs::exists(path / "run.json", ignored);
 }
 
-/// Whether a link leads to a folder that it is itself inside, which would have no end.
+/// Whether a link points to a folder above itself, which would make the search endless.
 bool leads_back(const fs::path& link, const fs::path& top) {
   std::error_code ignored;
   for (fs::path above = link.parent_path(); above.has_relative_path(); above = above.parent_path()) {
@@ -66,9 +66,9 @@ void add_folder(const fs::path& folder, std::vector<InputFile>& files) {
   for (const fs::path& path : found) files.push_back({path, path.lexically_relative(folder).string(), warning});
 }
 
-void add_list(const fs::path& list, std::vector<InputFile>& files) {
+void add_list(const fs::path& list, const std::string& encoding, std::vector<InputFile>& files) {
   const std::string bytes = read_file(list, limits::kTextBytes);
-  const auto lines = concerning(list.string(), [&] { return parse_lines(bytes); });
+  const auto lines = concerning(list.string(), [&] { return parse_lines(bytes, encoding); });
   require(!lines.empty(), "{} lists no input. Write one path on each line.", list.string());
   for (const TextRow& line : lines) {
     const fs::path written = line.cells[0];
@@ -79,7 +79,7 @@ void add_list(const fs::path& list, std::vector<InputFile>& files) {
   }
 }
 
-/// With each number padded, so that the order of the texts is that of the numbers.
+/// Pads each number in a name with zeros, so that names sort by their numbers.
 std::string with_padded_numbers(const std::string& name) {
   constexpr std::size_t kWidth = 20;
   std::string padded;
@@ -94,14 +94,14 @@ std::string with_padded_numbers(const std::string& name) {
 
 }  // namespace
 
-std::vector<InputFile> files_in(const std::vector<fs::path>& paths) {
+std::vector<InputFile> files_in(const std::vector<fs::path>& paths, const std::string& encoding) {
   std::vector<InputFile> files;
   for (const fs::path& path : paths) {
     std::error_code ignored;
     if (fs::is_directory(path, ignored)) {
       add_folder(path, files);
     } else if (extension_of(path) == ".txt") {
-      add_list(path, files);
+      add_list(path, encoding, files);
     } else {
       files.push_back({path, path.filename().string()});
     }

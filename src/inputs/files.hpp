@@ -8,11 +8,13 @@ namespace incompat::detail {
 struct InputFile {
   std::filesystem::path path;
   std::string name;
-  std::string warning{};  ///< on the folder that it was found in
+  std::string warning{};  ///< about the folder that the file was found in
 };
 
-/// Through folders and .txt lists. Files that would share a name go by their paths, and one given twice counts once.
-[[nodiscard]] std::vector<InputFile> files_in(const std::vector<std::filesystem::path>& paths);
+/// Expands folders, and .txt lists in this encoding. Files that would share a name are named by their paths, and a file
+/// that is given twice counts once.
+[[nodiscard]] std::vector<InputFile> files_in(const std::vector<std::filesystem::path>& paths,
+                                              const std::string& encoding);
 
 /// Says how a list without names is paired with inputs from separate files. It is a warning if their order is not that
 /// of the numbers in their names.

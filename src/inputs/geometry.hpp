@@ -29,14 +29,14 @@ struct Geometry {
     return channels_last ? pixel * channels + channel : channel * pixels() + pixel;
   }
 
-  /// One value for each pixel, copied to all its channels.
+  /// Copies each pixel's value to all its channels.
   [[nodiscard]] Vector to_entries(const Vector& of_pixels) const;
 
-  /// One channel in each row.
+  /// Reshapes an input's entries to one row for each channel.
   [[nodiscard]] Rows planes(const Vector& entries) const;
 };
 
-/// Such as chw, tc or plain; automatic when empty.
+/// Parses a layout's name, such as chw, tc or plain. An empty name means automatic.
 [[nodiscard]] Layout layout_named(const std::string& name);
 
 /// The layout that a shape suggests.
@@ -58,7 +58,7 @@ struct Geometry {
 /// The input as a person would see it, with the normalisation undone: 1 or 3 planes of values in [0, 1].
 [[nodiscard]] Rows visible_planes(const Input& input);
 
-/// An image through the preprocessing, as (C, H, W).
+/// Applies the preprocessing to an image, and returns it as (C, H, W).
 [[nodiscard]] Array preprocess(Image image, const Preprocessing& steps, int channels);
 
 [[nodiscard]] Input input_from_image(const Image& image, const std::string& name, Model& model,

@@ -1,9 +1,10 @@
-// The inputs in files and arrays.
+// Finds the inputs in files and arrays.
 #include "incompat/inputs/input.hpp"
 
 #include "inputs/columns.hpp"
 #include "inputs/files.hpp"
 #include "inputs/geometry.hpp"
+#include "io/encoding.hpp"
 #include "io/file.hpp"
 #include "io/npy.hpp"
 #include "io/table.hpp"
@@ -49,7 +50,7 @@ Sources sources_in_memory(Array array, const std::string& name, const std::strin
 }
 
 /// A model takes missing values if it gives finite outputs for a row that has some.
-void require_no_gaps_or_a_model_for_them(const Table& table, Model& model) {
+void require_model_takes_missing_values(const Table& table, Model& model) {
   if (!table.missing) return;
   Index row = 0;
   table.values.array().isNaN().rowwise().count().maxCoeff(&row);
@@ -63,8 +64,8 @@ void require_no_gaps_or_a_model_for_them(const Table& table, Model& model) {
 /// `columns` are those of the first table with a header, whose order later tables take.
 Sources sources_in_table(const fs::path& path, const std::string& stem, Model& model, const InputOptions& options,
                          std::vector<std::string>& columns) {
-  const auto table = std::make_shared<Table>(
-      read_table(path, {options.label_columns, options.decimal, options.header, /*allows_missing=*/true}));
+  const auto table = std::make_shared<Table>(read_table(
+      path, {options.label_columns, options.decimal, options.header, options.encoding, /*allows_missing=*/true}));
   if (columns.empty()) columns = table->names;
   if (const auto order = positions_by_name(columns, table->names); order && columns.size() == table->names.size()) {
     if (!columns.empty()) table->values = table->values(Eigen::placeholders::all, *order).eval();
@@ -75,7 +76,7 @@ Sources sources_in_table(const fs::path& path, const std::string& stem, Model& m
           "{} has {} columns of numbers, which the model does not take{}. Leave a label out with [[label_column]].",
           path.string(), width,
           model.info().input_shape.empty() ? "" : fmt::format(" (it takes {})", shape_text(model.info().input_shape)));
-  concerning(path.string(), [&] { require_no_gaps_or_a_model_for_them(*table, model); });
+  concerning(path.string(), [&] { require_model_takes_missing_values(*table, model); });
 
   const auto any_row = std::make_shared<Input>(Input{.shape = {width},
                                                      .layout = Layout::kPlain,
@@ -121,9 +122,10 @@ Sources sources_in_file(const fs::path& path, const std::string& name, Model& mo
 }  // namespace detail
 
 std::vector<InputSource> find_inputs(const std::vector<fs::path>& paths, Model& model, const InputOptions& options) {
+  detail::require_known_encoding(options.encoding);
   std::vector<InputSource> sources;
   std::vector<std::string> columns;
-  for (const detail::InputFile& file : detail::files_in(paths)) {
+  for (const detail::InputFile& file : detail::files_in(paths, options.encoding)) {
     try {
       for (InputSource& source : detail::sources_in_file(file.path, file.name, model, options, columns)) {
         const auto load = [read = std::move(source.load), file] {

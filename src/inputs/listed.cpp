@@ -22,7 +22,7 @@ MapStack::MapStack(const GivenAttribution& given, const std::vector<InputSource>
   // In Fortran order an item's values are spread over the whole file.
   const bool by_item = inputs.size() > 1 && !given.map && extension_of(given.file) == ".npy" &&
                        !read_npy_header(given.file).fortran_order;
-  if (!given.map && !by_item) read_ = read_array(given.file);
+  if (!given.map && !by_item) read_ = read_array(given.file, given.encoding);
   const std::optional<Array>& all = whole();
   const Shape shape = all ? all->shape : read_npy_header(given.file).shape;
   require(inputs.size() == 1 || (shape.size() > 1 && shape[0] == std::ssize(inputs)),

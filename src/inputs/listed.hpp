@@ -15,7 +15,7 @@ class MapStack {
 
   [[nodiscard]] Array at(Index position) const;
 
-  /// On how a file's maps are paired with the inputs, if that is by their order.
+  /// A notice for the user, if a file's maps are paired with the inputs by their order.
   [[nodiscard]] std::optional<Notice> notice() const;
 
  private:

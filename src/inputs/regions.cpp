@@ -37,7 +37,7 @@ Image mask_of_boxes(Rows boxes, const Shape& size, std::string& doubt) {
   return mask;
 }
 
-/// Resized and cropped as its image was, to the nearest pixel, and black wherever that was padded.
+/// Resizes and crops a mask as its image was, to the nearest pixel. Any padding lies outside the region.
 Array preprocessed(Image mask, const Input& input) {
   const Preprocessing of_image = input.preprocessing.value_or(Preprocessing{});
   const Preprocessing steps{.resize = of_image.resize,
@@ -50,7 +50,7 @@ Array preprocessed(Image mask, const Input& input) {
 
 std::string key_of(const std::string& name) { return fs::path(name).replace_extension().generic_string(); }
 
-/// By the whole name, and else without its folders.
+/// Finds an input's entry by its whole name, then without its extension, and then without its folders too.
 template <class Value>
 const Value* entry_for(const std::map<std::string, Value>& entries, const std::string& name) {
   for (const std::string& key : {name, key_of(name), fs::path(name).stem().string()}) {
@@ -59,8 +59,8 @@ const Value* entry_for(const std::map<std::string, Value>& entries, const std::s
   return nullptr;
 }
 
-/// 1 where a mask image is neither black nor transparent, or where it is opaque if that is all black. JPEG blurs edges,
-/// so there it is 1 from half the brightest value on.
+/// The region is where a mask image is neither black nor transparent. If all its opaque pixels are black, it is those.
+/// JPEG blurs edges, so there a pixel must reach half the brightest value.
 Region region_in(const Image& mask, bool is_lossy) {
   using Samples = Eigen::Array<std::uint16_t, Eigen::Dynamic, Eigen::Dynamic>;
   const Eigen::Map<const Samples> samples(mask.samples.data(), mask.channels, mask.height * mask.width);
@@ -148,7 +148,9 @@ std::optional<Array> region_on_pixels(const Input& input, const Region& region, 
 }
 
 RegionSource::RegionSource(const GivenRegions& given, const std::vector<InputSource>* inputs)
-    : given_(&given), inputs_(inputs), as_maps_{.name = "regions", .map = given.values, .file = given.file} {
+    : given_(&given),
+      inputs_(inputs),
+      as_maps_{.name = "regions", .map = given.values, .file = given.file, .encoding = given.encoding} {
   if (given.of_input) return;
   std::error_code ignored;
   if (!given.values && fs::is_directory(given.file, ignored)) {
@@ -184,7 +186,8 @@ void RegionSource::list_folder() {
 }
 
 void RegionSource::read_boxes() {
-  std::vector<TextRow> rows = without_title(parse_records(read_file(given_->file)).rows);
+  std::vector<TextRow> rows =
+      without_title(parse_records(read_file(given_->file, limits::kTextBytes), given_->encoding).rows);
   require(!rows.empty(), "it holds no box. Give a row of x1, y1, x2, y2 for each.");
   const std::vector<std::string> first = rows[0].cells;
   BoxColumns columns;

@@ -21,7 +21,7 @@ class RegionSource {
   /// Empty for an input that a folder or a table does not name.
   [[nodiscard]] std::optional<Region> at(Index position, const std::string& name) const;
 
-  /// On how they are paired with the inputs, if that is by their order.
+  /// A notice for the user, if the regions are paired with the inputs by their order.
   [[nodiscard]] std::optional<Notice> notice() const;
 
  private:
@@ -33,7 +33,7 @@ class RegionSource {
   GivenAttribution as_maps_;
   std::optional<MapStack> stack_;
   std::vector<Region> in_order_;
-  std::map<std::string, Region> boxes_;  ///< this and the next go by an input's name without its extension
+  std::map<std::string, Region> boxes_;  ///< by an input's name without its extension, as `files_` is
   std::map<std::string, std::filesystem::path> files_;
 };
 

@@ -20,9 +20,9 @@ bool is_table_file(const fs::path& path) {
   return extension == ".csv" || extension == ".tsv" || extension == ".tab";
 }
 
-Array read_array(const fs::path& path) {
+Array read_array(const fs::path& path, const std::string& encoding) {
   if (is_table_file(path) || extension_of(path) == ".txt") {
-    Table table = read_table(path, {});
+    Table table = read_table(path, {.encoding = encoding});
     Array array = Array::of_matrix(table.values);
     array.names = std::move(table.names);
     return array;

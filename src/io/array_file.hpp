@@ -4,8 +4,8 @@
 
 namespace incompat::detail {
 
-/// The one array in a .npy or .npz file, or a table's numbers.
-[[nodiscard]] Array read_array(const std::filesystem::path& path);
+/// Reads the one array in a .npy or .npz file, or the numbers of a table whose text has this encoding.
+[[nodiscard]] Array read_array(const std::filesystem::path& path, const std::string& encoding = {});
 
 [[nodiscard]] bool is_image_file(const std::filesystem::path& path);
 [[nodiscard]] bool is_table_file(const std::filesystem::path& path);

@@ -12,7 +12,7 @@ namespace incompat::detail {
 /// The size of a regular file; refuses a missing one and a folder.
 [[nodiscard]] std::int64_t size_of_file(const std::filesystem::path& path);
 
-/// Up to `count` bytes from `offset` on.
+/// Reads up to `count` bytes from `offset` on.
 [[nodiscard]] std::string read_part(const std::filesystem::path& path, std::int64_t offset, std::int64_t count);
 
 [[nodiscard]] std::string read_file(const std::filesystem::path& path, std::int64_t limit = limits::kFileBytes);
@@ -50,7 +50,7 @@ class Draft {
 
 void write_file(const std::filesystem::path& path, std::string_view bytes, Draft::Flush flush = Draft::Flush::kYes);
 
-/// Makes the file and its folder if need be.
+/// Appends to a file, and makes it and its folder if they are missing.
 void append_to_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Makes the folder and checks that it takes files, so that a long run does not fail at its end.

@@ -42,7 +42,7 @@ template <class Item, class Write>
   return list;
 }
 
-/// The reverse. Null has no items.
+/// A vector with `read(item)` for each item of a JSON list. Null counts as an empty list.
 template <class Read>
 [[nodiscard]] auto items_of(const Json& list, const Read& read) {
   std::vector<std::invoke_result_t<Read, const Json&>> items;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "io/encoding.hpp"
 #include "io/npy.hpp"
 #include "io/zip.hpp"
 #include "support/limits.hpp"
@@ -41,10 +42,10 @@ Array array_of(const json& node) {
   return array;
 }
 
-std::shared_ptr<json> parse_object(std::string_view bytes) {
+std::shared_ptr<json> parse_object(std::string_view bytes, const std::string& encoding) {
   require(std::ssize(bytes) <= limits::kTextBytes, "a JSON file is limited to {} bytes. Save it as .npz.",
           limits::kTextBytes);
-  const std::string text = decode_text(bytes);
+  const std::string text = decode_text(bytes, encoding);
   const bool seems_a_table = text.find('{') == std::string::npos && text.find('[') == std::string::npos &&
                              text.find_first_of(",;\t ") != std::string::npos;
   require(!seems_a_table,
@@ -65,7 +66,7 @@ std::shared_ptr<json> parse_object(std::string_view bytes) {
 
 }  // namespace
 
-NamedArrays parse_named_arrays(std::string_view bytes) {
+NamedArrays parse_named_arrays(std::string_view bytes, const std::string& encoding) {
   require(!bytes.starts_with("\x93NUMPY"), "this is a single array. Save named arrays with numpy.savez.");
   require(!bytes.starts_with("MATLAB") && !bytes.starts_with("\x89HDF"),
           "this is a MATLAB or HDF5 file. Save its arrays as .npz, as in numpy.savez('form.npz', A=A, b=b, c=c) after "
@@ -75,7 +76,7 @@ NamedArrays parse_named_arrays(std::string_view bytes) {
     const auto names = archive.array_names();
     return {{names.begin(), names.end()}, [archive](const std::string& name) { return archive.array(name); }};
   }
-  const auto object = parse_object(bytes);
+  const auto object = parse_object(bytes, encoding);
   NamedArrays arrays{.from_text = true};
   for (const auto& item : object->items()) arrays.names.insert(item.key());
   arrays.read = [object](const std::string& name) {

@@ -18,7 +18,7 @@ struct NamedArrays {
   [[nodiscard]] bool has(const std::string& name) const { return names.contains(name); }
 };
 
-/// Tells the two kinds apart by content. The bytes must outlive the result.
-[[nodiscard]] NamedArrays parse_named_arrays(std::string_view bytes);
+/// Reads an archive, or else JSON text in this encoding. The bytes must outlive the result.
+[[nodiscard]] NamedArrays parse_named_arrays(std::string_view bytes, const std::string& encoding = {});
 
 }  // namespace incompat::detail

@@ -10,7 +10,7 @@ namespace incompat::detail {
 /// The product of a shape, saturated so that it cannot overflow.
 [[nodiscard]] std::int64_t count_of(const Shape& shape);
 
-/// Bytes that always suffice for parse_npy_header.
+/// The longest header that parse_npy_header may need.
 inline constexpr std::int64_t kNpyHeaderBytes = 65548;
 
 struct NpyHeader {

@@ -4,12 +4,14 @@
 #include <limits>
 #include <map>
 
+#include "io/encoding.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
 
+/// Splits text into rows and cells, with the quoting of RFC 4180.
 class Splitter {
  public:
   Splitter(std::string_view text, char separator) : rest_(text), separator_(separator) {}
@@ -41,7 +43,7 @@ class Splitter {
     while (rest_.starts_with(' ')) rest_.remove_prefix(1);
     std::string text;
     if (rest_.starts_with('"')) {
-      // Each round takes one quoted stretch; a doubled quote joins two of them.
+      // Each round reads up to the next quote. A doubled quote stands for one, and the cell goes on.
       for (std::size_t end = rest_.find('"', 1); end != std::string_view::npos; end = rest_.find('"', 1)) {
         text += rest_.substr(1, end - 1);
         rest_.remove_prefix(end + 1);
@@ -68,8 +70,8 @@ class Splitter {
   std::size_t line_ = 1;
 };
 
-/// How many of the first rows agree on a width above one.
-std::size_t agreement(std::string_view text, char separator) {
+/// How many of the first rows this separator splits into the same number of cells, if that is more than one.
+std::size_t rows_of_equal_width(std::string_view text, char separator) {
   std::map<std::size_t, std::size_t> rows_by_width;
   std::size_t best = 0;
   for (const TextRow& record : Splitter(text, separator).records(200)) {
@@ -80,36 +82,36 @@ std::size_t agreement(std::string_view text, char separator) {
 
 char separator_of(std::string_view text) {
   if (text.starts_with("sep=") && text.size() > 4) return text[4];  // as Excel writes it
-  // The comma comes late, since decimal commas make it look like a separator.
+  // The comma is tried last and must win clearly, since decimal commas make it look like a separator.
   char best = ',';
   std::size_t most = 0;
   for (const char separator : {'\t', ';', '|', ','}) {
-    const std::size_t rows = agreement(text, separator);
+    const std::size_t rows = rows_of_equal_width(text, separator);
     if (rows > most + (separator == ',' && most > 1 ? 1 : 0)) {
       best = separator;
       most = rows;
     }
   }
-  return most == 0 && agreement(text, ' ') > 1 ? ' ' : best;
+  return most == 0 && rows_of_equal_width(text, ' ') > 1 ? ' ' : best;
 }
 
-std::string text_of(std::string_view bytes) {
+std::string decode_sheet(std::string_view bytes, const std::string& encoding) {
   require(!bytes.starts_with("PK\x03\x04") && !bytes.starts_with("\xD0\xCF"), "this is a workbook. Save it as CSV.");
-  std::string text = decode_text(bytes);
-  require(text.find('\0') == std::string::npos, "this is not a text file. Save it as text in UTF-8.");
-  return text;
+  return decode_text(bytes, encoding);
 }
 
 }  // namespace
 
-Records parse_records(std::string_view bytes) {
-  const std::string text = text_of(bytes);
+Records parse_records(std::string_view bytes, const std::string& encoding) {
+  const std::string text = decode_sheet(bytes, encoding);
   const char separator = separator_of(text);
   Records records{.separator = separator, .rows = Splitter(text, separator).records()};
   if (text.starts_with("sep=") && !records.rows.empty()) records.rows.erase(records.rows.begin());
   return records;
 }
 
-std::vector<TextRow> parse_lines(std::string_view bytes) { return Splitter(text_of(bytes), '\n').records(); }
+std::vector<TextRow> parse_lines(std::string_view bytes, const std::string& encoding) {
+  return Splitter(decode_sheet(bytes, encoding), '\n').records();
+}
 
 }  // namespace incompat::detail

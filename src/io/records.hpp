@@ -17,10 +17,10 @@ struct Records {
   std::vector<TextRow> rows;
 };
 
-/// Splits delimited text into trimmed cells, without blank rows and comments. Finds the separator.
-[[nodiscard]] Records parse_records(std::string_view bytes);
+/// Splits delimited text into trimmed cells, without blank rows and comments. The separator is found from the text.
+[[nodiscard]] Records parse_records(std::string_view bytes, const std::string& encoding = {});
 
 /// The lines of a text file that are not blank or comments, trimmed and unquoted, each as a record of one cell.
-[[nodiscard]] std::vector<TextRow> parse_lines(std::string_view bytes);
+[[nodiscard]] std::vector<TextRow> parse_lines(std::string_view bytes, const std::string& encoding = {});
 
 }  // namespace incompat::detail

@@ -47,7 +47,7 @@ std::optional<double> cell_value(std::string text, char decimal) {
 
 bool is_number(const std::string& cell) { return cell_value(cell, '.') || cell_value(cell, ','); }
 
-/// A row without a word in it, whose gaps are missing values.
+/// Whether every cell is a number or a missing value.
 bool is_data(const TextRow& record) {
   return std::ranges::all_of(record.cells, [](const std::string& cell) { return is_number(cell) || is_missing(cell); });
 }
@@ -66,7 +66,7 @@ std::size_t width_of(const TextRow& record) {
   return width;
 }
 
-/// What pandas writes above columns that have no names.
+/// Whether the row reads 0, 1, 2 and so on, which is the header that pandas gives to unnamed columns.
 bool counts_columns(const TextRow& record) {
   const std::size_t first = record.cells[0].empty() ? 1 : 0;
   for (std::size_t i = first; i < width_of(record); ++i) {
@@ -186,7 +186,8 @@ char decimal_mark(const Sections& sections, const std::vector<Column>& columns, 
   return '.';
 }
 
-/// Years and wavelengths rise from column to column, as no other row does, and are even or far from the values below.
+/// Whether the first row looks like a header of years or wavelengths: it is monotone, and either evenly spaced or far
+/// above the values below it.
 bool may_name_columns(const Rows& values) {
   if (values.rows() < 2 || values.cols() < 2) return false;
   const auto steps_in = [&](Index row) -> Eigen::ArrayXd {
@@ -222,7 +223,7 @@ std::vector<TextRow> without_title(std::vector<TextRow> rows) {
 Table parse_table(std::string_view bytes, const TableOptions& options) {
   require(options.decimal.empty() || options.decimal == "point" || options.decimal == "comma",
           "'{}' is not a decimal mark. Use point or comma.", options.decimal);
-  Records records = parse_records(bytes);
+  Records records = parse_records(bytes, options.encoding);
   Table table;
   Sections sections = sections_of(records.rows, options.header, table);
   const std::vector<Column> columns = columns_of(sections, options, table);

@@ -15,9 +15,9 @@ namespace incompat::detail {
 struct Table {
   std::vector<std::string> names;  ///< empty when the file has no header
   Rows values;
-  std::vector<Phrase> guesses;
+  std::vector<Phrase> guesses;  ///< warnings on what was assumed about the header
 
-  /// If values are missing and the options allow that: the error that names the first. They are NaN in `values`.
+  /// The error that names the first missing value, if the options allow any. Missing values are NaN in `values`.
   std::optional<InvalidInput> missing;
 
   std::vector<Index> numbers;  ///< each column's place in the file, from 1
@@ -27,6 +27,7 @@ struct TableOptions {
   std::vector<std::string> leave_out;  ///< columns, by name or by number from 1
   std::string decimal;                 ///< "point" or "comma"; found from the numbers when empty
   std::optional<bool> header{};        ///< whether the first row names the columns; found from the cells when empty
+  std::string encoding{};              ///< UTF-8 when empty
   bool allows_missing = false;
 };
 
@@ -35,13 +36,16 @@ struct TableOptions {
 /// and column, and so is a number that could be read in two ways.
 [[nodiscard]] Table parse_table(std::string_view bytes, const TableOptions& options = {});
 
-/// For tables whose columns are read by name: a finite number with either decimal mark, a mark for a missing value, and
-/// the rows from the first that is not a title.
+/// The finite number that a cell holds, with either decimal mark.
 [[nodiscard]] std::optional<double> number_in_cell(const std::string& cell);
+
+/// Whether a cell is empty, or holds a mark for a missing value such as NA.
 [[nodiscard]] bool is_missing(const std::string& cell);
+
+/// Drops the title lines above a table.
 [[nodiscard]] std::vector<TextRow> without_title(std::vector<TextRow> rows);
 
-/// As `parse_table`, from a file, which its errors name.
+/// Calls `parse_table` on a file, and names the file in any error.
 [[nodiscard]] Table read_table(const std::filesystem::path& path, const TableOptions& options);
 
 }  // namespace incompat::detail

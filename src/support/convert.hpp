@@ -1,4 +1,4 @@
-/// Between floats and doubles, for whole batches. Eigen's and LibTorch's own conversions take several times as long.
+/// Converts whole batches between float and double. Eigen's and LibTorch's own conversions take several times as long.
 #pragma once
 
 #include "incompat/types.hpp"

@@ -7,9 +7,9 @@
 /// worker threads, but not the threads. Linking this file installs the handlers.
 namespace incompat::detail {
 
-/// Stands around each call that BLAS may run on several threads. In a forked child where that would crash, it holds
-/// the calling thread to one. So it does for a call of few multiplications, which would be over before the threads
-/// woke, and would leave them spinning on the cores that the model needs next.
+/// Wraps each BLAS call that may use several threads, and limits it to one in two cases. In a forked child, more
+/// threads can crash. A small call would end before the threads woke, and would leave them spinning on the cores that
+/// the model needs next.
 class BlasScope {
  public:
   explicit BlasScope(std::optional<std::ptrdiff_t> multiplications = std::nullopt);

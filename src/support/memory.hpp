@@ -8,8 +8,8 @@
 
 namespace incompat::detail {
 
-/// Gives the heap's free pages back to the system. Small blocks that live on settle in the holes that batches leave,
-/// so each new batch takes new pages, and a long run would seem to grow without end.
+/// Gives the heap's free pages back to the system. Long-lived small blocks fragment the space that batches free,
+/// so each new batch takes new pages, and a long run would otherwise keep growing.
 inline void release_free_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);

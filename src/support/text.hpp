@@ -19,10 +19,7 @@ namespace incompat::detail {
 /// A shape as NumPy prints it: "(3, 224, 224)".
 [[nodiscard]] std::string shape_text(const std::vector<std::int64_t>& shape);
 
-/// Bytes of a text file as UTF-8 with "\n" line ends. Reads UTF-8 and UTF-16, and falls back on Windows-1252.
-[[nodiscard]] std::string decode_text(std::string_view bytes);
-
-/// The text itself if it is UTF-8, and else its reading as Windows-1252.
+/// Makes a file name or a message valid UTF-8, by writing each invalid byte as \xE9.
 [[nodiscard]] std::string as_utf8(std::string_view text);
 
 [[nodiscard]] std::string base64(std::string_view bytes);

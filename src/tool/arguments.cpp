@@ -14,7 +14,7 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
 
-/// Where the name ends: a name and a path may both hold "=", so it is at the one that leaves a file that exists.
+/// Finds the "=" between NAME and FILE. Both may hold that sign, so it is the first one that an existing file follows.
 std::size_t end_of_name(const std::string& text) {
   std::error_code ignored;
   if (std::filesystem::exists(text, ignored)) return std::string::npos;
@@ -24,9 +24,9 @@ std::size_t end_of_name(const std::string& text) {
   return text.rfind('=');
 }
 
-/// [NAME=]FILE[:pool=HOW]
-GivenAttribution attribution_in(std::string text) {
-  GivenAttribution given;
+/// Parses [NAME=]FILE[:pool=HOW].
+GivenAttribution attribution_in(std::string text, const std::string& encoding) {
+  GivenAttribution given{.encoding = encoding};
   if (const std::size_t at = text.find(":pool="); at != std::string::npos) {
     const std::size_t end = std::min(text.find('=', at + 6), text.size());
     given.pool = text.substr(at + 6, end - at - 6);
@@ -75,6 +75,7 @@ InputOptions input_options(const Arguments& arguments, const ModelInfo& model) {
       .layout = layout_named(arguments.layout), .label_columns = arguments.label_columns, .decimal = arguments.decimal};
   options.stack = yes_or_no(arguments.stack, "--stack");
   options.header = yes_or_no(arguments.header, "--header");
+  options.encoding = arguments.encoding;
   options.one_at_a_time = arguments.report.probe.batch == 1;
   // A flag replaces one step of what the model stores, and keeps the others.
   const auto steps = [&]() -> Preprocessing& {
@@ -97,11 +98,14 @@ ReportOptions report_options(const Arguments& arguments) {
   options.scores = items_in(arguments.scores);
   // Naming metrics adds no scores, even if they are the default ones.
   if (!arguments.metrics.empty() && options.scores.empty()) options.scores = {std::string(kNoName)};
-  if (!arguments.regions.empty()) options.regions = GivenRegions{.file = arguments.regions};
+  if (!arguments.regions.empty())
+    options.regions = GivenRegions{.file = arguments.regions, .encoding = arguments.encoding};
   if (!arguments.search.empty()) options.search = search_in(arguments.search);
   if (!arguments.metrics.empty()) options.metrics = names_in(arguments.metrics);
   if (!arguments.methods.empty()) options.methods = names_in(arguments.methods);
-  std::ranges::transform(arguments.attributions, std::back_inserter(options.analysis.attributions), attribution_in);
+  for (const std::string& text : arguments.attributions) {
+    options.analysis.attributions.push_back(attribution_in(text, arguments.encoding));
+  }
   for (const std::string& item : items_in(arguments.weights)) {
     const std::size_t equals = item.rfind('=');
     const double weight = equals == std::string::npos ? NAN : parse_number(item.substr(equals + 1)).value_or(NAN);
@@ -123,6 +127,7 @@ ReportOptions report_options(const Arguments& arguments) {
                                     {"std", arguments.std},
                                     {"decimal", arguments.decimal},
                                     {"header", arguments.header},
+                                    {"encoding", arguments.encoding},
                                     {"result", arguments.runtime.result},
                                     {"label_columns", fmt::format("{}", fmt::join(arguments.label_columns, ","))}}) {
     if (!value.empty()) options.recorded[name] = value;
@@ -138,7 +143,7 @@ void complete_for(Model& model, const Arguments& arguments, ReportOptions& optio
   }
   if (arguments.background.empty()) return;
   InputOptions reading = input_options(arguments, model.info());
-  reading.stack.reset();  // the flag speaks of the input
+  reading.stack.reset();  // --stack describes the inputs, and not the background
   options.probe.background = find_inputs({arguments.background.begin(), arguments.background.end()}, model, reading);
 }
 

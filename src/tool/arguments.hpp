@@ -29,6 +29,7 @@ struct Arguments {
   std::vector<std::string> label_columns;
   std::string decimal;
   std::string header;
+  std::string encoding;
   std::string target;
   std::vector<std::string> background;
 
@@ -66,14 +67,14 @@ struct Arguments {
 /// Returns an exit status when there is nothing left to do: after --help, or after bad usage.
 [[nodiscard]] std::optional<int> parse(const std::vector<std::string>& words, Arguments& arguments);
 
-/// What the texts among the arguments mean.
+/// These two turn the arguments' texts into the library's options.
 [[nodiscard]] InputOptions input_options(const Arguments& arguments, const ModelInfo& model);
 [[nodiscard]] ReportOptions report_options(const Arguments& arguments);
 
-/// From a list with commas.
+/// Parses a list of numbers with commas between them.
 [[nodiscard]] std::vector<double> numbers_in(const std::string& text, std::string_view flag);
 
-/// From N or HxW.
+/// Parses N or HxW.
 [[nodiscard]] Shape sides_in(const std::string& text, std::string_view flag);
 
 /// Empty when the flag was not given.

@@ -10,8 +10,8 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace): the tool is part of the project
 
-Matrix basis_in(const std::string& path) {
-  const Array basis = read_array(path);
+Matrix basis_in(const std::string& path, const std::string& encoding) {
+  const Array basis = read_array(path, encoding);
   if (basis.shape.size() == 1) return basis.values;
   require(basis.shape.size() == 2, "{} has shape {}. A basis has one row for each feature.", path,
           shape_text(basis.shape));
@@ -33,8 +33,8 @@ int run_combine(const Arguments& arguments, Host& /*host*/) {
   SampledForm form = weighted_sum(forms, Vector::Map(multiples.data(), std::ssize(multiples)));
   if (!arguments.basis.empty() || !arguments.offset.empty()) {
     require(!arguments.basis.empty(), "--offset needs --basis, whose columns span the attributions that are allowed.");
-    const Vector offset = arguments.offset.empty() ? Vector() : read_array(arguments.offset).values;
-    form = form.restricted(basis_in(arguments.basis), offset);
+    const Vector offset = arguments.offset.empty() ? Vector() : read_array(arguments.offset, arguments.encoding).values;
+    form = form.restricted(basis_in(arguments.basis, arguments.encoding), offset);
   }
   write_form(arguments.out, form);
   fmt::print("Wrote {}: {} features, {}\n", printable(arguments.out), form.form().dimension(),

@@ -56,17 +56,17 @@ RuntimeOptions runtime_options(const Arguments& arguments) {
 }
 
 /// Makes this process one of the workers on a report, if it was launched among others.
-void join_workers(Host& host, std::optional<Meeting>& meeting, ReportOptions& options) {
+void join_workers(Host& host, std::optional<TaskBarrier>& barrier, ReportOptions& options) {
   options.worker = host.join_cluster();
   options.wait_for_all = [&host] { host.wait_for_all(); };
   const Share task = Launch::from_environment().among_all;
   if (options.worker.count > 1 || task.count == 1 || options.shard.count > 1) return;
-  if (meeting.emplace(options.folder, task).gather()) {
+  if (barrier.emplace(options.folder, task).wait_for_start()) {
     options.worker = task;
-    options.wait_for_all = [met = &*meeting] { met->wait_for_all(); };
+    options.wait_for_all = [&barrier] { barrier->wait_for_all(); };
     return;
   }
-  meeting.reset();
+  barrier.reset();
   fmt::print(stderr, "incompat: the other tasks did not come to {}, so task {} goes on alone.\n",
              printable(options.folder.string()), task.index);
 }
@@ -85,7 +85,7 @@ void print_notices(const std::vector<Notice>& notices) {
   for (const Notice& notice : notices) fmt::print(stderr, "incompat: {}\n", printable(notice.line()));
 }
 
-/// Prints a report, which `folder` holds if one is named, and returns the exit status.
+/// Prints a report's summary, and the path of its page if `folder` is given. Returns the exit status.
 int finish(const Report& result, const Arguments& arguments, const std::filesystem::path& folder) {
   print_notices(result.notices());
   if (arguments.json) {
@@ -134,23 +134,23 @@ int run_demo(const Arguments& arguments, Host& /*host*/) {
 int run_report(const Arguments& arguments, Host& host) {
   require(!arguments.out.empty(), "--out needs the name of a folder.");
   ReportOptions options = report_options(arguments);
-  std::optional<Meeting> meeting;
-  join_workers(host, meeting, options);
+  std::optional<TaskBarrier> barrier;
+  join_workers(host, barrier, options);
   const auto model = host.load_model(arguments.model, runtime_options(arguments));
   const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
   require(arguments.targets.empty() || arguments.target.empty(), "give --target or --targets, and not both.");
   complete_for(*model, arguments, options);
   if (!arguments.targets.empty()) {
-    Targets targets = read_targets(arguments.targets, inputs, model->info().labels);
+    Targets targets = read_targets(arguments.targets, arguments.encoding, inputs, model->info().labels);
     options.targets = std::move(targets.classes);
     options.notices = std::move(targets.notices);
     options.analysis.files_read.emplace_back(arguments.targets);
   }
-  for (const std::string& text : arguments.score_values) add_score_values(text, inputs, options);
+  for (const std::string& text : arguments.score_values) add_score_values(text, arguments.encoding, inputs, options);
   const bool leads = options.worker.index == 0;
   const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
   if (leads) return finish(result, arguments, options.folder);
-  print_notices(result.notices());  // of the inputs that fell to this worker
+  print_notices(result.notices());  // about the inputs that this worker studied
   return 0;
 }
 

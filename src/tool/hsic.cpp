@@ -36,10 +36,10 @@ Table table_of_array(const std::string& path, const std::vector<std::string>& le
 Table table_in(const Arguments& arguments) {
   require(arguments.paths.size() == 1, "hsic takes one table.");
   const std::string& path = arguments.paths[0];
-  Table table =
-      extension_of(path) == ".npy" || extension_of(path) == ".npz"
-          ? table_of_array(path, arguments.label_columns)
-          : read_table(path, {arguments.label_columns, arguments.decimal, yes_or_no(arguments.header, "--header")});
+  Table table = extension_of(path) == ".npy" || extension_of(path) == ".npz"
+                    ? table_of_array(path, arguments.label_columns)
+                    : read_table(path, {arguments.label_columns, arguments.decimal,
+                                        yes_or_no(arguments.header, "--header"), arguments.encoding});
   for (Index i = std::ssize(table.names); i < table.values.cols(); ++i)
     table.names.push_back(std::to_string(table.numbers[i]));
   require(table.values.cols() >= 2 && table.values.allFinite(), "{} needs columns of inputs and outputs, all finite.",
@@ -47,7 +47,7 @@ Table table_in(const Arguments& arguments) {
   return table;
 }
 
-/// Some of a table's columns. Whatever else is left out, a column's number is its place in the file.
+/// A selection of a table's columns. Each keeps the number of its place in the file.
 struct Columns {
   std::vector<std::string> names;
   std::vector<Index> numbers;
@@ -74,7 +74,7 @@ Json kernel_json(const ColumnKernel& column) {
           {"width", column.kernel == InputKernel::kRbf ? Json(column.width) : Json()}};
 }
 
-/// Prints what the user should know, and returns it for the JSON.
+/// Prints the analysis's warning, if it has one, and returns it for the JSON.
 Json warning_of(const Hsic& hsic, const Arguments& arguments) {
   if (arguments.kernel != "auto" && !hsic.choice().empty()) fmt::print(stderr, "incompat: {}\n", hsic.choice());
   std::vector<std::string> warnings{hsic.misfit()};

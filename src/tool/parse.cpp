@@ -8,6 +8,7 @@ namespace incompat::tool {
 namespace {
 
 constexpr const char* kRegionsHelp = "where attributions belong: masks, a folder of them by name, or a table of boxes";
+constexpr const char* kEncodingHelp = "of every text file that is read, such as cp1252 or utf-16 [utf-8]";
 
 std::string traits_of(const auto& /*entry*/) { return ""; }
 
@@ -118,7 +119,8 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .add("--label-column", "NAME", given.label_columns, "a table's column to leave out, by name or from 1")
       .repeated()
       .add("--header", "yes|no", given.header, "whether a table's first row names its columns")
-      .add("--decimal", "point|comma", given.decimal, "a table's decimal mark, where it is in doubt");
+      .add("--decimal", "point|comma", given.decimal, "a table's decimal mark, where it is in doubt")
+      .add("--encoding", "NAME", given.encoding, kEncodingHelp);
   flags.group("Running the model")
       .add("--device", "KIND", given.runtime.device, "auto, cpu, cuda or cuda:K [auto]")
       .add("--precision", "KIND", given.runtime.precision, "fp32, bf16 (never for gradients), or tf32 on a GPU [fp32]")
@@ -213,7 +215,8 @@ void add_other_commands(CLI::App& app, Arguments& given) {
   analyze.add("forms", "FORM", given.paths, ".npz or .json, with A, b, c or with rows G, y and weights w")
       .required()
       .add("--out", "DIR", given.out, "for report.html and report.json")
-      .add("--total", "X", given.report.analysis.total, "hold every attribution to this sum");
+      .add("--total", "X", given.report.analysis.total, "hold every attribution to this sum")
+      .add("--encoding", "NAME", given.encoding, kEncodingHelp);
   add_analysis_flags(analyze, given);
 
   Flags(app, "combine", "Write a sum, a multiple or a restriction of forms, which keeps their draws")
@@ -223,7 +226,8 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .required()
       .add("--times", "LIST", given.multiples, "one multiple for each form [all 1]")
       .add("--basis", "FILE", given.basis, "then write the form of theta, for attributions offset + basis theta")
-      .add("--offset", "FILE", given.offset, "one value for each feature [all 0]");
+      .add("--offset", "FILE", given.offset, "one value for each feature [all 0]")
+      .add("--encoding", "NAME", given.encoding, kEncodingHelp);
 
   Flags(app, "merge", "Join the folders of shards, or of runs with the same settings, into one report")
       .add("folders", "DIR", given.paths, "that `report` wrote")
@@ -250,6 +254,7 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .repeated()
       .add("--header", "yes|no", given.header, "whether the first row names the columns")
       .add("--decimal", "point|comma", given.decimal, "the decimal mark, where it is in doubt")
+      .add("--encoding", "NAME", given.encoding, kEncodingHelp)
       .add("--kernel", "KIND", given.kernel,
            "on inputs: dirac, sobolev, rbf, or auto, which fits one to each column [auto]")
       .add("--input-width", "X", given.input_width,

@@ -1,4 +1,4 @@
-// What the tool may set, and a library in someone else's process may not.
+// Settings of the whole process. The tool may change them, but the library must leave them to its host.
 #include <unistd.h>
 
 #include <csignal>
@@ -16,7 +16,7 @@ namespace {
 /// faults cost a tenth of the run.
 void keep_freed_memory() {
 #ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 1 << 27);  // NOLINT(concurrency-mt-unsafe): there is one thread yet
+  mallopt(M_MMAP_THRESHOLD, 1 << 27);  // NOLINT(concurrency-mt-unsafe): no other thread has started
   mallopt(M_TRIM_THRESHOLD, 1 << 29);  // NOLINT(concurrency-mt-unsafe)
 #endif
 }

@@ -26,7 +26,7 @@ double value_in(const TextRow& row, std::size_t column, const std::string& headi
   return value.value_or(NAN);
 }
 
-/// The row of each input.
+/// Finds each input's row, by its name without the extension.
 std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, std::size_t column,
                                          const std::vector<InputSource>& inputs) {
   const auto key_of = [](const std::string& name) { return std::filesystem::path(name).replace_extension().string(); };
@@ -44,9 +44,9 @@ std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, std::
   return found;
 }
 
-void read_values(const std::string& file, const std::vector<InputSource>& inputs, GivenScore& score,
-                 ReportOptions& options) {
-  std::vector<TextRow> rows = without_title(parse_records(read_file(file)).rows);
+void read_values(const std::string& file, const std::string& encoding, const std::vector<InputSource>& inputs,
+                 GivenScore& score, ReportOptions& options) {
+  std::vector<TextRow> rows = without_title(parse_records(read_file(file, limits::kTextBytes), encoding).rows);
   require(!rows.empty(), "it is empty. Head a column with each method's name.");
   const std::vector<std::string> header = rows[0].cells;
   rows.erase(rows.begin());
@@ -82,13 +82,14 @@ void read_values(const std::string& file, const std::vector<InputSource>& inputs
 
 }  // namespace
 
-void add_score_values(const std::string& text, const std::vector<InputSource>& inputs, ReportOptions& options) {
+void add_score_values(const std::string& text, const std::string& encoding, const std::vector<InputSource>& inputs,
+                      ReportOptions& options) {
   const std::size_t equals = text.find('=');
   require(equals != std::string::npos && equals > 0, "'{}' is not a score's values. Write NAME=FILE.", text);
   GivenScore score{.name = text.substr(0, equals), .higher_is_better = !text.ends_with(":lower")};
   const bool has_direction = !score.higher_is_better || text.ends_with(":higher");
   const std::string file = text.substr(0, has_direction ? text.rfind(':') : text.size()).substr(equals + 1);
-  concerning(file, [&] { read_values(file, inputs, score, options); });
+  concerning(file, [&] { read_values(file, encoding, inputs, score, options); });
   std::erase(options.scores, kNoName);
   if (std::ranges::find(options.scores, score.name) == options.scores.end()) options.scores.push_back(score.name);
   options.analysis.files_read.emplace_back(file);

@@ -6,6 +6,7 @@ namespace incompat::tool {
 
 /// Reads NAME=FILE or NAME=FILE:lower into the options, and names it among their scores. The table has a column for
 /// each method, and a row for each input: in their order, or by a first column headed input, file or name.
-void add_score_values(const std::string& text, const std::vector<InputSource>& inputs, ReportOptions& options);
+void add_score_values(const std::string& text, const std::string& encoding, const std::vector<InputSource>& inputs,
+                      ReportOptions& options);
 
 }  // namespace incompat::tool

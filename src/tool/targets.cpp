@@ -44,7 +44,7 @@ struct Column {
   std::string heading;
   Cells cells;
 
-  /// pandas writes its row numbers under no name.
+  /// Whether this is the unnamed column in which pandas writes its row numbers.
   [[nodiscard]] bool is_row_index() const { return heading.starts_with("Unnamed: "); }
 
   [[nodiscard]] bool counts_rows() const {
@@ -88,34 +88,34 @@ Sheet sheet_of(const std::vector<TextRow>& rows, const Labels& labels) {
   return sheet;
 }
 
-/// A path's parts from its end, with either kind of slash.
-Cells backwards(std::string path) {
+/// Splits a path at either kind of slash, and returns the file's name first.
+Cells reversed_parts(std::string path) {
   std::ranges::replace(path, '\\', '/');
   Cells parts = split(path, '/');
   std::ranges::reverse(parts);
   return parts;
 }
 
-/// How one way of reading the rows' names fits the inputs.
+/// How well a column of names matches the inputs.
 struct Pairing {
-  std::vector<std::vector<std::size_t>> rows;  ///< for each input, those that fit it best
+  std::vector<std::vector<std::size_t>> rows;  ///< for each input, the rows that match it best
   Index matched = 0;
-  Index closeness = 0;  ///< a file name counts for more than a stem, and each folder above it for more still
+  Index closeness = 0;  ///< 1 for a matching stem or 2 for a file name, plus 2 for each matching folder
 };
 
 Pairing pair_up(const Cells& names, const std::vector<InputSource>& inputs) {
   std::multimap<std::string, std::size_t> by_last_part;
-  for (std::size_t row = 0; row < names.size(); ++row) by_last_part.emplace(backwards(names[row])[0], row);
+  for (std::size_t row = 0; row < names.size(); ++row) by_last_part.emplace(reversed_parts(names[row])[0], row);
   Pairing pairing;
   for (const InputSource& input : inputs) {
     const Cells parts =
-        backwards(input.file.empty() ? input.name : as_utf8(fs::absolute(input.file).lexically_normal().string()));
+        reversed_parts(input.file.empty() ? input.name : as_utf8(fs::absolute(input.file).lexically_normal().string()));
     const std::string stem = input.file.empty() ? parts[0] : fs::path(parts[0]).stem().string();
     std::vector<std::size_t>& best = pairing.rows.emplace_back();
     Index closest = 0;
     for (const std::string& last : stem == parts[0] ? Cells{stem} : Cells{parts[0], stem}) {
       for (auto [entry, end] = by_last_part.equal_range(last); entry != end; ++entry) {
-        const Cells theirs = backwards(names[entry->second]);
+        const Cells theirs = reversed_parts(names[entry->second]);
         const Index folders =
             std::mismatch(parts.begin() + 1, parts.end(), theirs.begin() + 1, theirs.end()).first - parts.begin() - 1;
         const Index closeness = 2 * folders + (last == parts[0] ? 2 : 1);
@@ -130,7 +130,8 @@ Pairing pair_up(const Cells& names, const std::vector<InputSource>& inputs) {
   return pairing;
 }
 
-/// The pairings that fit best, among those by one column and by a folder's column before a file's.
+/// Tries each column as the inputs' names, alone and after each other column as their folder. Returns the best
+/// pairings.
 std::vector<Pairing> best_pairings(const std::vector<const Column*>& columns, const std::vector<InputSource>& inputs) {
   std::vector<Pairing> best;
   const auto rank = [](const Pairing& pairing) { return std::pair(pairing.matched, pairing.closeness); };
@@ -160,7 +161,7 @@ std::vector<const Column*> columns_where(const Sheet& sheet, const std::function
   return found;
 }
 
-/// Keeps those that pass, unless none does.
+/// Keeps only the columns that pass the test, unless none does.
 void prefer(std::vector<const Column*>& columns, const std::function<bool(const Column*)>& passes) {
   if (std::ranges::any_of(columns, passes)) std::erase_if(columns, std::not_fn(passes));
 }
@@ -243,7 +244,7 @@ class TargetReader {
     return found;
   }
 
-  /// Files of one name in two folders are different inputs, which one row cannot speak for.
+  /// Files of one name in two folders are different inputs, so each needs a row of its own.
   void require_own_rows(const Pairing& pairing) const {
     std::map<std::size_t, std::size_t> taken_by;
     for (std::size_t input = 0; input < inputs_->size(); ++input) {
@@ -269,7 +270,8 @@ ChosenClass class_in(const std::string& text, const Labels& labels) {
   return chosen;
 }
 
-Targets read_targets(const std::string& path, const std::vector<InputSource>& inputs, const Labels& labels) {
+Targets read_targets(const std::string& path, const std::string& encoding, const std::vector<InputSource>& inputs,
+                     const Labels& labels) {
   TargetReader reader(inputs, labels);
   if (extension_of(path) == ".npy" || extension_of(path) == ".npz") {
     Cells cells;
@@ -279,7 +281,7 @@ Targets read_targets(const std::string& path, const std::vector<InputSource>& in
     return concerning(path, [&] { return reader.in_order(cells, lines); });
   }
   const std::string bytes = read_file(path, limits::kTextBytes);
-  return concerning(path, [&] { return reader.from(sheet_of(parse_records(bytes).rows, labels)); });
+  return concerning(path, [&] { return reader.from(sheet_of(parse_records(bytes, encoding).rows, labels)); });
 }
 
 }  // namespace incompat::tool

@@ -6,7 +6,7 @@
 
 namespace incompat::tool {
 
-/// A class's position, or its label.
+/// Finds the class that a text names, by its number or its label.
 [[nodiscard]] detail::ChosenClass class_in(const std::string& text, const std::vector<std::string>& labels);
 
 struct Targets {
@@ -14,8 +14,8 @@ struct Targets {
   std::vector<Notice> notices{};
 };
 
-/// From an array or a list in the inputs' order, or from a table that names the inputs by path, file name or stem.
-[[nodiscard]] Targets read_targets(const std::string& path, const std::vector<InputSource>& inputs,
-                                   const std::vector<std::string>& labels);
+/// Reads an array or a list in the inputs' order, or a table that names the inputs by path, file name or stem.
+[[nodiscard]] Targets read_targets(const std::string& path, const std::string& encoding,
+                                   const std::vector<InputSource>& inputs, const std::vector<std::string>& labels);
 
 }  // namespace incompat::tool

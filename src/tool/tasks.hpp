@@ -5,7 +5,7 @@
 
 namespace incompat::tool {
 
-/// What the launcher says in the environment. Without one, each share is 0 of 1.
+/// This task's rank and the number of tasks, from the launcher's variables. Without a launcher, both are 0 of 1.
 struct Launch {
   Share among_all;
   Share on_machine;
@@ -14,35 +14,35 @@ struct Launch {
 };
 
 /// Lets the tasks wait for each other. Each keeps one small file up to date, and reads the others'.
-class Meeting {
+class TaskBarrier {
  public:
-  Meeting(const std::filesystem::path& folder, Share task);
-  Meeting(const Meeting&) = delete;
-  Meeting& operator=(const Meeting&) = delete;
+  TaskBarrier(const std::filesystem::path& folder, Share task);
+  TaskBarrier(const TaskBarrier&) = delete;
+  TaskBarrier& operator=(const TaskBarrier&) = delete;
 
   /// Tells the others if an exception is ending this task, since they would wait for ever.
-  ~Meeting();
+  ~TaskBarrier();
 
-  /// Whether all came in time. They do not if a script gives each task a folder of its own.
-  [[nodiscard]] bool gather();
+  /// Returns whether all tasks arrived in time. They do not if a script gives each task a folder of its own.
+  [[nodiscard]] bool wait_for_start();
 
-  /// Returns when all have called it as often as this task has.
+  /// Returns when every task has called it as often as this one.
   void wait_for_all();
 
  private:
-  struct Word {
-    std::uint64_t ticket = 0;   ///< random, and new for each process
-    std::uint64_t company = 0;  ///< a hash of all the tickets that the task has seen
-    std::int64_t waits = 0;     ///< how many it has begun; negative once it has failed
+  struct Status {
+    std::uint64_t id = 0;        ///< random, and new for each process
+    std::uint64_t ids_seen = 0;  ///< a hash of all the ids that the task has seen
+    std::int64_t waits = 0;      ///< the calls of wait_for_all so far, or -1 once the task has failed
   };
 
   [[nodiscard]] std::filesystem::path file_of(Index task) const;
-  [[nodiscard]] std::optional<Word> hear(Index task) const;
-  void say() const;
+  [[nodiscard]] std::optional<Status> read_status(Index task) const;
+  void write_status() const;
 
   std::filesystem::path folder_;
   Share task_;
-  Word own_;
+  Status own_;
 };
 
 }  // namespace incompat::tool

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "io/encoding.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 #include "tool/commands.hpp"
@@ -24,6 +25,7 @@ int run(const std::vector<std::string>& arguments, Host& host) {
   try {
     Arguments parsed;
     if (const auto status = parse(arguments, parsed)) return *status;
+    detail::require_known_encoding(parsed.encoding);
     const std::map<std::string, int (*)(const Arguments&, Host&)> commands{
         {"demo", run_demo},       {"report", run_report},     {"analyze", run_analyze},
         {"explain", run_explain}, {"evaluate", run_evaluate}, {"merge", run_merge},

@@ -9,7 +9,7 @@ void parse(std::string_view bytes) {
   if (bytes.starts_with("hsic")) {
     static_cast<void>(incompat::Registry().method(std::string(bytes)));
   } else {
-    static_cast<void>(parse_lines(bytes));
+    static_cast<void>(parse_lines(bytes, bytes.starts_with("\xFF\xFE") ? "utf-16" : ""));
     static_cast<void>(parse_table(bytes, bytes.size() % 4 == 0 ? TableOptions{{"1"}, "comma"} : TableOptions{}));
   }
 }

@@ -1,5 +1,6 @@
 #include "support/text.hpp"
 
+#include "io/encoding.hpp"
 #include "support.hpp"
 
 namespace incompat::test {
@@ -43,39 +44,42 @@ TEST_CASE("a file's encoding and line ends do not change its text") {
     CHECK(decode_text(text) == text);
     CHECK(decode_text("\uFEFF\uFEFF" + text + "\x1A") == text);
     for (const bool big_endian : {false, true}) {
-      CHECK(decode_text(utf16_bytes(units, big_endian)) == text);
-      CHECK(decode_text(utf16_bytes(u"\uFEFF" + units, big_endian)) == text);
+      CHECK(decode_text(utf16_bytes(units, big_endian), big_endian ? "utf-16be" : "UTF-16-LE") == text);
+      CHECK(decode_text(utf16_bytes(u"\uFEFF" + units, big_endian), "utf-16") == text);
     }
   }
 }
 
-TEST_CASE("damaged UTF-16 loses only what is damaged") {
-  const std::u16string units{0xFEFF, 0xD83D, u',', 0xDE00, u',', 0xD83D, 0xD83D, 0xDE00, 0xD83D};
+TEST_CASE("a named code page is converted, whatever the text's length") {
+  CHECK(decode_text("caf\xE9 \x80 \x93x\x94 \x9F", "cp1252") == "café € “x” Ÿ");
+  CHECK(decode_text("\x93\xFA\x96\x7B", "shift_jis") == "日本");
+  CHECK(decode_text("ab", "cp1258") == "ab");  // whose last letter waits for an accent
+  CHECK(decode_text("", "cp1252").empty());
+  std::string expected = "a";
+  while (expected.size() < 20'000) expected += "é";
+  CHECK(decode_text("a" + std::string(expected.size() / 2, '\xE9'), "latin-1") == expected);
+}
+
+TEST_CASE("text that does not decode is refused by its line, and nothing is guessed") {
+  // These are Latin-1, an overlong form, a surrogate, and a letter that is cut off.
+  for (const std::string bytes : {"caf\xE9,", "\xC0\xAF", "\xED\xA0\x80", "é\xC3"}) {
+    CHECK_REFUSED(decode_text("a\r\nb\r\n" + bytes), "line 3");
+  }
   for (const bool big_endian : {false, true}) {
-    CHECK(decode_text(utf16_bytes(units, big_endian)) == "\uFFFD,\uFFFD,\uFFFD\U0001F600\uFFFD");
-    CHECK(decode_text(utf16_bytes(u"\uFEFFab", big_endian) + "c") == "ab");
+    CHECK_REFUSED(decode_text(utf16_bytes(u"a,b", big_endian)), "--encoding utf-16");
+    CHECK_REFUSED(decode_text(utf16_bytes(u"\uFEFFa,b", big_endian)), "--encoding utf-16");
+    CHECK_REFUSED(decode_text(utf16_bytes(u"\uFEFFa,b", big_endian), "latin-1"), "a zero byte");
+    CHECK_REFUSED(decode_text(utf16_bytes(u"a,b", big_endian), "utf-16"), "--encoding utf-16le");
   }
-  CHECK(decode_text("\xFF\xFE").empty());
+  CHECK_REFUSED(decode_text("\uFEFF1,2", "cp1252"), "byte-order mark of UTF-8");
+  CHECK_REFUSED(decode_text("a", "klingon"), "not a known encoding");
+  CHECK_REFUSED(decode_text("a", "ascii//IGNORE"), "not a known encoding");
 }
 
-TEST_CASE("what is not UTF-8 is Windows-1252") {
-  CHECK(as_utf8("caf\xE9 \x80 \x93x\x94 \x9F") == "café € “x” Ÿ");
-  CHECK(as_utf8("\x81\x8D\x8F\x90\x9D") == "\u0081\u008D\u008F\u0090\u009D");  // unassigned
-  CHECK(as_utf8("\xC0\xAF") == "À¯");                                          // overlong
-  CHECK(as_utf8("\xED\xA0\x80") == "í\u00A0€");                                // a surrogate
-  CHECK(as_utf8("\xF4\x90\x80\x80") == "ô\u0090€€");                           // past U+10FFFF
-  CHECK(as_utf8("é\xC3") == "Ã©Ã");                                            // cut off
-}
-
-TEST_CASE("any bytes become UTF-8") {
-  Random random(2, 0);
-  for (int trial = 0; trial < 2000; ++trial) {
-    for (const char* mark : {"", "\xFF\xFE", "\xFE\xFF"}) {
-      const std::string text = decode_text(mark + random_bytes(random));
-      CHECK(as_utf8(text) == text);
-      CHECK(text.find('\r') == std::string::npos);
-    }
-  }
+TEST_CASE("a name keeps its valid letters, and shows each other byte as an escape") {
+  CHECK(as_utf8("é€\U0001F600") == "é€\U0001F600");
+  CHECK(as_utf8("caf\xE9.png") == R"(caf\xE9.png)");
+  CHECK(as_utf8("\xC0\xAF\xED\xA0\x80é\xC3") == R"(\xC0\xAF\xED\xA0\x80é\xC3)");
 }
 
 TEST_CASE("base64 is that of RFC 4648") {

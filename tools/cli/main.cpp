@@ -9,10 +9,10 @@
 
 namespace {
 
-/// When a model or a cluster is first asked for, nothing has been written yet, so the command can start again.
-class HandingOver final : public incompat::tool::Host {
+/// Runs the command again in incompat-runtimes as soon as it needs a model or MPI. It has written nothing by then.
+class DelegatingHost final : public incompat::tool::Host {
  public:
-  explicit HandingOver(char** words) : words_(words) {}
+  explicit DelegatingHost(char** words) : words_(words) {}
 
   std::unique_ptr<incompat::Model> load_model(const std::filesystem::path& /*file*/,
                                               const incompat::RuntimeOptions& /*options*/) override {
@@ -36,6 +36,6 @@ class HandingOver final : public incompat::tool::Host {
 
 int main(int count, char** words) {
   incompat::tool::take_over_process();
-  HandingOver host(words);
+  DelegatingHost host(words);
   return incompat::tool::run({words + 1, words + count}, host);
 }

@@ -25,6 +25,7 @@ struct GivenAttribution {
   std::filesystem::path file{};
   std::string pool = "sum";  ///< or mean, or abs
   std::function<Array(Index position)> of_input{};
+  std::string encoding{};  ///< of the file, if it is a table; UTF-8 when empty
 };
 
 /// Each input's region: an array, a function, or a file. The file may be an array, a mask image, a table of boxes, or a
@@ -33,6 +34,7 @@ struct GivenRegions {
   std::optional<Array> values{};  ///< with several inputs, its first axis lists them
   std::filesystem::path file{};
   std::function<std::optional<Region>(Index position)> of_input{};
+  std::string encoding{};  ///< of the file, if it is a table; UTF-8 when empty
 };
 
 /// A score that was computed elsewhere.

@@ -32,13 +32,13 @@ struct Input {
   Vector values;
   Layout layout = Layout::kAutomatic;
   std::vector<std::string> entry_names{};  ///< one for each entry, for each feature, or for each channel
-  Vector column_means{};                   ///< of the table that it is a row of: its `mean` baseline
+  Vector column_means{};                   ///< the `mean` baseline, if the input is a table's row
 
   /// How it was made from its file. Baselines and maps from files get the same treatment.
   std::optional<Preprocessing> preprocessing{};
   bool transposed = false;
   std::vector<std::string> notices{};
-  std::filesystem::path file{};  ///< that it was read from, which a run therefore never replaces
+  std::filesystem::path file{};  ///< the file that it was read from, which a run never overwrites
 
   std::vector<std::string> warnings{};  ///< what was guessed in reading it
 
@@ -61,11 +61,12 @@ struct InputOptions {
   Layout layout = Layout::kAutomatic;  ///< of the array as it is given, which is transposed if the model needs that
   std::optional<bool> stack{};         ///< whether an array's first axis lists inputs; found from the model when empty
   std::optional<Preprocessing> preprocessing{};  ///< in place of the model's own
-  std::vector<std::string> label_columns{};      ///< to leave out of a table
+  std::vector<std::string> label_columns{};      ///< the columns to leave out of a table
   std::string decimal{};                         ///< "point" or "comma", for a table where that is in doubt
-  Spelling spelling = as_flag;                   ///< of the arguments that notices name
+  Spelling spelling = as_flag;                   ///< how notices write the names of arguments
   std::optional<bool> header{};                  ///< whether a table's first row names its columns
   bool one_at_a_time = false;                    ///< the model must never be tried on a batch of two
+  std::string encoding{};  ///< of tables and lists of paths, such as cp1252 or utf-16; UTF-8 when empty
 };
 
 /// An input that is read only when its turn comes, so that a data set need not fit in memory. `load` throws
@@ -73,7 +74,7 @@ struct InputOptions {
 struct InputSource {
   std::string name;
   std::function<Input()> load;
-  std::filesystem::path file{};  ///< if that holds this input alone
+  std::filesystem::path file{};  ///< the input's file, unless that holds other inputs too
 };
 
 /// The inputs in images, arrays, tables, folders of those, and .txt lists of paths. A stack or table gives one for
