@@ -9,7 +9,7 @@ set(last_for_runtimes accel)
 set(rooms_without_files orders tradeoffs study)
 
 # Includes that still go the wrong way, as FROM>TO.
-set(pending games>probe metrics>registry metrics>scores scores>registry tradeoffs>study model>accel)
+set(pending metrics>registry metrics>scores scores>registry tradeoffs>study)
 
 # Sets `room` from a path under src/ or include/incompat/. The headers at the top belong to the first.
 macro(find_room path)
@@ -55,6 +55,8 @@ function(check_file base path)
       message(SEND_ERROR "${base}/${path} includes ${header}, which hides its room. Include the header by its room.")
     elseif(room STREQUAL "hwy" OR room STREQUAL own OR "${own}>${room}" IN_LIST pending)
       continue()
+    elseif(room STREQUAL "accel" AND NOT own STREQUAL "runtimes")
+      message(SEND_ERROR "${base}/${path} includes ${header}, but only the runtimes and the bindings may use `accel`.")
     elseif(position EQUAL -1 OR position GREATER limit)
       message(SEND_ERROR "${base}/${path} includes ${header}, but `${own}` may not use `${room}`.")
     endif()

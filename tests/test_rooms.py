@@ -31,6 +31,8 @@ def check(file, line):
         ("src/runtimes/torch/a.cpp", '"games/maps.hpp"'),
         ("src/study/a.cpp", "<nlohmann/json.hpp>"),
         ("src/study/a.cpp", '"io/file.hpp"'),
+        ("src/games/a.cpp", '"accel/network.hpp"'),
+        ("include/incompat/probe/game.hpp", '"incompat/probe/probe.hpp"'),
         ("src/attic/a.cpp", "<vector>"),
     ],
 )

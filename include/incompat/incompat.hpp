@@ -10,5 +10,6 @@
 #include "incompat/analysis/sets.hpp"
 #include "incompat/attribution/hsic.hpp"
 #include "incompat/forms/structured_form.hpp"
+#include "incompat/probe/tensor_probe.hpp"
 #include "incompat/render/figure.hpp"
 #include "incompat/run/report.hpp"

@@ -2,6 +2,7 @@
 
 #include "forms/curvature.hpp"
 #include "games/tensor_game.hpp"
+#include "probe/checks.hpp"
 #include "registry/dependencies.hpp"
 #include "sampling/random.hpp"
 #include "study/study.hpp"
@@ -114,11 +115,11 @@ SpotChecks spot_checks(Probe& probe) {
   }
   Matrix found(0, 2);
   try {
-    found = probe.replay(between);
+    found = replay(probe, between);
   } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch)
     // A study that only takes gradients may have a model that cannot take masks. Only the two ends are checked.
   }
-  SpotChecks checks{Vector(2 + found.rows()), Vector(2 + found.rows()), probe.is_steady()};
+  SpotChecks checks{Vector(2 + found.rows()), Vector(2 + found.rows()), is_deterministic(probe)};
   checks.own << probe.values(ends, features, Reading::kOwn), found.col(0);
   checks.probabilities << probe.values(ends, features, Reading::kProbability), found.col(1);
   return checks;

@@ -1,7 +1,6 @@
 // The game in which a removed feature's entries take a baseline's values, or those of each background row in turn.
 #include <numeric>
 
-#include "accel/rewrites.hpp"
 #include "games/removal.hpp"
 #include "games/road.hpp"
 #include "games/tensor_game.hpp"
@@ -9,7 +8,6 @@
 #include "inputs/geometry.hpp"
 #include "io/npy.hpp"
 #include "model/batches.hpp"
-#include "probe/readout.hpp"
 #include "support/hash.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
@@ -65,7 +63,7 @@ struct Removed {
   std::shared_ptr<const Rows> rows;
   Vector mean;
   bool has_gaps = false;
-  std::shared_ptr<const TrialInput> subject;  ///< the input without noise, for a model that checks its rewrites
+  std::shared_ptr<const ExplainedInput> explained;  ///< the input without noise
 };
 
 class BaselineGame final : public TensorGame {
@@ -95,7 +93,7 @@ class BaselineGame final : public TensorGame {
   std::vector<std::string> feature_names() const override { return names_of_features(input_, *features_); }
 
   Model& runner() const override {
-    if (auto* checked = dynamic_cast<CheckedModel*>(model_)) checked->attend_to(removed_->subject);
+    model_->set_explained_input(removed_->explained);
     return *model_;
   }
 
@@ -132,12 +130,12 @@ class BaselineGame final : public TensorGame {
 
   void play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) override {
     if (!is_plain()) return expand_here(features, kept, batch, sink);
-    runner().forward_masked(scene_for(features, batch), kept, sink);
+    runner().forward_masked(masked_input(features, batch), kept, sink);
   }
 
   void blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) override {
     if (!is_plain()) return expand_here(features, kept, batch, sink);
-    runner().forward_blended(scene_for(features, batch), kept, sink);
+    runner().forward_blended(masked_input(features, batch), kept, sink);
   }
 
   std::shared_ptr<TensorGame> moved_to(Vector values) const override {
@@ -159,7 +157,7 @@ class BaselineGame final : public TensorGame {
   /// Whether a masked input is plain arithmetic on one baseline, which a runtime can do on its own device.
   [[nodiscard]] bool is_plain() const { return rows_per_mask() == 1 && input_.discrete.empty() && !has_gaps_; }
 
-  [[nodiscard]] MaskedInput scene_for(const Features& features, Index batch) const {
+  [[nodiscard]] MaskedInput masked_input(const Features& features, Index batch) const {
     return {&input_.shape, &input_.values, &baseline(), &features.owner(), batch};
   }
 
@@ -232,9 +230,8 @@ std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<c
     input.discrete.resize(input.values.size());
     std::iota(input.discrete.begin(), input.discrete.end(), 0);
   }
-  if (dynamic_cast<CheckedModel*>(&model) != nullptr)
-    removed->subject =
-        std::make_shared<TrialInput>(TrialInput{input.shape, input.values, rows.row(0), features->owner()});
+  removed->explained =
+      std::make_shared<ExplainedInput>(ExplainedInput{input.shape, input.values, rows.row(0), features->owner()});
   const bool is_road = removal.baseline.kind == BaselineChoice::Kind::kRoad;
   if (is_road)
     input.notices.emplace_back("Under ROAD's removal, whatever keeps features in part or needs a baseline takes zero.");
@@ -255,17 +252,6 @@ std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& re
 std::shared_ptr<TensorGame> with_baseline(const TensorGame& game, BaselineChoice baseline, std::uint64_t seed) {
   return game_on(game.runner(), game.input(), std::make_shared<Features>(game.partition()),
                  {.features = {}, .baseline = std::move(baseline), .seed = seed});
-}
-
-Abilities abilities_of(const ModelInfo& model, const ProbeOptions& options) {
-  // A detection's score is a maximum over boxes, which we take outside the model.
-  const bool is_differentiable = !explains_a_detection(model, options);
-  return {.blending = true,
-          .entries = true,
-          .gradients = is_differentiable && model.has_gradients,
-          .layers = is_differentiable && model.has_layers,
-          .image = true,
-          .noise = true};
 }
 
 }  // namespace incompat::detail

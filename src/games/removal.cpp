@@ -74,16 +74,4 @@ Features FeatureChoice::of(const Input& input) const {
   return file.empty() ? from_labels() : concerning(file.string(), from_labels);
 }
 
-Removal Removal::parse(const ProbeOptions& options) {
-  require(options.background.empty() || (!options.baseline_values && options.baseline == ProbeOptions().baseline),
-          "a background takes the place of the baseline. Give [[background]] or [[baseline]], and not both.");
-  return {.features = options.labels ? FeatureChoice{.kind = FeatureChoice::Kind::kLabels, .labels = *options.labels}
-                                     : FeatureChoice::parse(options.features),
-          .baseline = options.baseline_values ? BaselineChoice{.values = *options.baseline_values}
-                                              : BaselineChoice::parse(options.baseline),
-          .background = Background::read(options.background),
-          .spelling = options.spelling,
-          .seed = options.seed};
-}
-
 }  // namespace incompat::detail

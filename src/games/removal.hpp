@@ -2,7 +2,6 @@
 #pragma once
 
 #include "games/tensor_game.hpp"
-#include "incompat/probe/probe.hpp"
 #include "io/image.hpp"
 
 namespace incompat::detail {
@@ -58,8 +57,6 @@ struct Background {
 };
 
 struct Removal {
-  [[nodiscard]] static Removal parse(const ProbeOptions& options);
-
   FeatureChoice features;
   BaselineChoice baseline;
   Background background{};
@@ -77,8 +74,5 @@ struct Removal {
 
 /// Each feature's name, where the input or the kind of features gives one.
 [[nodiscard]] std::vector<std::string> names_of_features(const Input& input, const Features& features);
-
-/// The most that a probe on this model can do, before any input is seen.
-[[nodiscard]] Abilities abilities_of(const ModelInfo& model, const ProbeOptions& options);
 
 }  // namespace incompat::detail

@@ -25,7 +25,7 @@ std::uint64_t stream_for(const Probe& probe, const Options& options) {
   return probe.stream(fmt::format("{}/{}", options.name(), options.count("seed")));
 }
 
-Probe::Fill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas) {
+InputFill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas) {
   return [&input = probe.input().values, stream, sigmas = std::move(sigmas)](Index draw,
                                                                              Eigen::Ref<Eigen::RowVectorXd> row) {
     row = input + sigmas.cwiseProduct(Random(stream, draw).normals(input.size()));

@@ -19,7 +19,7 @@ namespace incompat::detail {
 [[nodiscard]] Option seed_option();
 
 /// Draw i is the input plus Gaussian noise, with these standard deviations.
-[[nodiscard]] Probe::Fill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas);
+[[nodiscard]] InputFill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas);
 
 /// Attributions from a value for each entry, which is also the raw map, or for each pixel.
 [[nodiscard]] Attribution summed(const Probe& probe, Vector of_entries);

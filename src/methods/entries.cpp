@@ -1,8 +1,6 @@
 #include "methods/entries.hpp"
 
-#include "games/tensor_game.hpp"
 #include "incompat/attribution/explain.hpp"
-#include "methods/pooling.hpp"
 
 namespace incompat {
 namespace detail {
@@ -32,26 +30,6 @@ const Entries<Method>& built_in_methods() {
 #undef INCOMPAT_METHOD
   };
   return all;
-}
-
-Entries<Method> methods_in(const ProbeOptions& options) {
-  Entries<Method> methods = options.methods;
-  const auto add = [&](const std::string& name, const ModelExplainer& explainer, bool holds_its_model) {
-    const auto run = [name, explainer](Probe& probe, Options&) {
-      Array map = explainer(tensor_of(probe.game())->runner(), probe.input(), probe.target().index);
-      Vector values = concerning(name, [&] { return pooled(probe, map, Pooling::kSum); });
-      return Attribution{std::move(values), std::move(map), {{"pool", "sum"}}};
-    };
-    methods.push_back(std::make_shared<const Method>(Method{.about = {.name = name, .needs = {.entries = true}},
-                                                            .work = [](const Probe&, const Options&) { return 1.0; },
-                                                            .run = run,
-                                                            .holds_its_model = holds_its_model}));
-  };
-  for (const auto& [name, explainer] : options.explainers) {
-    add(name, [call = explainer](Model&, const Input& input, Index target) { return call(input, target); }, true);
-  }
-  for (const auto& [name, explainer] : options.model_explainers) add(name, explainer, false);
-  return methods;
 }
 
 Lack lack_of(const Abilities& needs, const Abilities& has) {
@@ -87,9 +65,7 @@ double work_of(const Probe& probe, const MethodChoice& method) {
 }  // namespace detail
 
 Attribution explain(Probe& probe, const std::string& method) {
-  detail::Entries<Method> known = detail::built_in_methods();
-  std::ranges::move(detail::methods_in(probe.options()), std::back_inserter(known));
-  return explain(probe, detail::choose(known, method, "method"));
+  return explain(probe, detail::choose(detail::built_in_methods(), method, "method"));
 }
 
 Attribution explain(Probe& probe, const MethodChoice& method) {

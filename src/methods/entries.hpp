@@ -59,9 +59,6 @@ template <class Entry>
 
 [[nodiscard]] const Entries<Method>& built_in_methods();
 
-/// The user's functions as methods.
-[[nodiscard]] Entries<Method> methods_in(const ProbeOptions& options);
-
 /// The first ability that is needed and absent.
 enum class Lack : std::uint8_t { kNothing, kEntries, kNoise, kBlending, kGradients, kLayers, kImage };
 [[nodiscard]] Lack lack_of(const Abilities& needs, const Abilities& has);

@@ -4,6 +4,7 @@
 
 #include "forms/sample.hpp"
 #include "methods/output_kernel.hpp"
+#include "probe/rounding.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -22,7 +23,7 @@ constexpr double kSurelyAnEffect = 1e-4;
 double whole_effect(Probe& probe) {
   const Vector ends{{probe.value(), probe.base_value()}};
   const double effect = std::abs(ends[0] - ends[1]);
-  return effect > kClearOfRounding * probe.rounding_in(ends) ? effect : 0;
+  return effect > kClearOfRounding * rounding_in(probe, ends) ? effect : 0;
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ bool are_flat(Probe& probe, const std::string& method, const Vector& outputs, st
   const Eigen::ArrayXd moves = outputs.array() - anchor.value_or(outputs[0]);
   const double range = std::max(moves.maxCoeff(), 0.0) - std::min(moves.minCoeff(), 0.0);
   if (range == 0) return true;
-  const double rounding = probe.rounding_in(outputs);
+  const double rounding = rounding_in(probe, outputs);
   const double scatter = Vector(moves - (anchor ? 0 : moves.mean())).stableNorm() / std::sqrt(outputs.size());
   if (range > kClearOfRounding * rounding || scatter > kScatterOfRounding * rounding) return false;
   probe.notice(fmt::format("{}: the model's outputs differ by no more than their rounding, so every feature gets the "
@@ -53,7 +54,7 @@ bool are_flat(Probe& probe, const std::string& method, const Vector& outputs, st
 }
 
 void warn_if_few_moved(Probe& probe, const std::string& method, const Vector& outputs) {
-  const double rounding = probe.rounding_in(outputs);
+  const double rounding = rounding_in(probe, outputs);
   const Eigen::ArrayXd moves = (outputs.array() - median_of(outputs)).abs();
   // The usual case is settled first, since the rest may need passes on the input and the baseline.
   if ((moves > kClearOfRounding * rounding).count() >= kLeastWithEffect) return;

@@ -23,7 +23,7 @@ Vector plus_plus_weights(const LayerGradient& layer, const Options& options) {
 
 Attribution class_map(Probe& probe, const Options& options, ChannelWeights weights) {
   const Geometry geometry(probe.input());
-  const LayerGradient layer = probe.layer_gradient(options.is("layer", "auto") ? "" : options.text("layer"));
+  const LayerGradient layer = layer_gradient_of(probe, options.is("layer", "auto") ? "" : options.text("layer"));
   if (layer.is_stem) {
     probe.notice(
         fmt::format("Grad-CAM found no map later than {}, the model's first convolution. Name a late block with "

@@ -7,7 +7,7 @@ namespace {
 double one_gradient(const Probe& /*probe*/, const Options& /*options*/) { return kGradientWork; }
 
 Attribution saliency(Probe& probe, Options& options) {
-  const Vector size = probe.gradient().cwiseAbs();
+  const Vector size = gradient_of(probe).cwiseAbs();
   if (options.is("channels", "each")) return averaged(probe, size);
   const Geometry geometry(probe.input());
   return averaged_pixels(
@@ -16,26 +16,26 @@ Attribution saliency(Probe& probe, Options& options) {
 
 Vector times_input(const Probe& probe, const Options& options, const Vector& gradient, Vector input) {
   if (options.is("gradient", "signed")) {
-    input = gradient.cwiseProduct(input - probe.baseline());
+    input = gradient.cwiseProduct(input - baseline_of(probe));
   } else {
-    input = gradient.cwiseAbs().cwiseProduct(input - probe.baseline());
+    input = gradient.cwiseAbs().cwiseProduct(input - baseline_of(probe));
   }
   return input;
 }
 
 Attribution gradient_input(Probe& probe, Options& options) {
-  return summed(probe, times_input(probe, options, probe.gradient(), probe.input().values));
+  return summed(probe, times_input(probe, options, gradient_of(probe), probe.input().values));
 }
 
 /// Each input needs one gradient, so they can share batches.
-void gradient_input_nearby(Probe& probe, const Options& options, Index count, const Probe::Fill& fill,
+void gradient_input_nearby(Probe& probe, const Options& options, Index count, const InputFill& fill,
                            const Method::Take& take) {
   std::map<Index, Vector> waiting;  // for their gradients; making their noise again would cost more
   const auto fill_and_keep = [&](Index i, const Eigen::Ref<Eigen::RowVectorXd>& row) {
     fill(i, row);
     waiting[i] = row;
   };
-  probe.gradients_at(count, fill_and_keep, [&](Index i, const Vector& gradient) {
+  gradients_at(probe, count, fill_and_keep, [&](Index i, const Vector& gradient) {
     take(i, probe.features().sum(times_input(probe, options, gradient, std::move(waiting.extract(i).mapped()))));
   });
 }
@@ -45,7 +45,7 @@ void gradient_input_nearby(Probe& probe, const Options& options, Index count, co
 Method gradient_method() {
   return {.about = {.name = "gradient", .summary = "the gradient", .needs = {.gradients = true}},
           .work = one_gradient,
-          .run = [](Probe& probe, Options&) { return summed(probe, probe.gradient()); },
+          .run = [](Probe& probe, Options&) { return summed(probe, gradient_of(probe)); },
           .reads_gradient = true};
 }
 

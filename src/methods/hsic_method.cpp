@@ -3,6 +3,7 @@
 #include "methods/common.hpp"
 #include "methods/evidence.hpp"
 #include "methods/output_kernel.hpp"
+#include "probe/rounding.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -39,7 +40,7 @@ BitRows masks_for(Probe& probe, const Options& options, const Cells& cells) {
 /// The median distance between outputs, or their spread where most of them differ by rounding alone. A kernel that
 /// narrow would tell the rounding errors apart, and weigh them as much as any effect.
 double automatic_width(const Probe& probe, const Vector& outputs) {
-  return typical_distance(outputs, probe.rounding_in(Vector::Constant(1, median_of(outputs))) * kRoundingApart);
+  return typical_distance(outputs, rounding_in(probe, Vector::Constant(1, median_of(outputs))) * kRoundingApart);
 }
 
 Attribution run_hsic(Probe& probe, Options& options) {

@@ -29,13 +29,14 @@ Rule gauss_legendre(Index points) {
 std::vector<Vector> integrals(std::span<Probe> probes, const Options& options) {
   const Index points = options.count("steps");
   const Rule rule = options.is("rule", "trapezoid") ? trapezoid(points) : gauss_legendre(points);
-  const Rows& starts = probes[0].background();
+  const Rows& starts = background_of(probes[0]);
   const Index each = starts.rows() * points;
   const auto start_of = [&](Index i) { return starts.row(i % each / points).transpose(); };
   const auto path_of = [&](Index i) { return probes[i / each].input().values - start_of(i); };
   std::vector<Vector> sums(probes.size(), Vector::Zero(starts.cols()));
-  probes[0].gradients_at(
-      std::ssize(probes) * each, [&](Index i, auto row) { row = start_of(i) + rule.nodes[i % points] * path_of(i); },
+  gradients_at(
+      probes[0], std::ssize(probes) * each,
+      [&](Index i, auto row) { row = start_of(i) + rule.nodes[i % points] * path_of(i); },
       [&](Index i, const Vector& gradient) {
         sums[i / each] += rule.weights[i % points] * gradient.cwiseProduct(path_of(i));
       });

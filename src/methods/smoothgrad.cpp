@@ -31,7 +31,7 @@ std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options,
   };
   std::vector<Moments> all(probes.size(), {Vector::Zero(size), Vector::Zero(size)});
   // Welford's update, which does not cancel when the gradient hardly varies.
-  probes[0].gradients_at(count * inputs, fill, [&](Index i, const Vector& gradient) {
+  gradients_at(probes[0], count * inputs, fill, [&](Index i, const Vector& gradient) {
     const auto [draw, input] = std::ldiv(i, inputs);
     Moments& moments = all[input];
     const double share = 1 / static_cast<double>(draw + 1);
@@ -44,7 +44,7 @@ std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options,
 
 Attribution attribution_of(const Probe& probe, Moments moments, Wanted wanted) {
   if (wanted == Wanted::kVariance) return averaged(probe, std::move(moments.variance));
-  Attribution result = summed(probe, moments.mean.cwiseProduct(probe.input().values - probe.baseline()));
+  Attribution result = summed(probe, moments.mean.cwiseProduct(probe.input().values - baseline_of(probe)));
   result.raw.values = std::move(moments.mean);
   return result;
 }

@@ -9,7 +9,7 @@ Reference Reference::in(const Probe& probe, const Options& options, const std::s
   if (const auto* given = std::any_cast<Reference>(&options.value(option).meaning)) return *given;
   require(options.is(option, "auto"), "{}: {} is '{}'. Give a method or a file.", options.name(), option,
           options.text(option));
-  return {.method = automatic_reference(probe.has_gradients())};
+  return {.method = automatic_reference(probe.abilities().gradients)};
 }
 
 Vector Reference::attribution(Probe& probe) const {
@@ -33,7 +33,7 @@ Option reference_option() {
 Reference settled_reference(Probe& probe, Options& options) {
   Reference reference = Reference::in(probe, options);
   if (!options.is("reference", "auto") || !reference.method) return reference;
-  if (!probe.has_gradients()) {
+  if (!probe.abilities().gradients) {
     probe.notice("The model gives no gradients, so the reference explainer is occlusion and not gradient_input.");
   }
   options.settle("reference", reference.method->label);

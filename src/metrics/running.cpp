@@ -3,6 +3,7 @@
 #include "methods/pooling.hpp"
 #include "metrics/common.hpp"
 #include "metrics/effects.hpp"
+#include "probe/rounding.hpp"
 #include "scores/ranking.hpp"
 #include "support/limits.hpp"
 
@@ -56,11 +57,6 @@ std::string notice_of(const Inapplicable& error, const ScoreChoice& score, const
   return fmt::format("{} does not apply: {}.", score.label, error.message(probe.options().spelling));
 }
 
-Registry with_explainers(Registry registry, const ProbeOptions& options) {
-  for (const auto& method : methods_in(options)) registry.add(*method);
-  return registry;
-}
-
 SampledMetric sample_metric(Probe& probe, const MetricChoice& metric, Index samples) {
   require_abilities(metric.entry->about, probe.abilities());
   Options options = with_draws(metric.options, samples);
@@ -69,13 +65,12 @@ SampledMetric sample_metric(Probe& probe, const MetricChoice& metric, Index samp
     return {std::move(form), std::move(options)};
   }
   std::optional<SampledForm> form;
-  const double rounding = probe.rounding_during([&] { form = metric.entry->run(probe, options); });
+  const double rounding = rounding_during(probe, [&] { form = metric.entry->run(probe, options); });
   return {with_effects_judged(probe, form.value(), rounding), std::move(options)};
 }
 
-Score score_named(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method,
-                  Index samples) {
-  const Registry registry = with_explainers({}, probe.options());
+Score score_named(Probe& probe, const Registry& registry, const std::string& name, const Vector& attribution,
+                  const std::string& method, Index samples) {
   ScoreChoice kind = registry.score(name);
   kind.options = with_draws(kind.options, samples);
   if (method.empty()) return score(probe, kind, {&attribution});
@@ -111,7 +106,7 @@ double WorkLedger::add(const Probe& probe, const ScoreChoice& score, const Metho
 }  // namespace detail
 
 Measured measure(Probe& probe, const std::string& metric, Index samples) {
-  return measure(probe, detail::with_explainers({}, probe.options()).metric(metric), samples);
+  return measure(probe, Registry().metric(metric), samples);
 }
 
 Measured measure(Probe& probe, const MetricChoice& metric, Index samples) {
@@ -120,7 +115,7 @@ Measured measure(Probe& probe, const MetricChoice& metric, Index samples) {
 }
 
 Score score(Probe& probe, const std::string& name, const Vector& attribution, const std::string& method) {
-  return detail::score_named(probe, name, attribution, method, detail::kUsualSamples);
+  return detail::score_named(probe, Registry(), name, attribution, method, detail::kUsualSamples);
 }
 
 Score score(Probe& probe, const ScoreChoice& kind, const Scored& scored) {

@@ -6,9 +6,6 @@
 
 namespace incompat::detail {
 
-/// The registry, with the plain functions of `ProbeOptions::explainers` as methods.
-[[nodiscard]] Registry with_explainers(Registry registry, const ProbeOptions& options);
-
 /// A metric's form, and its options with nothing left on "auto".
 struct SampledMetric {
   SampledForm form;
@@ -34,8 +31,8 @@ class WorkLedger {
 };
 
 /// The public `score`, with a number of draws for a score whose `samples` are "auto".
-[[nodiscard]] Score score_named(Probe& probe, const std::string& name, const Vector& attribution,
-                                const std::string& method, Index samples);
+[[nodiscard]] Score score_named(Probe& probe, const Registry& registry, const std::string& name,
+                                const Vector& attribution, const std::string& method, Index samples);
 
 /// A method with an option named `seed` makes random draws, and so has noise of its own.
 [[nodiscard]] inline bool is_random(const MethodChoice& method) { return method.options.has("seed"); }

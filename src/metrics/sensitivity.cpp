@@ -2,6 +2,7 @@
 
 #include "io/npy.hpp"
 #include "metrics/common.hpp"
+#include "probe/rounding.hpp"
 #include "support/hash.hpp"
 
 namespace incompat::detail {
@@ -65,7 +66,7 @@ void explain_tails(Probe& probe, Tails tails) {
 
 void explain_nearby(Probe& probe, const Options& options, const MethodChoice& method, const Take& take) {
   const Index count = options.count("samples");
-  const Probe::Fill noisy =
+  const InputFill noisy =
       noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * noise_units(probe, NoiseUnit::kRange));
   require_abilities(*method.entry, probe.abilities());
   if (method.entry->run_nearby) return method.entry->run_nearby(probe, method.options, count, noisy, take);
@@ -101,13 +102,15 @@ SampledForm run_sensitivity(Probe& probe, Options& options) {
   };
   double rounding = 0;
   if (reference.method) {
-    const double of_one_value = probe.rounding_during([&] { explain_nearby(probe, options, *reference.method, take); });
+    const double of_one_value =
+        rounding_during(probe, [&] { explain_nearby(probe, options, *reference.method, take); });
     if (reference.method->entry->values_are_effects) rounding = of_one_value * std::sqrt(static_cast<double>(d));
   } else {
     read_nearby(probe, reference.file.string(), take);
   }
   if (options.number("sigma") > 0) {
-    sums.tails = scatter.tails(!reference.method || !probe.has_gradients(), probe.target().output == "probability");
+    sums.tails =
+        scatter.tails(!reference.method || !probe.abilities().gradients, probe.target().output == "probability");
   }
   explain_tails(probe, sums.tails);
   const SampledForm form = with_known_matrix(structured_curvature({.diagonal = Vector::Ones(d)}, d), std::move(sums));

@@ -24,8 +24,6 @@ class ModelVariants {
   /// The model must outlive this.
   explicit ModelVariants(Model& model) : model_(&model) {}
 
-  [[nodiscard]] const Model& original() const { return *model_; }
-
   /// From the input to the output; none for a model that does not show its weights.
   [[nodiscard]] const std::vector<WeightedLayer>& layers();
 

@@ -3,7 +3,7 @@
 
 #include <future>
 
-#include "incompat/probe/probe.hpp"
+#include "incompat/probe/tensor_probe.hpp"
 
 namespace incompat::detail {
 
@@ -11,7 +11,7 @@ class InputBatches {
  public:
   /// With `works_ahead`, the next batch is made on another thread while the model runs. That pays where the model is
   /// on a device, and leaves the host idle.
-  InputBatches(Index total, Index entries, const Probe::Fill& fill, bool works_ahead)
+  InputBatches(Index total, Index entries, const InputFill& fill, bool works_ahead)
       : total_(total), entries_(entries), fill_(&fill), works_ahead_(works_ahead) {}
 
   /// Returns run(batch) for these inputs. No input is being made once it returns.
@@ -44,7 +44,7 @@ class InputBatches {
 
   Index total_;
   Index entries_;
-  const Probe::Fill* fill_;
+  const InputFill* fill_;
   bool works_ahead_;
   Rows current_;
   Rows next_;

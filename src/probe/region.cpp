@@ -3,6 +3,7 @@
 #include "games/maps.hpp"
 #include "inputs/geometry.hpp"
 #include "inputs/regions.hpp"
+#include "probe/state.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -45,6 +46,8 @@ Vector entries_in(Probe& probe, Region region) {
 }
 
 }  // namespace
+
+const Vector& region_of(const Probe& probe) { return probe.state().family->region; }
 
 Vector shares_in(Probe& probe, const Region& region) { return probe.features().mean(entries_in(probe, region)); }
 

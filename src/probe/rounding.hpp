@@ -1,80 +1,15 @@
-/// How much of a model's outputs is rounding.
-///
-/// Outputs arrive as doubles, whatever the model computed in, but they keep its marks: a number that was rounded to p
-/// bits has no more than p, and a difference of larger numbers is a multiple of their last place. Exact outputs, such
-/// as counts and votes, have few bits too. They show themselves by not filling a type's bits, or by growing longer when
-/// features are kept in part. Where outputs vary by little beside their level, their noise is also measured, from the
-/// second differences along a short line.
+/// The rounding error in particular values of a probe. `Probe::rounding` gives the largest in any value.
 #pragma once
 
-#include "probe/mask_pool.hpp"
-#include "probe/readout.hpp"
+#include "incompat/probe/probe.hpp"
 
 namespace incompat::detail {
 
-/// Shares for each feature that no short fraction matches, in even steps so small that a model is straight along them.
-[[nodiscard]] Rows blends_on_a_line(Index features);
+/// The root mean square of the rounding error in these values. A probability near 0 has much less than one near 1/2.
+[[nodiscard]] double rounding_in(const Probe& probe, const Vector& values);
 
-/// The bits that a series of numbers has used.
-class BitsSeen {
- public:
-  /// What is known of the numbers besides their bits.
-  struct Evidence {
-    std::optional<int> declared_bits;  ///< of a short type that the model says it computes in
-    bool blended = false;              ///< some of them are outputs on partly kept features
-  };
-
-  void add(double number);
-
-  /// The absolute rounding error of one of the numbers.
-  [[nodiscard]] double error(const Evidence& evidence) const;
-
-  /// Whether outputs on partly kept features could change that by enough to matter.
-  [[nodiscard]] bool is_ambiguous(const Evidence& evidence) const;
-
-  [[nodiscard]] double largest() const { return std::max(std::abs(low_), std::abs(high_)); }
-
- private:
-  /// The significant bits of the type that the numbers are taken to be rounded to.
-  [[nodiscard]] int bits_of_type(const Evidence& evidence) const;
-  [[nodiscard]] bool fills_short_type(int bits, bool blended) const;
-
-  /// The bits from the highest that any number has set to the lowest.
-  [[nodiscard]] int span() const { return std::ilogb(largest()) - lowest_place_ + 1; }
-
-  int most_bits_ = 0;                                   ///< significant ones, in any single number
-  int lowest_place_ = std::numeric_limits<int>::max();  ///< every number is a multiple of 2 to this power
-  double low_ = 0;
-  double high_ = 0;
-  bool is_empty_ = true;
-};
-
-/// The rounding error of the numbers that a Readout takes from a model's outputs.
-class RoundingGauge {
- public:
-  /// Takes note of a row of outputs, and of what was read from it.
-  void add(const Readout& readout, const Outputs& outputs, Index row, const Readings& readings);
-
-  [[nodiscard]] bool wants_blends(const ModelInfo& model) const;
-
-  /// The model's own outputs on `blends_on_a_line`, which have also been added; none if the game refused them.
-  void tried_blends(const std::vector<double>& along_line);
-
-  /// The largest error in any value so far, and the error in one value.
-  [[nodiscard]] double largest_error(const ModelInfo& model, const Readout& readout, Reading reading) const;
-  [[nodiscard]] Vector errors_in(const ModelInfo& model, const Readout& readout, Reading reading,
-                                 const Vector& values) const;
-
- private:
-  [[nodiscard]] BitsSeen::Evidence evidence_from(const ModelInfo& model) const;
-
-  BitsSeen own_;     ///< the target's output, or a detector's largest number
-  BitsSeen rivals_;  ///< the largest other output, which moves a softmax as much
-  Readings largest_{};
-  double nearest_half_ = 0;  ///< of the probabilities, where a softmax is steepest
-  double measured_noise_ = 0;
-  bool tried_blends_ = false;
-  bool blended_ = false;
-};
+/// The root mean square of the rounding error in the values that `work` reads from this probe and from its copies. It
+/// is 0 if `work` reads none.
+[[nodiscard]] double rounding_during(Probe& probe, const std::function<void()>& work);
 
 }  // namespace incompat::detail

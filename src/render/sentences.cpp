@@ -242,11 +242,6 @@ struct Wording {
   Notice operator()(const remark::NoSet& failed) const {
     return {.text = fmt::format("The metrics have no verdict as a set: {}", failed.error.message(spelling))};
   }
-
-  Notice operator()(const remark::Unlisted& unlisted) const {
-    return {.text = fmt::format("Not measured, since they are in `own_metrics` and not in `metrics`: {}.",
-                                fmt::join(unlisted.metrics, ", "))};
-  }
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "metrics/running.hpp"
 #include "probe/readout.hpp"
 #include "run/sweep.hpp"
 #include "study/study.hpp"
@@ -58,12 +57,9 @@ std::map<std::string, std::string> new_names_for(const Names& names) {
   return renamed;
 }
 
-/// The user's plain functions enter as entries like any other.
+/// Values that were computed elsewhere become scores that have nothing to run.
 Registry registry_of(const ReportOptions& options) {
-  Registry registry = with_explainers(options.registry, options.probe);
-  for (const auto& [name, metric] : options.own_metrics) {
-    registry.add(Metric{.about = {name}, .run = [run = metric](Probe& probe, Options&) { return run(probe); }});
-  }
+  Registry registry = options.registry;
   for (const GivenScore& given : options.given_scores) {
     registry.add(
         ScoreKind{.about = {given.name}, .higher_is_better = given.higher_is_better, .of = ScoreKind::Of::kGiven});
@@ -173,9 +169,6 @@ Request parse_request(const SettledOptions& settled) {
     if (!registry.is_score(text)) continue;
     Options& chosen = request.scores.emplace_back(registry.score(text)).options;
     if (chosen.has("samples")) chosen.settle("samples", options.samples);
-  }
-  for (const auto& [name, metric] : options.own_metrics) {
-    if (!lists(names.metrics, name)) request.unlisted_metrics.push_back(name);
   }
   request.sweep = parse_sweep(options.sweep, registry, request.metrics);
   return request;

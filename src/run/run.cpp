@@ -4,6 +4,7 @@
 #include "methods/entries.hpp"
 #include "model/variants.hpp"
 #include "page/page.hpp"
+#include "probe/options.hpp"
 #include "run/calls.hpp"
 #include "run/request.hpp"
 #include "run/runner.hpp"
@@ -71,7 +72,7 @@ Job job_on_model(Model& model, SettledOptions& given) {
   for (const MethodChoice& method : job.request.methods) {
     if (!job.request.default_methods) require_abilities(*method.entry, abilities_of(model.info(), options.probe));
   }
-  const auto removal = std::make_shared<const Removal>(Removal::parse(options.probe));
+  const auto removal = std::make_shared<const Removal>(removal_of(options.probe));
   for (const std::filesystem::path& file : {removal->features.file, removal->baseline.file}) {
     if (!file.empty()) job.removal_files.push_back(file);
   }
@@ -80,7 +81,7 @@ Job job_on_model(Model& model, SettledOptions& given) {
     options.analysis.files_read.insert(options.analysis.files_read.end(), background.files.begin(),
                                        background.files.end());
   }
-  options.probe.variants = std::make_shared<ModelVariants>(model);
+  job.variants = std::make_shared<ModelVariants>(model);
   job.games = [&model, removal](const Example& example) { return baseline_game(model, example.input, *removal); };
   return job;
 }

@@ -1,5 +1,6 @@
 #include "run/runner.hpp"
 
+#include "probe/derived_probes.hpp"
 #include "render/sentences.hpp"
 #include "support/memory.hpp"
 
@@ -125,7 +126,9 @@ Probe Runner::probe_for(const Example& example) {
   options.target = example.target;
   options.region = example.region;
   options.on_work = [this](double work) { tracker_.advance(work); };
-  return concerning(example.input.name, [&] { return Probe(job_->games(example), options); });
+  Probe probe = concerning(example.input.name, [&] { return Probe(job_->games(example), options); });
+  share_variants(probe, job_->variants);
+  return probe;
 }
 
 bool Runner::look_ahead(const Store& store) {

@@ -8,6 +8,7 @@
 #include "archive/resume.hpp"
 #include "incompat/run/report.hpp"
 #include "inputs/regions.hpp"
+#include "model/variants.hpp"
 #include "study/tracker.hpp"
 
 namespace incompat::detail {
@@ -23,6 +24,7 @@ struct Job {
   std::vector<Notice> notices{};  ///< on the options
   Request request;
   std::vector<std::filesystem::path> removal_files{};  ///< that the features and the baseline came from
+  std::shared_ptr<ModelVariants> variants{};  ///< copies of the model with other weights, which all inputs share
 };
 
 class Runner {

@@ -38,7 +38,7 @@ class PatchChain {
     const Vector claims =
         is_gradient
             ? patches_.sum(
-                  features.to_entries(attribution).cwiseProduct(removing_.input().values - removing_.baseline()))
+                  features.to_entries(attribution).cwiseProduct(removing_.input().values - baseline_of(removing_)))
             : summed_over(patches_, removing_, attribution);
     Vector sums(claims.size());
     std::partial_sum(claims.begin(), claims.end(), sums.begin());

@@ -23,7 +23,7 @@ Score run_continuity(Probe& probe, Options& options, const Scored& scored) {
              "the input is no image, series or volume, and so cannot slide");
   if (scored.method == nullptr) return {.reason = kOfFixedMap};
   const Vector& input = probe.input().values;
-  const Vector baseline = removing_by(probe, baseline_in(options)).baseline();
+  const Vector baseline = baseline_of(removing_by(probe, baseline_in(options)));
   const Index stride = std::max<Index>(1, (2 * geometry.width + 1) / options.count("samples"));
   const auto shift_of = [&](Index copy) { return copy * stride - geometry.width; };
   const Copies copies{same_for_all_methods(options, nullptr),

@@ -1,5 +1,6 @@
 // Infidelity as Yeh et al. and Captum define it. The noise is added to raw entries, so it scores gradients and not
 // contributions, and is no form beside the others.
+#include "probe/memo.hpp"
 #include "scores/scoring.hpp"
 
 namespace incompat::detail {
@@ -16,7 +17,7 @@ Score run_infidelity(Probe& probe, Options& options, const Scored& scored) {
     const auto fill = [&](Index draw, auto row) {
       row = probe.input().values - probe.features().to_entries(noise_of(draw));
     };
-    const Vector outputs = probe.values_at(count, fill);
+    const Vector outputs = values_at(probe, count, fill);
     return Vector(probe.value() - outputs.array());
   });
   Vector predicted(count);

@@ -1,5 +1,6 @@
 // Whether an attribution lies in a given region. A feature that the region cuts counts by the share of it inside, so
 // with cells of one size each score is that of the map spread over their pixels.
+#include "probe/memo.hpp"
 #include "probe/region.hpp"
 #include "scores/ranking.hpp"
 #include "scores/scoring.hpp"
@@ -11,9 +12,9 @@ namespace {
 constexpr Index kEntriesOnTop = 1000;
 
 const Vector& region_of(const Probe& probe) {
-  applies_if(probe.region().size() > 0, "the input has no region; give [[regions]] one under its name");
-  applies_if(probe.region().sum() > 0, "the input's region is empty, or was cropped away");
-  return probe.region();
+  applies_if(region_of(probe).size() > 0, "the input has no region; give [[regions]] one under its name");
+  applies_if(region_of(probe).sum() > 0, "the input's region is empty, or was cropped away");
+  return region_of(probe);
 }
 
 /// The region's part of the top k, times a factor. A k between two sizes takes a part of the next feature.

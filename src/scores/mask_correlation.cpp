@@ -1,6 +1,7 @@
 // Whether the sets that an attribution values more have the larger effects, among sets of one size. The infidelities
 // ask also for the right total and the right scale, which is most of what they differ on.
 #include "metrics/mask_draws.hpp"
+#include "probe/rounding.hpp"
 #include "scores/scoring.hpp"
 
 namespace incompat::detail {
@@ -14,7 +15,7 @@ CorrelationDraws draws_for(Probe& probe, Options& options, const MaskMove& move)
   return {.sets = std::move(draws.sets),
           .effects = std::move(draws.effects),
           .weights = std::move(draws.weights),
-          .rounding = probe.rounding_in(outputs),
+          .rounding = rounding_in(probe, outputs),
           .holds_size_fixed = true,
           .is_exchangeable = options.is("patch", "off")};
 }

@@ -1,4 +1,5 @@
 #include "analysis/correlation.hpp"
+#include "probe/rounding.hpp"
 #include "scores/scoring.hpp"
 #include "support/ranks.hpp"
 
@@ -34,7 +35,7 @@ CorrelationDraws draws_on(Probe& probe, const Options& options, const Features& 
   const double at_input = probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), reading)[0];
   return {.sets = std::move(sets),
           .effects = at_input - outputs.array(),
-          .rounding = reading == Reading::kChosen ? probe.rounding_in(outputs) : probe.rounding(reading),
+          .rounding = reading == Reading::kChosen ? rounding_in(probe, outputs) : probe.rounding(reading),
           .is_exchangeable = true};
 }
 

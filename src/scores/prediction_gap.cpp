@@ -1,6 +1,7 @@
 // How far the output moves under noise on the features with the largest sizes, or on all the others.
 #include <numbers>
 
+#include "probe/memo.hpp"
 #include "scores/scoring.hpp"
 
 namespace incompat::detail {
@@ -8,7 +9,7 @@ namespace {
 
 /// A code that is 0 or 1, both in the input and throughout the background, which has both.
 bool is_two_valued(const Probe& probe, Index entry) {
-  const auto codes = probe.background().col(entry).array();
+  const auto codes = background_of(probe).col(entry).array();
   const double own = probe.input().values[entry];
   return (own == 0 || own == 1) && (codes == 0 || codes == 1).all() && (codes != own).any();
 }
@@ -30,7 +31,7 @@ double mean_gap(Probe& probe, const Options& options, const Vector& is_noisy) {
   };
   const Reading reading = reading_in(options);
   const double at_input = probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), reading)[0];
-  return (probe.values_at(options.count("samples"), fill, reading).array() - at_input).abs().mean();
+  return (values_at(probe, options.count("samples"), fill, reading).array() - at_input).abs().mean();
 }
 
 RankingTerms terms_for(const Probe& probe, const Options& options, bool on_the_rest) {

@@ -1,4 +1,5 @@
 // Whether a method's map depends on the class, by its structural similarity (SSIM) with the map for another.
+#include "probe/memo.hpp"
 #include "scores/reexplain.hpp"
 
 namespace incompat::detail {
@@ -61,7 +62,7 @@ Score run_random_logit(Probe& probe, Options& options, const Scored& scored) {
   if (scored.method == nullptr) return {.reason = kOfFixedMap};
 
   Probe& other =
-      remembered(probe, fmt::format("class {}", other_class), [&] { return Kin::aimed_at(probe, other_class); });
+      remembered(probe, fmt::format("class {}", other_class), [&] { return probe_for_class(probe, other_class); });
   const auto picture = [&](const Vector& values) -> Rows {
     const Vector scaled = by_largest(values);
     return (options.is("shape", "flat") ? std::nullopt : plane_of(probe, scaled)).value_or(scaled.transpose());

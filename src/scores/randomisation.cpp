@@ -16,14 +16,14 @@ constexpr const char* kHoldsItsModel = "the method calls a model of its own, and
 
 Index layers_of(const Probe& probe) {
   need_entries(probe);
-  const Index count = std::ssize(Kin::variants(probe).layers());
+  const Index count = std::ssize(variants_of(probe).layers());
   applies_if(count > 0, "the model does not show its weights");
   return count;
 }
 
 void need_weights(Probe& probe) {
   const Index layers = layers_of(probe);
-  ModelVariants& variants = Kin::variants(probe);
+  ModelVariants& variants = variants_of(probe);
   if (!variants.weights_matter) {
     // Outside the count of passes, which would otherwise depend on which input comes first.
     const auto outputs_of = [&](Model& model) {
@@ -57,7 +57,7 @@ Copies copies_for(Probe& probe, const Options& options) {
   const Index count = options.has("samples") ? options.count("samples") : 1;
   if (count == 1) return {"the input", 1, [&input = probe.input().values](Index, auto row) { row = input; }};
   need_noise(probe);
-  const Probe::Fill noisy =
+  const InputFill noisy =
       noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * noise_units(probe, NoiseUnit::kRange));
   return {same_for_all_methods(options, nullptr), count,
           [&input = probe.input().values, noisy, count](Index draw, auto row) {
@@ -89,7 +89,7 @@ const Vector& map_after(Probe& probe, const Options& options, const Scored& scor
   const std::string key = fmt::format("maps at {} after {} layers: {} {} {}", copies.key, layers, how.from_output,
                                       how.on_unit_interval, how.seed);
   const auto make = [&](const std::vector<Scored>& methods) {
-    return mean_maps(layers == 0 ? probe : Kin::on_model(probe, Kin::variants(probe).randomised(how, layers)), copies,
+    return mean_maps(layers == 0 ? probe : probe_on_model(probe, variants_of(probe).randomised(how, layers)), copies,
                      methods, layers);
   };
   return shared_by_methods(probe, key, scored, make, /*on_other_model=*/true);
@@ -133,14 +133,14 @@ Score rise_in_entropy(Probe& probe, Options& options, const Scored& scored) {
 Score input_invariance(Probe& probe, Options& options, const Scored& scored) {
   need_noise(probe);
   const double shift = options.number("shift");
-  Model* undoing = Kin::variants(probe).undoing_shift(shift);
+  Model* undoing = variants_of(probe).undoing_shift(shift);
   applies_if(undoing != nullptr, "the model's first layer has no bias to undo a shift");
   const Copies shifted{"shifted", 1, [&](Index, auto row) { row = probe.input().values.array() + shift; }};
   const auto make = [&](const std::vector<Scored>& methods) {
-    Probe other = Kin::on_model(probe, *undoing);
+    Probe other = probe_on_model(probe, *undoing);
     const double level = std::abs(probe.value()) + std::abs(probe.base_value());
     applies_if(options.is("check", "no") ||
-                   std::abs(other.values_at(1, shifted.fill)[0] - probe.value()) <= kSameOutput * level,
+                   std::abs(values_at(other, 1, shifted.fill)[0] - probe.value()) <= kSameOutput * level,
                "no bias undoes a shift in this model, as when its first layer pads with zeros");
     return mean_maps(other, shifted, methods, 0);
   };

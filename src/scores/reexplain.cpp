@@ -37,8 +37,8 @@ void explain_copies(Probe& probe, const Copies& copies, const std::vector<Scored
       copies.fill(i, values);
       nearby.push_back(probe.moved_to(values));
     }
-    if (any_has(&Method::reads_gradient) && probe.has_gradients()) Kin::fetch_gradients(nearby);
-    if (any_has(&Method::values_are_effects)) Kin::fetch_values(nearby);
+    if (any_has(&Method::reads_gradient) && probe.abilities().gradients) fetch_gradients(nearby);
+    if (any_has(&Method::values_are_effects)) fetch_values(nearby);
     for (std::size_t m = 0; m < methods.size(); ++m) {
       const MethodChoice& method = *methods[m].method;
       const std::vector<Vector> maps = maps_at(nearby, method, first);

@@ -2,6 +2,7 @@
 /// its gradient and its pool; and what comes of it is remembered, so that scores share that.
 #pragma once
 
+#include "probe/memo.hpp"
 #include "scores/scoring.hpp"
 
 namespace incompat::detail {
@@ -10,7 +11,7 @@ namespace incompat::detail {
 struct Copies {
   std::string key;  ///< the same for the same series
   Index count;
-  Probe::Fill fill;
+  InputFill fill;
 };
 
 using TakeMap = std::function<void(std::size_t method, Index copy, const Vector& attribution)>;

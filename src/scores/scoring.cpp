@@ -1,6 +1,7 @@
 #include "scores/scoring.hpp"
 
 #include "games/road.hpp"
+#include "probe/memo.hpp"
 #include "support/ranks.hpp"
 #include "support/text.hpp"
 
@@ -67,7 +68,7 @@ Probe removing_by(const Probe& probe, const std::string& baseline) {
              "the input holds codes or words, which the baseline {} does not suit", baseline);
   applies_if(!baseline.starts_with("road") || can_be_imputed(probe.input()),
              "it fills in pixels, and the input is no image");
-  return Kin::with_baseline(probe, baseline);
+  return probe_with_baseline(probe, baseline);
 }
 
 bool has_fine_features(const Probe& probe) {

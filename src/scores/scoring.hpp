@@ -2,7 +2,8 @@
 #pragma once
 
 #include "metrics/common.hpp"
-#include "probe/kin.hpp"
+#include "probe/derived_probes.hpp"
+#include "probe/memo.hpp"
 
 namespace incompat::detail {
 

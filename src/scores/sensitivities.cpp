@@ -1,4 +1,5 @@
 // A method's own robustness: how far its attribution moves when the input moves a little.
+#include "probe/memo.hpp"
 #include "scores/reexplain.hpp"
 
 namespace incompat::detail {
@@ -87,9 +88,9 @@ const AtOutputs& at_outputs(Probe& probe, const Copies& copies) {
     Order classes;  // the input's own comes first
     AtOutputs found{.shifts = shifts_in(probe, copies, "the outputs", probe.batch(),
                                         [&](const Rows& inputs) {
-                                          const Outputs outputs = Kin::outputs_at(probe, inputs);
+                                          const Outputs outputs = outputs_at(probe, inputs);
                                           for (Index row = 0; row < inputs.rows(); ++row)
-                                            classes.push_back(Kin::class_in(probe, outputs, row));
+                                            classes.push_back(predicted_class(probe, outputs, row));
                                           return outputs.values;
                                         }),
                     .alike = {}};
@@ -107,7 +108,7 @@ const Shifts& shifts_in_outputs(Probe& probe, const Options& /*options*/, const 
 const Shifts& shifts_in_layers(Probe& probe, const Options& options, const Copies& copies) {
   const std::string layer = options.is("layer", "all") ? "" : options.text("layer");
   const auto view = [&](const Rows& inputs) {
-    Rows results = Kin::activations_at(probe, inputs, layer);
+    Rows results = activations_at(probe, inputs, layer);
     applies_if(results.cols() > 0, "the model shows no layer{}", layer.empty() ? "s" : " named " + layer);
     return results;
   };

@@ -1,4 +1,5 @@
 // Scores that hold an attribution against the effects of removing each feature alone, or small sets of them.
+#include "probe/memo.hpp"
 #include "scores/scoring.hpp"
 #include "support/ranks.hpp"
 
@@ -104,7 +105,7 @@ Vector squared_changes(Probe& probe, const Options& options, const BitRows& grou
       row[entry] = groups(i / fills, owner[entry]) ? values[i % fills] : probe.input().values[entry];
     }
   };
-  const Vector changes = probe.values_at(groups.rows() * fills, fill, reading).array() - at_input(probe, reading);
+  const Vector changes = values_at(probe, groups.rows() * fills, fill, reading).array() - at_input(probe, reading);
   return changes.cwiseAbs2().reshaped(fills, groups.rows()).colwise().mean();
 }
 

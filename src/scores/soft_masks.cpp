@@ -55,7 +55,7 @@ ScoreKind harmonic_score(About about, std::string paper,
     const std::optional<Vector> mask = mask_of(*scored.attribution);
     if (!mask) return {.reason = kNoMask};
     const Vector shares = probe.features().to_entries(*mask);
-    Probe masked = probe.moved_to(probe.baseline() + shares.cwiseProduct(probe.input().values - probe.baseline()));
+    Probe masked = probe.moved_to(baseline_of(probe) + shares.cwiseProduct(probe.input().values - baseline_of(probe)));
     const Vector again = explain(masked, drawn_anew(*scored.method, 0)).values.cwiseAbs();
     const Eigen::Array3d parts((1 + pearson(*mask, again).value_or(0)) / 2, 1 - shares.mean(),
                                faithfulness(probe, options, *mask));

@@ -82,7 +82,7 @@ class Measurer {
 
  private:
   void take_notices() {
-    while (notices_taken_ < probe_->notes().size()) result_.remarks.emplace_back(probe_->notes()[notices_taken_++]);
+    while (notices_taken_ < probe_->notices().size()) result_.remarks.emplace_back(probe_->notices()[notices_taken_++]);
   }
 
   void add_remark(Remark remark) {

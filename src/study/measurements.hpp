@@ -89,9 +89,6 @@ struct StillWide {
 struct NegativeMinimum {
   std::string metric;
 };
-struct Unlisted {
-  std::vector<std::string> metrics;
-};
 
 struct Renamed {
   std::string from;
@@ -131,7 +128,7 @@ struct NoSet {
 
 using Remark =
     std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide, remark::NegativeMinimum,
-                 remark::Unlisted, remark::Renamed, remark::SearchedGroups, remark::SearchTooSmall, remark::OtherOutput,
+                 remark::Renamed, remark::SearchedGroups, remark::SearchTooSmall, remark::OtherOutput,
                  remark::CannotDrawMore, remark::HeldInSweep, remark::HeldComplete, remark::NotComplete, remark::NoSet>;
 
 /// Each score's range, and what one attribution can keep of several.

@@ -57,7 +57,6 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   Plan plan{request.metrics, request.methods, {}};
   if (request.default_metrics) plan.metrics = supported(request.metrics, probe.abilities(), plan.remarks);
   if (request.default_methods) plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
-  if (!request.unlisted_metrics.empty()) plan.remarks.emplace_back(remark::Unlisted{request.unlisted_metrics});
   for (const auto& [from, to] : request.aims.renamed) plan.remarks.emplace_back(remark::Renamed{from, to});
   if (const Sweep& sweep = request.sweep; !sweep.held.empty()) {
     plan.remarks.emplace_back(remark::HeldInSweep{sweep.setting, sweep.held, sweep.steps.front().moved.empty()});

@@ -57,8 +57,6 @@ struct Request {
   Sweep sweep{};
   Aims aims{};
 
-  std::vector<std::string> unlisted_metrics{};  ///< the user's own, given but not named
-
   /// The scores, and any metrics that were named among them, in the user's order.
   std::vector<std::string> traded{};
   Search search{.passes = 0};

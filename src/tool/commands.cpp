@@ -13,6 +13,7 @@
 #include "io/npy.hpp"
 #include "io/zip.hpp"
 #include "methods/entries.hpp"
+#include "probe/options.hpp"
 #include "render/sentences.hpp"
 #include "run/calls.hpp"
 #include "support/text.hpp"
@@ -215,7 +216,7 @@ int run_explain(const Arguments& arguments, Host& host) {
   const std::string title = fmt::format("{} of {}", title_of(method.label, probe.target()), probe.input().name);
   if (picture != "none") write_file(picture, figure(probe, attribution, title));
   print_notices(given.notices);
-  print_notices(probe.notes());
+  print_notices(probe.notices());
   fmt::print("{}: {} forward passes\n", printable(title), probe.forward_passes());
   for (const auto& [name, value] : attribution.settings) {
     if (value != "off") fmt::print("  {} = {}\n", name, printable(value));

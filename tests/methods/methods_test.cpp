@@ -38,7 +38,7 @@ TEST_CASE("kernel_shap with more features than draws keeps the sum, and warns") 
   const auto model = interacting_model(50);
   Probe probe(*model, ones(50));
   CHECK(explain(probe, "kernel_shap:samples=20").values.sum() == about(probe.value() - probe.base_value()));
-  CHECK(probe.notices().at(0).starts_with("Warning"));
+  CHECK(probe.notices().at(0).severity == Severity::kWarning);
 }
 
 TEST_CASE("sobol gives the Ishigami function's total indices") {

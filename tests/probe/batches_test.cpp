@@ -56,7 +56,7 @@ TEST_CASE("the next inputs are made while a model on a device works") {
   };
   const auto model = function_model(forward, {}, {.output = OutputKind::kValues, .device = "cuda"});
   Probe probe(*model, {.shape = {1}, .values = Vector::Ones(1)}, {.batch = 1});
-  const Vector values = probe.values_at(6, [&](Index i, auto row) {
+  const Vector values = values_at(probe, 6, [&](Index i, auto row) {
     row[0] = 100 + static_cast<double>(i);
     const std::scoped_lock lock(mutex);
     ++made;

@@ -20,7 +20,7 @@ class Scripted final : public Model {
 
 bool has_notice(const Probe& probe, std::string_view words) {
   return std::ranges::any_of(probe.notices(),
-                             [&](const std::string& notice) { return notice.find(words) != std::string::npos; });
+                             [&](const Notice& notice) { return notice.line().find(words) != std::string::npos; });
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ TEST_CASE("baselines are constants, channel means, blurs and files") {
   const auto model = linear_model(Vector::Ones(12));
   const Input input = input_of({3, 2, 2}, Vector::LinSpaced(12, 0, 11));
   const auto baseline = [&](const std::string& text) {
-    return Vector(Probe(*model, input, {.baseline = text}).baseline());
+    return Vector(baseline_of(Probe(*model, input, {.baseline = text})));
   };
   const Vector means = vector_of({1.5, 5.5, 9.5}).transpose().replicate(4, 1).reshaped();
   CHECK(distance(baseline("0.5"), Vector::Constant(12, 0.5)) == 0);

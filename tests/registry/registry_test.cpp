@@ -84,11 +84,19 @@ TEST_CASE("a user's metric is swept and given more draws through its traits and 
   CHECK(result.sweep.at(0).pairs.at(0).holds_for.find("mine (p=0.7") != std::string::npos);
 }
 
-TEST_CASE("an own metric that is not listed gets a notice") {
-  ReportOptions options{.metrics = {"completeness"}};
-  options.own_metrics["forgotten"] = [](Probe& probe) { return measure(probe, "smoothness").form; };
-  const Report result = report(*linear_model(Vector::Ones(3)), ones(3), options);
-  CHECK(result.input(0).notices.back().text.find("forgotten") != std::string::npos);
+TEST_CASE("a plain function becomes a method, in a report and on a probe") {
+  const auto model = linear_model(Vector::LinSpaced(3, 1, 3));
+  ReportOptions options{.metrics = {"completeness"}, .methods = {{"doubled"}}};
+  options.registry.add(method_of("doubled", [](const Input& input, Index) { return Array::of(2 * input.values); }));
+  options.registry.add(method_of("output", [](Model& given, const Input& input, Index) {
+    return Array::of(Vector::Constant(3, given.forward(input.shape, input.values.transpose()).values(0, 0)));
+  }));
+  CHECK(report(*model, ones(3), options).input(0).methods.at(0).name == "doubled");
+
+  Probe probe(*model, ones(3));
+  CHECK(explain(probe, options.registry.method("doubled")).values == Vector::Constant(3, 2));
+  CHECK(explain(probe, options.registry.method("output")).values == Vector::Constant(3, 6));
+  CHECK_REFUSED(explain(probe, "doubled"), "is not a method");
 }
 
 TEST_CASE("every built-in entry's defaults are values that it takes") {

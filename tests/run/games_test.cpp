@@ -98,7 +98,7 @@ TEST_CASE("a game gives Shapley values, keeps its masks, and is refused what it 
   CHECK_REFUSED(explain(probe, "rise"), "kept in part");
   CHECK_REFUSED(explain(probe, "saliency"), "These methods work: occlusion, lime");
   CHECK_REFUSED(measure(probe, "sensitivity"), "tensor");
-  CHECK_REFUSED(probe.baseline(), "no tensor");
+  CHECK_REFUSED(baseline_of(probe), "no tensor");
 }
 
 TEST_CASE("a folder knows a game by its identity and its outputs") {

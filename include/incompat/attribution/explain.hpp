@@ -9,11 +9,11 @@
 
 namespace incompat {
 
-/// Runs a method, named with its options as in "hsic:samples=1536:sampler=sobol". docs/methods.md lists them all, and
-/// so does the error for an unknown one.
+/// Runs a built-in method, named with its options as in "hsic:samples=1536:sampler=sobol". docs/methods.md lists them
+/// all, and so does the error for an unknown one.
 [[nodiscard]] Attribution explain(Probe& probe, const std::string& method);
 
-/// The same for a method that a Registry has parsed.
+/// Runs a method that a Registry has parsed, such as one of your own: `explain(probe, registry.method("mine"))`.
 [[nodiscard]] Attribution explain(Probe& probe, const MethodChoice& method);
 
 /// A map with a value for each feature, pixel or entry, as one for each feature. `how` is sum, mean, or abs for the

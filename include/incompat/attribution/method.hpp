@@ -12,7 +12,7 @@
 #include <span>
 
 #include "incompat/options.hpp"
-#include "incompat/probe/probe.hpp"
+#include "incompat/probe/tensor_probe.hpp"
 
 namespace incompat {
 
@@ -56,11 +56,11 @@ struct Method {
   std::function<Attribution(Probe&, Options&)> run{};
 
   /// The attribution at each of a series of other inputs. Only a method that can batch those needs to give this.
-  std::function<void(Probe&, const Options&, Index count, const Probe::Fill&, const Take&)> run_nearby{};
+  std::function<void(Probe&, const Options&, Index count, const InputFill&, const Take&)> run_nearby{};
 
   bool values_are_effects = false;  ///< they are differences of the model's outputs, and so carry their rounding
 
-  /// It reads `Probe::gradient`, which a score can then take for many noisy copies at once.
+  /// It reads `gradient_of`, which a score can then take for many noisy copies at once.
   bool reads_gradient = false;
 
   /// It calls a model of its own and not the probe's, so it cannot be run on a copy with other weights.
@@ -69,6 +69,13 @@ struct Method {
   /// The same as `run` on each of several probes that `moved_to` made of one, for a method that can batch them.
   std::function<std::vector<Vector>(std::span<Probe>, const Options&)> run_together{};
 };
+
+/// Makes a method of a function that gives a map for each feature, pixel or entry. Add the result to a Registry. A
+/// function that takes the model can also be run on a copy with random weights, as the randomisation scores do.
+using Explainer = std::function<Array(const Input& input, Index target)>;
+using ModelExplainer = std::function<Array(Model& model, const Input& input, Index target)>;
+[[nodiscard]] Method method_of(const std::string& name, Explainer explainer);
+[[nodiscard]] Method method_of(const std::string& name, ModelExplainer explainer);
 
 /// An entry with values for its options: what a user's text means, once it has been parsed.
 template <class Entry>

@@ -7,28 +7,18 @@
 ///     const double gain = probe.values(kept, probe.features())[0] - probe.base_value();
 #pragma once
 
-#include <map>
-
 #include "incompat/probe/features.hpp"
 #include "incompat/probe/game.hpp"
 
 namespace incompat {
 
-struct Method;
-
 namespace detail {
-class ModelVariants;
-struct Kin;
+struct ProbeState;
 }  // namespace detail
 
-/// A user's own attribution method: a map for each feature, pixel or entry, given an input and the target.
-using Explainer = std::function<Array(const Input& input, Index target)>;
-
-/// One that is handed the model, and so can be run on a copy with random weights.
-using ModelExplainer = std::function<Array(Model& model, const Input& input, Index target)>;
-
+/// A probe on a Model makes its game from `features`, `labels`, `baseline`, `baseline_values` and `background`. A probe
+/// on a Game of your own ignores those five.
 struct ProbeOptions {
-  // These four and `background` make the game for a Model, and say nothing to a Game of your own.
   std::string features{};                  ///< as Features takes it
   std::optional<Array> labels{};           ///< a label map, in place of `features`
   std::string baseline = "zero";           ///< or a number, mean, min, max, blur[:SIGMA], road[:SIGMA], or a file
@@ -39,9 +29,6 @@ struct ProbeOptions {
   std::vector<double> box{};      ///< x1, y1, x2, y2 and class of a detection to explain
   std::uint64_t seed = 0;
   std::optional<Index> batch{};  ///< chosen from the input's size and the device when empty
-
-  /// These can be named wherever a method can. For one with options or traits, see Registry.
-  std::map<std::string, Explainer> explainers{};
 
   /// Called after each batch with the work that it took, in forward passes. It may throw to stop the run.
   std::function<void(double)> on_work{};
@@ -54,17 +41,12 @@ struct ProbeOptions {
   /// averaged. `find_inputs` and `inputs_in` make such a list.
   std::vector<InputSource> background{};
 
-  Spelling spelling = as_flag;  ///< of the arguments that notices name
+  Spelling spelling = as_flag;  ///< how notices write the name of an argument
 
   std::optional<Region> region{};  ///< for the scores of localisation; a report takes `ReportOptions::regions`
-  std::map<std::string, ModelExplainer> model_explainers{};
-
-  /// For the library's own use: the copies of the model that a run's inputs share, and Python's methods of a probe.
-  std::shared_ptr<detail::ModelVariants> variants{};
-  std::vector<std::shared_ptr<const Method>> methods{};
 };
 
-/// What is explained.
+/// The class or detection that is explained.
 struct Target {
   Index index = 0;
   Index predicted = 0;
@@ -82,13 +64,10 @@ enum class Reading : std::uint8_t { kChosen, kOwn, kProbability, kIsPredicted };
 ///
 ///     v(z) = f(baseline + z * (input - baseline)),    z in [0, 1]^d.
 ///
-/// It batches the calls, refuses NaN, and keeps a pool of masks, so that none is run twice. Copies share all of that.
+/// A probe keeps a pool of the masks that it has run, so that none is run twice. It also batches the calls and refuses
+/// NaN. Copies of a probe share the pool. Gradients and noisy inputs are in tensor_probe.hpp.
 class Probe {
  public:
-  /// Writes input i of a series into the row that it is given. While a model on a device runs, it is called from
-  /// another thread, so it must not use the probe's model.
-  using Fill = std::function<void(Index i, Eigen::Ref<Eigen::RowVectorXd> row)>;
-
   /// The model must outlive the probe.
   Probe(Model& model, Input input, const ProbeOptions& options = {});
   explicit Probe(std::shared_ptr<Game> game, const ProbeOptions& options = {});
@@ -100,48 +79,33 @@ class Probe {
   [[nodiscard]] Index classes() const;  ///< how many targets there are to choose from
   [[nodiscard]] const ProbeOptions& options() const;
   [[nodiscard]] Abilities abilities() const;
-  [[nodiscard]] bool has_gradients() const { return abilities().gradients; }
 
-  /// A game without a tensor has the shape and the names of its list of features here, and no values.
+  /// For a game without a tensor, this has the number of features as its shape, their names, and no values.
   [[nodiscard]] const Input& input() const;
 
   /// The features whose removal changes the input. The others are inert.
   [[nodiscard]] std::vector<Index> active(const Features& features) const;
 
-  /// The share of each feature that lies in the region; empty without one.
-  [[nodiscard]] const Vector& region() const;
-
-  /// v(1) and v(0).
+  /// v with every feature kept, and with none.
   [[nodiscard]] double value();
   [[nodiscard]] double base_value();
 
-  /// v at each row, for the run's own features or any others. Shares between 0 and 1 need `Abilities::blending`.
+  /// v at each row, for the game's own features or any others. Shares between 0 and 1 need `Abilities::blending`.
   [[nodiscard]] Vector values(const BitRows& kept, const Features& features, Reading reading = Reading::kChosen);
   [[nodiscard]] Vector values(const Rows& kept, const Features& features, Reading reading = Reading::kChosen);
 
-  /// Several readings of masks on the run's own features, one in each column. The pool is read, but it keeps the new
-  /// masks only if `keep` is set: an enumeration has millions, and holds them itself.
+  /// Several readings of masks on the game's own features, one in each column. New masks enter the pool only if `keep`
+  /// is set, because an enumeration has millions of them and stores them itself.
   [[nodiscard]] Matrix readings(const BitRows& kept, const std::vector<Reading>& wanted, bool keep);
 
-  /// The pool: each mask on the run's own features that has been run, for up to 4,096 features. `values` reads them
-  /// without a pass.
+  /// The masks in the pool that are on the game's own features. It is empty for more than 4,096 features.
   [[nodiscard]] BitRows masks_run() const;
 
-  /// Runs masks again, outside the pool and the count of passes. The columns are the own output and the probability.
-  [[nodiscard]] Matrix replay(const BitRows& kept) const;
+  /// The absolute size of the rounding error in one value, judged from the values read so far. Two values closer than a
+  /// small multiple of it cannot be told apart. If too few bits vary to show it, the first call runs 16 more passes.
+  [[nodiscard]] double rounding(Reading reading = Reading::kChosen) const;
 
-  // What follows needs `Abilities::entries`, or gradients.
-  [[nodiscard]] const Vector& baseline() const;  ///< a background's mean
-  [[nodiscard]] const Rows& background() const;  ///< the baseline alone, if there is none
-
-  /// f, or its gradient, at each of a series of inputs.
-  [[nodiscard]] Vector values_at(Index count, const Fill& fill, Reading reading = Reading::kChosen);
-  void gradients_at(Index count, const Fill& fill, const std::function<void(Index, const Vector&)>& take);
-
-  [[nodiscard]] const Vector& gradient();
-  [[nodiscard]] LayerGradient layer_gradient(const std::string& layer);
-
-  /// The same model, target, features, baseline and random streams at other values.
+  /// A probe with the same model, target, features, baseline and random streams, whose tensor has these values.
   [[nodiscard]] Probe moved_to(Vector values) const;
 
   /// The key of a named random stream. It depends on the seed and on the game's identity, and on nothing else.
@@ -151,41 +115,16 @@ class Probe {
   [[nodiscard]] Index forward_passes() const;  ///< those with a gradient included
   [[nodiscard]] Index gradient_passes() const;
 
-  /// Whether the model gave the same answer twice at the input.
-  [[nodiscard]] bool is_steady() const;
-
-  /// The absolute size of the rounding error in one value, judged from the values read so far. Two values closer than a
-  /// small multiple of it cannot be told apart. Where so few bits vary that they do not show it, 16 passes on partly
-  /// kept features settle it, once.
-  [[nodiscard]] double rounding(Reading reading = Reading::kChosen) const;
-
-  /// The root mean square of that error over these values. A probability near 0 has much less than one near 1/2.
-  [[nodiscard]] double rounding_in(const Vector& values) const;
-
-  /// The same over the values that `work` reads from this probe and from its copies; 0 if it reads none.
-  [[nodiscard]] double rounding_during(const std::function<void()>& work);
-
-  /// What the user should know about how this input was treated. A notice is kept once.
+  /// What the user should know about how this input was treated. A notice that is given twice is kept once.
   void notice(const std::string& text, Severity severity = Severity::kNote);
-  [[nodiscard]] const std::vector<Notice>& notes() const;
-  [[nodiscard]] const std::vector<std::string>& notices() const;  ///< the lines of `notes`
+  [[nodiscard]] const std::vector<Notice>& notices() const;
+
+  /// For the library's own use.
+  explicit Probe(std::shared_ptr<detail::ProbeState> state) : state_(std::move(state)) {}
+  [[nodiscard]] detail::ProbeState& state() const { return *state_; }
 
  private:
-  friend struct detail::Kin;
-  struct Shared;
-  struct AtInput;
-
-  Probe(std::shared_ptr<Shared> shared, std::shared_ptr<AtInput> here);
-
-  void read_both_ends();
-  void settle_rounding() const;
-  void check_batching();
-  void show_guess(Reading reading);
-  template <class Play>
-  [[nodiscard]] Vector pooled(const std::vector<std::uint64_t>& keys, Reading reading, const Play& play);
-
-  std::shared_ptr<Shared> shared_;  ///< with the probes that `moved_to` makes
-  std::shared_ptr<AtInput> here_;
+  std::shared_ptr<detail::ProbeState> state_;
 };
 
 }  // namespace incompat

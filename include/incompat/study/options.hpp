@@ -71,9 +71,6 @@ struct ReportOptions {
   std::vector<std::string> scores{};
   std::vector<Index> targets{};  ///< one for each input, in place of probe.target
 
-  /// These can be named in `metrics`. For one with options or traits, see `registry`.
-  std::map<std::string, std::function<SampledForm(Probe&)>> own_metrics{};
-
   Index samples = 1024;
 
   /// Draws more, up to `max_samples` for each metric, until every interval on a relative index is at most this wide.

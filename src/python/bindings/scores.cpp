@@ -1,4 +1,4 @@
-// What the table of scores needs: users' own scores, regions, streams of inputs, and the files for a paper.
+// What the table of scores needs: values from elsewhere, regions, streams of inputs, and the files for a paper.
 #include "archive/report_json.hpp"
 #include "common.hpp"
 #include "incompat/run/report.hpp"
@@ -7,30 +7,6 @@
 
 namespace incompat::python {
 namespace {
-
-/// A value, or the reason why there is none. The method is empty for a fixed map.
-using OwnScore = std::function<std::pair<std::optional<double>, std::string>(Probe&, Vector, std::string method)>;
-
-Family family_named(const std::string& word) {
-  for (int value = 0; value <= static_cast<int>(Family::kAxioms); ++value) {
-    if (to_string(static_cast<Family>(value)) == word) return static_cast<Family>(value);
-  }
-  return Family::kOther;
-}
-
-void add_score(ReportOptions& options, const std::string& name, OwnScore function, bool higher_is_better,
-               bool is_of_explainer, double passes, const std::string& family) {
-  ScoreKind kind{.about = {name},
-                 .higher_is_better = higher_is_better,
-                 .of = is_of_explainer ? ScoreKind::Of::kExplainer : ScoreKind::Of::kAttribution,
-                 .family = family_named(family)};
-  kind.run = [call = from_python(std::move(function))](Probe& probe, Options&, const Scored& scored) {
-    const auto [value, reason] = call(probe, *scored.attribution, scored.method != nullptr ? scored.method->label : "");
-    return Score{value, reason};
-  };
-  if (passes > 0) kind.work = [passes](const Probe&, const Options&, const MethodChoice*) { return passes; };
-  options.registry.add(std::move(kind));
-}
 
 class PythonStream final : public ExampleStream {
  public:
@@ -78,7 +54,6 @@ void bind_regions(nb::module_& module) {
 
 void bind_scores(nb::module_& module) {
   bind_regions(module);
-  module.def("add_score", add_score);
   module.def("add_given_score",
              [](ReportOptions& options, std::string name, bool higher_is_better, std::map<std::string, Vector> values) {
                options.given_scores.push_back({std::move(name), higher_is_better, std::move(values)});

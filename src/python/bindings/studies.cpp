@@ -4,6 +4,8 @@
 #include "incompat/render/figure.hpp"
 #include "inputs/geometry.hpp"
 #include "metrics/running.hpp"
+#include "probe/options.hpp"
+#include "probe/region.hpp"
 #include "render/cost.hpp"
 #include "render/sentences.hpp"
 #include "render/terminal.hpp"
@@ -28,19 +30,7 @@ void bind_probe_options(nb::module_& module) {
       .def_rw("output", &ProbeOptions::output)
       .def_rw("box", &ProbeOptions::box)
       .def_rw("seed", &ProbeOptions::seed)
-      .def_rw("batch", &ProbeOptions::batch, nb::arg().none())
-      .def("add_explainer",
-           [](ProbeOptions& self, const std::string& name, std::function<Array(std::string, Array, Index)> explainer) {
-             self.explainers[name] = [call = from_python(std::move(explainer))](const Input& input, Index target) {
-               return call(input.name, {input.shape, input.values}, target);
-             };
-           })
-      .def("add_model_explainer", [](ProbeOptions& self, const std::string& name,
-                                     std::function<Array(nb::object, std::string, Array, Index)> explainer) {
-        self.model_explainers[name] = [call = std::move(explainer)](Model& model, const Input& input, Index target) {
-          return in_python([&] { return call(adapter_of(model), input.name, {input.shape, input.values}, target); });
-        };
-      });
+      .def_rw("batch", &ProbeOptions::batch, nb::arg().none());
 }
 
 std::vector<std::string> warnings_among(const std::vector<Notice>& notices) {
@@ -115,7 +105,7 @@ void bind_probe(nb::module_& module) {
   module.def(
       "game_of",
       [](Model& model, Input input, const ProbeOptions& options) {
-        return detail::baseline_game(model, std::move(input), detail::Removal::parse(options));
+        return detail::baseline_game(model, std::move(input), detail::removal_of(options));
       },
       nb::keep_alive<0, 1>());
   nb::class_<Probe>(module, "Probe")
@@ -124,8 +114,8 @@ void bind_probe(nb::module_& module) {
       .def("without_channels", without_channels)
       .def(nb::init<Model&, Input, const ProbeOptions&>(), nb::keep_alive<1, 2>(), WithoutGil())
       .def("input", [](const Probe& self) { return Array{self.input().shape, self.input().values}; })
-      .def("baseline", [](const Probe& self) { return Array{self.input().shape, self.baseline()}; })
-      .def("region", &Probe::region, nb::rv_policy::copy)
+      .def("baseline", [](const Probe& self) { return Array{self.input().shape, baseline_of(self)}; })
+      .def("region", detail::region_of, nb::rv_policy::copy)
       .def("to_entries",
            [](const Probe& self, const Vector& values) {
              return Array{self.input().shape, self.features().to_entries(values)};
@@ -137,17 +127,24 @@ void bind_probe(nb::module_& module) {
       .def("title",
            [](const Probe& self, const std::string& method) { return detail::title_of(method, self.target()); })
       .def("stream", [](const Probe& self, const std::string& name) { return self.stream(name); })
-      .def("notices", &Probe::notices)
-      .def("warnings", [](const Probe& self) { return warnings_among(self.notes()); })
+      .def("notices", [](const Probe& self) { return self.notices(); })
+      .def("warnings", [](const Probe& self) { return warnings_among(self.notices()); })
       .def("forward_passes", &Probe::forward_passes)
       .def(
           "rounding", [](const Probe& self) { return self.rounding(); }, WithoutGil())
       .def("values", values_at, WithoutGil())
       .def("pool", pool)
-      .def("explain", nb::overload_cast<Probe&, const std::string&>(explain), WithoutGil())
+      .def(
+          "explain",
+          [](Probe& self, const Registry& registry, const std::string& method) {
+            return explain(self, registry.method(method));
+          },
+          WithoutGil())
       .def(
           "measure",
-          [](Probe& self, const std::string& metric, Index samples) { return measure(self, metric, samples).form; },
+          [](Probe& self, const Registry& registry, const std::string& metric, Index samples) {
+            return measure(self, registry.metric(metric), samples).form;
+          },
           WithoutGil())
       .def("score", detail::score_named, WithoutGil())
       .def("figure", figure);
@@ -179,6 +176,7 @@ void bind_report_options(nb::module_& module) {
            [](ReportOptions* self) { new (self) ReportOptions{.write_pages = true, .spelling = spelling()}; })
       .def_rw("probe", &ReportOptions::probe)
       .def_rw("analysis", &ReportOptions::analysis)
+      .def_rw("registry", &ReportOptions::registry)
       .def_rw("metrics", &ReportOptions::metrics)
       .def_rw("methods", &ReportOptions::methods)
       .def_rw("scores", &ReportOptions::scores)
@@ -196,10 +194,6 @@ void bind_report_options(nb::module_& module) {
       .def_rw("notices", &ReportOptions::notices)
       .def("set_search", [](ReportOptions& self, Index passes, bool exact) { self.search = Search{passes, exact}; })
       .def("set_shard", [](ReportOptions& self, Index index, Index count) { self.shard = {index, count}; })
-      .def("add_metric",
-           [](ReportOptions& self, const std::string& name, std::function<SampledForm(Probe&)> metric) {
-             self.own_metrics[name] = from_python(std::move(metric));
-           })
       .def("set_progress",
            [](ReportOptions& self, std::function<void(std::string, double, std::optional<double>, std::string)> show) {
              self.on_progress = [show = std::move(show), has_told_cost = false](const Progress& now) mutable {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,16 +69,18 @@ class Probe:
     """A model at one input, as a function of its features. It remembers every mask that it has run."""
 
     _probe: _core.Probe
-    _setup: Setup | None  # None inside a report, which shows the warnings itself
+    _setup: Setup
+    _is_lent: bool  # to a user's function by a call of ours, which shows the warnings itself
 
     def __init__(self, model: Any, x: Any, **options: Unpack[Options]) -> None:
         self._setup = setup = setup_for(model, x, options)
+        self._is_lent = False
         if setup.is_stream:
             raise InvalidInput("`x` is a data set, and one input is needed.", "Loop, or use `report`.")
         if len(setup.sources) != 1 or len(setup.targets) > 1:
             count = max(len(setup.sources), len(setup.targets))
             raise InvalidInput(f"there are {count} inputs or targets, and one is needed.", "Loop, or use `report`.")
-        probing = setup.probe_options(one_map, self._of)
+        probing = setup.probe_options()
         probing.target = setup.targets[0] if setup.targets else None
         _core.set_region(probing, regions_by_position(options.get("regions"), 1, setup.name_at)(0))
         self._told: set[str] = set()
@@ -86,17 +88,22 @@ class Probe:
             self._probe = setup.probe(0, probing)
 
     @classmethod
-    def _of(cls, probe: _core.Probe) -> Probe:
+    def _lent(cls, setup: Setup, probe: _core.Probe) -> Probe:
+        """The probe that a user's own method, metric or score is given."""
         result = cls.__new__(cls)
-        result._probe, result._setup = probe, None
+        result._probe, result._setup, result._is_lent = probe, setup, True
         return result
+
+    @cached_property
+    def _registry(self) -> _core.Registry:
+        return registry_for(self._setup)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         """Around a call of the core. It gives a model's error its traceback, and passes on each new warning."""
-        with nullcontext() if self._setup is None else self._setup.explained():
+        with nullcontext() if self._is_lent else self._setup.explained():
             yield
-        if self._setup is None:
+        if self._is_lent:
             return
         for text in [one.text for one in self._setup.notices if one.is_warning()] + self._probe.warnings():
             if text not in self._told:
@@ -142,8 +149,8 @@ class Probe:
 
     @property
     def notices(self) -> list[str]:
-        own = [] if self._setup is None else self._setup.notices
-        return [f"Warning: {one.text}" if one.is_warning() else one.text for one in own] + self._probe.notices()
+        own = [] if self._is_lent else self._setup.notices
+        return [f"Warning: {one.text}" if one.is_warning() else one.text for one in own + self._probe.notices()]
 
     @property
     def rounding(self) -> float:
@@ -163,7 +170,7 @@ class Probe:
     def pool(self, attribution: Any, how: str = "sum") -> Floats:
         """A map for each feature, pixel or entry, as one value for each feature. `how` is sum, mean or abs."""
         with self._explained():
-            if self._setup is None or isinstance(attribution, Attribution):
+            if self._is_lent or isinstance(attribution, Attribution):
                 values = floats(attribution, "the attribution")
             else:
                 values = one_map(self._setup, attribution, 0)
@@ -176,7 +183,7 @@ class Probe:
         if not isinstance(method, str):
             raise InvalidInput(f"`method` is {method!r}.", "It must be a name; a function goes into `explainers`.")
         with self._explained():
-            found = probe.explain(method)
+            found = probe.explain(self._registry, method)
         title = probe.title(method)
         interactions = found.interactions if found.interactions.size else None
         return Attribution(
@@ -194,7 +201,7 @@ class Probe:
     def measure(self, metric: str, samples: int = 1024) -> Form:
         """Samples a metric's form."""
         with self._explained():
-            return Form._of(self._probe.measure(metric, whole(samples, "samples")))
+            return Form._of(self._probe.measure(self._registry, metric, whole(samples, "samples")))
 
     def score(self, name: str, attribution: Any, *, pool: str = "sum", samples: int = 1024) -> Score:
         """A score that is not a form. A score of the explainer needs a result of `explain`, whose method it reruns.
@@ -203,7 +210,9 @@ class Probe:
         """
         method = attribution.method if isinstance(attribution, Attribution) else ""
         with self._explained():
-            found = self._probe.score(name, self.pool(attribution, pool), method, whole(samples, "samples"))
+            found = self._probe.score(
+                self._registry, name, self.pool(attribution, pool), method, whole(samples, "samples")
+            )
         return Score(
             found.value,
             found.reason,
@@ -213,6 +222,11 @@ class Probe:
             found.curve,
             found.ceiling,
         )
+
+
+def registry_for(setup: Setup) -> _core.Registry:
+    """A new registry, in which the user's own methods can be named."""
+    return setup.registry(one_map, partial(Probe._lent, setup))
 
 
 def explain(model: Any, x: Any, method: str = "gradient_input", **options: Unpack[Options]) -> Attribution:

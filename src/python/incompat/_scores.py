@@ -124,9 +124,9 @@ def _function_for(score: Named, setup: Setup) -> Callable[[Probe, Floats, str], 
 
 
 def _on_core(
-    function: Callable[[Probe, Floats, str], Outcome], probe: _core.Probe, values: Floats, method: str
+    function: Callable[[Probe, Floats, str], Outcome], setup: Setup, probe: _core.Probe, values: Floats, method: str
 ) -> Outcome:
-    return function(Probe._of(probe), values, method)
+    return function(Probe._lent(setup, probe), values, method)
 
 
 def _values_of(score: Named) -> dict[str, Floats]:
@@ -149,8 +149,8 @@ def add_scores(run: _core.ReportOptions, scores: Sequence[Named], setup: Setup) 
             _core.add_given_score(run, score.name, score.higher_is_better, _values_of(score))
             continue
         traits = _quantus.traits_of(score.source) if _quantus.is_metric(score.source) else (False, 0.0, "other")
-        _core.add_score(
-            run, score.name, partial(_on_core, _function_for(score, setup)), score.higher_is_better, *traits
+        run.registry.add_score(
+            score.name, partial(_on_core, _function_for(score, setup), setup), score.higher_is_better, *traits
         )
     run.scores = [score.name for score in scores] or ["none"]
 
@@ -171,7 +171,6 @@ def evaluate(
     `metrics`, or `scores` in its place, holds names, paths of forms, functions and Quantus's metrics.
     """
     probe = Probe(model, x, **options)
-    assert probe._setup is not None
     results: dict[str, float | None] = {}
     for item in list(scores_in(metrics, "metrics") if scores is None else scores_in(scores)):
         if item.source is not None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from incompat._games._kinds import setup_for
 from incompat._games._setup import Setup
-from incompat._interop._maps import all_maps, one_map
+from incompat._interop._maps import all_maps
 from incompat._results._report import Report
 
 from . import _core
@@ -22,7 +22,7 @@ from ._entries import Entry
 from ._errors import InvalidInput, argument, assign, warn
 from ._forms import Form, core_form
 from ._options import Explainer, Options, functions_in, whole
-from ._probe import Attribution, Probe
+from ._probe import Attribution, Probe, registry_for
 from ._scores import add_scores, scores_in
 
 if TYPE_CHECKING:
@@ -67,22 +67,22 @@ def _named(what: str, items: Any, own: dict[str, Any]) -> list[str]:
     return [name for item in items for name in _named(what, item, own)]
 
 
-def _measure(metric: Metric, probe: _core.Probe) -> _core.Form:
-    return core_form(metric if isinstance(metric, Form) else metric(Probe._of(probe)))
+def _measure(metric: Metric, setup: Setup, probe: _core.Probe, _settings: dict[str, str]) -> _core.Form:
+    return core_form(metric if isinstance(metric, Form) else metric(Probe._lent(setup, probe)))
 
 
-def _measure_with_options(entry: Entry, probe: _core.Probe, settings: dict[str, str]) -> _core.Form:
-    return core_form(entry(Probe._of(probe), settings))
+def _measure_with_options(entry: Entry, setup: Setup, probe: _core.Probe, settings: dict[str, str]) -> _core.Form:
+    return core_form(entry(Probe._lent(setup, probe), settings))
 
 
-def _add_metrics(run: _core.ReportOptions, metrics: Mapping[str, Metric]) -> None:
+def _add_metrics(registry: _core.Registry, metrics: Mapping[str, Metric], setup: Setup) -> None:
     functions: dict[str, Metric] = {}
     for label, metric in metrics.items():
         entry = None if isinstance(metric, Form) else Entry(label, metric)
         if entry is None or not entry.options:
-            run.add_metric(label, partial(_measure, metric))
+            registry.add_metric(label, [], partial(_measure, metric, setup))
         elif functions.setdefault(entry.name, metric) is metric:
-            _core.add_metric(run, entry.name, entry.options, partial(_measure_with_options, entry))
+            registry.add_metric(entry.name, entry.options, partial(_measure_with_options, entry, setup))
         else:
             raise InvalidInput(f"two functions are both the metric '{entry.name}'.", "Give each a name of its own.")
 
@@ -192,11 +192,10 @@ def report(
     if methods is not None:
         run.methods = _named("methods", methods, explainers)
     setup = setup_for(model, x, {**options, "explainers": explainers})
-    run.probe, run.analysis = (
-        setup.probe_options(one_map, Probe._of),
-        _analysis(attributions, pool, weights, negligible, setup),
-    )
-    _add_metrics(run, own_metrics)
+    run.probe = setup.probe_options()
+    run.registry = registry_for(setup)
+    run.analysis = _analysis(attributions, pool, weights, negligible, setup)
+    _add_metrics(run.registry, own_metrics, setup)
     targets = setup.targets
     if len(set(targets)) == 1 and len(targets) == len(setup.sources):
         run.probe.target = targets[0]

@@ -135,10 +135,7 @@ class Setup:
             listed = np.load(given, mmap_mode="r") if is_path(given) else given
             _core.set_regions(run, regions_by_position(listed, self.count, self.name_at))
 
-    def probe_options(
-        self, read_map: MapReader | None = None, wrap_probe: Callable[[_core.Probe], Any] | None = None
-    ) -> _core.ProbeOptions:
-        """The user's own methods are among them if there is a reader for their maps, and a way to hand them a probe."""
+    def probe_options(self) -> _core.ProbeOptions:
         given, options = self.options, _core.ProbeOptions()
         with self.explained():
             self.set_removal(options)
@@ -146,15 +143,20 @@ class Setup:
         options.box = floats(given.get("box", []), "`box`", 1).tolist()
         options.seed = whole(given.get("seed", 0), "seed")
         options.batch = None if given.get("batch") is None else whole(given["batch"], "batch")
-        for name, explainer in functions_in(given.get("explainers", {})).items():
-            if wrap_probe is not None and takes_probe(explainer):
-                entry = Entry(name, explainer)
-                _core.add_method(options, entry.name, entry.options, partial(_explain_by_probe, entry, wrap_probe))
-            elif read_map is not None and "model" in Signature.of(explainer).names[2:]:
-                options.add_model_explainer(name, partial(self._explain_on, explainer, read_map))
-            elif read_map is not None:
-                options.add_explainer(name, partial(self._explain, explainer, read_map))
         return options
+
+    def registry(self, read_map: MapReader, wrap_probe: Callable[[_core.Probe], Any]) -> _core.Registry:
+        """A new registry, with the built-in entries and the user's own methods."""
+        registry = _core.Registry()
+        for name, explainer in functions_in(self.options.get("explainers", {})).items():
+            if takes_probe(explainer):
+                entry = Entry(name, explainer)
+                registry.add_method(entry.name, entry.options, partial(_explain_by_probe, entry, wrap_probe))
+            elif "model" in Signature.of(explainer).names[2:]:
+                registry.add_model_explainer(name, partial(self._explain_on, explainer, read_map))
+            else:
+                registry.add_explainer(name, partial(self._explain, explainer, read_map))
+        return registry
 
     def _explain_on(
         self, explainer: Explainer, read_map: MapReader, adapter: Any, name: str, values: Floats, target: int
