@@ -83,7 +83,7 @@ Json tradeoff_json(const TradeoffSummary& tradeoff) {
   json["statistic"] = "joint_share";
   json.update(statistics_json(tradeoff.joint_share));
   json.update({{"joint_share", statistics_json(tradeoff.joint_share)},
-               {"finding", least_set_sentence(tradeoff)},
+               {"finding", sentence_for(tradeoff)},
                {"verdicts", counts_json(tradeoff.verdicts)},
                {"certainties", counts_json(tradeoff.certainties)},
                {"frontier", frontier_json(tradeoff.frontier)},

@@ -279,8 +279,8 @@ SampledForm form_in(const NamedArrays& file) {
 
 SampledForm decode_snapshot(std::string_view bytes) { return snapshot_in(parse_named_arrays(bytes)); }
 
-SampledForm decode_form(std::string_view bytes) {
-  const NamedArrays file = parse_named_arrays(bytes);
+SampledForm decode_form(std::string_view bytes, const std::string& encoding) {
+  const NamedArrays file = parse_named_arrays(bytes, encoding);
   require(!file.has("format") || number_in(file, "format") <= kFormFormat,
           "the file has a newer format than this release reads, which is {}. Upgrade incompat.", kFormFormat);
   return form_in(file);
@@ -288,10 +288,10 @@ SampledForm decode_form(std::string_view bytes) {
 
 }  // namespace detail
 
-SampledForm read_form(const std::filesystem::path& path) {
+SampledForm read_form(const std::filesystem::path& path, const std::string& encoding) {
   const bool is_archive = detail::read_part(path, 0, 2) == "PK";
   const std::string bytes = detail::read_file(path, is_archive ? limits::kFileBytes : limits::kTextBytes);
-  return detail::concerning(path.string(), [&] { return detail::decode_form(bytes); });
+  return detail::concerning(path.string(), [&] { return detail::decode_form(bytes, encoding); });
 }
 
 }  // namespace incompat

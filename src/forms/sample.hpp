@@ -122,6 +122,6 @@ struct GroupSums {
 [[nodiscard]] SampledForm with_known_matrix(std::shared_ptr<const Curvature> A, GroupSums sums);
 
 [[nodiscard]] std::string encode_form(const SampledForm& form);
-[[nodiscard]] SampledForm decode_form(std::string_view bytes);
+[[nodiscard]] SampledForm decode_form(std::string_view bytes, const std::string& encoding = {});
 
 }  // namespace incompat::detail

@@ -90,7 +90,7 @@ Vector means_in(Input& input, Spelling spelling) {
 
 }  // namespace
 
-BaselineChoice BaselineChoice::parse(const std::string& text) {
+BaselineChoice BaselineChoice::parse(const std::string& text, const std::string& encoding) {
   if (text.empty() || text == "zero" || text == "constant") return {};
   if (const auto value = parse_number(text.starts_with("constant:") ? text.substr(9) : text)) {
     return {.values = Array::of_number(*value)};
@@ -111,7 +111,7 @@ BaselineChoice BaselineChoice::parse(const std::string& text) {
           "or image.",
           text);
   if (is_image_file(text)) return {.kind = Kind::kImage, .image = read_image(text), .file = text};
-  return {.values = read_array(text), .file = text};
+  return {.values = read_array(text, encoding), .file = text};
 }
 
 Vector BaselineChoice::of(Input& input, Spelling spelling) const {

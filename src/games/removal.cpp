@@ -22,7 +22,7 @@ Features usual_features(const Input& input) {
 
 }  // namespace
 
-FeatureChoice FeatureChoice::parse(const std::string& text) {
+FeatureChoice FeatureChoice::parse(const std::string& text, const std::string& encoding) {
   if (text.empty()) return {};
   if (text == "entries") return {.kind = Kind::kEntries};
   if (text == "pixels") return {.kind = Kind::kPixels};
@@ -47,7 +47,7 @@ FeatureChoice FeatureChoice::parse(const std::string& text) {
           "'{}' is not a kind of features. Use grid:N, grid:RxC, pixels, entries, slic:N, time:N, channels, "
           "time_and_channels:N or a .npy label map.",
           text);
-  return {.kind = Kind::kLabels, .labels = read_array(text), .file = text};
+  return {.kind = Kind::kLabels, .labels = read_array(text, encoding), .file = text};
 }
 
 Features FeatureChoice::of(const Input& input) const {

@@ -13,7 +13,7 @@ struct FeatureChoice {
   enum class Kind : std::uint8_t { kUsual, kEntries, kPixels, kGrid, kSegments, kLabels, kTime, kChannels, kBoth };
 
   /// As Features takes it.
-  [[nodiscard]] static FeatureChoice parse(const std::string& text);
+  [[nodiscard]] static FeatureChoice parse(const std::string& text, const std::string& encoding = {});
   [[nodiscard]] Features of(const Input& input) const;
 
   Kind kind = Kind::kUsual;
@@ -28,7 +28,7 @@ struct BaselineChoice {
   enum class Kind : std::uint8_t { kValues, kMean, kLeast, kLargest, kBlur, kImage, kRoad };
 
   /// zero, a number, constant:V, mean, min, max, blur[:SIGMA], road[:SIGMA], or the path of an array or image.
-  [[nodiscard]] static BaselineChoice parse(const std::string& text);
+  [[nodiscard]] static BaselineChoice parse(const std::string& text, const std::string& encoding = {});
 
   /// Adds its doubts to the input's warnings.
   [[nodiscard]] Vector of(Input& input, Spelling spelling) const;

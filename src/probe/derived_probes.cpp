@@ -15,7 +15,8 @@ std::shared_ptr<ProbeFamily> new_family(const Probe& probe) {
                              .output = own->options.output,
                              .seed = own->options.seed,
                              .batch = own->options.batch,
-                             .spelling = own->options.spelling};
+                             .spelling = own->options.spelling,
+                             .encoding = own->options.encoding};
   return std::make_shared<ProbeFamily>(ProbeFamily{.options = options,
                                                    .batch = own->batch,
                                                    .stream_key = own->stream_key,
@@ -33,7 +34,7 @@ Probe probe_with_baseline(const Probe& probe, const std::string& baseline) {
   if (baseline == own.baseline && !own.baseline_values && own.background.empty()) return probe;
   return remembered(probe, "baseline " + baseline, [&] {
     const ProbeState& state = probe.state();
-    const auto game = with_baseline(state.required_tensor(), BaselineChoice::parse(baseline), own.seed);
+    const auto game = with_baseline(state.required_tensor(), BaselineChoice::parse(baseline, own.encoding), own.seed);
     for (const std::string& text : game->input().warnings) state.family->notice({Severity::kWarning, text});
     return probe_in(state.family, game);
   });

@@ -27,9 +27,9 @@ class Memo {
 /// Calls `make` the first time that this probe is asked for the key, and returns that result from then on. The result
 /// lives as long as the probe, so it must not hold the probe itself.
 template <class Make>
-[[nodiscard]] auto& remembered(const Probe& probe, const std::string& key, Make make) {
+[[nodiscard]] auto& remembered(const Probe& probe, std::string_view key, Make make) {
   auto& results = memo_of(probe).table<decltype(make())>();
-  const auto found = results.find(key);
+  const auto found = results.find(std::string(key));
   return found != results.end() ? found->second : results.emplace(key, make()).first->second;
 }
 

@@ -100,7 +100,7 @@ class SampledFormBuilder {
 };
 
 /// Reads a .npz or .json file with A, b and c, or with rows G, targets y and optional weights w.
-[[nodiscard]] SampledForm read_form(const std::filesystem::path& path);
+[[nodiscard]] SampledForm read_form(const std::filesystem::path& path, const std::string& encoding = {});
 
 /// Writes a .npz file, atomically, with what the intervals need.
 void write_form(const std::filesystem::path& path, const SampledForm& form);

@@ -44,6 +44,8 @@ struct ProbeOptions {
   Spelling spelling = as_flag;  ///< how notices write the name of an argument
 
   std::optional<Region> region{};  ///< for the scores of localisation; a report takes `ReportOptions::regions`
+
+  std::string encoding{};  ///< of the tables that these options, a method or a metric name; UTF-8 when empty
 };
 
 /// The class or detection that is explained.

@@ -54,7 +54,7 @@ void bind_form(nb::module_& module) {
           WithoutGil())
       .def_static("from_structure", from_structure, "b"_a, "c"_a, "diagonal"_a, "columns"_a, "weights"_a,
                   "sparse"_a.none(), "product"_a.none(), "product_diagonal"_a, "rounding"_a, WithoutGil())
-      .def_static("load", read_form, WithoutGil())
+      .def_static("load", read_form, nb::arg("path"), nb::arg("encoding") = "", WithoutGil())
       .def_static("from_snapshot",
                   [](const nb::bytes& bytes) {
                     const std::string_view view(bytes.c_str(), bytes.size());
