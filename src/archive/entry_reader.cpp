@@ -320,7 +320,7 @@ class Reader {
     return item.at("attribution").is_null() ? Vector() : values_in(item["attribution"].at("file"));
   }
 
-  /// From a list, a path, or null.
+  /// Reads values that are stored as a list, as the path of a file, or as null.
   [[nodiscard]] Vector values_in(const Json& json) const {
     if (!json.is_string()) return vector_in(json);
     return *read_ ? (*read_)(json.get<std::string>()) : Vector();
@@ -332,7 +332,7 @@ class Reader {
     return result;
   }
 
-  /// One vector in each column, from a file that has one in each row.
+  /// Returns one vector in each column, although the file has one in each row.
   [[nodiscard]] Matrix vectors_in(const Json& path, Index count) const {
     const Vector values = values_in(path);
     return values.size() == 0 || count == 0 ? Matrix() : Matrix(values.reshaped(values.size() / count, count));

@@ -77,7 +77,7 @@ Json mode_json(const Mode& mode) {
           {"paper_beta2", json_of(mode.paper_beta2)}};
 }
 
-/// Without its picture.
+/// A band's numbers, without its picture.
 Json numbers_json(const BandResult& band) {
   return {{"mu_low", band.mu_low},
           {"mu_high", band.mu_high},

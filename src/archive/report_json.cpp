@@ -1,9 +1,7 @@
 #include "archive/report_json.hpp"
 
 #include "archive/layout.hpp"
-#include "render/least_set.hpp"
 #include "render/paper.hpp"
-#include "render/tradeoffs.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -123,7 +121,7 @@ Json redundancy_json(const Redundancy& found) {
 
 Json least_set_json(const LeastSet& set) {
   Json json = covers_json(set.scores);
-  json.update({{"finding", least_set_sentence(set)},
+  json.update({{"finding", sentence_for(set)},
                {"by_agreement", covers_json(set.by_agreement)},
                {"without_best", set.without_best},
                {"left_out", set.left_out},
@@ -135,7 +133,7 @@ Json failures_json(const ReportState& state) {
   return list_of(state.failures, [](const Failure& one) { return Json{{"name", one.name}, {"error", one.error}}; });
 }
 
-/// A file that this report has nothing for is empty, so that an earlier report's is removed.
+/// A file for which this report has no content is left empty, which removes the file of an earlier report.
 Files files_for_paper(const Summary& summary) {
   const PaperTable table = paper_table(summary);
   const bool has_table = !summary.scores.empty();
@@ -153,7 +151,83 @@ Json row_json(const InputRow& row) {
           {"relative", list_of(row.pairs, relative)}};
 }
 
+Json statement_json(const Statement& statement) {
+  return {{"title", statement.title},
+          {"verdict", text_or_null(statement.verdict)},
+          {"text", statement.text},
+          {"position", json_of(statement.position)}};
+}
+
+Json captions_json(const ConflictCaptions& captions) {
+  return {{"noise_warning", captions.noise_warning},
+          {"map", captions.map},
+          {"missing_modes", captions.missing_modes},
+          {"bands", captions.bands}};
+}
+
+Json tradeoff_statement_json(const TradeoffStatement& statement) {
+  Json json = statement_json(statement);
+  json.update({{"searched", statement.searched},
+               {"methods", list_of(statement.gaps, &GapSummary::name)},
+               {"gap_caption", statement.gap_caption},
+               {"frontier_caption", statement.frontier_caption},
+               {"conflict", captions_json(statement.conflict)}});
+  return json;
+}
+
+Json pair_statement_json(const PairStatement& statement) {
+  const auto step_json = [](const SweepStatement& step) {
+    return Json{{"pattern_index", json_of(step.pattern_index)}, {"bands", step.bands}};
+  };
+  Json json = statement_json(statement);
+  json.update({{"relative_index", json_of(statement.relative_index)},
+               {"pattern_index", json_of(statement.pattern_index)},
+               {"conflict", captions_json(statement.conflict)},
+               {"without_signal", statement.without_signal},
+               {"sweep", list_of(statement.sweep, step_json)}});
+  return json;
+}
+
+FindingOptions finding_options_of(const Identity& identity) {
+  constexpr std::string_view kMethod = "method ";
+  FindingOptions options{.negligible = identity.settings.at("negligible")};
+  if (!identity.provenance) return options;
+  for (const std::string& entry : identity.provenance->users_own) {
+    if (entry.starts_with(kMethod)) options.users_methods.insert(entry.substr(kMethod.size()));
+  }
+  return options;
+}
+
 }  // namespace
+
+Findings findings_of(const ReportState& state, const InputResult& result) {
+  return findings_of(result, finding_options_of(state.manifest.identity));
+}
+
+Findings findings_of(const ReportState& state) {
+  if (state.inputs.empty()) return {.headline = kHeadlineWithoutInputs};
+  const InputResult first = result_in(state.inputs[0].record().entry);
+  if (state.inputs.size() == 1) return findings_of(state, first);
+  return findings_of(std::ssize(state.inputs), state.summary, first, finding_options_of(state.manifest.identity));
+}
+
+Json json_of(const Findings& findings) {
+  return {{"headline", findings.headline},
+          {"subject", findings.subject},
+          {"setting", findings.setting},
+          {"own_methods", findings.own_methods},
+          {"lead_pair", json_of(findings.lead_pair)},
+          {"best_method", text_or_null(findings.best_method)},
+          {"tradeoffs", list_of(findings.tradeoffs, tradeoff_statement_json)},
+          {"selection", findings.selection},
+          {"other_tradeoffs", list_of(findings.other_tradeoffs, tradeoff_statement_json)},
+          {"without_frontier", list_of(findings.without_frontier, statement_json)},
+          {"pairs", list_of(findings.pairs, pair_statement_json)},
+          {"leaders", findings.leaders},
+          {"method_notes", findings.method_notes},
+          {"warnings", findings.warnings},
+          {"notes", findings.notes}};
+}
 
 Json summary_json(const Summary& summary) {
   return {{"ceilings", list_of(summary.ceilings, ceiling_json)},
@@ -192,8 +266,9 @@ void write_json(const ReportState& state, const std::function<void(std::string_v
   for (std::size_t i = 0; i < state.inputs.size(); ++i) {
     take(fmt::format("{}\n{}", i == 0 ? "" : ",", text_of(state.inputs[i].record().entry)));
   }
-  take(fmt::format("],\n\"failures\": {},\n\"notices\": {},\n\"summary\": {}}}\n", text_of(failures_json(state)),
-                   text_of(json_of(state.manifest.notices)), text_of(summary_json(state.summary))));
+  take(fmt::format("],\n\"failures\": {},\n\"notices\": {},\n\"summary\": {},\n\"findings\": {}}}\n",
+                   text_of(failures_json(state)), text_of(json_of(state.manifest.notices)),
+                   text_of(summary_json(state.summary)), text_of(json_of(findings_of(state)))));
 }
 
 std::string page_data(const ReportState& state, const std::vector<std::size_t>& detailed, std::size_t most_bytes) {
@@ -205,6 +280,7 @@ std::string page_data(const ReportState& state, const std::vector<std::size_t>& 
     Record record = member.record();
     const std::string view = member.file(record, view_path_in(record.entry));
     bytes += view.size();
+    record.entry["findings"] = json_of(findings_of(state, result_in(record.entry)));
     try {
       details.push_back(entry_for_page(std::move(record.entry), view));
     } catch (const Json::exception&) {
@@ -213,6 +289,7 @@ std::string page_data(const ReportState& state, const std::vector<std::size_t>& 
     }
   }
   return text_of(Json{{"settings", state.manifest.identity.settings},
+                      {"findings", json_of(findings_of(state))},
                       {"summary", summary_json(state.summary)},
                       {"failures", failures_json(state)},
                       {"notices", json_of(state.manifest.notices)},

@@ -2,14 +2,23 @@
 #pragma once
 
 #include "archive/collection.hpp"
+#include "render/findings.hpp"
 
 namespace incompat::detail {
+
+/// The findings of the whole report: those of its only input, or those of the data set.
+[[nodiscard]] Findings findings_of(const ReportState& state);
+
+/// The findings on one of the report's inputs.
+[[nodiscard]] Findings findings_of(const ReportState& state, const InputResult& result);
+
+[[nodiscard]] Json json_of(const Findings& findings);
 
 /// Passes report.json to `take` in pieces, one input at a time.
 void write_json(const ReportState& state, const std::function<void(std::string_view)>& take);
 
-/// The summary and a few numbers for every input. Those that are listed in `detailed` also get their entries and
-/// pictures, until those have taken `most_bytes`.
+/// The page's data: the findings, the summary, and a few numbers for every input. The inputs that `detailed` lists also
+/// get their entries, findings and pictures, until the pictures have taken `most_bytes`.
 [[nodiscard]] std::string page_data(const ReportState& state, const std::vector<std::size_t>& detailed,
                                     std::size_t most_bytes);
 

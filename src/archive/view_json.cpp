@@ -7,7 +7,7 @@
 namespace incompat::detail {
 namespace {
 
-/// Floats relative to the largest, so that no value is out of their range.
+/// Packs the values as 32-bit floats. They are divided by the largest first, so that none is out of a float's range.
 Json packed(const Rows& values) {
   const double scale = values.cwiseAbs().maxCoeff();
   const Eigen::VectorXf floats = (values.reshaped<Eigen::RowMajor>() / (scale > 0 ? scale : 1)).cast<float>();

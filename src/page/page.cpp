@@ -16,11 +16,11 @@ std::string_view page_js();
 namespace detail {
 namespace {
 
-// A page stays quick to open with pictures of so many inputs, in so many bytes.
+// A page pictures at most this many inputs, in about this many bytes, so that it stays quick to open.
 constexpr std::size_t kMostDetailed = 12;
 constexpr std::size_t kDetailBytes = 12 << 20;
 
-/// The inputs that get their own pictures: each pair's extremes, and then the first.
+/// Chooses the inputs to picture: those with each pair's most and least conflict, and then the first ones.
 std::vector<std::size_t> detailed_inputs(const ReportState& state) {
   std::set<std::string> extremes;
   for (const TradeoffSummary& pair : state.summary.tradeoffs) {
@@ -41,7 +41,7 @@ std::vector<std::size_t> detailed_inputs(const ReportState& state) {
   return chosen;
 }
 
-/// JSON in which no text can end the script element that holds it, or open a comment.
+/// Escapes JSON so that no text in it can end the script element that holds it, or open a comment.
 std::string for_script(const std::string& json) {
   std::string text;
   for (const char letter : json) {
@@ -58,7 +58,7 @@ std::string for_script(const std::string& json) {
 
 std::string page_of(const ReportState& state) {
   std::string html(embedded::page_html());
-  // From the end backward, so that a marker is never looked for in what was put in.
+  // The markers are replaced from the last to the first, so that text already put in is never searched.
   const std::string data = for_script(page_data(state, detailed_inputs(state), kDetailBytes));
   for (const auto& [marker, content] :
        {std::pair<std::string_view, std::string_view>{"/*SCRIPT*/", embedded::page_js()},

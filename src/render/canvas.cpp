@@ -7,7 +7,7 @@ constexpr Index kMostBars = 64;
 constexpr Index kMostSignals = 8;
 constexpr Index kPictureSide = 448;
 
-/// Segments are stored as lists, which past this length outweigh a raster.
+/// Segments are stored as a list of values. Past this length a raster is smaller, and is used instead.
 constexpr Index kMostSegments = 4096;
 constexpr Index kSlicesInRow = 4;
 
@@ -112,7 +112,7 @@ Rows Canvas::arrange(const Vector& values, Index most_side) const {
   }
   if (kind_ != Kind::kRaster && kind_ != Kind::kLines) return whole;
   const Index most = kind_ == Kind::kRaster ? most_side : most_side * most_side;
-  // Whole blocks, since uneven ones would draw a pattern of their own.
+  // The blocks are of equal size, since uneven ones would show as a pattern in the picture.
   const Index across = (std::max(rows_, columns_) + most - 1) / most;
   const Index down = kind_ == Kind::kRaster ? across : 1;
   Rows result = Rows::Zero((rows_ + down - 1) / down, (columns_ + across - 1) / across);

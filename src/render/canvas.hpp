@@ -1,3 +1,4 @@
+/// The shape in which one value for each feature is drawn.
 #pragma once
 
 #include "incompat/probe/features.hpp"
@@ -5,7 +6,6 @@
 
 namespace incompat::detail {
 
-/// How one value for each feature is laid out for drawing.
 class Canvas {
  public:
   enum class Kind : std::uint8_t {
@@ -17,26 +17,26 @@ class Canvas {
     kText,    ///< a list of words
   };
 
-  /// For features that belong to no input.
+  /// Draws features that belong to no input, as those of an analysis of forms do.
   explicit Canvas(Index features);
   Canvas(const Input& input, const Features& features);
 
   [[nodiscard]] Kind kind() const { return kind_; }
 
-  /// The values, summed into blocks where a raster has more than `most_side` cells on a side, or a line more than
-  /// its square.
+  /// Lays the values out in rows. They are summed into blocks where a raster has more than `most_side` cells on a side,
+  /// or a line more than `most_side`² cells.
   [[nodiscard]] Rows arrange(const Vector& values, Index most_side) const;
 
   /// For segments: the feature at each pixel of a reduced plane.
   [[nodiscard]] Rows owners(Index most_side) const;
 
-  /// For a series: its values, one channel in each row, at no more than so many steps.
+  /// For a series: its values, one channel in each row, reduced to at most `most_steps` steps.
   [[nodiscard]] Rows signals(Index most_steps) const;
 
   /// For a volume: the slices that the plane shows, side by side.
   [[nodiscard]] const std::vector<Index>& slices() const { return slices_; }
 
-  /// Of the plane that a raster or segments lie over.
+  /// The size of the plane that a raster or segments lie over.
   [[nodiscard]] Index height() const { return height_; }
   [[nodiscard]] Index width() const { return width_; }
 

@@ -1,9 +1,6 @@
 #include "render/columns.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
 
 #include "support/text.hpp"
 
@@ -12,18 +9,15 @@ namespace {
 
 constexpr std::size_t kTerminalWidth = 100;
 
-/// In characters: UTF-8's continuation bytes take no room.
+/// Counts characters, so UTF-8's continuation bytes are left out.
 std::size_t length_of(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
 }
 
 }  // namespace
 
-std::string number(std::optional<double> value) {
-  return value && std::isfinite(*value) ? fmt::format("{:.4g}", *value) : "-";
-}
-
 std::string wrapped(const std::string& text, std::size_t indent) {
+  if (text.empty()) return "";
   std::string result;
   std::size_t column = 0;
   for (const std::string& piece : split(printable(text), ' ')) {
@@ -38,7 +32,7 @@ std::string wrapped(const std::string& text, std::size_t indent) {
   return result + '\n';
 }
 
-std::string table(TableRows rows, std::size_t left) {
+std::string table(TableRows rows, std::size_t labels) {
   std::vector<std::size_t> widths(rows[0].size());
   for (auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
@@ -47,12 +41,20 @@ std::string table(TableRows rows, std::size_t left) {
     }
   }
   std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - length_of(row[i]), ' ');
-      text += "  " + (i < left ? row[i] + padding : padding + row[i]);
+  for (std::size_t first = labels, end = 0; first < widths.size(); first = end) {
+    std::size_t width = 0;
+    for (end = 0; end < widths.size(); ++end) {
+      if (end < labels || end >= first) width += 2 + widths[end];
+      if (end > first && width > kTerminalWidth) break;
     }
-    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+    if (first > labels) text += '\n';
+    for (const auto& row : rows) {
+      for (std::size_t i = 0; i < end; ++i) {
+        const std::string padding(widths[i] - length_of(row[i]), ' ');
+        if (i < labels || i >= first) text += "  " + (i < labels ? row[i] + padding : padding + row[i]);
+      }
+      text.erase(text.find_last_not_of(' ') + 1) += '\n';
+    }
   }
   return text;
 }

@@ -1,21 +1,18 @@
-/// Laying text out for a terminal.
+/// Paragraphs and tables that fit a terminal of 100 columns. Control characters in the text are replaced.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace incompat::detail {
 
-/// Four digits, or a dash.
-[[nodiscard]] std::string number(std::optional<double> value);
-
-/// One paragraph, with its line end.
+/// One paragraph, with its line end. Empty text gives no line.
 [[nodiscard]] std::string wrapped(const std::string& text, std::size_t indent);
 
 using TableRows = std::vector<std::vector<std::string>>;
 
-/// The first `left` columns are set to the left, and the others to the right.
-[[nodiscard]] std::string table(TableRows rows, std::size_t left = 1);
+/// The first `labels` columns are aligned left, and the others right. A table that is too wide is printed in parts,
+/// each of which repeats the labels.
+[[nodiscard]] std::string table(TableRows rows, std::size_t labels = 1);
 
 }  // namespace incompat::detail

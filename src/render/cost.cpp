@@ -5,10 +5,10 @@
 namespace incompat::detail {
 namespace {
 
-/// A default report on one input stays under this.
+/// A run of fewer passes is not announced. A default report on one input stays under this.
 constexpr double kLongRun = 10'000;
 
-/// To two digits, since it is an estimate.
+/// Rounds to two digits, since the count is an estimate.
 std::string rough(double count) {
   const double unit = std::pow(10.0, std::max(0.0, std::floor(std::log10(count)) - 1));
   std::string digits = fmt::format("{:.0f}", std::round(count / unit) * unit);

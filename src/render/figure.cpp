@@ -44,7 +44,7 @@ std::string coloured_png(const Rows& values, double largest) {
     for (const double channel : colour_of(value / largest))
       image.samples.push_back(static_cast<std::uint16_t>(channel));
   }
-  // Enlarged here, since some viewers smooth a small image whatever they are told.
+  // The image is enlarged here, since some viewers blur a small one despite `image-rendering`.
   const Index factor = std::max<Index>(1, 448 / std::max(values.rows(), values.cols()));
   return encode_png(resize(image, factor * image.height, factor * image.width, "nearest"));
 }
@@ -160,7 +160,7 @@ Drawing series(const Probe& probe, const Canvas& canvas, const Vector& attributi
   return {svg, height + 14, left + kLength + 110};
 }
 
-/// The words in lines, each on its colour.
+/// Sets the words in lines, each on the colour of its value.
 Drawing sentence(const Probe& probe, const Vector& values) {
   constexpr double kLine = 26;
   constexpr double kRight = kWidth - 110;

@@ -1,8 +1,5 @@
-#include "render/least_set.hpp"
-
-#include <set>
-
-#include "render/columns.hpp"
+// The finding on the least set: which scores to report, or why there is no such set.
+#include "render/findings.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -14,13 +11,9 @@ std::string names_in(const std::vector<Cover>& set) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::string evidence_text(const std::optional<Estimate>& estimate) {
-  return estimate ? fmt::format("{:.2f} ({:.2f} to {:.2f})", estimate->value, estimate->low, estimate->high) : "-";
-}
-
 }  // namespace
 
-std::string least_set_sentence(const LeastSet& set) {
+std::string sentence_for(const LeastSet& set) {
   if (set.methods == 0) return "There is no least set, since no method was scored.";
   if (set.methods < kLeastMethodsForSet || set.inputs < kLeastInputsForSet) {
     return fmt::format(
@@ -45,20 +38,6 @@ std::string least_set_sentence(const LeastSet& set) {
     text += fmt::format(" Judged on agreement alone, having no best: {}.", fmt::join(set.without_best, ", "));
   if (!set.left_out.empty()) text += fmt::format(" Left out, with too few values: {}.", fmt::join(set.left_out, ", "));
   return text;
-}
-
-std::string least_set_text(const Summary& summary) {
-  if (summary.scores.size() < 2) return "";
-  const LeastSet& set = summary.least_set;
-  TableRows rows{{"", "stands for", "agreement (95%)", "transfer (95%)"}};
-  for (const Cover& cover : set.scores) {
-    for (const Redundancy& found : set.evidence) {
-      if (found.score != cover.score || std::ranges::find(cover.stands_for, found.other) == cover.stands_for.end())
-        continue;
-      rows.push_back({found.score, found.other, evidence_text(found.agreement), evidence_text(found.transfer)});
-    }
-  }
-  return "\nThe least set of scores\n" + wrapped(least_set_sentence(set), 2) + (rows.size() > 1 ? table(rows, 2) : "");
 }
 
 }  // namespace incompat::detail

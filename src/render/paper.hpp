@@ -17,7 +17,7 @@ struct PaperTable {
   };
   struct Row {
     std::string name;
-    bool is_method;  ///< the floor and the best are not
+    bool is_method;  ///< false for the rows of the floor and the best
     std::vector<Cell> cells{};
   };
 
@@ -25,17 +25,14 @@ struct PaperTable {
   std::vector<Row> rows;
 };
 
-/// With these scores or metrics. By default with all the scores, or without any, with the metrics.
+/// The table of the named scores or metrics. By default it has all the scores, or the metrics if there is no score.
 [[nodiscard]] PaperTable paper_table(const Summary& summary, std::vector<std::string> names = {});
 
-/// The mean, and the reach of its 95% interval: "0.31 ± 0.02". A dash for no value.
+/// The mean and the half-width of its 95% interval, as in "0.31 ± 0.02", or a dash where there is no value.
 [[nodiscard]] std::string text_of(const PaperTable::Cell& cell);
 
 [[nodiscard]] std::string latex_of(const PaperTable& table);
 [[nodiscard]] std::string csv_of(const PaperTable& table);
-
-/// For a terminal, a few scores at a time. Empty without scores.
-[[nodiscard]] std::string paper_text(const Summary& summary);
 
 /// SVG files, 3.25 inches wide: each method's share of each score, and a pair's mean frontier, by default the first.
 /// Each is empty where the report has nothing to draw.

@@ -13,7 +13,7 @@ constexpr std::size_t kLongestName = 30;
 /// Shares further below the floor than this sit on the border, so that one bad method does not squeeze the rest.
 constexpr double kLeastShare = -0.4;
 
-/// Okabe and Ito's colours, which stay apart under colour blindness; and shapes, which do in grey.
+/// Okabe and Ito's colours stay apart under colour blindness, and the shapes do when printed in grey.
 constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"};
 constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0",
                              "m-2-2h4v4h-4z",
@@ -50,7 +50,7 @@ class Drawing {
                     colour_of(method)));
   }
 
-  /// Adds the legend below `top`, and gives the file.
+  /// Adds the legend below `top`, and returns the SVG file.
   [[nodiscard]] std::string finished(double top) {
     double y = top;
     for (std::size_t i = 0; i < methods_->size(); ++i) {
@@ -65,7 +65,7 @@ class Drawing {
         (y + 4) / 72, kPaperFigureWidth, y + 4, body_);
   }
 
-  /// To so many letters, of which UTF-8's continuation bytes are none.
+  /// Cuts a name to `most` characters. UTF-8's continuation bytes do not count.
   static std::string shortened(const std::string& name, std::size_t most) {
     std::size_t letters = 0;
     const auto end =
@@ -78,7 +78,7 @@ class Drawing {
   std::string body_;
 };
 
-/// From shares to points.
+/// Maps a share to a coordinate in points.
 struct Scale {
   double least;
   double from;

@@ -1,4 +1,3 @@
-#include "render/columns.hpp"
 #include "render/paper.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -10,7 +9,7 @@ using Cell = PaperTable::Cell;
 
 constexpr int kPowersOfTen = -1;
 
-/// Three digits for the largest mean of a column.
+/// Chooses a column's decimals so that its largest mean has three or four digits.
 int decimals_for(const PaperTable& table, std::size_t column) {
   double largest = 0;
   for (const PaperTable::Row& row : table.rows)
@@ -76,7 +75,7 @@ std::string latex_cell(const Cell& cell) {
   return (cell.bold ? fmt::format("\\textbf{{\\boldmath${}$}}", mean) : fmt::format("${}$", mean)) + reach;
 }
 
-/// Quoted; and with an apostrophe before what a spreadsheet would run as a formula.
+/// Quotes the text, and puts an apostrophe before any that a spreadsheet would run as a formula.
 std::string csv_text(const std::string& text) {
   std::string quoted = trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0 ? "\"'" : "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
@@ -146,7 +145,7 @@ std::string latex_of(const PaperTable& table) {
 
 std::string csv_of(const PaperTable& table) {
   const auto number_or_none = [](std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; };
-  std::string text = "\xEF\xBB\xBFmethod";  // the mark by which a spreadsheet knows UTF-8
+  std::string text = "\xEF\xBB\xBFmethod";  // the byte order mark tells a spreadsheet that this is UTF-8
   for (const PaperTable::Column& column : table.columns) {
     for (const char* suffix : {"", "_low", "_high", "_better", "_bold"}) text += "," + csv_text(column.name + suffix);
   }
@@ -160,30 +159,6 @@ std::string csv_of(const PaperTable& table) {
     }
   }
   return text + "\r\n";
-}
-
-std::string paper_text(const Summary& summary) {
-  // So many columns fit the width of a terminal.
-  constexpr std::size_t kScoresAtOnce = 3;
-  if (summary.scores.empty()) return "";
-  const PaperTable whole = paper_table(summary);
-  std::string text = "\nThe table for a paper: means with 95% intervals; * marks a clear lead\n";
-  for (std::size_t first = 0; first < whole.columns.size(); first += kScoresAtOnce) {
-    TableRows rows{{""}};
-    for (const PaperTable::Row& row : whole.rows) rows.push_back({row.name});
-    for (std::size_t i = first; i < std::min(first + kScoresAtOnce, whole.columns.size()); ++i) {
-      rows[0].push_back(whole.columns[i].name + (whole.columns[i].higher_is_better ? " ↑" : " ↓"));
-      for (std::size_t r = 0; r < whole.rows.size(); ++r) {
-        const Cell& cell = whole.rows[r].cells[i];
-        rows[r + 1].push_back((cell.bold ? "* " : "") + text_of(cell));
-      }
-    }
-    text += (first > 0 ? "\n" : "") + table(rows);
-  }
-  for (const ScoreSummary& score : summary.scores) {
-    if (!score.undefined.empty()) text += wrapped(fmt::format("{} has no value: {}.", score.name, score.undefined), 2);
-  }
-  return text;
 }
 
 }  // namespace incompat::detail

@@ -1,6 +1,7 @@
 #include "render/sentences.hpp"
 
-#include "render/tradeoffs.hpp"
+#include "render/findings.hpp"
+#include "render/numbers.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -11,17 +12,9 @@ std::string short_number(double value) {
   return std::abs(value) < 0.0005 ? fmt::format("{:.1g}", value) : fmt::format("{:.3f}", value);
 }
 
-std::string with_interval(const Finding& finding, const std::optional<Estimate>& estimate, double plain) {
-  if (!estimate) return finding.index ? "undefined (the draws cannot tell its gain from 0)" : short_number(plain);
-  return fmt::format("{} (95%: {} to {})", short_number(estimate->value), short_number(estimate->low),
-                     short_number(estimate->high));
-}
-
-/// With a space before it; nothing where it is undefined.
-std::string joint_share_text(std::optional<double> share, const std::optional<Estimate>& estimate) {
-  if (!share) return "";
-  const std::string interval = estimate ? fmt::format(" (95%: {:.3f} to {:.3f})", estimate->low, estimate->high) : "";
-  return fmt::format(" Joint share {:.3f}{}.", *share, interval);
+std::string ratio_text(const Finding& finding, const std::optional<Estimate>& estimate, double plain) {
+  if (!estimate && finding.index) return "undefined (the draws cannot tell its gain from 0)";
+  return with_interval(estimate ? estimate->value : plain, estimate, short_number);
 }
 
 std::string cost_of(const std::string& fitted, const std::string& other, double kept, bool is_held) {
@@ -49,8 +42,8 @@ std::string_view doubt_about(const Incompatibility& pair) {
 std::string finding_sentence(const Finding& finding, const std::array<std::string, 2>& names, bool is_held) {
   const std::string size = fmt::format(
       "Relative index {}, pattern index {}.{}{}",
-      with_interval(finding, finding.relative_index, finding.plain.relative_index),
-      with_interval(finding, finding.pattern_index, finding.plain.pattern_index),
+      ratio_text(finding, finding.relative_index, finding.plain.relative_index),
+      ratio_text(finding, finding.pattern_index, finding.plain.pattern_index),
       finding.intervals_withheld ? " These have no interval, since rare draws that were missed could outweigh the rest."
                                  : "",
       doubt_about(finding.plain));
@@ -82,7 +75,9 @@ std::string finding_sentence(const Finding& finding, const std::array<std::strin
 }
 
 std::string finding_sentence(const SetFinding& set, const std::vector<MetricResult>& metrics) {
-  const std::string share = joint_share_text(set.joint_share, set.joint_estimate);
+  const std::string share =
+      set.joint_share ? " Joint share " + with_interval(*set.joint_share, set.joint_estimate, three_decimals) + "."
+                      : "";
   if (set.underdetermined) return "A metric has too few draws for so many features, so the index says nothing.";
   if (set.verdict == Verdict::kTooFewDraws)
     return "The draws neither show a conflict that matters nor rule one out." + share;

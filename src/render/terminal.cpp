@@ -1,171 +1,273 @@
 #include "render/terminal.hpp"
 
 #include "render/columns.hpp"
-#include "render/least_set.hpp"
-#include "render/metrics_text.hpp"
+#include "render/numbers.hpp"
 #include "render/paper.hpp"
-#include "render/tradeoffs.hpp"
 #include "support/require.hpp"
-#include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
 
 constexpr std::size_t kMostFailuresListed = 10;
+constexpr std::size_t kMostFrontierPoints = 7;
+constexpr std::size_t kMostWithoutFrontier = 15;
 
-std::string heading_of(const InputResult& result) {
-  if (!result.subject) return fmt::format("{} forms on {}\n", result.metrics.size(), printable(result.setting));
-  const Target& target = result.subject->target;
-  const std::string_view kind = target.output == "value" ? "output" : "class";
-  std::string text =
-      fmt::format("{}: {} {}", printable(result.name), target.box.empty() ? kind : "detection", target.index);
-  if (!target.label.empty()) text += fmt::format(" ({})", printable(target.label));
-  if (target.probability) text += fmt::format(", probability {:.2f}", *target.probability);
-  const Index inert = result.subject->inert_features;
-  return fmt::format("{}\n{}{}; {} forward passes\n", text, printable(result.setting),
-                     inert > 0 ? fmt::format("; {} features equal the baseline", inert) : "", result.forward_passes);
+/// A heading and its body, or nothing where the body is empty.
+std::string section(const std::string& heading, const std::string& body) {
+  return body.empty() ? "" : "\n" + wrapped(heading, 0) + body;
 }
 
-/// For a report that only scores attributions.
-std::string scores_of(const InputResult& result) {
-  TableRows rows{{"attribution", "metric", "score", "at its best multiple", ""}};
+std::string paragraphs(const std::vector<std::string>& texts) {
+  std::string text;
+  for (const std::string& one : texts) text += wrapped(one, 2);
+  return text;
+}
+
+std::string statement_text(const Statement& statement) {
+  return wrapped(statement.title + (statement.verdict.empty() ? "" : ": " + statement.verdict), 2) +
+         wrapped(statement.text, 4);
+}
+
+std::string three_digits(double value) { return fmt::format("{:.3g}", value); }
+
+std::string number_cell(std::optional<double> value) { return four_digits(value.value_or(NAN)); }
+
+std::string estimate_cell(const std::optional<Estimate>& estimate, NumberFormat format = four_digits) {
+  if (!estimate) return "-";
+  if (estimate->low == estimate->high) return format(estimate->value);
+  return fmt::format("{} ({} to {})", format(estimate->value), format(estimate->low), format(estimate->high));
+}
+
+std::string share_cell(const Statistics& shares) {
+  if (!shares.mean) return "-";
+  return two_decimals(*shares.mean) + (shares.high ? " ± " + two_decimals(*shares.high - *shares.mean) : "");
+}
+
+std::string control_mark(std::optional<bool> no_better_than_control) {
+  return no_better_than_control.value_or(false) ? "†" : " ";
+}
+
+std::string direction_cell(bool higher_is_better) { return higher_is_better ? "higher" : "lower"; }
+
+/// Tables of methods are built one score at a time, and printed with a row for each method.
+std::string table_of_columns(const TableRows& columns) {
+  TableRows rows(columns[0].size());
+  for (const std::vector<std::string>& column : columns) {
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(column.at(i));
+  }
+  return table(std::move(rows));
+}
+
+std::string opening_text(const Findings& findings) {
+  std::string text = wrapped(findings.subject, 0) + wrapped(findings.setting, 0);
+  for (const std::string& standing : findings.own_methods) text += "\n" + wrapped(standing, 0);
+  text += (text.empty() ? "" : "\n") + wrapped(findings.headline + ".", 0);
+  if (findings.tradeoffs.empty()) return text;
+  text += "\nCan one attribution be best on both scores?\n" +
+          paragraphs({"A share is 0 at the floor, the mean of random orders, and 1 at the best. The joint share is the "
+                      "largest mean of its shares that one attribution has.",
+                      findings.selection}) +
+          "\n";
+  for (const Statement& statement : findings.tradeoffs) text += statement_text(statement);
+  return text;
+}
+
+/// A few points of the lead pair's frontier, its ends among them, and each method's gap on that pair.
+std::string lead_text(const TradeoffStatement& lead, const std::vector<std::string>& scores,
+                      const std::vector<std::array<double, 2>>& frontier, NumberFormat format) {
+  TableRows points;
+  for (const auto& [first, second] : frontier) points.push_back({format(first), format(second)});
+  // Corners that lie closer together than the digits show are printed once.
+  points.erase(std::ranges::unique(points).begin(), points.end());
+  TableRows columns{scores};
+  const std::size_t shown = std::min(points.size(), kMostFrontierPoints);
+  for (std::size_t i = 0; i < shown; ++i)
+    columns.push_back(points[shown > 1 ? i * (points.size() - 1) / (shown - 1) : 0]);
+  TableRows gaps{{"", "own gap"}};
+  for (const GapSummary& gap : lead.gaps) gaps.push_back({gap.name, share_cell(gap.own)});
+  return table_of_columns(columns) + (lead.gaps.empty() ? "" : "\n" + wrapped(lead.gap_caption, 2) + table(gaps));
+}
+
+std::string place_cell(const InputResult& result, const std::string& score, const std::string& method) {
+  const auto ranking = std::ranges::find(result.rankings, score, &Ranking::metric);
+  if (ranking == result.rankings.end()) return "- ";
+  const auto place = std::ranges::find(ranking->places, method, &Place::name);
+  if (place == ranking->places.end()) return "- ";
+  if (place->no_signal) return to_string(Outcome::kNoSignal) + " ";
+  return three_digits(place->score) + control_mark(place->no_better_than_control);
+}
+
+/// The scores that have a floor and a best, and then the other scores and the metrics.
+std::string methods_text(const InputResult& result) {
+  TableRows others{{"", "better is"}};
+  for (const MethodResult& method : result.methods) others[0].push_back(method.name);
+  TableRows bounded = others;
+  bounded[0].insert(bounded[0].end(), {"floor", "best"});
+  for (const Ceiling& ceiling : result.ceilings) {
+    auto& column = bounded.emplace_back(std::vector{ceiling.score, direction_cell(ceiling.higher_is_better)});
+    for (const MethodResult& method : result.methods) {
+      const auto share = std::ranges::find(ceiling.shares, method.name, &NamedValue::name);
+      column.push_back(fmt::format("{}{:>7}", place_cell(result, ceiling.score, method.name),
+                                   share == ceiling.shares.end() ? "" : "(" + two_decimals(share->value) + ")"));
+    }
+    column.push_back(fmt::format("{} {:7}", three_digits(ceiling.floor), ""));
+    column.push_back(fmt::format("{} ({})", three_digits(ceiling.best),
+                                 ceiling.has_signal ? to_string(ceiling.certainty) : to_string(Outcome::kNoSignal)));
+  }
+  for (const Ranking& ranking : result.rankings) {
+    if (std::ranges::count(result.ceilings, ranking.metric, &Ceiling::score) > 0 || result.methods.empty()) continue;
+    auto& column = others.emplace_back(std::vector{ranking.metric, direction_cell(ranking.higher_is_better)});
+    for (const MethodResult& method : result.methods) column.push_back(place_cell(result, ranking.metric, method.name));
+  }
+  return section("Methods between floor and best: each score, and its share", table_of_columns(bounded)) +
+         section(result.metrics.empty() ? "Methods" : "Methods, each at its best multiple on a metric",
+                 table_of_columns(others));
+}
+
+/// The table of a report that only scores attributions.
+std::string scores_text(const InputResult& result) {
+  TableRows rows{{"attribution", "metric", "score", "at its best multiple"}};
   for (const MethodResult& method : result.methods) {
     for (const MethodScore& score : method.scores) {
-      rows.push_back({method.name, score.name, number(score.value), number(score.best), score.undefined});
+      const std::string mark = place_cell(result, score.name, method.name).ends_with("†") ? " †" : "";
+      rows.push_back({method.name, score.name + mark, number_cell(score.value), number_cell(score.best)});
     }
   }
-  return "\n" + table(rows, 2);
+  return rows.size() > 1 ? "\n" + table(rows, 2) : "";
 }
 
-std::string cell_of(const Ranking& ranking, const std::string& method) {
-  const auto place = std::ranges::find(ranking.places, method, &Place::name);
-  if (place == ranking.places.end()) return "- ";
-  if (place->no_signal) return "no signal ";
-  return number(place->score) + (place->no_better_than_control.value_or(false) ? "*" : " ");
-}
-
-std::string winner_of(const Winner& winner) {
-  if (winner.noise_left_out) {
-    return wrapped(
-        fmt::format(
-            "With your weights, {} leads. The error leaves out the methods' own noise, so there is no clear winner.",
-            winner.name),
-        2);
-  }
-  return fmt::format("  With your weights, {} is best{}.\n", printable(winner.name),
-                     winner.clear ? "" : ", but within the error of the next");
-}
-
-std::string metric_table_of(const InputResult& result) {
-  if (result.methods.empty()) return "";
-  if (result.takeaways.empty() && result.ceilings.empty()) return scores_of(result);
-  // The others stand in the table of the ceilings.
-  std::vector<Ranking> rankings = result.rankings;
-  std::erase_if(rankings, [&](const Ranking& ranking) {
-    const auto ceiling = std::ranges::find(result.ceilings, ranking.metric, &Ceiling::score);
-    return result.takeaways.empty() && ceiling != result.ceilings.end() && ceiling->has_signal;
-  });
-  if (rankings.empty()) return "";
-  TableRows rows{{""}};
-  for (const Ranking& ranking : rankings) {
-    rows[0].push_back(ranking.metric + (ranking.higher_is_better ? " ↑" : " ↓"));
-  }
-  for (const MethodResult& method : result.methods) {
-    rows.push_back({method.name});
-    for (const Ranking& ranking : rankings) rows.back().push_back(cell_of(ranking, method.name));
-  }
-  std::string text = "\nMethods, each at its best multiple (* is no better than a control)\n" + table(rows);
-  for (const Ranking& ranking : rankings) {
-    if (ranking.as_given)
-      text += fmt::format("  On {} they are as given, since every best multiple would meet it.\n",
-                          printable(ranking.metric));
-  }
-  if (result.winner) text += winner_of(*result.winner);
-  return text;
-}
-
-std::string notices_under(std::string_view heading, const std::vector<Notice>& notices) {
-  std::string text = notices.empty() ? "" : fmt::format("\n{}\n", heading);
-  for (const Notice& notice : notices) text += wrapped(notice.line(), 2);
-  return text;
-}
-
-std::string mean_with_interval(const Statistics& statistics) {
-  return fmt::format("{} ({} to {})", number(statistics.mean), number(statistics.low), number(statistics.high));
-}
-
-std::string level_shares_of(const Summary& summary) {
-  TableRows rows;
-  for (const PairSummary& pair : summary.pairs) {
-    if (pair.level_share.mean) rows.push_back({pair.first, pair.second, fmt::format("{:.2f}", *pair.level_share.mean)});
-  }
-  return rows.empty() ? ""
-                      : "\nMean level share of the conflicts: the part that is only about the attribution's total\n" +
-                            table(rows, 2);
-}
-
-std::string joint_shares_of(const Summary& summary) {
-  TableRows rows;
-  for (const PairSummary& pair : summary.pairs) {
-    if (pair.joint_share.mean) rows.push_back({pair.first, pair.second, mean_with_interval(pair.joint_share)});
-  }
-  if (rows.empty()) return "";
-  return "\nMean joint share (95%): the most of the two gains that one attribution keeps\n" + table(rows, 2);
-}
-
-std::string pairs_of(const Summary& summary) {
-  if (summary.pairs.empty()) return "";
-  TableRows rows{{"", "", "mean relative index (95%)", "median", "conflicts"}};
-  for (const PairSummary& pair : summary.pairs) {
-    const auto conflicts = pair.verdicts.find(Verdict::kConflict);
-    rows.push_back({pair.first, pair.second, mean_with_interval(pair.relative_index),
-                    number(pair.relative_index.median),
-                    std::to_string(conflicts == pair.verdicts.end() ? 0 : conflicts->second)});
-  }
-  return kMetricsHeading + table(rows, 2) + joint_shares_of(summary) + level_shares_of(summary);
-}
-
-std::string metric_table_of(const Summary& summary) {
-  if (summary.methods.empty()) return "";
-  TableRows rows{{"", "", "mean (95%)", "wins"}};
+/// The table for a paper, with the metrics added, and each method's wins.
+std::string means_text(const Summary& summary) {
+  std::vector<std::string> names;
   for (const MethodSummary& place : summary.methods) {
-    rows.push_back({place.rank == 1 ? place.metric : "",
-                    place.name + (place.no_better_than_control.value_or(false) ? " *" : ""),
-                    mean_with_interval(place.score), std::to_string(place.wins)});
+    if (place.rank == 1) names.push_back(place.metric);
   }
-  return "\nMethods, best first. A form's score is at the best multiple, as a share of an all-zero map's.\n" +
-         table(rows, 2) + "  * is no better than a control\n";
+  if (names.empty()) return "";
+  std::ranges::stable_partition(names, [&](const std::string& name) {
+    return std::ranges::count(summary.scores, name, &ScoreSummary::name) > 0;
+  });
+  const PaperTable means = paper_table(summary, names);
+  TableRows columns{{"", "better is"}};
+  for (const PaperTable::Row& row : means.rows) columns[0].push_back(row.name);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    auto& column = columns.emplace_back(std::vector{names[i], direction_cell(means.columns[i].higher_is_better)});
+    for (const PaperTable::Row& row : means.rows) {
+      const auto place = std::ranges::find_if(
+          summary.methods, [&](const MethodSummary& one) { return one.metric == names[i] && one.name == row.name; });
+      const bool has_place = place != summary.methods.end();
+      column.push_back(fmt::format("{}{}{}{:>5}", row.cells[i].bold ? "* " : "", text_of(row.cells[i]),
+                                   control_mark(has_place && place->no_better_than_control == true),
+                                   has_place ? fmt::format("({})", place->wins) : ""));
+    }
+  }
+  const bool has_metrics = std::ranges::count(summary.scores, names.back(), &ScoreSummary::name) == 0;
+  return section("Methods: means with 95% intervals, and the inputs that each wins; * marks a clear lead",
+                 table_of_columns(columns)) +
+         (has_metrics ? "  A metric is taken at each method's best multiple, and divided by an all-zero map's.\n" : "");
+}
+
+std::string shares_text(const Summary& summary) {
+  if (summary.method_names.empty()) return "";
+  TableRows columns{{""}};
+  columns[0].insert(columns[0].end(), summary.method_names.begin(), summary.method_names.end());
+  for (const CeilingSummary& ceiling : summary.ceilings) {
+    auto& column = columns.emplace_back(std::vector{ceiling.score});
+    for (const std::string& method : summary.method_names) {
+      const auto found = std::ranges::find(ceiling.methods, method, &ShareSummary::name);
+      column.push_back(found == ceiling.methods.end() ? "-" : share_cell(found->share));
+    }
+  }
+  return section("Methods between floor and best: mean shares, with 95% intervals", table_of_columns(columns));
+}
+
+std::string least_set_text(const Summary& summary) {
+  if (summary.scores.size() < 2) return "";
+  const LeastSet& set = summary.least_set;
+  TableRows rows{{"", "stands for", "agreement (95%)", "transfer (95%)"}};
+  for (const Cover& cover : set.scores) {
+    for (const Redundancy& found : set.evidence) {
+      if (found.score != cover.score || std::ranges::count(cover.stands_for, found.other) == 0) continue;
+      rows.push_back({found.score, found.other, estimate_cell(found.agreement, two_decimals),
+                      estimate_cell(found.transfer, two_decimals)});
+    }
+  }
+  return section("The least set of scores", wrapped(sentence_for(set), 2) + (rows.size() > 1 ? table(rows, 2) : ""));
+}
+
+std::string pairs_text(const Findings& findings) {
+  if (findings.pairs.empty()) return "";
+  std::string text =
+      "\nThe paper's index, on the quadratic metrics: can one attribution satisfy both?\n" +
+      wrapped(
+          "The joint share is the most of the metrics' gains that one attribution keeps. The level share is the "
+          "part of an index that is only about the attribution's total.",
+          2);
+  for (const PairStatement& pair : findings.pairs) {
+    text += "\n" + statement_text(pair) + wrapped(pair.conflict.missing_modes, 4);
+    for (const std::size_t band : pair.leading_bands) text += wrapped(pair.conflict.bands[band], 4);
+  }
+  return text;
+}
+
+std::string sweep_text(const Findings& findings, const InputResult& result) {
+  std::string text;
+  for (const PairStatement& statement : findings.pairs) {
+    if (statement.sweep.empty()) continue;
+    TableRows rows{{"", "", "index (95%)", "change in the index", "joint share", "pattern index", "leading bands"}};
+    for (std::size_t i = 0; i < result.sweep.size(); ++i) {
+      const SweepStep& step = result.sweep[i];
+      const SweptPair& pair = step.pairs.at(statement.position.value());
+      const std::string index = pair.estimate ? estimate_cell(pair.estimate) : four_digits(pair.index);
+      rows.push_back({step.setting + "=" + step.value, to_string(pair.verdict), pair.underdetermined ? "-" : index,
+                      estimate_cell(pair.change.index), number_cell(pair.joint_share),
+                      number_cell(statement.sweep[i].pattern_index), statement.sweep[i].bands});
+    }
+    text += "\n" + wrapped(statement.title, 2) + table(rows, 2);
+  }
+  return section("At other settings. A change is from the row above, and its interval is paired.", text);
 }
 
 }  // namespace
 
-std::string text_of(const WarningSummary& warning) {
-  const std::string others = warning.inputs > 1 ? fmt::format(" and {} more", warning.inputs - 1) : "";
-  return fmt::format("On {}{}: {}", warning.first_input, others, warning.text);
+std::string input_text(const Findings& findings, const InputResult& result) {
+  const bool only_scores = result.takeaways.empty() && result.ceilings.empty();
+  std::string text = opening_text(findings) + (only_scores ? scores_text(result) : methods_text(result)) +
+                     paragraphs(findings.method_notes);
+  if (const TradeoffStatement* lead = lead_of(findings)) {
+    const Tradeoff& pair = result.tradeoffs[lead->position.value()];
+    text += section("Frontier of " + lead->title, lead_text(*lead, pair.scores, pair.frontier, three_digits));
+  }
+  return text + pairs_text(findings) + sweep_text(findings, result) +
+         section("Notices", paragraphs(findings.warnings) + paragraphs(findings.notes));
 }
 
-std::string input_text(const InputResult& result) {
-  return heading_of(result) + tradeoffs_text(result) + metrics_text(result) + metric_table_of(result) +
-         notices_under("Notices", result.notices);
-}
-
-std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first) {
-  std::string warnings = summary.warnings.empty() ? "" : "\nWarnings\n";
-  for (const WarningSummary& warning : summary.warnings) warnings += wrapped(text_of(warning), 2);
-  return fmt::format("{} inputs\n", inputs) + paper_text(summary) + least_set_text(summary) + tradeoffs_text(summary) +
-         pairs_of(summary) + metric_table_of(summary) + warnings +
-         notices_under("Notices on the first input", first.notices);
+std::string data_set_text(const Findings& findings, const Summary& summary) {
+  std::string text =
+      opening_text(findings) + means_text(summary) + paragraphs(findings.method_notes) + shares_text(summary);
+  if (const TradeoffStatement* lead = lead_of(findings)) {
+    const TradeoffSummary& pair = summary.tradeoffs[lead->position.value()];
+    text += section("Mean frontier of " + lead->title + ", in shares",
+                    lead_text(*lead, pair.scores, pair.frontier, two_decimals));
+  }
+  std::string without_frontier;
+  if (findings.without_frontier.size() <= kMostWithoutFrontier) {
+    for (const Statement& statement : findings.without_frontier) without_frontier += statement_text(statement);
+  }
+  return text + section("Pairs without a frontier", without_frontier) + least_set_text(summary) + pairs_text(findings) +
+         section("Warnings", paragraphs(findings.warnings)) +
+         section("Notices on the first input", paragraphs(findings.notes));
 }
 
 std::string run_text(const std::vector<Notice>& notices, const std::vector<Failure>& failures) {
-  std::string text = notices_under("Notices on the run", notices);
-  if (!failures.empty()) text += fmt::format("\n{} failed\n", failures.size());
+  std::string lines;
+  for (const Notice& notice : notices) lines += wrapped(notice.line(), 2);
+  std::string errors;
   for (std::size_t i = 0; i < std::min(kMostFailuresListed, failures.size()); ++i) {
     const auto& [name, error] = failures[i];
     const bool names_it = error.find(name) != std::string::npos;
-    text += wrapped(names_it ? error : fmt::format("{}: {}", name, error), 2);
+    errors += wrapped(names_it ? error : fmt::format("{}: {}", name, error), 2);
   }
-  return text;
+  return section("Notices on the run", lines) + section(fmt::format("{} failed", failures.size()), errors);
 }
 
 }  // namespace incompat::detail

@@ -1,20 +1,22 @@
-/// A report as text for a terminal.
+/// A report as text for a terminal. It lays out the findings and the numbers, and decides nothing.
 #pragma once
 
-#include "incompat/study/summary.hpp"
+#include "render/findings.hpp"
 
 namespace incompat::detail {
 
-/// All that was found on the only input.
-[[nodiscard]] std::string input_text(const InputResult& result);
+[[nodiscard]] std::string input_text(const Findings& findings, const InputResult& result);
+[[nodiscard]] std::string data_set_text(const Findings& findings, const Summary& summary);
 
-/// The summary of many inputs, and the notices of the first.
-[[nodiscard]] std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first);
+// Until `summary_text` passes the findings itself.
+[[nodiscard]] inline std::string input_text(const InputResult& result) {
+  return input_text(findings_of(result, {.negligible = 0.02}), result);
+}
+[[nodiscard]] inline std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first) {
+  return data_set_text(findings_of(inputs, summary, first, {.negligible = 0.02}), summary);
+}
 
-/// A warning, with the inputs that got it.
-[[nodiscard]] std::string text_of(const WarningSummary& warning);
-
-/// What concerns the run as a whole.
+/// The notices on the run as a whole, and the inputs that failed.
 [[nodiscard]] std::string run_text(const std::vector<Notice>& notices, const std::vector<Failure>& failures);
 
 }  // namespace incompat::detail

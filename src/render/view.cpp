@@ -8,7 +8,8 @@
 namespace incompat::detail {
 namespace {
 
-// The most cells on a side: of a picture, of one of the slider's many, and of one that is mostly noise.
+// The most cells on a picture's side. The frontier's slider has many pictures, so those are coarser, and so is a
+// picture that is mostly noise, where pooling reduces the noise.
 constexpr Index kFineSide = 112;
 constexpr Index kSliderSide = 32;
 constexpr Index kNoiseSide = 7;
@@ -38,7 +39,7 @@ PairView view_of_pair(const PairResult& pair, const Finding& finding, const Form
   PairView view = view_of_conflict(pair, canvas);
   std::vector<Weights> weights;
   for (const FrontierPoint& point : finding.frontier) weights.push_back({point.weight, 1 - point.weight});
-  // All at once is quicker, where that takes little memory.
+  // Solving for all weights at once is quicker, but takes too much memory with many features.
   const std::size_t at_once = forms.features <= limits::kDenseFeatures ? weights.size() : 1;
   for (std::size_t first = 0; first < weights.size(); first += at_once) {
     const Matrix best = finding.plain.split().attributions(std::span(weights).subspan(first, at_once));

@@ -14,7 +14,7 @@ struct ImageView {
 };
 
 struct BandView {
-  std::size_t band;  ///< its position among the pair's
+  std::size_t band;  ///< its position among the pair's bands
   Rows picture;
 };
 
@@ -24,7 +24,7 @@ struct PairView {
   std::vector<Rows> frontier{};   ///< the best attribution at each point
 };
 
-/// A matrix that does not apply is empty.
+/// The pictures of an input and of its results. A matrix that does not apply to the kind of input is empty.
 struct View {
   Canvas::Kind kind = Canvas::Kind::kBars;
   Rows active{};  ///< 0 at inert features, if there are any
@@ -33,8 +33,8 @@ struct View {
   Rows input{};                      ///< the entries, where they are the features and no image; or a series
   std::vector<std::string> names{};  ///< of the features, or of a series' channels
   std::vector<std::string> shown{};  ///< a table's row, as text
-  std::vector<Index> slices{};       ///< of a volume, that the image shows
-  Index steps = 0;                   ///< of a series
+  std::vector<Index> slices{};       ///< the slices of a volume that the image shows
+  Index steps = 0;                   ///< the length of a series
   std::vector<PairView> pairs{};
   std::vector<Rows> methods{};
   std::vector<Rows> takeaways{};

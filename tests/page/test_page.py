@@ -17,7 +17,8 @@ from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 
 import incompat
-from helpers import DIGIT_MODEL, DIGITS, QUICK, run_report, small_cnn, small_image, tool
+from helpers import DIGIT_MODEL, DIGITS, QUICK, report_in, run_report, small_cnn, small_image, tool
+from shown_findings import STORED_RUNS, assert_shown, stored_run, with_a_rare_method
 
 ODD = '=</script><img src=x onerror=alert(1)>&"_%$'
 
@@ -85,6 +86,7 @@ class Page:
 def test_the_demo_page(browser):
     tool("demo", "--out", "out")
     page = Page(browser, "out")
+    assert_shown(report_in("out")["findings"], page.text())
     page.check()
     assert "most of the best method's gap is its own" in page.all("h1")[0].text
     assert page.all(".pair h3")[0].text == "sensitivity against sparsity"
@@ -100,6 +102,18 @@ def test_the_demo_page(browser):
     assert base64.b64decode(browser.print_page()).startswith(b"%PDF")
     page.resize(360, 700)
     assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize("name", ["a rare method", *STORED_RUNS])
+def test_the_page_and_the_terminal_show_the_findings_of_the_json(browser, name):
+    report = incompat.merge(stored_run(name)) if name in STORED_RUNS else with_a_rare_method()
+    report.save("out")
+    findings = report_in("out")["findings"]
+    page = Page(browser, "out")
+    assert page.all("h1")[0].text == findings["headline"]
+    assert_shown(findings, page.text())
+    assert_shown(findings, str(report))
+    page.check()
 
 
 @pytest.mark.parametrize("count", [1, 4], ids=["one input", "a data set"])

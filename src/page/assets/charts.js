@@ -23,7 +23,7 @@ function marker(series, x, y, hollow = false) {
     stroke: hollow ? colour : "#fff", "stroke-width": hollow ? 1.6 : 0.8 });
 }
 
-/** `marks` names the places 0, 1, 2 and so on along the bottom, in place of numbers. */
+/** Axes with a legend of `names`. If `marks` is given, its words label the x axis at 0, 1, 2 and so on. */
 class Plot {
   constructor(across, down, xTitle, yTitle, { names = [], small = false, marks = null } = {}) {
     const [width, height] = small ? [310, 200] : [520, 310];
@@ -80,11 +80,9 @@ function spectrumChart(pair, bandsShown) {
 
 const bandLetter = (rank) => String.fromCharCode(65 + rank);
 
-/** At a best multiple of 0 the point would be the zero map's, and not the method's. */
-const lacksSignal = (point) => point.verdict === "no signal" || point.multiple === 0;
-
 /** The axes hold the frontier and the best multiples. A point as given may lie far off, and then sits on the border. */
-function frontierChart(pair, step) {
+function frontierChart(pair, statement, step) {
+  const lacksSignal = (point) => statement.without_signal.includes(point.name);
   const at = (point) => [point.first, point.second];
   const curve = pair.frontier.map(at);
   const framed = [...curve, ...pair.points.filter((point) => !lacksSignal(point)).map((point) => at(point.best ?? point.given))];

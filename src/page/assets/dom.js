@@ -1,5 +1,5 @@
 "use strict";
-// Elements, numbers and downloads. Users' text only ever becomes text nodes.
+// Elements, numbers and downloads. A user's text is only ever put into text nodes, so it cannot become markup.
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -20,8 +20,11 @@ const warning = (text) => html("p", { class: "warning" }, text);
 const folded = (title, ...children) => html("details", {}, html("summary", {}, title), children);
 const VERDICT_STYLES = { conflict: "conflict", "apparent conflict": "apparent" };
 const verdictTag = (verdict) => html("span", { class: `verdict ${VERDICT_STYLES[verdict] ?? ""}` }, verdict);
-const pairName = (pair) => `${pair.first} against ${pair.second}`;
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const statementAt = (statements, position) => statements.find((statement) => statement.position === position);
+const statementItem = ({ verdict, title, text }, button) =>
+  html("li", {}, verdict && verdictTag(verdict), button || html("b", {}, title), ". ", text);
+const statementList = (statements, buttonFor = () => null) =>
+  html("ul", { class: "findings" }, statements.map((statement) => statementItem(statement, buttonFor(statement))));
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
 const smallest = (values) => values.reduce((least, value) => Math.min(least, value), Infinity);
@@ -47,7 +50,7 @@ function saveButton(label, name, extension, type, content) {
   return html("button", { class: "save", type: "button", "aria-label": `Save ${name} as ${label}`, onclick }, label);
 }
 
-/** A drawing with its own styles, so that it looks the same when it is saved. */
+/** A drawing carries its own styles, so that it looks the same when it is saved. */
 function drawing(width, height, ...children) {
   const style = { "font-family": "Helvetica, Arial, sans-serif", "font-size": 13, fill: "#1c2430" };
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", ...style },
@@ -56,13 +59,13 @@ function drawing(width, height, ...children) {
 
 const label = (x, y, text, anchor = "start", more = {}) => svg("text", { x, y, "text-anchor": anchor, ...more }, text);
 
-/** XML forbids these even as references, and a browser writes them out all the same. */
+/** XML forbids these characters even as references, but a browser's serialiser would write them. */
 const NOT_IN_XML = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 
 /** A saved drawing is as wide as a column of a paper, in inches. */
 const COLUMN = 3.25;
 
-/** A titled drawing, which `show` replaces. */
+/** A drawing with a title and a button to save it. The node's `show` method replaces the drawing. */
 function figure(title, first, ...below) {
   const holder = html("div");
   const text = () => {

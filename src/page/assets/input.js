@@ -1,34 +1,9 @@
 // Everything about one input.
 
-/** A sampled pair's ratio is undefined where it has no estimate. */
-const ratioOf = (pair, estimate, plain) => (pair.underdetermined ? null : pair.estimate ? estimate?.value ?? null : plain);
-const relativeOf = (pair) => ratioOf(pair, pair.relative_estimate, pair.relative_index);
-const patternOf = (pair) => ratioOf(pair, pair.pattern_estimate, pair.pattern_index);
-const VERDICTS = ["conflict", "too few draws", "negligible conflict", "none detected"];
-
-/** The positions of the pairs, the gravest first. */
-function byGravity(pairs) {
-  const size = (pair) => Math.max(relativeOf(pair), patternOf(pair));
-  return [...pairs.keys()].sort((i, j) =>
-    VERDICTS.indexOf(pairs[i].verdict) - VERDICTS.indexOf(pairs[j].verdict) || size(pairs[j]) - size(pairs[i]));
-}
-
-function headline({ pairs, set }) {
-  const count = (verdict) => pairs.filter((pair) => pair.verdict === verdict).length;
-  if (pairs.length === 0) return "Scores of the attributions";
-  if (count("conflict") === 0 && set?.verdict === "conflict") return "No pair of metrics conflicts, but a larger set does";
-  if (count("conflict") === 0) return count("too few draws") ? "Too few draws to tell whether the metrics conflict" : "No conflict that matters";
-  if (pairs.length === 1) return "No attribution can satisfy both metrics";
-  return `${count("conflict")} of ${pairs.length} pairs of metrics conflict`;
-}
-
-function subject(entry) {
-  if (entry.target === null) return `${counted(entry.metrics.length, "form")} on ${entry.setting}.`;
-  const target = `${{ detection: "detection", value: "output" }[entry.output] ?? "class"} ${entry.target}${entry.label ? ` (${entry.label})` : ""}`;
-  return `${entry.name}: ${target}${entry.probability === null ? "" : `, probability ${entry.probability.toFixed(2)}`}. ` +
-    `${entry.setting}; ${entry.inert_features ? `${entry.inert_features} equal the baseline; ` : ""}` +
-    `${entry.forward_passes.toLocaleString("en")} forward passes.`;
-}
+const headlineOf = ({ headline, subject, setting, own_methods: own }, heading) => [
+  html(heading, {}, headline), note(`${subject}.`, setting && ` ${setting}.`), own.map((text) => html("p", { class: "own" }, text))];
+const controlMark = (place) => (place?.no_better_than_control ? " †" : "");
+const methodNotes = (findings) => findings.method_notes.map((text) => note(text));
 
 function inputPicture({ view, name }) {
   if (view.image) return html("img", { src: `data:image/png;base64,${view.image.png}`, alt: `The input, ${name}` });
@@ -40,65 +15,56 @@ function inputPicture({ view, name }) {
   return view.input && filled(featurePicture(view, view.input, THUMBNAIL), { "aria-label": `The input, ${name}` }, []);
 }
 
-/** A sentence is shown in the colours of the method that is nearest to the best on the first pair of scores. */
-function colouredSentence(entry) {
-  const gaps = entry.tradeoffs?.find((pair) => pair.methods.length > 0)?.methods ?? [];
-  const gapOf = (method) => (method.control ? 2e9 : gaps.find((gap) => gap.name === method.name)?.own ?? 1e9);
-  const [leader] = [...entry.methods].sort((one, other) => gapOf(one) - gapOf(other));
-  return leader && html("div", { class: "sentence" }, sentence(entry.view, entry.view.methods[entry.methods.indexOf(leader)], {}),
-    note(`Coloured by ${leader.name}.`));
+/** A sentence is shown in the colours of the best method, or of the first where there is no best. */
+function colouredSentence({ methods, view, findings }) {
+  const shown = methods.find(({ name }) => name === findings.best_method) ?? methods.find(({ control }) => !control) ?? methods[0];
+  return shown && html("div", { class: "sentence" }, sentence(view, view.methods[methods.indexOf(shown)], {}), note(`Coloured by ${shown.name}.`));
 }
 
-function opening(entry, heading, title) {
+function opening(entry, heading) {
   const coloured = entry.view.kind === "text" && entry.view.names.length <= 60 && colouredSentence(entry);
-  return html("div", { class: "opening" }, html("div", {}, html(heading, {}, title), note(subject(entry)), coloured), !coloured && inputPicture(entry));
+  return html("div", { class: "opening" }, html("div", {}, headlineOf(entry.findings, heading), coloured), !coloured && inputPicture(entry));
 }
 
-function metricFindings({ pairs, set }) {
-  const level = (pair) => pair.verdict === "conflict" && Number.isFinite(pair.level_share) &&
-    ` Level share ${share(pair.level_share)}.`;
-  return html("ul", { class: "findings" }, byGravity(pairs).map((i) =>
-    html("li", {}, verdictTag(pairs[i].verdict), html("b", {}, `${pairName(pairs[i])}. `), pairs[i].finding, jointShareOf(pairs[i]), level(pairs[i]))),
-  set && html("li", {}, verdictTag(set.verdict), html("b", {}, "All together. "), set.finding));
-}
+const metricStatements = ({ pairs }) => pairs.length > 0 && [
+  html("h2", {}, "The paper's index, on the quadratic metrics"),
+  note("These numbers hold for the metrics as they are defined, and say nothing about other scores. The level share is the part of an " +
+    "index that is only about the attribution's total, and not about where it goes. The joint share is the most of the metrics' gains " +
+    "that one attribution keeps."),
+  statementList(pairs)];
 
-const METRICS_HEADING = "The paper's index, on the quadratic metrics";
-const metricsNote = () => note("These numbers hold for the metrics as they are defined, and say nothing about other scores. The level " +
-  "share is the part of an index that is only about the attribution's total, and not about where it goes. The joint share is the most " +
-  "of the metrics' gains that one attribution keeps.");
-
-function pairsTable(name, pairs) {
-  return table(name, ["first", "second", "verdict", "index", "relative index", "low", "high", "pattern index", "low", "high", "level share",
-    "joint share", "low", "high"],
-    pairs.map((pair) => [pair.first, pair.second, pair.verdict, pair.estimate?.value ?? pair.index,
-      relativeOf(pair), pair.relative_estimate?.low ?? null, pair.relative_estimate?.high ?? null,
-      patternOf(pair), pair.pattern_estimate?.low ?? null, pair.pattern_estimate?.high ?? null, pair.level_share ?? null,
-      pair.joint_share ?? null, pair.joint_estimate?.low ?? null, pair.joint_estimate?.high ?? null]));
+function pairsTable({ pairs, findings }) {
+  const ends = (estimate) => [estimate?.low ?? null, estimate?.high ?? null];
+  return table("pairs", ["first", "second", "verdict", "index", "relative index", "low", "high", "pattern index", "low", "high", "level share",
+    "joint share", "low", "high"], pairs.map((pair, i) => {
+    const statement = statementAt(findings.pairs, i);
+    return [pair.first, pair.second, pair.verdict, pair.estimate?.value ?? pair.index, statement.relative_index, ...ends(pair.relative_estimate),
+      statement.pattern_index, ...ends(pair.pattern_estimate), pair.level_share ?? null, pair.joint_share ?? null, ...ends(pair.joint_estimate)];
+  }));
 }
 
 function pairsSection(entry) {
   if (entry.pairs.length === 0) return null;
   const chosen = html("section", { class: "pair" });
-  const describe = (pair) => ({ value: relativeOf(pair), details: [`pattern ${fixed(patternOf(pair))}`, pair.verdict] });
   return [
     note("The relative index is the share of the gain on offer that every attribution loses: 0 when one is best for both. " +
       "The pattern index ignores the attribution's level. Choose a pair to see it below."),
-    matrix(entry.pairs, describe, byGravity(entry.pairs)[0], (position) => fill(chosen, pairSection(entry, position))),
-    folded("As a table, with 95% intervals", pairsTable("pairs", entry.pairs)),
+    matrix(entry.pairs, entry.findings, (pair) => pair.verdict, (statement) => fill(chosen, pairSection(entry, statement))),
+    folded("As a table, with 95% intervals", pairsTable(entry)),
     chosen];
 }
 
 function rankingTable(entry) {
-  const cell = (method, ranking) => {
+  const cell = (method, ranking, leaders) => {
     const place = ranking.places.find(({ name }) => name === method.name);
     if (!place) return { value: null, title: method.undefined[ranking.metric] };
     if (place.verdict) return { value: place.score, text: place.verdict, title: "its best multiple cannot be told from 0" };
-    return { value: place.score, text: `${number(place.score)}${place.no_better_than_control ? " †" : ""}`,
-      best: place.behind_leader.low <= 0, title: `behind the leader by ${interval(place.behind_leader)}` };
+    return { value: place.score, text: `${number(place.score)}${controlMark(place)}`,
+      best: leaders.includes(method.name), title: `behind the leader by ${interval(place.behind_leader)}` };
   };
-  const heads = entry.rankings.map((ranking) => `${ranking.metric} ${ranking.higher_is_better ? "↑" : "↓"}`);
+  const heads = entry.rankings.map((ranking) => `${ranking.metric} ${arrowFor(ranking)}`);
   return table("methods", ["method", ...heads], entry.methods.map((method) =>
-    [{ value: method.name, after: method.control && "control" }, ...entry.rankings.map((ranking) => cell(method, ranking))]));
+    [{ value: method.name, after: method.control && "control" }, ...entry.rankings.map((ranking, i) => cell(method, ranking, entry.findings.leaders[i]))]));
 }
 
 function givenScoresTable(entry) {
@@ -111,36 +77,20 @@ function givenScoresTable(entry) {
     rows.sort((one, other) => one[0].localeCompare(other[0])));
 }
 
-function leadOf(winner) {
-  if (winner.noise_left_out) return " leads. The error leaves out the methods' own noise, so there is no clear winner.";
-  return winner.clear ? " is best." : " is best, but within the error of the next.";
-}
-
 function methodsSection(entry) {
-  const { methods, view, winner } = entry;
+  const { methods } = entry;
   if (methods.length === 0) return null;
-  const random = methods.filter((method) => method.random && !method.control).map((method) => method.name);
-  const lacking = new Set(methods.flatMap((method) => Object.entries(method.undefined).map((pair) => JSON.stringify(pair))));
-  const reasons = [...lacking].map((text) => JSON.parse(text)).map(([score, reason]) =>
-    note(`${score} is undefined for ${methods.filter((method) => method.undefined[score] === reason).map(({ name }) => name).join(", ")}: ${reason}.`));
   return [
-    winner && html("p", {}, "With your weights, ", html("b", {}, winner.name), leadOf(winner)),
     note("On a quadratic metric each method is at its best multiple. Bold is the leader, and whatever the draws cannot tell " +
-      "from it; † is no better than a control. Methods are never ranked on sensitivity, which favours its own reference."),
-    rankingTable(entry), reasons,
-    random.length > 0 && note(`These intervals cover the scores' draws, and leave out the methods' own noise. ${random.join(", ")} ` +
-      `${random.length === 1 ? "makes" : "make"} random draws, so a small lead may not repeat with another seed.`),
-    entry.rankings.filter((ranking) => ranking.as_given).map((ranking) =>
-      note(`On ${ranking.metric} the methods are ranked as given, since every best multiple would meet it.`)),
-    entry.scores.filter((score) => score.ceiling !== null).map((score) =>
-      note(`No attribution exceeds ${number(score.ceiling)} on these draws of ${score.name}.`)),
+      "from it. Methods are never ranked on sensitivity, which favours its own reference."),
+    rankingTable(entry), methodNotes(entry.findings),
     entry.metrics.length > 0 && folded("Scores as given, multiples and paired intervals", givenScoresTable(entry)),
     methodMaps(entry),
     html("div", { class: "figures" }, entry.scores.filter(({ name }) => methods.some((method) => Object.hasOwn(method.curves, name)))
       .map((score) => figure(score.name, curvesChart(methods, score))))];
 }
 
-/** Side by side, each on its own colour scale or all on one. */
+/** The methods' maps side by side, each on its own colour scale or all on one. */
 function methodMaps({ methods, view }) {
   const maps = html("div", { class: "figures small" });
   const shared = { reach: largest(view.methods.map((picture) => picture.scale)),
@@ -175,32 +125,24 @@ function metricsSection(entry) {
     table("metrics", ["metric", "score of zero", "minimum", "low", "high", "rank", "draws", "matrix"],
       entry.metrics.map((metric) => [metric.name, metric.score_of_zero, metric.minimum_estimate?.value ?? metric.minimum,
         metric.minimum_estimate?.low ?? null, metric.minimum_estimate?.high ?? null, whole(metric.rank), whole(metric.draws), metric.matrix])),
-    entry.set ? partsOfSet(entry) : entry.pairs.length > 1 && note(`The index of all the metrics together is ${number(entry.set_index)}, uncorrected.`)];
+    entry.set && !entry.set.underdetermined && [
+      note("A metric's part of the index of all the metrics together is its regret at their joint optimum."),
+      table("parts of the set's index", ["metric", "part"], entry.metrics.map(({ name }) => [name, entry.set.corrected_parts[name]]))]];
 }
 
-function partsOfSet({ set, metrics }) {
-  const index = set.estimate ? `${number(set.estimate.value)} (95%: ${interval(set.estimate)})` : number(set.index);
-  return !set.underdetermined && [
-    note(`The index of all the metrics together is ${index}. A metric's part of it is its regret at their joint optimum.`),
-    table("parts of the set's index", ["metric", "part"], metrics.map(({ name }) => [name, set.corrected_parts[name]]))];
-}
-
-function inputSections(entry, heading, negligible) {
-  const { view, pairs } = entry;
+function inputSections(entry, heading) {
+  const { view, findings } = entry;
   const standing = standingOfInput(entry);
   const leadsWithScores = standing.ranges.length > 0;
   const section = (title, content) => content && (leadsWithScores ? folded(title, content) : [html("h2", {}, title), content]);
-  const isWarning = (text) => text.startsWith("Warning: ");
-  const [warnings, notes] = [entry.notices.filter(isWarning).map(warning), entry.notices.filter((text) => !isWarning(text))];
-  const remarks = notes.length > 0 && html("div", { class: "remarks" }, notes.map((text) => note(text)));
-  const metrics = pairs.length > 0 && [html("h2", {}, METRICS_HEADING), metricsNote(), metricFindings(entry)];
+  const remarks = html("div", { class: "remarks" }, findings.notes.map((text) => note(text)));
   return [
     leadsWithScores ? [
-      firstScreen(standing, opening(entry, heading, faultHeadline(standing, negligible)), warnings, (position) => tradeoffPictures(entry, position)),
+      firstScreen(standing, findings, opening(entry, heading), (statement) => tradeoffPictures(entry, statement)),
       remarks,
       folded("Floors and bests, with their intervals", ceilingsTable(standing.ranges)),
-      section("Methods: scores, maps and curves", methodsSection(entry))] : [opening(entry, heading, headline(entry)), warnings, remarks],
-    metrics,
+      section("Methods: scores, maps and curves", methodsSection(entry))] : [opening(entry, heading), findings.warnings.map(warning), remarks],
+    metricStatements(findings),
     leadsWithScores ? section("Each pair's map, modes and frontier", pairsSection(entry)) : [pairsSection(entry), section("Methods", methodsSection(entry))],
     section("Attributions to take away", takeawaysSection(entry)),
     section("Metrics", metricsSection(entry)),

@@ -1,4 +1,4 @@
-// Puts the page together.
+// Puts the page together. Its findings come as data from src/render; the scripts only lay them out.
 
 function failuresSection(failures) {
   if (failures.length === 0) return null;
@@ -25,8 +25,8 @@ function showReport(data) {
     html("div", { class: "brand" }, "incompat report"),
     data.failures.length > 0 && warning(`${data.failures.length} could not be studied; see Failures below.`),
     data.notices.map(warning),
-    count === 0 && html("h1", {}, "No input was studied"),
-    count === 1 && inputSections(data.details[0], "h1", data.settings.negligible),
+    count === 0 && html("h1", {}, data.findings.headline),
+    count === 1 && inputSections(data.details[0], "h1"),
     count > 1 && dataSetSections(data),
     failuresSection(data.failures),
     settingsSection(data.settings));

@@ -12,7 +12,7 @@ function unpacked(picture) {
   return { rows: picture.rows, columns: picture.columns, values };
 }
 
-/** Segments are a list, and become a raster through the feature that each pixel shows. */
+/** Segments have one value each, so every pixel takes the value of the segment that it belongs to. */
 function raster(view, picture) {
   const grid = unpacked(picture);
   if (view.kind !== "segments") return grid;
@@ -20,7 +20,7 @@ function raster(view, picture) {
   return { ...owners, values: owners.values.map((owner) => grid.values[Math.round(owner)]) };
 }
 
-/** Clear at 0, so that the input shows through. Enlarged here, since some viewers smooth a small image. */
+/** The colours are transparent at 0, so that the input shows through. The image is enlarged, since some viewers blur a small one. */
 function tinted({ rows, columns, values }, reach) {
   const small = html("canvas", { width: columns, height: rows });
   const pixels = new ImageData(columns, rows);
@@ -69,7 +69,7 @@ function interactionLines(interactions, box) {
   });
 }
 
-/** How far a picture's colours reach, and whether also below 0. Pictures side by side may share one such scale. */
+/** A picture's colour scale: its largest size, and whether it has negative values. Pictures side by side may share one. */
 const scaleOf = (picture, shared) =>
   shared ? { ...shared, reach: shared.reach || 1 } : { reach: picture.scale || 1, signed: smallest(unpacked(picture).values) < -1e-9 * picture.scale };
 
@@ -153,7 +153,7 @@ function series(view, picture, { side = 300, scale }) {
     picture && colourBar(left + box.width + 10, box.y, box.height, reach, signed));
 }
 
-/** The words in lines, each on its colour. */
+/** Sets the words in lines, each on the colour of its value. */
 function sentence(view, picture, { side = 300, scale }) {
   const { values } = unpacked(picture);
   const [{ reach, signed }, room, LINE] = [scaleOf(picture, scale), side < 300 ? 250 : 440, 24];

@@ -16,23 +16,22 @@ function sweepChart(steps, position, title, read) {
   return figure(`The ${title}, by ${steps[0].setting}`, plot.node);
 }
 
-/** Results of an earlier release have no joint share, bands or changes. */
-function sweepTable(steps, position) {
+/** Folders of format 1 have no joint share and no changes. */
+function sweepTable(steps, { position, sweep }) {
   const withInterval = (estimate, plain = null) =>
     ({ value: estimate?.value ?? plain, after: estimate?.low < estimate?.high && interval(estimate) });
-  const bandsOf = (pair) => (pair.verdict === "conflict" ? pair.bands ?? [] : []).filter((band) => band.corrected_share >= 0.05)
-    .map((band) => `${percent(band.corrected_share)} at μ ${spanOf(band)}`).join("; ");
   return table("sweep", [steps[0].setting, "verdict", "index", "its change", "joint share", "its change", "pattern index", "leading bands"],
-    steps.map((step) => {
+    steps.map((step, i) => {
       const pair = step.pairs[position];
       return [step.value, { value: pair.verdict, title: pair.finding },
         pair.underdetermined ? null : withInterval(pair.estimate, pair.index), withInterval(pair.change?.index),
-        withInterval(pair.joint_estimate, pair.joint_share), withInterval(pair.change?.joint_share), patternOf(pair), bandsOf(pair)];
+        withInterval(pair.joint_estimate, pair.joint_share), withInterval(pair.change?.joint_share), sweep[i].pattern_index, sweep[i].bands];
     }));
 }
 
-function sweepSection({ sweep }, position) {
+function sweepSection({ sweep }, statement) {
   if (!sweep?.length) return null;
+  const { position } = statement;
   return [
     html("h3", {}, "At other settings"),
     note("Bars and small figures are 95% intervals. A change is from the row above; its interval is paired, so it can exclude 0 " +
@@ -40,5 +39,5 @@ function sweepSection({ sweep }, position) {
     html("div", { class: "figures" },
       sweepChart(sweep, position, "index", (pair) => pair.estimate ?? { value: pair.index }),
       sweepChart(sweep, position, "joint share", (pair) => pair.joint_estimate ?? { value: pair.joint_share })),
-    sweepTable(sweep, position)];
+    sweepTable(sweep, statement)];
 }

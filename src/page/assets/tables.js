@@ -26,7 +26,7 @@ function asLatex(rows, isText) {
   return [`\\begin{tabular}{${columns}}`, "\\hline", head, "\\hline", ...body, "\\hline", "\\end{tabular}", ""].join("\n");
 }
 
-/** A long table shows one page at a time, and is saved whole. It may bring its own LaTeX. */
+/** A long table shows one page at a time, and is saved whole. `latex` replaces the LaTeX made from its cells. */
 function table(name, heads, given, latex = null) {
   const PAGE = 25;
   const rows = given.map((row) => row.map(cellOf));
@@ -54,21 +54,22 @@ function table(name, heads, given, latex = null) {
       saveButton("LaTeX", name, "tex", "text/x-tex", () => latex ?? asLatex(all, isText))));
 }
 
-/** The pairs as a triangle of buttons. `describe` gives a pair's value and the lines under it. */
-function matrix(pairs, describe, chosen, choose) {
+/** The pairs of metrics as a triangle of buttons. `detailsOf` gives the lines under a pair's relative index. */
+function matrix(pairs, findings, detailsOf, choose) {
   const names = [...new Set(pairs.flatMap((pair) => [pair.first, pair.second]))];
-  const top = Math.max(0.1, largest(pairs.map((pair) => describe(pair).value ?? 0)));
+  const top = Math.max(0.1, largest(findings.pairs.map((statement) => statement.relative_index ?? 0)));
   const buttons = pairs.map((pair, i) => {
-    const { value, details } = describe(pair);
-    return html("button", { type: "button", "aria-label": `${pairName(pair)}: ${fixed(value)}, ${details.join(", ")}`,
-      style: `background:${css(ORANGE, (0.55 * Math.max(0, value ?? 0)) / top)}`, onclick: () => press(i) },
+    const statement = statementAt(findings.pairs, i);
+    const [value, details] = [statement.relative_index, [`pattern ${fixed(statement.pattern_index)}`, detailsOf(pair)]];
+    return html("button", { type: "button", "aria-label": `${statement.title}: ${fixed(value)}, ${details.join(", ")}`,
+      style: `background:${css(ORANGE, (0.55 * Math.max(0, value ?? 0)) / top)}`, onclick: () => press(statement) },
     html("b", {}, fixed(value)), details.map((line) => html("small", {}, line)));
   });
-  const press = (position) => {
-    buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === position));
-    choose(position);
+  const press = (statement) => {
+    buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === statement.position));
+    choose(statement);
   };
-  press(chosen);
+  press(findings.pairs[0]);
   const columns = names.slice(0, -1);
   return html("div", { class: "scroll" }, html("table", { class: "matrix" },
     html("thead", {}, html("tr", {}, html("td"), columns.map((name) => html("th", { scope: "col" }, name)))),

@@ -1,16 +1,12 @@
 // The first screen: each score's floor and best, and what one attribution can keep of two.
-// One input and a data set are drawn alike, from a "standing": {ranges, pairs, all, names}, in shares with any intervals.
+// One input and a data set are drawn by the same code, from a "standing": {ranges, pairs, all, names}, with every
+// value as a share, and with its interval if it has one.
 
 const share = (value) => (Number.isFinite(value) ? value.toFixed(2).replace(/^-(0\.0+)$/, "$1").replace("-", "−") : "–");
-const scoresName = (pair) => (pair.scores ? `All ${pair.scores.length} scores` : `${pair.first} and ${pair.second}`);
 const arrowFor = (range) => (range.higher_is_better ? "↑" : "↓");
-const hasFrontier = (pair) => pair.frontier.length > 0;
 
 /** Shares further below the floor than this sit on the border, so that one bad method does not squeeze the rest. */
 const LEAST_SHARE = -0.4;
-
-/** Of more pairs than this, the first screen tells only so many. */
-const [MOST_TOLD, TOLD_OF_MANY] = [15, 6];
 
 function standingOfInput(entry) {
   const isControl = (name) => entry.methods.find((method) => method.name === name).control;
@@ -20,7 +16,7 @@ function standingOfInput(entry) {
     const { floor, best } = ranges.find((range) => range.score === score);
     return (value - floor) / (best - floor);
   };
-  const pairOf = (pair) => ({ ...pair, found: pair.certainty === "found",
+  const pairOf = (pair) => ({ ...pair,
     frontier: pair.frontier.map((point) => [inShares(pair.first, point.first), inShares(pair.second, point.second)]),
     methods: pair.methods.map((gap) => ({ name: gap.name, control: isControl(gap.name), shares: gap.shares.map((value) => ({ value })),
       own: { value: gap.own }, unavoidable: { value: gap.unavoidable } })) });
@@ -33,24 +29,11 @@ function standingOfDataSet(summary, names) {
   const mean = ({ mean: value, low, high }) => ({ value, low, high });
   const ranges = summary.ceilings.map((ceiling) => ({ ...ceiling, floor: ceiling.floor.mean, best: ceiling.best.mean,
     has_signal: true, methods: ceiling.methods.map((method) => ({ name: method.name, share: mean(method.share) })) }));
-  const pairOf = (pair) => ({ ...pair, joint_share: pair.mean, found: "found" in pair.certainties,
-    verdict: "no frontier" in pair.verdicts ? "no frontier" : null,
+  const pairOf = (pair) => ({ ...pair, joint_share: pair.mean,
     frontier: pair.frontier.map((point) => [point.first, point.second]),
     methods: pair.methods.map((gap) => ({ ...gap, shares: gap.shares.map(mean), own: mean(gap.own), unavoidable: mean(gap.unavoidable) })) });
   return { ranges, pairs: summary.tradeoffs.map(pairOf), all: summary.all_scores && pairOf(summary.all_scores),
     names: [...new Set([...names, ...summary.methods.map((method) => method.name)])], averaged: true };
-}
-
-/** Whose fault the best method's gap is, on the first pair that has a frontier. */
-function faultHeadline({ pairs, ranges }, negligible) {
-  const pair = pairs.find(hasFrontier);
-  if (!pair) return ranges.some((range) => range.has_signal) ? "The methods between floor and best" : "No score tells a good attribution from a random one here";
-  const [leader] = pair.methods.filter((method) => !method.control).sort((one, other) => one.own.value - other.own.value);
-  const where = `On ${scoresName(pair)}`;
-  if (!leader) return `${where}, the joint share ${pair.found ? "found " : ""}is ${share(pair.joint_share)}`;
-  if (leader.own.value <= negligible) return `${where}, ${leader.name} is about as good as any attribution${pair.found ? " found" : ""}`;
-  if (leader.own.value > leader.unavoidable.value) return `${where}, most of the best method's gap is its own`;
-  return `${where}, most of the best method's gap ${pair.found ? "seems" : "is"} unavoidable`;
 }
 
 const titled = (node, text) => filled(node, {}, [svg("title", {}, text)]);
@@ -80,7 +63,7 @@ function rangesChart({ ranges, names, averaged }) {
   }));
 }
 
-function sharesChart(pair, names) {
+function sharesChart(pair, names, dashed) {
   const range = (axis) => {
     const values = [...pair.frontier.map((point) => point[axis]), ...pair.methods.map((method) => method.shares[axis].value)];
     return [Math.max(LEAST_SHARE, Math.min(0, smallest(values))), 1];
@@ -89,7 +72,7 @@ function sharesChart(pair, names) {
   const [[left, right], [bottom, top]] = [plot.across, plot.down];
   const edge = [[left, pair.frontier[0][1]], ...pair.frontier, [pair.frontier.at(-1)[0], bottom]].map((point) => plot.within(point));
   plot.add(svg("polygon", { points: plot.path([...edge, [right, bottom], [right, top], [left, top]]), fill: css(BLUE, 0.1) }));
-  plot.line(edge, css(BLUE), 2.5, { "stroke-dasharray": pair.found ? "7 3" : null });
+  plot.line(edge, css(BLUE), 2.5, { "stroke-dasharray": dashed ? "7 3" : null });
   for (const method of pair.methods) {
     const series = names.indexOf(method.name);
     const [across, down] = method.shares;
@@ -106,12 +89,12 @@ function sharesChart(pair, names) {
   return plot.node;
 }
 
-function gapsTable(pair) {
+function gapsTable(pair, statement) {
   if (pair.methods.length === 0) return null;
   const cell = (estimate) => ({ value: estimate.value, text: withInterval(estimate) });
   const heads = pair.scores ?? [pair.first, pair.second];
-  return table(`gaps on ${scoresName(pair)}`, ["method", ...heads.map((score) => `share of ${score}`), "unavoidable", "its own"],
-    [...pair.methods].sort((one, other) => one.own.value - other.own.value).map((method) =>
+  return table(`gaps on ${statement.title}`, ["method", ...heads.map((score) => `share of ${score}`), "unavoidable", "its own"],
+    statement.methods.map((name) => pair.methods.find((method) => method.name === name)).map((method) =>
       [{ value: method.name, after: method.control && "control" }, ...method.shares.map(cell), cell(method.unavoidable), cell(method.own)]));
 }
 
@@ -121,47 +104,36 @@ function ceilingsTable(ranges) {
       range.estimate?.value ?? null, range.estimate?.low ?? null, range.estimate?.high ?? null, range.has_signal ? range.certainty : "no signal"]));
 }
 
-/** `opening` goes above the sentences, and `notices` below. `detailOf` gives more on the pair at a position. */
-function firstScreen(standing, opening, notices, detailOf = () => null) {
+/** `opening` goes above the statements. `detailOf` gives more on the pair that the reader chooses. */
+function firstScreen(standing, findings, opening, detailOf) {
   const { pairs, all, names } = standing;
   const caption = note();
   const frontier = figure("Frontier", null, caption);
   const detail = html("section", { class: "tradeoff" });
-  const buttons = pairs.map((pair, i) => hasFrontier(pair) &&
-    html("button", { class: "choice", type: "button", onclick: () => choose(i) }, scoresName(pair)));
-  const choose = (position) => {
-    const pair = pairs[position];
-    buttons.forEach((button, i) => button && button.setAttribute("aria-pressed", i === position));
-    frontier.show(sharesChart(pair, names));
-    fill(caption, pair.found ? "The search found nothing in the shaded part." : "No attribution reaches the shaded part.",
-      ` The ring is the ${standing.averaged ? "mean " : ""}joint share.`);
-    fill(detail, html("h2", {}, `Whose fault is the gap on ${scoresName(pair)}?`),
-      note("A method's mean share falls short of 1. The part that every attribution loses is unavoidable, and the rest is its own.",
-        pair.found && " Since a search may miss a better attribution, the unavoidable part is only apparent."),
-      gapsTable(pair), detailOf(position));
+  const buttons = new Map();
+  const choose = (statement) => {
+    const pair = pairs[statement.position];
+    buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === statement));
+    frontier.show(sharesChart(pair, names, statement.searched));
+    fill(caption, statement.frontier_caption, ` The ring is the ${standing.averaged ? "mean " : ""}joint share.`);
+    fill(detail, html("h2", {}, `Whose fault is the gap on ${statement.title}?`), note(statement.gap_caption),
+      gapsTable(pair, statement), detailOf(statement));
   };
-  const finding = (pair, button) => html("li", {}, pair.verdict && verdictTag(pair.verdict), button || html("b", {}, scoresName(pair)), ". ", pair.finding);
-  const told = [...pairs.keys()].filter((i) => pairs[i].verdict !== "no frontier");
-  const isCrowded = told.length > MOST_TOLD;
-  const lead = pairs.findIndex(hasFrontier);
-  if (isCrowded) told.sort((i, j) => (j === lead) - (i === lead) || (pairs[i].joint_share ?? 2) - (pairs[j].joint_share ?? 2));
-  const sentences = told.map((i) => finding(pairs[i], buttons[i]));
-  const others = isCrowded ? sentences.splice(TOLD_OF_MANY) : [];
-  if (lead >= 0) choose(lead);
-  const explainers = pairs.filter((pair) => pair.verdict === "no frontier");
+  const buttonFor = (statement) => statement.frontier_caption &&
+    buttons.set(statement, html("button", { class: "choice", type: "button", onclick: () => choose(statement) }, statement.title)).get(statement);
+  const [shown, others] = [findings.tradeoffs, findings.other_tradeoffs].map((statements) => statementList(statements, buttonFor));
+  const hasLead = findings.lead_pair !== null;
+  if (hasLead) choose(statementAt(findings.tradeoffs, findings.lead_pair));
   return [
     html("div", { class: "first-screen" },
       html("div", {}, opening,
         note("A share is 0 at a score's floor, the mean of random orders, and 1 at its best. The joint share is the largest mean of its shares that one attribution has."),
-        html("ul", { class: "findings" }, sentences, all && finding(all)),
-        isCrowded && [note(`After the first, those pairs have the least joint share, of ${told.length}.`),
-          folded("The other pairs", html("ul", { class: "findings" }, others))], notices),
-      html("div", {}, lead >= 0 && frontier,
-        standing.ranges.length > 0 && figure("Methods between floor and best", rangesChart(standing), lead < 0 && legend(names)))),
+        shown, findings.selection && [note(findings.selection), folded("The other pairs", others)], findings.warnings.map(warning)),
+      html("div", {}, hasLead && frontier, figure("Methods between floor and best", rangesChart(standing), !hasLead && legend(names)))),
     detail,
-    all?.methods.length > 0 && folded("The same on all the scores together", gapsTable(all)),
-    explainers.length > 0 && folded("Pairs with a score that has no best, and so no frontier",
-      html("ul", { class: "findings" }, explainers.map((pair) => finding(pair))))];
+    all?.methods.length > 0 && folded("The same on all the scores together", gapsTable(all, findings.tradeoffs.at(-1))),
+    findings.without_frontier.length > 0 &&
+      folded("Pairs with a score that has no best, and so no frontier", statementList(findings.without_frontier))];
 }
 
 function legend(names) {
@@ -172,7 +144,7 @@ function legend(names) {
 }
 
 /** The attributions that reach a pair's figures, and for two correlations, where they conflict. */
-function tradeoffPictures(entry, position) {
+function tradeoffPictures(entry, { position, conflict: captions }) {
   const [pair, view] = [entry.tradeoffs[position], entry.view];
   const pictures = view.tradeoffs[position];
   const bestOn = (score) => {
@@ -186,7 +158,7 @@ function tradeoffPictures(entry, position) {
       html("div", { class: "figures small" }, bestOn(pair.first),
         figure("Best on both", featurePicture(view, pictures.frontier[0], THUMBNAIL)), bestOn(pair.second))),
     pictures.map && folded("Where the two correlations conflict",
-      pair.pictures_are_noise && warning("These pictures are mostly sampling noise. Draw more to sharpen them."),
-      html("div", { class: "figures" }, conflictFigure(pair, view, pictures), spectrumFigure({ ...pair, modes_converged: true }, pictures)),
-      bandFigures(pair, view, pictures))];
+      captions.noise_warning && warning(captions.noise_warning),
+      html("div", { class: "figures" }, conflictFigures(pair, captions, view, pictures)),
+      bandFigures(pair, captions, view, pictures))];
 }

@@ -1,0 +1,107 @@
+/// What a report says about its results. Every decision and every sentence is made here, once; the terminal, the page
+/// and report.json only show them. They are derived from the stored results each time, so older folders have them too.
+#pragma once
+
+#include <set>
+
+#include "incompat/study/summary.hpp"
+
+namespace incompat::detail {
+
+/// The finding on one pair of scores or metrics, or on all of them together.
+struct Statement {
+  std::string title{};
+  std::string verdict{};  ///< empty for a data set, whose text counts the inputs' verdicts
+  std::string text{};
+  std::optional<std::size_t> position{};  ///< of the pair among the results; empty for all together
+};
+
+/// The captions of a conflict's pictures. Each is empty where there is nothing to say.
+struct ConflictCaptions {
+  std::string noise_warning{};
+  std::string map{};
+  std::string missing_modes{};
+  std::vector<std::string> bands{};  ///< one for each band
+};
+
+struct TradeoffStatement : Statement {
+  bool searched = false;           ///< a search found the joint share, so a larger one may exist
+  std::vector<GapSummary> gaps{};  ///< the smallest own gap first; methods that lack values come last
+  std::string gap_caption{};
+  std::string frontier_caption{};
+  ConflictCaptions conflict{};
+};
+
+/// A pair of metrics at one value of a swept setting.
+struct SweepStatement {
+  std::optional<double> pattern_index{};
+  std::string bands{};
+};
+
+struct PairStatement : Statement {
+  std::optional<double> relative_index{};  ///< empty where the draws leave it undefined, as is the next
+  std::optional<double> pattern_index{};
+  ConflictCaptions conflict{};
+  std::vector<std::size_t> leading_bands{};   ///< the positions of the bands that are worth a line, largest first
+  std::vector<std::string> without_signal{};  ///< methods whose best multiple cannot be told from 0
+  std::vector<SweepStatement> sweep{};
+};
+
+struct Findings {
+  std::string headline{};
+  std::string subject{};  ///< the input and its target, or the number of inputs
+  std::string setting{};
+  std::vector<std::string> own_methods{};  ///< where each of the user's own maps and methods stands
+
+  /// The pair of scores that the headline is about, and the method with the smallest gap on it.
+  std::optional<std::size_t> lead_pair{};
+  std::string best_method{};
+
+  /// The first screen's statements. Of many pairs it has only a few; `selection` then says which.
+  std::vector<TradeoffStatement> tradeoffs{};
+  std::string selection{};
+  std::vector<TradeoffStatement> other_tradeoffs{};
+  std::vector<Statement> without_frontier{};
+
+  std::vector<PairStatement> pairs{};  ///< the largest conflict first, and all the metrics together last
+
+  /// For each of one input's rankings: the leader, and the methods that the draws cannot tell from it.
+  std::vector<std::vector<std::string>> leaders{};
+  std::vector<std::string> method_notes{};  ///< for the foot of the table of methods
+
+  std::vector<std::string> warnings{};
+  std::vector<std::string> notes{};  ///< the other notices; for a data set, those of its first input
+};
+
+inline constexpr const char* kHeadlineWithoutInputs = "No input was studied";
+
+/// The settings of a run that its findings depend on.
+struct FindingOptions {
+  double negligible = 0;                  ///< a gap in shares that does not matter
+  std::set<std::string> users_methods{};  ///< the methods that the user registered
+};
+
+[[nodiscard]] Findings findings_of(const InputResult& result, const FindingOptions& options);
+[[nodiscard]] Findings findings_of(Index inputs, const Summary& summary, const InputResult& first,
+                                   const FindingOptions& options);
+
+// These sentences are also stored beside their numbers, under the key `finding`.
+[[nodiscard]] std::string sentence_for(const Tradeoff& tradeoff, const InputResult& result);
+[[nodiscard]] std::string sentence_for(const TradeoffSummary& tradeoff);
+[[nodiscard]] std::string sentence_for(const LeastSet& set);
+
+/// A warning, with the inputs that got it.
+[[nodiscard]] std::string text_of(const WarningSummary& warning);
+
+// The steps of `findings_of`. The trade-offs' headline replaces that of the pairs, so they are added second.
+void add_pairs(const InputResult& result, Findings& findings);
+void add_pairs(const Summary& summary, Index inputs, Findings& findings);
+void add_tradeoffs(const InputResult& result, double negligible, Findings& findings);
+void add_tradeoffs(const Summary& summary, double negligible, Findings& findings);
+[[nodiscard]] ConflictCaptions captions_for(const ConflictMap& map, const std::string& first,
+                                            const std::string& second);
+
+/// The statement on the pair that the headline is about, or null.
+[[nodiscard]] const TradeoffStatement* lead_of(const Findings& findings);
+
+}  // namespace incompat::detail
