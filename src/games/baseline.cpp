@@ -28,7 +28,8 @@ Vector baseline_from(const Input& input, const Array& array) {
       shape_text(array.shape), shape_text(input.shape));
 }
 
-/// A Gaussian mean along each row, over the part of the window that is inside.
+/// Blurs each row with a Gaussian. Near a border, the weights are normalised over the part of the window that is
+/// inside.
 Rows blur_rows(const Rows& plane, double sigma) {
   const Index width = plane.cols();
   const Index reach = std::min<Index>(width, std::lround(std::min(4 * sigma, 1e9)));
@@ -64,7 +65,7 @@ Vector blurred(const Input& input, std::optional<double> width) {
   return from_planes(geometry, planes);
 }
 
-/// The mean of like quantities: of a column over the table's rows, or of a channel.
+/// The `mean` baseline averages only like quantities: a column over the table's rows, or a channel over its pixels.
 Vector means_in(Input& input, Spelling spelling) {
   if (input.column_means.size() == input.values.size()) return input.column_means;
   const Geometry geometry(input);

@@ -42,8 +42,9 @@ void check_description(const Input& input, const Features& features) {
           "the input's discrete entries, spreads or shown values do not fit its {} entries.", entries);
 }
 
-/// NaN stands for a missing value, which only some models take.
-void require_model_for_gaps(Model& model, const Input& input, const Eigen::RowVectorXd& values, std::string_view what) {
+/// NaN stands for a missing value. This refuses values that hold one, unless the model gives finite outputs on them.
+void require_model_takes_missing(Model& model, const Input& input, const Eigen::RowVectorXd& values,
+                                 std::string_view what) {
   if (!values.hasNaN()) return;
   try {
     if (model.forward(input.shape, values).values.allFinite()) return;
@@ -58,24 +59,24 @@ void require_model_for_gaps(Model& model, const Input& input, const Eigen::RowVe
              : "");
 }
 
-/// What a game shares with its copies at noisy inputs, of which there are many.
-struct Removed {
+/// The values that removed entries take. A game has many copies at noisy inputs, so they all share one of these.
+struct Replacement {
   std::shared_ptr<const Rows> rows;
   Vector mean;
-  bool has_gaps = false;
+  bool has_missing = false;
   std::shared_ptr<const ExplainedInput> explained;  ///< the input without noise
 };
 
 class BaselineGame final : public TensorGame {
  public:
   BaselineGame(Model& model, Input input, std::shared_ptr<const Features> features,
-               std::shared_ptr<const Removed> removed)
+               std::shared_ptr<const Replacement> replacement)
       : model_(&model),
         input_(std::move(input)),
         features_(std::move(features)),
-        removed_(std::move(removed)),
+        replacement_(std::move(replacement)),
         is_code_(Flags::Constant(input_.values.size(), false)),
-        has_gaps_(removed_->has_gaps || input_.values.hasNaN()) {
+        has_missing_(replacement_->has_missing || input_.values.hasNaN()) {
     is_code_(input_.discrete).setConstant(true);
     measure_distances();
   }
@@ -83,21 +84,22 @@ class BaselineGame final : public TensorGame {
   const ModelInfo& model() const override { return model_->info(); }
   const Input& input() const override { return input_; }
   const Features& partition() const override { return *features_; }
-  const Rows& background() const override { return *removed_->rows; }
-  const Vector& baseline() const override { return removed_->mean; }
+  const Rows& background() const override { return *replacement_->rows; }
+  const Vector& baseline() const override { return replacement_->mean; }
   const Vector& distances() const override { return distances_; }
-  bool has_missing_values() const override { return has_gaps_; }
+  bool has_missing_values() const override { return has_missing_; }
   Index features() const override { return features_->count(); }
   Index rows_per_mask() const override { return background().rows(); }
   bool can_blend() const override { return std::ssize(input_.discrete) < input_.values.size(); }
   std::vector<std::string> feature_names() const override { return names_of_features(input_, *features_); }
 
   Model& runner() const override {
-    model_->set_explained_input(removed_->explained);
+    model_->set_explained_input(replacement_->explained);
     return *model_;
   }
 
-  /// As floats, and with one zero and one NaN, so that the type that an input was saved in does not change its draws.
+  /// The bytes are those of floats, with -0 as 0 and one kind of NaN, so that the type in which an input was saved does
+  /// not change its random draws.
   std::string identity() const override {
     const Eigen::VectorXf rounded =
         input_.values.array().isNaN().select(NAN, input_.values.cast<float>().array() + 0.0F);
@@ -113,10 +115,10 @@ class BaselineGame final : public TensorGame {
     return inert;
   }
 
-  /// Expanded here and not on the model's device, which would not repay its set-up for a few masks.
+  /// These few masks are expanded on the host, because setting up the model's device would cost more than it saves.
   Outputs play(const BitRows& kept) override {
     Outputs all;
-    expand_here(*features_, kept, kept.rows() * rows_per_mask(), [&](const Outputs& outputs) { all = outputs; });
+    expand_on_host(*features_, kept, kept.rows() * rows_per_mask(), [&](const Outputs& outputs) { all = outputs; });
     return all;
   }
 
@@ -129,12 +131,12 @@ class BaselineGame final : public TensorGame {
   }
 
   void play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) override {
-    if (!is_plain()) return expand_here(features, kept, batch, sink);
+    if (!is_plain()) return expand_on_host(features, kept, batch, sink);
     runner().forward_masked(masked_input(features, batch), kept, sink);
   }
 
   void blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) override {
-    if (!is_plain()) return expand_here(features, kept, batch, sink);
+    if (!is_plain()) return expand_on_host(features, kept, batch, sink);
     runner().forward_blended(masked_input(features, batch), kept, sink);
   }
 
@@ -142,20 +144,21 @@ class BaselineGame final : public TensorGame {
     Input moved = input_;
     moved.values = std::move(values);
     check(moved);
-    return std::make_shared<BaselineGame>(*model_, std::move(moved), features_, removed_);
+    return std::make_shared<BaselineGame>(*model_, std::move(moved), features_, replacement_);
   }
 
   std::shared_ptr<TensorGame> regrouped(Features features) const override {
-    return std::make_shared<BaselineGame>(*model_, input_, std::make_shared<Features>(std::move(features)), removed_);
+    return std::make_shared<BaselineGame>(*model_, input_, std::make_shared<Features>(std::move(features)),
+                                          replacement_);
   }
 
   std::shared_ptr<TensorGame> on_model(Model& model) const override {
-    return std::make_shared<BaselineGame>(model, input_, features_, removed_);
+    return std::make_shared<BaselineGame>(model, input_, features_, replacement_);
   }
 
  private:
   /// Whether a masked input is plain arithmetic on one baseline, which a runtime can do on its own device.
-  [[nodiscard]] bool is_plain() const { return rows_per_mask() == 1 && input_.discrete.empty() && !has_gaps_; }
+  [[nodiscard]] bool is_plain() const { return rows_per_mask() == 1 && input_.discrete.empty() && !has_missing_; }
 
   [[nodiscard]] MaskedInput masked_input(const Features& features, Index batch) const {
     return {&input_.shape, &input_.values, &baseline(), &features.owner(), batch};
@@ -173,16 +176,16 @@ class BaselineGame final : public TensorGame {
     distances_ /= static_cast<double>(background().rows());
   }
 
-  /// A code or a missing value has no part, so it is kept from a share of one half on.
+  /// A code or a missing value cannot be kept in part, so it is kept whole when its share is at least one half.
   [[nodiscard]] double mixed(Index entry, double other, double share) const {
     const double own = input_.values[entry];
     if (share == 0 || share == 1 || is_code_[entry] || std::isnan(own + other)) return share >= 0.5 ? own : other;
     return other + share * (own - other);
   }
 
-  /// Each mask with each row of the background. A batch may end in the middle of a mask's rows.
+  /// Runs each mask with each row of the background. A batch may end in the middle of a mask's rows.
   template <class Masks>
-  void expand_here(const Features& features, const Masks& kept, Index batch, const OutputSink& sink) {
+  void expand_on_host(const Features& features, const Masks& kept, Index batch, const OutputSink& sink) {
     const Index total = kept.rows() * rows_per_mask();
     Vector shares(input_.values.size());
     Rows inputs;
@@ -205,37 +208,38 @@ class BaselineGame final : public TensorGame {
   Model* model_;
   Input input_;
   std::shared_ptr<const Features> features_;
-  std::shared_ptr<const Removed> removed_;
+  std::shared_ptr<const Replacement> replacement_;
   Flags is_code_;
-  bool has_gaps_;
+  bool has_missing_;
   Vector distances_;
 };
 
 std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<const Features> features,
                                     const Removal& removal) {
-  auto removed = std::make_shared<Removed>();
+  auto replacement = std::make_shared<Replacement>();
   const bool has_background = removal.background.rows != nullptr;
-  removed->rows = has_background
-                      ? removal.background.of(input)
-                      : std::make_shared<const Rows>(removal.baseline.of(input, removal.spelling).transpose());
-  const Rows& rows = *removed->rows;
-  removed->mean = rows.rows() == 1 ? Vector(rows.row(0)) : means_of_columns(rows);
-  removed->has_gaps = rows.hasNaN();
-  if (Index gappiest = 0; removed->has_gaps) {
-    rows.array().isNaN().rowwise().count().maxCoeff(&gappiest);
-    require_model_for_gaps(model, input, rows.row(gappiest), has_background ? "the background" : "the baseline");
+  replacement->rows = has_background
+                          ? removal.background.of(input)
+                          : std::make_shared<const Rows>(removal.baseline.of(input, removal.spelling).transpose());
+  const Rows& rows = *replacement->rows;
+  replacement->mean = rows.rows() == 1 ? Vector(rows.row(0)) : means_of_columns(rows);
+  replacement->has_missing = rows.hasNaN();
+  if (Index most_missing = 0; replacement->has_missing) {
+    rows.array().isNaN().rowwise().count().maxCoeff(&most_missing);
+    require_model_takes_missing(model, input, rows.row(most_missing),
+                                has_background ? "the background" : "the baseline");
   }
   if (rows.rows() > 1 && input.shape.size() == 1) input.column_spreads = spreads_of_columns(rows);
   if (model.info().takes_codes && (input.values.array() == input.values.array().floor()).all()) {
     input.discrete.resize(input.values.size());
     std::iota(input.discrete.begin(), input.discrete.end(), 0);
   }
-  removed->explained =
+  replacement->explained =
       std::make_shared<ExplainedInput>(ExplainedInput{input.shape, input.values, rows.row(0), features->owner()});
   const bool is_road = removal.baseline.kind == BaselineChoice::Kind::kRoad;
   if (is_road)
     input.notices.emplace_back("Under ROAD's removal, whatever keeps features in part or needs a baseline takes zero.");
-  auto game = std::make_shared<BaselineGame>(model, std::move(input), std::move(features), std::move(removed));
+  auto game = std::make_shared<BaselineGame>(model, std::move(input), std::move(features), std::move(replacement));
   return is_road ? road_game(std::move(game), removal.baseline.sigma.value_or(kRoadNoise), removal.seed) : game;
 }
 
@@ -245,7 +249,7 @@ std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& re
   check(input);
   auto features = std::make_shared<Features>(removal.features.of(input));
   check_description(input, *features);
-  require_model_for_gaps(model, input, input.values.transpose(), "the input");
+  require_model_takes_missing(model, input, input.values.transpose(), "the input");
   return game_on(model, std::move(input), std::move(features), removal);
 }
 

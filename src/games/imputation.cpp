@@ -9,7 +9,7 @@ using Sparse = Eigen::SparseMatrix<double>;
 
 constexpr int kKept = -1;
 
-/// Blocks of no more pixels are not worth dividing.
+/// Nested dissection stops at blocks of this many pixels, which are not worth dividing.
 constexpr Index kLeastBlock = 4;
 
 }  // namespace
@@ -28,7 +28,7 @@ Imputation::Imputation(Index height, Index width) : width_(width), neighbours_(h
   }
 }
 
-/// Nested dissection: two halves that do not touch, and then the line between them.
+/// Orders a block's pixels by nested dissection: two halves that do not touch, and then the line between them.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the pixels
 void Imputation::dissect(Index top, Index left, Index rows, Index columns) {
   const auto add = [&](Index first_row, Index first_column, Index height, Index width) {

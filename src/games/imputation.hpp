@@ -32,7 +32,7 @@ class Imputation {
   /// The pixels in an order that keeps the factor sparse. It does so for any subset, and so is found only once.
   std::vector<int> order_;
 
-  /// Of each pixel, in that order too, so that a column of the matrix needs no sorting.
+  /// Each pixel's neighbours are in `order_` too, so that a column of the matrix needs no sorting.
   std::vector<std::array<Neighbour, 8>> neighbours_;
 };
 

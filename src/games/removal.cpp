@@ -10,7 +10,7 @@ namespace incompat::detail {
 
 namespace {
 
-/// About as many features as an image has, so that the usual draws and search suffice.
+/// A series or a volume gets about as many features as an image's 7 × 7, so that the default draws and search suffice.
 Features usual_features(const Input& input) {
   constexpr Index kUsualCount = 48;
   constexpr Grid kUsualCubes{4, 4};

@@ -6,13 +6,13 @@
 
 namespace incompat::detail {
 
-/// An image has so many cells on each side, unless the user says otherwise.
+/// An image's default grid.
 inline constexpr Grid kUsualGrid{7, 7};
 
 struct FeatureChoice {
   enum class Kind : std::uint8_t { kUsual, kEntries, kPixels, kGrid, kSegments, kLabels, kTime, kChannels, kBoth };
 
-  /// As Features takes it.
+  /// Parses the text that the constructor of Features takes.
   [[nodiscard]] static FeatureChoice parse(const std::string& text, const std::string& encoding = {});
   [[nodiscard]] Features of(const Input& input) const;
 
@@ -21,32 +21,32 @@ struct FeatureChoice {
   Index segments = 0;
   std::optional<Index> windows{};  ///< in time; one for each step when empty
   Array labels{};
-  std::filesystem::path file{};  ///< that the labels came from
+  std::filesystem::path file{};  ///< where the labels came from
 };
 
 struct BaselineChoice {
   enum class Kind : std::uint8_t { kValues, kMean, kLeast, kLargest, kBlur, kImage, kRoad };
 
-  /// zero, a number, constant:V, mean, min, max, blur[:SIGMA], road[:SIGMA], or the path of an array or image.
+  /// Parses zero, a number, constant:V, mean, min, max, blur[:SIGMA], road[:SIGMA], or the path of an array or image.
   [[nodiscard]] static BaselineChoice parse(const std::string& text, const std::string& encoding = {});
 
-  /// Adds its doubts to the input's warnings.
+  /// The baseline for one input. Whatever had to be guessed is added to the input's warnings.
   [[nodiscard]] Vector of(Input& input, Spelling spelling) const;
 
   Kind kind = Kind::kValues;
   Array values = Array::of_number(0);
-  std::optional<double> sigma{};  ///< of a blur or of ROAD's noise; the usual one when empty
+  std::optional<double> sigma{};  ///< a blur's width or ROAD's noise; the default when empty
   Image image{};                  ///< not yet preprocessed, since that depends on the input
-  std::filesystem::path file{};   ///< that the values or the image came from
+  std::filesystem::path file{};   ///< where the values or the image came from
 };
 
 struct Background {
   [[nodiscard]] static Background read(const std::vector<InputSource>& sources);
 
-  /// With its columns in the input's order. Adds its doubts to the input's warnings.
+  /// The rows, with their columns in the input's order. A doubt about that order is added to the input's warnings.
   [[nodiscard]] std::shared_ptr<const Rows> of(Input& input) const;
 
-  /// Differs between backgrounds.
+  /// A hash of the rows, by which a run folder notices another background.
   [[nodiscard]] std::string fingerprint() const;
 
   std::shared_ptr<const Rows> rows{};  ///< null when there is none
@@ -68,7 +68,7 @@ struct Removal {
 /// it.
 [[nodiscard]] std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal);
 
-/// The same model, input and features with another baseline.
+/// A game with the given one's model, input and features, and another baseline.
 [[nodiscard]] std::shared_ptr<TensorGame> with_baseline(const TensorGame& game, BaselineChoice baseline,
                                                         std::uint64_t seed);
 

@@ -68,7 +68,7 @@ class RoadGame final : public TensorGame {
     const BlasScope safe_after_fork;
 #pragma omp parallel for schedule(dynamic) if (count > 1)
     for (Index i = 0; i < count; ++i) {
-      // A pixel goes with all its channels, as soon as one of them does.
+      // A pixel is removed in all of its channels if any of them is removed.
       std::vector<bool> is_removed(geometry.pixels());
       for (Index channel = 0; channel < geometry.channels; ++channel) {
         for (Index pixel = 0; pixel < geometry.pixels(); ++pixel) {

@@ -10,8 +10,8 @@ inline constexpr double kRoadNoise = 0.01;
 /// Whether the input is a plane of quantities, none of them missing.
 [[nodiscard]] bool can_be_imputed(const Input& input);
 
-/// `on_zero` has the model, the input and the features, and serves whatever keeps a feature in part. The noise depends
-/// on the seed, the input and the mask.
+/// `on_zero` is the same game with a zero baseline. It runs the blends, for which imputation is not defined. The noise
+/// depends on the seed, the input and the mask.
 [[nodiscard]] std::shared_ptr<TensorGame> road_game(std::shared_ptr<TensorGame> on_zero, double noise,
                                                     std::uint64_t seed);
 

@@ -33,7 +33,7 @@ class InputBatches {
     return result;
   }
 
-  /// Of the latest batch.
+  /// The number of inputs in the latest batch.
   [[nodiscard]] Index size() const { return current_.rows(); }
 
  private:

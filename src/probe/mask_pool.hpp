@@ -11,7 +11,7 @@ namespace incompat::detail {
 /// and whether the target is the likeliest class.
 using Readings = std::array<double, 4>;
 
-/// Everything that has been played at one input, so that no metric, method or score pays for a mask twice.
+/// The readings of every mask that has been run at one input, so that no metric, method or score pays for a mask twice.
 class MaskPool {
  public:
   /// Masks on more features than this are known only by their keys. They would take much memory, and a search over so

@@ -7,7 +7,7 @@
 namespace incompat::detail {
 namespace {
 
-/// For constant values it is their size, or 1.
+/// Constant values have no range, so their size takes its place, or 1 if they are 0.
 double range_of(const Vector& values) {
   if (const double range = range_among(values); range > 0) return range;
   return values.size() > 0 && std::abs(values[0]) > 0 ? std::abs(values[0]) : 1;

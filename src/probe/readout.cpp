@@ -73,7 +73,7 @@ void Readout::add_notice(Severity severity, const Phrase& text, const ProbeOptio
   notices_.push_back({severity, text.text(options.spelling)});
 }
 
-/// It stays unknown only for one output of which no probability is asked.
+/// The kind stays unknown only for a model with one output, of which no probability is asked.
 OutputKind Readout::settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends) {
   using enum OutputKind;
   OutputKind kind = options.returns.empty() ? info.output : output_kind_named(options.returns).value_or(kUnknown);
@@ -183,7 +183,7 @@ Readout Readout::aimed_at(Index target) const {
   return other;
 }
 
-/// Their sum keeps digits that 1 - p would lose.
+/// Summing the other classes' probabilities keeps digits that 1 - p would lose.
 double Readout::probability_of_others(const Row& outputs) const {
   if (!are_exclusive_) return 1 - own_in(outputs);
   return outputs.head(column()).sum() + outputs.tail(outputs_ - column() - 1).sum();

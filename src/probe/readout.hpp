@@ -10,7 +10,7 @@ namespace incompat::detail {
 /// Refuses an `output` or a `returns` that is no such word.
 void require_output_words(const ProbeOptions& options);
 
-/// From a model's outputs to the one number f that is explained.
+/// Turns a row of a model's outputs into the one number f that is explained.
 class Readout {
  public:
   /// A probability under this has no logarithm that means anything, as when no tree of a forest votes for a class.
@@ -23,7 +23,7 @@ class Readout {
   [[nodiscard]] Index classes() const { return is_binary_ ? 2 : outputs_; }
   [[nodiscard]] bool is_detection() const { return reference_.size() > 0; }
 
-  /// The same quantity for another class.
+  /// A readout of the same quantity for another class.
   [[nodiscard]] Readout aimed_at(Index target) const;
 
   /// The target's place in a row of outputs.
@@ -33,7 +33,7 @@ class Readout {
   [[nodiscard]] bool has_link() const { return link_ != Link::kNone; }
   [[nodiscard]] bool reads_probabilities() const { return reads_probabilities_; }
 
-  /// What the user should know at once; and what was guessed, which matters only once a probability is used.
+  /// The notices are shown at once. The guess at the kind of the outputs is shown only when a probability is used.
   [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
   [[nodiscard]] const std::string& guess() const { return guess_; }
 

@@ -10,7 +10,8 @@
 namespace incompat::detail {
 namespace {
 
-/// 1 for each entry in the region. A mask that fits comes first, so that four flags are never taken for a box.
+/// Returns 1 for each entry in the region. The region is tried as a mask first, so that a mask of four entries is never
+/// taken for a box.
 Vector entries_in(Probe& probe, Region region) {
   const Input& input = probe.input();
   const Features& features = probe.features();

@@ -21,13 +21,13 @@ class Features {
   /// From one whole number for each pixel or each entry. Features are numbered in the order of their labels.
   Features(const Input& input, const Array& labels);
 
-  /// The choices that `text` stands for. `segments` makes about so many, by SLIC.
+  /// These are the choices that `text` stands for. `segments` makes about `count` of them, by SLIC.
   [[nodiscard]] static Features grid(const Input& input, Grid cells);
   [[nodiscard]] static Features pixels(const Input& input);
   [[nodiscard]] static Features entries(const Input& input);
   [[nodiscard]] static Features segments(const Input& input, Index count);
 
-  /// Of a series, or along a volume's depth: so many windows in time, for all channels together or for each apart.
+  /// Cuts a series' time, or a volume's depth, into `count` windows, for all channels together or for each apart.
   [[nodiscard]] static Features windows(const Input& input, Index count, bool by_channel);
 
   [[nodiscard]] Kind kind() const { return kind_; }
@@ -40,7 +40,7 @@ class Features {
   [[nodiscard]] const std::vector<std::int32_t>& owner() const { return owner_; }
   [[nodiscard]] const Vector& sizes() const { return sizes_; }
 
-  /// From one value for each entry to one for each feature.
+  /// These turn one value for each entry into one for each feature.
   [[nodiscard]] Vector sum(const Vector& of_entries) const;
   [[nodiscard]] Vector mean(const Vector& of_entries) const;
 
