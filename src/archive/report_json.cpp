@@ -188,27 +188,27 @@ Json pair_statement_json(const PairStatement& statement) {
   return json;
 }
 
-FindingOptions finding_options_of(const Identity& identity) {
+FindingContext finding_context_of(const Identity& identity) {
   constexpr std::string_view kMethod = "method ";
-  FindingOptions options{.negligible = identity.settings.at("negligible")};
-  if (!identity.provenance) return options;
+  FindingContext context{.negligible = identity.settings.at("negligible")};
+  if (!identity.provenance) return context;
   for (const std::string& entry : identity.provenance->users_own) {
-    if (entry.starts_with(kMethod)) options.users_methods.insert(entry.substr(kMethod.size()));
+    if (entry.starts_with(kMethod)) context.users_methods.insert(entry.substr(kMethod.size()));
   }
-  return options;
+  return context;
 }
 
 }  // namespace
 
 Findings findings_of(const ReportState& state, const InputResult& result) {
-  return findings_of(result, finding_options_of(state.manifest.identity));
+  return findings_of(result, finding_context_of(state.manifest.identity));
 }
 
 Findings findings_of(const ReportState& state) {
   if (state.inputs.empty()) return {.headline = kHeadlineWithoutInputs};
   const InputResult first = result_in(state.inputs[0].record().entry);
   if (state.inputs.size() == 1) return findings_of(state, first);
-  return findings_of(std::ssize(state.inputs), state.summary, first, finding_options_of(state.manifest.identity));
+  return findings_of(std::ssize(state.inputs), state.summary, first, finding_context_of(state.manifest.identity));
 }
 
 Json json_of(const Findings& findings) {

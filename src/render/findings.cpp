@@ -89,13 +89,13 @@ std::string standing_of(const std::string& method, const std::vector<MethodSumma
 }
 
 void add_standings(const std::vector<MethodSummary>& places, const std::vector<MethodResult>& methods,
-                   const FindingOptions& options, Findings& findings) {
+                   const FindingContext& context, Findings& findings) {
   std::set<std::string> controls;
   for (const MethodResult& method : methods) {
     if (method.control) controls.insert(method.name);
   }
   for (const MethodResult& method : methods) {
-    const bool is_users = method.given || options.users_methods.contains(method.name.substr(0, method.name.find(':')));
+    const bool is_users = method.given || context.users_methods.contains(method.name.substr(0, method.name.find(':')));
     if (!is_users || method.control) continue;
     std::string standing = standing_of(method.name, places, controls, lead_of(findings));
     if (!standing.empty()) findings.own_methods.push_back(std::move(standing));
@@ -195,13 +195,13 @@ std::string text_of(const WarningSummary& warning) {
   return fmt::format("On {}{}: {}", warning.first_input, others, warning.text);
 }
 
-Findings findings_of(const InputResult& result, const FindingOptions& options) {
+Findings findings_of(const InputResult& result, const FindingContext& context) {
   Findings findings{.headline = kHeadlineOfScores,
                     .warnings = notices_of(Severity::kWarning, result),
                     .notes = notices_of(Severity::kNote, result)};
   add_subject(result, findings);
   add_pairs(result, findings);
-  add_tradeoffs(result, options.negligible, findings);
+  add_tradeoffs(result, context.negligible, findings);
   std::vector<MethodSummary> places;
   for (const Ranking& ranking : result.rankings) {
     Names& leaders = findings.leaders.emplace_back();
@@ -213,20 +213,20 @@ Findings findings_of(const InputResult& result, const FindingOptions& options) {
                         .no_better_than_control = place.no_better_than_control});
     }
   }
-  add_standings(places, result.methods, options, findings);
+  add_standings(places, result.methods, context, findings);
   add_method_notes(result, findings.method_notes);
   return findings;
 }
 
-Findings findings_of(Index inputs, const Summary& summary, const InputResult& first, const FindingOptions& options) {
+Findings findings_of(Index inputs, const Summary& summary, const InputResult& first, const FindingContext& context) {
   Findings findings{.headline = kHeadlineOfScores,
                     .subject = counted(inputs, "input"),
                     .setting = "The first has " + first.setting,
                     .notes = notices_of(Severity::kNote, first)};
   for (const WarningSummary& warning : summary.warnings) findings.warnings.push_back(text_of(warning));
   add_pairs(summary, inputs, findings);
-  add_tradeoffs(summary, options.negligible, findings);
-  add_standings(summary.methods, first.methods, options, findings);
+  add_tradeoffs(summary, context.negligible, findings);
+  add_standings(summary.methods, first.methods, context, findings);
   add_method_notes(summary, findings.method_notes);
   return findings;
 }

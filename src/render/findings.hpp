@@ -76,14 +76,14 @@ struct Findings {
 inline constexpr const char* kHeadlineWithoutInputs = "No input was studied";
 
 /// The settings of a run that its findings depend on.
-struct FindingOptions {
+struct FindingContext {
   double negligible = 0;                  ///< a gap in shares that does not matter
   std::set<std::string> users_methods{};  ///< the methods that the user registered
 };
 
-[[nodiscard]] Findings findings_of(const InputResult& result, const FindingOptions& options);
+[[nodiscard]] Findings findings_of(const InputResult& result, const FindingContext& context);
 [[nodiscard]] Findings findings_of(Index inputs, const Summary& summary, const InputResult& first,
-                                   const FindingOptions& options);
+                                   const FindingContext& context);
 
 // These sentences are also stored beside their numbers, under the key `finding`.
 [[nodiscard]] std::string sentence_for(const Tradeoff& tradeoff, const InputResult& result);

@@ -30,7 +30,7 @@ function rankingsSection({ summary, findings }) {
   if (places.length === 0) return null;
   const metrics = [...new Set(places.map((place) => place.metric))];
   return [
-    note("A quadratic score is at the method's best multiple, as a share of an all-zero map's. Intervals behind the leader " +
+    note("A quadratic metric is taken at each method's best multiple, and divided by an all-zero map's. Intervals behind the leader " +
       "are paired by input. Bold is a clear lead."),
     methodNotes(findings),
     html("div", { class: "figures" }, metrics.map((metric) => {

@@ -54,13 +54,13 @@ function table(name, heads, given, latex = null) {
       saveButton("LaTeX", name, "tex", "text/x-tex", () => latex ?? asLatex(all, isText))));
 }
 
-/** The pairs of metrics as a triangle of buttons. `detailsOf` gives the lines under a pair's relative index. */
-function matrix(pairs, findings, detailsOf, choose) {
+/** The pairs of metrics as a triangle of buttons. `detailOf` gives the line under a pair's relative index. */
+function matrix(pairs, findings, detailOf, choose) {
   const names = [...new Set(pairs.flatMap((pair) => [pair.first, pair.second]))];
   const top = Math.max(0.1, largest(findings.pairs.map((statement) => statement.relative_index ?? 0)));
   const buttons = pairs.map((pair, i) => {
     const statement = statementAt(findings.pairs, i);
-    const [value, details] = [statement.relative_index, [`pattern ${fixed(statement.pattern_index)}`, detailsOf(pair)]];
+    const [value, details] = [statement.relative_index, [detailOf(pair), `pattern ${fixed(statement.pattern_index)}`]];
     return html("button", { type: "button", "aria-label": `${statement.title}: ${fixed(value)}, ${details.join(", ")}`,
       style: `background:${css(ORANGE, (0.55 * Math.max(0, value ?? 0)) / top)}`, onclick: () => press(statement) },
     html("b", {}, fixed(value)), details.map((line) => html("small", {}, line)));
