@@ -27,7 +27,7 @@ int run_combine(const Arguments& arguments, Host& /*host*/) {
     std::error_code ignored;
     require(!std::filesystem::equivalent(path, arguments.out, ignored),
             "--out names one of the forms. Choose another file.");
-    forms.push_back(read_form(path));
+    forms.push_back(read_form(path, arguments.encoding));
   }
   const std::vector<double> multiples = numbers_in(arguments.multiples, "--times");
   SampledForm form = weighted_sum(forms, Vector::Map(multiples.data(), std::ssize(multiples)));
