@@ -4,39 +4,39 @@
 
 #include "support/hash.hpp"
 
-namespace incompat::detail {
+namespace incompat::detail::accel {
 namespace {
 
-/// Of the largest output. Another order of sums moves a deep float32 network's by about a hundredth of this.
-constexpr double kOutputsWithin = 1e-4;
+/// This is relative to the largest output. Reordering a deep float32 network's sums changes its outputs by about 1e-6.
+constexpr double kOutputTolerance = 1e-4;
 
-/// Of the gradient's length. Any other order of sums moves a few ReLUs across 0, and each changes it by a step.
-constexpr double kGradientsWithin = 1e-2;
+/// This is relative to the gradient's norm. Reordered sums move a few ReLUs across 0, and each makes the gradient jump.
+constexpr double kGradientTolerance = 1e-2;
 
 /// Floats of 16 bits, and TF32, keep three digits where float32 keeps seven.
-constexpr double kShortOutputsWithin = 5e-2;
-constexpr double kShortGradientsWithin = 0.2;
+constexpr double kHalfOutputTolerance = 5e-2;
+constexpr double kHalfGradientTolerance = 0.2;
 
 /// Below this, float32 keeps too few digits of a probability.
-constexpr double kLeastProbability = 1e-30;
+constexpr double kMinProbability = 1e-30;
 
 bool have_one_shape(const Rows& found, const Rows& expected) {
   return found.rows() == expected.rows() && found.cols() == expected.cols();
 }
 
-bool has_short_floats(const ModelInfo& model) { return model.rounding || model.precision != "fp32"; }
+bool has_low_precision(const ModelInfo& model) { return model.rounding || model.precision != "fp32"; }
 
-bool are_close(const Rows& found, const Rows& expected, double share, double least_scale) {
-  const double scale = std::max(least_scale, expected.cwiseAbs().maxCoeff());
-  return ((found - expected).array().abs() <= share * scale).all();
+bool are_close(const Rows& found, const Rows& expected, double tolerance, double min_scale) {
+  const double scale = std::max(min_scale, expected.cwiseAbs().maxCoeff());
+  return ((found - expected).array().abs() <= tolerance * scale).all();
 }
 
 }  // namespace
 
-Rows trial_outputs(Model& model, const TrialInput& subject, Index batch) {
-  const Index features = std::ranges::max(subject.owner) + 1;
-  // About a tenth, nothing, everything, and about half. The first two share any batch of several, and are so alike
-  // that the baseline is partly made of pixels that were computed for the copy before it, with their rounding.
+Rows trial_outputs(Model& model, const ExplainedInput& explained, Index batch) {
+  const Index features = std::ranges::max(explained.owner) + 1;
+  // The masks keep about a tenth, nothing, everything, and about half. The first two are alike and always share a
+  // batch, so the baseline reuses pixels of the image before it, and the trial tests that reuse too.
   BitRows kept(4, features);
   kept.flip(2);
   for (Index feature = 0; feature < features; ++feature) {
@@ -45,7 +45,7 @@ Rows trial_outputs(Model& model, const TrialInput& subject, Index batch) {
     if (draw < 5) kept.set(3, feature);
   }
   Rows all;
-  model.forward_masked({&subject.shape, &subject.input, &subject.baseline, &subject.owner, batch}, kept,
+  model.forward_masked({&explained.shape, &explained.input, &explained.baseline, &explained.owner, batch}, kept,
                        [&](const Outputs& outputs) {
                          // A detector's boxes may differ in number.
                          const Index rows = outputs.values.rows();
@@ -58,24 +58,24 @@ Rows trial_outputs(Model& model, const TrialInput& subject, Index batch) {
 
 bool trial_covers(Index tried_batch, Index batch) { return tried_batch >= std::min<Index>(batch, 2); }
 
-Rows trial_gradient(Model& model, const TrialInput& subject) {
-  return model.gradient(subject.shape, subject.input.transpose(), [](const Rows& outputs) -> Rows {
+Rows trial_gradient(Model& model, const ExplainedInput& explained) {
+  return model.gradient(explained.shape, explained.input.transpose(), [](const Rows& outputs) -> Rows {
     return Rows::NullaryExpr(outputs.rows(), outputs.cols(), [](Index /*row*/, Index k) { return std::cos(k * k); });
   });
 }
 
 bool outputs_agree(const Rows& found, const Rows& expected, const ModelInfo& model) {
-  const double share = has_short_floats(model) ? kShortOutputsWithin : kOutputsWithin;
-  if (!have_one_shape(found, expected) || !are_close(found, expected, share, 0)) return false;
-  // Their logarithms are explained too, and a saturated model shows a difference nowhere else.
-  const bool are_probabilities = expected.minCoeff() >= 0 && expected.rowwise().sum().isOnes(kOutputsWithin);
-  const auto logarithms = [](const Rows& values) -> Rows { return values.array().max(kLeastProbability).log(); };
-  return !are_probabilities || are_close(logarithms(found), logarithms(expected), share, 1);
+  const double tolerance = has_low_precision(model) ? kHalfOutputTolerance : kOutputTolerance;
+  if (!have_one_shape(found, expected) || !are_close(found, expected, tolerance, 0)) return false;
+  // Log-probabilities are explained too, and a saturated model shows a difference only in those.
+  const bool are_probabilities = expected.minCoeff() >= 0 && expected.rowwise().sum().isOnes(kOutputTolerance);
+  const auto logarithms = [](const Rows& values) -> Rows { return values.array().max(kMinProbability).log(); };
+  return !are_probabilities || are_close(logarithms(found), logarithms(expected), tolerance, 1);
 }
 
 bool gradients_agree(const Rows& found, const Rows& expected, const ModelInfo& model) {
-  const double share = has_short_floats(model) ? kShortGradientsWithin : kGradientsWithin;
-  return have_one_shape(found, expected) && (found - expected).norm() <= share * expected.norm();
+  const double tolerance = has_low_precision(model) ? kHalfGradientTolerance : kGradientTolerance;
+  return have_one_shape(found, expected) && (found - expected).norm() <= tolerance * expected.norm();
 }
 
-}  // namespace incompat::detail
+}  // namespace incompat::detail::accel

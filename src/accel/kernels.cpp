@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "accel/blocks.hpp"
-#include "accel/cursor.hpp"
+#include "accel/window_cursor.hpp"
 
 #undef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS INCOMPAT_SKIPPED_TARGETS
@@ -17,7 +17,7 @@
 #include "accel/product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incompat::detail::network::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
+namespace incompat::detail::accel::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 namespace {
 
 /// Calls step(tag, i) on whole vectors, and then on single floats.
@@ -42,22 +42,22 @@ HWY_INLINE void copy_with_zeros(const float* values, Index count, float* target)
     hn::StoreU(hn::IfThenElseZero(hn::FirstN(Tag(), count - i), hn::LoadU(Tag(), values + i)), Tag(), target + i);
 }
 
-/// In whole vectors too.
+/// Writes whole vectors of zeros, so it may write up to one past the end.
 HWY_INLINE void clear(float* first, const float* end) {
   for (; first < end; first += kLanes) hn::StoreU(hn::Zero(Tag()), Tag(), first);
 }
 
-/// One thread's room for a block of pixels.
+/// One thread's memory for a block of pixels.
 struct Workspace {
-  Workspace(const Layer& layer, const Packed& weights, Index pixels)
+  Workspace(const Layer& layer, const PackedMatrix& weights, Index pixels)
       : stride(weights.depth + kCacheLine),  // so that the rows do not fight over one set of the cache
         rows(scratch((pixels + 1) * (stride + weights.columns) + kCacheLine)),
-        products(rows + rounded_up((pixels + 1) * stride, kCacheLine)),
+        products(rows + round_up((pixels + 1) * stride, kCacheLine)),
         taps(pixels * layer.window.taps()),
         residuals(pixels) {}
 
   /// Multiplies the first `count` rows, whose first `filled` entries are set.
-  void multiply_by(const Packed& weights, Index count, Index filled) const {
+  void multiply_by(const PackedMatrix& weights, Index count, Index filled) const {
     for (Index i = 0; i < count; ++i) clear(rows + i * stride + filled, rows + i * stride + weights.depth);
     if (count % 2 == 1) std::fill_n(rows + count * stride, weights.depth, 0.0F);
     for (Index first = 0; first < weights.depth; first += kSlice) {
@@ -65,7 +65,7 @@ struct Workspace {
                 .row_stride = stride,
                 .weights = weights.values.data() + first * weights.columns,
                 .result = products,
-                .count = rounded_up(count, 2),
+                .count = round_up(count, 2),
                 .depth = std::min(kSlice, weights.depth - first),
                 .columns = weights.columns,
                 .adds = first > 0});
@@ -88,7 +88,7 @@ HWY_INLINE void for_each_run(const Index* taps, Index count, const Visit& visit)
   }
 }
 
-/// Stores one pixel, from window(tag, channel): its window's result for a vector of channels.
+/// Adds the bias and the residual to window(tag, channel), clamps the sum, and stores it as one pixel.
 template <class OfWindow>
 HWY_INLINE void finish_pixel(const Layer& layer, const float* residual, float* result, const OfWindow& window) {
   const float* bias = layer.bias.data();
@@ -102,9 +102,9 @@ HWY_INLINE void finish_pixel(const Layer& layer, const float* residual, float* r
 }
 
 /// The taps of one pixel that lie inside the image, each with its weights.
-class Reads {
+class InsideTaps {
  public:
-  explicit Reads(const Layer& layer) : layer_(&layer), reads_(layer.window.taps()) {}
+  explicit InsideTaps(const Layer& layer) : layer_(&layer), reads_(layer.window.taps()) {}
 
   HWY_INLINE void point_at(const float* input, const Index* taps) {
     const Index channels = layer_->from.channels;
@@ -124,7 +124,7 @@ class Reads {
     return sum;
   }
 
-  /// A NaN stays, as in PyTorch.
+  /// The maximum is NaN if any value is, as in PyTorch.
   template <class D>
   HWY_INLINE hn::Vec<D> maximum(D tag, Index channel) const {
     auto most = hn::Set(tag, -std::numeric_limits<float>::infinity());
@@ -166,12 +166,12 @@ void gather_located(const Layer& layer, const float* input, const Workspace& spa
   }
 }
 
-/// With few channels, listing each tap would cost several times as much as the product.
+/// Gathers without a list of taps, which with few channels would cost several times as much as the product.
 void gather_from_images(const Layer& layer, const float* input, const Workspace& space, Index first, Index count) {
   const Index channels = layer.from.channels;
   const Index reads = layer.window.taps() * channels;
   const Index stride = space.stride;
-  Cursor cursor(layer, first);
+  WindowCursor cursor(layer, first);
   for (float* row = space.rows; count > 0; --count, row += stride, cursor.advance()) {
     if (cursor.meets_padding()) clear(row, row + reads);
     cursor.for_each_run([=](Index tap, Index pixel, Index length) HWY_ATTR {
@@ -188,7 +188,7 @@ void locate(const Layer& layer, const Sources& sources, Workspace& space, Index 
   for (Index i = 0; i < count; ++i) layer.taps_of(first + i, &space.taps[i * layer.window.taps()]);
 }
 
-void convolve_block(const Layer& layer, const Packed& weights, const Sources& sources, const Workspace& space,
+void convolve_block(const Layer& layer, const PackedMatrix& weights, const Sources& sources, const Workspace& space,
                     Index first, Index count, float* result) {
   if (sources.locate) {
     gather_located(layer, sources.input, space, count);
@@ -204,7 +204,7 @@ void convolve_block(const Layer& layer, const Packed& weights, const Sources& so
 }
 
 void channelwise_block(const Layer& layer, const Sources& sources, const Workspace& space, Index count, float* result) {
-  Reads reads(layer);
+  InsideTaps reads(layer);
   for (Index i = 0; i < count; ++i) {
     reads.point_at(sources.input, &space.taps[i * layer.window.taps()]);
     const float* residual = residual_of(layer, sources, space.residuals[i]);
@@ -217,8 +217,8 @@ void channelwise_block(const Layer& layer, const Sources& sources, const Workspa
   }
 }
 
-void apply_all(const Layer& layer, const Packed& weights, const Sources& sources, Index pixels, float* result) {
-  const Index block = block_for(pixels, kRows);
+void apply_all(const Layer& layer, const PackedMatrix& weights, const Sources& sources, Index pixels, float* result) {
+  const Index block = block_size(pixels, kRows);
 #pragma omp parallel
   {
     Workspace space(layer, weights, block);
@@ -235,12 +235,12 @@ void apply_all(const Layer& layer, const Packed& weights, const Sources& sources
   }
 }
 
-void clamp_back(const Layer& layer, const Backward& pass) {
+void clamp_back(const Layer& layer, const BackwardPass& pass) {
   const Index row_size = layer.to.width * layer.to.channels;
 #pragma omp parallel for
   for (Index row = 0; row < pass.batch * layer.to.height; ++row) {
     const float* result = pass.result + row * row_size;
-    float* gradient = pass.at_result + row * row_size;
+    float* gradient = pass.result_gradient + row * row_size;
     const float low = layer.low;
     const float high = layer.high;
     over_lanes(layer.clamps() ? row_size : 0, [&](auto tag, Index i) HWY_ATTR {
@@ -248,36 +248,37 @@ void clamp_back(const Layer& layer, const Backward& pass) {
       const auto is_at_bound = hn::Or(hn::Le(value, hn::Set(tag, low)), hn::Ge(value, hn::Set(tag, high)));
       hn::StoreU(hn::IfThenZeroElse(is_at_bound, hn::LoadU(tag, gradient + i)), tag, gradient + i);
     });
-    if (pass.at_residual != nullptr) add_to(pass.at_residual + row * row_size, gradient, row_size);
+    if (pass.residual_gradient != nullptr) add_to(pass.residual_gradient + row * row_size, gradient, row_size);
   }
 }
 
-void convolve_back(const Layer& layer, const Packed& weights, const Backward& pass, Workspace& space, Index first,
-                   Index count) {
+void convolve_back(const Layer& layer, const PackedMatrix& weights, const BackwardPass& pass, Workspace& space,
+                   Index first, Index count) {
   const Index outputs = layer.to.channels;
   const Index inputs = layer.from.channels;
   for (Index i = 0; i < count; ++i) {
-    copy_with_zeros(pass.at_result + (first + i) * outputs, outputs, space.rows + i * space.stride);
+    copy_with_zeros(pass.result_gradient + (first + i) * outputs, outputs, space.rows + i * space.stride);
   }
   space.multiply_by(weights, count, outputs);
-  float* at_input = pass.at_input;
-  Cursor cursor(layer, first);
+  float* input_gradient = pass.input_gradient;
+  WindowCursor cursor(layer, first);
   for (Index i = 0; i < count; ++i, cursor.advance()) {
     const float* products = space.products + i * weights.columns;
-    cursor.for_each_run([=](Index tap, Index pixel, Index length)
-                            HWY_ATTR { add_to(at_input + pixel * inputs, products + tap * inputs, length * inputs); });
+    cursor.for_each_run([=](Index tap, Index pixel, Index length) HWY_ATTR {
+      add_to(input_gradient + pixel * inputs, products + tap * inputs, length * inputs);
+    });
   }
 }
 
 /// Of equal values in a maximum's window, the first gets the gradient, as in PyTorch.
-void channelwise_back(const Layer& layer, const Backward& pass, Index* taps, Index pixel) {
+void channelwise_back(const Layer& layer, const BackwardPass& pass, Index* taps, Index pixel) {
   const Index channels = layer.to.channels;
   const float* result = pass.result + pixel * channels;
-  float* gradient = pass.at_result + pixel * channels;
+  float* gradient = pass.result_gradient + pixel * channels;
   layer.taps_of(pixel, taps);
   for (Index tap = 0; tap < layer.window.taps(); ++tap) {
     if (taps[tap] == kPadding) continue;
-    float* target = pass.at_input + taps[tap] * channels;
+    float* target = pass.input_gradient + taps[tap] * channels;
     if (layer.kind == Layer::Kind::kMaximum) {
       const float* input = pass.input + taps[tap] * channels;
       over_lanes(channels, [&](auto tag, Index c) HWY_ATTR {
@@ -297,8 +298,8 @@ void channelwise_back(const Layer& layer, const Backward& pass, Index* taps, Ind
   }
 }
 
-void pixels_back(const Layer& layer, const Packed& weights, const Backward& pass, Workspace& space, Index begin,
-                 Index end) {
+void pixels_back(const Layer& layer, const PackedMatrix& weights, const BackwardPass& pass, Workspace& space,
+                 Index begin, Index end) {
   if (layer.kind == Layer::Kind::kConvolution) {
     for (Index first = begin; first < end; first += kBlock)
       convolve_back(layer, weights, pass, space, first, std::min(kBlock, end - first));
@@ -307,9 +308,9 @@ void pixels_back(const Layer& layer, const Packed& weights, const Backward& pass
   }
 }
 
-/// Small images share no input, so a thread takes several whole ones, which fills its blocks.
-void images_back(const Layer& layer, const Packed& weights, const Backward& pass) {
-  const Index images = block_for(pass.batch, 1);
+/// A thread takes several whole images if they are small, which fills its blocks and needs no synchronisation.
+void images_back(const Layer& layer, const PackedMatrix& weights, const BackwardPass& pass) {
+  const Index images = block_size(pass.batch, 1);
 #pragma omp parallel
   {
     Workspace space(layer, weights, kBlock);
@@ -322,11 +323,11 @@ void images_back(const Layer& layer, const Packed& weights, const Backward& pass
 }
 
 /// Windows overlap, so threads take bands of rows: first the even ones, which share no input, and then the odd.
-void window_back(const Layer& layer, const Packed& weights, const Backward& pass) {
+void window_back(const Layer& layer, const PackedMatrix& weights, const BackwardPass& pass) {
   const Extent& to = layer.to;
   if (to.pixels() <= 4 * kBlock) return images_back(layer, weights, pass);
-  const Index rows = std::max(divided_up(layer.window.down.span(), layer.window.down.stride), kBlock / to.width);
-  const Index bands = divided_up(to.height, rows);
+  const Index rows = std::max(ceil_div(layer.window.vertical.span(), layer.window.vertical.stride), kBlock / to.width);
+  const Index bands = ceil_div(to.height, rows);
 #pragma omp parallel
   {
     Workspace space(layer, weights, kBlock);
@@ -346,11 +347,11 @@ void window_back(const Layer& layer, const Packed& weights, const Backward& pass
 Index columns_of_panel() { return kPanel; }
 
 }  // namespace
-}  // namespace incompat::detail::network::HWY_NAMESPACE
+}  // namespace incompat::detail::accel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 namespace {
 
 HWY_EXPORT(apply_all);
@@ -358,11 +359,11 @@ HWY_EXPORT(clamp_back);
 HWY_EXPORT(window_back);
 HWY_EXPORT(columns_of_panel);
 
-/// Slice by slice of its depth, and each slice panel by panel.
+/// Stores the matrix in slices of its depth, and each slice panel by panel.
 template <class Entry>
-Packed packed(Index depth, Index columns, const Entry& entry) {
+PackedMatrix packed(Index depth, Index columns, const Entry& entry) {
   const Index panel = panel_width();
-  Packed result{.depth = rounded_up(depth, 4), .columns = rounded_up(columns, panel)};
+  PackedMatrix result{.depth = round_up(depth, 4), .columns = round_up(columns, panel)};
   result.values.resize(result.depth * result.columns);
 #pragma omp parallel for
   for (Index left = 0; left < result.columns; left += panel) {
@@ -381,27 +382,27 @@ Packed packed(Index depth, Index columns, const Entry& entry) {
 
 Index panel_width() { return HWY_DYNAMIC_DISPATCH(columns_of_panel)(); }
 
-Packed pack_forward(const Layer& layer) {
+PackedMatrix pack_forward(const Layer& layer) {
   const Index reads = layer.window.taps() * layer.from.channels;
   return packed(reads, layer.to.channels,
                 [&](Index read, Index output) { return layer.weights[output * reads + read]; });
 }
 
-Packed pack_backward(const Layer& layer) {
+PackedMatrix pack_backward(const Layer& layer) {
   const Index reads = layer.window.taps() * layer.from.channels;
   return packed(layer.to.channels, reads,
                 [&](Index output, Index read) { return layer.weights[output * reads + read]; });
 }
 
-void apply(const Layer& layer, const Packed& weights, const Sources& sources, Index pixels, float* result) {
+void apply(const Layer& layer, const PackedMatrix& weights, const Sources& sources, Index pixels, float* result) {
   HWY_DYNAMIC_DISPATCH(apply_all)(layer, weights, sources, pixels, result);
 }
 
-void back_through_clamp(const Layer& layer, const Backward& pass) { HWY_DYNAMIC_DISPATCH(clamp_back)(layer, pass); }
+void backward_clamp(const Layer& layer, const BackwardPass& pass) { HWY_DYNAMIC_DISPATCH(clamp_back)(layer, pass); }
 
-void back_through_window(const Layer& layer, const Packed& weights, const Backward& pass) {
+void backward_window(const Layer& layer, const PackedMatrix& weights, const BackwardPass& pass) {
   HWY_DYNAMIC_DISPATCH(window_back)(layer, weights, pass);
 }
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel
 #endif

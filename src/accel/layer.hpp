@@ -9,9 +9,9 @@
 
 #include "incompat/types.hpp"
 
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 
-/// Of one image.
+/// The size of one image.
 struct Extent {
   Index channels = 0;
   Index height = 0;
@@ -22,27 +22,27 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
-/// A window's movement along one axis.
-struct Movement {
+/// How a window slides along one axis.
+struct WindowAxis {
   Index size = 1;
   Index stride = 1;
   Index padding = 0;
   Index dilation = 1;
 
   [[nodiscard]] Index span() const { return dilation * (size - 1) + 1; }
-  bool operator==(const Movement&) const = default;
+  bool operator==(const WindowAxis&) const = default;
 };
 
 /// The pixels that one output reads are its taps, counted row by row.
 struct Window {
-  Movement down;
-  Movement across;
+  WindowAxis vertical;
+  WindowAxis horizontal;
 
-  [[nodiscard]] Index taps() const { return down.size * across.size; }
+  [[nodiscard]] Index taps() const { return vertical.size * horizontal.size; }
   bool operator==(const Window&) const = default;
 };
 
-/// In place of a pixel's number, for a tap that lies outside the image.
+/// This stands for the pixel of a tap that lies outside the image.
 inline constexpr Index kPadding = -1;
 
 /// Computes clamp(window's result + bias + residual, low, high). A sum, a normalisation or an activation that stands
@@ -66,10 +66,10 @@ struct Layer {
   /// Writes the number of each pixel of the input that this pixel of the result reads.
   void taps_of(Index pixel, Index* taps) const {
     const Index first = pixel / to.pixels() * from.pixels();
-    const Index top = pixel % to.pixels() / to.width * window.down.stride - window.down.padding;
-    const Index left = pixel % to.width * window.across.stride - window.across.padding;
-    for (Index y = top; y < top + window.down.span(); y += window.down.dilation) {
-      for (Index x = left; x < left + window.across.span(); x += window.across.dilation) {
+    const Index top = pixel % to.pixels() / to.width * window.vertical.stride - window.vertical.padding;
+    const Index left = pixel % to.width * window.horizontal.stride - window.horizontal.padding;
+    for (Index y = top; y < top + window.vertical.span(); y += window.vertical.dilation) {
+      for (Index x = left; x < left + window.horizontal.span(); x += window.horizontal.dilation) {
         const bool is_inside = y >= 0 && y < from.height && x >= 0 && x < from.width;
         *taps++ = is_inside ? first + y * from.width + x : kPadding;
       }
@@ -80,7 +80,7 @@ struct Layer {
 /// Floats that start on a cache line, and are not cleared when they are made.
 using Floats = Eigen::VectorXf;
 
-/// For each value, the last layer that reads it. The trunk's result is read by the one past the end.
+/// Returns the last layer that reads each value. For the trunk's result that is the number of layers.
 [[nodiscard]] inline std::vector<Index> last_readers(const std::vector<Layer>& layers) {
   std::vector<Index> last(layers.size() + 1, 0);
   for (Index i = 0; i < std::ssize(layers); ++i) {
@@ -91,4 +91,4 @@ using Floats = Eigen::VectorXf;
   return last;
 }
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel

@@ -1,10 +1,10 @@
-/// Runs a trunk on batches of images, forward and backward. It is not for several threads at once.
+/// Runs a trunk on batches of images, forward and backward. Only one thread may call it at a time.
 #pragma once
 
 #include "accel/kernels.hpp"
-#include "accel/pixel_places.hpp"
+#include "accel/pixel_layout.hpp"
 
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 
 class Network {
  public:
@@ -20,31 +20,31 @@ class Network {
   /// Writes one value for the whole batch.
   using Fill = std::function<void(Index value, float* pixels)>;
 
-  /// The trunk's result, until the next call. The first `skipped` layers are not run: `fill` is asked for those of
-  /// their values that the rest read. Pixels that repeat from one image to the next are computed once.
+  /// Returns the trunk's result, valid until the next call. The first `skipped` layers are not run, and `fill` supplies
+  /// those of their values that are read. Pixels that repeat from one image to the next are computed once.
   [[nodiscard]] const float* forward(Index batch, const Fill& fill, Index skipped = 0);
 
-  /// How many of a value's pixels were not taken as repeats, in the latest call.
+  /// Returns how many of a value's pixels the latest call computed, and did not reuse.
   [[nodiscard]] Index new_pixels_in(Index value) const;
 
-  /// The gradient at the input, until the next call. `rest` gets the trunk's result, and writes the gradient there.
+  /// Returns the gradient at the input, valid until the next call. `rest` maps the trunk's result to its gradient.
   [[nodiscard]] const float* gradient(Index batch, const Fill& fill,
                                       const std::function<void(const float* result, float* gradient)>& rest);
 
-  /// One layer's direct sums, on pixels that the caller places.
+  /// Runs one layer by direct sums, on pixels that the caller locates.
   void apply(Index layer, const Sources& sources, Index pixels, float* result);
 
  private:
-  /// A convolution's weights in each order that is needed, made at the first need.
+  /// A convolution's weights in each packing, which is made when it is first used.
   struct Weights {
-    Packed forward;
-    Packed backward;
+    PackedMatrix forward;
+    PackedMatrix backward;
     Floats winograd;
     Layer reversed;
     Floats reversed_winograd;
   };
 
-  /// Memory for values. It is used again from layer to layer and from batch to batch.
+  /// Memory for values, which is reused from layer to layer and from batch to batch.
   class Buffers {
    public:
     [[nodiscard]] float* take(Index size);
@@ -59,14 +59,14 @@ class Network {
     std::vector<Buffer> buffers_;
   };
 
-  enum class Sums : bool { kQuickest, kDirect };
+  enum class Algorithm : bool { kFastest, kDirect };
 
   void start(Index batch);
   [[nodiscard]] float* take_for(Index value);
   void find_repeats();
-  void run(Index layer, Sums sums);
+  void run(Index layer, Algorithm algorithm);
   [[nodiscard]] const float* whole_result();
-  void run_back(Index layer, const Backward& pass);
+  void run_back(Index layer, const BackwardPass& pass);
 
   std::vector<Layer> layers_;
   std::vector<Index> last_readers_;
@@ -74,7 +74,7 @@ class Network {
   Buffers buffers_;
   Index batch_ = 0;
   std::vector<float*> values_;
-  std::vector<PixelPlaces> places_;  ///< of each value
+  std::vector<PixelLayout> layouts_;  ///< one for each value
 };
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 namespace {
 
-/// Thrown at the first thing about an operator that no layer can do.
+/// This is thrown as soon as an operator turns out to have no equivalent layer.
 struct Unsupported : std::exception {};
 
 void expect(bool condition) {
@@ -29,19 +29,19 @@ class Arguments {
     return (*this)[name].numbers;
   }
 
-  [[nodiscard]] float number(const std::string& name, float usual) const {
-    return has(name) ? numbers(name).front() : usual;
+  [[nodiscard]] float number(const std::string& name, float fallback) const {
+    return has(name) ? numbers(name).front() : fallback;
   }
 
-  [[nodiscard]] std::vector<float> for_each_channel(const std::string& name, Index channels, float usual) const {
-    if (!has(name)) return std::vector<float>(channels, usual);  // NOLINT(modernize-return-braced-init-list)
+  [[nodiscard]] std::vector<float> for_each_channel(const std::string& name, Index channels, float fallback) const {
+    if (!has(name)) return std::vector<float>(channels, fallback);  // NOLINT(modernize-return-braced-init-list)
     expect(std::ssize(numbers(name)) == channels);
     return numbers(name);
   }
 
-  /// Down and across. One number stands for both.
-  [[nodiscard]] std::pair<Index, Index> both_ways(const std::string& name, std::pair<Index, Index> usual) const {
-    if (!has(name)) return usual;
+  /// Returns the vertical and the horizontal value. A single number stands for both.
+  [[nodiscard]] std::pair<Index, Index> pair_of(const std::string& name, std::pair<Index, Index> fallback) const {
+    if (!has(name)) return fallback;
     return {static_cast<Index>(numbers(name).front()), static_cast<Index>(numbers(name).back())};
   }
 
@@ -66,27 +66,27 @@ Layer identity_of(const Arguments& arguments) {
   return identity_of(arguments, arguments.has("input") ? "input" : "self");
 }
 
-Index steps_along(const Movement& axis, Index length, bool rounds_up) {
-  const Index room = length + 2 * axis.padding - axis.span();
-  expect(room >= 0 && axis.stride > 0 && axis.padding >= 0 && axis.dilation > 0);
-  const Index steps = (room + (rounds_up ? axis.stride - 1 : 0)) / axis.stride + 1;
+Index output_length(const WindowAxis& axis, Index length, bool rounds_up) {
+  const Index slack = length + 2 * axis.padding - axis.span();
+  expect(slack >= 0 && axis.stride > 0 && axis.padding >= 0 && axis.dilation > 0);
+  const Index steps = (slack + (rounds_up ? axis.stride - 1 : 0)) / axis.stride + 1;
   // The window that rounding adds must start before the padding does.
   return rounds_up && (steps - 1) * axis.stride >= length + axis.padding ? steps - 1 : steps;
 }
 
 void set_window(Layer& layer, const Arguments& arguments, std::pair<Index, Index> size,
-                std::pair<Index, Index> usual_stride) {
-  const auto stride = arguments.both_ways("stride", usual_stride);
-  const auto padding = arguments.both_ways("padding", {0, 0});
-  const auto dilation = arguments.both_ways("dilation", {1, 1});
+                std::pair<Index, Index> default_stride) {
+  const auto stride = arguments.pair_of("stride", default_stride);
+  const auto padding = arguments.pair_of("padding", {0, 0});
+  const auto dilation = arguments.pair_of("dilation", {1, 1});
   layer.window = {{size.first, stride.first, padding.first, dilation.first},
                   {size.second, stride.second, padding.second, dilation.second}};
   const bool rounds_up = arguments.number("ceil_mode", 0) != 0;
-  layer.to.height = steps_along(layer.window.down, layer.from.height, rounds_up);
-  layer.to.width = steps_along(layer.window.across, layer.from.width, rounds_up);
+  layer.to.height = output_length(layer.window.vertical, layer.from.height, rounds_up);
+  layer.to.width = output_length(layer.window.horizontal, layer.from.width, rounds_up);
 }
 
-/// From (count, rows, columns) to (count, columns, rows).
+/// Transposes (count, rows, columns) to (count, columns, rows).
 std::vector<float> transposed(const std::vector<float>& values, Index rows, Index columns) {
   std::vector<float> result(values.size());
   for (Index first = 0; first < std::ssize(values); first += rows * columns) {
@@ -138,20 +138,20 @@ Layer clamp(const Arguments& arguments, float low, float high) {
 
 Layer pooling(const Arguments& arguments, Layer::Kind kind) {
   Layer layer = identity_of(arguments);
-  const auto size = arguments.both_ways("kernel_size", {1, 1});
+  const auto size = arguments.pair_of("kernel_size", {1, 1});
   layer.kind = kind;
   set_window(layer, arguments, size, size);
   return layer;
 }
 
-/// Only where every window is divided by the same number.
+/// Average pooling is supported only where every window is divided by the same number.
 Layer average(const Arguments& arguments) {
   Layer layer = pooling(arguments, Layer::Kind::kDepthwise);
   const Window& window = layer.window;
-  const bool has_padding = window.down.padding > 0 || window.across.padding > 0;
+  const bool has_padding = window.vertical.padding > 0 || window.horizontal.padding > 0;
   expect(!arguments.has("divisor_override") && (!has_padding || arguments.number("count_include_pad", 1) != 0));
-  expect(layer.to.height == steps_along(window.down, layer.from.height, false) &&
-         layer.to.width == steps_along(window.across, layer.from.width, false));
+  expect(layer.to.height == output_length(window.vertical, layer.from.height, false) &&
+         layer.to.width == output_length(window.horizontal, layer.from.width, false));
   layer.weights.assign(window.taps() * layer.to.channels, 1.0F / static_cast<float>(window.taps()));
   return layer;
 }
@@ -196,7 +196,7 @@ Layer mean_over_image(const Arguments& arguments) {
   return layer;
 }
 
-/// Of a batch of one, to one row.
+/// Accepts a view that flattens a batch of one image to one row.
 Layer flattening(const Arguments& arguments) {
   Layer layer = identity_of(arguments);
   const std::vector<float>& size = arguments.numbers("size");
@@ -258,4 +258,4 @@ std::optional<Layer> layer_for(std::string_view name, const Operands& operands, 
   return std::nullopt;
 }
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel

@@ -1,16 +1,16 @@
-// The matrix product at the heart of both kinds of convolution. It is compiled once for each instruction set, so its
+// The matrix product that direct and Winograd convolutions share. It is compiled once for each instruction set, so its
 // guard flips with Highway's.
-#if defined(INCOMPAT_NETWORK_PRODUCT) == defined(HWY_TARGET_TOGGLE)
-#ifdef INCOMPAT_NETWORK_PRODUCT
-#undef INCOMPAT_NETWORK_PRODUCT
+#if defined(INCOMPAT_ACCEL_PRODUCT) == defined(HWY_TARGET_TOGGLE)
+#ifdef INCOMPAT_ACCEL_PRODUCT
+#undef INCOMPAT_ACCEL_PRODUCT
 #else
-#define INCOMPAT_NETWORK_PRODUCT
+#define INCOMPAT_ACCEL_PRODUCT
 #endif
 
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace incompat::detail::network::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
+namespace incompat::detail::accel::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -18,22 +18,24 @@ using Tag = hn::CappedTag<float, 16>;
 using V = hn::Vec<Tag>;
 
 inline constexpr Index kLanes = hn::MaxLanes(Tag());
-inline constexpr Index kPanel = 2 * kLanes;  // columns, and
-inline constexpr Index kRows = 6;            // rows, whose sums fit the registers
 
-/// result = rows × weights, or result += that. The weights lie panel by panel, each panel row by row.
+/// The sums of a block of kRows rows and kPanel columns fit the registers.
+inline constexpr Index kPanel = 2 * kLanes;
+inline constexpr Index kRows = 6;
+
+/// Describes result = rows × weights, or += if `adds`. The weights are stored panel by panel, each panel row by row.
 struct Product {
   const float* rows;
   Index row_stride;
   const float* weights;
   float* result;
-  Index count;    ///< of rows: even
+  Index count;    ///< the number of rows, which is even
   Index depth;    ///< a multiple of 4
   Index columns;  ///< a multiple of kPanel
   bool adds = false;
 };
 
-/// kCount rows times one panel. A quarter of a panel is fetched from `next` meanwhile, since the weights rarely fit
+/// Multiplies kCount rows by one panel. It prefetches a quarter of a panel from `next`, since the weights rarely fit
 /// the cache.
 template <Index kCount>
 HWY_INLINE void multiply_panel(const Product& product, Index row, Index column, const float* next) {
@@ -68,7 +70,7 @@ HWY_INLINE void multiply_panel(const Product& product, Index row, Index column, 
   }
 }
 
-/// By value, so that the compiler knows that no store changes the sizes.
+/// The argument is a copy, so that the compiler knows that no store changes the sizes.
 inline void multiply(const Product product) {
   const Index panel_size = product.depth * kPanel;
   for (Index column = 0; column < product.columns; column += kPanel) {
@@ -82,14 +84,14 @@ inline void multiply(const Product product) {
   }
 }
 
-/// Not Min and Max, which would turn NaN into a bound and hide a broken model.
+/// Min and Max are not used, since they would turn NaN into a bound and hide a broken model.
 template <class D>
 HWY_INLINE hn::Vec<D> clamped(D tag, hn::Vec<D> value, float low, float high) {
   value = hn::IfThenElse(hn::Lt(value, hn::Set(tag, low)), hn::Set(tag, low), value);
   return hn::IfThenElse(hn::Gt(value, hn::Set(tag, high)), hn::Set(tag, high), value);
 }
 
-}  // namespace incompat::detail::network::HWY_NAMESPACE
+}  // namespace incompat::detail::accel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -5,15 +5,15 @@
 
 #include "accel/operators.hpp"
 
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 namespace {
 
 /// Handing one entry of the trunk's result to the runtime costs about as much as this many multiplications.
-constexpr Index kLeastWorkPerEntry = 100;
+constexpr Index kMinWorkPerEntry = 100;
 
-/// The last value past which no earlier one is read.
-Index last_bottleneck(const std::vector<Layer>& layers, const std::vector<Index>& read_later) {
-  Index earliest_read = read_later.empty() ? std::ssize(layers) : std::ranges::min(read_later);
+/// Returns the last value such that nothing after it reads an earlier one.
+Index last_bottleneck(const std::vector<Layer>& layers, const std::vector<Index>& outside_reads) {
+  Index earliest_read = outside_reads.empty() ? std::ssize(layers) : std::ranges::min(outside_reads);
   Index value = std::ssize(layers);
   for (; earliest_read < value; --value) {
     const Layer& dropped = layers[value - 1];
@@ -54,7 +54,7 @@ void absorb(Layer& layer, const Layer& pointwise) {
   layer.high = pointwise.high;
 }
 
-/// Each normalisation, sum and activation joins the layer before it where it can, which saves a pass over the memory.
+/// Fuses each normalisation, sum and activation into the layer before it, which saves a pass over the memory.
 std::vector<Layer> fused(std::vector<Layer> layers) {
   std::vector<Index> readers(layers.size() + 1, 0);
   for (const Layer& layer : layers) {
@@ -69,7 +69,7 @@ std::vector<Layer> fused(std::vector<Layer> layers) {
     };
     if (layer.residual && !is_affine(layer) && !can_join(layer.input)) std::swap(layer.input, *layer.residual);
     if (!can_join(layer.input)) continue;
-    // The joined layer takes the later place, by which its residual is known.
+    // The fused layer takes the later position, where its residual has been computed.
     has_moved[layer.input - 1] = true;
     Layer joined = std::move(layers[layer.input - 1]);
     absorb(joined, layer);
@@ -95,20 +95,20 @@ bool is_worth_running(std::span<const Layer> layers) {
     convolutions += layer.kind == Layer::Kind::kConvolution ? 1 : 0;
     work += std::ssize(layer.weights) * layer.to.pixels();
   }
-  return convolutions >= 2 && work >= kLeastWorkPerEntry * layers.back().to.size();
+  return convolutions >= 2 && work >= kMinWorkPerEntry * layers.back().to.size();
 }
 
 }  // namespace
 
 std::optional<Index> Recorder::record(std::string_view name, const Operands& operands) {
-  std::optional<Layer> layer = read_later_.empty() ? layer_for(name, operands, extents_) : std::nullopt;
-  if (!layer && read_later_.empty() && reach_ == Reach::kDenseLayers) {
+  std::optional<Layer> layer = outside_reads_.empty() ? layer_for(name, operands, extents_) : std::nullopt;
+  if (!layer && outside_reads_.empty() && scope_ == Scope::kDenseLayers) {
     layer = dense_layer_for(name, operands, extents_);
     if (layer && !first_dense_) first_dense_ = std::ssize(layers_);
   }
   if (!layer) {
     for (const auto& [argument, operand] : operands) {
-      if (operand.value) read_later(*operand.value);
+      if (operand.value) note_outside_read(*operand.value);
     }
     return std::nullopt;
   }
@@ -117,16 +117,18 @@ std::optional<Index> Recorder::record(std::string_view name, const Operands& ope
   return std::ssize(layers_);
 }
 
-void Recorder::read_later(Index value) { read_later_.push_back(value); }
+void Recorder::note_outside_read(Index value) { outside_reads_.push_back(value); }
 
-void Recorder::returns(Index value) { is_whole_ = first_dense_ && read_later_.empty() && value == std::ssize(layers_); }
-
-std::optional<Trunk> Recorder::finish() && {
-  if (first_dense_) read_later(layers_[*first_dense_].input);
-  const Index operators = last_bottleneck(layers_, read_later_);
-  if (!is_worth_running(std::span(layers_).first(operators))) return std::nullopt;
-  if (!is_whole_) layers_.resize(operators);
-  return Trunk{fused(std::move(layers_)), operators, is_whole_};
+void Recorder::note_result(Index value) {
+  is_whole_model_ = first_dense_ && outside_reads_.empty() && value == std::ssize(layers_);
 }
 
-}  // namespace incompat::detail::network
+std::optional<Trunk> Recorder::finish() && {
+  if (first_dense_) note_outside_read(layers_[*first_dense_].input);
+  const Index operators = last_bottleneck(layers_, outside_reads_);
+  if (!is_worth_running(std::span(layers_).first(operators))) return std::nullopt;
+  if (!is_whole_model_) layers_.resize(operators);
+  return Trunk{fused(std::move(layers_)), operators, is_whole_model_};
+}
+
+}  // namespace incompat::detail::accel

@@ -1,16 +1,13 @@
-// A model whose trunk runs in the core's kernels, and whose head runs in its own runtime.
-#include "accel/rewrites.hpp"
-#include "accel/sharing.hpp"
+#include "accel/split_model.hpp"
+
+#include "accel/shared_activations.hpp"
 #include "support/convert.hpp"
 
-namespace incompat::detail {
+namespace incompat::detail::accel {
 namespace {
 
-using network::Extent;
-using network::MaskedImage;
-
-/// Fewer masks than this on another image leave the tables of the present one in place.
-constexpr Index kMasksToMoveOn = 8;
+/// A call with fewer masks, on another image, keeps the current image's tables for the calls after it.
+constexpr Index kMinMasksToReplaceTables = 8;
 
 /// A model's tensors have their channels first, and the trunk's have them last.
 template <class From, class To>
@@ -47,7 +44,7 @@ Rows from_pixels(const float* pixels, Index count, const Extent& extent) {
 
 MaskedImage image_of(const MaskedInput& masked, const Extent& extent) {
   const Index size = extent.size();
-  MaskedImage image{network::Floats(size), network::Floats(size), std::vector<std::int32_t>(size)};
+  MaskedImage image{Floats(size), Floats(size), std::vector<std::int32_t>(size)};
   transpose(masked.input->data(), extent.channels, extent.pixels(), image.input.data());
   transpose(masked.baseline->data(), extent.channels, extent.pixels(), image.baseline.data());
   transpose(masked.owner->data(), extent.channels, extent.pixels(), image.owner.data());
@@ -56,10 +53,10 @@ MaskedImage image_of(const MaskedInput& masked, const Extent& extent) {
 
 class SplitModel final : public Model {
  public:
-  explicit SplitModel(TrunkAndHead split)
-      : network_(std::move(split.trunk)),
-        head_(std::move(split.head)),
-        at_cut_{network_.result().channels, network_.result().height, network_.result().width} {}
+  explicit SplitModel(TrunkAndHead parts)
+      : network_(std::move(parts.trunk)),
+        head_(std::move(parts.head)),
+        head_shape_{network_.result().channels, network_.result().height, network_.result().width} {}
 
   Outputs forward(const Shape& /*shape*/, const Rows& inputs) override {
     const auto fill = [&](Index /*value*/, float* pixels) { to_pixels(inputs, input(), pixels); };
@@ -71,22 +68,22 @@ class SplitModel final : public Model {
     const auto through_head = [&](const float* result, float* gradient) {
       const Extent& extent = network_.result();
       const Rows values = from_pixels(result, inputs.rows(), extent);
-      to_pixels(head_ ? head_->gradient(at_cut_, values, weights) : weights(values), extent, gradient);
+      to_pixels(head_ ? head_->gradient(head_shape_, values, weights) : weights(values), extent, gradient);
     };
     return from_pixels(network_.gradient(inputs.rows(), fill, through_head), inputs.rows(), input());
   }
 
   void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
     MaskedImage image = image_of(masked, input());
-    std::optional<network::SharedActivations> in_passing;
+    std::optional<SharedActivations> temporary;
     auto* shared = &shared_;
     if (!shared_ || shared_->image().input != image.input || shared_->image().baseline != image.baseline ||
         shared_->image().owner != image.owner) {
-      if (shared_ && kept.rows() < kMasksToMoveOn) shared = &in_passing;
+      if (shared_ && kept.rows() < kMinMasksToReplaceTables) shared = &temporary;
       shared->emplace(network_, std::move(image));
     }
-    network::SharedActivations& activations = shared->value();
-    activations.expect(kept.rows());
+    SharedActivations& activations = shared->value();
+    activations.prepare_for(kept.rows());
     for (Index first = 0; first < kept.rows(); first += masked.batch) {
       const Index count = std::min(masked.batch, kept.rows() - first);
       sink(finish(activations.forward(kept, first, count), count));
@@ -116,18 +113,18 @@ class SplitModel final : public Model {
 
   Outputs finish(const float* result, Index count) {
     Rows values = from_pixels(result, count, network_.result());
-    if (head_) return head_->forward(at_cut_, values);
+    if (head_) return head_->forward(head_shape_, values);
     return {std::move(values), {network_.result().size()}};
   }
 
-  network::Network network_;
+  Network network_;
   std::shared_ptr<Model> head_;
-  Shape at_cut_;
-  std::optional<network::SharedActivations> shared_;
+  Shape head_shape_;
+  std::optional<SharedActivations> shared_;
 };
 
 }  // namespace
 
-std::unique_ptr<Model> model_of(TrunkAndHead split) { return std::make_unique<SplitModel>(std::move(split)); }
+std::unique_ptr<Model> split_model(TrunkAndHead parts) { return std::make_unique<SplitModel>(std::move(parts)); }
 
-}  // namespace incompat::detail
+}  // namespace incompat::detail::accel

@@ -16,10 +16,10 @@
 #include "accel/product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incompat::detail::network::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
+namespace incompat::detail::accel::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 namespace {
 
-/// With the sizes at hand, where no store can change them.
+/// This holds copies of the sizes, so that the compiler knows that no store changes them.
 struct Problem : WinogradProblem {
   Index height = layer.to.height;
   Index width = layer.to.width;
@@ -32,7 +32,8 @@ constexpr float kB = 1 / kA;
 
 HWY_INLINE V fma(float factor, V x, V y) { return hn::MulAdd(hn::Set(Tag(), factor), x, y); }
 
-/// Six samples to the six points, in place. Row p holds the product of (x - q) over the other finite points q.
+/// Transforms six samples to the six points, in place. Row p holds the product of (x - q) over the other finite points
+/// q.
 HWY_INLINE void to_points(V& d0, V& d1, V& d2, V& d3, V& d4, V& d5) {
   const V even_a = fma(-kB * kB, d2, d4);
   const V odd_a = fma(-kB * kB, d1, d3);
@@ -46,7 +47,7 @@ HWY_INLINE void to_points(V& d0, V& d1, V& d2, V& d3, V& d4, V& d5) {
   d4 = fma(-kB, odd_b, even_b);
 }
 
-/// Six products to four outputs, left in the first four. Output i weighs point p by p^i.
+/// Transforms six products to four outputs, in the first four arguments. Output i weighs point p by p^i.
 HWY_INLINE void from_points(V& m0, V& m1, V& m2, V& m3, V m4, V m5) {
   const V sum_a = hn::Add(m1, m2);
   const V gap_a = hn::Sub(m1, m2);
@@ -59,7 +60,7 @@ HWY_INLINE void from_points(V& m0, V& m1, V& m2, V& m3, V m4, V m5) {
 }
 
 struct Tile {
-  Index first_pixel;  ///< of its image
+  Index first_pixel;  ///< the first pixel of the tile's image
   Index top;
   Index left;
 };
@@ -67,7 +68,7 @@ struct Tile {
 bool holds_new_pixel(const Problem& problem, const Tile& tile) {
   for (Index y = tile.top; y < std::min(tile.top + 4, problem.height); ++y) {
     for (Index x = tile.left; x < std::min(tile.left + 4, problem.width); ++x) {
-      if (problem.places.result.is_new(tile.first_pixel + y * problem.width + x)) return true;
+      if (problem.layouts.result.is_new(tile.first_pixel + y * problem.width + x)) return true;
     }
   }
   return false;
@@ -94,7 +95,7 @@ HWY_INLINE std::array<const float*, 36> inputs_of(const Problem& problem, const 
     const Index x = tile.left - 1 + k % 6;
     const bool inside = y >= 0 && y < problem.height && x >= 0 && x < problem.width;
     const Index pixel = tile.first_pixel + y * problem.width + x;
-    pixels[k] = inside ? problem.input + problem.places.input.place_of(pixel) * problem.inputs : zeros;
+    pixels[k] = inside ? problem.input + problem.layouts.input.slot_of(pixel) * problem.inputs : zeros;
   }
   return pixels;
 }
@@ -124,14 +125,14 @@ HWY_INLINE bool is_zero(const float* pixel, Index channels) {
   return true;
 }
 
-/// For the output at row i and column j of the tile that reads `pixels`.
+/// Whether the output at row i and column j of the tile that reads `pixels` sees only zeros.
 HWY_INLINE bool is_window_zero(const std::array<const float*, 36>& pixels, Index i, Index j, Index channels) {
-  // From the corner of a window. Its centre comes first, which is never padding and nearly always settles the matter.
+  // These are offsets from the window's corner. The centre comes first, since it is never padding and rarely zero.
   constexpr std::array<Index, 9> kWindow{7, 0, 1, 2, 6, 8, 12, 13, 14};
   return std::ranges::all_of(kWindow, [&](Index tap) HWY_ATTR { return is_zero(pixels[6 * i + j + tap], channels); });
 }
 
-/// Of one of a tile's 16 outputs.
+/// Where one of a tile's 16 outputs goes.
 struct Output {
   float* result = nullptr;  ///< null if it is a repeat, or lies outside the image
   const float* residual = nullptr;
@@ -145,10 +146,10 @@ HWY_INLINE std::array<Output, 16> outputs_of(const Problem& problem, const Tile&
     const Index y = tile.top + k / 4;
     const Index x = tile.left + k % 4;
     const Index pixel = tile.first_pixel + y * problem.width + x;
-    if (y >= problem.height || x >= problem.width || !problem.places.result.is_new(pixel)) continue;
-    outputs[k].result = problem.result + problem.places.result.place_of(pixel) * problem.outputs;
+    if (y >= problem.height || x >= problem.width || !problem.layouts.result.is_new(pixel)) continue;
+    outputs[k].result = problem.result + problem.layouts.result.slot_of(pixel) * problem.outputs;
     if (problem.residual != nullptr)
-      outputs[k].residual = problem.residual + problem.places.residual.place_of(pixel) * problem.outputs;
+      outputs[k].residual = problem.residual + problem.layouts.residual.slot_of(pixel) * problem.outputs;
     outputs[k].sees_only_zeros = is_window_zero(pixels, k / 4, k % 4, problem.inputs);
   }
   return outputs;
@@ -179,11 +180,11 @@ void transform_output(const Problem problem, const Tile& tile, const float* zero
   }
 }
 
-/// Room for a block of tiles at all 36 points, before and after the product.
+/// Memory for a block of tiles at all 36 points, before and after the product.
 class Workspace {
  public:
   Workspace(const Problem& problem, Index tiles)
-      // Odd numbers of cache lines, so that the 36 streams do not fight over one cache set.
+      // The strides are odd numbers of cache lines, so that the 36 streams do not fight over one cache set.
       : before_stride_(tiles * problem.inputs + 16), after_stride_(tiles * problem.outputs + 16) {
     before_ = scratch(36 * (before_stride_ + after_stride_) + problem.inputs);
     after_ = before_ + 36 * before_stride_;
@@ -248,11 +249,11 @@ void convolve_tiles(const WinogradProblem& given) {
 }
 
 }  // namespace
-}  // namespace incompat::detail::network::HWY_NAMESPACE
+}  // namespace incompat::detail::accel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 namespace {
 
 HWY_EXPORT(convolve_tiles);
@@ -275,12 +276,12 @@ std::array<std::array<double, 3>, 6> filter_transform() {
 
 }  // namespace
 
-bool suits_winograd(const Layer& layer) {
-  constexpr Movement kKeepsSize{.size = 3, .padding = 1};
-  constexpr Index kLeastSide = 3;  // below it, most of a tile is wasted
+bool supports_winograd(const Layer& layer) {
+  constexpr WindowAxis kKeepsSize{.size = 3, .padding = 1};
+  constexpr Index kMinSide = 3;  // below it, most of a tile is wasted
   return layer.kind == Layer::Kind::kConvolution && layer.window == Window{kKeepsSize, kKeepsSize} &&
          layer.from.channels % kChannelStep == 0 && layer.to.channels % kChannelStep == 0 &&
-         std::min(layer.to.height, layer.to.width) >= kLeastSide;
+         std::min(layer.to.height, layer.to.width) >= kMinSide;
 }
 
 Floats pack_winograd(const Layer& layer) {
@@ -307,7 +308,7 @@ Floats pack_winograd(const Layer& layer) {
   return packed;
 }
 
-Layer reversed(const Layer& layer) {
+Layer transposed_convolution(const Layer& layer) {
   const Index inputs = layer.from.channels;
   const Index outputs = layer.to.channels;
   Layer back{.kind = layer.kind, .window = layer.window, .from = layer.to, .to = layer.from};
@@ -324,5 +325,5 @@ Layer reversed(const Layer& layer) {
 
 void convolve_by_winograd(const WinogradProblem& problem) { HWY_DYNAMIC_DISPATCH(convolve_tiles)(problem); }
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel
 #endif

@@ -6,17 +6,17 @@
 /// activations would blow their rounding up to full size.
 #pragma once
 
-#include "accel/pixel_places.hpp"
+#include "accel/pixel_layout.hpp"
 
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 
-[[nodiscard]] bool suits_winograd(const Layer& layer);
+[[nodiscard]] bool supports_winograd(const Layer& layer);
 
-/// The layer's weights at the 36 points, for this processor's vector width.
+/// Returns the layer's weights at the 36 points, for this processor's vector width.
 [[nodiscard]] Floats pack_winograd(const Layer& layer);
 
-/// The convolution that takes a gradient at the layer's result back to its input, and adds it to its residual.
-[[nodiscard]] Layer reversed(const Layer& layer);
+/// Returns the convolution that takes a gradient at the layer's result back to its input, and adds it to its residual.
+[[nodiscard]] Layer transposed_convolution(const Layer& layer);
 
 struct WinogradProblem {
   const Layer& layer;
@@ -25,9 +25,9 @@ struct WinogradProblem {
   const float* residual;  ///< null for none; it may be `result` itself
   float* result;
   Index batch;
-  LayerPlaces places;  ///< only the tiles that hold a new pixel of the result are computed
+  LayerLayouts layouts;  ///< only the tiles that hold a new pixel of the result are computed
 };
 
 void convolve_by_winograd(const WinogradProblem& problem);
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel

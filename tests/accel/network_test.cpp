@@ -2,15 +2,15 @@
 #include <random>
 
 #include "accel/recorder.hpp"
-#include "accel/sharing.hpp"
+#include "accel/shared_activations.hpp"
 #include "accel/winograd.hpp"
 #include "support.hpp"
 
 namespace network_test {
 namespace {
 
-using namespace incompat;                   // NOLINT(google-build-using-namespace)
-using namespace incompat::detail::network;  // NOLINT(google-build-using-namespace)
+using namespace incompat;                 // NOLINT(google-build-using-namespace)
+using namespace incompat::detail::accel;  // NOLINT(google-build-using-namespace)
 
 class Maker {
  public:
@@ -61,7 +61,7 @@ std::vector<Layer> random_trunk(unsigned seed, const Extent& input) {
   x = make.apply("relu", make.apply("add", x, {{"other", {.value = make.convolve(x, {width, width, 3, 3})}}}));
   const Index odd = make.among({5, 19});
   x = make.apply("relu6", make.convolve(x, {odd, width, 1, 1}));
-  make.recorder.read_later(make.convolve(x, {odd, 1, 3, 3}, make.among({1, 2}), 1, odd));
+  make.recorder.note_outside_read(make.convolve(x, {odd, 1, 3, 3}, make.among({1, 2}), 1, odd));
   return std::move(make.recorder).finish().value().layers;
 }
 
@@ -111,7 +111,7 @@ TEST_CASE("a trunk gives the plain sums, through Winograd's too") {
     const Extent input{3, 13 + seed, 21 - seed};
     Network network(random_trunk(seed, input));
     REQUIRE(network.layers().size() == 5);  // every sum and activation has joined another layer
-    REQUIRE(suits_winograd(network.layers()[2]));
+    REQUIRE(supports_winograd(network.layers()[2]));
     const Floats images = random_floats(seed, 3 * input.size());
     const float* found = network.forward(3, [&](Index, float* pixels) { std::ranges::copy(images, pixels); });
     for (Index i = 0; i < 3; ++i) {
@@ -130,7 +130,7 @@ TEST_CASE("a trunk's gradient is the slope of the plain sums") {
     const Floats weights = random_floats(seed + 10, network.result().size());
     const float* gradient = network.gradient(
         1, [&](Index, float* pixels) { std::ranges::copy(image, pixels); },
-        [&](const float*, float* at_result) { std::ranges::copy(weights, at_result); });
+        [&](const float*, float* result_gradient) { std::ranges::copy(weights, result_gradient); });
     constexpr double kStep = 1e-8;  // so short that no ReLU turns
     const Vector direction = random_floats(seed + 20, input.size()).cast<double>();
     const Vector change = plain_result(network.layers(), image.cast<double>() + kStep * direction) -
@@ -164,7 +164,7 @@ TEST_CASE("shared activations give each mask's result, at every depth") {
     SharedActivations shared(network, image);
     CHECK(shared.depth() == 0);
     for (const Index masks : {1, 4, 8, 30, 200}) {
-      shared.expect(masks);
+      shared.prepare_for(masks);
       const float* found = shared.forward(kept, 0, 3);
       for (Index row = 0; row < 3; ++row) CHECK(is_near(found + row * network.result().size(), expected[row]));
     }
@@ -210,10 +210,10 @@ TEST_CASE("a chain of small changes gives the plain sums, from fewer pixels") {
 TEST_CASE("a window of zeros gives exactly the bias, whatever else its tile holds") {
   const Extent input{32, 7, 9};
   Maker make(0, input);
-  make.recorder.read_later(make.convolve(make.convolve(0, {32, 32, 3, 3}), {32, 32, 3, 3}));
+  make.recorder.note_outside_read(make.convolve(make.convolve(0, {32, 32, 3, 3}), {32, 32, 3, 3}));
   const Layer layer = std::move(make.recorder).finish().value().layers[0];
   Network network({layer});
-  REQUIRE(suits_winograd(layer));
+  REQUIRE(supports_winograd(layer));
   for (Index lit = 0; lit < input.pixels(); ++lit) {
     CAPTURE(lit);
     // One entry is not zero. The second image is blank, so it repeats all that did not see that entry.
@@ -231,7 +231,7 @@ TEST_CASE("only the pixels that see a change are computed again") {
   const Extent input{32, 12, 12};
   Maker make(0, input);
   const Index twice = make.convolve(make.convolve(0, {32, 32, 3, 3}), {32, 32, 3, 3});
-  make.recorder.read_later(make.convolve(twice, {32, 32, 1, 1}, 2));
+  make.recorder.note_outside_read(make.convolve(twice, {32, 32, 1, 1}, 2));
   Network network(std::move(make.recorder).finish().value().layers);
   const auto new_pixels = [&](const Floats& images) {
     static_cast<void>(network.forward(2, [&](Index, float* pixels) { std::ranges::copy(images, pixels); }));

@@ -1,6 +1,7 @@
+// A Python adapter as the core's Model. It calls only what `Adapter` in _models/_adapter.py declares.
 #include <nanobind/stl/unique_ptr.h>
 
-#include "accel/rewrites.hpp"
+#include "accel/accelerate.hpp"
 #include "common.hpp"
 #include "model/batches.hpp"
 #include "model/files.hpp"
@@ -14,9 +15,9 @@
 namespace incompat::python {
 namespace {
 
-using detail::CheckedModel;
-using detail::Rewritable;
-using detail::TrunkAndHead;
+namespace accel = detail::accel;
+using accel::Rewritable;
+using accel::TrunkAndHead;
 
 Array batch_of(const Shape& shape, const Rows& inputs) {
   Array batch{{inputs.rows()}, Eigen::Map<const Vector>(inputs.data(), inputs.size())};
@@ -32,7 +33,7 @@ nb::object empty_floats(Index count, const Shape& shape) {
 
 float* data_of(const nb::object& floats) { return nb::cast<nb::ndarray<float>>(floats).data(); }
 
-/// A large batch is converted once on its way, and not copied as doubles first.
+/// Converts a batch straight to float32, which saves copying it as doubles first.
 nb::object floats_of(const Shape& shape, const Rows& inputs) {
   nb::object batch = empty_floats(inputs.rows(), shape);
   detail::convert(inputs.data(), inputs.size(), data_of(batch));
@@ -45,7 +46,7 @@ Outputs outputs_of(const Array& batch) {
           Shape(batch.shape.begin() + 1, batch.shape.end())};
 }
 
-/// From an array of floats or of doubles.
+/// Reads an array of floats or of doubles.
 Rows rows_of(const nb::object& batch) {
   nb::ndarray<const float, nb::c_contig, nb::device::cpu> floats;
   if (!nb::try_cast(batch, floats, /*convert=*/false) || floats.ndim() == 0 || floats.size() == 0) {
@@ -56,33 +57,33 @@ Rows rows_of(const nb::object& batch) {
   return rows;
 }
 
-/// Calls an adapter from _adapter.py.
 class PythonModel final : public Rewritable {
  public:
   PythonModel(nb::object adapter, const std::string& description) : adapter_(std::move(adapter)) {
     ModelInfo& info = mutable_info();
     detail::read_metadata(description, info);
-    info.name = nb::cast<std::string>(adapter_.attr("name"));
-    info.device = nb::cast<std::string>(adapter_.attr("device"));
-    info.precision = nb::cast<std::string>(adapter_.attr("precision"));
-    info.is_plain_function = nb::cast<bool>(adapter_.attr("is_plain_function"));
+    const nb::object given = adapter_.attr("info");
+    info.name = nb::cast<std::string>(given.attr("name"));
+    info.device = nb::cast<std::string>(given.attr("device"));
+    info.precision = nb::cast<std::string>(given.attr("precision"));
+    info.is_plain_function = nb::cast<bool>(given.attr("is_plain_function"));
     info.batch = nb::cast<std::optional<Index>>(adapter_.attr("usual_batch"));
-    expands_masks_ = nb::hasattr(adapter_, "run_masks");
-    read_findings();
+    expands_masks_ = nb::cast<bool>(adapter_.attr("expands_masks"));
+    read_first_pass();
   }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
     return in_python([&] {
       Outputs outputs = outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch_of(shape, inputs))));
-      // This is written once, since other threads may be reading the description later.
-      if (!std::exchange(has_run_, true)) read_findings();
+      // The info is written only once, since other threads may read it later.
+      if (!std::exchange(has_run_, true)) read_first_pass();
       return outputs;
     });
   }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
     return in_python([&] {
-      const nb::object batch = takes_floats() ? floats_of(shape, inputs) : nb::cast(batch_of(shape, inputs));
+      const nb::object batch = takes_float32() ? floats_of(shape, inputs) : nb::cast(batch_of(shape, inputs));
       return rows_of(adapter_.attr("gradient")(batch, weights));
     });
   }
@@ -98,7 +99,7 @@ class PythonModel final : public Rewritable {
 
   void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
     if (!expands_masks_)
-      return takes_floats() ? run_on_floats(masked, kept, sink) : Model::forward_masked(masked, kept, sink);
+      return takes_float32() ? run_on_floats(masked, kept, sink) : Model::forward_masked(masked, kept, sink);
     const auto width = static_cast<std::size_t>(8 * kept.words_per_row());
     run_masks<std::uint8_t>(masked, kept.words(0).data(), kept.rows(), width, sink);
   }
@@ -126,7 +127,7 @@ class PythonModel final : public Rewritable {
     return in_python([&] {
       nb::dict arrays;
       for (const auto& [name, values] : replaced) arrays[nb::cast(name)] = Array::of(values);
-      return like_this(adapter_.attr("with_weights")(arrays));
+      return with_adapter(adapter_.attr("with_weights")(arrays));
     });
   }
 
@@ -134,15 +135,15 @@ class PythonModel final : public Rewritable {
     return in_python([&]() -> std::optional<TrunkAndHead> {
       const nb::object found = adapter_.attr("split")(shape);
       if (found.is_none()) return std::nullopt;
-      auto& trunk = nb::cast<detail::network::Trunk&>(found[0]);
-      return TrunkAndHead{std::move(trunk.layers), trunk.is_whole ? nullptr : like_this(found[1])};
+      auto& trunk = nb::cast<accel::Trunk&>(found[0]);
+      return TrunkAndHead{std::move(trunk.layers), trunk.is_whole_model ? nullptr : with_adapter(found[1])};
     });
   }
 
   std::shared_ptr<Model> rearranged(const Shape& shape) override {
     return in_python([&] {
       nb::object found = adapter_.attr("rearranged")(shape);
-      return found.is_none() ? nullptr : like_this(std::move(found));
+      return found.is_none() ? nullptr : with_adapter(std::move(found));
     });
   }
 
@@ -158,8 +159,8 @@ class PythonModel final : public Rewritable {
   PythonModel(nb::object adapter, const PythonModel& like)
       : Rewritable(like.info()), adapter_(std::move(adapter)), expands_masks_(like.expands_masks_), has_run_(true) {}
 
-  [[nodiscard]] std::shared_ptr<Model> like_this(nb::object adapter) const {
-    // A run lets go of these while it does not hold the interpreter.
+  [[nodiscard]] std::shared_ptr<Model> with_adapter(nb::object adapter) const {
+    // A run may destroy the model while it does not hold the GIL.
     const auto release = [](PythonModel* other) {
       const nb::gil_scoped_acquire gil;
       delete other;
@@ -167,21 +168,21 @@ class PythonModel final : public Rewritable {
     return {new PythonModel(std::move(adapter), *this), release};
   }
 
-  /// What an adapter may learn only from its first pass.
-  void read_findings() {
+  /// Reads what an adapter may learn only from its first pass.
+  void read_first_pass() {
     ModelInfo& info = mutable_info();
     info.rounding = nb::cast<std::optional<double>>(adapter_.attr("rounding"));
     info.has_gradients = nb::cast<bool>(adapter_.attr("has_gradients"));
     info.has_layers = nb::cast<bool>(adapter_.attr("has_layers"));
     info.takes_codes = nb::cast<bool>(adapter_.attr("takes_codes"));
-    info.notices = nb::cast<std::vector<Notice>>(adapter_.attr("notices"));
+    info.notices = nb::cast<std::vector<Notice>>(adapter_.attr("info").attr("notices"));
     if (info.output == OutputKind::kUnknown) {
       info.output = detail::output_kind_named(nb::cast<std::string>(adapter_.attr("returns"))).value_or(info.output);
     }
   }
 
-  [[nodiscard]] bool takes_floats() const {
-    return has_run_ && in_python([&] { return nb::cast<bool>(adapter_.attr("takes_floats")()); });
+  [[nodiscard]] bool takes_float32() const {
+    return has_run_ && in_python([&] { return nb::cast<bool>(adapter_.attr("takes_float32")()); });
   }
 
   /// Each batch is a new array, since a function may keep it or write to it.
@@ -220,19 +221,15 @@ class PythonModel final : public Rewritable {
 }  // namespace
 
 std::unique_ptr<Model> model_of(nb::object adapter, const std::string& description, std::string fingerprint) {
-  auto model = detail::with_rewrites(std::make_shared<PythonModel>(std::move(adapter), description));
+  auto model = accel::accelerate(std::make_shared<PythonModel>(std::move(adapter), description));
   model->set_fingerprint(std::move(fingerprint));
   return model;
 }
 
-nb::object adapter_of(Model& model) {
-  return dynamic_cast<PythonModel&>(dynamic_cast<CheckedModel&>(model).as_given()).adapter();
-}
+nb::object adapter_of(Model& model) { return dynamic_cast<PythonModel&>(accel::original_of(model)).adapter(); }
 
 void bind_models(nb::module_& module) {
-  nb::class_<Model>(module, "Model").def("set_fingerprint", [](Model& self, std::string fingerprint) {
-    dynamic_cast<CheckedModel&>(self).set_fingerprint(std::move(fingerprint));
-  });
+  nb::class_<Model>(module, "Model").def("set_fingerprint", &Model::set_fingerprint);
   module.def("model_of", [](nb::object adapter, const std::string& description) {
     return model_of(std::move(adapter), description, "");
   });

@@ -1,27 +1,25 @@
-// For _trunk.py, which reports a module's operators to the core.
+// The recorder, to which _trunk.py reports the operators that a module runs.
 #include <nanobind/stl/string_view.h>
 
-#include "accel/recorder.hpp"
+#include "accel/accelerate.hpp"
 #include "common.hpp"
 
 namespace incompat::python {
 
 void bind_trunks(nb::module_& module) {
-  namespace network = detail::network;
+  namespace accel = detail::accel;
   using Numbers = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
-  nb::class_<network::Trunk>(module, "Trunk")
-      .def_ro("operators", &network::Trunk::operators)
-      .def_ro("is_whole", &network::Trunk::is_whole);
-  nb::class_<network::Recorder>(module, "Recorder")
+  nb::class_<accel::Trunk>(module, "Trunk").def_ro("operators", &accel::Trunk::operators);
+  nb::class_<accel::Recorder>(module, "Recorder")
       .def("__init__",
-           [](network::Recorder* self, Index channels, Index height, Index width) {
-             new (self) network::Recorder({channels, height, width}, network::Reach::kDenseLayers);
+           [](accel::Recorder* self, Index channels, Index height, Index width) {
+             new (self) accel::Recorder({channels, height, width}, accel::Scope::kDenseLayers);
            })
       .def("record",
-           [](network::Recorder& self, std::string_view name, const std::map<std::string, Index>& values,
+           [](accel::Recorder& self, std::string_view name, const std::map<std::string, Index>& values,
               const std::map<std::string, Numbers>& constants) {
-             network::Operands operands;
+             accel::Operands operands;
              for (const auto& [argument, value] : values) operands[argument] = {.value = value};
              for (const auto& [argument, numbers] : constants) {
                operands[argument] = {.shape = {numbers.shape_ptr(), numbers.shape_ptr() + numbers.ndim()},
@@ -29,9 +27,9 @@ void bind_trunks(nb::module_& module) {
              }
              return self.record(name, operands);
            })
-      .def("returns", &network::Recorder::returns)
-      .def("read_later", &network::Recorder::read_later)
-      .def("finish", [](network::Recorder& self) { return std::move(self).finish(); });
+      .def("note_result", &accel::Recorder::note_result)
+      .def("note_outside_read", &accel::Recorder::note_outside_read)
+      .def("finish", [](accel::Recorder& self) { return std::move(self).finish(); });
 }
 
 }  // namespace incompat::python

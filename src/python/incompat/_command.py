@@ -18,7 +18,7 @@ from ._export import export
 
 class Host:
     def load(self, model: Path, runtime: _core.RuntimeOptions) -> tuple[Adapter, str, str]:
-        """With its description and its fingerprint."""
+        """Returns the adapter, its description and its fingerprint."""
         adapter = adapter_from(model, runtime)
         if runtime.threads is not None and "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(runtime.threads)
@@ -27,7 +27,7 @@ class Host:
                 f"{model} takes {adapter.signature().required} inputs, and the command gives it one.",
                 "Call incompat.report from Python, with a tuple of them.",
             )
-        known = adapter.description
+        known = adapter.info.description
         description = _metadata.encode(
             known.get("input_shape"),
             known.get("preprocessing"),

@@ -3,7 +3,7 @@
 #include <torch/csrc/jit/api/function_impl.h>
 #include <torch/script.h>
 
-#include "accel/recorder.hpp"
+#include "accel/accelerate.hpp"
 #include "model/layers.hpp"
 
 /// Rewriting a module's forward graph.
@@ -18,30 +18,29 @@ void for_each_node(torch::jit::Block* block, const Visit& visit) {
   }
 }
 
-/// Evaluation mode, also for batch normalisation that was traced while it trained. True if there was any.
+/// Sets evaluation mode, also in batch normalisation that was traced while it trained. Returns whether there was any.
 bool put_in_evaluation_mode(torch::jit::Module& module);
 
 /// A trace names the device and the type of the tensors that the model makes for itself. These change them.
 void move_constants(torch::jit::Module& module, at::Device device);
 void replace_type(torch::jit::Module& module, at::ScalarType from, at::ScalarType to);
 
-/// A copy whose weights are constants of one graph, with normalisation folded into the convolutions.
+/// Returns a copy whose weights are constants of one graph, with normalisation folded into the convolutions.
 [[nodiscard]] torch::jit::Module frozen_copy(const torch::jit::Module& module);
 
-/// The same, with weights of the given type that are stored channels last.
+/// Returns a frozen copy whose weights have the given type, and are stored channels last.
 [[nodiscard]] torch::jit::Module rearranged_copy(const torch::jit::Module& module, at::ScalarType type);
 
-/// The trunk of a frozen float module for images of this shape. If it has one, it is left with the rest.
-[[nodiscard]] std::optional<std::vector<network::Layer>> take_trunk_from(torch::jit::Module& frozen,
-                                                                         const Shape& shape);
+/// Cuts the trunk out of a frozen float module for images of this shape, and leaves the module with only its head.
+[[nodiscard]] std::optional<std::vector<accel::Layer>> take_trunk_from(torch::jit::Module& frozen, const Shape& shape);
 
 /// The forward graph with a spatial layer's values as a second output.
 struct TappedGraph {
   ChosenLayer layer;
-  std::shared_ptr<torch::jit::GraphFunction> function;  ///< of the module and a batch
+  std::shared_ptr<torch::jit::GraphFunction> function;  ///< takes the module and a batch
 };
 
-/// `layer` names a module, or is empty for the usual one.
+/// `layer` names a module, or is empty for the last spatial layer.
 [[nodiscard]] TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example,
                                     const std::string& layer);
 

@@ -1,12 +1,12 @@
+#include <ATen/DeviceAccelerator.h>
 #include <c10/core/Event.h>
-#include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 
 #include <deque>
 #include <map>
 
-#include "accel/rewrites.hpp"
+#include "accel/accelerate.hpp"
 #include "model/batches.hpp"
 #include "model/outputs.hpp"
 #include "runtimes/torch/graphs.hpp"
@@ -19,7 +19,10 @@
 namespace incompat::detail {
 namespace {
 
-/// The names of the last few of autograd's nodes, the last first.
+using accel::Rewritable;
+using accel::TrunkAndHead;
+
+/// Returns the names of the last few of autograd's nodes, the last first.
 std::vector<std::string> last_operations(const at::Tensor& scores) {
   constexpr std::size_t kEnough = 8;
   std::vector<std::string> names;
@@ -30,9 +33,8 @@ std::vector<std::string> last_operations(const at::Tensor& scores) {
   return names;
 }
 
-/// Whether autograd's graph leads from the scores back to the input.
-bool depends_on(const at::Tensor& scores, const at::Tensor& input) {
-  const auto leaf = torch::autograd::impl::try_get_grad_accumulator(input);
+/// Whether autograd's graph leads from the scores back to the node.
+bool depends_on(const at::Tensor& scores, const torch::autograd::Node* source) {
   std::set<const torch::autograd::Node*> seen{nullptr};
   std::vector<const torch::autograd::Node*> open{scores.grad_fn().get()};
   while (!open.empty()) {
@@ -41,7 +43,7 @@ bool depends_on(const at::Tensor& scores, const at::Tensor& input) {
     if (!seen.insert(node).second) continue;
     for (const torch::autograd::Edge& edge : node->next_edges()) open.push_back(edge.function.get());
   }
-  return leaf && seen.contains(leaf.get());
+  return source != nullptr && seen.contains(source);
 }
 
 /// Turns whatever the model throws into a refusal.
@@ -72,7 +74,7 @@ class OutputQueue {
     const at::Tensor host = at::empty(scores.sizes(), scores.options().device(at::kCPU).pinned_memory(true));
     host.copy_(scores, /*non_blocking=*/true);
     pending_.emplace_back(host, c10::Event(scores.device().type()));
-    pending_.back().second.record(c10::impl::VirtualGuardImpl(scores.device().type()).getStream(scores.device()));
+    pending_.back().second.record(at::accelerator::getCurrentStream(scores.device().index()));
     drain(2);
   }
 
@@ -156,7 +158,7 @@ class TorchModel final : public Rewritable {
   }
 
   std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
-    auto copy = like_this(with_parameters(plain_.module, replaced), plain_.placement);
+    auto copy = with_module(with_parameters(plain_.module, replaced), plain_.placement);
     copy->is_copy_ = true;
     return copy;
   }
@@ -181,8 +183,8 @@ class TorchModel final : public Rewritable {
     if (!suits || info().precision != "fp32") return std::nullopt;
     try {
       torch::jit::Module frozen = frozen_copy(plain_.module);
-      std::optional<std::vector<network::Layer>> trunk = take_trunk_from(frozen, shape);
-      if (trunk) return TrunkAndHead{std::move(*trunk), like_this(frozen, plain_.placement)};
+      std::optional<std::vector<accel::Layer>> trunk = take_trunk_from(frozen, shape);
+      if (trunk) return TrunkAndHead{std::move(*trunk), with_module(frozen, plain_.placement)};
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): not every module can be frozen
     }
     return std::nullopt;
@@ -192,7 +194,7 @@ class TorchModel final : public Rewritable {
     if (is_copy_ || plain_.placement.type == at::kLong || info().precision == "bf16") return nullptr;
     try {
       const Placement placement{plain_.placement.device, plain_.placement.type, /*channels_last=*/true};
-      return like_this(rearranged_copy(plain_.module, placement.type), placement);
+      return with_module(rearranged_copy(plain_.module, placement.type), placement);
     } catch (const std::exception&) {
       return nullptr;
     }
@@ -211,7 +213,7 @@ class TorchModel final : public Rewritable {
                      notices);
   }
 
-  [[nodiscard]] std::shared_ptr<TorchModel> like_this(const torch::jit::Module& module, Placement placement) const {
+  [[nodiscard]] std::shared_ptr<TorchModel> with_module(const torch::jit::Module& module, Placement placement) const {
     auto model = std::make_shared<TorchModel>(module, info(), placement, result_);
     model->is_examined_ = is_examined_;
     model->avoids_cudnn_ = avoids_cudnn_;
@@ -225,7 +227,7 @@ class TorchModel final : public Rewritable {
     return settings;
   }
 
-  /// cuDNN's recurrent layers have no way back in evaluation mode, so a failure is tried once more without it.
+  /// cuDNN's recurrent layers have no backward pass in evaluation mode, so a failure is tried once more without it.
   template <class Call>
   std::invoke_result_t<Call> with_gradients(const Shape& shape, const Call& call) {
     const auto attempt = [&] {
@@ -246,10 +248,11 @@ class TorchModel final : public Rewritable {
     const at::AutoGradMode recording(true);
     ModelInfo& found = mutable_info();
     std::vector<Notice> notices;
-    const at::Tensor input = plain_.placement.upload(example.data(), 1, shape).requires_grad_();
+    const at::Tensor input = plain_.placement.upload(example.data(), 1, shape).requires_grad_().clone();
+    const auto source = input.grad_fn();  // which an in-place operator of the model would replace
     at::Tensor scores;
     try {
-      scores = run(plain_, input.clone(), &notices);
+      scores = run(plain_, input, &notices);
     } catch (const std::exception&) {
       scores = run(plain_, at::zeros_like(input, at::kLong), &notices);
       plain_.placement.type = at::kLong;
@@ -259,7 +262,7 @@ class TorchModel final : public Rewritable {
     if (found.output == OutputKind::kUnknown) {
       found.output = output_kind_named(kind_made_by(last_operations(scores))).value_or(OutputKind::kUnknown);
     }
-    found.takes_codes = !depends_on(scores, input);
+    found.takes_codes = !depends_on(scores, source.get());
     found.has_gradients = !found.takes_codes;
     found.has_layers = plain_.placement.type != at::kLong;
   }
@@ -291,44 +294,44 @@ class TorchModel final : public Rewritable {
     queue.drain(0);
   }
 
-  /// A frozen copy in bf16, if that gives roughly what the model does.
-  [[nodiscard]] std::optional<Variant> in_short_floats(const Shape& shape, const Vector& example,
-                                                       const at::Tensor& expected) const try {
-    constexpr double kRoughly = 0.2;
+  /// Returns a frozen copy in bf16, if that gives roughly the model's outputs.
+  [[nodiscard]] std::optional<Variant> in_bf16(const Shape& shape, const Vector& example,
+                                               const at::Tensor& expected) const try {
+    constexpr double kTolerance = 0.2;
     Variant variant{rearranged_copy(plain_.module, at::kBFloat16), {plain_.placement.device, at::kBFloat16, true}};
     const at::Tensor found = run(variant, variant.placement.upload(example.data(), 1, shape)).to(at::kDouble);
     const bool agrees = found.sizes() == expected.sizes() &&
-                        (found - expected).norm().item<double>() <= kRoughly * expected.norm().item<double>();
+                        (found - expected).norm().item<double>() <= kTolerance * expected.norm().item<double>();
     return agrees ? std::optional(variant) : std::nullopt;
   } catch (const std::exception&) {
     return std::nullopt;
   }
 
   Variant& for_forward(const Shape& shape) {
-    if (short_) return *short_;
-    const bool wants_short = info().precision == "bf16" && !is_copy_;
-    if (is_examined_ && !wants_short) return plain_;
+    if (bf16_) return *bf16_;
+    const bool wants_bf16 = info().precision == "bf16" && !is_copy_;
+    if (is_examined_ && !wants_bf16) return plain_;
     const at::NoGradGuard without_gradients;
     const Index size = c10::multiply_integers(shape);
     const Vector example = Vector::LinSpaced(size, 1, static_cast<double>(size)).array().square().sin().abs();
     at::Tensor expected;
     try {
       if (!is_examined_) examine(shape, example);
-      if (!wants_short || plain_.placement.type == at::kLong) return plain_;
+      if (!wants_bf16 || plain_.placement.type == at::kLong) return plain_;
       expected = run(plain_, plain_.placement.upload(example.data(), 1, shape)).to(at::kDouble);
     } catch (const std::exception&) {
       return plain_;  // which reports the failure, if the real input has it too
     }
-    short_ = in_short_floats(shape, example, expected);
-    if (!short_) refuse("this model does not run in bf16. Use [[precision=fp32]].");
-    return *short_;
+    bf16_ = in_bf16(shape, example, expected);
+    if (!bf16_) refuse("this model does not run in bf16. Use [[precision=fp32]].");
+    return *bf16_;
   }
 
   Variant plain_;
-  std::optional<Variant> short_;
+  std::optional<Variant> bf16_;
   std::string result_;
   bool is_examined_ = false;
-  bool is_copy_ = false;  ///< of which there are many, so that they must go on sharing weights
+  bool is_copy_ = false;  ///< copies with other weights are many, so they are not frozen and share the rest
   bool avoids_cudnn_ = false;
   std::map<std::pair<Shape, std::string>, TappedGraph> taps_;
   Index largest_batch_ = std::numeric_limits<Index>::max();
@@ -346,7 +349,7 @@ std::string cause_of(const std::exception& error) {
 
 std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement,
                                 const std::string& result) {
-  return with_rewrites(std::make_shared<TorchModel>(module, std::move(info), placement, result));
+  return accel::accelerate(std::make_shared<TorchModel>(module, std::move(info), placement, result));
 }
 
 }  // namespace incompat::detail

@@ -11,7 +11,7 @@ namespace {
 using torch::jit::Node;
 using torch::jit::Value;
 
-network::Operand constant_operand(const c10::IValue& value) {
+accel::Operand constant_operand(const c10::IValue& value) {
   if (value.isBool()) return {.numbers = {value.toBool() ? 1.0F : 0.0F}};
   if (value.isInt() || value.isDouble()) return {.numbers = {value.toScalar().toFloat()}};
   if (value.isIntList()) {
@@ -36,8 +36,8 @@ class TrunkFinder {
   }
 
   /// Leaves the graph with the rest, which takes the trunk's result as its input.
-  std::optional<std::vector<network::Layer>> take_out() && {
-    std::optional<network::Trunk> trunk = std::move(recorder_).finish();
+  std::optional<std::vector<accel::Layer>> take_out() && {
+    std::optional<accel::Trunk> trunk = std::move(recorder_).finish();
     if (!trunk) return std::nullopt;
     steps_.resize(trunk->operators);
     for (Value* name : steps_.back().names) {
@@ -50,7 +50,7 @@ class TrunkFinder {
  private:
   struct Step {
     Node* node;
-    std::vector<Value*> names;  ///< of its result: an operator that works in place has several
+    std::vector<Value*> names;  ///< the graph's names for its result; an in-place operator has several
   };
 
   /// The batch's size and the number of axes are the same all along the trunk, so they are asked of its result.
@@ -62,7 +62,7 @@ class TrunkFinder {
 
   void note_reads(Node* node) {
     for (Value* input : node->inputs()) {
-      if (values_.contains(input)) recorder_.read_later(values_.at(input));
+      if (values_.contains(input)) recorder_.note_outside_read(values_.at(input));
     }
     for (torch::jit::Block* block : node->blocks()) {
       for (Node* inner : block->nodes()) note_reads(inner);
@@ -70,8 +70,8 @@ class TrunkFinder {
     }
   }
 
-  network::Operands operands_of(Node* node, const c10::FunctionSchema& schema) const {
-    network::Operands operands;
+  accel::Operands operands_of(Node* node, const c10::FunctionSchema& schema) const {
+    accel::Operands operands;
     for (std::size_t i = 0; i < node->inputs().size(); ++i) {
       const std::string& name = schema.arguments()[i].name();
       const std::optional<c10::IValue> constant = torch::jit::toIValue(node->input(i));
@@ -103,16 +103,16 @@ class TrunkFinder {
   }
 
   Value* input_;
-  network::Recorder recorder_;
+  accel::Recorder recorder_;
   std::map<Value*, Index> values_;
   std::vector<Step> steps_;
 };
 
 }  // namespace
 
-std::optional<std::vector<network::Layer>> take_trunk_from(torch::jit::Module& frozen, const Shape& shape) {
+std::optional<std::vector<accel::Layer>> take_trunk_from(torch::jit::Module& frozen, const Shape& shape) {
   const auto graph = frozen.get_method("forward").graph();
-  std::optional<std::vector<network::Layer>> trunk = TrunkFinder(*graph, shape).take_out();
+  std::optional<std::vector<accel::Layer>> trunk = TrunkFinder(*graph, shape).take_out();
   torch::jit::EliminateDeadCode(graph);
   return trunk;
 }

@@ -10,7 +10,7 @@ from torch import nn
 
 import incompat
 from helpers import Function, close, run_explain, saved, traced
-from incompat._models._torch import _scripts, _sharing
+from incompat._models._torch import _scripts, _shared_state
 
 
 class Recurrent(nn.Module):
@@ -94,7 +94,7 @@ def test_tf32_is_set_and_put_back_through_the_newer_flags(allowed, monkeypatch):
     owners = (backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul)
     monkeypatch.setattr(backends.cudnn.conv, "fp32_precision", "ieee")  # after which the older flag raises
     before = [owner.fp32_precision for owner in owners]
-    with _sharing.tf32(backends, allowed):
+    with _shared_state.tf32(backends, allowed):
         assert [owner.fp32_precision == "tf32" for owner in owners] == [allowed] * 3
     assert [owner.fp32_precision for owner in owners] == before
 

@@ -195,43 +195,9 @@ print(peak() - before)
 
 
 def test_batches_are_built_on_the_models_device():
-    from incompat._models._torch._module import MaskExpander
+    from incompat._models._torch._masks import MaskExpander
 
     x = torch.empty(1, 3, 4, 4, device="meta")
     expand = MaskExpander(x, x, np.arange(48, dtype=np.int32) % 16)
     for masks in (np.zeros((5, 8), np.uint8), np.zeros((5, 16))):
         assert (expand(masks).device.type, expand(masks).shape) == ("meta", (5, 3, 4, 4))
-
-
-class Stems(nn.Module):
-    """Ways from the input into a first convolution, of which only some allow its quicker gradient."""
-
-    def __init__(self, way, channels):
-        super().__init__()
-        self.way = way
-        self.first, self.second = (nn.Conv2d(channels, 4, (5, 3), (2, 1), (1, 2)) for _ in range(2))
-        self.last = nn.Conv2d(4, 1, 1)
-
-    def forward(self, x):
-        ways = {
-            "plain": lambda: self.first(x).relu_(),
-            "normalised": lambda: self.first(x.tanh() - x.mean((1, 2, 3), keepdim=True)),
-            "skipped": lambda: self.first(x) * x.mean((1, 2, 3), keepdim=True),
-            "two": lambda: self.first(x) * self.second(x),
-            "twice": lambda: self.first(x) * self.first(x.square()),
-            "computed weight": lambda: torch.conv2d(x, self.first.weight * x[0].mean()),
-            "dilated": lambda: torch.conv2d(x, self.first.weight, dilation=2),
-            "late": lambda: torch.conv2d(self.last(self.first(x)).tanh(), self.second.weight[:, :1]),
-        }
-        return ways[self.way]().sin().mean((2, 3))
-
-
-@pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize(
-    "way", ["plain", "normalised", "skipped", "two", "twice", "computed weight", "dilated", "late"]
-)
-def test_gradients_are_autograds_whatever_the_first_layer(way, channels):
-    torch.manual_seed(0)
-    model, x = Stems(way, channels).double(), torch.rand(1, channels, 14, 11, dtype=torch.float64, requires_grad=True)
-    expected = torch.autograd.grad(model(x)[0, 1], x)[0]
-    assert close(incompat.explain(model, x.detach()[0], "gradient", target=1, returns="logits").raw, expected, 1e-12)

@@ -18,7 +18,7 @@ class Pretrained:
     preprocessing: _metadata.Json
     labels: list[str] | None
     output: str | None
-    is_exact: bool  # whether the preprocessing repeats the model's own
+    is_exact: bool  # whether the preprocessing reproduces the model's own
 
 
 def _configuration(name: str) -> _metadata.Json:
@@ -41,7 +41,7 @@ def _from_timm(name: str) -> Pretrained:
     known = _metadata.of_module(model)
     configuration = timm.data.resolve_model_data_config(model)
     shape, steps = list(configuration["input_size"]), known["preprocessing"]
-    is_exact = shape[0] != 3 or _processors.repeats(steps, timm.data.create_transform(**configuration))
+    is_exact = shape[0] != 3 or _processors.reproduces(steps, timm.data.create_transform(**configuration))
     return Pretrained(model, shape, steps, known["labels"], known["output"], is_exact)
 
 

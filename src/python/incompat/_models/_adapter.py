@@ -1,22 +1,27 @@
-"""What every kind of model shares: the interface that the core calls."""
+"""The interface through which the core and the games call a model."""
 
 from __future__ import annotations
 
 import contextlib
 import inspect
-import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from incompat import _core
-from incompat._arrays import Floats, is_tensor
+from incompat._arrays import Floats
 from incompat._errors import InvalidInput
 
-from . import _metadata
-from ._outputs import batch_in, boxes_in, scores_in
+from ._metadata import Json
+from ._outputs import ResultReader
+
+#: Maps a batch's outputs to their weights in the sum that is differentiated.
+OutputWeights = Callable[[Floats], Floats]
 
 
 @dataclass
@@ -29,6 +34,8 @@ class Call:
 
 @dataclass
 class Signature:
+    """The names of a model's parameters, and how many of them have no default."""
+
     names: list[str]
     required: int = 1
 
@@ -43,45 +50,71 @@ class Signature:
         return cls([one.name for one in plain], len(needed))
 
 
-class Adapter:
-    name = "model"
-    device = "cpu"
-    precision = "fp32"
-    detects = False
-    result = ""  # which of several is explained
-    dtype: Any = np.float32  # of the batches that a function gets
-    is_plain_function = False
-    usual_batch: int | None = None
-    columns: list[Any] | None = None  # of the table that it was fitted to
+@dataclass(frozen=True)
+class Info:
+    """The facts about a model that do not depend on how it is called. Its adapters share one of these."""
 
-    # The core reads these again after the first pass.
-    rounding: float | None = None  # relative, once the model has returned floats of 16 bits
+    name: str
+    device: str = "cpu"
+    precision: str = "fp32"
+    description: Json = field(default_factory=dict)  # in the form that an exported file stores
+    file: Path | None = None
+    columns: list[Any] | None = None  # the names of the columns that it was fitted to
+    is_plain_function: bool = False  # it gets each array with its axes as given
+    notices: list[_core.Notice] = field(default_factory=list)
+    failures: list[Exception] = field(default_factory=list)  # the last exception that it raised, if any
+
+
+def reader_for(info: Info, runtime: _core.RuntimeOptions) -> ResultReader:
+    detects = runtime.detector or info.description.get("output") == "detections"
+    return ResultReader(info.notices, runtime.result, detects)
+
+
+class Adapter(ABC):
+    """A model of any kind, as a function from a batch of inputs to one row of scores for each.
+
+    A subclass must define `signature` and `run`. The other methods have defaults for a black box. To call the model
+    in another way, make a new adapter: with one of the methods that return one, or with `Wrapper` or `Packed`.
+    """
+
+    takes_objects = False  # whether it can be given data frames, strings and sparse matrices
+    expands_masks = False  # whether `run_masks` works
+    usual_batch: int | None = None  # its preferred batch size
+
+    # The first pass may correct these three, and the core reads them again after it.
     has_gradients = False
     has_layers = False
-    takes_codes = False
-    returns = ""
+    takes_codes = False  # whether integers in the input stand for tokens or categories
 
-    def __init__(self) -> None:
-        self.description: _metadata.Json = {}
-        self.notices: list[_core.Notice] = []
-        self.failures: list[Exception] = []  # the latest; copies of an adapter share the list
-        self.pack: Callable[[Floats], Call] | None = None  # for a model that does not take one array
-        self.has_answered = False
+    def __init__(self, info: Info, reader: ResultReader, dtype: Any = np.float32) -> None:
+        self.info, self.reader = info, reader
+        self.dtype = dtype  # the NumPy type of the batches that the model gets
 
-    def signature(self) -> Signature:
-        raise NotImplementedError
+    @property
+    def detects(self) -> bool:
+        return self.reader.detects
 
+    @property
+    def rounding(self) -> float | None:
+        """The machine epsilon of the scores, once the model has returned 16-bit floats."""
+        return self.reader.rounding
+
+    @property
+    def returns(self) -> str:
+        """The kind of the scores, such as "probabilities", if a pass has shown it."""
+        return self.reader.returns
+
+    # Forward passes
+
+    @abstractmethod
+    def signature(self) -> Signature: ...
+
+    @abstractmethod
     def run(self, call: Call, count: int) -> Floats:
-        """The scores for arguments that hold so many inputs."""
-        raise NotImplementedError
-
-    def takes_floats(self) -> bool:
-        """Whether the core may hand it a new batch in float32, which spares a pass over the same in float64."""
-        return False
+        """Calls the model on its own arguments, which hold `count` inputs, and returns their scores."""
 
     def call_for(self, batch: Floats) -> Call:
-        if self.pack is not None:
-            return self.pack(batch)
+        """Returns the arguments that stand for a batch."""
         if np.dtype(self.dtype).kind != "f":
             _core.require_whole_numbers(batch.reshape(len(batch), -1))
         return Call([batch.astype(self.dtype, copy=False)])
@@ -91,58 +124,28 @@ class Adapter:
         with self.guarded(batch.shape[1:]):
             return self.run(call, len(batch))
 
-    def scores_from(self, result: Any, count: int) -> Any:
-        """The first time, it takes note of which among several results that is."""
-        scores = scores_in(result, self.result, None if self.has_answered else self.notices, count)
-        self.has_answered = True
-        return scores
+    def takes_float32(self) -> bool:
+        """Whether the core may build batches in float32, which saves converting them."""
+        return False
 
-    def batch_from(self, result: Any, count: int) -> Floats:
-        """One row for each input. It takes note of a short type, which the conversion hides."""
-        if self.detects and not self.result and isinstance(result, list) and len(result) == count:
-            return boxes_in(result)
-        return self.rows_of(self.scores_from(result, count), count)
+    def run_masks(
+        self,
+        x: Floats,
+        baseline: Floats,
+        owner: NDArray[np.int32],
+        masks: NDArray[Any],
+        batch_size: int,
+        take: Callable[[Floats], None],
+    ) -> None:
+        """Builds the masked inputs on the model's device, and passes each batch's scores to `take`.
 
-    def rows_of(self, scores: Any, count: int) -> Floats:
-        if is_tensor(scores) and scores.is_floating_point() and scores.element_size() == 2:
-            self.rounding = sys.modules["torch"].finfo(scores.dtype).eps
-        elif isinstance(scores, np.ndarray) and scores.dtype == np.float16:
-            self.rounding = float(np.finfo(np.float16).eps)
-        return batch_in(scores, count, self.detects)
-
-    def native(self, values: Floats) -> Any:
-        """One input as a batch that the model takes."""
-        call = self.call_for(values[None])
-        return call.named or (call.positional[0] if len(call.positional) == 1 else tuple(call.positional))
-
-    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
-        """While a user's own method calls the model, it is in the state in which we explain it."""
-        return contextlib.nullcontext()
-
-    def weights(self) -> list[tuple[str, list[int]]]:
-        """Each tensor's name and shape. An adapter that has any also has `values_of_weights` and `with_weights`."""
-        return []
-
-    def activations(self, batch: Floats, layer: str) -> Floats:
-        return np.empty((len(batch), 0))
-
-    def split(self, shape: list[int]) -> tuple[_core.Trunk, Any] | None:
-        """The layers that the core can run, and the rest. The core checks this and `rearranged` before it uses them."""
-        return None
-
-    def rearranged(self, shape: list[int]) -> Adapter | None:
-        return None
-
-    def as_given(self) -> Any:
-        """The model as a user's own function would call it; None if it is no Python object."""
-        return getattr(self, "function", None)
-
-    def fingerprint(self) -> str | None:
-        """What differs between models, if that can be told without running one."""
-        return None
+        `owner` is the feature of each entry. A row of `masks` holds packed bits, or the fraction kept of each feature.
+        """
+        raise NotImplementedError
 
     @contextlib.contextmanager
     def guarded(self, shape: tuple[int, ...]) -> Iterator[None]:
+        """Turns an exception of the model into an InvalidInput that names the input's shape."""
         try:
             yield
         except (InvalidInput, MemoryError):
@@ -150,7 +153,7 @@ class Adapter:
         except Exception as error:
             if _core.is_out_of_memory(str(error)):
                 raise
-            self.failures[:] = [error]
+            self.info.failures[:] = [error]
             # TorchScript puts its traceback first, and other libraries put their advice last.
             lines = str(error).strip().splitlines() or [""]
             cause = lines[-1] if "Traceback" in str(error) else lines[0]
@@ -158,23 +161,108 @@ class Adapter:
             failed._by_model = True
             raise failed from error
 
+    # Gradients, layers and weights, as `Model` in model.hpp describes them
 
-class Function(Adapter):
-    """A function from a batch of NumPy inputs to one row of scores for each."""
+    def gradient(self, batch: Floats, weights: OutputWeights) -> Floats:
+        """Works if `has_gradients` is true."""
+        raise InvalidInput("the model gives no gradients.", "Use a black-box method, such as occlusion or hsic.")
 
-    is_plain_function = True
-    precision = "fp64"
+    def layer_gradient(
+        self, batch: Floats, weights: OutputWeights, layer: str
+    ) -> tuple[_core.ChosenLayer, Floats, Floats]:
+        """Returns the layer, its values and its gradient, if `has_layers` is true."""
+        raise InvalidInput("the model does not show its layers.", "Use a method other than Grad-CAM.")
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__()
-        self.function = function
-        self.name = getattr(function, "__qualname__", type(function).__name__)
+    def activations(self, batch: Floats, layer: str) -> Floats:
+        return np.empty((len(batch), 0))
+
+    def weights(self) -> list[tuple[str, list[int]]]:
+        """Returns each tensor's name and shape. The next two methods take only these names."""
+        return []
+
+    def values_of_weights(self, name: str) -> Floats:
+        raise NotImplementedError
+
+    def with_weights(self, replaced: dict[str, Floats]) -> Adapter:
+        raise NotImplementedError
+
+    # Faster forms of the model, which the core checks against it before it uses them
+
+    def split(self, shape: list[int]) -> tuple[_core.Trunk, Adapter] | None:
+        """Returns the first layers, for the core's kernels, and an adapter for the rest."""
+        return None
+
+    def rearranged(self, shape: list[int]) -> Adapter | None:
+        """Returns the model arranged to suit its own library's kernels."""
+        return None
+
+    # Other ways to call the model
+
+    def in_float64(self) -> Adapter:
+        """Returns an adapter that passes float64, or this one if the model has a type of its own."""
+        return self
+
+    def on_integers(self, dtype: Any) -> Adapter | None:
+        """Returns an adapter that passes integers, or None if the model has stated its type."""
+        return None
+
+    def on_tensors(self, like: Any) -> Adapter | None:
+        """Returns an adapter that passes tensors to a bare function, with the device and the type of `like`."""
+        return None
+
+    def as_torch(self) -> Any:
+        """Returns this adapter if it is a `Torch`, and else None."""
+        return None
+
+    # For a user's own methods and scores, and for run folders
+
+    def as_given(self) -> Any:
+        """Returns the model as a user would call it, or None if it is no Python object."""
+        return None
+
+    def native(self, values: Floats) -> Any:
+        """Returns one input as a batch that the model takes."""
+        call = self.call_for(values[None])
+        return call.named or (call.positional[0] if len(call.positional) == 1 else tuple(call.positional))
+
+    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
+        """Holds the model in the state in which it is explained, while a user's own code calls it."""
+        return contextlib.nullcontext()
+
+    def fingerprint(self) -> str | None:
+        """Returns a hash that differs between models, if there is one without running the model."""
+        return None if self.info.file is None else _core.fingerprint_of_file(self.info.file)
+
+
+class Wrapper(Adapter):
+    """A black box that calls another adapter's model. A subclass overrides `call_for` or `forward`."""
+
+    def __init__(self, inner: Adapter) -> None:
+        super().__init__(inner.info, inner.reader, inner.dtype)
+        self.inner, self.usual_batch, self.takes_objects = inner, inner.usual_batch, inner.takes_objects
 
     def signature(self) -> Signature:
-        return Signature.of(self.function)
-
-    def takes_floats(self) -> bool:
-        return self.pack is None and self.dtype == np.float32
+        return self.inner.signature()
 
     def run(self, call: Call, count: int) -> Floats:
-        return self.batch_from(self.function(*call.positional, **call.named), count)
+        return self.inner.run(call, count)
+
+    def as_given(self) -> Any:
+        return self.inner.as_given()
+
+    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
+        return self.inner.undisturbed()
+
+    def fingerprint(self) -> str | None:
+        return self.inner.fingerprint()
+
+
+class Packed(Wrapper):
+    """A model that does not take one array. `pack` makes its arguments from a batch."""
+
+    def __init__(self, inner: Adapter, pack: Callable[[Floats], Call], usual_batch: int | None = None) -> None:
+        super().__init__(inner)
+        self.pack, self.usual_batch = pack, usual_batch or inner.usual_batch
+
+    def call_for(self, batch: Floats) -> Call:
+        return self.pack(batch)

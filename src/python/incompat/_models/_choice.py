@@ -11,7 +11,8 @@ from incompat._errors import InvalidInput, require_packages
 from incompat._options import Options
 
 from . import _estimators
-from ._adapter import Adapter, Function
+from ._adapter import Adapter, Info, reader_for
+from ._function import Function, name_of
 from ._onnx import Onnx
 
 _FILE_SUFFIXES = (".pt", ".pt2", ".pth", ".ts", ".jit", ".onnx", ".bin", ".ckpt", ".safetensors", ".zip")
@@ -26,35 +27,22 @@ def _from_file(path: Path, runtime: _core.RuntimeOptions) -> Adapter:
     require_packages(str(path), "onnxruntime" if kind == _core.ModelFormat.onnx else "torch")
     if kind == _core.ModelFormat.onnx:
         return Onnx(path, runtime)
-    from incompat._models._torch._files import ProgramFile, ScriptFile
+    from ._torch._loading import from_program_file, from_script_file
 
-    return (ScriptFile if kind == _core.ModelFormat.torchscript else ProgramFile)(path, runtime)
+    return (from_script_file if kind == _core.ModelFormat.torchscript else from_program_file)(path, runtime)
 
 
 def _from_path(path: Path, runtime: _core.RuntimeOptions) -> Adapter:
-    """A file; or a model of timm or Hugging Face, by its name or its folder."""
+    """The path is a model's file, or the name or the folder of a model of timm or Hugging Face."""
     could_be_name = not path.is_absolute() and len(path.parts) <= 2 and path.suffix.lower() not in _FILE_SUFFIXES
     if path.is_file() or not (path.is_dir() or could_be_name):
         return _from_file(path, runtime)
     from incompat._interop._hub import load
 
-    found = load(str(path))
-    from incompat._models._torch._files import Named
+    found = load(str(path))  # this comes first, since it says what to install if PyTorch is missing
+    from ._torch._loading import from_hub
 
-    return Named(str(path), found, runtime)
-
-
-def _from_module(module: Any, runtime: _core.RuntimeOptions) -> Adapter:
-    from incompat._models._torch._module import Torch
-    from incompat._models._torch._wrappers import Detections
-
-    adapter = Torch(module, runtime.device, runtime.precision)
-    if runtime.result not in ("", "logits"):
-        adapter.description.update(output=None, labels=None)  # those are the logits'
-    elif not runtime.result and type(module).__name__.endswith("ForObjectDetection"):
-        adapter = adapter.around(Detections(module))
-        adapter.description["output"] = "detections"
-    return adapter
+    return from_hub(str(path), found, runtime)
 
 
 def _from_function(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
@@ -64,8 +52,9 @@ def _from_function(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
     if runtime.device not in ("auto", "cpu") or runtime.precision != "fp32":
         raise InvalidInput("a function chooses its own device and precision.", "Leave those arguments out.")
     if _estimators.is_method(function):
-        return _estimators.Estimator(function, was_chosen=function is not model)
-    return Function(function)
+        return _estimators.from_method(function, runtime, named_by_user=function is model)
+    info = Info(name_of(function), precision="fp64", is_plain_function=True)
+    return Function(function, info, reader_for(info, runtime))
 
 
 def adapter_from(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
@@ -74,21 +63,18 @@ def adapter_from(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
     if ":" in runtime.device:
         runtime.device = f"cuda:{gpu}"  # as PyTorch spells it
     if is_path(model):
-        adapter = _from_path(Path(model), runtime)
-    elif is_instance(model, "torch.nn", "Module"):
-        adapter = _from_module(model, runtime)
-    else:
-        adapter = _from_function(model, runtime)
-    if not isinstance(adapter, Onnx):  # which has chosen its output already
-        adapter.result = runtime.result
-    adapter.detects = runtime.detector or adapter.description.get("output") == "detections"
-    return adapter
+        return _from_path(Path(model), runtime)
+    if not is_instance(model, "torch.nn", "Module"):
+        return _from_function(model, runtime)
+    from ._torch._loading import from_module
+
+    return from_module(model, runtime)
 
 
 def adapter_for(model: Any, options: Options) -> Adapter:
     runtime = _core.RuntimeOptions()
     runtime.device, runtime.precision = str(options.get("device", "auto")), str(options.get("precision", "fp32"))
     runtime.result = str(options.get("result", ""))
-    says_so = options.get("output") == "detection" or options.get("returns") == "detections"
-    runtime.detector = "box" in options or says_so
+    asks_for_boxes = options.get("output") == "detection" or options.get("returns") == "detections"
+    runtime.detector = "box" in options or asks_for_boxes
     return adapter_from(model, runtime)

@@ -1,4 +1,4 @@
-"""What an exported model says of itself. docs/files.md describes the JSON."""
+"""The description that an exported model stores, as docs/files.md specifies it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 FORMAT = 1
 FILE_NAME = "incompat.json"
 
-# A description has format 2 only if it uses these, which a release that reads format 1 would pass over in silence.
+# A description has format 2 only if it uses these, which a release that reads format 1 would silently ignore.
 STEPS_OF_FORMAT_2 = ("fit_inside", "padding", "reverse_channels")
 _OUTPUTS_OF_FORMAT_2 = ("independent_logits", "independent_probabilities", "values")
 OUTPUTS = ("logits", "probabilities", "detections", *_OUTPUTS_OF_FORMAT_2)
@@ -24,7 +24,7 @@ def encode(
     output: str | None,
     version: int = FORMAT,
 ) -> str:
-    """The JSON text, with null for what is unknown."""
+    """Returns the JSON text, with null for what is unknown."""
     if output in _OUTPUTS_OF_FORMAT_2 or set(preprocessing or ()) & set(STEPS_OF_FORMAT_2):
         version = max(version, 2)
     return json.dumps(
@@ -39,10 +39,10 @@ def encode(
 
 
 def from_timm(config: Json) -> Json:
-    """timm's evaluation transform, from its resolved data configuration."""
+    """Returns the steps of timm's evaluation transform, from its resolved data configuration."""
     height, width = config["input_size"][1:]
-    share = config.get("crop_pct") or 0.875
-    resize = [int(height / share), int(width / share)]
+    crop_fraction = config.get("crop_pct") or 0.875
+    resize = [int(height / crop_fraction), int(width / crop_fraction)]
     steps = {
         "resize": resize[:1] if height == width and config.get("crop_mode") != "squash" else resize,
         "crop": [height, width],
@@ -56,7 +56,7 @@ def from_timm(config: Json) -> Json:
 
 
 def timm_labels(model: Any) -> list[str] | None:
-    """The class names in a timm model's configuration, or ImageNet's."""
+    """Returns the class names in a timm model's configuration, or ImageNet's."""
     from timm.data import ImageNetInfo, infer_imagenet_subset
 
     if names := model.pretrained_cfg.get("label_names"):
@@ -69,7 +69,7 @@ def timm_labels(model: Any) -> list[str] | None:
 
 
 def _output_of(module: Any) -> str | None:
-    """What a Hugging Face model's head was trained to give, as its pipeline reads it."""
+    """Returns the kind of output that a Hugging Face model's head was trained for, as its pipeline reads it."""
     by_problem = {"regression": "values", "multi_label_classification": "independent_logits"}
     if getattr(module.config, "problem_type", None) in by_problem:
         return by_problem[module.config.problem_type]
@@ -77,7 +77,7 @@ def _output_of(module: Any) -> str | None:
 
 
 def of_module(module: Any) -> Json:
-    """What a live timm or Hugging Face model carries: any of preprocessing, labels and the kind of output."""
+    """Returns whatever a live timm or Hugging Face model states of its preprocessing, labels and kind of output."""
     if getattr(module, "pretrained_cfg", None):
         from timm.data import resolve_model_data_config
 

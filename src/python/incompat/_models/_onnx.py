@@ -1,4 +1,4 @@
-"""An ONNX file as the core's model."""
+"""The adapter for an ONNX file."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from incompat._arrays import Floats
 from incompat._errors import InvalidInput
 
 from . import _metadata
-from ._adapter import Adapter, Call, Signature
+from ._adapter import Adapter, Call, Info, Signature
+from ._outputs import ResultReader
 
 _CUDA = "CUDAExecutionProvider"
 _TYPES: dict[str, Any] = {
@@ -29,7 +30,7 @@ _REAL = ("tensor(float)", "tensor(double)", "tensor(float16)", "seq(map(")
 
 
 def _description_in(session: Any, path: Path) -> _metadata.Json:
-    """Without the entries that are null, which say nothing."""
+    """Returns the stored description without its null entries, which would hide the graph's own shape."""
     stored = session.get_modelmeta().custom_metadata_map
     text = next((stored[key] for key in _core.onnx_metadata_keys() if key in stored), "")
     try:
@@ -44,48 +45,49 @@ class Onnx(Adapter):
     def __init__(self, path: Path, runtime: _core.RuntimeOptions) -> None:
         import onnxruntime
 
-        super().__init__()
         if runtime.precision == "bf16":
             raise InvalidInput(
                 "an ONNX model runs in the precision that it was saved in.", f"Leave {_core.spelled('precision')} out."
             )
         has_cuda = _CUDA in onnxruntime.get_available_providers()
         gpu = _core.gpu_for(runtime, _core.gpus_of_driver() if has_cuda else 0, "ONNX Runtime")
-        on_gpu = {"device_id": str(gpu), "use_tf32": str(int(runtime.precision == "tf32"))}
-        providers = [(_CUDA, on_gpu)] * (gpu is not None) + ["CPUExecutionProvider"]
+        cuda_options = {"device_id": str(gpu), "use_tf32": str(int(runtime.precision == "tf32"))}
+        providers = [(_CUDA, cuda_options)] * (gpu is not None) + ["CPUExecutionProvider"]
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = runtime.threads or 0
         try:
             self.session = onnxruntime.InferenceSession(str(path), settings, providers)
         except Exception as error:
             raise InvalidInput(f"{path}: ONNX Runtime cannot load it ({error}).", "Export it again.") from error
-        if self.session.get_providers()[0] == _CUDA:
-            self.device, self.precision = f"cuda:{gpu}", runtime.precision
-        elif runtime.device.startswith("cuda"):
+        is_on_gpu = self.session.get_providers()[0] == _CUDA
+        if not is_on_gpu and runtime.device.startswith("cuda"):
             raise InvalidInput(
                 "ONNX Runtime could not start on the CUDA device.", "Check its installation, or use the CPU."
             )
         self.inputs = self.session.get_inputs()
-        self.dtype = _TYPES.get(self.inputs[0].type, np.float32)
-        self.takes_codes = len(self.inputs) == 1 and np.dtype(self.dtype).kind != "f"
         sizes = [size if isinstance(size, int) and size > 0 else -1 for size in self.inputs[0].shape]
         self.fixed_batch = sizes[0] if sizes and sizes[0] > 0 else None
-        self.description = {"input_shape": sizes[1:] or None, **_description_in(self.session, path)}
-        self.name, self.path = str(path), path
+        description = {"input_shape": sizes[1:] or None, **_description_in(self.session, path)}
+        device, precision = (f"cuda:{gpu}", runtime.precision) if is_on_gpu else ("cpu", "fp32")
+        info = Info(str(path), device, precision, description, path)
+        # The session is asked for one output only, so the reader has none to choose.
+        reader = ResultReader(info.notices, detects=runtime.detector or description.get("output") == "detections")
+        super().__init__(info, reader, _TYPES.get(self.inputs[0].type, np.float32))
+        self.takes_codes = len(self.inputs) == 1 and np.dtype(self.dtype).kind != "f"
         self._choose_output(runtime.result, sizes)
 
     def _choose_output(self, wanted: str, sizes: list[int]) -> None:
         outputs = self.session.get_outputs()
         position, notice = _core.choose_result([(one.name, one.type.startswith(_REAL)) for one in outputs], wanted)
         self.output = outputs[position]
-        self.notices += [notice] if notice else []
+        self.info.notices.extend([notice] if notice else [])
         if not self.output.type.startswith(_REAL):  # whole numbers may still be scores, as a quantised model's are
-            text = f"{self.path} has no output of real numbers, so '{self.output.name}' is explained"
-            self.notices.append(_core.Notice(f"{text}, which may be a class's number. Export its scores.", True))
+            text = f"{self.info.name} has no output of real numbers, so '{self.output.name}' is explained"
+            self.info.notices.append(_core.Notice(f"{text}, which may be a class's number. Export its scores.", True))
         if self.output.type.startswith("seq(map(") and len(self.inputs) == 1 and -1 not in sizes[1:]:
             zeros = np.zeros([self.fixed_batch or 1, *sizes[1:]], self.dtype)  # only a pass shows the maps' keys
             keys = self.session.run([self.output.name], {self.inputs[0].name: zeros})[0][0]
-            self.description.setdefault("labels", list(keys))
+            self.info.description.setdefault("labels", list(keys))
 
     def signature(self) -> Signature:
         return Signature([one.name for one in self.inputs], len(self.inputs))
@@ -93,7 +95,7 @@ class Onnx(Adapter):
     def run(self, call: Call, count: int) -> Floats:
         given = {**dict(zip(self.signature().names, call.positional, strict=False)), **call.named}
         if len(given) < len(self.inputs):
-            raise InvalidInput(f"{self.path} takes {len(self.inputs)} inputs.", "Give a tuple or a dict of them.")
+            raise InvalidInput(f"{self.info.name} takes {len(self.inputs)} inputs.", "Give a tuple or a dict of them.")
         step = self.fixed_batch or count
         parts = []
         for first in range(0, count, step):
@@ -104,8 +106,5 @@ class Onnx(Adapter):
             scores = self.session.run([self.output.name], feed)[0]
             if isinstance(scores, list) and isinstance(scores[0], dict):
                 scores = np.array([list(of_one.values()) for of_one in scores], np.float32)
-            parts.append(self.batch_from(scores, step))
+            parts.append(self.reader.read(scores, step))
         return np.concatenate(parts)[:count]
-
-    def fingerprint(self) -> str:
-        return _core.fingerprint_of_file(self.path)

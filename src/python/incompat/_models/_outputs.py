@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,8 +14,8 @@ from incompat._arrays import Floats, floats, is_tensor
 from incompat._errors import InvalidInput
 
 
-def _items_in(result: Any, count: int | None) -> list[tuple[str, Any]] | None:
-    """The named or numbered results among several; None for the scores themselves."""
+def items_in(result: Any, count: int | None = None) -> list[tuple[str, Any]] | None:
+    """Returns the name, which may be empty, and the value of each of several results; or None if there is only one."""
     if isinstance(result, Mapping):
         return [(key if isinstance(key, str) else "", value) for key, value in result.items()]
     if dataclasses.is_dataclass(result):
@@ -39,8 +40,8 @@ def _is_real(value: Any) -> bool:
 def scores_in(
     result: Any, wanted: str = "", notices: list[_core.Notice] | None = None, count: int | None = None
 ) -> Any:
-    """The result that `wanted` names, or else the one that the core chooses."""
-    items = _items_in(result, count)
+    """Returns the result that `wanted` names, or else the one that the core chooses."""
+    items = items_in(result, count)
     if items is None:
         if wanted not in ("", "0"):
             raise InvalidInput(f"the model has one result, so there is none named '{wanted}'.", "Leave `result` out.")
@@ -51,8 +52,8 @@ def scores_in(
     return scores_in(items[position][1], "", notices, count)
 
 
-def boxes_in(result: list[Any]) -> Floats:
-    """A detector's list of boxes for each input, padded with zeros."""
+def _padded_boxes(result: list[Any]) -> Floats:
+    """Stacks a detector's list of boxes for each input, padded with zeros."""
     found = [np.atleast_2d(floats(boxes, "a detector's result")) for boxes in result]
     padded = np.zeros((len(found), *np.max([boxes.shape if boxes.size else (0, 0) for boxes in found], axis=0)))
     for row, boxes in zip(padded, found, strict=True):
@@ -61,8 +62,36 @@ def boxes_in(result: list[Any]) -> Floats:
     return padded
 
 
-def batch_in(result: Any, count: int, detects: bool) -> Floats:
-    scores = floats(result, "the model's result")
-    # A model that squeezes its output loses the batch axis when there is one input.
-    lost = (scores.ndim == 1 and len(scores) != 1) or (detects and scores.ndim == 2)
-    return scores[None] if scores.ndim == 0 or (count == 1 and lost) else scores
+@dataclasses.dataclass
+class ResultReader:
+    """Reads one model's results, and remembers what they have shown about it."""
+
+    notices: list[_core.Notice]  # where it says which of several results it chose
+    wanted: str = ""  # the name or the position of the result to explain
+    detects: bool = False
+    rounding: float | None = None
+    returns: str = ""
+    has_chosen: bool = False
+
+    def choose(self, result: Any, count: int | None) -> Any:
+        """Returns the scores among several results, unconverted."""
+        scores = scores_in(result, self.wanted, None if self.has_chosen else self.notices, count)
+        self.has_chosen = True
+        return scores
+
+    def convert(self, scores: Any, count: int) -> Floats:
+        """Returns the scores in float64, with a batch axis."""
+        if is_tensor(scores) and scores.is_floating_point() and scores.element_size() == 2:
+            self.rounding = sys.modules["torch"].finfo(scores.dtype).eps
+        elif isinstance(scores, np.ndarray) and scores.dtype == np.float16:
+            self.rounding = float(np.finfo(np.float16).eps)
+        rows = floats(scores, "the model's result")
+        # A model that squeezes its output loses the batch axis when there is one input.
+        is_squeezed = (rows.ndim == 1 and len(rows) != 1) or (self.detects and rows.ndim == 2)
+        return rows[None] if rows.ndim == 0 or (count == 1 and is_squeezed) else rows
+
+    def read(self, result: Any, count: int) -> Floats:
+        """Returns one row for each of `count` inputs."""
+        if self.detects and not self.wanted and isinstance(result, list) and len(result) == count:
+            return _padded_boxes(result)
+        return self.convert(self.choose(result, count), count)

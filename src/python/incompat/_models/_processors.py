@@ -38,7 +38,7 @@ def png_of(image: Any) -> bytes:
 
 
 def _test_images() -> list[Any]:
-    """A wide and a tall one, with other waves in each channel."""
+    """Returns a wide and a tall image, with different waves in each channel."""
     from PIL import Image
 
     def waves(height: int, width: int) -> Any:
@@ -64,7 +64,7 @@ class _Examples:
         return float(max(errors))
 
 
-def repeats(steps: Json, transform: Transform) -> bool:
+def reproduces(steps: Json, transform: Transform) -> bool:
     return _Examples(transform).error_of(steps) <= _TOLERANCE
 
 
@@ -78,12 +78,12 @@ def _sides(size: Any) -> list[int]:
 
 def _stated_steps(processor: Any) -> Json:
     resize, crop = _sides(processor.size), []
-    share = getattr(processor, "crop_pct", None)
+    fraction = getattr(processor, "crop_pct", None)
     if getattr(processor, "do_center_crop", None):
         crop = _sides(processor.crop_size)
-    elif share and len(resize) == 1:
+    elif fraction and len(resize) == 1:
         # ConvNeXt's processor, which ResNet shares, crops small images and squashes large ones.
-        resize, crop = ([int(resize[0] / share)], resize * 2) if resize[0] < 384 else (resize * 2, [])
+        resize, crop = ([int(resize[0] / fraction)], resize * 2) if resize[0] < 384 else (resize * 2, [])
     mean, std = (
         (processor.image_mean, processor.image_std) if getattr(processor, "do_normalize", None) else ([0.0], [1.0])
     )
@@ -100,7 +100,7 @@ def _stated_steps(processor: Any) -> Json:
 
 
 def _measured_colours(transform: Transform) -> Json:
-    """What becomes of plain black, white and red."""
+    """Infers the normalisation and the order of channels from plain black, white and red images."""
     from PIL import Image
 
     def at_centre(colour: str) -> Floats:
@@ -113,18 +113,20 @@ def _measured_colours(transform: Transform) -> Json:
 
 
 def _geometries(processor: Any, size: list[int]) -> Iterator[Json]:
-    """The ways in which processors get from an image to this size."""
+    """Yields the ways in which processors resize and crop an image to this size."""
     yield {}
     yield {"resize": size, "crop": []}
     yield {"resize": size, "crop": size, "fit_inside": True}
     sides = _sides(processor.size)
-    for share, rounds_down in itertools.product({getattr(processor, "crop_pct", None) or 1, 224 / 256}, (True, False)):
+    for fraction, rounds_down in itertools.product(
+        {getattr(processor, "crop_pct", None) or 1, 224 / 256}, (True, False)
+    ):
         for resize in (sides, sides[:1]):
-            yield {"resize": [int(side / share) for side in resize], "crop": size, "crop_rounds_down": rounds_down}
+            yield {"resize": [int(side / fraction) for side in resize], "crop": size, "crop_rounds_down": rounds_down}
 
 
 def from_processor(processor: Any) -> tuple[Json, bool]:
-    """The steps that come nearest to a Hugging Face image processor, and whether they repeat it."""
+    """Returns the steps that come nearest to a Hugging Face image processor, and whether they reproduce it."""
 
     def transform(image: Any) -> Any:
         return processor(image, return_tensors="pt")["pixel_values"][0]
@@ -148,7 +150,7 @@ def from_processor(processor: Any) -> tuple[Json, bool]:
 
 
 def steps_in(given: Any, stored: Json | None) -> tuple[Json | None, bool]:
-    """A user's mapping or image processor, laid over what the model stores; and whether the steps are exact."""
+    """Returns the steps of a user's mapping or image processor, merged with the stored ones, and if they are exact."""
     if given is None:
         return stored, True
     if hasattr(given, "do_rescale"):

@@ -1,16 +1,16 @@
-"""TorchScript's three calls, without their warnings of deprecation.
+"""Loading, saving and tracing TorchScript, without its warnings of deprecation.
 
-They come from the modules that define them, since PyTorch 2.16 no longer lists them in `torch.jit`.
+PyTorch 2.16 has no public `load` or `trace`, so those come from the private modules that define them.
 """
 
 from __future__ import annotations
 
 import importlib
-from typing import Any
+from typing import IO, Any
 
 from incompat._errors import InvalidInput
 
-from . import _sharing
+from . import _shared_state
 
 
 def _call(module: str, name: str, *positional: Any, **named: Any) -> Any:
@@ -20,7 +20,7 @@ def _call(module: str, name: str, *positional: Any, **named: Any) -> Any:
         raise InvalidInput(
             "this PyTorch has no TorchScript.", "Use a live module or a .pt2 file, or run: pip install 'torch<2.17'"
         ) from error
-    with _sharing.ignoring(Warning):
+    with _shared_state.ignoring(Warning):
         return function(*positional, **named)
 
 
@@ -28,8 +28,9 @@ def load(file: Any, device: str | None = None, extras: dict[str, str] | None = N
     return _call("_serialization", "load", file, device, extras)
 
 
-def save(module: Any, file: Any, extras: dict[str, str] | None = None) -> None:
-    _call("_serialization", "save", module, file, extras)
+def save(module: Any, file: IO[bytes], extras: dict[str, str] | None = None) -> None:
+    with _shared_state.ignoring(Warning):
+        file.write(module.save_to_buffer(_extra_files=extras or {}))
 
 
 def trace(module: Any, example: Any, strict: bool = True) -> Any:

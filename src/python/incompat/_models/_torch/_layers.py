@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,23 +14,21 @@ from torch.overrides import TorchFunctionMode
 from incompat import _core
 from incompat._errors import InvalidInput
 
-from . import _jit
+from . import _internals, _jit, _scripts
 
 Tapped = tuple[_core.ChosenLayer, Any, torch.Tensor]
-
-_MOST_NESTING = 32
 
 
 @dataclass
 class Choice:
     """Where a layer lies among the operations of one pass."""
 
-    place: int
+    position: int
     layer: _core.ChosenLayer
     operations: list[str]
 
 
-class _Survey:
+class _Candidates:
     """The results of one pass that could be feature maps. The core chooses among them."""
 
     def __init__(self) -> None:
@@ -48,18 +45,18 @@ class _Survey:
         return self.positions[chosen.position], chosen
 
 
-class _Watch(TorchFunctionMode):
-    """Passes each result of a torch function through `visit`. With `thaw`, no part can turn autograd off."""
+class _Interceptor(TorchFunctionMode):
+    """Passes each result of a torch function through `visit`. With `forces_grad`, nothing turns autograd off."""
 
-    def __init__(self, visit: Callable[[int, str, Any], Any], thaw: bool) -> None:
-        self.visit, self.thaw, self.count = visit, thaw, 0
+    def __init__(self, visit: Callable[[int, str, Any], Any], forces_grad: bool) -> None:
+        self.visit, self.forces_grad, self.count = visit, forces_grad, 0
         self.operations: list[str] = []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", "")
-        if self.thaw and name == "detach":
+        if self.forces_grad and name == "detach":
             return args[0]
-        with torch.enable_grad() if self.thaw else contextlib.nullcontext():
+        with torch.enable_grad() if self.forces_grad else contextlib.nullcontext():
             result = func(*args, **(kwargs or {}))
             self.count += 1
             self.operations.append(name)
@@ -69,127 +66,90 @@ class _Watch(TorchFunctionMode):
 
 
 def _running_path(paths: dict[int, str]) -> str:
-    """The path of the innermost module that this thread is calling, given each module's path by its id.
+    """Returns the path of the innermost module that this thread is calling, given each module's path by its id.
 
     It is read from the call stack. Hooks would change a module that other threads may be running or copying, and
     their mere presence turns off PyTorch's fused transformer layers.
     """
     frame = inspect.currentframe()
     while frame is not None:
-        if frame.f_code is torch.nn.Module._call_impl.__code__ and id(frame.f_locals["self"]) in paths:
+        if frame.f_code is torch.nn.Module.__call__.__code__ and id(frame.f_locals["self"]) in paths:
             return paths[id(frame.f_locals["self"])]
         frame = frame.f_back
     return ""
 
 
-def _choose_live(module: torch.nn.Module, x: torch.Tensor, layer: str, thaw: bool) -> Choice:
-    survey = _Survey()
+def _choose_live(module: torch.nn.Module, x: torch.Tensor, layer: str, forces_grad: bool) -> Choice:
+    candidates = _Candidates()
     paths = {id(part): path for path, part in module.named_modules()}
 
     def note(position: int, operation: str, result: Any) -> Any:
-        survey.see(position, operation, _running_path(paths), result)
+        candidates.see(position, operation, _running_path(paths), result)
         return result
 
     batch = x.clone()
-    with _Watch(note, thaw) as watch:
+    with _Interceptor(note, forces_grad) as interceptor:
         module(batch)
-    place, chosen = survey.choose(layer, x)
-    return Choice(place, chosen, watch.operations)
+    wanted, chosen = candidates.choose(layer, x)
+    return Choice(wanted, chosen, interceptor.operations)
 
 
-def _tap_live(module: torch.nn.Module, x: torch.Tensor, choice: Choice, thaw: bool) -> Tapped | None:
-    """None if this pass took another way through the module than the one on which the layer was chosen."""
-    place, chosen = choice.place, choice.layer
+def _tap_live(module: torch.nn.Module, x: torch.Tensor, choice: Choice, forces_grad: bool) -> Tapped | None:
+    """Returns None if this pass took another path through the module than the one on which the layer was chosen."""
+    wanted, chosen = choice.position, choice.layer
     tapped: list[torch.Tensor] = []
 
     def keep(position: int, _: str, result: Any) -> Any:
-        if position != place:
+        if position != wanted:
             return result
         tapped.append(result)
         # What follows works on a copy, so that an in-place operator cannot overwrite the tapped values.
         return result.clone()
 
     batch = x.clone()
-    with _Watch(keep, thaw) as watch:
+    with _Interceptor(keep, forces_grad) as interceptor:
         result = module(batch)
-    return (chosen, result, tapped[0]) if watch.operations == choice.operations else None
-
-
-def computed_in(module: Any) -> tuple[Any, list[Any]]:
-    """A copy of a script's graph, and the tensors that it computes, in their order."""
-    internals: Any = torch._C
-    graph = module.inlined_graph.copy()
-    # A script that has run with the optimiser off is inlined only one level at a time.
-    for _ in range(_MOST_NESTING):
-        if graph.findNode("prim::CallMethod", recurse=False) is not None:
-            internals._jit_pass_inline(graph)
-    nodes = [node for node in graph.nodes() if node.kind() not in ("prim::GetAttr", "prim::Constant")]
-    return graph, [value for node in nodes for value in node.outputs() if value.type().kind() == "TensorType"]
-
-
-def path_of(value: Any) -> str:
-    """Of the module that computes a value."""
-    return ".".join(name for name in re.findall(r"(\w+)\(", value.node().getModuleHierarchy()) if name != "SELF")
-
-
-def copy_after(graph: Any, value: Any) -> Any:
-    copy = graph.insert("aten::clone", [value])
-    copy.node().moveAfter(value.node())
-    copy.node().inputsAt(1).node().moveBefore(copy.node())  # its default argument
-    return copy
-
-
-def run_with(module: Any, graph: Any, more: list[Any], x: torch.Tensor) -> Any:
-    """The graph's result, and then these values."""
-    internals: Any = torch._C
-    for value in more:
-        graph.registerOutput(value)
-    graph.makeMultiOutputIntoTuple()
-    return internals._create_function_from_graph("tapped", graph)(module._c, x.clone())
+    return (chosen, result, tapped[0]) if interceptor.operations == choice.operations else None
 
 
 def _tap_script(module: Any, x: torch.Tensor, layer: str) -> Tapped:
-    survey = _Survey()
-    graph, values = computed_in(module)
-    for position, (value, result) in enumerate(zip(values, run_with(module, graph, values, x)[1:], strict=True)):
-        survey.see(position, value.node().kind(), path_of(value), result)
-    place, chosen = survey.choose(layer, x)
-    graph, values = computed_in(module)
-    copy = copy_after(graph, values[place])
-    values[place].replaceAllUsesAfterNodeWith(copy.node(), copy)
-    result, tapped = run_with(module, graph, [values[place]], x)
+    candidates = _Candidates()
+    graph, values = _scripts.computed_in(module)
+    results = _scripts.run_with(module, graph, values, x)[1:]
+    for position, (value, result) in enumerate(zip(values, results, strict=True)):
+        candidates.see(position, value.node().kind(), _scripts.path_of(value), result)
+    wanted, chosen = candidates.choose(layer, x)
+    graph, values = _scripts.computed_in(module)
+    copy = _scripts.copy_after(graph, values[wanted])
+    values[wanted].replaceAllUsesAfterNodeWith(copy.node(), copy)
+    result, tapped = _scripts.run_with(module, graph, [values[wanted]], x)
     return chosen, result, tapped
 
 
 def _traced(module: torch.nn.Module, x: torch.Tensor) -> Any:
-    """None if it cannot be traced."""
+    """Returns None if the module cannot be traced."""
     try:
         return _jit.trace(module, x.detach().clone(), strict=False)
     except (RuntimeError, InvalidInput):
         return None
 
 
-def tap(module: torch.nn.Module, x: torch.Tensor, layer: str, thaw: bool, known: dict[Any, Choice]) -> Tapped:
+def tap(module: torch.nn.Module, x: torch.Tensor, layer: str, forces_grad: bool, known: dict[Any, Choice]) -> Tapped:
     """Runs the module, and returns the layer, the result and the layer's values. `known` saves a second pass."""
     if isinstance(module, torch.jit.ScriptModule):
         return _tap_script(module, x, layer)
-    # Nothing can watch a scripted or a compiled part run. A trace takes in the first, and the second runs as written.
-    is_compiled = any(
-        hasattr(part, "_orig_mod") or part._compiled_call_impl
-        for part in module.modules()
-        if not isinstance(part, torch.jit.ScriptModule)
-    )
-    with torch.compiler.set_stance("force_eager") if is_compiled else contextlib.nullcontext():
+    # Scripted and compiled parts hide their operators. So the module is traced if it has scripts, and runs uncompiled.
+    with torch.compiler.set_stance("force_eager") if _internals.is_compiled(module) else contextlib.nullcontext():
         has_scripts = any(isinstance(part, torch.jit.ScriptModule) for part in module.modules())
         traced = _traced(module, x) if has_scripts else None
         if traced is not None:
             return _tap_script(traced, x, layer)
         key = (layer, tuple(x.shape))
-        if key in known and (found := _tap_live(module, x, known[key], thaw)) is not None:
+        if key in known and (found := _tap_live(module, x, known[key], forces_grad)) is not None:
             return found
-        # A first pass may set something up, so the way is noted twice before it is given up.
+        # A first pass may set something up, so the path is recorded twice before giving up.
         for _ in range(2):
-            known[key] = _choose_live(module, x, layer, thaw)
-            if (found := _tap_live(module, x, known[key], thaw)) is not None:
+            known[key] = _choose_live(module, x, layer, forces_grad)
+            if (found := _tap_live(module, x, known[key], forces_grad)) is not None:
                 return found
     raise InvalidInput("the model takes another way on each pass, so it has no steady layer.", "Use another method.")

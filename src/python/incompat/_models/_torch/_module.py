@@ -1,12 +1,12 @@
-"""A PyTorch module as the core's model, on its own device. It is left as it was found."""
+"""The adapter for a PyTorch module. It runs the module on its own device, and leaves it as it was found."""
 
 from __future__ import annotations
 
 import contextlib
-import copy
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,237 +14,232 @@ import torch
 from numpy.typing import NDArray
 
 from incompat import _core
-from incompat._arrays import Floats, floats, numbers
+from incompat._arrays import Floats, floats
 from incompat._errors import InvalidInput
-from incompat._models import _metadata
-from incompat._models._adapter import Adapter, Call, Function, Signature
+from incompat._models._adapter import Adapter, Call, Info, OutputWeights, Signature
+from incompat._models._outputs import ResultReader
 
-from . import _layers, _scripts, _sharing, _stem, _trunk, _weights
-from ._dense import DenseLayers, blas_is_at_its_best
+from . import _autograd, _internals, _layers, _shared_state, _trunk, _weights
+from ._masks import HostExpander, MaskExpander
 from ._wrappers import Calling, Unpacking
 
-Weights = Callable[[Floats], Floats]
 Result = TypeVar("Result")
+
+_NUMPY_TYPES = {torch.float64: np.float64, torch.int64: np.int64, torch.int32: np.int32, torch.bool: np.bool_}
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How batches reach a module."""
+
+    device: torch.device
+    dtype: torch.dtype
+    autocasts: bool = False  # whether forward passes run in bf16
+    channels_last: bool = False
 
 
 def place_of(module: torch.nn.Module) -> tuple[torch.device, torch.dtype]:
+    """Returns the device and the type of a module's weights."""
     for tensor in (*module.parameters(), *module.buffers()):
         if tensor.is_floating_point():
             return tensor.device, tensor.dtype
     return torch.device("cpu"), torch.float32
 
 
-class MaskExpander:
-    """Builds masked inputs on a device. Only the masks are sent there for each batch."""
-
-    def __init__(self, x: torch.Tensor, baseline: torch.Tensor, owner: NDArray[np.int32]) -> None:
-        self.x, self.baseline = x, baseline
-        owner = owner.reshape(x.shape[1:])
-        if owner.ndim == 3 and (owner == owner[0]).all():
-            owner = owner[:1]
-        self.shape = (-1, *owner.shape)
-        self.owner = torch.tensor(owner.ravel(), dtype=torch.long).to(x.device)
-        self.byte, self.bit = self.owner >> 3, (2 ** (self.owner & 7)).to(torch.uint8)
-
-    def __call__(self, masks: NDArray[Any]) -> torch.Tensor:
-        """`masks` holds packed bits, or each feature's share."""
-        packed = masks.dtype == np.uint8
-        host = torch.tensor(masks, dtype=torch.uint8 if packed else self.x.dtype)
-        # Only CUDA keeps the host's copy alive while a transfer waits its turn.
-        sent = host.pin_memory().to(self.x.device, non_blocking=True) if self.x.is_cuda else host.to(self.x.device)
-        spread = sent.gather(1, (self.byte if packed else self.owner).expand(len(masks), -1))
-        if packed:
-            return torch.where((spread & self.bit).bool().view(self.shape), self.x, self.baseline)
-        return torch.addcmul(self.baseline, self.x - self.baseline, spread.view(self.shape))
-
-
-class HostExpander:
-    """The same for packed masks, where the module takes floats on the CPU."""
-
-    def __init__(self, x: Floats, baseline: Floats, owner: NDArray[np.int32], channels_last: bool) -> None:
-        self.painter = _core.MaskPainter(x, baseline, owner, channels_last)
-        self.shape, self.channels_last = x.shape, channels_last
-
-    def __call__(self, masks: NDArray[Any]) -> torch.Tensor:
-        order = torch.channels_last if self.channels_last else torch.contiguous_format
-        batch = torch.empty((len(masks), *self.shape), dtype=torch.float32, device="cpu", memory_format=order)
-        self.painter.paint(masks, (batch.permute(0, 2, 3, 1) if self.channels_last else batch).numpy())
-        return batch
-
-
-def _cuts_patches(module: torch.nn.Module) -> bool:
-    """Whether its only convolution has a large window, as a vision transformer's has."""
+def _is_vision_transformer(module: torch.nn.Module) -> bool:
+    """Whether its only convolution has a large window, which cuts an image into patches."""
     kernels = [tensor for tensor in module.parameters() if tensor.dim() == 4]
     return len(kernels) == 1 and min(kernels[0].shape[2:]) >= 14
 
 
-def _last_operations(scores: torch.Tensor) -> list[str]:
-    """The names of the last few of autograd's nodes, the last first."""
-    names: list[str] = []
-    node = scores.grad_fn
-    while node is not None and len(names) < 8:
-        names.append(node.name())
-        node = node.next_functions[0][0] if node.next_functions else None
-    return names
-
-
-def _depends_on(scores: torch.Tensor, leaf: torch.Tensor) -> bool:
-    """Whether autograd's graph leads from the scores back to the leaf."""
-    seen, unvisited = set(), [scores.grad_fn]
-    while unvisited:
-        node = unvisited.pop()
-        if node is None or node in seen:
-            continue
-        if getattr(node, "variable", None) is leaf:
-            return True
-        seen.add(node)
-        unvisited += [before for before, _ in node.next_functions]
-    return False
-
-
 class Torch(Adapter):
-    has_gradients = has_layers = True
-    is_examined = False
-    channels_last = False
-    uses_dense_layers = False
-    avoids_cudnn = False
+    expands_masks = True
 
-    def __init__(self, module: torch.nn.Module, device: str, precision: str) -> None:
-        super().__init__()
-        self.module, self.name, self.precision = module, type(module).__name__, precision
-        if isinstance(module, torch.jit.ScriptModule) and (mended := _scripts.in_evaluation_mode(module)) is not module:
-            self.module = mended
-            self.notices.append(_core.Notice(_core.TRACED_IN_TRAINING, False))
-        self.place, self.kind = place_of(module)
-        self.device = str(self.place)
-        if device not in ("auto", self.device, self.place.type):
-            raise InvalidInput(
-                f"the module is on {self.device}, and it is run where it is.", f"Call model.to('{device}')."
-            )
-        _core.require_precision(precision, on_cpu=self.place.type != "cuda")
-        self.autocasts = precision == "bf16"
-        self.precision = {torch.float16: "fp16", torch.bfloat16: "bf16"}.get(self.kind, precision)
-        self.description = _metadata.of_module(module)
-        # TorchScript keeps the first inlined graph that it makes, and while we run it, it would inline only one level.
-        getattr(self.module, "inlined_graph", None)
-        self.parts = list(self.module.modules())
-        self.layers: dict[Any, _layers.Choice] = {}
-        # Its copies share these, so that sentences of many lengths rearrange the weights only once.
-        self.dense_layers = None if self.autocasts else DenseLayers.among(self.parts)
-        # Its wide layers fill a CPU's cache at half the batch that a CNN's do, but MKL at its best needs the rows.
-        if _cuts_patches(self.module) and not blas_is_at_its_best():
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        info: Info,
+        reader: ResultReader,
+        placement: Placement,
+        *,
+        entry: torch.nn.Module | None = None,
+        gives_scores: bool = False,
+        has_gradients: bool = True,
+        like: Torch | None = None,
+    ) -> None:
+        """`module` is the user's. `entry` takes the core's batches in its place, if the module cannot.
+
+        `gives_scores` says that `entry` has already chosen the scores among the module's results. `like` is an adapter
+        of the same model, whose first pass holds for this one too.
+        """
+        super().__init__(info, reader)
+        self.module, self.entry, self.gives_scores = module, module if entry is None else entry, gives_scores
+        self.parts = list(module.modules())
+        self.has_gradients: bool = has_gradients if like is None else like.has_gradients
+        self.has_layers: bool = self.entry is module and (like is None or like.has_layers)
+        self.is_examined: bool = like is not None and like.is_examined
+        self.avoids_cudnn: bool = like is not None and like.avoids_cudnn
+        self.chosen_layers: dict[Any, _layers.Choice] = {} if like is None else like.chosen_layers
+        self._place(placement)
+        # A transformer's wide layers fill the cache at half a CNN's batch, but MKL on Intel needs the larger batch.
+        if _is_vision_transformer(module) and not (torch.backends.mkl.is_available() and _core.is_intel_processor()):
             self.usual_batch = 4
 
-    @classmethod
-    def of_function(cls, function: Function, like: Any) -> Torch:
-        """A function of tensors, which gets them on the device and in the type of `like`, if that is one."""
-        adapter = cls(Calling(function.function), "auto", "fp32")
-        adapter.name, adapter.result, adapter.detects = function.name, function.result, function.detects
-        adapter.is_plain_function = True
-        if isinstance(like, torch.Tensor):
-            adapter.place, adapter.device = like.device, str(like.device)
-            adapter.kind = like.dtype if like.is_floating_point() else torch.float32
-        return adapter
+    def _place(self, placement: Placement) -> None:
+        self.placement, self.dtype = placement, _NUMPY_TYPES.get(placement.dtype, np.float32)
+        if not placement.dtype.is_floating_point:
+            self.has_gradients = self.has_layers = False
+            self.takes_codes = self.is_examined = True
 
-    def around(self, wrapper: torch.nn.Module) -> Torch:
-        """The same model, called through a module that holds it."""
-        adapter = copy.copy(self)
-        adapter.module, adapter.notices, adapter.layers = wrapper, list(self.notices), {}
-        return adapter
+    @property
+    def torch_device(self) -> torch.device:
+        return self.placement.device
 
-    def on_whole_numbers(self, dtype: Any) -> Torch:
-        adapter = self.around(self.module)
-        adapter.kind = torch.int32 if dtype == np.int32 else torch.bool if dtype == np.bool_ else torch.int64
-        adapter.has_gradients = adapter.has_layers = False
-        adapter.takes_codes = adapter.is_examined = True
-        return adapter
+    @property
+    def torch_dtype(self) -> torch.dtype:
+        return self.placement.dtype
+
+    # Other ways to call the module
+
+    def as_torch(self) -> Torch:
+        return self
+
+    def _in_type(self, dtype: torch.dtype) -> Placement:
+        return Placement(self.torch_device, dtype, self.placement.autocasts)
+
+    def _variant(self, module: torch.nn.Module, entry: torch.nn.Module, placement: Placement) -> Torch:
+        return Torch(module, self.info, self.reader, placement, entry=entry, gives_scores=self.gives_scores, like=self)
+
+    def on_integers(self, dtype: Any) -> Torch:
+        integers = torch.int32 if dtype == np.int32 else torch.bool if dtype == np.bool_ else torch.int64
+        return self._variant(self.module, self.entry, self._in_type(integers))
+
+    def unpacking(self, pack: Callable[[torch.Tensor], Call], has_gradients: bool = True) -> Torch:
+        """Returns an adapter for a module that does not take one tensor. `pack` makes its arguments from a batch.
+
+        The batch is in float64, which holds any token's id exactly, unless the device lacks that type.
+        """
+        placement = self._in_type(torch.float32 if self.torch_device.type == "mps" else torch.float64)
+        entry = Unpacking(self.module, pack)
+        return Torch(self.module, self.info, self.reader, placement, entry=entry, has_gradients=has_gradients)
+
+    def around(self, wrapper: torch.nn.Module, dtype: torch.dtype) -> Torch:
+        """Returns an adapter whose batches, of type `dtype`, go to `wrapper`. That gets its result from `scores`."""
+        return Torch(self.module, self.info, self.reader, self._in_type(dtype), entry=wrapper, gives_scores=True)
+
+    def rearranged(self, shape: list[int]) -> Torch | None:
+        """Convolutions on colour images are faster with channels last. A transformer's only one gains nothing."""
+        if len(shape) != 3 or shape[0] == 1 or not self.torch_dtype.is_floating_point:
+            return None
+        kernels = sum(tensor.dim() == 4 for tensor in self.module.state_dict().values() if torch.is_tensor(tensor))
+        placement = Placement(self.torch_device, self.torch_dtype, self.placement.autocasts, channels_last=True)
+        return None if kernels == 1 else self._variant(self.module, self.entry, placement)
+
+    def split(self, shape: list[int]) -> tuple[_core.Trunk, Adapter] | None:
+        is_supported = self.torch_device.type == "cpu" and self.takes_float32() and not self.placement.autocasts
+        # One convolution makes no trunk, so a transformer is spared the pass that would show it.
+        if len(shape) != 3 or not is_supported or self.entry is not self.module or _is_vision_transformer(self.module):
+            return None
+        # A hook must see its layer's true values, and compiled code hides its operators.
+        if _internals.has_hooks(self.module) or _internals.is_compiled(self.module):
+            return None
+        try:
+            return _trunk.split(self, self.module, self.running, tuple(shape))
+        except InvalidInput:
+            return None
+
+    # Forward passes
 
     def signature(self) -> Signature:
         if isinstance(self.module, Calling):
             return Signature.of(self.module.function)
-        inner: Any = self.module
-        while hasattr(inner, "_orig_mod") or isinstance(inner, torch.nn.DataParallel):
-            inner = getattr(inner, "_orig_mod", None) or inner.module
+        inner = _internals.uncompiled(self.module)
+        while isinstance(inner, torch.nn.DataParallel):
+            inner = _internals.uncompiled(inner.module)
         if not isinstance(inner, torch.jit.ScriptModule):
             return Signature.of(inner.forward)
-        given = inner._c._get_method("forward").schema.arguments[1:]
+        given = inner.forward.schema.arguments[1:]
         return Signature([one.name for one in given], sum(not one.has_default_value() for one in given))
-
-    def native(self, values: Floats) -> torch.Tensor:
-        if not self.kind.is_floating_point:
-            _core.require_whole_numbers(values.reshape(1, -1))
-        return torch.tensor(values[None], dtype=self.kind).to(self.place)
 
     @contextlib.contextmanager
     def running(self, shape: tuple[int, ...], gradients: bool = False) -> Iterator[None]:
-        """Evaluation mode and the precision that was asked for, until the call ends."""
-        on_gpu = self.place.type == "cuda"
-        short = self.autocasts and not gradients
+        """Holds the module in evaluation mode and in the precision that was asked for, and guards its errors."""
+        on_gpu, unchanged = self.torch_device.type == "cuda", contextlib.nullcontext()
+        in_bf16 = self.placement.autocasts and not gradients
         with (
-            _sharing.tf32(torch.backends, self.precision == "tf32") if on_gpu else contextlib.nullcontext(),
-            _sharing.without_cudnn(torch.backends) if gradients and self.avoids_cudnn else contextlib.nullcontext(),
-            _sharing.evaluation_mode(self.parts),
+            _shared_state.tf32(torch.backends, self.info.precision == "tf32") if on_gpu else unchanged,
+            _shared_state.without_cudnn(torch.backends) if gradients and self.avoids_cudnn else unchanged,
+            _shared_state.evaluation_mode(self.parts),
             self.guarded(shape),
             # The settings below are each thread's own.
             torch.inference_mode(False),  # which would leave tensors that the module caches unfit for training
             torch.set_grad_enabled(gradients),
-            torch.autocast(self.place.type, torch.bfloat16) if short else contextlib.nullcontext(),
+            torch.autocast(self.torch_device.type, torch.bfloat16) if in_bf16 else unchanged,
             torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
         ):
             yield
 
-    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
-        return _sharing.evaluation_mode(self.parts)
-
-    def call(self, batch: torch.Tensor) -> Any:
-        batch = batch.to(memory_format=torch.channels_last) if self.channels_last else batch.contiguous()
-        with self.dense_layers if self.dense_layers and self.uses_dense_layers else contextlib.nullcontext():
-            return self.module(batch)
+    def scores(self, call: Call) -> Any:
+        """Calls the module on tensors, and returns the result to explain with its graph."""
+        return self.reader.choose(self.module(*call.positional, **call.named), None)
 
     def run(self, call: Call, count: int) -> Floats:
-        positional = [torch.as_tensor(part, device=self.place) for part in call.positional]
-        named = {name: torch.as_tensor(part, device=self.place) for name, part in call.named.items()}
-        with self.running(tuple(np.shape(call.positional[0])[1:]) if positional else ()):
-            return self.batch_from(self.module(*positional, **named), count)
+        def moved(part: Any) -> Any:
+            return torch.as_tensor(part, device=self.torch_device) if isinstance(part, np.ndarray) else part
 
-    def examine(self, one: Floats) -> Floats:
-        """A pass under autograd, which shows what the outputs are, and whether a gradient reaches the input."""
+        positional, named = list(map(moved, call.positional)), {name: moved(part) for name, part in call.named.items()}
+        shapes = (tuple(part.shape[1:]) for part in (*positional, *named.values()) if torch.is_tensor(part))
+        with self.running(next(shapes, ())):
+            return self.reader.read(self.module(*positional, **named), count)
+
+    def _tensor(self, batch: Floats) -> torch.Tensor:
+        if not self.torch_dtype.is_floating_point:
+            _core.require_whole_numbers(batch.reshape(1, -1))
+        return torch.tensor(batch, dtype=self.torch_dtype).to(self.torch_device)
+
+    def _call(self, batch: torch.Tensor) -> Any:
+        channels_last = self.placement.channels_last
+        return self.entry(batch.to(memory_format=torch.channels_last) if channels_last else batch.contiguous())
+
+    def _choose(self, result: Any, count: int) -> Any:
+        return result if self.gives_scores else self.reader.choose(result, count)
+
+    def _read(self, result: Any, count: int) -> Floats:
+        return self.reader.convert(result, count) if self.gives_scores else self.reader.read(result, count)
+
+    def _examine(self, one: Floats) -> Floats:
+        """Runs one input under autograd, which shows what the outputs are, and whether a gradient reaches the input."""
         with self.running(one.shape[1:], gradients=True):
-            x = self.native(one)[0].requires_grad_()
-            result = self.call(x.clone())
+            x = self._tensor(one).requires_grad_()
+            result = self._call(x.clone())
             if self.detects:
-                return self.batch_from(result, 1)
-            scores = self.scores_from(result, 1)
+                return self._read(result, 1)
+            scores = self._choose(result, 1)
             is_tensor = isinstance(scores, torch.Tensor)
-            self.returns = _core.kind_made_by(_last_operations(scores)) if is_tensor else ""
-            self.takes_codes = not (is_tensor and _depends_on(scores, x))
+            self.reader.returns = _core.kind_made_by(_autograd.last_operations(scores)) if is_tensor else ""
+            self.takes_codes = not (is_tensor and _autograd.depends_on(scores, x))
             self.has_gradients = self.has_gradients and not self.takes_codes
-            return self.rows_of(scores, 1)
+            return self.reader.convert(scores, 1)
+
+    def _plain_forward(self, batch: Floats) -> Floats:
+        with self.running(batch.shape[1:]):
+            return self._read(self._call(self._tensor(batch)), len(batch))
 
     def forward(self, batch: Floats) -> Floats:
         if self.is_examined:
-            with self.running(batch.shape[1:]):
-                return self.batch_from(self.call(self.native(batch)[0]), len(batch))
+            return self._plain_forward(batch)
         try:
-            outputs = self.examine(batch[:1])
+            outputs = self._examine(batch[:1])
         except InvalidInput:
             # Some models fail only under autograd, as when they go through NumPy.
-            with self.running(batch.shape[1:]):
-                outputs = self.batch_from(self.call(self.native(batch)[0]), len(batch))
+            outputs = self._plain_forward(batch)
             self.is_examined, self.has_gradients, self.has_layers = True, False, False
             return outputs
         self.is_examined = True
-        return outputs if len(batch) == 1 and not self.autocasts else self.forward(batch)
+        return outputs if len(batch) == 1 and not self.placement.autocasts else self._plain_forward(batch)
 
-    def takes_floats(self) -> bool:
-        return self.kind == torch.float32
-
-    def expander_for(
-        self, x: Floats, baseline: Floats, owner: NDArray[np.int32], is_packed: bool
-    ) -> Callable[[NDArray[Any]], torch.Tensor]:
-        if is_packed and self.place.type == "cpu" and self.takes_floats():
-            return HostExpander(x, baseline, owner, self.channels_last)
-        return MaskExpander(self.native(x), self.native(baseline), owner)
+    def takes_float32(self) -> bool:
+        return self.torch_dtype == torch.float32
 
     def run_masks(
         self,
@@ -252,7 +247,7 @@ class Torch(Adapter):
         baseline: Floats,
         owner: NDArray[np.int32],
         masks: NDArray[Any],
-        step: int,
+        batch_size: int,
         take: Callable[[Floats], None],
     ) -> None:
         pending: deque[tuple[Any, int, Any]] = deque()
@@ -262,106 +257,114 @@ class Torch(Adapter):
                 result, count, event = pending.popleft()
                 if event is not None:
                     event.synchronize()
-                take(self.batch_from(result, count) if event is None else self.rows_of(result, count))
+                take(self._read(result, count) if event is None else self.reader.convert(result, count))
 
         with self.running(x.shape):
-            expand = self.expander_for(x, baseline, owner, is_packed=masks.dtype == np.uint8)
+            expand: Callable[[NDArray[Any]], torch.Tensor]
+            if masks.dtype == np.uint8 and self.torch_device.type == "cpu" and self.takes_float32():
+                expand = HostExpander(x, baseline, owner, self.placement.channels_last)
+            else:
+                expand = MaskExpander(self.native(x), self.native(baseline), owner)
             while len(masks):
-                part, event = masks[:step], None
+                part, event = masks[:batch_size], None
                 try:
-                    result = self.call(expand(part))
+                    result = self._call(expand(part))
                 except RuntimeError as error:
                     if not _core.is_out_of_memory(str(error)) or len(part) == 1:
                         raise
-                    step = len(part) // 2
+                    batch_size = len(part) // 2
                     continue
-                if self.place.type == "cuda" and not self.detects:
+                if self.torch_device.type == "cuda" and not self.detects:
                     # A GPU's results are collected two batches late, so that it never waits for us.
-                    result = self.scores_from(result, len(part)).to("cpu", non_blocking=True)
-                    event = torch.cuda.current_stream(self.place).record_event()
+                    result = self._choose(result, len(part)).to("cpu", non_blocking=True)
+                    event = torch.cuda.current_stream(self.torch_device).record_event()
                 pending.append((result, len(part), event))
                 masks = masks[len(part) :]
                 drain(0 if event is None else 2)
             drain(0)
 
-    def differentiate(self, result: Any, source: torch.Tensor, count: int, weights: Weights) -> Floats:
-        scores = self.scores_from(result, count)
-        if not scores.requires_grad:
-            raise InvalidInput("the model's output has no gradient.", "Use black-box methods and :reference=occlusion.")
-        factors = weights(floats(scores, "the model's result").reshape(count, -1))
-        seed = torch.tensor(factors, dtype=scores.dtype).to(scores.device).view(scores.shape)
-        return np.ascontiguousarray(numbers(_stem.gradient_at(source, scores, seed), "the gradient"))
+    # Gradients, layers and weights
 
-    def with_gradients(self, batch: Floats, work: Callable[[torch.Tensor], Result]) -> Result:
-        """cuDNN's recurrent layers have no way back in evaluation mode, so a failure is tried once more without it."""
+    def _with_gradients(self, batch: Floats, work: Callable[[torch.Tensor], Result]) -> Result:
+        """cuDNN's recurrent layers have no backward pass in evaluation mode, so a failure is retried without cuDNN."""
         try:
             with self.running(batch.shape[1:], gradients=True):
-                # `work` hands the module a copy, so this one can share the batch's memory.
-                return work(torch.from_numpy(batch).to(self.kind).to(self.place).requires_grad_())
+                # `work` hands the module a copy, so this tensor can share the batch's memory.
+                return work(torch.from_numpy(batch).to(self.torch_dtype).to(self.torch_device).requires_grad_())
         except InvalidInput as error:
             if self.avoids_cudnn or not error._by_model:
                 raise
         self.avoids_cudnn = True
-        return self.with_gradients(batch, work)
+        return self._with_gradients(batch, work)
 
-    def gradient(self, batch: Floats, weights: Weights) -> Floats:
-        return self.with_gradients(batch, lambda x: self.differentiate(self.call(x.clone()), x, len(batch), weights))
+    def gradient(self, batch: Floats, weights: OutputWeights) -> Floats:
+        def at_input(x: torch.Tensor) -> Floats:
+            return _autograd.gradient(self._choose(self._call(x.clone()), len(batch)), x, len(batch), weights)
 
-    def layer_gradient(self, batch: Floats, weights: Weights, layer: str) -> tuple[_core.ChosenLayer, Floats, Floats]:
+        return self._with_gradients(batch, at_input)
+
+    def layer_gradient(
+        self, batch: Floats, weights: OutputWeights, layer: str
+    ) -> tuple[_core.ChosenLayer, Floats, Floats]:
         def at_layer(x: torch.Tensor) -> tuple[_core.ChosenLayer, Floats, Floats]:
-            chosen, result, values = _layers.tap(self.module, x, layer, not self.has_gradients, self.layers)
-            return chosen, floats(values, "the layer"), self.differentiate(result, values, 1, weights)
+            chosen, result, values = _layers.tap(self.entry, x, layer, not self.has_gradients, self.chosen_layers)
+            return chosen, floats(values, "the layer"), _autograd.gradient(self._choose(result, 1), values, 1, weights)
 
-        return self.with_gradients(batch, at_layer)
+        return self._with_gradients(batch, at_layer)
+
+    def activations(self, batch: Floats, layer: str) -> Floats:
+        with self.running(batch.shape[1:]):
+            results = _weights.results_of_layers(self.entry, self._tensor(batch), layer)
+        return np.hstack([np.empty((len(batch), 0)), *(floats(one.flatten(1), "a layer") for one in results)])
 
     def weights(self) -> list[tuple[str, list[int]]]:
-        return [(name, list(one.shape)) for name, one in self.module.named_parameters() if one.is_floating_point()]
+        return [(name, list(one.shape)) for name, one in self.entry.named_parameters() if one.is_floating_point()]
 
     def values_of_weights(self, name: str) -> Floats:
-        return floats(dict(self.module.named_parameters())[name], "a weight")
+        return floats(dict(self.entry.named_parameters())[name], "a weight")
 
     def with_weights(self, replaced: dict[str, Floats]) -> Torch:
         tensors = {
             name: torch.nn.Parameter(torch.tensor(replaced[name]).to(old).view(old.shape), old.requires_grad)
-            for name, old in self.module.named_parameters()
+            for name, old in self.entry.named_parameters()
             if name in replaced
         }
-        adapter = self.around(_weights.twin_of(self.module, tensors))
-        adapter.parts, adapter.layers = [], self.layers
-        return adapter
+        entry = _weights.copy_with(self.entry, tensors)
+        paths = (path for path, part in self.entry.named_modules() if part is self.module)
+        return self._variant(next(map(entry.get_submodule, paths), self.module), entry, self.placement)
 
-    def activations(self, batch: Floats, layer: str) -> Floats:
-        with self.running(batch.shape[1:]):
-            results = _weights.results_of_layers(self.module, self.native(batch)[0], layer)
-        return np.hstack([np.empty((len(batch), 0)), *(floats(one.flatten(1), "a layer") for one in results)])
-
-    def split(self, shape: list[int]) -> tuple[_core.Trunk, _trunk.Head] | None:
-        suits = len(shape) == 3 and self.place.type == "cpu" and self.kind == torch.float32 and not self.autocasts
-        # One convolution makes no trunk, so a transformer is spared the pass that would show it.
-        if not suits or _cuts_patches(self.module) or not _trunk.can_be_watched(self.module.modules()):
-            return None
-        try:
-            return _trunk.split(self, tuple(shape))
-        except InvalidInput:
-            return None
-
-    def rearranged(self, shape: list[int]) -> Torch | None:
-        """Convolutions are quicker with channels last, and large dense layers in oneDNN."""
-        kernels = sum(tensor.dim() == 4 for tensor in self.module.state_dict().values() if torch.is_tensor(tensor))
-        is_in_colour = len(shape) == 3 and shape[0] > 1 and self.kind.is_floating_point
-        adapter = copy.copy(self)
-        adapter.channels_last = is_in_colour and kernels != 1  # a transformer's only convolution gains nothing
-        adapter.uses_dense_layers = self.dense_layers is not None
-        return adapter if adapter.channels_last or adapter.uses_dense_layers else None
+    # For a user's own methods and scores, and for run folders
 
     def as_given(self) -> Any:
-        module = self.module.model if isinstance(self.module, Unpacking) else self.module
-        return module.function if isinstance(module, Calling) else module
+        return self.module.function if isinstance(self.module, Calling) else self.module
+
+    def native(self, values: Floats) -> torch.Tensor:
+        return self._tensor(values[None])
+
+    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
+        return _shared_state.evaluation_mode(self.parts)
 
     def fingerprint(self) -> str | None:
-        if self.is_plain_function:
-            return None
+        if self.info.is_plain_function or self.info.file is not None:
+            return super().fingerprint()
         digest = hashlib.sha256(repr(self.module).encode())
         for tensor in (*self.module.parameters(), *self.module.buffers()):
             digest.update(floats(tensor, "a weight").tobytes())
         return digest.hexdigest()
+
+
+# OLD: the games still use these. They go once the games use the declared members.
+def _old_around(self: Any, wrapper: Any, dtype: Any = None, own: Any = Torch.around) -> Any:
+    if dtype is not None:
+        return own(self, wrapper, dtype)
+    return Torch(self.module, self.info, self.reader, self.placement, entry=wrapper)
+
+
+for _name, _member in {
+    "around": _old_around,
+    "place": Torch.torch_device,
+    "kind": property(lambda self: self.torch_dtype, lambda self, dtype: self._place(self._in_type(dtype))),
+    "on_whole_numbers": Torch.on_integers,
+    "of_function": staticmethod(lambda function, like: function.on_tensors(like)),
+}.items():
+    setattr(Torch, _name, _member)

@@ -1,8 +1,12 @@
-"""What a trace fixes in its graph that belongs to the moment of tracing: the mode, the device and the type."""
+"""Editing TorchScript's graphs: to undo the mode, device and type that a trace recorded, and to read a layer's values.
+
+PyTorch has no public interface to these graphs, so this file is the one that uses `torch._C` and a script's `_c`.
+"""
 
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +16,7 @@ from . import _jit
 
 _RUNNING_MEAN, _TRAINING = 3, 5  # among batch_norm's arguments
 _FLOAT16, _FLOAT32, _BFLOAT16 = 5, 6, 15  # as a graph numbers them
+_MAX_NESTING = 32
 
 
 def _nodes_in(block: Any) -> Iterator[Any]:
@@ -22,7 +27,7 @@ def _nodes_in(block: Any) -> Iterator[Any]:
 
 
 def _own_nodes(part: Any) -> Iterator[tuple[Any, Any]]:
-    """Of one module's own methods, each with its graph."""
+    """Yields the nodes of one module's own methods, each with its graph."""
     for name in part._c._method_names():
         graph = part._c._get_method(name).graph
         yield from ((graph, node) for node in _nodes_in(graph))
@@ -35,7 +40,7 @@ def _set_input(graph: Any, node: Any, position: int, value: Any) -> None:
 
 
 def _training_normalisations(module: Any) -> list[tuple[Any, Any]]:
-    """Elsewhere than in PyTorch's own layers, a batch's statistics are used on purpose."""
+    """Finds them only in PyTorch's own layers, since other code uses a batch's statistics on purpose."""
     return [
         (graph, node)
         for part in module.modules()
@@ -48,10 +53,10 @@ def _training_normalisations(module: Any) -> list[tuple[Any, Any]]:
 
 
 def in_evaluation_mode(module: Any) -> Any:
-    """The script itself; or a mended copy, if its batch normalisation was traced while it trained."""
+    """Returns a corrected copy if batch normalisation was traced in training mode, and else the script itself."""
     if not _training_normalisations(module):
         return module
-    with io.BytesIO() as file:  # no other copy has graphs of its own
+    with io.BytesIO() as file:  # a deep copy would share the original's graphs
         _jit.save(module, file)
         file.seek(0)
         copy = _jit.load(file)
@@ -69,7 +74,7 @@ def move_constants(module: Any, device: str) -> None:
                 node.s_("value", device)
 
 
-def widen_short_floats(module: Any) -> None:
+def widen_to_float32(module: Any) -> None:
     module.float()
     for part in module.modules():
         for graph, node in _own_nodes(part):
@@ -78,3 +83,36 @@ def widen_short_floats(module: Any) -> None:
             for position, argument in enumerate(torch._C.parse_schema(node.schema()).arguments):
                 if argument.name == "dtype" and node.inputsAt(position).toIValue() in (_FLOAT16, _BFLOAT16):
                     _set_input(graph, node, position, _FLOAT32)
+
+
+def computed_in(module: Any) -> tuple[Any, list[Any]]:
+    """Returns a copy of a script's graph, and the tensors that it computes, in their order."""
+    internals: Any = torch._C
+    graph = module.inlined_graph.copy()
+    # A script that has run with the optimiser off is inlined only one level at a time.
+    for _ in range(_MAX_NESTING):
+        if graph.findNode("prim::CallMethod", recurse=False) is not None:
+            internals._jit_pass_inline(graph)
+    nodes = [node for node in graph.nodes() if node.kind() not in ("prim::GetAttr", "prim::Constant")]
+    return graph, [value for node in nodes for value in node.outputs() if value.type().kind() == "TensorType"]
+
+
+def path_of(value: Any) -> str:
+    """Returns the path of the module that computes a value."""
+    return ".".join(name for name in re.findall(r"(\w+)\(", value.node().getModuleHierarchy()) if name != "SELF")
+
+
+def copy_after(graph: Any, value: Any) -> Any:
+    copy = graph.insert("aten::clone", [value])
+    copy.node().moveAfter(value.node())
+    copy.node().inputsAt(1).node().moveBefore(copy.node())  # its default argument
+    return copy
+
+
+def run_with(module: Any, graph: Any, more: list[Any], x: torch.Tensor) -> Any:
+    """Returns the graph's result, followed by the values in `more`."""
+    internals: Any = torch._C
+    for value in more:
+        graph.registerOutput(value)
+    graph.makeMultiOutputIntoTuple()
+    return internals._create_function_from_graph("tapped", graph)(module._c, x.clone())

@@ -4,50 +4,36 @@ One pass is watched below autograd, where every module, script and function come
 the core picks a trunk from those. Afterwards the module still runs its own code for each batch, so that its head may do
 anything. But the trunk's operators are skipped, and the last one gives the core's result. A module that the core can
 run from end to end is not called again.
+
+The dispatch mode that watches the operators is private to PyTorch. No public interface sees inside a script or skips an
+operator, and docs/speed.md gives what it gains.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from incompat import _core
 from incompat._arrays import Floats
+from incompat._models._adapter import Adapter, OutputWeights, Wrapper
+from incompat._models._outputs import items_in
 
-_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+from . import _autograd
 
-
-#: The core would keep several copies of a larger dense layer, and beside its work a call of the module costs nothing.
-_MOST_DENSE_WEIGHTS = 2**22
-
-
-class Whole(Protocol):
-    """What is asked of the module's adapter."""
-
-    module: torch.nn.Module
-    detects: bool
-
-    def running(self, shape: tuple[int, ...], gradients: bool = False) -> AbstractContextManager[None]: ...
-    def scores_from(self, result: Any, count: int) -> Any: ...
-    def batch_from(self, result: Any, count: int) -> Floats: ...
-    def differentiate(
-        self, result: Any, source: torch.Tensor, count: int, weights: Callable[[Floats], Floats]
-    ) -> Floats: ...
+#: The core would keep several copies of a larger dense layer, whose work dwarfs the cost of calling the module.
+_MAX_DENSE_WEIGHTS = 2**22
 
 
-def can_be_watched(parts: Iterable[Any]) -> bool:
-    """A hook must see its layer's true values, and compiled code hides its operators."""
-    everywhere = any(getattr(torch.nn.modules.module, f"_global{name}", None) for name in _HOOKS)
-    own = (*_HOOKS, "_compiled_call_impl")
-    return not everywhere and not any(hasattr(part, "_orig_mod") or any(map(vars(part).get, own)) for part in parts)
+#: Called with an input's shape and whether gradients are wanted, it sets the module up for a pass.
+Running = Callable[[tuple[int, ...], bool], AbstractContextManager[None]]
 
 
 @dataclass
@@ -67,9 +53,9 @@ class _Mode(TorchDispatchMode):
 
 
 def _numbers_in(constant: Any) -> NDArray[np.float32]:
-    """Empty for anything that the core cannot take."""
+    """Returns an empty array for anything that the core cannot take."""
     if type(constant) in (torch.Tensor, torch.nn.Parameter) and constant.is_cpu and not constant.is_sparse:
-        if constant.dim() == 2 and constant.numel() > _MOST_DENSE_WEIGHTS:
+        if constant.dim() == 2 and constant.numel() > _MAX_DENSE_WEIGHTS:
             return np.empty(0, np.float32)
         # Only a scalar of another type leaves the result in float32.
         if constant.dtype == torch.float32 or (constant.dim() == 0 and not constant.is_complex()):
@@ -80,6 +66,8 @@ def _numbers_in(constant: Any) -> NDArray[np.float32]:
 
 
 class _Watcher(_Mode):
+    """Reports each operator that reads the input, or anything made from it, to the core's recorder."""
+
     def __init__(self, x: torch.Tensor) -> None:
         super().__init__()
         self.recorder = _core.Recorder(*x.shape[1:])
@@ -90,9 +78,10 @@ class _Watcher(_Mode):
         self.by_products: dict[int, int] = {}  # such as a maximum's indices, with the value that they are made from
 
     def note_reads(self, anything: Any) -> None:
-        for leaf in tree_leaves(anything):
-            if (value := self.values.get(id(leaf), self.by_products.get(id(leaf)))) is not None:
-                self.recorder.read_later(value)
+        if (value := self.values.get(id(anything), self.by_products.get(id(anything)))) is not None:
+            self.recorder.note_outside_read(value)
+        for part in anything if isinstance(anything, list) else [part for _, part in items_in(anything) or []]:
+            self.note_reads(part)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         named = dict(zip((one.name for one in func._schema.arguments), args, strict=False), **(kwargs or {}))
@@ -139,42 +128,46 @@ class _Skipper(_Mode):
         return result if step.others is None else (result, *(torch.empty(0, dtype=kind) for kind in step.others))
 
 
-@dataclass
-class Head:
-    """What follows the trunk, as a model of the trunk's result."""
+class Head(Wrapper):
+    """What follows the trunk, as a model of the trunk's result. `shape` is that of the whole module's input."""
 
-    whole: Whole
-    shape: tuple[int, ...]  # of one input of the whole
-    steps: list[_Step]
+    has_gradients = True
+
+    def __init__(
+        self, whole: Adapter, module: torch.nn.Module, running: Running, shape: tuple[int, ...], steps: list[_Step]
+    ) -> None:
+        super().__init__(whole)
+        self.module, self.running, self.shape, self.steps = module, running, shape, steps
 
     def _call(self, batch: Floats, gradients: bool) -> tuple[Any, torch.Tensor]:
         x = torch.empty(len(batch), *self.shape, dtype=torch.float32)
         torch.set_grad_enabled(False)  # until the trunk ends; `running` puts the caller's setting back
         with _Skipper(self.steps, x, torch.from_numpy(batch), gradients) as skipper:
-            result = self.whole.module(x)
+            result = self.module(x)
         if skipper.steps:
             raise RuntimeError("the module took another path than before")
         return result, skipper.features
 
-    def takes_floats(self) -> bool:
-        return False
-
     def forward(self, batch: Floats) -> Floats:
-        with self.whole.running(self.shape):
-            return self.whole.batch_from(self._call(batch, False)[0], len(batch))
+        with self.running(self.shape, False):
+            return self.reader.read(self._call(batch, False)[0], len(batch))
 
-    def gradient(self, batch: Floats, weights: Callable[[Floats], Floats]) -> Floats:
-        with self.whole.running(self.shape, gradients=True):
-            return self.whole.differentiate(*self._call(batch, True), len(batch), weights)
+    def gradient(self, batch: Floats, weights: OutputWeights) -> Floats:
+        with self.running(self.shape, True):
+            result, features = self._call(batch, True)
+            return _autograd.gradient(self.reader.choose(result, len(batch)), features, len(batch), weights)
 
 
-def split(whole: Whole, shape: tuple[int, ...]) -> tuple[_core.Trunk, Head] | None:
+def split(
+    whole: Adapter, module: torch.nn.Module, running: Running, shape: tuple[int, ...]
+) -> tuple[_core.Trunk, Head] | None:
+    """Records one pass of an adapter's module, and returns its trunk and its head if it has a trunk."""
     x = torch.zeros(1, *shape, dtype=torch.float32)
-    with whole.running(shape), _Watcher(x) as watcher:
-        result = whole.module(x)
-    scores = None if whole.detects else whole.scores_from(result, 1)
+    with running(shape, False), _Watcher(x) as watcher:
+        result = module(x)
+    scores = None if whole.detects else whole.reader.choose(result, 1)
     if scores is not None and id(scores) in watcher.values and scores.dim() == 2:
-        watcher.recorder.returns(watcher.values[id(scores)])
+        watcher.recorder.note_result(watcher.values[id(scores)])
     watcher.note_reads(result)
     trunk = watcher.recorder.finish()
-    return None if trunk is None else (trunk, Head(whole, shape, watcher.steps[: trunk.operators]))
+    return None if trunk is None else (trunk, Head(whole, module, running, shape, watcher.steps[: trunk.operators]))

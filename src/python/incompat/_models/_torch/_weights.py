@@ -8,42 +8,35 @@ from typing import Any
 
 import torch
 
-from . import _layers
+from . import _internals, _scripts
 
 
-def _twin_of_script(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
+def _copy_of_script(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
     """TorchScript can only be copied whole, so the copy's tensors are then pointed back at the original's."""
-    twin, originals = copy.deepcopy(module), dict(module.named_parameters())
-    for name, parameter in twin.named_parameters():
+    copied, originals = copy.deepcopy(module), dict(module.named_parameters())
+    for name, parameter in copied.named_parameters():
         parameter.data = replaced.get(name, originals[name]).detach()
-    return twin.eval()
+    return copied.eval()
 
 
-def twin_of(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
-    """In evaluation mode, with the named parameters replaced wherever they are used."""
+def copy_with(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
+    """Returns a copy in evaluation mode, with the named parameters replaced wherever they are used."""
     by_identity = {id(old): replaced[name] for name, old in module.named_parameters() if name in replaced}
 
-    def twin(part: Any) -> Any:
-        part = getattr(part, "_orig_mod", part)  # compiled code would go on calling the original
+    def copy_of(part: Any) -> Any:
+        part = _internals.uncompiled(part)  # compiled code would go on calling the original
         if isinstance(part, torch.jit.ScriptModule):
             own = {name: by_identity[id(old)] for name, old in part.named_parameters() if id(old) in by_identity}
-            return _twin_of_script(part, replaced if part is module else own)
-        made = object.__new__(type(part))
-        vars(made).update(vars(part), training=False, _compiled_call_impl=None)
-        vars(made).update(
-            _parameters={name: by_identity.get(id(old), old) for name, old in part._parameters.items()},
-            _modules={name: None if child is None else twin(child) for name, child in part._modules.items()},
-            _forward_hooks=copy.copy(part._forward_hooks),
-        )
-        return made
+            return _copy_of_script(part, replaced if part is module else own)
+        return _internals.shallow_copy(part, by_identity, copy_of)
 
-    return twin(module)
+    return copy_of(module)
 
 
 def _results_of_script(module: Any, x: torch.Tensor, paths: set[str]) -> list[Any]:
-    graph, values = _layers.computed_in(module)
+    graph, values = _scripts.computed_in(module)
     owners = [
-        next((path for path in paths if f"{_layers.path_of(value)}.".startswith(f"{path}.")), None) for value in values
+        next((path for path in paths if f"{_scripts.path_of(value)}.".startswith(f"{path}.")), None) for value in values
     ]
     last = [
         value
@@ -51,28 +44,28 @@ def _results_of_script(module: Any, x: torch.Tensor, paths: set[str]) -> list[An
         if owner not in (None, after)
     ]
     return (
-        list(_layers.run_with(module, graph, [_layers.copy_after(graph, value) for value in last], x)[1:])
+        list(_scripts.run_with(module, graph, [_scripts.copy_after(graph, value) for value in last], x)[1:])
         if last
         else []
     )
 
 
 def results_of_layers(module: Any, x: torch.Tensor, layer: str) -> list[torch.Tensor]:
-    """What the named module gives for a batch, or each innermost one. Those without a batch axis are left out."""
-    twin = module if isinstance(module, torch.jit.ScriptModule) else twin_of(module, {})
+    """Returns the results of the named module, or of each innermost one, if they have a batch axis."""
+    copied = module if isinstance(module, torch.jit.ScriptModule) else copy_with(module, {})
     parts = {
         path: part
-        for path, part in twin.named_modules()
+        for path, part in copied.named_modules()
         if (path == layer if layer else path and not list(part.children()))
     }
     results: list[Any] = []
-    if isinstance(twin, torch.jit.ScriptModule):
-        results = _results_of_script(twin, x, set(parts))
+    if isinstance(copied, torch.jit.ScriptModule):
+        results = _results_of_script(copied, x, set(parts))
     else:
         for part in parts.values():
             if not isinstance(part, torch.jit.ScriptModule):
-                # A copy, since an operator that follows may work in place.
+                # The result is copied, since an operator that follows may work in place.
                 part.register_forward_hook(lambda _, __, result: results.append(copy.deepcopy(result)))
-        twin(x)
+        copied(x)
     firsts = [result[0] if isinstance(result, tuple) and result else result for result in results]
     return [one for one in firsts if isinstance(one, torch.Tensor) and one.dim() > 1 and len(one) == len(x)]

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from incompat._models._adapter import Call
-from incompat._models._outputs import scores_in
+from incompat._models._outputs import items_in, scores_in
 
 
 class Scores(torch.nn.Module):
@@ -23,6 +23,8 @@ class Scores(torch.nn.Module):
 
 
 class Calling(torch.nn.Module):
+    """A function of tensors, as a module."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__()
         self.function = function
@@ -44,6 +46,8 @@ class Unpacking(torch.nn.Module):
 
 
 class Logits(torch.nn.Module):
+    """Returns only the logits of a Hugging Face classifier."""
+
     def __init__(self, model: torch.nn.Module) -> None:
         super().__init__()
         self.model = model
@@ -53,7 +57,7 @@ class Logits(torch.nn.Module):
 
 
 class Detections(Logits):
-    """DETR's queries as rows of x1, y1, x2, y2, objectness and class scores, in pixels."""
+    """Returns DETR's queries as rows of x1, y1, x2, y2, objectness and class scores, in pixels."""
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         found = self.model(pixels)
@@ -69,23 +73,26 @@ class Detections(Logits):
 
 
 class InBatchesOf(torch.nn.Module):
-    """Gives a model that takes only some sizes of batch those that it takes."""
+    """Cuts and pads batches, for a model that takes between `least` and `most` inputs at once."""
 
     def __init__(self, model: torch.nn.Module, least: int, most: int | None) -> None:
         super().__init__()
         self.model, self.least, self.most = model, least, most
 
     def forward(self, batch: torch.Tensor) -> Any:
-        from torch.utils._pytree import tree_map
-
         parts, results = batch.split(self.most or len(batch)), []
         for part in parts:
             filling = part[:1].detach().expand(max(0, self.least - len(part)), *part.shape[1:])
             results.append(self.model(torch.cat([part, filling]) if len(filling) else part))
 
         def joined(*pieces: Any) -> Any:
+            """Joins one result of each batch, or each of several results."""
+            if (items := items_in(pieces[0])) is not None:
+                names = [name for name, _ in items]
+                values = map(joined, *([value for _, value in items_in(piece) or []] for piece in pieces))
+                return dict(zip(names, values, strict=True)) if all(names) else tuple(values)
             if not isinstance(pieces[0], torch.Tensor) or pieces[0].dim() == 0:
                 return pieces[0]
             return torch.cat([piece[: len(part)] for piece, part in zip(pieces, parts, strict=True)])
 
-        return results[0] if len(parts) == 1 and len(batch) >= self.least else tree_map(joined, *results)
+        return results[0] if len(parts) == 1 and len(batch) >= self.least else joined(*results)

@@ -14,7 +14,7 @@
 #include "accel/network.hpp"
 #include "incompat/forms/bit_rows.hpp"
 
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 
 /// One image and its baseline, pixel by pixel, with the feature of each entry.
 struct MaskedImage {
@@ -25,12 +25,12 @@ struct MaskedImage {
 
 /// A few features, in rising order. Bit i of a pattern says whether the i-th is kept.
 struct FeatureSet {
-  static constexpr int kMost = 10;
+  static constexpr int kMax = 10;
 
-  std::array<std::int32_t, kMost> features{};
+  std::array<std::int32_t, kMax> features{};
   int size = 0;
 
-  /// False if there is no room for it.
+  /// Returns false if the set is full.
   bool insert(std::int32_t feature);
   bool operator==(const FeatureSet&) const = default;
 };
@@ -45,14 +45,14 @@ class SharedActivations {
   /// The number of layers that are not run for each mask.
   [[nodiscard]] Index depth() const { return std::max<Index>(0, std::ssize(tables_) - 1); }
 
-  /// Makes the tables that pay, now that so many more masks are to come.
-  void expect(Index masks);
+  /// Counts `masks` more masks, and makes the tables that the total pays for.
+  void prepare_for(Index masks);
 
-  /// The trunk's result for some rows of masks, until the network's next call.
+  /// Returns the trunk's result for some rows of masks, valid until the network's next call.
   [[nodiscard]] const float* forward(const BitRows& kept, Index first, Index count);
 
  private:
-  /// Of one value. Each pixel has one entry for each pattern of its features.
+  /// The table of one value, in which each pixel has one entry for each pattern of its features.
   struct Table {
     std::vector<FeatureSet> sets;
     std::vector<Index> starts{0};  ///< each pixel's first entry, and then the number of entries
@@ -76,4 +76,4 @@ class SharedActivations {
   bool is_complete_ = false;
 };
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel

@@ -1,4 +1,4 @@
-#include "accel/sharing.hpp"
+#include "accel/shared_activations.hpp"
 
 #include <algorithm>
 #include <span>
@@ -6,18 +6,18 @@
 
 #include "accel/winograd.hpp"
 
-namespace incompat::detail::network {
+namespace incompat::detail::accel {
 namespace {
 
-/// Of all tables together: 160 MB.
-constexpr Index kMostFloats = 40'000'000;
+/// All tables together may take 160 MB.
+constexpr Index kMaxFloats = 40'000'000;
 
 /// Tables are made by direct sums, which take about this many times as long as Winograd's.
 constexpr Index kDirectOverWinograd = 3;
 
 std::span<const std::int32_t> features_in(const FeatureSet& set) { return std::span(set.features).first(set.size); }
 
-/// The bits of the larger set's patterns that belong to the smaller one's features.
+/// Returns the bits of `whole`'s patterns that stand for the features of `part`.
 unsigned bits_of(const FeatureSet& part, const FeatureSet& whole) {
   unsigned bits = 0;
   for (int i = 0, found = 0; found < part.size; ++i) {
@@ -28,7 +28,7 @@ unsigned bits_of(const FeatureSet& part, const FeatureSet& whole) {
   return bits;
 }
 
-/// Those bits of a pattern, pushed together.
+/// Extracts the given bits of a pattern, and packs them into the lowest bits.
 Index pattern_on(unsigned bits, Index pattern) {
   Index result = 0;
   for (int place = 0; bits != 0; bits &= bits - 1) result |= (pattern >> std::countr_zero(bits) & 1) << place++;
@@ -41,7 +41,7 @@ bool FeatureSet::insert(std::int32_t feature) {
   const auto end = features.begin() + size;
   const auto place = std::lower_bound(features.begin(), end, feature);
   if (place != end && *place == feature) return true;
-  if (size == kMost) return false;
+  if (size == kMax) return false;
   std::copy_backward(place, end, end + 1);
   *place = feature;
   ++size;
@@ -83,7 +83,7 @@ std::optional<SharedActivations::Table> SharedActivations::plan_layer(const Laye
   return table;
 }
 
-/// Nothing at the trunk's end, or where a pixel has too many features, or the tables too many entries.
+/// Returns nothing at the trunk's end, if a pixel has too many features, or if the tables would grow too large.
 std::optional<SharedActivations::Table> SharedActivations::plan_next() const {
   const Index value = std::ssize(tables_);
   if (value > std::ssize(network_->layers())) return std::nullopt;
@@ -91,7 +91,7 @@ std::optional<SharedActivations::Table> SharedActivations::plan_next() const {
   if (!table) return std::nullopt;
   Index floats = table->starts.back() * network_->extent_of(value).channels;
   for (const Table& other : tables_) floats += other.entries.size();
-  return floats <= kMostFloats ? std::move(table) : std::nullopt;
+  return floats <= kMaxFloats ? std::move(table) : std::nullopt;
 }
 
 void SharedActivations::fill_input(Table& table) const {
@@ -109,17 +109,17 @@ void SharedActivations::fill_input(Table& table) const {
 }
 
 void SharedActivations::fill_layer(Index layer, Table& table) {
-  const Layer& own = network_->layers()[layer];
-  const Table& input = tables_[own.input];
-  const Table* residual = own.residual ? &tables_[*own.residual] : nullptr;
+  const Layer& current = network_->layers()[layer];
+  const Table& input = tables_[current.input];
+  const Table* residual = current.residual ? &tables_[*current.residual] : nullptr;
 
   const auto locate = [&](Index first, Index count, Index* taps, Index* residuals) {
-    std::vector<Index> read(own.window.taps());
+    std::vector<Index> read(current.window.taps());
     std::vector<unsigned> bits(read.size());
     Index pixel = std::ranges::upper_bound(table.starts, first) - table.starts.begin() - 1;
     for (Index entry = first; entry < first + count; ++pixel) {
       const FeatureSet& set = table.sets[pixel];
-      own.taps_of(pixel, read.data());
+      current.taps_of(pixel, read.data());
       for (std::size_t i = 0; i < read.size(); ++i)
         bits[i] = read[i] == kPadding ? 0 : bits_of(input.sets[read[i]], set);
       const unsigned residual_bits = residual == nullptr ? 0 : bits_of(residual->sets[pixel], set);
@@ -135,7 +135,7 @@ void SharedActivations::fill_layer(Index layer, Table& table) {
                   table.starts.back(), table.entries.data());
 }
 
-void SharedActivations::expect(Index masks) {
+void SharedActivations::prepare_for(Index masks) {
   masks_ += masks;
   while (!is_complete_) {
     if (!next_) next_ = plan_next();
@@ -144,7 +144,7 @@ void SharedActivations::expect(Index masks) {
 
     const Index value = std::ssize(tables_);
     const Extent& extent = network_->extent_of(value);
-    const Index slowness = value > 0 && suits_winograd(network_->layers()[value - 1]) ? kDirectOverWinograd : 1;
+    const Index slowness = value > 0 && supports_winograd(network_->layers()[value - 1]) ? kDirectOverWinograd : 1;
     if (slowness * next_->starts.back() > masks_ * extent.pixels()) return;
 
     Table table = std::move(*next_);
@@ -184,4 +184,4 @@ const float* SharedActivations::forward(const BitRows& kept, Index first, Index 
   return network_->forward(count, fill, depth());
 }
 
-}  // namespace incompat::detail::network
+}  // namespace incompat::detail::accel

@@ -14,14 +14,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-_books = threading.Condition()  # guards the counts below
-_filters = threading.RLock()
+_lock = threading.Condition()  # guards the counts below
+_filters_lock = threading.RLock()
 
 
 def _after_fork() -> None:
     """A lock may have been held by a thread that the child lacks."""
-    global _books, _filters
-    _books, _filters = threading.Condition(), threading.RLock()
+    global _lock, _filters_lock
+    _lock, _filters_lock = threading.Condition(), threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):
@@ -36,7 +36,7 @@ _holders: dict[int, int] = {}
 def evaluation_mode(parts: Iterable[Any]) -> Iterator[None]:
     held = []
     try:
-        with _books:
+        with _lock:
             for part in parts:
                 if id(part) in _holders or getattr(part, "training", False):
                     _holders[id(part)] = _holders.get(id(part), 0) + 1
@@ -44,7 +44,7 @@ def evaluation_mode(parts: Iterable[Any]) -> Iterator[None]:
                     part.training = False
         yield
     finally:
-        with _books:
+        with _lock:
             for part in held:
                 _holders[id(part)] -= 1
                 if not _holders[id(part)]:
@@ -65,7 +65,7 @@ def _set_precision(owner: Any, value: str) -> Undo:
     found, owner.fp32_precision = owner.fp32_precision, value
 
     def undo() -> None:
-        owner.fp32_precision = "none"  # a value that was inherited goes on being so
+        owner.fp32_precision = "none"  # an inherited value stays inherited
         if owner.fp32_precision != found:
             owner.fp32_precision = found
 
@@ -73,7 +73,7 @@ def _set_precision(owner: Any, value: str) -> Undo:
 
 
 def _allow_tf32(backends: Any, allowed: bool) -> list[Undo]:
-    """By operation where PyTorch has that, since its older flags raise once a program has used those."""
+    """Uses the flags for each operation where PyTorch has them, since its older flags raise once those are set."""
     if not hasattr(backends.cudnn, "conv"):
         return [_set(owner, "allow_tf32", allowed) for owner in (backends.cudnn, backends.cuda.matmul)]
     return [
@@ -84,37 +84,37 @@ def _allow_tf32(backends: Any, allowed: bool) -> list[Undo]:
 
 
 class _Flag:
-    """It belongs to the whole process. Calls that want the same value share it, and the others wait."""
+    """A setting of the whole process. Calls that want the same value share it, and the others wait."""
 
     def __init__(self, change: Callable[[Any, bool], list[Undo]]) -> None:
         self.change = change
-        self.wishes: dict[int, bool] = {}  # by thread; all are equal
+        self.requests: dict[int, bool] = {}  # the value that each thread wants; all are equal
         self.undo: list[Undo] = []
 
-    def withdraw(self) -> None:
-        if self.wishes.pop(threading.get_ident(), None) is not None and not self.wishes:
+    def leave(self) -> None:
+        if self.requests.pop(threading.get_ident(), None) is not None and not self.requests:
             while self.undo:
                 self.undo.pop()()
-            _books.notify_all()
+            _lock.notify_all()
 
     def enter(self, backends: Any, value: bool) -> None:
-        _books.wait_for(lambda: (not value) not in self.wishes.values())
-        if not self.wishes:
+        _lock.wait_for(lambda: (not value) not in self.requests.values())
+        if not self.requests:
             self.undo = self.change(backends, value)
-        self.wishes[threading.get_ident()] = value
+        self.requests[threading.get_ident()] = value
 
     @contextlib.contextmanager
     def __call__(self, backends: Any, value: bool = True) -> Iterator[None]:
-        # A nested call sets the outer one's wish aside until it ends, so that no thread waits while it holds the flag.
-        outer = self.wishes.get(threading.get_ident())
+        # A nested call suspends the outer one's request until it ends, so that no thread waits while it holds the flag.
+        outer = self.requests.get(threading.get_ident())
         try:
-            with _books:
-                self.withdraw()
+            with _lock:
+                self.leave()
                 self.enter(backends, value)
             yield
         finally:
-            with _books:
-                self.withdraw()
+            with _lock:
+                self.leave()
                 if outer is not None:
                     self.enter(backends, outer)
 
@@ -126,6 +126,6 @@ without_cudnn = _Flag(lambda backends, _: [_set(backends.cudnn, "enabled", False
 @contextlib.contextmanager
 def ignoring(category: type[Warning]) -> Iterator[None]:
     """Hides warnings, for one thread at a time. TorchScript's tracer, which runs under it, needs that too."""
-    with _filters, warnings.catch_warnings():
+    with _filters_lock, warnings.catch_warnings():
         warnings.simplefilter("ignore", category)
         yield

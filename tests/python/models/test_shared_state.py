@@ -23,7 +23,7 @@ from torch import nn
 import incompat
 from helpers import Function, close, small_cnn, small_image
 from incompat import Form
-from incompat._models._torch import _sharing
+from incompat._models._torch import _shared_state
 
 PATIENCE = 60  # seconds, after which a wait is a deadlock
 
@@ -99,9 +99,9 @@ def test_each_thread_gets_its_own_tf32_setting():
 
     def call(outer, inner):
         older_torch = SimpleNamespace(cudnn=backends[0], cuda=SimpleNamespace(matmul=backends[1]))
-        with _sharing.tf32(older_torch, outer):
+        with _shared_state.tf32(older_torch, outer):
             assert holds(outer)
-            with _sharing.tf32(older_torch, inner):
+            with _shared_state.tf32(older_torch, inner):
                 assert holds(inner)
             assert holds(outer)
 

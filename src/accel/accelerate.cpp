@@ -1,0 +1,234 @@
+#include "accel/accelerate.hpp"
+
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "accel/agreement.hpp"
+#include "accel/split_model.hpp"
+#include "io/npy.hpp"
+#include "support/require.hpp"
+
+namespace incompat::detail::accel {
+namespace {
+
+/// A check costs about as much as a rewrite saves on this many passes at one input.
+constexpr Index kForwardPassesToRepay = 16;
+constexpr Index kGradientsToRepay = 6;
+
+/// A randomisation test copies the model for each layer, and a rewritten copy cannot share weights with the others.
+constexpr Index kMaxWeightsOfRewrittenCopy = 1'000'000;
+
+enum class Use : std::uint8_t { kForward, kGradient };
+
+struct Rewrite {
+  bool is_made = false;
+  std::shared_ptr<Model> model;  ///< null if the model offers none, or once it has been dropped
+  bool is_split = false;
+  bool gives_gradients = true;
+
+  [[nodiscard]] bool serves(Use use) const { return model != nullptr && (use == Use::kForward || gives_gradients); }
+};
+
+/// Which form of the model runs one input's forward passes, or its gradients.
+struct Choice {
+  Index passes = 0;
+  Index checked_batch = 0;     ///< the batch size at which the choice was made; 0 until then
+  Rewrite* rewrite = nullptr;  ///< null for the original
+};
+
+struct InputState {
+  Choice forward;
+  Choice gradient;
+  std::optional<Rows> expected;                     ///< the original's outputs in the trial
+  std::map<const Rewrite*, Index> agreed_at_batch;  ///< the batch size at which each rewrite gave those outputs
+};
+
+BitRows rows_from(const BitRows& kept, Index first) {
+  std::vector<Index> rows(kept.rows() - first);
+  std::iota(rows.begin(), rows.end(), first);
+  return kept.select(rows);
+}
+
+Rows rows_from(const Rows& kept, Index first) { return kept.bottomRows(kept.rows() - first); }
+
+class AcceleratedModel final : public Model {
+ public:
+  AcceleratedModel(std::shared_ptr<Rewritable> original, bool may_rewrite)
+      : Model(original->info()), original_(std::move(original)), may_rewrite_(may_rewrite) {}
+
+  Rewritable& original() { return *original_; }
+
+  void set_explained_input(const std::shared_ptr<const ExplainedInput>& input) override {
+    std::erase_if(states_, [](const auto& entry) { return entry.first.expired(); });
+    explained_ = input;
+  }
+
+  Outputs forward(const Shape& shape, const Rows& inputs) override {
+    return run(Use::kForward, shape, inputs.rows(), inputs.rows(),
+               [&](Model& model) { return model.forward(shape, inputs); });
+  }
+
+  Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
+    return run(Use::kGradient, shape, inputs.rows(), inputs.rows(),
+               [&](Model& model) { return model.gradient(shape, inputs, weights); });
+  }
+
+  void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
+    run_masks(&Model::forward_masked, masked, kept, sink);
+  }
+
+  void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) override {
+    run_masks(&Model::forward_blended, masked, kept, sink);
+  }
+
+  LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
+                               const std::string& layer) override {
+    return original_->layer_gradient(shape, input, weights, layer);
+  }
+
+  std::vector<WeightTensor> weights() override { return original_->weights(); }
+  Vector values_of_weights(const std::string& name) override { return original_->values_of_weights(name); }
+
+  std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
+    Index count = 0;
+    for (const WeightTensor& tensor : weights()) count += count_of(tensor.shape);
+    return std::make_shared<AcceleratedModel>(std::dynamic_pointer_cast<Rewritable>(original_->with_weights(replaced)),
+                                              count <= kMaxWeightsOfRewrittenCopy);
+  }
+
+  Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer) override {
+    return original_->activations(shape, inputs, layer);
+  }
+
+ private:
+  /// If the chosen rewrite fails, the original repeats the call, so that only the model's own errors are reported.
+  template <class Call>
+  std::invoke_result_t<Call, Model&> run(Use use, const Shape& shape, Index passes, Index batch, const Call& call) {
+    Rewrite* rewrite = choose(use, shape, passes, batch);
+    if (rewrite != nullptr) {
+      try {
+        return call(*rewrite->model);
+      } catch (const InvalidInput& error) {
+        if (error.fault() != Fault::kModel) throw;
+      }
+    }
+    auto result = call(*original_);
+    if (rewrite != nullptr) drop(*rewrite, use);
+    if (!std::exchange(has_run_, true)) {
+      // A runtime learns from the first pass what its model takes and returns.
+      original_->set_fingerprint(info().fingerprint);
+      mutable_info() = original_->info();
+    }
+    return result;
+  }
+
+  /// A repeated call goes on after the masks whose outputs the sink already has.
+  template <class Masks>
+  void run_masks(void (Model::*method)(const MaskedInput&, const Masks&, const OutputSink&), const MaskedInput& masked,
+                 const Masks& kept, const OutputSink& sink) {
+    Index done = 0;
+    const OutputSink counting = [&](const Outputs& outputs) {
+      sink(outputs);
+      done += outputs.values.rows();
+    };
+    run(Use::kForward, *masked.shape, kept.rows(), masked.batch, [&](Model& model) {
+      (model.*method)(masked, done == 0 ? kept : rows_from(kept, done), counting);
+      return done;
+    });
+  }
+
+  void drop(Rewrite& rewrite, Use use) {
+    if (rewrite.model == nullptr) return;
+    mutable_info().notices.push_back(
+        {Severity::kNote,
+         fmt::format("The model did not give the same {} {}, so that quicker way of running it is not used.",
+                     use == Use::kForward ? "outputs" : "gradients",
+                     rewrite.is_split ? "in incompat's own convolutions" : "when rearranged")});
+    rewrite.gives_gradients = false;
+    if (use == Use::kForward) rewrite.model = nullptr;
+  }
+
+  /// Returns the rewrite to use for the next `passes`, or null for the original.
+  Rewrite* choose(Use use, const Shape& shape, Index passes, Index batch) {
+    const std::shared_ptr<const ExplainedInput> explained = explained_.lock();
+    if (!may_rewrite_ || !explained || explained->shape != shape) return nullptr;
+    InputState& state = states_[explained];
+    Choice& choice = use == Use::kForward ? state.forward : state.gradient;
+    choice.passes += passes;
+    if (choice.passes < (use == Use::kForward ? kForwardPassesToRepay : kGradientsToRepay)) return nullptr;
+    if (!trial_covers(choice.checked_batch, batch) || (choice.rewrite != nullptr && !choice.rewrite->serves(use))) {
+      choice.rewrite = first_that_agrees(use, *explained, state, batch);
+      choice.checked_batch = batch;
+    }
+    return choice.rewrite;
+  }
+
+  void make(Rewrite& rewrite, const Shape& shape, bool is_split) {
+    if (std::exchange(rewrite.is_made, true)) return;
+    rewrite.is_split = is_split;
+    if (!is_split) {
+      rewrite.model = original_->rearranged(shape);
+    } else if (std::optional<TrunkAndHead> parts = original_->split(shape)) {
+      rewrite.model = split_model(std::move(*parts));
+    }
+  }
+
+  Rewrite* first_that_agrees(Use use, const ExplainedInput& explained, InputState& state, Index batch) {
+    std::optional<Rows> expected_gradient;
+    std::array<Rewrite, 2>& rewrites = rewrites_[explained.shape];
+    for (Rewrite& rewrite : rewrites) {
+      make(rewrite, explained.shape, /*is_split=*/&rewrite == &rewrites.front());
+      if (!rewrite.serves(use)) continue;
+      try {
+        if (!state.expected) state.expected = trial_outputs(*original_, explained, batch);
+        if (use == Use::kGradient && !expected_gradient) expected_gradient = trial_gradient(*original_, explained);
+      } catch (const InvalidInput&) {
+        return nullptr;  // there is nothing to compare with, and the real work will report the error if it matters
+      }
+      if (state.expected->size() == 0 || !state.expected->allFinite()) return nullptr;
+      if (expected_gradient && !expected_gradient->allFinite()) return nullptr;
+
+      if (!trial_covers(state.agreed_at_batch[&rewrite], batch)) {
+        const auto agrees = [&] {
+          return outputs_agree(trial_outputs(*rewrite.model, explained, batch), *state.expected, info());
+        };
+        if (!keep_if(rewrite, Use::kForward, agrees)) continue;
+        state.agreed_at_batch[&rewrite] = batch;
+      }
+      const auto agrees = [&] {
+        return gradients_agree(trial_gradient(*rewrite.model, explained), *expected_gradient, info());
+      };
+      if (use == Use::kForward || keep_if(rewrite, Use::kGradient, agrees)) return &rewrite;
+    }
+    return nullptr;
+  }
+
+  bool keep_if(Rewrite& rewrite, Use use, const std::function<bool()>& agrees) {
+    try {
+      if (agrees()) return true;
+    } catch (const InvalidInput&) {
+      // Many models call `view`, which fails on channels last. That is too common to deserve a notice.
+      if (!rewrite.is_split) rewrite.model = nullptr;
+    }
+    drop(rewrite, use);
+    return false;
+  }
+
+  std::shared_ptr<Rewritable> original_;
+  bool may_rewrite_;
+  bool has_run_ = false;
+  std::map<Shape, std::array<Rewrite, 2>> rewrites_;  ///< the split model, which is faster, and the rearranged one
+  std::weak_ptr<const ExplainedInput> explained_;
+  std::map<std::weak_ptr<const ExplainedInput>, InputState, std::owner_less<>> states_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> accelerate(std::shared_ptr<Rewritable> original) {
+  return std::make_unique<AcceleratedModel>(std::move(original), true);
+}
+
+Rewritable& original_of(Model& accelerated) { return dynamic_cast<AcceleratedModel&>(accelerated).original(); }
+
+}  // namespace incompat::detail::accel

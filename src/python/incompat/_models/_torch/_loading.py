@@ -1,0 +1,166 @@
+"""Making the adapter for a live module, a function of tensors, a file or a hub's model."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from incompat import _core
+from incompat._arrays import Floats
+from incompat._errors import InvalidInput
+from incompat._interop._hub import Pretrained
+from incompat._models import _metadata, _processors
+from incompat._models._adapter import Info, reader_for
+from incompat._models._outputs import ResultReader
+
+from . import _jit, _scripts, _shared_state
+from ._module import Placement, Torch, place_of
+from ._wrappers import Calling, Detections, InBatchesOf
+
+
+class TorchFile(Torch):
+    """A file does not say whether its model takes integers, so those are tried if the first pass fails on floats."""
+
+    def forward(self, batch: Floats) -> Floats:
+        try:
+            return super().forward(batch)
+        except InvalidInput as error:
+            if self.is_examined or not error._by_model:
+                raise
+            on_integers = self.on_integers(np.int64)
+            try:
+                on_integers.forward(np.zeros_like(batch[:1]))
+            except InvalidInput:
+                self.info.failures[:] = [error.__cause__] if isinstance(error.__cause__, Exception) else []
+                raise error from error.__cause__
+        self._place(on_integers.placement)
+        return super().forward(batch)
+
+
+def _adapter(
+    module: torch.nn.Module,
+    name: str,
+    device: str,
+    description: _metadata.Json,
+    runtime: _core.RuntimeOptions,
+    file: Path | None = None,
+) -> Torch:
+    notices = []
+    if isinstance(module, torch.jit.ScriptModule):
+        if (mended := _scripts.in_evaluation_mode(module)) is not module:
+            module, notices = mended, [_core.Notice(_core.TRACED_IN_TRAINING, False)]
+        # TorchScript caches its first inlined graph, and with the optimiser off it would inline only one level.
+        getattr(module, "inlined_graph", None)
+    placement = Placement(torch.device(device), place_of(module)[1], autocasts=runtime.precision == "bf16")
+    _core.require_precision(runtime.precision, on_cpu=placement.device.type != "cuda")
+    precision = {torch.float16: "fp16", torch.bfloat16: "bf16"}.get(placement.dtype, runtime.precision)
+    info = Info(name, device, precision, description, file, notices=notices)
+    return (Torch if file is None else TorchFile)(module, info, reader_for(info, runtime), placement)
+
+
+def from_module(module: torch.nn.Module, runtime: _core.RuntimeOptions) -> Torch:
+    name, device, description = type(module).__name__, place_of(module)[0], _metadata.of_module(module)
+    if runtime.device not in ("auto", str(device), device.type):
+        raise InvalidInput(
+            f"the module is on {device}, and it is run where it is.", f"Call model.to('{runtime.device}')."
+        )
+    if runtime.result not in ("", "logits"):
+        description.update(output=None, labels=None)  # those describe the logits
+    elif not runtime.result and name.endswith("ForObjectDetection"):
+        module, description["output"] = Detections(module), "detections"
+    return _adapter(module, name, str(device), description, runtime)
+
+
+def from_function(function: Callable[..., Any], name: str, reader: ResultReader, like: Any) -> Torch:
+    """The function gets tensors with the device and the type of `like`, if that is a tensor."""
+    placement = Placement(torch.device("cpu"), torch.float32)
+    if isinstance(like, torch.Tensor):
+        placement = Placement(like.device, like.dtype if like.is_floating_point() else torch.float32)
+    info = Info(name, str(placement.device), is_plain_function=True)
+    return Torch(Calling(function), info, ResultReader(info.notices, reader.wanted, reader.detects), placement)
+
+
+def _device_for(runtime: _core.RuntimeOptions) -> str:
+    gpu = _core.gpu_for(runtime, torch.cuda.device_count() if torch.cuda.is_available() else 0, "PyTorch")
+    return "cpu" if gpu is None else f"cuda:{gpu}"
+
+
+def _cannot_load(path: Path, error: Exception) -> InvalidInput:
+    cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+    return InvalidInput(
+        f"{path}: PyTorch {torch.__version__} cannot load the model ({cause}).",
+        "Export it again with this PyTorch, or pass the live module to incompat.report.",
+    )
+
+
+def _description_in(path: Path, extras: dict[str, str]) -> _metadata.Json:
+    try:
+        return dict(json.loads(extras[_metadata.FILE_NAME] or "{}"))
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(
+            f"{path}: the model's stored description is damaged ({error}).", "Export it again."
+        ) from error
+
+
+def from_script_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
+    device, extras = _device_for(runtime), {_metadata.FILE_NAME: ""}
+    try:
+        module = _jit.load(str(path), device, extras)
+    except (RuntimeError, ValueError) as error:
+        raise _cannot_load(path, error) from error
+    _scripts.move_constants(module, device)
+    if place_of(module)[1].itemsize < 4:
+        _scripts.widen_to_float32(module)
+    return _adapter(module, str(path), device, _description_in(path, extras), runtime, path)
+
+
+def _batch_sizes(program: Any, size: Any) -> tuple[int, int | None]:
+    """Returns the smallest and the largest batch that an exported program takes."""
+    if isinstance(size, int):
+        return size, size
+    bounds = program.range_constraints[size.node.expr]
+    # PyTorch writes 2 for a free axis, and takes 1 all the same.
+    return 1 if bounds.lower <= 2 else int(bounds.lower), int(bounds.upper) if bounds.upper.is_Integer else None
+
+
+def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
+    """Loads a .pt2 file. It runs unflattened, so that its layers have their names."""
+    device, extras = _device_for(runtime), {_metadata.FILE_NAME: ""}
+    try:
+        # PyTorch takes a path only if it ends in .pt2, so it gets an open file.
+        with _shared_state.ignoring(Warning), path.open("rb") as file:
+            from torch.export.passes import move_to_device_pass
+
+            program = move_to_device_pass(torch.export.load(file, extra_files=extras), device)
+            module = torch.export.unflatten(program)
+    except Exception as error:
+        raise _cannot_load(path, error) from error
+    examples = [node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
+    least, most = _batch_sizes(program, examples[0].shape[0])
+    whole = module if (least, most) == (1, None) or len(examples) > 1 else InBatchesOf(module, least, most)
+    description = _description_in(path, extras)
+    description.setdefault("input_shape", [n if isinstance(n, int) else -1 for n in examples[0].shape[1:]])
+    adapter = _adapter(whole, str(path), device, description, runtime, path)
+    if least == most:
+        text = f"{path} takes batches of exactly {least}, which can be slow. Export it with a dynamic first axis."
+        adapter.info.notices.append(_core.Notice(text, False))
+    return adapter
+
+
+def from_hub(name: str, found: Pretrained, runtime: _core.RuntimeOptions) -> Torch:
+    device = _device_for(runtime)
+    description = {
+        "input_shape": [found.shape[0], -1, -1] if found.output == "detections" else found.shape,
+        "preprocessing": found.preprocessing if found.is_exact else None,
+        "labels": found.labels,
+        "output": found.output,
+    }
+    adapter = _adapter(found.module.eval().to(device), name, device, description, runtime)
+    if not found.is_exact:
+        adapter.info.notices.append(_core.Notice(_processors.UNMATCHED, True))
+    return adapter
