@@ -1,0 +1,518 @@
+// The keys of an entry, in the order in which they are written. The one list serves for writing and for reading.
+#include "archive/entry_fields.hpp"
+#include "forms/sample.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// A longer list of values goes into a file, whose path stands in the JSON.
+constexpr Index kMostInline = 4096;
+
+template <class Enum>
+std::vector<std::string> words_up_to(Enum last) {
+  std::vector<std::string> words;
+  for (int value = 0; value <= static_cast<int>(last); ++value) words.push_back(to_string(static_cast<Enum>(value)));
+  return words;
+}
+
+/// Stores a flag as one of two values.
+void flag(auto& io, const char* key, auto& value, const Json& if_set, const Json& otherwise) {
+  io.converted(
+      key, value, [&](bool is_set) { return is_set ? if_set : otherwise; },
+      [&](const Json& stored) { return stored == if_set; });
+}
+
+/// Format 1 has no such key.
+template <class Io>
+void signal_verdict(Io& io, Fields<Io, bool>& no_signal) {
+  if (!Io::kReads || io.json().contains("verdict"))
+    flag(io, "verdict", no_signal, to_string(Outcome::kNoSignal), Json());
+}
+
+void per_feature(auto& io, const char* key, auto& values, const std::string& name) {
+  io.array(key, values, layout::kArrays, name, kMostInline);
+}
+
+/// The attribution that is best on these scores: its name and its file, or null.
+template <class Io>
+void best_attribution(Io& io, Fields<Io, Vector>& values, const std::vector<std::string>& scores) {
+  if constexpr (Io::kReads) {
+    if (const Json& best = io.json().at("attribution"); !best.is_null()) values = io.values_in(best.at("file"));
+  } else if (values.size() == 0) {
+    io.json()["attribution"] = nullptr;
+  } else {
+    const std::string name = name_of_best(scores);
+    const std::string file = io.add_file(layout::kTakeaways, name, ".npy", encode_npy(Array::of(values)));
+    io.json()["attribution"] = {{"name", name}, {"file", file}};
+  }
+}
+
+/// The matrix has one vector in each column, and its file one in each row.
+template <class Io>
+void vectors(Io& io, const char* key, Fields<Io, Matrix>& columns, Index count, const std::string& name) {
+  if constexpr (Io::kReads) {
+    const Vector values = io.values_in(io.json().value(key, Json()));
+    if (values.size() > 0 && count > 0) columns = values.reshaped(values.size() / count, count);
+  } else if (columns.size() > 0) {
+    io.json()[key] = io.add_file(layout::kArrays, name, ".npy", encode_npy(Array::of_matrix(columns.transpose())));
+  }
+}
+
+}  // namespace
+
+// clang-format off
+template <> std::vector<std::string> stored_words<Verdict>() { return words_up_to(Verdict::kTooFewDraws); }
+template <> std::vector<std::string> stored_words<Outcome>() { return words_up_to(Outcome::kNoFrontier); }
+template <> std::vector<std::string> stored_words<Certainty>() { return words_up_to(Certainty::kFound); }
+template <> std::vector<std::string> stored_words<Family>() { return words_up_to(Family::kAxioms); }
+template <> std::vector<std::string> stored_words<Solver>() { return {"automatic", "dense", "low_rank", "iterative"}; }
+template <> std::vector<std::string> stored_words<BandResult::Dominant>() { return {"first", "second", "neither"}; }
+template <> std::vector<std::string> stored_words<DataSetRecord::Reduction>() {
+  return {"neighbours agree", "equals agree", "correlation"};
+}
+// clang-format on
+
+template <class Io>
+void fields(Io& io, Fields<Io, Estimate>& estimate) {
+  io("value", estimate.value);
+  io("low", estimate.low);
+  io("high", estimate.high);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, MetricResult>& metric) {
+  io("name", metric.name);
+  io("minimum", metric.minimum);
+  io("minimum_estimate", metric.minimum_estimate);
+  io("rank", metric.rank);
+  io("gain", metric.gain);
+  io("score_of_zero", metric.score_of_zero);
+  io("draws", metric.draws);
+  flag(io, "matrix", metric.sampled_matrix, "sampled", "exact");
+  io("settings", metric.settings);
+  per_feature(io, "optimum", metric.optimum, "optimum of " + metric.name);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, PairIndices>& pair) {
+  io("first", pair.first);
+  io("second", pair.second);
+  io("verdict", pair.verdict);
+  io("finding", pair.finding);
+  io("holds_for", pair.holds_for);
+  io("index", pair.index);
+  io("relative_index", pair.relative_index);
+  io("pattern_index", pair.pattern_index);
+  io("gain_kept", pair.gain_kept);
+  io("estimate", pair.estimate);
+  io("relative_estimate", pair.relative_estimate);
+  io("pattern_estimate", pair.pattern_estimate);
+  io("corrected_gain_kept", pair.corrected_gain_kept);
+  io("underdetermined", pair.underdetermined);
+  io.optional("level_share", pair.level_share);
+  io.optional("joint_share", pair.joint_share);
+  io.optional("joint_estimate", pair.joint_estimate);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Mode>& mode) {
+  io("mu", mode.mu);
+  io.converted("lambda", mode.lambda, std::identity(),
+               [](const Json& stored) { return optional_in<double>(stored).value_or(HUGE_VAL); });
+  io("beta1", mode.beta1);
+  io("beta2", mode.beta2);
+  io("contribution", mode.contribution);
+  io.optional("paper_beta1", mode.paper_beta1);
+  io.optional("paper_beta2", mode.paper_beta2);
+}
+
+/// A sweep stores its bands without pictures.
+template <class Io>
+void fields(Io& io, Fields<Io, BandResult>& band) {
+  io("mu_low", band.mu_low);
+  io("mu_high", band.mu_high);
+  io("first_mode", band.first_mode);
+  io("modes", band.modes);
+  io("contribution", band.contribution);
+  io("share", band.share);
+  io("corrected_contribution", band.corrected_contribution);
+  io("corrected_share", band.corrected_share);
+  io.optional("estimate", band.estimate);
+  io("dominant", band.dominant);
+}
+
+/// `label` names the files of the band's pair.
+template <class Io>
+void fields(Io& io, Fields<Io, BandResult>& band, const std::string& label) {
+  fields(io, band);
+  per_feature(io, "picture", band.picture, fmt::format("band {} of {}", io.position(), label));
+  if constexpr (!Io::kReads) {
+    if (band.picture.size() == 0) io.json()["picture"] = nullptr;
+  }
+}
+
+/// The keys that a PairResult and a ConflictMap share.
+void conflict_pictures(auto& io, auto& conflict, const std::string& label) {
+  io("bands", conflict.bands, label);
+  per_feature(io, "feature_map", conflict.feature_map, "feature map of " + label);
+  io("map_from_halves", conflict.map_from_halves);
+  io("pictures_are_noise", conflict.pictures_are_noise);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, FrontierPoint>& point) {
+  io("weight", point.weight);
+  io("balance", point.balance);
+  io("first", point.scores[0]);
+  io("second", point.scores[1]);
+  io("corrected", point.corrected);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Regret>& regret) {
+  io("total", regret.total);
+  io("unavoidable", regret.unavoidable);
+  io("own", regret.own);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, PairScores>& scores) {
+  io("first", scores.first);
+  io("second", scores.second);
+  io("regret", scores.regret);
+  io("corrected_regret", scores.corrected_regret);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, MethodPoint>& point) {
+  io("name", point.name);
+  io("given", point.given);
+  io("multiple", point.multiple);
+  io("best", point.best);
+  signal_verdict(io, point.no_signal);
+}
+
+/// `labels` name the files of each pair.
+template <class Io>
+void fields(Io& io, Fields<Io, PairResult>& pair, const std::vector<std::string>& labels) {
+  const std::string& label = labels.at(io.position());
+  fields(io, static_cast<Fields<Io, PairIndices>&>(pair));
+  io("solver", pair.solver);
+  io("converged", pair.converged);
+  io("modes_converged", pair.modes_converged);
+  io("modes", pair.modes);
+  io("remainder", pair.remainder);
+  conflict_pictures(io, pair, label);
+  io("frontier", pair.frontier);
+  io("points", pair.points);
+  vectors(io, "mode_vectors", pair.mode_vectors, std::ssize(pair.modes), "modes of " + label);
+  vectors(io, "paper_vectors", pair.paper_vectors, std::ssize(pair.modes), "paper modes of " + label);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Change>& change) {
+  io("index", change.index);
+  io("joint_share", change.joint_share);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, SweptPair>& pair) {
+  fields(io, static_cast<Fields<Io, PairIndices>&>(pair));
+  io.optional("bands", pair.bands);
+  io.optional("change", pair.change);
+  io.optional("change_from_first", pair.change_from_first);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, SweepStep>& step) {
+  io("setting", step.setting);
+  io("value", step.value);
+  io("features", step.features);
+  io("pairs", step.pairs);
+}
+
+/// The struct knows a metric by its position, and the JSON by its name.
+template <class Io>
+void fields(Io& io, Fields<Io, SetResult>& set, const std::vector<MetricResult>& metrics) {
+  io("verdict", set.verdict);
+  io("finding", set.finding);
+  io("index", set.index);
+  io("estimate", set.estimate);
+  io("joint_share", set.joint_share);
+  io("joint_estimate", set.joint_estimate);
+  if constexpr (Io::kReads) set.parts = set.corrected_parts = Vector::Constant(std::ssize(metrics), NAN);
+  for (Index i = 0; i < set.parts.size(); ++i) {
+    io.member("parts", metrics[i].name, set.parts[i]);
+    io.member("corrected_parts", metrics[i].name, set.corrected_parts[i]);
+  }
+  io("underdetermined", set.underdetermined);
+  const auto names_of = [&](const auto& subset) { return list_of(subset, [&](Index i) { return metrics[i].name; }); };
+  const auto positions_of = [&](const Json& names) {
+    return items_of(names, [&](const Json& name) -> Index {
+      return std::ranges::find(metrics, name.get<std::string>(), &MetricResult::name) - metrics.begin();
+    });
+  };
+  io.converted(
+      "conflicting", set.conflicting, [&](const auto& subsets) { return list_of(subsets, names_of); },
+      [&](const Json& stored) { return items_of(stored, positions_of); });
+  io("all_subsets_tried", set.all_subsets_tried);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, DataSetRecord>& record) {
+  io("reduction", record.reduction);
+  io("values", record.values);
+  io("reach", record.reach);
+}
+
+/// Only the curve is stored as an object. A score's other fields stand under their own keys of the method.
+template <class Io>
+void fields(Io& io, Fields<Io, MethodScore>& score) {
+  io("fraction", score.fractions);
+  io("output", score.curve);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, CellInteraction>& pair) {
+  io("cells", pair.cells);
+  io("value", pair.value);
+  io("from", pair.from);
+  io("to", pair.to);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, MethodResult>& method) {
+  io("name", method.name);
+  io("control", method.control);
+  io("given", method.given);
+  io.array("file", method.values, layout::kAttributions, method.name);
+  io("settings", method.settings);
+  io.optional("diagnostics", method.diagnostics);
+  if constexpr (Io::kReads) {
+    for (const auto& score : io.json().at("scores").items())
+      method.scores.push_back({score.key(), io.json().at("best_scores").contains(score.key())});
+  } else {
+    for (const char* key : {"scores", "best_scores", "multiples", "undefined", "curves", "estimates"})
+      io.json()[key] = Json::object();
+  }
+  io.optional("random", method.is_random);
+  for (auto& score : method.scores) {
+    io.member("scores", score.name, score.value);
+    io.member("best_scores", score.name, score.best, score.is_metric);
+    io.member("multiples", score.name, score.multiple, score.is_metric);
+    io.member("undefined", score.name, score.undefined, !(score.is_metric ? score.best : score.value));
+    io.member("estimates", score.name, score.estimate, score.estimate.has_value());
+    io.member("records", score.name, score.record, score.record.has_value());
+    io.member("curves", score.name, score, score.curve.size() > 0);
+  }
+  io.optional("interactions", method.interactions, !method.interactions.empty());
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, ScoreResult>& score) {
+  io("name", score.name);
+  io("higher_is_better", score.higher_is_better);
+  io("ceiling", score.ceiling);
+  io("settings", score.settings);
+  io.optional("family", score.family);
+  io.optional("passes", score.passes);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Place>& place) {
+  io("name", place.name);
+  io("score", place.score);
+  io("behind_leader", place.behind_leader);
+  io("no_better_than_control", place.no_better_than_control);
+  signal_verdict(io, place.no_signal);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Ranking>& ranking, const std::vector<MethodResult>& methods) {
+  io("metric", ranking.metric);
+  io("higher_is_better", ranking.higher_is_better);
+  io("places", ranking.places);
+  io.optional("as_given", ranking.as_given);
+  if constexpr (Io::kReads) {
+    // A ranking that does not list its controls was held against all that the entry has.
+    for (const MethodResult& method : methods) {
+      if (method.control) ranking.controls.push_back(method.name);
+    }
+  }
+  io.optional("controls", ranking.controls);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Winner>& winner) {
+  io("name", winner.name);
+  io("clear", winner.clear);
+  io.optional("noise_left_out", winner.noise_left_out);
+  io("places", winner.places);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Takeaway>& takeaway) {
+  io("name", takeaway.name);
+  io.array("file", takeaway.values, layout::kTakeaways, takeaway.name);
+  io("scores", takeaway.scores);
+  io("fitted_scores", takeaway.fitted_scores);
+  io.optional("weights", takeaway.weights, !takeaway.weights.empty());
+  io.optional("shares", takeaway.shares, !takeaway.shares.empty());
+  io.optional("own_sensitivity", takeaway.own_sensitivity, !takeaway.shares.empty());
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Ceiling>& ceiling) {
+  io("score", ceiling.score);
+  io("best", ceiling.best);
+  io("floor", ceiling.floor);
+  io("certainty", ceiling.certainty);
+  io("higher_is_better", ceiling.higher_is_better);
+  io("estimate", ceiling.estimate);
+  io("floor_estimate", ceiling.floor_estimate);
+  io("has_signal", ceiling.has_signal);
+  io("shares", ceiling.shares);
+  io.optional("on_others", ceiling.on_others);
+  best_attribution(io, ceiling.attribution, {ceiling.score});
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, MethodGap>& gap) {
+  io("name", gap.name);
+  io("shares", gap.shares);
+  io("own", gap.own);
+  io("unavoidable", gap.unavoidable);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, Tradeoff>& tradeoff) {
+  if constexpr (Io::kReads) {
+    const Json& json = io.json();
+    (json.contains("scores") ? json["scores"] : Json::array({json.at("first"), json.at("second")}))
+        .get_to(tradeoff.scores);
+    if (json.contains("modes")) tradeoff.conflict.emplace();
+  } else {
+    io.json() = names_json(tradeoff.scores);
+  }
+  io("certainty", tradeoff.certainty);
+  io("joint_share", tradeoff.joint_share);
+  io("estimate", tradeoff.estimate);
+  io("verdict", tradeoff.verdict);
+  io("finding", tradeoff.finding);
+  io("by_construction", tradeoff.by_construction);
+  io.converted("frontier", tradeoff.frontier, frontier_json, [](const Json& points) {
+    return items_of(points,
+                    [](const Json& at) { return std::array{number_in(at.at("first")), number_in(at.at("second"))}; });
+  });
+  io("methods", tradeoff.methods);
+  io("rank_agreement", tradeoff.rank_agreement);
+  best_attribution(io, tradeoff.attribution, tradeoff.scores);
+  if (!tradeoff.conflict) return;
+  io("index", tradeoff.conflict->index);
+  io("modes", tradeoff.conflict->modes);
+  conflict_pictures(io, *tradeoff.conflict, fmt::format("{}", fmt::join(tradeoff.scores, "+")));
+}
+
+/// An analysis of forms has no subject, and its `target` is null.
+template <class Io>
+void subject_fields(Io& io, Fields<Io, InputResult>& result) {
+  if constexpr (Io::kReads) {
+    if (!io.json().at("target").is_null()) result.subject.emplace();
+  } else {
+    io.json()["target"] = nullptr;
+  }
+  if (!result.subject) return io("features", result.features);
+  auto& subject = *result.subject;
+  io("target", subject.target.index);
+  io.nullable("label", subject.target.label);
+  io("predicted", subject.target.predicted);
+  io("probability", subject.target.probability);
+  io("output", subject.target.output);
+  io.nullable("box", subject.target.box);
+  io("value", subject.value);
+  io("baseline_value", subject.baseline_value);
+  io("shape", subject.shape);
+  io("features", result.features);
+  io("feature_shape", subject.feature_shape);
+  io.nullable("feature_names", subject.feature_names);
+  io("inert_features", subject.inert_features);
+}
+
+template <class Io>
+void fields(Io& io, Fields<Io, InputResult>& result, const std::vector<std::string>& pair_labels) {
+  io("name", result.name);
+  subject_fields(io, result);
+  io("setting", result.setting);
+  io("forward_passes", result.forward_passes);
+  io.optional("gradient_passes", result.gradient_passes, result.subject.has_value());
+  io.converted("notices", result.notices, [](const auto& notices) { return json_of(notices); }, notices_in);
+  io.optional("ceilings", result.ceilings);
+  io.optional("tradeoffs", result.tradeoffs);
+  io.optional("all_scores", result.all_scores);
+  io.optional("search_passes", result.search_passes);
+  io("set_index", result.set_index);
+  // The set is stored before the metrics, but it can only be read after them.
+  if constexpr (!Io::kReads) io.json()["set"] = nullptr;
+  io("metrics", result.metrics);
+  if (io.json().contains("set")) io("set", result.set, result.metrics);
+  io("pairs", result.pairs, pair_labels);
+  io("methods", result.methods);
+  io("scores", result.scores);
+  io("rankings", result.rankings, result.methods);
+  io("winner", result.winner);
+  io("takeaways", result.takeaways);
+  if constexpr (!Io::kReads) io.json()["view"] = layout::view_of(result.name);
+  io.optional("sweep", result.sweep, result.subject.has_value());
+}
+
+Entry entry_of(const Study& study, const View& view, bool save_forms) {
+  const FormSet& forms = study.measured.forms;
+  std::vector<std::string> pair_labels;
+  for (const AssessedPair& pair : forms.pairs)
+    pair_labels.push_back(fmt::format("pair {}-{}", pair.first, pair.second));
+  Files files{{layout::view_of(study.result.name), text_of(json_of(view))}};
+  FieldWriter writer(study.result.name, files);
+  fields(writer, study.result, pair_labels);
+  for (std::size_t i = 0; save_forms && i < forms.metrics.size(); ++i) {
+    const MeasuredMetric& metric = forms.metrics[i];
+    writer.json()["metrics"][i]["form"] =
+        writer.add_file(layout::kForms, metric.name, ".npz", encode_form(metric.unheld));
+  }
+  return {std::move(writer.json()), std::move(files)};
+}
+
+InputResult result_in(const Json& entry, const ArrayReader& read) {
+  InputResult result;
+  FieldReader reader(entry, read);
+  // A reader takes the files' paths from the JSON, so its labels are blank.
+  fields(reader, result, std::vector<std::string>(entry.at("pairs").size()));
+  return result;
+}
+
+Json json_of(const std::optional<Estimate>& estimate) {
+  if (!estimate) return {};
+  return {{"value", estimate->value}, {"low", estimate->low}, {"high", estimate->high}};
+}
+
+Json names_json(const std::vector<std::string>& scores) {
+  return scores.size() == 2 ? Json{{"first", scores[0]}, {"second", scores[1]}} : Json{{"scores", scores}};
+}
+
+Json frontier_json(const std::vector<std::array<double, 2>>& points) {
+  return list_of(points, [](const auto& point) { return Json{{"first", point[0]}, {"second", point[1]}}; });
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json json_of(const std::vector<Notice>& notices) { return list_of(notices, &Notice::line); }
+
+std::vector<Notice> notices_in(const Json& lines) {
+  const std::string mark = Notice{Severity::kWarning, ""}.line();
+  return items_of(lines, [&](const Json& stored) {
+    const auto line = stored.get<std::string>();
+    return line.starts_with(mark) ? Notice{Severity::kWarning, line.substr(mark.size())}
+                                  : Notice{Severity::kNote, line};
+  });
+}
+
+}  // namespace incompat::detail
