@@ -1,6 +1,6 @@
-// Maps that ignore the model. A method that does no better has shown nothing.
+// The controls: maps that ignore the model. A method that scores no better than these has shown nothing.
 #include "games/tensor_game.hpp"
-#include "methods/common.hpp"
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {

@@ -1,22 +1,23 @@
-#include "methods/common.hpp"
+// Grad-CAM (Selvaraju et al., 2017) and Grad-CAM++ (Chattopadhay et al., 2018).
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr Abilities kNeeds{.layers = true, .image = true};
+constexpr Abilities kGradcamNeeds{.layers = true, .image = true};
 
 using ChannelWeights = Vector (*)(const LayerGradient&, const Options&);
 
 Vector mean_gradient(const LayerGradient& layer, const Options& /*options*/) { return layer.gradient.rowwise().mean(); }
 
 Vector plus_plus_weights(const LayerGradient& layer, const Options& options) {
-  const double share = options.is("reduce", "mean") ? 1 / static_cast<double>(layer.values.cols()) : 1;
+  const double scale = options.is("reduce", "mean") ? 1 / static_cast<double>(layer.values.cols()) : 1;
   Vector weights(layer.values.rows());
   for (Index k = 0; k < weights.size(); ++k) {
     // alpha = g^2 / (2 g^2 + g^3 sum(A)), with g^2 cancelled. Only positive gradients count.
     const Eigen::ArrayXd g = layer.gradient.row(k);
-    const Eigen::ArrayXd below = 2 + g * (share * layer.values.row(k).sum());
-    weights[k] = share * (g > 0 && below != 0).select(g / below, 0.0).sum();
+    const Eigen::ArrayXd denominator = 2 + g * (scale * layer.values.row(k).sum());
+    weights[k] = scale * (g > 0 && denominator != 0).select(g / denominator, 0.0).sum();
   }
   return weights;
 }
@@ -60,7 +61,8 @@ double work_of_gradcam(const Probe& /*probe*/, const Options& /*options*/) { ret
 }  // namespace
 
 Method gradcam_method() {
-  return {.about = {"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options(), kNeeds},
+  return {.about = {"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options(),
+                    kGradcamNeeds},
           .by_default = true,
           .work = work_of_gradcam,
           .run = [](Probe& probe, Options& options) { return class_map(probe, options, mean_gradient); }};
@@ -69,7 +71,7 @@ Method gradcam_method() {
 Method gradcam_pp_method() {
   std::vector<Option> table = layer_options();
   table.push_back(word_option("reduce", {"sum", "mean"}, "how both sums over positions are taken"));
-  return {.about = {"gradcam_pp", "Grad-CAM++", table, kNeeds},
+  return {.about = {"gradcam_pp", "Grad-CAM++", table, kGradcamNeeds},
           .work = work_of_gradcam,
           .run = [](Probe& probe, Options& options) { return class_map(probe, options, plus_plus_weights); }};
 }

@@ -1,5 +1,5 @@
 // The methods that need one gradient.
-#include "methods/common.hpp"
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -7,11 +7,12 @@ namespace {
 double one_gradient(const Probe& /*probe*/, const Options& /*options*/) { return kGradientWork; }
 
 Attribution saliency(Probe& probe, Options& options) {
-  const Vector size = gradient_of(probe).cwiseAbs();
-  if (options.is("channels", "each")) return averaged(probe, size);
+  const Vector magnitudes = gradient_of(probe).cwiseAbs();
+  if (options.is("channels", "each")) return averaged(probe, magnitudes);
   const Geometry geometry(probe.input());
   return averaged_pixels(
-      probe, geometry.planes(size).colwise().maxCoeff().reshaped<Eigen::RowMajor>(geometry.height, geometry.width));
+      probe,
+      geometry.planes(magnitudes).colwise().maxCoeff().reshaped<Eigen::RowMajor>(geometry.height, geometry.width));
 }
 
 Vector times_input(const Probe& probe, const Options& options, const Vector& gradient, Vector input) {
@@ -27,10 +28,10 @@ Attribution gradient_input(Probe& probe, Options& options) {
   return summed(probe, times_input(probe, options, gradient_of(probe), probe.input().values));
 }
 
-/// Each input needs one gradient, so they can share batches.
+/// Explains a series of inputs in shared batches, with one gradient for each.
 void gradient_input_nearby(Probe& probe, const Options& options, Index count, const InputFill& fill,
                            const Method::Take& take) {
-  std::map<Index, Vector> waiting;  // for their gradients; making their noise again would cost more
+  std::map<Index, Vector> waiting;  // inputs in flight; keeping them is cheaper than drawing their noise again
   const auto fill_and_keep = [&](Index i, const Eigen::Ref<Eigen::RowVectorXd>& row) {
     fill(i, row);
     waiting[i] = row;

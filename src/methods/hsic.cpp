@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kKernelNames{"dirac", "sobolev", "rbf", "auto"};
 
-/// Kolmogorov's distance from the uniform law.
+/// Returns the Kolmogorov-Smirnov distance from the uniform distribution on [0, 1].
 double distance_from_uniform(Vector column) {
   std::sort(column.data(), column.data() + column.size());
   return (column - Vector::LinSpaced(column.size(), 0, 1)).cwiseAbs().maxCoeff();
@@ -63,8 +63,7 @@ void Hsic::prepare_kernels() {
   const auto columns = inputs_.colwise();
   const double noise = 1 / std::sqrt(static_cast<double>(p));
   const auto warn = [&](std::string_view cause) {
-    caveat_ = phrase("{}, so interactions may be negative and mislead. Centre the kernel ([[centre]]).", cause);
-    warning_ = caveat_.text();
+    warning_ = phrase("{}, so interactions may be negative and mislead. Centre the kernel ([[centre]]).", cause);
   };
   if (options_.kernel == InputKernel::kSobolev) {
     require(inputs_.minCoeff() >= 0 && inputs_.maxCoeff() <= 1,
@@ -95,7 +94,7 @@ void Hsic::prepare_kernels() {
   }
 }
 
-/// k0 between one draw and the first `count` draws. Before the centring is known, it is the plain kernel minus 1.
+/// Returns k0 between one draw and the first `count` draws. Until `centring_` is set, k0 is the plain kernel minus 1.
 Vector Hsic::kernel_column(Index input, Index draw, Index count) const {
   const auto others = inputs_.col(input).head(count).array();
   const double own = inputs_(draw, input);
@@ -113,19 +112,20 @@ Vector Hsic::kernel_column(Index input, Index draw, Index count) const {
   return kernel - centring_.col(input).head(count) * centring_(draw, input);
 }
 
-/// Sums visit(K, m) over the draws, where K holds each input's k0 between a draw and those up to it, and m the same
-/// entries of H L H, doubled where they stand for their mirror images too.
+/// Sums visit(K, m) over the draws. Column i of K is input i's k0 between the draw and all draws up to it. m holds the
+/// same entries of H L H, doubled off the diagonal because the matrices are symmetric.
 template <class Visit>
 Matrix Hsic::sum_over_pairs(Index rows, Index columns, std::span<const Index> inputs, const Visit& visit) const {
   // A fixed number of parts, added in order, gives the same sum on any number of threads.
   constexpr int kParts = 16;
   std::vector<Matrix> parts(kParts, Matrix::Zero(rows, columns));
-  constexpr Index kRound = 1024;
-  for (Index first = 0; first < inputs_.rows(); first += kRound) {
+  constexpr Index kDrawsBetweenInterrupts = 1024;
+  for (Index first = 0; first < inputs_.rows(); first += kDrawsBetweenInterrupts) {
     allow_interrupt();
 #pragma omp parallel for schedule(dynamic)
     for (int part = 0; part < kParts; ++part) {
-      for (Index draw = first + part; draw < std::min(inputs_.rows(), first + kRound); draw += kParts) {
+      for (Index draw = first + part; draw < std::min(inputs_.rows(), first + kDrawsBetweenInterrupts);
+           draw += kParts) {
         Vector m = 2 * output_kernel_->column(draw);
         m[draw] /= 2;
         Matrix K(draw + 1, std::ssize(inputs));
@@ -138,7 +138,7 @@ Matrix Hsic::sum_over_pairs(Index rows, Index columns, std::span<const Index> in
 }
 
 Vector Hsic::effects() const {
-  if (binary_) return output_kernel_->energies(inputs_, Vector::Ones(inputs_.rows())) / 2;
+  if (binary_) return output_kernel_->quadratic_forms(inputs_, Vector::Ones(inputs_.rows())) / 2;
   return sum_over_pairs(inputs_.cols(), 1, every_input(inputs_.cols()),
                         [](const Matrix& K, const Vector& m) { return Vector(K.transpose() * m); });
 }
@@ -150,7 +150,7 @@ Matrix Hsic::interactions() const {
   if (binary_) {
     for (Index i = 0; i + 1 < d; ++i) {
       allow_interrupt();
-      result.row(i).tail(d - i - 1) = output_kernel_->energies(inputs_.rightCols(d - i - 1), inputs_.col(i)) / 4;
+      result.row(i).tail(d - i - 1) = output_kernel_->quadratic_forms(inputs_.rightCols(d - i - 1), inputs_.col(i)) / 4;
     }
   } else {
     result = sum_over_pairs(d, d, every_input(d), [](const Matrix& K, const Vector& m) {
@@ -162,7 +162,7 @@ Matrix Hsic::interactions() const {
   return result;
 }
 
-/// tr(K H L H) / (p - 1)^2 for K the product of (constant + k0) over the subset.
+/// Returns tr(K H L H) / (p - 1)^2, where K is the product of (constant + k0) over the subset.
 double Hsic::of_subset(std::span<const Index> subset, double constant) const {
   require(std::ranges::all_of(subset, [&](Index i) { return i >= 0 && i < inputs_.cols(); }) &&
               std::set<Index>(subset.begin(), subset.end()).size() == subset.size(),
@@ -170,7 +170,8 @@ double Hsic::of_subset(std::span<const Index> subset, double constant) const {
   if (binary_ && constant == 0) {
     Vector signs = Vector::Ones(inputs_.rows());
     for (const Index i : subset) signs.array() *= inputs_.col(i).array();
-    return std::ldexp(output_kernel_->energies(signs, Vector::Ones(signs.size()))[0], -static_cast<int>(subset.size()));
+    return std::ldexp(output_kernel_->quadratic_forms(signs, Vector::Ones(signs.size()))[0],
+                      -static_cast<int>(subset.size()));
   }
   return sum_over_pairs(1, 1, subset, [&](const Matrix& K, const Vector& m) {
     Vector weighted = m;

@@ -1,18 +1,17 @@
+// The HSIC attribution method (Novello, Fel and Vigouroux, 2022).
 #include "forms/trivial_masks.hpp"
 #include "incompat/attribution/hsic.hpp"
-#include "methods/common.hpp"
-#include "methods/evidence.hpp"
+#include "methods/built_in.hpp"
 #include "methods/output_kernel.hpp"
-#include "probe/rounding.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// All pairs of more cells than this would take longer than the model does.
-constexpr Index kMostInteracting = 512;
+/// With more cells than this, the pair interactions would take longer than the model's passes, so they are left out.
+constexpr Index kMaxInteractingCells = 512;
 
 /// The median distance between two roundings of one number is at most this many rounding errors.
-constexpr double kRoundingApart = 2;
+constexpr double kMedianRoundingDistance = 2;
 
 Index samples_for(const Options& options) {
   if (!options.is("samples", "auto")) return options.count("samples");
@@ -27,7 +26,7 @@ BitRows masks_for(Probe& probe, const Options& options, const Cells& cells) {
   }
   const Rows points =
       drawn ? design(options.text("sampler"), stream_for(probe, options), samples_for(options), cells.count())
-            : masks_from_file(options.text("masks"), cells);
+            : masks_from_file(probe, options.text("masks"), cells);
   BitRows kept(points.rows(), points.cols());
   for (Index i = 0; i < points.rows(); ++i) {
     for (Index j = 0; j < points.cols(); ++j) {
@@ -37,10 +36,11 @@ BitRows masks_for(Probe& probe, const Options& options, const Cells& cells) {
   return kept;
 }
 
-/// The median distance between outputs, or their spread where most of them differ by rounding alone. A kernel that
-/// narrow would tell the rounding errors apart, and weigh them as much as any effect.
+/// Returns the median distance between outputs, or their standard deviation if most differ only by rounding. A kernel
+/// as narrow as the rounding errors would weigh them like real effects.
 double automatic_width(const Probe& probe, const Vector& outputs) {
-  return typical_distance(outputs, rounding_in(probe, Vector::Constant(1, median_of(outputs))) * kRoundingApart);
+  return typical_distance(outputs,
+                          rounding_in(probe, Vector::Constant(1, median_of(outputs))) * kMedianRoundingDistance);
 }
 
 Attribution run_hsic(Probe& probe, Options& options) {
@@ -51,7 +51,7 @@ Attribution run_hsic(Probe& probe, Options& options) {
   warn_if_few_masks(probe, options.name(), kept.rows() - count_trivial(kept).most(),
                     std::ssize(probe.active(cells.features())));
   warn_if_few_moved(probe, options.name(), outputs);
-  if (are_flat(probe, options.name(), outputs)) outputs.setConstant(median_of(outputs));
+  if (outputs_are_flat(probe, options.name(), outputs)) outputs.setConstant(median_of(outputs));
   HsicOptions settings;
   if (options.is("width", "median_output")) {
     settings.output_width = std::abs(median_of(outputs));
@@ -65,7 +65,7 @@ Attribution run_hsic(Probe& probe, Options& options) {
   const double factor = options.is("divisor", "p") ? (p - 1) * (p - 1) / p : 1;
   Attribution result = cells.attribution(factor * hsic.effects());
   result.diagnostics["output_width"] = hsic.output_width();
-  if (cells.count() <= kMostInteracting) {
+  if (cells.count() <= kMaxInteractingCells) {
     result.interactions = factor * hsic.interactions();
     result.centres = cells.centres();
   }

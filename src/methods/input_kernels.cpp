@@ -8,20 +8,20 @@
 namespace incompat::detail {
 namespace {
 
-/// A width further than this from a column's median distance sees its values as all alike, or as all unlike. Within
-/// that, columns whose distances differ by more than the second factor are still ranked by their units.
-constexpr double kFarFromWidth = 10;
-constexpr double kUnlikeUnits = 3;
+/// One RBF width suits all columns if it is within the first factor of each column's median distance, and those
+/// distances are within the second factor of each other. Otherwise the columns' units would decide their ranking.
+constexpr double kMaxWidthRatio = 10;
+constexpr double kMaxColumnRatio = 3;
 
-/// Whether its values recur often enough that their being equal says something.
+/// Returns whether a column's values repeat often enough to be treated as categories.
 bool has_few_values(const Eigen::Ref<const Vector>& column) {
   if (is_two_valued(column)) return true;
   std::vector<double> values(column.begin(), column.end());
   std::ranges::sort(values);
   const auto distinct = static_cast<double>(std::ranges::unique(values).begin() - values.begin());
   const auto draws = static_cast<double>(values.size());
-  const bool are_codes = (column.array() == column.array().floor()).all();
-  return distinct <= std::max(10.0, std::sqrt(draws)) && (are_codes || 2 * distinct <= draws);
+  const bool are_integers = (column.array() == column.array().floor()).all();
+  return distinct <= std::max(10.0, std::sqrt(draws)) && (are_integers || 2 * distinct <= draws);
 }
 
 InputKernels automatic_kernels(const Matrix& inputs) {
@@ -50,7 +50,8 @@ InputKernels rbf_kernels(const Matrix& inputs, const HsicOptions& options) {
   if (distances.empty()) return found;
   const auto [least, most] = std::ranges::minmax(distances);
   const double width = options.input_width;
-  if (least * kFarFromWidth >= width && most <= kFarFromWidth * width && most <= kUnlikeUnits * least) return found;
+  if (least * kMaxWidthRatio >= width && most <= kMaxWidthRatio * width && most <= kMaxColumnRatio * least)
+    return found;
   if (!options.fits_widths) {
     found.misfit = phrase(
         "The inputs' median distances run from {:.3g} to {:.3g}, which a width of {:.3g} does not suit, so "

@@ -1,4 +1,4 @@
-/// Which kernel each column of an HSIC table gets.
+/// Chooses the kernel for each input column of an HSIC table.
 #pragma once
 
 #include "incompat/attribution/hsic.hpp"
@@ -7,7 +7,7 @@ namespace incompat::detail {
 
 struct InputKernels {
   std::vector<ColumnKernel> columns;
-  Phrase misfit{};  ///< as Hsic gives them
+  Phrase misfit{};  ///< see Hsic::misfit and Hsic::choice
   Phrase choice{};
 };
 

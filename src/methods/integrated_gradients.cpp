@@ -1,44 +1,45 @@
-#include "forms/linalg.hpp"
-#include "methods/common.hpp"
+// Integrated gradients (Sundararajan, Taly and Yan, 2017).
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// Nodes and weights on [0, 1].
-struct Rule {
+/// A quadrature rule on [0, 1].
+struct Quadrature {
   Vector nodes;
   Vector weights;
 };
 
-Rule trapezoid(Index points) {
-  Rule rule{Vector::LinSpaced(points, 0, 1), Vector::Constant(points, 1 / static_cast<double>(points - 1))};
+Quadrature trapezoid(Index points) {
+  Quadrature rule{Vector::LinSpaced(points, 0, 1), Vector::Constant(points, 1 / static_cast<double>(points - 1))};
   rule.weights[0] /= 2;
   rule.weights[points - 1] /= 2;
   return rule;
 }
 
-/// By Golub and Welsch: the nodes are the eigenvalues of the Legendre recurrence's matrix.
-Rule gauss_legendre(Index points) {
+/// Uses the Golub-Welsch algorithm: the nodes are the eigenvalues of the Legendre recurrence's matrix.
+Quadrature gauss_legendre(Index points) {
   Matrix recurrence = Matrix::Zero(points, points);
   for (Index k = 1; k < points; ++k) recurrence(k - 1, k) = 1 / std::sqrt(4 - 1 / static_cast<double>(k * k));
   const SymmetricEigen eigen(std::move(recurrence));
   return {(eigen.values().array() + 1) / 2, eigen.apply(Vector::Unit(points, 0), Transposed::kYes).cwiseAbs2()};
 }
 
-/// For each probe, a value for each entry. There is one path from each row of a background, all in the same batches.
+/// Returns each probe's path integral for every entry, averaged over one path from each background row. All paths share
+/// batches.
 std::vector<Vector> integrals(std::span<Probe> probes, const Options& options) {
   const Index points = options.count("steps");
-  const Rule rule = options.is("rule", "trapezoid") ? trapezoid(points) : gauss_legendre(points);
+  const Quadrature rule = options.is("rule", "trapezoid") ? trapezoid(points) : gauss_legendre(points);
   const Rows& starts = background_of(probes[0]);
-  const Index each = starts.rows() * points;
-  const auto start_of = [&](Index i) { return starts.row(i % each / points).transpose(); };
-  const auto path_of = [&](Index i) { return probes[i / each].input().values - start_of(i); };
+  const Index points_per_probe = starts.rows() * points;
+  const auto start_of = [&](Index i) { return starts.row(i % points_per_probe / points).transpose(); };
+  const auto path_of = [&](Index i) { return probes[i / points_per_probe].input().values - start_of(i); };
   std::vector<Vector> sums(probes.size(), Vector::Zero(starts.cols()));
   gradients_at(
-      probes[0], std::ssize(probes) * each,
+      probes[0], std::ssize(probes) * points_per_probe,
       [&](Index i, auto row) { row = start_of(i) + rule.nodes[i % points] * path_of(i); },
       [&](Index i, const Vector& gradient) {
-        sums[i / each] += rule.weights[i % points] * gradient.cwiseProduct(path_of(i));
+        sums[i / points_per_probe] += rule.weights[i % points] * gradient.cwiseProduct(path_of(i));
       });
   for (Vector& sum : sums) sum /= static_cast<double>(starts.rows());
   return sums;

@@ -10,14 +10,14 @@ struct Interaction {
   double value = 0;
 };
 
-/// The five pairs of cells that are drawn on the input, strongest first.
+/// Returns up to five pairs of cells with the largest positive interactions, strongest first.
 [[nodiscard]] inline std::vector<Interaction> strongest_interactions(const Attribution& attribution) {
-  Matrix left = attribution.interactions;
+  Matrix remaining = attribution.interactions;
   std::vector<Interaction> strongest;
-  for (Interaction next; strongest.size() < 5 && left.size() > 0; strongest.push_back(next)) {
-    next.value = left.maxCoeff(&next.second, &next.first);
+  for (Interaction next; strongest.size() < 5 && remaining.size() > 0; strongest.push_back(next)) {
+    next.value = remaining.maxCoeff(&next.second, &next.first);
     if (next.value <= 0) break;
-    left(next.first, next.second) = left(next.second, next.first) = 0;
+    remaining(next.first, next.second) = remaining(next.second, next.first) = 0;
   }
   return strongest;
 }

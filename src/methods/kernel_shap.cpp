@@ -1,7 +1,6 @@
+// KernelSHAP (Lundberg and Lee, 2017).
 #include "incompat/forms/quadratic_form.hpp"
-#include "methods/common.hpp"
-#include "methods/evidence.hpp"
-#include "support/limits.hpp"
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -11,6 +10,7 @@ struct Coalitions {
   Vector weights;
 };
 
+/// Returns all coalitions with their Shapley weights if they fit the budget, and otherwise unweighted paired draws.
 Coalitions coalitions_of(Index players, Index budget, std::uint64_t stream) {
   const ShapleyKernel kernel(players);
   if (players > 20 || (Index{1} << players) > budget) return {kernel.paired_draws(stream, 0, budget), {}};
@@ -42,12 +42,12 @@ Attribution run_kernel_shap(Probe& probe, Options& options) {
   Vector with_ends(outputs.size() + 2);
   with_ends << outputs, probe.value(), probe.base_value();
   if (drawn) warn_if_few_moved(probe, options.name(), outputs);
-  if (are_flat(probe, options.name(), with_ends)) return cells.attribution(values);
+  if (outputs_are_flat(probe, options.name(), with_ends)) return cells.attribution(values);
 
   const Vector gains = outputs.array() - probe.base_value();
   const auto fitted = [&](const Matrix& rows, const Vector& targets, Index unknowns) {
     const QuadraticForm form = QuadraticForm::from_rows(rows, targets, weights);
-    // Masks repeat, and one says no more than its complement, so their number does not show the rank.
+    // Masks repeat, and a complement adds no information, so the rank is checked as well as their number.
     if (drawn) warn_if_few_masks(probe, options.name(), budget, d, form.rank() >= unknowns);
     return form.optimum();
   };
@@ -58,7 +58,7 @@ Attribution run_kernel_shap(Probe& probe, Options& options) {
     values(players) = fitted(G, gains, d + 1).head(d);
     return cells.attribution(values);
   }
-  // An equal share of the total, plus a part that sums to 0, which the centred rows determine.
+  // Each value is total / d plus a part that sums to 0, which the regression on centred rows determines.
   const Vector sizes = G.rowwise().mean();
   const Vector rest = fitted(G.colwise() - sizes, gains - total * sizes, d - 1);
   values(players) = rest.array() - rest.mean() + total / static_cast<double>(d);

@@ -1,18 +1,17 @@
+// LIME (Ribeiro, Singh and Guestrin, 2016).
 #include "forms/factor.hpp"
 #include "incompat/forms/quadratic_form.hpp"
-#include "methods/common.hpp"
-#include "methods/evidence.hpp"
-#include "support/limits.hpp"
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// A fair mask has a variance of 1/4 along every direction. Where the weighted masks have less than this, the ridge
-/// decides the fit and not the outputs.
-constexpr double kLeastVariance = 1e-4;
+/// Masks with p = 1/2 have a variance of 1/4 in every direction. In a direction where the weighted masks have less than
+/// this, the ridge penalty decides the fit.
+constexpr double kMinMaskVariance = 1e-4;
 
-/// A mask with less than this share of the heaviest one's weight does not count.
-constexpr double kLeastWeight = 1e-3;
+/// A mask counts as informative if it has at least this fraction of the largest weight.
+constexpr double kMinRelativeWeight = 1e-3;
 
 /// Minimises phi' A phi / 2 - b' phi + penalty |phi|_1, one coordinate at a time.
 Vector lasso(const Matrix& A, const Vector& b, double penalty) {
@@ -20,8 +19,8 @@ Vector lasso(const Matrix& A, const Vector& b, double penalty) {
   for (int sweep = 0; sweep < 10'000; ++sweep) {
     const Vector before = phi;
     for (Index i = 0; i < phi.size(); ++i) {
-      const double pull = b[i] - A.col(i).dot(phi) + A(i, i) * phi[i];
-      phi[i] = A(i, i) > 0 ? std::copysign(std::max(0.0, std::abs(pull) - penalty), pull) / A(i, i) : 0;
+      const double partial_fit = b[i] - A.col(i).dot(phi) + A(i, i) * phi[i];
+      phi[i] = A(i, i) > 0 ? std::copysign(std::max(0.0, std::abs(partial_fit) - penalty), partial_fit) / A(i, i) : 0;
     }
     if ((phi - before).norm() <= 1e-12 * phi.norm()) break;
   }
@@ -39,10 +38,10 @@ Attribution run_lime(Probe& probe, Options& options) {
   for (Index i = 0; i < count; ++i) Random(stream, i).bernoulli(kept, i, 0.5);
   Vector y = probe.values(kept, cells.features());
   warn_if_few_moved(probe, options.name(), y);
-  if (are_flat(probe, options.name(), y)) return cells.attribution(Vector::Zero(d));
+  if (outputs_are_flat(probe, options.name(), y)) return cells.attribution(Vector::Zero(d));
   Matrix G = kept.dense();
 
-  // The cosine distance from the whole input's mask, through a Gaussian.
+  // A mask's weight is a Gaussian of its cosine distance from the full mask.
   const Eigen::ArrayXd distance = 1 - (G.rowwise().mean().array()).sqrt();
   const Eigen::ArrayXd exponent = -0.5 * (distance / options.number("width")).square();
   Vector weights = (exponent - exponent.maxCoeff()).exp();
@@ -54,8 +53,8 @@ Attribution run_lime(Probe& probe, Options& options) {
   G = weights.cwiseSqrt().asDiagonal() * G;
   Matrix A = gram(G);
   // A narrow kernel leaves nearly all the weight on a few masks.
-  const auto counted = static_cast<Index>((weights.array() > kLeastWeight * weights.maxCoeff()).count());
-  const bool determined = Factor::of_matrix(A, Vector::Ones(d), kLeastVariance).rank() == d;
+  const auto counted = static_cast<Index>((weights.array() > kMinRelativeWeight * weights.maxCoeff()).count());
+  const bool determined = Factor::of_matrix(A, Vector::Ones(d), kMinMaskVariance).rank() == d;
   warn_if_few_masks(probe, options.name(), counted, d, determined);
   A.diagonal().array() += options.number("ridge");
   const Vector b = G.transpose() * weights.cwiseSqrt().cwiseProduct(y);

@@ -1,10 +1,10 @@
-#include "methods/common.hpp"
-#include "methods/evidence.hpp"
+// Occlusion (Zeiler and Fergus, 2014), of one cell at a time or with a sliding patch.
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// Windows along one side. The last may hang over the border, so that every pixel is covered.
+/// The sliding patch's positions along one axis. The last may hang over the border, so that every pixel is covered.
 struct Windows {
   Windows(Index length, const Options& options)
       : side(length),
@@ -24,21 +24,21 @@ struct Windows {
   Index count;
 };
 
-/// From the input's own output to each of these; all 0 if only rounding lies between them.
+/// Returns f(x) minus each output, or zeros if all those differences are within rounding.
 Vector drops_to(Probe& probe, const Options& options, const Vector& outputs) {
-  if (are_flat(probe, options.name(), outputs, probe.value())) return Vector::Zero(outputs.size());
+  if (outputs_are_flat(probe, options.name(), outputs, probe.value())) return Vector::Zero(outputs.size());
   return probe.value() - outputs.array();
 }
 
-Attribution sliding(Probe& probe, const Options& options) {
+Attribution occlude_with_patch(Probe& probe, const Options& options) {
   const Geometry geometry(probe.input());
   require(!geometry.is_volume, "occlusion: a patch cannot slide through a volume. Use :grid=N for cubes.");
   const Features pixels = Features::pixels(probe.input());
   const Windows down(geometry.height, options);
   const Windows across(geometry.width, options);
   Rows drops = Rows::Zero(geometry.height, geometry.width);
-  Rows shares = drops;
-  Rows covers = drops;
+  Rows drops_per_entry = drops;
+  Rows coverage = drops;
   Rows outputs(down.count, across.count);
   for (Index i = 0; i < down.count; ++i) {
     BitRows removed(across.count, geometry.pixels());
@@ -49,33 +49,33 @@ Attribution sliding(Probe& probe, const Options& options) {
     }
     outputs.row(i) = probe.values(removed.flipped(), pixels);
   }
-  const Vector of_windows = drops_to(probe, options, outputs.reshaped<Eigen::RowMajor>());
+  const Vector window_drops = drops_to(probe, options, outputs.reshaped<Eigen::RowMajor>());
   for (Index i = 0; i < down.count; ++i) {
     for (Index j = 0; j < across.count; ++j) {
       const auto window = [&](Rows& plane) {
         return plane.block(down.start(i), across.start(j), down.length(i), across.length(j)).array();
       };
-      const double drop = of_windows[i * across.count + j];
+      const double drop = window_drops[i * across.count + j];
       window(drops) += drop;
-      window(shares) += drop / static_cast<double>(window(covers).size() * geometry.channels);
-      window(covers) += 1;
+      window(drops_per_entry) += drop / static_cast<double>(window(coverage).size() * geometry.channels);
+      window(coverage) += 1;
     }
   }
-  if (options.is("overlaps", "sum")) covers.setOnes();
+  if (options.is("overlaps", "sum")) coverage.setOnes();
   const auto to_entries = [&](const Rows& plane) {
-    return geometry.to_entries(plane.cwiseQuotient(covers).reshaped<Eigen::RowMajor>());
+    return geometry.to_entries(plane.cwiseQuotient(coverage).reshaped<Eigen::RowMajor>());
   };
-  return {probe.features().sum(to_entries(shares)), {probe.input().shape, to_entries(drops)}};
+  return {probe.features().sum(to_entries(drops_per_entry)), {probe.input().shape, to_entries(drops)}};
 }
 
 Attribution run_occlusion(Probe& probe, Options& options) {
-  if (!options.is("patch", "off")) return sliding(probe, options);
+  if (!options.is("patch", "off")) return occlude_with_patch(probe, options);
   require(options.is("stride", "auto"), "occlusion: a stride needs a patch, as in occlusion:patch=32:stride=16.");
   const Cells cells(probe, options);
   Vector outputs(cells.count());
-  constexpr Index kAtOnce = 4096;
-  for (Index first = 0; first < cells.count(); first += kAtOnce) {
-    BitRows removed(std::min(kAtOnce, cells.count() - first), cells.count());
+  constexpr Index kMasksPerCall = 4096;
+  for (Index first = 0; first < cells.count(); first += kMasksPerCall) {
+    BitRows removed(std::min(kMasksPerCall, cells.count() - first), cells.count());
     for (Index i = 0; i < removed.rows(); ++i) removed.set(i, first + i);
     outputs.segment(first, removed.rows()) = probe.values(removed.flipped(), cells.features());
   }

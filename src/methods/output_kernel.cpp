@@ -11,31 +11,32 @@
 namespace incompat::detail {
 namespace {
 
-/// Outputs that span many widths give the kernel a high rank. Past this one, a sparse factor costs less.
-constexpr Index kMostDenseRank = 64;
+/// Outputs that span many kernel widths give L a high rank. Above this rank, the sparse factor is cheaper.
+constexpr Index kMaxDenseRank = 64;
 
 Vector kernel_with(const Matrix& outputs, Index draw, Index count, double width) {
   return (-0.5 * ((outputs.topRows(count).rowwise() - outputs.row(draw)) / width).rowwise().squaredNorm().array())
       .exp();
 }
 
-/// F with F F' = L, by pivoted Cholesky. Empty if its rank is past the bound.
-std::optional<Matrix> dense_factor(const Matrix& outputs, double width, Index most_rank) {
+/// Returns F with F F' = L by pivoted Cholesky, or nothing if the rank exceeds `max_rank`.
+std::optional<Matrix> dense_factor(const Matrix& outputs, double width, Index max_rank) {
   const Index p = outputs.rows();
   Matrix factor(p, 0);
-  Vector left = Vector::Ones(p);
+  Vector residual = Vector::Ones(p);
   Index rank = 0;
-  for (Index pivot = 0; rank < p && left.maxCoeff(&pivot) > 1e-13; ++rank) {
-    if (rank == most_rank) return std::nullopt;
+  for (Index pivot = 0; rank < p && residual.maxCoeff(&pivot) > 1e-13; ++rank) {
+    if (rank == max_rank) return std::nullopt;
     if (rank == factor.cols()) {
       require(p * (rank + 16) <= limits::kArrayElements,
               "the output kernel's rank is past {} for {} draws. Use a wider kernel, or fewer draws.", rank, p);
       factor.conservativeResize(Eigen::NoChange, rank + 16);
     }
     const Vector known = factor.row(pivot).head(rank);
-    factor.col(rank) = (kernel_with(outputs, pivot, p, width) - factor.leftCols(rank) * known) / std::sqrt(left[pivot]);
-    left -= factor.col(rank).cwiseAbs2();
-    left[pivot] = 0;
+    factor.col(rank) =
+        (kernel_with(outputs, pivot, p, width) - factor.leftCols(rank) * known) / std::sqrt(residual[pivot]);
+    residual -= factor.col(rank).cwiseAbs2();
+    residual[pivot] = 0;
   }
   factor.conservativeResize(Eigen::NoChange, rank);
   return factor;
@@ -48,8 +49,8 @@ class DenseKernel final : public OutputKernel {
     factor_ /= static_cast<double>(factor_.rows() - 1);
   }
 
-  Vector energies(const MatrixView& columns, const Vector& factors) const override {
-    constexpr Index kBlock = 2048;  // of draws, which stay in the cache
+  Vector quadratic_forms(const MatrixView& columns, const Vector& factors) const override {
+    constexpr Index kBlock = 2048;  // draws per block, chosen to fit the cache
     Matrix sums = Matrix::Zero(factor_.cols(), columns.cols());
     for (Index first = 0; first < columns.rows(); first += kBlock) {
       const Index count = std::min(kBlock, columns.rows() - first);
@@ -65,8 +66,8 @@ class DenseKernel final : public OutputKernel {
   Matrix factor_;  ///< F with F F' = M
 };
 
-/// For single outputs. The kernel is the integral of a product of two narrower bells, and the trapezoid rule gives that
-/// to 13 digits from the 30 nodes nearest to an output. Outputs that lie far apart share no node.
+/// A sparse factor for scalar outputs. The RBF kernel is the integral of a product of two narrower Gaussians, and the
+/// trapezoid rule gives it to 13 digits from the 30 nodes nearest to an output. Distant outputs share no node.
 class SparseKernel final : public OutputKernel {
  public:
   SparseKernel(Matrix outputs, double width) : outputs_(std::move(outputs)), width_(width) {
@@ -75,7 +76,7 @@ class SparseKernel final : public OutputKernel {
     std::iota(sorted.begin(), sorted.end(), 0);
     std::ranges::sort(sorted, {}, [&](Index draw) { return outputs_(draw); });
     for (Index first = 0, end = 1; end <= p; ++end) {
-      if (end < p && outputs_(sorted[end]) - outputs_(sorted[end - 1]) <= kApart * width_) continue;
+      if (end < p && outputs_(sorted[end]) - outputs_(sorted[end - 1]) <= kClusterGap * width_) continue;
       add_cluster(Order(sorted.begin() + first, sorted.begin() + end));
       first = end;
     }
@@ -86,7 +87,7 @@ class SparseKernel final : public OutputKernel {
     mean_ = means_.mean();
   }
 
-  Vector energies(const MatrixView& columns, const Vector& factors) const override {
+  Vector quadratic_forms(const MatrixView& columns, const Vector& factors) const override {
     Rows centred = factors.asDiagonal() * columns;
     centred.rowwise() -= centred.colwise().mean().eval();
     const Rows sums = factor_ * centred;
@@ -99,8 +100,8 @@ class SparseKernel final : public OutputKernel {
   }
 
  private:
-  // In widths: the gap across which the kernel is under 1e-13, the nodes' spacing, and a bell's reach.
-  static constexpr double kApart = 8;
+  // The gap beyond which the kernel is under 1e-13, and the spacing of the nodes, both in kernel widths.
+  static constexpr double kClusterGap = 8;
   static constexpr double kSpacing = 0.4;
   static constexpr Index kNodesEachSide = 15;
 
@@ -117,10 +118,10 @@ class SparseKernel final : public OutputKernel {
     const double height = std::sqrt(kSpacing * std::sqrt(2 / std::numbers::pi));
     Index below = 0;
     for (const Index draw : draws) {
-      const double place = (outputs_(draw) - outputs_(draws.front())) / width_ / kSpacing;
-      below = static_cast<Index>(place);
+      const double position = (outputs_(draw) - outputs_(draws.front())) / width_ / kSpacing;
+      below = static_cast<Index>(position);
       for (Index k = 1 - kNodesEachSide; k <= kNodesEachSide; ++k) {
-        const double distance = kSpacing * (place - static_cast<double>(below + k));
+        const double distance = kSpacing * (position - static_cast<double>(below + k));
         entries_.emplace_back(nodes_ + kNodesEachSide + below + k, draw, height * std::exp(-distance * distance));
       }
     }
@@ -139,7 +140,7 @@ class SparseKernel final : public OutputKernel {
 }  // namespace
 
 std::unique_ptr<OutputKernel> output_kernel(const Matrix& outputs, double width) {
-  std::optional<Matrix> factor = dense_factor(outputs, width, outputs.cols() == 1 ? kMostDenseRank : outputs.rows());
+  std::optional<Matrix> factor = dense_factor(outputs, width, outputs.cols() == 1 ? kMaxDenseRank : outputs.rows());
   if (factor) return std::make_unique<DenseKernel>(std::move(*factor));
   return std::make_unique<SparseKernel>(outputs, width);
 }

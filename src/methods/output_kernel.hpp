@@ -8,11 +8,11 @@ namespace incompat::detail {
 
 [[nodiscard]] double median_of(Vector values);
 
-/// The median distance between two rows, or their spread where that is no more than `noise`, or else 1. Exact for one
-/// column, and taken from 2,000 evenly spaced rows for more.
+/// Returns the median distance between two rows. If that is at most `noise` it returns their standard deviation, and if
+/// all rows are equal, 1. It is exact for one column, and uses 2,000 evenly spaced rows for several.
 [[nodiscard]] double typical_distance(const Matrix& outputs, double noise = 0);
 
-/// M = H L H / (p - 1)^2, for the RBF kernel L on p outputs, without a p × p matrix.
+/// The matrix M = H L H / (p - 1)^2 of the RBF kernel L on p outputs, held as a factor and never as p × p entries.
 class OutputKernel {
  public:
   OutputKernel() = default;
@@ -20,10 +20,10 @@ class OutputKernel {
   OutputKernel& operator=(const OutputKernel&) = delete;
   virtual ~OutputKernel() = default;
 
-  /// x' M x, for x each of the columns times `factors`, entry by entry.
-  [[nodiscard]] virtual Vector energies(const MatrixView& columns, const Vector& factors) const = 0;
+  /// Returns x' M x for each column, where x is the column's entrywise product with `factors`.
+  [[nodiscard]] virtual Vector quadratic_forms(const MatrixView& columns, const Vector& factors) const = 0;
 
-  /// A draw's column of M, down to the diagonal.
+  /// Returns a draw's column of M, from the top down to the diagonal.
   [[nodiscard]] virtual Vector column(Index draw) const = 0;
 };
 

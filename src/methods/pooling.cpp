@@ -18,17 +18,18 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kPoolingNames{"sum", "mean", "abs"};
 
-bool is_of_features(const Probe& probe, const Array& map) {
+bool has_value_per_feature(const Probe& probe, const Array& map) {
   const Features& features = probe.features();
   const Shape shape = squeezed(map.shape);
   if (shape.size() <= 1) return map.values.size() == features.count();
-  // A square series may have its features in one order and its entries in the other. A map goes by the entries.
+  // In a square series, the features and the entries can have the same shape with the axes swapped. A map of that shape
+  // is read as entries.
   const bool is_like_input = Geometry(probe.input()).is_series && shape == squeezed(probe.input().shape);
   return features.kind() != Features::Kind::kEntries && shape == squeezed(features.shape()) && !is_like_input;
 }
 
 bool fits(const Probe& probe, const Array& map) {
-  return is_of_features(probe, map) || as_entry_map(probe.input(), map).has_value();
+  return has_value_per_feature(probe, map) || as_entry_map(probe.input(), map).has_value();
 }
 
 }  // namespace
@@ -43,8 +44,8 @@ std::string name_of(Pooling pooling) { return std::string(kPoolingNames.at(stati
 
 namespace {
 
-/// With its columns in the input's order, and without the maps of other classes.
-Array in_terms_of(const Probe& probe, Array map) {
+/// Puts the map's named columns in the input's order. If there is a map for each class, it keeps the target's.
+Array aligned_with_input(const Probe& probe, Array map) {
   // Copies of a probe share its notices.
   if (const auto doubt = match_columns(map, probe.input().entry_names, "An attribution")) {
     Probe(probe).notice(*doubt, Severity::kWarning);
@@ -74,13 +75,13 @@ Array in_terms_of(const Probe& probe, Array map) {
 }  // namespace
 
 Vector pooled(const Probe& probe, const Array& given, Pooling how) {
-  const Array map = in_terms_of(probe, given);
+  const Array map = aligned_with_input(probe, given);
   require(map.values.allFinite(), "the attribution holds NaN or infinity. Replace those values.");
   const auto signed_or_not = [&](const Vector& values) -> Vector {
     return how == Pooling::kAbsolute ? values.cwiseAbs() : values;
   };
   const Features& features = probe.features();
-  if (is_of_features(probe, map)) return signed_or_not(map.values);
+  if (has_value_per_feature(probe, map)) return signed_or_not(map.values);
 
   const auto entries = as_entry_map(probe.input(), map);
   if (!entries) {
@@ -93,6 +94,49 @@ Vector pooled(const Probe& probe, const Array& given, Pooling how) {
   // A pixel's value was copied to each of its channels, and must count once.
   const double copies = entries->from_pixels ? static_cast<double>(Geometry(probe.input()).channels) : 1;
   return features.sum(signed_or_not(entries->values)) / copies;
+}
+
+Attribution summed(const Probe& probe, Vector of_entries) {
+  Vector values = probe.features().sum(of_entries);
+  return {std::move(values), {probe.input().shape, std::move(of_entries)}};
+}
+
+Attribution averaged(const Probe& probe, Vector of_entries) {
+  Attribution result = summed(probe, std::move(of_entries));
+  result.values.array() /= probe.features().sizes().array();
+  return result;
+}
+
+Attribution averaged_pixels(const Probe& probe, const Rows& plane) {
+  Array raw = Array::of_matrix(plane);
+  return {probe.features().mean(Geometry(probe.input()).to_entries(raw.values)), std::move(raw)};
+}
+
+std::optional<Rows> plane_of(const Probe& probe, const Vector& attribution) {
+  const Features& features = probe.features();
+  const Geometry geometry(probe.input());
+  if (geometry.is_series || geometry.is_volume || geometry.height == 1) return std::nullopt;
+  if (features.shape().size() == 2)
+    return attribution.reshaped<Eigen::RowMajor>(features.shape()[0], features.shape()[1]);
+  const Vector of_pixels = regrouped(attribution, features, Features::pixels(probe.input()));
+  return of_pixels.reshaped<Eigen::RowMajor>(geometry.height, geometry.width);
+}
+
+Matrix upsampling(Index from, Index to, std::string_view filter) {
+  Matrix weights = Matrix::Zero(to, from);
+  for (Index i = 0; i < to; ++i) {
+    const double position = (static_cast<double>(i) + 0.5) * static_cast<double>(from) / static_cast<double>(to);
+    if (filter == "nearest") {
+      weights(i, static_cast<Index>(position)) = 1;
+      continue;
+    }
+    for (Index j = 0; j < from; ++j) {
+      const double distance = position - 0.5 - static_cast<double>(j);
+      weights(i, j) = filter == "bilinear" ? std::max(0.0, 1 - std::abs(distance)) : cubic_weight(distance);
+    }
+    weights.row(i) /= weights.row(i).sum();
+  }
+  return weights;
 }
 
 }  // namespace detail

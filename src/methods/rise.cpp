@@ -2,47 +2,46 @@
 //
 //     map = mean(f) + sum (f - mean(f)) m / (N E m).
 //
-// It has the expectation of the paper's sum f m / (N E m). That sum also holds mean(f) times the chance surplus of
-// masks on each pixel, which drowns the map when the output is far from 0.
-#include "forms/linalg.hpp"
-#include "methods/common.hpp"
-#include "methods/evidence.hpp"
+// This has the same expectation as the paper's sum f m / (N E m). The paper's sum also contains mean(f) times each
+// pixel's sampling error in coverage, which drowns the map when the output is far from 0.
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// One side of a mask: the coarse cells, stretched one cell past the image so that any shift stays inside.
-struct Side {
-  Side(Index length, Index grid)
+/// The upsampling of a coarse mask along one axis. It extends one cell past the image, to leave room for a random
+/// shift.
+struct MaskAxis {
+  MaskAxis(Index length, Index grid)
       : size(length),
         cells(std::min(grid, length)),
-        slack((length + cells - 1) / cells),
-        stretch(upsampling(cells, (cells + 1) * slack, "bilinear")) {}
+        cell_size((length + cells - 1) / cells),
+        stretch(upsampling(cells, (cells + 1) * cell_size, "bilinear")) {}
 
-  [[nodiscard]] auto shifted(Random& random) const { return stretch.middleRows(random.below(slack), size); }
+  [[nodiscard]] auto shifted(Random& random) const { return stretch.middleRows(random.below(cell_size), size); }
 
   Index size;
   Index cells;
-  Index slack;
+  Index cell_size;
   Matrix stretch;
 };
 
 Attribution run_rise(Probe& probe, Options& options) {
-  // A series, a sentence and a volume have no one plane to smooth over, so their features count as a table's columns.
-  const Geometry own(probe.input());
-  const bool is_on_features = own.is_series || own.is_volume;
-  const Geometry geometry = is_on_features ? Geometry(Input{.shape = {probe.features().count()}}) : own;
+  // Series, sentences and volumes have no single plane to smooth over, so their features are masked like table columns.
+  const Geometry input_geometry(probe.input());
+  const bool is_on_features = input_geometry.is_series || input_geometry.is_volume;
+  const Geometry geometry = is_on_features ? Geometry(Input{.shape = {probe.features().count()}}) : input_geometry;
   const Features pixels = is_on_features ? probe.features() : Features::pixels(probe.input());
   options.settle("grid", !is_on_features && probe.input().shape.size() > 1 ? 7 : geometry.width);
-  const Side down(geometry.height, options.count("grid"));
-  const Side across(geometry.width, options.count("grid"));
-  const bool coarse = down.slack > 1 || across.slack > 1;
+  const MaskAxis down(geometry.height, options.count("grid"));
+  const MaskAxis across(geometry.width, options.count("grid"));
+  const bool coarse = down.cell_size > 1 || across.cell_size > 1;
   const Index count = options.count("samples");
   const Index shift_every = options.count("shift_every");
   const double p = options.number("p");
   const std::uint64_t stream = stream_for(probe, options);
 
-  // The mean output is known only at the end. Until then the first stands in, so that a large level cancels early.
+  // The mean output is known only at the end. Subtracting the first output until then avoids cancellation.
   Vector outputs(count);
   Index empty_masks = 0;
   Index full_masks = 0;
@@ -71,7 +70,7 @@ Attribution run_rise(Probe& probe, Options& options) {
   const double mean_above_first = (outputs.array() - outputs[0]).mean();
   const double mean = outputs[0] + mean_above_first;
   Vector sums = weighted - mean_above_first * coverage;
-  if (are_flat(probe, options.name(), outputs)) sums.setZero();
+  if (outputs_are_flat(probe, options.name(), outputs)) sums.setZero();
   const bool centred = options.is("centre", "yes");
   if (!centred) sums += mean * coverage;
   if (options.is("divide", "expected")) coverage.setConstant(p * static_cast<double>(count));

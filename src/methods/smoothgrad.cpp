@@ -1,18 +1,18 @@
-// The mean and the variance of the gradient under noise.
-#include "methods/common.hpp"
+// SmoothGrad and VarGrad: the mean and the variance of the gradient under noise.
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-enum class Wanted : bool { kMean, kVariance };
+enum class Moment : bool { kMean, kVariance };
 
 struct Moments {
   Vector mean;
   Vector variance;
 };
 
-/// For each probe. They share batches, and the same draws.
-std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options, Wanted wanted) {
+/// Returns the gradient's moments for each probe. The probes share batches and noise draws.
+std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options, Moment wanted) {
   const Index count = options.count("samples");
   const Index size = probes[0].input().values.size();
   std::vector<Vector> sigmas;
@@ -30,71 +30,63 @@ std::vector<Moments> moments_of(std::span<Probe> probes, const Options& options,
     row = probes[i % inputs].input().values + sigmas[i % inputs].cwiseProduct(noise);
   };
   std::vector<Moments> all(probes.size(), {Vector::Zero(size), Vector::Zero(size)});
-  // Welford's update, which does not cancel when the gradient hardly varies.
+  // Welford's update avoids cancellation when the gradient hardly varies.
   gradients_at(probes[0], count * inputs, fill, [&](Index i, const Vector& gradient) {
     const auto [draw, input] = std::ldiv(i, inputs);
     Moments& moments = all[input];
-    const double share = 1 / static_cast<double>(draw + 1);
-    if (wanted == Wanted::kVariance) moments.variance += (1 - share) * (gradient - moments.mean).cwiseAbs2();
-    moments.mean += share * (gradient - moments.mean);
+    const double step = 1 / static_cast<double>(draw + 1);
+    if (wanted == Moment::kVariance) moments.variance += (1 - step) * (gradient - moments.mean).cwiseAbs2();
+    moments.mean += step * (gradient - moments.mean);
   });
   for (Moments& moments : all) moments.variance /= static_cast<double>(std::max<Index>(1, count - 1));
   return all;
 }
 
-Attribution attribution_of(const Probe& probe, Moments moments, Wanted wanted) {
-  if (wanted == Wanted::kVariance) return averaged(probe, std::move(moments.variance));
+Attribution attribution_of(const Probe& probe, Moments moments, Moment wanted) {
+  if (wanted == Moment::kVariance) return averaged(probe, std::move(moments.variance));
   Attribution result = summed(probe, moments.mean.cwiseProduct(probe.input().values - baseline_of(probe)));
   result.raw.values = std::move(moments.mean);
   return result;
 }
 
-template <Wanted Moment>
+template <Moment Which>
 Attribution run_smoothgrad(Probe& probe, Options& options) {
-  return attribution_of(probe, std::move(moments_of({&probe, 1}, options, Moment)[0]), Moment);
+  return attribution_of(probe, std::move(moments_of({&probe, 1}, options, Which)[0]), Which);
 }
 
-template <Wanted Moment>
+template <Moment Which>
 std::vector<Vector> run_together(std::span<Probe> probes, const Options& options) {
   std::vector<Vector> maps;
-  for (Moments& moments : moments_of(probes, options, Moment)) {
-    maps.push_back(attribution_of(probes[maps.size()], std::move(moments), Moment).values);
+  for (Moments& moments : moments_of(probes, options, Which)) {
+    maps.push_back(attribution_of(probes[maps.size()], std::move(moments), Which).values);
   }
   return maps;
 }
 
-std::vector<Option> noise_options() {
-  return {count_option("samples", 80, "noisy copies of the input"),
-          number_option("sigma", 0.2, "the noise's standard deviation", 0, 1e30),
-          word_option("scale", {"range", "absolute"}, "sigma is a share of the input's range, or absolute"),
-          seed_option()};
-}
-
-double work_of_smoothgrad(const Probe& /*probe*/, const Options& options) {
-  return options.number("samples") * kGradientWork;
+template <Moment Which>
+Method noisy_gradient_method(std::string name, std::string summary) {
+  return {.about = {.name = std::move(name),
+                    .summary = std::move(summary),
+                    .options = {count_option("samples", 80, "noisy copies of the input"),
+                                number_option("sigma", 0.2, "the noise's standard deviation", 0, 1e30),
+                                word_option("scale", {"range", "absolute"},
+                                            "sigma is a share of the input's range, or absolute"),
+                                seed_option()},
+                    .needs = {.gradients = true}},
+          .by_default = Which == Moment::kMean,
+          .work = [](const Probe&, const Options& options) { return options.number("samples") * kGradientWork; },
+          .run = run_smoothgrad<Which>,
+          .run_together = run_together<Which>};
 }
 
 }  // namespace
 
 Method smoothgrad_method() {
-  return {.about = {.name = "smoothgrad",
-                    .summary = "the mean gradient under noise, times (input - baseline)",
-                    .options = noise_options(),
-                    .needs = {.gradients = true}},
-          .by_default = true,
-          .work = work_of_smoothgrad,
-          .run = run_smoothgrad<Wanted::kMean>,
-          .run_together = run_together<Wanted::kMean>};
+  return noisy_gradient_method<Moment::kMean>("smoothgrad", "the mean gradient under noise, times (input - baseline)");
 }
 
 Method vargrad_method() {
-  return {.about = {.name = "vargrad",
-                    .summary = "the variance of the gradient under noise",
-                    .options = noise_options(),
-                    .needs = {.gradients = true}},
-          .work = work_of_smoothgrad,
-          .run = run_smoothgrad<Wanted::kVariance>,
-          .run_together = run_together<Wanted::kVariance>};
+  return noisy_gradient_method<Moment::kVariance>("vargrad", "the variance of the gradient under noise");
 }
 
 }  // namespace incompat::detail

@@ -1,13 +1,13 @@
-#include "methods/common.hpp"
-#include "methods/evidence.hpp"
+// Total Sobol indices as an attribution (Fel et al., 2021).
+#include "methods/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
 /// Each index is a mean of n squares, whose standard error is half of its size at this n.
-constexpr Index kLeastPoints = 8;
+constexpr Index kMinDesignPoints = 8;
 
-/// The two designs, side by side.
+/// Returns the designs A and B side by side, as n rows of 2 d columns.
 Rows designs_for(Probe& probe, const Options& options, const Cells& cells) {
   const Index d = cells.count();
   if (options.is("masks", "off")) {
@@ -17,14 +17,14 @@ Rows designs_for(Probe& probe, const Options& options, const Cells& cells) {
     }
     return design(options.text("sampler"), stream_for(probe, options), options.count("n"), 2 * d);
   }
-  const Rows given = masks_from_file(options.text("masks"), cells);
+  const Rows given = masks_from_file(probe, options.text("masks"), cells);
   require(given.rows() % 2 == 0 && given.rows() >= 4, "sobol: the file must list n masks of design A, then n of B.");
   Rows both(given.rows() / 2, 2 * d);
   both << given.topRows(both.rows()), given.bottomRows(both.rows());
   return both;
 }
 
-/// Jansen's estimator: half the mean squared change when one cell is drawn again, over the variance.
+/// Uses Jansen's estimator: half the mean squared change when one cell is drawn again, divided by the variance.
 Attribution run_sobol(Probe& probe, Options& options) {
   const Cells cells(probe, options);
   const Index d = cells.count();
@@ -37,14 +37,14 @@ Attribution run_sobol(Probe& probe, Options& options) {
     outputs.resize(2 * n);
     outputs << at_A, probe.values(Rows(both.rightCols(d)), cells.features());
   }
-  if (n < kLeastPoints) {
+  if (n < kMinDesignPoints) {
     probe.notice(fmt::format("sobol has {} draws for each feature, too few to tell them apart. Raise its n option.", n),
                  Severity::kWarning);
   }
   warn_if_few_moved(probe, options.name(), outputs);
   Vector indices = Vector::Zero(d);
-  // The indices are shares of the variance, so they would make as much of rounding as of any effect.
-  if (are_flat(probe, options.name(), outputs)) return cells.attribution(indices);
+  // The indices are relative to the variance, so pure rounding noise would give large ones.
+  if (outputs_are_flat(probe, options.name(), outputs)) return cells.attribution(indices);
 
   const double variance = (outputs.array() - outputs.mean()).square().sum() / static_cast<double>(outputs.size() - 1);
   for (const Index cell : probe.active(cells.features())) {

@@ -1,4 +1,4 @@
-#include "metrics/common.hpp"
+#include "metrics/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -12,7 +12,7 @@ SampledForm run_alignment(Probe& probe, Options& options) {
     return structured_form({.diagonal = Vector::Ones(d)}, wanted, wanted.squaredNorm());
   }
   const std::string& path = options.text("mask");
-  Array mask = read_array(path);
+  Array mask = read_array(path, probe.options().encoding);
   require(mask.values.allFinite(), "{} holds NaN or infinity. Use 0 outside the region, and 1 inside.", path);
   mask.values = (mask.values.array() != 0).cast<double>();
   const Vector inside = concerning(path, [&] { return pooled(probe, mask, Pooling::kMean); });

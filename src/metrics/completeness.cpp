@@ -1,4 +1,4 @@
-#include "metrics/common.hpp"
+#include "metrics/built_in.hpp"
 
 namespace incompat::detail {
 

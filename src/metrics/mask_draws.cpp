@@ -1,12 +1,12 @@
 #include "metrics/mask_draws.hpp"
 
-#include "metrics/common.hpp"
+#include "metrics/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// With more features than this, a group of draws is too short for Sobol's sequence to gain anything.
-constexpr std::size_t kMostSpread = 64;
+/// With more features than this, a jackknife group has too few draws for Sobol's sequence to beat independent ones.
+constexpr std::size_t kMaxSobolFeatures = 64;
 
 Planes planes_of(const Probe& probe) {
   const Features& features = probe.features();
@@ -30,16 +30,16 @@ MaskDraws every_set(const Options& options, const MaskLaw& law) {
   return {all.select(possible), {}, weights(possible)};
 }
 
-MaskDraws drawn_sets(const Probe& probe, Options& options, const MaskLaw& law, const MaskMove& move) {
-  const std::uint64_t stream = probe.stream(fmt::format("{}/{}", move.stream, options.count("seed")));
+MaskDraws drawn_sets(const Probe& probe, Options& options, const MaskLaw& law, const MaskAction& action) {
+  const std::uint64_t stream = probe.stream(fmt::format("{}/{}", action.stream, options.count("seed")));
   BitRows sets(options.count("samples"), probe.features().count());
   for (Index i = 0; i < sets.rows(); ++i) law.draw(Random(stream, i), sets, i);
   const Order active = probe.active(probe.features());
-  const bool can_spread = options.is("k", "off") && options.is("patch", "off") && active.size() <= kMostSpread;
-  options.settle("sampler", can_spread ? "sobol" : "random");
+  const bool sobol_applies = options.is("k", "off") && options.is("patch", "off") && active.size() <= kMaxSobolFeatures;
+  options.settle("sampler", sobol_applies ? "sobol" : "random");
   if (options.is("sampler", "sobol")) {
-    require(can_spread, "{}: sampler=sobol needs p, and at most {} features that are not inert. Leave it at auto.",
-            options.name(), kMostSpread);
+    require(sobol_applies, "{}: sampler=sobol needs p, and at most {} features that are not inert. Leave it at auto.",
+            options.name(), kMaxSobolFeatures);
     spread_bernoulli(stream, sets, active, options.number("p"), kGroups);
   }
   return {std::move(sets), {}};
@@ -69,9 +69,9 @@ std::unique_ptr<MaskLaw> law_for(const Probe& probe, const Options& options) {
   return MaskLaw::of_size(d, options.count("k"));
 }
 
-MaskDraws draw_masks(Probe& probe, Options& options, const MaskLaw& law, const MaskMove& move) {
-  MaskDraws draws = options.is("samples", "all") ? every_set(options, law) : drawn_sets(probe, options, law, move);
-  if (move.removes) {
+MaskDraws draw_masks(Probe& probe, Options& options, const MaskLaw& law, const MaskAction& action) {
+  MaskDraws draws = options.is("samples", "all") ? every_set(options, law) : drawn_sets(probe, options, law, action);
+  if (action.removes) {
     draws.effects = probe.value() - probe.values(draws.sets.flipped(), probe.features()).array();
   } else {
     draws.effects = probe.values(draws.sets, probe.features()).array() - probe.base_value();

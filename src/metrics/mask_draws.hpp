@@ -1,4 +1,5 @@
-/// The sets of features that the two mask infidelities draw, and their effects. The two correlations share them.
+/// Draws sets of features and measures their effects. The deletion and insertion infidelities share these draws with
+/// the two correlation scores.
 #pragma once
 
 #include "incompat/options.hpp"
@@ -7,26 +8,26 @@
 
 namespace incompat::detail {
 
-/// What is done with a set.
-struct MaskMove {
-  std::string_view stream;  ///< the key of its draws
-  bool removes;             ///< from the input; otherwise the set is added to the baseline
+/// Whether a set is removed from the input or added to the baseline.
+struct MaskAction {
+  std::string_view stream;  ///< names the random stream
+  bool removes;
 };
 
-inline constexpr MaskMove kDeleting{"deletion_infidelity", true};
-inline constexpr MaskMove kInserting{"insertion_infidelity", false};
+inline constexpr MaskAction kDeleting{"deletion_infidelity", true};
+inline constexpr MaskAction kInserting{"insertion_infidelity", false};
 
 struct MaskDraws {
   BitRows sets;
-  Vector effects;    ///< the drop, or the rise
-  Vector weights{};  ///< each set's chance, if all were run
+  Vector effects;    ///< the drop in the output on removal, or its rise on insertion
+  Vector weights{};  ///< each set's probability, when all sets are enumerated
 };
 
-/// p, k, patch, samples, sampler and seed.
+/// Declares the options p, k, patch, samples, sampler and seed.
 [[nodiscard]] std::vector<Option> mask_options();
 [[nodiscard]] std::unique_ptr<MaskLaw> law_for(const Probe& probe, const Options& options);
 
-/// Settles `sampler`.
-[[nodiscard]] MaskDraws draw_masks(Probe& probe, Options& options, const MaskLaw& law, const MaskMove& move);
+/// Draws the sets and runs the model on them. It settles the `sampler` option.
+[[nodiscard]] MaskDraws draw_masks(Probe& probe, Options& options, const MaskLaw& law, const MaskAction& action);
 
 }  // namespace incompat::detail

@@ -1,22 +1,23 @@
-// How well the sum of an attribution over a set of features predicts the effect of removing, or of keeping, that set.
-#include "metrics/common.hpp"
-#include "metrics/effects.hpp"
+// Deletion and insertion infidelity: how well an attribution's sum over a set of features predicts the effect of
+// removing that set, or of keeping only that set.
+#include "metrics/built_in.hpp"
+#include "metrics/effect_checks.hpp"
 #include "metrics/mask_draws.hpp"
 
 namespace incompat::detail {
 namespace {
 
-SampledForm run_mask_infidelity(Probe& probe, Options& options, const MaskMove& move) {
+SampledForm run_mask_infidelity(Probe& probe, Options& options, const MaskAction& action) {
   const auto law = law_for(probe, options);
   if (options.is("samples", "all")) {
-    const MaskDraws all = draw_masks(probe, options, *law, move);
+    const MaskDraws all = draw_masks(probe, options, *law, action);
     options.settle("matrix", "exact");
     return QuadraticForm::from_rows(all.sets.dense(), all.effects, all.weights);
   }
   const Index d = probe.features().count();
   const bool exact = uses_exact_matrix(options, options.count("samples"), d);
   const auto A = exact ? structured_curvature(law->second_moment(), d) : nullptr;
-  MaskDraws draws = draw_masks(probe, options, *law, move);
+  MaskDraws draws = draw_masks(probe, options, *law, action);
   if (!exact) return form_of_masks(std::move(draws.sets), draws.effects, *law);
 
   GroupSums sums(d, law->mean());
@@ -36,12 +37,12 @@ void set_rate(Options& options, const OptionValue& rate) {
   options.set("p", rate);
 }
 
-Metric infidelity_metric(std::string name, std::string summary, const MaskMove& move) {
+Metric infidelity_metric(std::string name, std::string summary, const MaskAction& action) {
   std::vector<Option> options = mask_options();
   options.push_back(matrix_option());
   return {.about = {std::move(name), std::move(summary), std::move(options)},
           .work = work_of_draws,
-          .run = [move](Probe& probe, Options& given) { return run_mask_infidelity(probe, given, move); },
+          .run = [action](Probe& probe, Options& given) { return run_mask_infidelity(probe, given, action); },
           .set_rate = set_rate,
           .targets_are_effects = true};
 }

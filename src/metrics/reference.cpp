@@ -1,5 +1,6 @@
-// The explainer that `sensitivity`, `sparsity` and `alignment` lean on.
-#include "metrics/common.hpp"
+#include "metrics/reference.hpp"
+
+#include "methods/built_in.hpp"
 
 namespace incompat {
 
@@ -14,7 +15,7 @@ Reference Reference::in(const Probe& probe, const Options& options, const std::s
 
 Vector Reference::attribution(Probe& probe) const {
   if (method) return explain(probe, *method).values;
-  const Array map = read_array(file);
+  const Array map = read_array(file, probe.options().encoding);
   return concerning(file.string(), [&] { return pooled(probe, map); });
 }
 

@@ -1,8 +1,8 @@
+// E|phi - reference(x + noise)|^2, with a check for heavy tails, which would make its intervals too narrow.
 #include <unordered_set>
 
 #include "io/npy.hpp"
-#include "metrics/common.hpp"
-#include "probe/rounding.hpp"
+#include "metrics/built_in.hpp"
 #include "support/hash.hpp"
 
 namespace incompat::detail {
@@ -14,12 +14,12 @@ using Take = Method::Take;
 /// its probability from 9 to several hundred.
 constexpr double kLightKurtosis = 2.5;
 
-/// With this many draws, and this many for each unit of kurtosis, the rare maps have been seen often enough.
+/// A sample is large enough to have met the rare maps if it has this many draws, in all and for each unit of kurtosis.
 constexpr double kLargeSample = 1000;
 constexpr double kDrawsPerKurtosis = 100;
 
-/// Follows how unevenly maps scatter, without keeping them: each is compared with the mean of those before it.
-class Scatter {
+/// Estimates how heavy the tails of a stream of maps are. It keeps only each map's distance from the running mean.
+class TailEstimator {
  public:
   void add(const Vector& map) {
     if (count_ == 0) mean_ = map;
@@ -29,9 +29,8 @@ class Scatter {
     repeats_ = !seen_.insert(hash_bytes(bytes_of(map.data(), map.size()))).second || repeats_;
   }
 
-  /// A sample that has missed the rare maps looks tame, so it cannot vouch for itself. Unless it is large, what decides
-  /// is how the model can behave: a probability spans orders of magnitude, and a model without gradients may jump, as
-  /// trees do. Maps that repeat show that it does.
+  /// A small sample that missed the rare maps looks light-tailed, so the kind of model decides instead. A probability
+  /// spans orders of magnitude, and a model without gradients may jump, as trees do. Repeated maps show that it does.
   [[nodiscard]] Tails tails(bool may_jump, bool is_probability) const {
     const double seen = kurtosis();
     const bool all_zero = seen == 0 && mean_.isZero(0);
@@ -41,7 +40,7 @@ class Scatter {
   }
 
  private:
-  /// 0 where all maps are equal.
+  /// Returns 0 if all maps are equal.
   [[nodiscard]] double kurtosis() const {
     Eigen::ArrayXd distances = Eigen::Map<const Vector>(distances_.data(), std::ssize(distances_));
     if (distances.maxCoeff() == 0) return 0;
@@ -56,7 +55,7 @@ class Scatter {
   bool repeats_ = false;
 };
 
-void explain_tails(Probe& probe, Tails tails) {
+void notify_of_tails(Probe& probe, Tails tails) {
   if (tails == Tails::kLight) return;
   probe.notice(
       fmt::format("The minimum of sensitivity has no interval, and its pairs have {}: on this model a few rare "
@@ -78,9 +77,9 @@ void explain_nearby(Probe& probe, const Options& options, const MethodChoice& me
   }
 }
 
-/// A file holds the reference's maps at noisy copies of the input, along its first axis; or one map.
+/// Reads the reference from a file: either one map, or its maps at noisy copies of the input along the first axis.
 void read_nearby(const Probe& probe, const std::string& path, const Take& take) {
-  const Array maps = read_array(path);
+  const Array maps = read_array(path, probe.options().encoding);
   try {
     take(0, pooled(probe, maps));
   } catch (const InvalidInput& error) {
@@ -95,24 +94,24 @@ SampledForm run_sensitivity(Probe& probe, Options& options) {
   const Index d = probe.features().count();
   GroupSums sums(d, {});
   sums.rows_per_draw = d;
-  Scatter scatter;
+  TailEstimator estimator;
   const Take take = [&](Index i, const Vector& map) {
     sums.cross.col(sums.count(i, map.norm())) += map;
-    scatter.add(map);
+    estimator.add(map);
   };
   double rounding = 0;
   if (reference.method) {
-    const double of_one_value =
+    const double value_rounding =
         rounding_during(probe, [&] { explain_nearby(probe, options, *reference.method, take); });
-    if (reference.method->entry->values_are_effects) rounding = of_one_value * std::sqrt(static_cast<double>(d));
+    if (reference.method->entry->values_are_effects) rounding = value_rounding * std::sqrt(static_cast<double>(d));
   } else {
     read_nearby(probe, reference.file.string(), take);
   }
   if (options.number("sigma") > 0) {
     sums.tails =
-        scatter.tails(!reference.method || !probe.abilities().gradients, probe.target().output == "probability");
+        estimator.tails(!reference.method || !probe.abilities().gradients, probe.target().output == "probability");
   }
-  explain_tails(probe, sums.tails);
+  notify_of_tails(probe, sums.tails);
   const SampledForm form = with_known_matrix(structured_curvature({.diagonal = Vector::Ones(d)}, d), std::move(sums));
   return !reference.method && form.draws() == 1 ? SampledForm(form.form()) : form.with_rounding(rounding);
 }

@@ -1,31 +1,31 @@
 // E[(r' phi - y)^2] + (1' phi - total)^2 / d^2, with r a subset by the Shapley kernel minus its mean. The first term
 // fixes the differences between features and the second their sum, so the optimum tends to the Shapley values.
-#include "metrics/common.hpp"
+#include "metrics/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-struct Centred {
+struct CentredRows {
   Rows rows;
   Vector targets;
 };
 
-Centred centred(Probe& probe, const BitRows& sets, double total) {
+CentredRows centred(Probe& probe, const BitRows& sets, double total) {
   const Rows rows = sets.dense();
-  const Vector shares = rows.rowwise().mean();
-  return {rows.colwise() - shares,
-          (probe.values(sets, probe.features()) - total * shares).array() - probe.base_value()};
+  const Vector kept_fractions = rows.rowwise().mean();
+  return {rows.colwise() - kept_fractions,
+          (probe.values(sets, probe.features()) - total * kept_fractions).array() - probe.base_value()};
 }
 
-/// Each draw becomes two rows: its own, and the one for the sum.
-Draws with_sum_rows(const Centred& part, double total) {
+/// Gives each draw two rows: its centred subset, and the row that constrains the sum.
+Draws with_sum_rows(const CentredRows& part, double total) {
   const auto d = static_cast<double>(part.rows.cols());
-  const auto own = Eigen::seqN(0, part.rows.rows(), 2);
+  const auto subset_rows = Eigen::seqN(0, part.rows.rows(), 2);
   Draws draws{.G = Matrix::Constant(2 * part.rows.rows(), part.rows.cols(), 1 / d),
               .y = Vector::Constant(2 * part.rows.rows(), total / d),
               .rows_per_draw = 2};
-  draws.G(own, Eigen::placeholders::all) = part.rows;
-  draws.y(own) = part.targets;
+  draws.G(subset_rows, Eigen::placeholders::all) = part.rows;
+  draws.y(subset_rows) = part.targets;
   return draws;
 }
 
@@ -36,7 +36,7 @@ SampledForm with_exact_matrix(Probe& probe, const ShapleyKernel& kernel, std::ui
   GroupSums sums(d, {});
   const Index chunk = chunk_for(probe, d);
   for (Index first = 0; first < count; first += chunk) {
-    const Centred part = centred(probe, kernel.paired_draws(stream, first, std::min(chunk, count - first)), total);
+    const CentredRows part = centred(probe, kernel.paired_draws(stream, first, std::min(chunk, count - first)), total);
     for (Index i = 0; i < part.targets.size(); ++i) {
       const Index group = sums.count((first + i) / 2, std::hypot(part.targets[i], total / size));
       sums.cross.col(group).array() += part.targets[i] * part.rows.row(i).transpose().array() + total / (size * size);
@@ -65,7 +65,7 @@ SampledForm run_shapley(Probe& probe, Options& options) {
   }
   const Index count = options.count("samples");
   const std::uint64_t stream = stream_for(probe, options);
-  // A subset and its complement give one row between them.
+  // A subset and its complement count as one independent row.
   if (uses_exact_matrix(options, count / 2, d)) return with_exact_matrix(probe, kernel, stream, count, total);
   require_rows_fit(options, 2 * count, d);
   Draws draws = with_sum_rows(centred(probe, kernel.paired_draws(stream, 0, count), total), total);

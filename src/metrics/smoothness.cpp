@@ -1,26 +1,26 @@
 #include <numeric>
 
-#include "metrics/common.hpp"
+#include "metrics/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
 using Edge = std::pair<std::int32_t, std::int32_t>;
 
-/// Pairs of features with entries side by side. An image's channels, and a series' signals, are not beside each other.
+/// Returns the pairs of features that have adjacent entries. Adjacency does not cross the channel axis.
 std::vector<Edge> neighbours_in(const Probe& probe) {
   const Input& input = probe.input();
   const Geometry geometry(input);
   const auto axes = std::ssize(input.shape);
-  Index apart = -1;
+  Index channel_axis = -1;
   if (geometry.is_plain() ? axes > 1 && probe.features().kind() == Features::Kind::kEntries : geometry.channels > 1) {
-    apart = geometry.channels_last ? axes - 1 : 0;
+    channel_axis = geometry.channels_last ? axes - 1 : 0;
   }
   const std::vector<std::int32_t>& owner = probe.features().owner();
   std::vector<Edge> edges;
   Index stride = 1;
   for (Index axis = axes - 1; axis >= 0; stride *= input.shape[axis--]) {
-    for (Index entry = 0; axis != apart && entry < std::ssize(owner); ++entry) {
+    for (Index entry = 0; axis != channel_axis && entry < std::ssize(owner); ++entry) {
       if (entry / stride % input.shape[axis] == 0 || owner[entry] == owner[entry - stride]) continue;
       edges.emplace_back(std::minmax(owner[entry], owner[entry - stride]));
     }
@@ -30,7 +30,7 @@ std::vector<Edge> neighbours_in(const Probe& probe) {
   return edges;
 }
 
-/// The number of edges in a spanning forest.
+/// Returns the rank of the graph's Laplacian, which is the number of edges in a spanning forest.
 Index rank_of(const std::vector<Edge>& edges, Index features) {
   Order parent(features);
   std::iota(parent.begin(), parent.end(), 0);

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "metrics/common.hpp"
+#include "metrics/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -9,7 +9,7 @@ SampledForm run_sparsity(Probe& probe, Options& options) {
   const Vector size = settled_reference(probe, options).attribution(probe).cwiseAbs();
   const Index d = size.size();
   const auto active = static_cast<double>(probe.active(probe.features()).size());
-  // 0.2 * 15 is a hair above 3 in binary.
+  // The factor just under 1 keeps a product such as 0.2 * 15, which is slightly above 3 in binary, from rounding up.
   options.settle("k", static_cast<Index>(std::ceil(options.number("fraction") * active * (1 - 1e-12))));
   const Index k = options.count("k");
   require(k <= d, "sparsity: k is {}, and there are {} features. Use at most that.", k, d);

@@ -1,6 +1,6 @@
 #include "registry/dependencies.hpp"
 
-#include "metrics/common.hpp"
+#include "metrics/reference.hpp"
 
 namespace incompat::detail {
 

@@ -6,8 +6,8 @@
 
 namespace incompat::detail {
 
-/// What the results of some entries rest on besides their options' text, through any references too. Entries are known
-/// here by kind and name, as in "method hsic".
+/// Collects what the results of methods, metrics and scores depend on besides their options, following references too.
+/// A resumed run compares these. The keys join kind and name, as in "method hsic".
 struct Dependencies {
   void add(const MethodChoice& method) { add("method", method.entry->about, method.options); }
   void add(const MetricChoice& metric) { add("metric", metric.entry->about, metric.options); }
@@ -21,7 +21,7 @@ struct Dependencies {
   void add(std::string_view kind, const About& about, const Options& options);
 };
 
-/// Whether any of a user's code runs for this entry.
+/// Returns whether this entry, or one that it refers to, is a user's code.
 template <class Entry>
 [[nodiscard]] bool runs_users_code(const Choice<Entry>& choice) {
   Dependencies found;

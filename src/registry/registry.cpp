@@ -1,20 +1,33 @@
 #include "incompat/metrics/registry.hpp"
 
 #include "io/file.hpp"
-#include "methods/entries.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat {
 namespace detail {
-
-#define INCOMPAT_METRIC(name) Metric name##_metric();
-#include "metrics/metrics.def"
-#undef INCOMPAT_METRIC
-
-#define INCOMPAT_SCORE(name) ScoreKind name##_score();
-#include "scores/scores.def"
-#undef INCOMPAT_SCORE
-
 namespace {
+
+/// Finds the entry that a text names. A later entry hides an earlier one of its name, unless the text has options and
+/// the later one takes none. A user's name may itself contain a colon, so a match of the whole text wins.
+template <class Entry>
+std::shared_ptr<const Entry> find_entry(const Entries<Entry>& entries, std::string_view text) {
+  const std::string name = name_in(text);
+  std::shared_ptr<const Entry> by_whole_text;
+  std::shared_ptr<const Entry> by_name;
+  for (const auto& entry : entries) {
+    if (entry->about.name == text) by_whole_text = entry;
+    if (entry->about.name == name && (!by_name || !entry->about.options.empty())) by_name = entry;
+  }
+  return by_whole_text ? by_whole_text : by_name;
+}
+
+template <class Entry>
+Choice<Entry> choose(const Entries<Entry>& entries, const std::string& text, std::string_view kind) {
+  const auto entry = find_entry(entries, text);
+  if (!entry) refuse("'{}' is not a {}. Use one of: {}.", name_in(text), kind, names_of(entries));
+  if (entry->about.name == text) return with_defaults(entry);
+  return {text, entry, Options(text, entry->about.options)};
+}
 
 const Entries<Metric>& built_in_metrics() {
   static const Entries<Metric> all{
@@ -43,7 +56,7 @@ template <class Entry>
 void add_entry(Entries<Entry>& entries, Entry entry, std::string_view kind) {
   require(!entry.about.name.empty(), "a {} has no name. Give it one.", kind);
   require(can_run(entry), "the {} '{}' has nothing to run. Set its `run`.", kind, entry.about.name);
-  entry.about.built_in = false;  // it may be a copy of ours, and changed
+  entry.about.built_in = false;  // even if it began as a copy of a built-in entry
   entries.push_back(std::make_shared<const Entry>(std::move(entry)));
 }
 
@@ -55,6 +68,12 @@ Reference parse_reference(const Entries<Method>& methods, const std::string& tex
   if (std::ranges::none_of(methods, named_so)) std::ranges::replace(method, '+', ':');
   if (!find_entry(methods, method) && !extension_of(text).empty()) return {.file = text};
   return {.method = choose(methods, method, "method")};
+}
+
+template <class Entry>
+Choice<Entry> resolved(const Registry& registry, Choice<Entry> choice) {
+  registry.resolve_references(choice.options);
+  return choice;
 }
 
 }  // namespace
@@ -91,9 +110,7 @@ void Registry::resolve_references(Options& options) const {
 }
 
 MethodChoice Registry::method(const std::string& text) const {
-  MethodChoice choice = choose(methods_, text, "method");
-  resolve_references(choice.options);
-  return choice;
+  return resolved(*this, choose(methods_, text, "method"));
 }
 
 MetricChoice Registry::metric(const std::string& text) const {
@@ -107,16 +124,10 @@ MetricChoice Registry::metric(const std::string& text) const {
       return from_file;
     }
   }
-  MetricChoice choice = choose(metrics_, text, "metric");
-  resolve_references(choice.options);
-  return choice;
+  return resolved(*this, choose(metrics_, text, "metric"));
 }
 
-ScoreChoice Registry::score(const std::string& text) const {
-  ScoreChoice choice = choose(scores_, text, "score");
-  resolve_references(choice.options);
-  return choice;
-}
+ScoreChoice Registry::score(const std::string& text) const { return resolved(*this, choose(scores_, text, "score")); }
 
 bool Registry::is_score(const std::string& text) const {
   if (find_entry(scores_, text)) return true;

@@ -25,14 +25,14 @@ std::vector<MeasuredMethod> given_methods(const AnalysisOptions& options, const 
   return methods;
 }
 
-/// Reading is mostly copying and checking, which one file cannot share among threads.
-std::vector<SampledForm> read_forms(const std::vector<std::filesystem::path>& files) {
+/// Reads the files in parallel, since reading a single one cannot use several threads.
+std::vector<SampledForm> read_forms(const std::vector<std::filesystem::path>& files, const std::string& encoding) {
   std::vector<std::optional<SampledForm>> read(files.size());
   std::vector<std::exception_ptr> failures(files.size());
 #pragma omp parallel for schedule(dynamic)
   for (std::size_t i = 0; i < files.size(); ++i) {
     try {
-      read[i] = read_form(files[i]);
+      read[i] = read_form(files[i], encoding);
     } catch (...) {
       failures[i] = std::current_exception();
     }
@@ -50,7 +50,7 @@ std::vector<SampledForm> read_forms(const std::vector<std::filesystem::path>& fi
 Report analyze_files(const std::vector<std::filesystem::path>& files, AnalysisOptions options) {
   std::map<std::filesystem::path, int> uses;
   for (const auto& file : files) ++uses[file.stem()];
-  const std::vector<SampledForm> read = read_forms(files);
+  const std::vector<SampledForm> read = read_forms(files, options.encoding);
   std::vector<NamedForm> forms;
   std::map<std::string, int> seen;
   for (const auto& file : files) {
@@ -83,7 +83,7 @@ Report analyze(const std::vector<NamedForm>& forms, const AnalysisOptions& optio
   add_words(study, nullptr, as_flag);
 
   Entry entry = entry_of(study, view_of(study, nullptr), false);
-  // Forms have no input to be known by, so two analyses are the same if their results are.
+  // Forms have no input to identify them, so the results' hash serves as the identity.
   const InputKeys keys{.identity = hex(hash_bytes(text_of(entry.json)))};
   Record record{
       .name = study.result.name, .keys = keys, .files = marks_of(entry.files), .entry = std::move(entry.json)};

@@ -1,18 +1,18 @@
-/// What the tool and the Python package need beyond the public calls, so that neither has a rule of its own.
+/// Variants of the public calls that the tool and the Python package share.
 #pragma once
 
 #include "incompat/run/report.hpp"
 
 namespace incompat::detail {
 
-/// `analyze` on the forms in these files. Each is known by its stem, or by its path where two stems are the same.
+/// Runs `analyze` on the forms in these files. Each is named by its file's stem, or by its path if stems collide.
 [[nodiscard]] Report analyze_files(const std::vector<std::filesystem::path>& files, AnalysisOptions options);
 
-/// `report` on games of one's own, for inputs that are listed.
+/// Runs `report` on a user's games, for a list of inputs.
 [[nodiscard]] Report report_on_games(const GameMaker& games, const std::vector<InputSource>& inputs,
                                      const ReportOptions& options, const ModelInfo& model);
 
-/// `write_report`, which also returns the report as the folder now has it.
+/// Runs `write_report`, and returns the report as it is now stored in the folder.
 [[nodiscard]] Report written_report(const Report& report, const std::filesystem::path& folder, bool overwrite);
 
 }  // namespace incompat::detail

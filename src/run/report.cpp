@@ -1,4 +1,4 @@
-// Reading a report, and writing it out.
+// Reads a report's results, and writes it out.
 #include "archive/report_json.hpp"
 #include "page/page.hpp"
 #include "render/paper.hpp"

@@ -6,6 +6,7 @@
 #include "run/sweep.hpp"
 #include "study/study.hpp"
 #include "support/limits.hpp"
+#include "support/options.hpp"
 #include "support/text.hpp"
 
 namespace incompat::detail {
@@ -19,14 +20,14 @@ void require_distinct(const std::vector<std::string>& names, std::string_view ki
   }
 }
 
-bool lists(const std::vector<std::string>& names, const std::string& name) {
+bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
 void require_weights(const std::map<std::string, double>& weights, const std::vector<std::string>& metrics) {
   double total = 0;
   for (const auto& [name, weight] : weights) {
-    require(lists(metrics, name), "'{}' has a weight, but is not one of the metrics. Use one of: {}.", name,
+    require(contains(metrics, name), "'{}' has a weight, but is not one of the metrics. Use one of: {}.", name,
             fmt::join(metrics, ", "));
     require(weight >= 0 && std::isfinite(weight), "the weight of {} must be finite and not negative.", name);
     total += weight;
@@ -34,7 +35,7 @@ void require_weights(const std::map<std::string, double>& weights, const std::ve
   require(weights.empty() || total > 0, "at least one weight must be positive.");
 }
 
-/// The names under which a report gives its own attributions. A pair's scores may come in either order.
+/// Returns the names that a report reserves for its own attributions. A pair's scores may come in either order.
 std::set<std::string> names_of_takeaways(const Names& names) {
   std::set<std::string> taken{kJointName, kMixtureName, name_of_best(names.scores)};
   for (const std::string& metric : names.metrics) taken.insert(name_of_optimum(metric));
@@ -45,13 +46,13 @@ std::set<std::string> names_of_takeaways(const Names& names) {
   return taken;
 }
 
-std::map<std::string, std::string> new_names_for(const Names& names) {
-  const std::set<std::string> ours = names_of_takeaways(names);
+std::map<std::string, std::string> renames_for_clashes(const Names& names) {
+  const std::set<std::string> reserved = names_of_takeaways(names);
   std::map<std::string, std::string> renamed;
   for (const std::string& name : names.methods) {
-    if (!ours.contains(name)) continue;
+    if (!reserved.contains(name)) continue;
     std::string other = name;
-    while (ours.contains(other) || lists(names.methods, other)) other += " (yours)";
+    while (reserved.contains(other) || contains(names.methods, other)) other += " (yours)";
     renamed[name] = other;
   }
   return renamed;
@@ -70,27 +71,28 @@ Registry registry_of(const ReportOptions& options) {
 void require_given_scores(const ReportOptions& options, std::vector<std::string> methods) {
   for (const GivenAttribution& given : options.analysis.attributions) methods.push_back(given.name);
   for (const GivenScore& given : options.given_scores) {
-    require(lists(options.scores, given.name), "the score '{}' is given, and not named. Add it to [[scores]].",
+    require(contains(options.scores, given.name), "the score '{}' is given, and not named. Add it to [[scores]].",
             given.name);
     for (const auto& [method, values] : given.values) {
-      require(lists(methods, method), "the score '{}' has values for '{}', which is not in the report. Use one of: {}.",
-              given.name, printable(method), fmt::join(methods, ", "));
+      require(contains(methods, method),
+              "the score '{}' has values for '{}', which is not in the report. Use one of: {}.", given.name,
+              printable(method), fmt::join(methods, ", "));
     }
   }
 }
 
-/// A map that the user gives under a default method's name takes its place.
+/// Returns the default methods, without any whose name a given attribution has taken.
 std::vector<std::string> default_methods(const Registry& registry, const std::vector<GivenAttribution>& given) {
   std::vector<std::string> names;
   for (const auto& method : registry.methods()) {
     const std::string& name = method->about.name;
     const bool is_given = std::ranges::find(given, name, &GivenAttribution::name) != given.end();
-    if (method->by_default && !is_given && !lists(names, name)) names.push_back(name);
+    if (method->by_default && !is_given && !contains(names, name)) names.push_back(name);
   }
   return names;
 }
 
-void require_numbers(const ReportOptions& options) {
+void require_valid_numbers(const ReportOptions& options) {
   require(options.samples >= 1 && options.samples <= limits::kDraws && options.max_samples <= limits::kDraws,
           "the number of draws must lie from 1 to the limit of {}. Check [[samples]] and [[max_samples]].",
           limits::kDraws);
@@ -121,7 +123,7 @@ Aims parse_aims(const AnalysisOptions& options, Names names) {
   return {.negligible = options.negligible,
           .weights = options.weights,
           .save_modes = options.save_modes,
-          .renamed = new_names_for(names)};
+          .renamed = renames_for_clashes(names)};
 }
 
 std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {
@@ -133,13 +135,25 @@ std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {
   return maps;
 }
 
-Request parse_request(const SettledOptions& settled) {
-  const ReportOptions& options = settled.options;
+ReportOptions settled(ReportOptions options) {
+  const bool takes_default_scores =
+      options.compare && options.scores.empty() && options.metrics == ReportOptions().metrics;
+  for (std::vector<std::string>* names : {&options.metrics, &options.scores}) std::erase(*names, kNoName);
+  if (options.methods) std::erase(*options.methods, kNoName);
+  if (takes_default_scores) {
+    options.scores = {"deletion_auc", "insertion_auc", "deletion_correlation", "insertion_correlation"};
+  }
+  options.search = options.compare ? options.search.value_or(Search{}) : Search{.passes = 0};
+  options.probe.spelling = options.spelling;
+  return options;
+}
+
+Request parse_request(const ReportOptions& options) {
   const Registry registry = registry_of(options);
   Names names{options.metrics, options.methods.value_or(default_methods(registry, options.analysis.attributions))};
   for (const std::string& text : options.scores) {
-    if (!lists(names.scores, text)) names.scores.push_back(text);
-    if (!registry.is_score(text) && !lists(names.metrics, text)) names.metrics.push_back(text);
+    if (!contains(names.scores, text)) names.scores.push_back(text);
+    if (!registry.is_score(text) && !contains(names.metrics, text)) names.metrics.push_back(text);
   }
   Request request{.maps = parse_maps(options.analysis),
                   .default_metrics = options.metrics == ReportOptions().metrics,
@@ -153,11 +167,11 @@ Request parse_request(const SettledOptions& settled) {
                   .complete = options.complete};
   request.aims.compare = options.compare;
   request.aims.mixture_sensitivity = options.mixture_sensitivity;
-  if (!options.compare) request.aims.renamed.clear();  // it makes no attributions of its own
+  if (!options.compare) request.aims.renamed.clear();  // such a report has no attributions of its own to clash with
 
   require(!options.metrics.empty() || !options.scores.empty(),
           "there is nothing to measure. Name a metric or a score.");
-  require_numbers(options);
+  require_valid_numbers(options);
   require_given_scores(options, names.methods);
   require_output_words(options.probe);
   for (const std::string& text : names.metrics) request.metrics.push_back(registry.metric(text));

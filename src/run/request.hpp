@@ -1,4 +1,4 @@
-/// The edge of a run: here the user's texts are parsed, once, and whatever would fail on every input is refused.
+/// Parses the texts in a report's options, once, and refuses whatever would fail on every input.
 #pragma once
 
 #include "incompat/study/options.hpp"
@@ -6,24 +6,20 @@
 
 namespace incompat::detail {
 
-/// Options in which nothing is left to a default that depends on the others, or on the folder.
-struct SettledOptions {
-  ReportOptions options;  ///< its `search` is empty only in a folder of a release that had none
-  std::vector<Notice> notices{};
-};
+/// Fills in the defaults that depend on other options, and drops each "none" from the lists of names.
+[[nodiscard]] ReportOptions settled(ReportOptions options);
 
-[[nodiscard]] SettledOptions settled(ReportOptions options);
+/// Takes options that `settled` has returned.
+[[nodiscard]] Request parse_request(const ReportOptions& options);
 
-[[nodiscard]] Request parse_request(const SettledOptions& settled);
-
-/// What a study will know things by.
+/// The names of a study's metrics, methods and scores.
 struct Names {
   std::vector<std::string> metrics{};
-  std::vector<std::string> methods{};  ///< those that are run, beside the given attributions
+  std::vector<std::string> methods{};  ///< without the given attributions
   std::vector<std::string> scores{};
 };
 
-/// The part that an analysis of forms needs too.
+/// These parse the options that `analyze` shares with `report`.
 [[nodiscard]] Aims parse_aims(const AnalysisOptions& options, Names names);
 [[nodiscard]] std::vector<GivenMap> parse_maps(const AnalysisOptions& options);
 

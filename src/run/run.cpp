@@ -1,7 +1,7 @@
-// A run from start to end: admitting it to its folder, letting the workers go through the inputs, and collecting.
+// The `report` calls. A run checks its folder, lets each worker go through the inputs, and collects the results.
 #include "archive/report_json.hpp"
 #include "games/removal.hpp"
-#include "methods/entries.hpp"
+#include "methods/built_in.hpp"
 #include "model/variants.hpp"
 #include "page/page.hpp"
 #include "probe/options.hpp"
@@ -20,8 +20,8 @@ using namespace detail;  // NOLINT(google-build-using-namespace): this file is p
 
 Report run_job(const Job& job) {
   const ReportOptions& options = *job.options;
-  const bool leads = options.worker.index == 0;
-  const bool writes_pages = leads && options.write_pages && !options.folder.empty();
+  const bool is_leader = options.worker.index == 0;
+  const bool writes_pages = is_leader && options.write_pages && !options.folder.empty();
   const auto wait_for_all = [&] {
     if (options.wait_for_all) options.wait_for_all();
   };
@@ -29,8 +29,9 @@ Report run_job(const Job& job) {
   RunFolder folder(options.folder, options.worker.index);
   Runner runner(job, folder);
   if (writes_pages) folder.require_own_pages();
-  if (leads) {
-    folder.admit(runner.manifest(), options.overwrite, [&](const Store& store) { return runner.look_ahead(store); });
+  if (is_leader) {
+    folder.admit(runner.manifest(), options.overwrite,
+                 [&](const Store& store) { return runner.verify_first_stored(store); });
   }
   wait_for_all();
   folder.join();
@@ -39,17 +40,17 @@ Report run_job(const Job& job) {
 
   const Manifest manifest = runner.manifest();
   const std::size_t count = manifest.inputs.size();
-  if (const std::optional<InvalidInput>& error = runner.first_error(); error && runner.left_no_trace()) {
+  if (const std::optional<InvalidInput>& error = runner.first_error(); error && runner.all_inputs_failed()) {
     refuse_all(count, *error);
   }
   ReportState state = collect(manifest, {count, folder.working()});
   if (count > 0 && state.inputs.empty()) refuse_all(count, InvalidInput(state.failures[0].error));
 
-  // The others must have read the new results before those move, and must not read them again until they have.
-  const bool moves = folder.replaces();
-  if (moves) wait_for_all();
-  if (leads) folder.finish(manifest);
-  if (moves) wait_for_all();
+  // With `overwrite`, the leader now moves the new results into place. No other worker may read them during the move.
+  const bool moves_results = folder.replaces();
+  if (moves_results) wait_for_all();
+  if (is_leader) folder.finish(manifest);
+  if (moves_results) wait_for_all();
 
   for (Member& member : state.inputs) member.store = folder.home();
   state.files_read = runner.files_read();
@@ -57,18 +58,17 @@ Report run_job(const Job& job) {
   return Report(std::make_shared<const ReportState>(std::move(state)));
 }
 
-Job job_of(GameMaker games, const ModelInfo& model, const SettledOptions& given) {
+Job job_of(GameMaker games, const ModelInfo& model, const ReportOptions& options) {
   return {.games = std::move(games),
           .model = model,
-          .options = &given.options,
-          .notices = given.notices,
-          .request = parse_request(given)};
+          .options = &options,
+          .notices = options.notices,
+          .request = parse_request(options)};
 }
 
-/// Adds the background to the options' recorded settings, and a place for the copies of the model.
-Job job_on_model(Model& model, SettledOptions& given) {
-  ReportOptions& options = given.options;
-  Job job = job_of({}, model.info(), given);
+/// Makes the job for a Model. It also records the background in `options`, so that a resumed run must match it.
+Job job_on_model(Model& model, ReportOptions& options) {
+  Job job = job_of({}, model.info(), options);
   for (const MethodChoice& method : job.request.methods) {
     if (!job.request.default_methods) require_abilities(*method.entry, abilities_of(model.info(), options.probe));
   }
@@ -110,7 +110,7 @@ Report run_on_stream(Job job, ExampleStream& examples) {
 }  // namespace
 
 Report report(Model& model, const std::vector<InputSource>& inputs, const ReportOptions& options) {
-  SettledOptions given = settled(options);
+  ReportOptions given = settled(options);
   return run_on_list(job_on_model(model, given), inputs);
 }
 
@@ -119,7 +119,7 @@ Report report(Model& model, const Input& input, const ReportOptions& options) {
 }
 
 Report report(Model& model, ExampleStream& examples, const ReportOptions& options) {
-  SettledOptions given = settled(options);
+  ReportOptions given = settled(options);
   return run_on_stream(job_on_model(model, given), examples);
 }
 

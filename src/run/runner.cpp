@@ -7,23 +7,23 @@
 namespace incompat::detail {
 namespace {
 
-/// How many of `total` items fall to a share that takes every count-th.
-Index size_of_share(Index total, const Share& share) {
+/// Returns how many of `total` items fall to one shard or worker.
+Index size_of_part(Index total, const Share& share) {
   return (total + share.count - 1 - share.index % share.count) / share.count;
 }
 
 }  // namespace
 
-/// The stream's current example, loaded when it is first needed and never twice.
-class Runner::Pending {
+/// The stream's current example. It is loaded at most once, when it is first needed.
+class Runner::LazyExample {
  public:
-  Pending(Runner& runner, Index position, std::string name)
+  LazyExample(Runner& runner, Index position, std::string name)
       : runner_(&runner), position_(position), name_(std::move(name)) {}
 
   const Example& example() {
     if (error_) throw InvalidInput(*error_);
     try {
-      if (!example_) example_ = runner_->completed(runner_->job_->examples->load(), position_, name_);
+      if (!example_) example_ = runner_->with_run_options(runner_->job_->examples->load(), position_, name_);
       return *example_;
     } catch (const InvalidInput& error) {
       error_ = error;
@@ -95,7 +95,7 @@ Manifest Runner::manifest() const {
   return manifest;
 }
 
-Example Runner::completed(Example example, Index position, const std::string& name) {
+Example Runner::with_run_options(Example example, Index position, const std::string& name) {
   const ReportOptions& options = *job_->options;
   example.input.name = name;
   if (!example.region)
@@ -121,7 +121,7 @@ Example Runner::completed(Example example, Index position, const std::string& na
 }
 
 Probe Runner::probe_for(const Example& example) {
-  tracker_ = Tracker();  // which nobody hears until a study begins
+  tracker_ = Tracker();  // it has no listener until `study` sets one
   ProbeOptions options = job_->options->probe;
   options.target = example.target;
   options.region = example.region;
@@ -131,21 +131,21 @@ Probe Runner::probe_for(const Example& example) {
   return probe;
 }
 
-bool Runner::look_ahead(const Store& store) {
+bool Runner::verify_first_stored(const Store& store) {
   for (std::size_t i = 0; job_->listed != nullptr && i < names_.size(); ++i) {
     const std::optional<Record> stored = read_record(store, names_[i]);
     if (!stored || !stored->is_finished()) continue;
     try {
-      const Example example = completed(job_->listed->at(positions_[i]), positions_[i], names_[i]);
+      const Example example = with_run_options(job_->listed->at(positions_[i]), positions_[i], names_[i]);
       Probe probe = probe_for(example);
       if (!Checker::matches(store, *stored, keys_of(example, probe), probe)) continue;
       if (!checker_.passes(store, *stored, example, probe)) return false;
-      looked_ahead_ = names_[i];
+      verified_input_ = names_[i];
       return true;
     } catch (const Outdated&) {
       throw;
     } catch (const InvalidInput&) {
-      continue;  // it will fail again in its turn, and be recorded then
+      continue;  // the main loop will meet this error again, and record it
     }
   }
   return false;
@@ -159,21 +159,21 @@ void Runner::run() {
   Index position = 0;
   for (; const std::optional<std::string> name = job_->examples->next(); ++position) {
     require(seen.insert(*name).second, "two inputs are named '{}'. Rename one.", *name);
-    Pending pending(*this, position, *name);
-    survey(position, *name, pending);
+    LazyExample lazy(*this, position, *name);
+    survey(position, *name, lazy);
     if (!is_in_shard(position)) continue;
     const bool is_mine = std::ssize(names) % worker.count == worker.index;
     names.push_back(*name);
     positions.push_back(position);
     if (!is_mine) continue;
     try {
-      visit(position, *name, pending);
+      reuse_or_study(position, *name, lazy);
       has_succeeded_ = true;
     } catch (const Outdated&) {
       throw;
     } catch (const InvalidInput& error) {
       if (!first_error_) first_error_ = error;
-      unrecorded_.push_back({*name, error.message(job_->options->spelling)});
+      pending_failures_.push_back({*name, error.message(job_->options->spelling)});
     }
     record_failures();
     constexpr Index kInputsBetweenReleases = 32;
@@ -186,30 +186,34 @@ void Runner::run() {
   if (surveyor_) surveyor_->complete();
 }
 
-/// A run in which nothing succeeds was probably mistyped, and should leave no trace. Workers cannot know that alone.
+/// Writes failures to the folder only after a success, since a run where everything fails was probably mistyped and
+/// should leave no files. With several workers, none can know that, so they write at once.
 void Runner::record_failures() {
   if (!has_succeeded_ && job_->options->worker.count == 1) return;
-  for (const auto& [name, error] : unrecorded_) folder_->set_error(name, error);
-  unrecorded_.clear();
+  for (const auto& [name, error] : pending_failures_) folder_->set_error(name, error);
+  pending_failures_.clear();
 }
 
-void Runner::survey(Index position, const std::string& name, Pending& pending) {
+/// In a sharded run, fingerprints the whole stream, so that `merge` can check that all shards saw the same data.
+void Runner::survey(Index position, const std::string& name, LazyExample& lazy) {
   if (!surveyor_) return;
   Surveyor& surveyor = *surveyor_;
   surveyor.see_name(position, name);
   if (!surveyor.wants_sample(position)) return;
   try {
-    surveyor.see_sample(position, pending.example());
+    surveyor.see_sample(position, lazy.example());
     if (!surveyor.wants_witness()) return;
-    Probe probe = probe_for(pending.example());
-    surveyor.see_witness(pending.example(), probe, job_->request);
+    Probe probe = probe_for(lazy.example());
+    surveyor.see_witness(lazy.example(), probe, job_->request);
   } catch (const InvalidInput&) {
     return;  // the shard that has this input will record why it fails
   }
 }
 
-/// A file that is out of reach has not changed, as far as anyone can tell. One that cannot be decoded has.
-bool Runner::stands_unread(Index position, const std::optional<Record>& stored, const InvalidInput& error) const {
+/// Returns whether a stored result is kept although its input failed to load. A file that cannot be reached is assumed
+/// unchanged; one that cannot be decoded has changed.
+bool Runner::keeps_unreadable_result(Index position, const std::optional<Record>& stored,
+                                     const InvalidInput& error) const {
   if (error.fault() != Fault::kOutOfReach || !stored || !stored->is_finished()) return false;
   if (damaged_file(*folder_->working(), *stored)) return false;
   std::optional<Index> wanted = job_->listed != nullptr ? job_->listed->target_at(position) : std::nullopt;
@@ -218,17 +222,17 @@ bool Runner::stands_unread(Index position, const std::optional<Record>& stored, 
   return subject && subject->target.index == wanted.value_or(subject->target.predicted);
 }
 
-void Runner::visit(Index position, const std::string& name, Pending& pending) {
-  if (name == looked_ahead_) return;
+void Runner::reuse_or_study(Index position, const std::string& name, LazyExample& lazy) {
+  if (name == verified_input_) return;
   const Store& store = *folder_->working();
   const std::optional<Record> stored = read_record(store, name);
   try {
-    static_cast<void>(pending.example());
+    static_cast<void>(lazy.example());
   } catch (const InvalidInput& error) {
-    if (!stands_unread(position, stored, error)) throw;
+    if (!keeps_unreadable_result(position, stored, error)) throw;
     return checker_.accept_unread(name);
   }
-  const Example& example = pending.example();
+  const Example& example = lazy.example();
   Probe probe = probe_for(example);
   const InputKeys keys = keys_of(example, probe);
   if (stored && Checker::matches(store, *stored, keys, probe)) {
@@ -236,7 +240,7 @@ void Runner::visit(Index position, const std::string& name, Pending& pending) {
       if (!stored->error.empty()) folder_->set_error(name, "");
       return;
     }
-    probe = probe_for(example);  // the checks have used its pool, and its count of passes
+    probe = probe_for(example);  // a fresh probe, since the checks changed its pool and its count of passes
   }
   concerning(name, [&] { study(example, probe, keys); });
 }
@@ -245,7 +249,7 @@ void Runner::study(const Example& example, Probe& probe, const InputKeys& keys) 
   const ReportOptions& options = *job_->options;
   const std::string& name = example.input.name;
   if (studied_ == 0) start_ = Clock::now();
-  tracker_.listen([&](const std::string& stage, double fraction) { tell(name, stage, fraction); });
+  tracker_.listen([&](const std::string& stage, double fraction) { report_progress(name, stage, fraction); });
   Study found = study_input(example, probe, job_->request, tracker_);
   tracker_ = Tracker();
 
@@ -257,18 +261,18 @@ void Runner::study(const Example& example, Probe& probe, const InputKeys& keys) 
   ++studied_;
 }
 
-void Runner::tell(const std::string& input, const std::string& stage, double fraction) const {
+void Runner::report_progress(const std::string& input, const std::string& stage, double fraction) const {
   const ReportOptions& options = *job_->options;
   if (!options.on_progress) return;
   Progress progress{input, stage, done_, 0, fraction, {}, tracker_.planned()};
   if (length_) {
-    progress.inputs = std::max(done_ + 1, size_of_share(size_of_share(*length_, options.shard), options.worker));
+    progress.inputs = std::max(done_ + 1, size_of_part(size_of_part(*length_, options.shard), options.worker));
     progress.fraction = (static_cast<double>(done_) + fraction) / static_cast<double>(progress.inputs);
-    // Inputs that were found done took no time, so they say nothing of the pace.
+    // Reused inputs took no time, so they are left out of the pace.
     const double worked = static_cast<double>(studied_) + fraction;
     const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    constexpr double kEnoughToTell = 0.02;  // of one input, whose first passes include the set-up
-    if (worked > kEnoughToTell && seconds > 0.5) {
+    constexpr double kMinWorkForEstimate = 0.02;  // of one input; its first passes include the set-up
+    if (worked > kMinWorkForEstimate && seconds > 0.5) {
       progress.seconds_left = seconds / worked * (static_cast<double>(progress.inputs - done_) - fraction);
     }
   }

@@ -1,5 +1,5 @@
-/// One worker's way through a stream of examples: reusing what is stored, studying the rest, and going on after a
-/// failure.
+/// One worker's loop over a stream of examples. It reuses stored results, studies the other inputs, and records
+/// failures without stopping.
 #pragma once
 
 #include <chrono>
@@ -13,17 +13,17 @@
 
 namespace incompat::detail {
 
-/// All that a run is given. It must outlive the Runner.
+/// Everything that a run is given. It must outlive the Runner.
 struct Job {
   GameMaker games;
   ModelInfo model;
   ExampleStream* examples = nullptr;
-  const ListedExamples* listed = nullptr;  ///< the same stream, if it can also be read out of turn
+  const ListedExamples* listed = nullptr;  ///< the same stream, if it allows random access
   const RegionSource* regions = nullptr;
   const ReportOptions* options = nullptr;
-  std::vector<Notice> notices{};  ///< on the options
+  std::vector<Notice> notices{};  ///< about the options
   Request request;
-  std::vector<std::filesystem::path> removal_files{};  ///< that the features and the baseline came from
+  std::vector<std::filesystem::path> removal_files{};  ///< the files of the features and the baseline
   std::shared_ptr<ModelVariants> variants{};  ///< copies of the model with other weights, which all inputs share
 };
 
@@ -31,34 +31,34 @@ class Runner {
  public:
   Runner(const Job& job, RunFolder& folder);
 
-  /// With the inputs that are known so far: all of a list, and none of a stream before it is run.
+  /// Returns the manifest with the inputs known so far. A list's are known from the start, and a stream's after `run`.
   [[nodiscard]] Manifest manifest() const;
 
-  /// Checks the first stored result that belongs to a listed input, so that a changed model is refused before any work
-  /// is done with it. Returns whether there was one.
-  bool look_ahead(const Store& store);
+  /// Verifies the first stored result of a listed input, so that a changed model is refused before any work is done.
+  /// Returns whether one passed.
+  bool verify_first_stored(const Store& store);
 
   void run();
 
-  /// Whether every input failed, so that none was recorded.
-  [[nodiscard]] bool left_no_trace() const { return !unrecorded_.empty(); }
+  /// Returns whether every input failed, in which case nothing was written to the folder.
+  [[nodiscard]] bool all_inputs_failed() const { return !pending_failures_.empty(); }
   [[nodiscard]] const std::optional<InvalidInput>& first_error() const { return first_error_; }
   [[nodiscard]] const std::vector<std::filesystem::path>& files_read() const { return files_read_; }
 
  private:
   using Clock = std::chrono::steady_clock;
-  class Pending;
+  class LazyExample;
 
   [[nodiscard]] bool is_in_shard(Index position) const;
-  [[nodiscard]] Example completed(Example example, Index position, const std::string& name);
+  [[nodiscard]] Example with_run_options(Example example, Index position, const std::string& name);
   [[nodiscard]] Probe probe_for(const Example& example);
-  void survey(Index position, const std::string& name, Pending& pending);
-  void visit(Index position, const std::string& name, Pending& pending);
-  [[nodiscard]] bool stands_unread(Index position, const std::optional<Record>& stored,
-                                   const InvalidInput& error) const;
+  void survey(Index position, const std::string& name, LazyExample& lazy);
+  void reuse_or_study(Index position, const std::string& name, LazyExample& lazy);
+  [[nodiscard]] bool keeps_unreadable_result(Index position, const std::optional<Record>& stored,
+                                             const InvalidInput& error) const;
   void study(const Example& example, Probe& probe, const InputKeys& keys);
   void record_failures();
-  void tell(const std::string& input, const std::string& stage, double fraction) const;
+  void report_progress(const std::string& input, const std::string& stage, double fraction) const;
 
   const Job* job_;
   RunFolder* folder_;
@@ -69,13 +69,13 @@ class Runner {
 
   std::vector<std::string> names_;  ///< of this shard's inputs
   std::vector<Index> positions_;
-  std::optional<Index> length_;              ///< of the whole stream
-  std::optional<std::string> looked_ahead_;  ///< the input that has passed its checks already
+  std::optional<Index> length_;                ///< of the whole stream
+  std::optional<std::string> verified_input_;  ///< the input whose stored result has been verified already
   std::vector<std::filesystem::path> files_read_;
 
   bool has_succeeded_ = false;
   std::optional<InvalidInput> first_error_;
-  std::vector<Failure> unrecorded_;
+  std::vector<Failure> pending_failures_;
 
   Clock::time_point start_;
   Index done_ = 0;

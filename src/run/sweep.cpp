@@ -13,19 +13,19 @@ bool sets_rate(const MetricChoice& metric, const std::string& option) {
   return option == "p" && metric.entry->set_rate;
 }
 
-bool takes(const MetricChoice& metric, const std::string& option) {
+bool has_option(const MetricChoice& metric, const std::string& option) {
   return sets_rate(metric, option) || metric.options.has(option);
 }
 
-/// Whether the metric's text names the option, or one of those that take each other's place with it.
-bool holds(const MetricChoice& metric, const std::string& option) {
+/// Returns whether the user fixed this option in the metric's text, directly or through an alternative (as k is to p).
+bool is_fixed(const MetricChoice& metric, const std::string& option) {
   for (const Option& head : metric.options.table()) {
-    std::vector<std::string> rivals = head.replaced_by;
-    rivals.push_back(head.name);
-    const auto is_named = [&](const std::string& rival) {
-      return metric.options.is_named(rival) && (rival == option || !metric.options.is(rival, "off"));
+    std::vector<std::string> alternatives = head.replaced_by;
+    alternatives.push_back(head.name);
+    const auto is_named = [&](const std::string& alternative) {
+      return metric.options.is_named(alternative) && (alternative == option || !metric.options.is(alternative, "off"));
     };
-    if (std::ranges::count(rivals, option) > 0 && std::ranges::any_of(rivals, is_named)) return true;
+    if (std::ranges::count(alternatives, option) > 0 && std::ranges::any_of(alternatives, is_named)) return true;
   }
   return false;
 }
@@ -45,7 +45,7 @@ MetricChoice at_value(MetricChoice metric, const std::string& option, const std:
   return metric;
 }
 
-/// A file or a text that is "off" has no default.
+/// Returns whether the option is a file or a text that is still "off", so that the metric cannot run as it is.
 bool lacks_default(const MetricChoice& metric, const std::string& option) {
   if (!metric.options.has(option) || !metric.options.is(option, "off")) return false;
   const Option::Type type = declared(metric, option).type;
@@ -82,12 +82,12 @@ Sweep parse_sweep(const std::string& text, const Registry& registry, std::vector
     }
     return sweep;
   }
-  if (std::ranges::none_of(metrics, [&](const MetricChoice& metric) { return takes(metric, option); })) {
+  if (std::ranges::none_of(metrics, [&](const MetricChoice& metric) { return has_option(metric, option); })) {
     refuse_option(option, metrics);
   }
   for (MetricChoice& metric : metrics) {
-    if (!takes(metric, option)) continue;
-    if (holds(metric, option)) {
+    if (!has_option(metric, option)) continue;
+    if (is_fixed(metric, option)) {
       sweep.held.push_back(metric.label);
       continue;
     }

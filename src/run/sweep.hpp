@@ -4,7 +4,7 @@
 
 namespace incompat::detail {
 
-/// From "OPTION=VALUE,VALUE" or "grid=N,N". A metric that cannot run without the option is given the first value.
+/// Parses "OPTION=VALUE,VALUE" or "grid=N,N". A metric that has no default for the option is set to the first value.
 [[nodiscard]] Sweep parse_sweep(const std::string& text, const Registry& registry, std::vector<MetricChoice>& metrics);
 
 }  // namespace incompat::detail

@@ -1,5 +1,5 @@
-// Agreement with a true attribution, such as a linear model's weights. Ranks are those of absolute values.
-#include "scores/scoring.hpp"
+// Agreement with a ground-truth attribution, such as a linear model's weights. Features are ranked by absolute value.
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -14,26 +14,26 @@ const Vector& truth_for(Probe& probe, const Options& options) {
   });
 }
 
-/// What must be alike, besides being among the largest in both.
-struct Demands {
+/// What a feature must match in the truth, besides being in the top k of both.
+struct MustMatch {
   bool rank = false;
   bool sign = false;
 };
 
-double share_alike(Probe& probe, const Options& options, const Vector& values, Demands demands) {
+double fraction_matching(Probe& probe, const Options& options, const Vector& values, MustMatch must_match) {
   const Vector& truth = truth_for(probe, options);
-  const Order ours = falling_order(values.cwiseAbs(), probe.stream("agreement"));
-  const Order theirs = falling_order(truth.cwiseAbs(), probe.stream("agreement"));
-  Order true_place(truth.size());
-  for (Index place = 0; place < truth.size(); ++place) true_place[theirs[place]] = place;
+  const Order ours = descending_order(values.cwiseAbs(), probe.stream("agreement"));
+  const Order theirs = descending_order(truth.cwiseAbs(), probe.stream("agreement"));
+  Order true_rank(truth.size());
+  for (Index rank = 0; rank < truth.size(); ++rank) true_rank[theirs[rank]] = rank;
   const Index k = std::lround(std::ceil(options.number("fraction") * static_cast<double>(values.size())));
-  double alike = 0;
-  for (Index place = 0; place < k; ++place) {
-    const Index feature = ours[place];
-    const bool has_place = demands.rank ? true_place[feature] == place : true_place[feature] < k;
-    if (has_place && (!demands.sign || values.cwiseSign()[feature] == truth.cwiseSign()[feature])) alike += 1;
+  double matches = 0;
+  for (Index rank = 0; rank < k; ++rank) {
+    const Index feature = ours[rank];
+    const bool rank_matches = must_match.rank ? true_rank[feature] == rank : true_rank[feature] < k;
+    if (rank_matches && (!must_match.sign || values.cwiseSign()[feature] == truth.cwiseSign()[feature])) matches += 1;
   }
-  return alike / static_cast<double>(k);
+  return matches / static_cast<double>(k);
 }
 
 ScoreKind agreement_score(About about, decltype(ScoreKind::run) run) {
@@ -47,12 +47,12 @@ ScoreKind agreement_score(About about, decltype(ScoreKind::run) run) {
           .paper = "Krishna et al., 2022; Agarwal et al., 2022"};
 }
 
-ScoreKind top_agreement_score(std::string name, std::string summary, Demands demands) {
+ScoreKind top_agreement_score(std::string name, std::string summary, MustMatch must_match) {
   return agreement_score({std::move(name),
                           std::move(summary),
                           {number_option("fraction", 0.25, "of the features that are the largest", 1e-9, 1)}},
-                         [demands](Probe& probe, Options& options, const Scored& scored) {
-                           return Score{.value = share_alike(probe, options, *scored.attribution, demands)};
+                         [must_match](Probe& probe, Options& options, const Scored& scored) {
+                           return Score{.value = fraction_matching(probe, options, *scored.attribution, must_match)};
                          });
 }
 
@@ -88,9 +88,9 @@ ScoreKind pairwise_rank_agreement_score() {
   return agreement_score(
       {"pairwise_rank_agreement", "the share of pairs of features whose sizes are in the truth's order (PRA)"},
       [](Probe& probe, Options& options, const Scored& scored) {
-        const PairCounts pairs = pairs_in(scored.attribution->cwiseAbs(), truth_for(probe, options).cwiseAbs());
+        const PairCounts pairs = count_pairs(scored.attribution->cwiseAbs(), truth_for(probe, options).cwiseAbs());
         applies_if(pairs.all > 0, "one feature makes no pair");
-        return Score{.value = (pairs.alike + pairs.tied_in_both) / pairs.all};
+        return Score{.value = (pairs.concordant + pairs.tied_in_both) / pairs.all};
       });
 }
 

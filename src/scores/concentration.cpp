@@ -1,34 +1,29 @@
-// How few features hold an attribution's size.
-#include "scores/scoring.hpp"
+// Complexity scores: how concentrated an attribution's absolute values are.
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
 double gini(const Vector& unsorted) {
-  Vector shares = unsorted;
-  std::sort(shares.data(), shares.data() + shares.size());
-  const auto d = static_cast<double>(shares.size());
-  return shares.dot(Vector::LinSpaced(shares.size(), 1 - d, d - 1)) / d;
-}
-
-double entropy(const Vector& shares) {
-  return 0 - (shares.array() > 0).select(shares.array() * shares.array().log(), 0.0).sum();
+  Vector masses = unsorted;
+  std::sort(masses.data(), masses.data() + masses.size());
+  const auto d = static_cast<double>(masses.size());
+  return masses.dot(Vector::LinSpaced(masses.size(), 1 - d, d - 1)) / d;
 }
 
 template <double (*Measure)(const Vector&)>
-Score of_shares(Probe& /*probe*/, Options& /*options*/, const Scored& scored) {
-  const Vector size = scored.attribution->cwiseAbs();
-  if (size.sum() == 0) return {.reason = kOfZeroMap};
-  return {.value = Measure(size / size.sum())};
+Score of_normalised_magnitudes(Probe& /*probe*/, Options& /*options*/, const Scored& scored) {
+  const Vector magnitudes = scored.attribution->cwiseAbs();
+  if (magnitudes.sum() == 0) return {.reason = kZeroMapReason};
+  return {.value = Measure(magnitudes / magnitudes.sum())};
 }
 
 }  // namespace
 
 ScoreKind gini_sparseness_score() {
   return {.about = {"gini_sparseness", "the Gini index of the absolute values"},
-          .higher_is_better = true,
           .work = no_passes,
-          .run = of_shares<gini>,
+          .run = of_normalised_magnitudes<gini>,
           .of = Of::kConcentration,
           .family = Family::kComplexity,
           .paper = "Chalasani et al., 2020"};
@@ -38,7 +33,7 @@ ScoreKind entropy_score() {
   return {.about = {"entropy", "of the absolute values' shares, in nats"},
           .higher_is_better = false,
           .work = no_passes,
-          .run = of_shares<entropy>,
+          .run = of_normalised_magnitudes<entropy_of>,
           .of = Of::kConcentration,
           .family = Family::kComplexity,
           .paper = "Bhatt et al., 2020"};
@@ -53,9 +48,9 @@ ScoreKind effective_complexity_score() {
       .work = no_passes,
       .run =
           [](Probe&, Options& options, const Scored& scored) {
-            if (scored.attribution->isZero(0)) return Score{.reason = kOfZeroMap};
+            if (scored.attribution->isZero(0)) return Score{.reason = kZeroMapReason};
             return Score{.value = static_cast<double>(
-                             (by_largest(*scored.attribution).array().abs() > options.number("threshold")).count())};
+                             (scaled_by_max(*scored.attribution).array().abs() > options.number("threshold")).count())};
           },
       .of = Of::kConcentration,
       .family = Family::kComplexity,

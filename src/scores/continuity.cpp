@@ -4,8 +4,8 @@
 namespace incompat::detail {
 namespace {
 
-/// Moved to the right by so many columns. What comes in from outside is `fill`'s value there.
-Vector slid(const Geometry& geometry, const Vector& values, Index shift, Vector fill) {
+/// Shifts the values right by `shift` columns. The vacated entries keep their values in `fill`.
+Vector shifted_right(const Geometry& geometry, const Vector& values, Index shift, Vector fill) {
   for (Index channel = 0; channel < geometry.channels; ++channel) {
     for (Index start = 0; start < geometry.pixels(); start += geometry.width) {
       for (Index x = std::max<Index>(0, shift); x < geometry.width + std::min<Index>(0, shift); ++x) {
@@ -21,29 +21,29 @@ Score run_continuity(Probe& probe, Options& options, const Scored& scored) {
   const Geometry geometry(probe.input());
   applies_if(!geometry.is_plain() && probe.input().layout != Layout::kTokens,
              "the input is no image, series or volume, and so cannot slide");
-  if (scored.method == nullptr) return {.reason = kOfFixedMap};
+  if (scored.method == nullptr) return {.reason = kFixedMapReason};
   const Vector& input = probe.input().values;
-  const Vector baseline = baseline_of(removing_by(probe, baseline_in(options)));
+  const Vector baseline = baseline_of(probe_for_baseline(probe, baseline_in(options)));
   const Index stride = std::max<Index>(1, (2 * geometry.width + 1) / options.count("samples"));
   const auto shift_of = [&](Index copy) { return copy * stride - geometry.width; };
-  const Copies copies{same_for_all_methods(options, nullptr),
-                      std::min(options.count("samples"), 2 * geometry.width + 1),
-                      [&](Index copy, auto row) { row = slid(geometry, input, shift_of(copy), baseline); }};
+  const InputCopies copies{
+      key_of_options(options), std::min(options.count("samples"), 2 * geometry.width + 1),
+      [&](Index copy, auto row) { row = shifted_right(geometry, input, shift_of(copy), baseline); }};
 
-  const double largest = shared_by_methods(probe, copies.key, scored, [&](const std::vector<Scored>& methods) {
+  const double largest = cached_per_method(probe, copies.key, scored, [&](const std::vector<Scored>& methods) {
     const Features& features = probe.features();
     Vector distances(copies.count);
     for (Index copy = 0; copy < copies.count; ++copy)
-      distances[copy] = (slid(geometry, input, shift_of(copy), baseline) - input).norm();
+      distances[copy] = (shifted_right(geometry, input, shift_of(copy), baseline) - input).norm();
     std::vector<double> ratios(methods.size(), 0);
     explain_copies(probe, copies, methods, [&](std::size_t m, Index copy, const Vector& values) {
       if (distances[copy] == 0) return;
-      Vector expected = by_largest(*methods[m].attribution).cwiseAbs();
+      Vector expected = scaled_by_max(*methods[m].attribution).cwiseAbs();
       if (options.is("map", "slides")) {
         const Vector of_entries = features.to_entries(expected.cwiseQuotient(features.sizes()));
-        expected = features.sum(slid(geometry, of_entries, shift_of(copy), Vector::Zero(input.size())));
+        expected = features.sum(shifted_right(geometry, of_entries, shift_of(copy), Vector::Zero(input.size())));
       }
-      ratios[m] = std::max(ratios[m], (by_largest(values).cwiseAbs() - expected).lpNorm<1>() / distances[copy]);
+      ratios[m] = std::max(ratios[m], (scaled_by_max(values).cwiseAbs() - expected).lpNorm<1>() / distances[copy]);
     });
     return ratios;
   });

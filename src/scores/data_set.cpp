@@ -1,28 +1,28 @@
 // Scores of a whole data set. Each gives a record for one input, and the summary reduces them.
 #include <numeric>
 
-#include "scores/scoring.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
 using Reduction = DataSetRecord::Reduction;
 
-/// The summary holds every input's record.
-constexpr Index kLongestRecord = 4096;
-constexpr Index kMostRecordSteps = 100;
+/// The summary holds every input's record in memory, so a record's length is limited.
+constexpr Index kMaxRecordLength = 4096;
+constexpr Index kMaxRecordSteps = 100;
 
 Score recorded(Reduction reduction, Vector values, double reach = 0) {
-  applies_if(values.size() <= kLongestRecord,
+  applies_if(values.size() <= kMaxRecordLength,
              "it keeps {} values of each input, past the limit of {}; use fewer [[features]]", values.size(),
-             kLongestRecord);
+             kMaxRecordLength);
   return {.reason = "it is a score of the data set, and stands in the summary",
           .record = DataSetRecord{reduction, std::move(values), reach}};
 }
 
 Index step_for(const Probe& probe, const Options& options) {
   if (!options.is("step", "auto")) return options.count("step");
-  return (probe.features().count() + kMostRecordSteps - 1) / kMostRecordSteps;
+  return (probe.features().count() + kMaxRecordSteps - 1) / kMaxRecordSteps;
 }
 
 Score sensitivity_n(Probe& probe, Options& options, const Scored& scored) {
@@ -32,9 +32,9 @@ Score sensitivity_n(Probe& probe, Options& options, const Scored& scored) {
   const Index all_steps = (values.size() + step - 1) / step;
   const Index steps =
       std::max<Index>(1, static_cast<Index>(options.number("fraction") * static_cast<double>(all_steps)));
-  Order order = falling_order(values, stream_for(probe, options));
+  Order order = descending_order(values, stream_for(probe, options));
   order.resize(std::min(values.size(), steps * step));
-  Probe removing = removing_by(probe, baseline_in(options));
+  Probe removing = probe_for_baseline(probe, baseline_in(options));
   const Vector outputs = outputs_along(removing, removing.features(), order, step, true, reading_in(options));
 
   Matrix pairs = Matrix::Zero(2, steps);
@@ -45,7 +45,8 @@ Score sensitivity_n(Probe& probe, Options& options, const Scored& scored) {
   return recorded(Reduction::kCorrelation, pairs.reshaped());
 }
 
-/// The largest features, numbered from 1 and with their signs; or Quantus's code, whether each of the first is not 0.
+/// Encodes a map as the signed, 1-based indices of its k largest features. With code=first it follows Quantus, and
+/// records which of the first k features are not 0.
 Score consistency(Probe& probe, Options& options, const Scored& scored) {
   need_classes(probe);
   const Vector& values = *scored.attribution;

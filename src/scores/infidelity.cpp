@@ -1,7 +1,6 @@
-// Infidelity as Yeh et al. and Captum define it. The noise is added to raw entries, so it scores gradients and not
-// contributions, and is no form beside the others.
-#include "probe/memo.hpp"
-#include "scores/scoring.hpp"
+// Infidelity as Yeh et al. and Captum define it. The noise is added to the raw entries, so it judges an attribution as
+// a gradient. The quadratic metrics judge contributions, which is why this is a score and not one of them.
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -13,7 +12,7 @@ Score run_infidelity(Probe& probe, Options& options, const Scored& scored) {
   const auto noise_of = [&](Index draw) -> Vector {
     return sigma * Random(stream, draw).normals(scored.attribution->size());
   };
-  const Vector& changes = remembered(probe, same_for_all_methods(options, nullptr), [&] {
+  const Vector& changes = remembered(probe, key_of_options(options), [&] {
     const auto fill = [&](Index draw, auto row) {
       row = probe.input().values - probe.features().to_entries(noise_of(draw));
     };
@@ -25,8 +24,7 @@ Score run_infidelity(Probe& probe, Options& options, const Scored& scored) {
   if (options.is("normalize", "yes") && predicted.squaredNorm() > 0) {
     predicted *= std::max(0.0, predicted.dot(changes)) / predicted.squaredNorm();
   }
-  const Vector errors = (predicted - changes).cwiseAbs2();
-  return {.value = errors.mean(), .pseudo_values = pseudo_values_of_mean(errors)};
+  return mean_over_draws((predicted - changes).cwiseAbs2());
 }
 
 }  // namespace
@@ -42,7 +40,7 @@ ScoreKind infidelity_score() {
           .higher_is_better = false,
           .work = pass_per_sample,
           .run = run_infidelity,
-          .work_key = same_for_all_methods,
+          .work_key = key_of_options,
           .family = Family::kFaithfulness,
           .paper = "Yeh et al., 2019"};
 }

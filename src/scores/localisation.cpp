@@ -1,43 +1,41 @@
-// Whether an attribution lies in a given region. A feature that the region cuts counts by the share of it inside, so
-// with cells of one size each score is that of the map spread over their pixels.
-#include "probe/memo.hpp"
+// Localisation scores: whether an attribution lies in a given region. A feature on the border counts by the fraction of
+// it that is inside. With cells of equal size, each score thus equals that of the map spread over the pixels.
 #include "probe/region.hpp"
-#include "scores/ranking.hpp"
-#include "scores/scoring.hpp"
-#include "support/ranks.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr Index kEntriesOnTop = 1000;
+constexpr Index kDefaultTopEntries = 1000;
 
-const Vector& region_of(const Probe& probe) {
-  applies_if(region_of(probe).size() > 0, "the input has no region; give [[regions]] one under its name");
-  applies_if(region_of(probe).sum() > 0, "the input's region is empty, or was cropped away");
-  return region_of(probe);
+const Vector& required_region(const Probe& probe) {
+  const Vector& region = region_of(probe);
+  applies_if(region.size() > 0, "the input has no region; give [[regions]] one under its name");
+  applies_if(region.sum() > 0, "the input's region is empty, or was cropped away");
+  return region;
 }
 
-/// The region's part of the top k, times a factor. A k between two sizes takes a part of the next feature.
-RankingTerms in_top(Vector inside, double k, double factor) {
+/// Returns the terms of `factor` times the overlap of the top k features with the region. A fractional k interpolates.
+RankingTerms top_k_overlap(Vector inside, double k, double factor) {
   RankingTerms terms{.weights = Vector::Zero(inside.size() + 1), .gains = std::move(inside)};
   const auto below = static_cast<Index>(k);
-  const double beyond = k - std::floor(k);
-  terms.weights[below] = (1 - beyond) * factor;
-  if (beyond > 0) terms.weights[below + 1] = beyond * factor;
+  const double remainder = k - std::floor(k);
+  terms.weights[below] = (1 - remainder) * factor;
+  if (remainder > 0) terms.weights[below + 1] = remainder * factor;
   return terms;
 }
 
 RankingTerms pointing_game(const Probe& probe, Options& options) {
-  const Vector& inside = region_of(probe);
-  if (options.number("tolerance") == 0) return in_top(inside, 1, 1);
+  const Vector& inside = required_region(probe);
+  if (options.number("tolerance") == 0) return top_k_overlap(inside, 1, 1);
   const Vector& near = remembered(probe, "near the region " + options.text("tolerance"), [&] {
     Probe own = probe;
     return shares_near(own, probe.options().region.value(), options.number("tolerance"));
   });
-  return in_top(near, 1, 1);
+  return top_k_overlap(near, 1, 1);
 }
 
-Score point(Probe& probe, Options& options, const Scored& scored) {
+Score run_pointing_game(Probe& probe, Options& options, const Scored& scored) {
   const Vector inside = pointing_game(probe, options).gains;
   const Vector& values = *scored.attribution;
   const double largest = values.maxCoeff();
@@ -48,20 +46,19 @@ Score point(Probe& probe, Options& options, const Scored& scored) {
 }
 
 RankingTerms top_k_intersection(const Probe& probe, Options& options) {
-  const Vector& inside = region_of(probe);
-  const auto k = static_cast<double>(features_holding(probe, options, "k", kEntriesOnTop));
-  return in_top(inside, k, (options.is("weighted", "yes") ? 1 / inside.mean() : 1) / k);
+  const Vector& inside = required_region(probe);
+  const auto k = static_cast<double>(settle_feature_count(probe, options, "k", kDefaultTopEntries));
+  return top_k_overlap(inside, k, (options.is("weighted", "yes") ? 1 / inside.mean() : 1) / k);
 }
 
 RankingTerms relevance_rank(const Probe& probe, Options& /*options*/) {
-  const Vector& inside = region_of(probe);
-  return in_top(inside, inside.sum(), 1 / inside.sum());
+  const Vector& inside = required_region(probe);
+  return top_k_overlap(inside, inside.sum(), 1 / inside.sum());
 }
 
-/// A feature inside beats as many outside as there are places below it, less those that the region fills. Summed over
-/// the region, the latter do not depend on the order.
+/// Uses the Mann-Whitney statistic: the sum of the region's ranks, less a constant, over the number of pairs.
 RankingTerms region_auc(const Probe& probe, Options& /*options*/) {
-  const Vector& inside = region_of(probe);
+  const Vector& inside = required_region(probe);
   const double positives = inside.sum();
   const double pairs = positives * (static_cast<double>(inside.size()) - positives);
   applies_if(pairs > 0, "the region is the whole input");
@@ -75,8 +72,8 @@ double top_size(const Probe& probe, const Options& options) {
 }
 
 RankingTerms region_f1(const Probe& probe, Options& options) {
-  const Vector& inside = region_of(probe);
-  return in_top(inside, top_size(probe, options), 2 / (top_size(probe, options) + inside.sum()));
+  const Vector& inside = required_region(probe);
+  return top_k_overlap(inside, top_size(probe, options), 2 / (top_size(probe, options) + inside.sum()));
 }
 
 Score region_iou(Probe& probe, Options& options, const Scored& scored) {
@@ -85,11 +82,11 @@ Score region_iou(Probe& probe, Options& options, const Scored& scored) {
   return {.value = f1 / (2 - f1)};
 }
 
-/// Tied features come in together, as one threshold would take them.
+/// Tied features enter the curve together, since no threshold separates them.
 Score region_auprc(Probe& probe, Options& options, const Scored& scored) {
-  const Vector& inside = region_of(probe);
+  const Vector& inside = required_region(probe);
   const Vector& values = *scored.attribution;
-  const Order order = falling_order(values, 0);
+  const Order order = descending_order(values, 0);
   double area = 0;
   double found = 0;
   double precision_before = 1;
@@ -105,7 +102,7 @@ Score region_auprc(Probe& probe, Options& options, const Scored& scored) {
 }
 
 Score mass_inside(Probe& probe, Options& options, const Scored& scored) {
-  const Vector& inside = region_of(probe);
+  const Vector& inside = required_region(probe);
   Vector mass = *scored.attribution;
   if (options.is("sign", "absolute")) mass = mass.cwiseAbs();
   if (options.is("sign", "positive")) mass = mass.cwiseMax(0);
@@ -115,9 +112,9 @@ Score mass_inside(Probe& probe, Options& options, const Scored& scored) {
                    (is_weighted ? probe.features().sizes().dot(inside) / probe.features().sizes().sum() : 1)};
 }
 
-/// All the mass on the features that lie furthest inside. A signed map can exceed that without end.
+/// Puts all the mass on the features that overlap the region most. Signed mass is unbounded, and has no optimum.
 std::optional<Vector> mass_optimum(Probe& probe, Options& options) {
-  const Vector& inside = region_of(probe);
+  const Vector& inside = required_region(probe);
   if (options.is("sign", "signed")) return std::nullopt;
   return (inside.array() == inside.maxCoeff()).cast<double>();
 }
@@ -127,7 +124,7 @@ Option weighted_option() {
 }
 Option top_option() { return count_option("k", 5, "the highest features"); }
 
-ScoreKind of_region(ScoreKind kind, std::string paper) {
+ScoreKind localisation_score(ScoreKind kind, std::string paper) {
   kind.work = no_passes;
   kind.family = Family::kLocalisation;
   kind.paper = std::move(paper);
@@ -136,63 +133,64 @@ ScoreKind of_region(ScoreKind kind, std::string paper) {
 
 ScoreKind mass_score(About about, std::vector<std::string> signs, std::string paper) {
   about.options.push_back(word_option("sign", std::move(signs), "of the values that count as mass"));
-  return of_region({.about = std::move(about), .run = mass_inside, .optimum = mass_optimum}, std::move(paper));
+  return localisation_score({.about = std::move(about), .run = mass_inside, .optimum = mass_optimum}, std::move(paper));
 }
 
-std::optional<Vector> the_region(Probe& probe, Options& /*options*/) { return region_of(probe); }
+std::optional<Vector> region_as_map(Probe& probe, Options& /*options*/) { return required_region(probe); }
 
 }  // namespace
 
 ScoreKind pointing_game_score() {
-  return of_region({.about = {"pointing_game",
-                              "whether the highest feature lies in the region",
-                              {number_option("tolerance", 0, "in pixels; the paper's is 15", 0, 1e4),
-                               word_option("ties", {"mean", "any"}, "among tied maxima")}},
-                    .run = point,
-                    .terms = pointing_game},
-                   "Zhang et al., 2018");
+  return localisation_score({.about = {"pointing_game",
+                                       "whether the highest feature lies in the region",
+                                       {number_option("tolerance", 0, "in pixels; the paper's is 15", 0, 1e4),
+                                        word_option("ties", {"mean", "any"}, "among tied maxima")}},
+                             .run = run_pointing_game,
+                             .terms = pointing_game},
+                            "Zhang et al., 2018");
 }
 
 ScoreKind top_k_intersection_score() {
-  return of_region({.about = {"top_k_intersection",
-                              "the share of the k highest features that lie in the region",
-                              {count_option("k", "auto", "auto holds 1,000 entries"), weighted_option()}},
-                    .terms = top_k_intersection},
-                   "Theiner et al., 2022");
+  return localisation_score({.about = {"top_k_intersection",
+                                       "the share of the k highest features that lie in the region",
+                                       {count_option("k", "auto", "auto holds 1,000 entries"), weighted_option()}},
+                             .terms = top_k_intersection},
+                            "Theiner et al., 2022");
 }
 
 ScoreKind relevance_rank_score() {
-  return of_region(
+  return localisation_score(
       {.about = {"relevance_rank", "the same for as many features as the region has"}, .terms = relevance_rank},
       "Arras et al., 2022");
 }
 
 ScoreKind region_auc_score() {
-  return of_region(
+  return localisation_score(
       {.about = {"region_auc", "the ROC area of the attribution as a classifier of the region"}, .terms = region_auc},
       "Fawcett, 2006");
 }
 
 ScoreKind region_auprc_score() {
-  return of_region({.about = {"region_auprc",
-                              "its area under precision and recall",
-                              {word_option("rule", {"trapezoid", "steps"}, "steps gives the average precision")}},
-                    .run = region_auprc,
-                    .optimum = the_region},
-                   "DeYoung et al., 2020");
+  return localisation_score(
+      {.about = {"region_auprc",
+                 "its area under precision and recall",
+                 {word_option("rule", {"trapezoid", "steps"}, "steps gives the average precision")}},
+       .run = region_auprc,
+       .optimum = region_as_map},
+      "DeYoung et al., 2020");
 }
 
 ScoreKind region_f1_score() {
-  return of_region(
+  return localisation_score(
       {.about = {"region_f1", "F1 of the k highest features against the region", {top_option()}}, .terms = region_f1},
       "DeYoung et al., 2020");
 }
 
 ScoreKind region_iou_score() {
-  return of_region({.about = {"region_iou", "their intersection over their union", {top_option()}},
-                    .run = region_iou,
-                    .optimum = the_region},
-                   "DeYoung et al., 2020");
+  return localisation_score({.about = {"region_iou", "their intersection over their union", {top_option()}},
+                             .run = region_iou,
+                             .optimum = region_as_map},
+                            "DeYoung et al., 2020");
 }
 
 ScoreKind relevance_mass_score() {

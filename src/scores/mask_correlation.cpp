@@ -1,17 +1,16 @@
-// Whether the sets that an attribution values more have the larger effects, among sets of one size. The infidelities
-// ask also for the right total and the right scale, which is most of what they differ on.
+// The correlation between an attribution's sum over a set and the set's effect, among sets of equal size. Unlike the
+// two infidelities, it ignores the attribution's total and scale, which cause most of their conflict.
 #include "metrics/mask_draws.hpp"
-#include "probe/rounding.hpp"
-#include "scores/scoring.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-CorrelationDraws draws_for(Probe& probe, Options& options, const MaskMove& move) {
-  options.settle("samples", kUsualSamples);
-  MaskDraws draws = draw_masks(probe, options, *law_for(probe, options), move);
-  const Vector outputs =
-      move.removes ? Vector(probe.value() - draws.effects.array()) : Vector(probe.base_value() + draws.effects.array());
+CorrelationDraws draws_for(Probe& probe, Options& options, const MaskAction& action) {
+  options.settle("samples", kDefaultSamples);
+  MaskDraws draws = draw_masks(probe, options, *law_for(probe, options), action);
+  const Vector outputs = action.removes ? Vector(probe.value() - draws.effects.array())
+                                        : Vector(probe.base_value() + draws.effects.array());
   return {.sets = std::move(draws.sets),
           .effects = std::move(draws.effects),
           .weights = std::move(draws.weights),
@@ -20,12 +19,11 @@ CorrelationDraws draws_for(Probe& probe, Options& options, const MaskMove& move)
           .is_exchangeable = options.is("patch", "off")};
 }
 
-ScoreKind correlation_score(std::string name, std::string summary, const MaskMove& move) {
+ScoreKind correlation_score(std::string name, std::string summary, const MaskAction& action) {
   return {.about = {std::move(name), std::move(summary), mask_options()},
-          .higher_is_better = true,
           .work = pass_per_sample,
-          .draws = [move](Probe& probe, Options& options) { return draws_for(probe, options, move); },
-          .work_key = [move](const Options&, const MethodChoice*) { return std::string(move.stream); },
+          .draws = [action](Probe& probe, Options& options) { return draws_for(probe, options, action); },
+          .work_key = [action](const Options&, const MethodChoice*) { return std::string(action.stream); },
           .family = Family::kFaithfulness,
           .paper = "after Bhatt et al., 2020"};
 }

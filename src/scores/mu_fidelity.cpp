@@ -1,12 +1,11 @@
+// MuFidelity: the correlation between an attribution's sum over a random set and the drop on removing that set.
 #include "analysis/correlation.hpp"
-#include "probe/rounding.hpp"
-#include "scores/scoring.hpp"
-#include "support/ranks.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// The best linear fit's correlation: sqrt(gain / c) of the centred form.
+/// Returns the highest correlation that any attribution can reach, which is sqrt(gain / c) of the centred form.
 double ceiling_of(const CorrelationDraws& draws) {
   if (draws.sets.rows() <= draws.sets.columns()) return 1;
   Matrix G = draws.sets.dense();
@@ -32,16 +31,15 @@ CorrelationDraws draws_on(Probe& probe, const Options& options, const Features& 
   }
   const Reading reading = options.is("output", "auto") ? Reading::kChosen : Reading::kProbability;
   const Vector outputs = probe.values(sets.flipped(), cells, reading);
-  const double at_input = probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), reading)[0];
   return {.sets = std::move(sets),
-          .effects = at_input - outputs.array(),
+          .effects = output_at_input(probe, reading) - outputs.array(),
           .rounding = reading == Reading::kChosen ? rounding_in(probe, outputs) : probe.rounding(reading),
           .is_exchangeable = true};
 }
 
 /// Spearman's correlation is Pearson's of the ranks. Values that are equal but for rounding share a rank.
 void use_ranks(CorrelationDraws draws, const Vector& attribution, Score& score) {
-  // Near ties chain, so with coarse outputs the tolerance must stay under the usual gap between neighbours.
+  // Near-ties merge transitively, so with coarse outputs the tolerance must stay below the typical gap between values.
   const double range = draws.effects.maxCoeff() - draws.effects.minCoeff();
   const double usual_gap = range / static_cast<double>(draws.effects.size());
   const double rounding = std::max(4 * draws.rounding, 256 * kFloat64 * draws.effects.cwiseAbs().maxCoeff());
@@ -57,8 +55,7 @@ Score run_mu_fidelity(Probe& probe, Options& options, const Scored& scored) {
   const std::optional<Features> grid =
       options.is("grid", "off") ? std::nullopt : std::optional(Features::grid(probe.input(), options.grid("grid")));
   const Features& features = probe.features();
-  const Vector attribution =
-      grid ? grid->sum(features.to_entries(scored.attribution->cwiseQuotient(features.sizes()))) : *scored.attribution;
+  const Vector attribution = grid ? regrouped(*scored.attribution, features, *grid) : *scored.attribution;
   const CorrelationDraws draws = draws_on(probe, options, grid ? *grid : features);
   Score score = score_of_correlation(draws, {}, attribution);
   if (options.is("correlation", "spearman")) {
@@ -69,8 +66,8 @@ Score run_mu_fidelity(Probe& probe, Options& options, const Scored& scored) {
   return score;
 }
 
-/// On ranks or on another grid, the best has no closed form in the features.
-std::optional<CorrelationDraws> draws(Probe& probe, Options& options) {
+/// Gives no draws with ranks or another grid, since the best attribution then has no closed form.
+std::optional<CorrelationDraws> mu_fidelity_draws(Probe& probe, Options& options) {
   if (!options.is("grid", "off") || options.is("correlation", "spearman")) return std::nullopt;
   return draws_on(probe, options, probe.features());
 }
@@ -90,11 +87,10 @@ ScoreKind mu_fidelity_score() {
                                             Option::Type::kGrid),
                                 seed_option()},
                     .revision = 2},
-          .higher_is_better = true,
           .work = pass_per_sample,
           .run = run_mu_fidelity,
-          .draws = draws,
-          .work_key = same_for_all_methods,
+          .draws = mu_fidelity_draws,
+          .work_key = key_of_options,
           .family = Family::kFaithfulness,
           .paper = "Bhatt et al., 2020"};
 }

@@ -1,16 +1,11 @@
-// Means of the output at a few percentages of the features: ROAD, and ERASER's two scores.
-#include "scores/percentages.hpp"
-
-#include "scores/ranking.hpp"
+// ROAD, comprehensiveness and sufficiency: means of the output with given percentages of the top features removed.
+#include "scores/built_in.hpp"
 #include "support/text.hpp"
 
 namespace incompat::detail {
-
-ScoreKind road_combined_score();
-
 namespace {
 
-/// A percentage of a count that is whole on paper may miss that by rounding.
+/// This tolerance keeps a product that should be a whole number from being rounded to its neighbour.
 constexpr double kNearlyWhole = 1e-9;
 
 std::vector<double> percentages_in(const Options& options) {
@@ -27,7 +22,7 @@ std::vector<double> percentages_in(const Options& options) {
   return all;
 }
 
-/// Weights that take the mean over the percentages of `count` features, among sizes from 0 to `features`.
+/// Returns a weight for each size of the top set, from 0 to `features`, that averages over the percentages of `count`.
 Vector mean_at(const Options& options, Index count, Index features) {
   const std::vector<double> all = percentages_in(options);
   Vector weights = Vector::Zero(features + 1);
@@ -40,9 +35,10 @@ Vector mean_at(const Options& options, Index count, Index features) {
   return weights;
 }
 
-std::vector<Option> percent_options(std::string usual, std::vector<std::string> roundings, std::vector<Option> more) {
+std::vector<Option> percent_options(std::string fallback, std::vector<std::string> roundings,
+                                    std::vector<Option> more) {
   more.insert(more.begin(),
-              {text_option("percent", std::move(usual), "of the features, as in 10+20+50; odd is 1, 3, ..., 99"),
+              {text_option("percent", std::move(fallback), "of the features, as in 10+20+50; odd is 1, 3, ..., 99"),
                word_option("rounding", std::move(roundings), "of a percentage to whole features")});
   more.insert(more.end(), {ties_option(), seed_option()});
   return more;
@@ -63,18 +59,18 @@ RankingTerms road(const Probe& probe, const Options& options, bool highest_first
                      .reading = reading_in(options),
                      .baseline = options.number("noise") == 0.01 ? "road" : "road:" + options.text("noise"),
                      .breaks_ties = options.is("ties", "random")};
-  static_cast<void>(removing_by(probe, terms.baseline));
+  static_cast<void>(probe_for_baseline(probe, terms.baseline));
   if (terms.reading == Reading::kIsPredicted) need_classes(probe);
   if (!highest_first) terms.weights.reverseInPlace();
   return terms;
 }
 
-/// Each top set is once all that is kept, and once all that is removed.
+/// Runs each top set twice: once as all that is kept, and once as all that is removed.
 RankingTerms road_combined(const Probe& probe, Options& options) {
   RankingTerms terms = road(probe, options, true);
   terms.removes = false;
   terms.passes_per_mask = 2;
-  terms.values = [imputing = removing_by(probe, terms.baseline),
+  terms.values = [imputing = probe_for_baseline(probe, terms.baseline),
                   reading = terms.reading](const BitRows& top) mutable -> Vector {
     return (imputing.values(top, imputing.features(), reading) -
             imputing.values(top.flipped(), imputing.features(), reading)) /
@@ -101,7 +97,7 @@ RankingTerms drop_at(const Probe& probe, const Options& options, const Vector& w
   return terms;
 }
 
-/// ferret takes its percentages of the positive features, and counts each set that is not empty once.
+/// Follows ferret, which takes percentages of the positive features and counts each distinct non-empty set once.
 Vector mean_among_positive(const Options& options, const Vector& attribution) {
   Vector weights = mean_at(options, (attribution.array() > 0).count(), attribution.size()).cwiseSign();
   weights[0] = 0;
@@ -150,17 +146,9 @@ ScoreKind road_least_first_score() {
 ScoreKind road_combined_score() {
   return {.about = {"road_combined", "half the output with only the highest pixels kept, less that with them filled in",
                     road_options("10+20+30+40+50+60+70+80+90", {"probability", "logit", "class"})},
-          .higher_is_better = true,
           .terms = road_combined,
           .family = Family::kFaithfulness,
           .paper = "Rong et al., 2022; pytorch-grad-cam"};
-}
-
-double combined_road(Probe& probe, const Vector& attribution, const std::string& percent) {
-  const ScoreKind kind = road_combined_score();
-  Options options = Options::defaults(kind.about.name, kind.about.options);
-  options.set("percent", percent);
-  return RankedGame(probe, kind, options).score(attribution, stream_for(probe, options)).value.value_or(0);
 }
 
 ScoreKind comprehensiveness_score() {

@@ -1,20 +1,19 @@
-// How far the output moves under noise on the features with the largest sizes, or on all the others.
+// PGI and PGU: how far the output moves under noise on the features with the largest magnitudes, or on all the others.
 #include <numbers>
 
-#include "probe/memo.hpp"
-#include "scores/scoring.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// A code that is 0 or 1, both in the input and throughout the background, which has both.
-bool is_two_valued(const Probe& probe, Index entry) {
+/// Returns whether an entry is binary: 0 or 1 in the input and in the background, with both values present.
+bool is_binary_entry(const Probe& probe, Index entry) {
   const auto codes = background_of(probe).col(entry).array();
   const double own = probe.input().values[entry];
   return (own == 0 || own == 1) && (codes == 0 || codes == 1).all() && (codes != own).any();
 }
 
-/// Every set gets the same draws, so that two sets differ only by their features.
+/// Returns the mean absolute change in the output. All sets share their noise draws, so that their gaps compare fairly.
 double mean_gap(Probe& probe, const Options& options, const Vector& is_noisy) {
   const Input& input = probe.input();
   const double sigma = options.number("sigma");
@@ -26,18 +25,18 @@ double mean_gap(Probe& probe, const Options& options, const Vector& is_noisy) {
     row = input.values + scales.cwiseProduct(random.normals(scales.size()));
     for (const Index entry : input.discrete) {
       const bool flips = random.uniform() < chance_to_flip && is_noisy[entry] != 0;
-      if (flips && is_two_valued(probe, entry)) row[entry] = 1 - row[entry];
+      if (flips && is_binary_entry(probe, entry)) row[entry] = 1 - row[entry];
     }
   };
   const Reading reading = reading_in(options);
-  const double at_input = probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), reading)[0];
+  const double at_input = output_at_input(probe, reading);
   return (values_at(probe, options.count("samples"), fill, reading).array() - at_input).abs().mean();
 }
 
 RankingTerms terms_for(const Probe& probe, const Options& options, bool on_the_rest) {
   need_noise(probe);
   const Index d = probe.features().count();
-  const Index most =
+  const Index max_size =
       std::clamp<Index>(std::lround(std::ceil(options.number("fraction") * static_cast<double>(d))), 1, d);
   RankingTerms terms{.weights = Vector::Zero(d + 1),
                      .removes = on_the_rest,
@@ -45,8 +44,8 @@ RankingTerms terms_for(const Probe& probe, const Options& options, bool on_the_r
                      .by_size = true,
                      .source = fmt::format("prediction gaps {}", options.settings()),
                      .passes_per_mask = options.count("samples")};
-  terms.weights.segment(1, most).setOnes();
-  terms.weights[1] = terms.weights[most] = 0.5;
+  terms.weights.segment(1, max_size).setOnes();
+  terms.weights[1] = terms.weights[max_size] = 0.5;
   terms.weights /= terms.weights.sum();
   terms.values = [own = probe, options, source = terms.source](const BitRows& noisy) mutable {
     auto& known = remembered(own, source, [] { return std::map<std::vector<std::uint64_t>, double>(); });

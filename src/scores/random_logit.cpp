@@ -1,5 +1,4 @@
 // Whether a method's map depends on the class, by its structural similarity (SSIM) with the map for another.
-#include "probe/memo.hpp"
 #include "scores/reexplain.hpp"
 
 namespace incompat::detail {
@@ -7,9 +6,9 @@ namespace {
 
 constexpr Index kUniformSide = 7;
 constexpr Index kGaussianSide = 11;
-constexpr double kGaussianSpread = 1.5;
+constexpr double kGaussianSigma = 1.5;
 
-/// Weights along one axis, which sum to 1. A window is no longer than its axis.
+/// Returns the SSIM window's weights along one axis. They sum to 1, and the window is cut to the axis's length.
 Vector window_for(Index length, bool is_gaussian) {
   const Index side = std::min(length, is_gaussian ? kGaussianSide : kUniformSide);
   if (!is_gaussian) return Vector::Constant(side, 1 / static_cast<double>(side));
@@ -17,12 +16,12 @@ Vector window_for(Index length, bool is_gaussian) {
   double total = 0;
   for (Index i = 0; i < side; ++i) {
     const double from_centre = static_cast<double>(i) - static_cast<double>(side - 1) / 2;
-    total += weights[i] = std::exp(-0.5 * std::pow(from_centre / kGaussianSpread, 2));
+    total += weights[i] = std::exp(-0.5 * std::pow(from_centre / kGaussianSigma, 2));
   }
   return weights / total;
 }
 
-/// The weighted mean in each window that lies wholly inside.
+/// Returns the weighted mean of each window that lies wholly inside the map.
 Eigen::ArrayXXd local_means(const Eigen::ArrayXXd& values, const Vector& down, const Vector& across) {
   Eigen::ArrayXXd columns = Eigen::ArrayXXd::Zero(values.rows() - down.size() + 1, values.cols());
   for (Index i = 0; i < down.size(); ++i) columns += down[i] * values.middleRows(i, columns.rows());
@@ -31,7 +30,7 @@ Eigen::ArrayXXd local_means(const Eigen::ArrayXXd& values, const Vector& down, c
   return means;
 }
 
-/// Wang et al.'s index, with their constants, for the range that the two span together.
+/// Computes SSIM with the constants of Wang et al. (2004). The dynamic range is that of both maps together.
 double structural_similarity(const Eigen::ArrayXXd& one, const Eigen::ArrayXXd& other, bool is_gaussian) {
   const double range = std::max(one.maxCoeff(), other.maxCoeff()) - std::min(one.minCoeff(), other.minCoeff());
   if (range == 0) return 1;
@@ -44,11 +43,9 @@ double structural_similarity(const Eigen::ArrayXXd& one, const Eigen::ArrayXXd& 
   const Eigen::ArrayXXd levels = first.square() + second.square();
   const Eigen::ArrayXXd variances = unbiased * (local_means(one.square() + other.square(), down, across) - levels);
   const Eigen::ArrayXXd covariance = unbiased * (local_means(one * other, down, across) - first * second);
-  const double of_levels = std::pow(0.01 * range, 2);
-  const double of_spreads = std::pow(0.03 * range, 2);
-  return ((2 * first * second + of_levels) * (2 * covariance + of_spreads) /
-          ((levels + of_levels) * (variances + of_spreads)))
-      .mean();
+  const double c1 = std::pow(0.01 * range, 2);
+  const double c2 = std::pow(0.03 * range, 2);
+  return ((2 * first * second + c1) * (2 * covariance + c2) / ((levels + c1) * (variances + c2))).mean();
 }
 
 Score run_random_logit(Probe& probe, Options& options, const Scored& scored) {
@@ -59,15 +56,15 @@ Score run_random_logit(Probe& probe, Options& options, const Scored& scored) {
   const Index other_class = options.count("class");
   applies_if(other_class < probe.classes() && other_class != probe.target().index,
              "class {} is the target, or does not exist", other_class);
-  if (scored.method == nullptr) return {.reason = kOfFixedMap};
+  if (scored.method == nullptr) return {.reason = kFixedMapReason};
 
   Probe& other =
       remembered(probe, fmt::format("class {}", other_class), [&] { return probe_for_class(probe, other_class); });
   const auto picture = [&](const Vector& values) -> Rows {
-    const Vector scaled = by_largest(values);
+    const Vector scaled = scaled_by_max(values);
     return (options.is("shape", "flat") ? std::nullopt : plane_of(probe, scaled)).value_or(scaled.transpose());
   };
-  const Vector again = explain(other, drawn_anew(*scored.method, 0)).values;
+  const Vector again = explain(other, reseeded_if_control(*scored.method, 0)).values;
   return {.value =
               structural_similarity(picture(*scored.attribution), picture(again), options.is("window", "gaussian"))};
 }

@@ -1,18 +1,17 @@
-// Whether a method depends on the model's weights as it should: wholly on what was learnt, and not on a shift that a
-// bias undoes.
+// Scores that run a method on an altered model. Its map should change when the weights are randomised, and should not
+// change when the input is shifted and the first bias compensates.
 #include "games/tensor_game.hpp"
 #include "scores/reexplain.hpp"
-#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
 
 constexpr Index kBins = 100;
 
-/// Two outputs of one function, computed in different ways, agree within this share.
-constexpr double kSameOutput = 1e-3;
+/// The compensated model must reproduce the output within this relative tolerance.
+constexpr double kOutputTolerance = 1e-3;
 
-constexpr const char* kHoldsItsModel = "the method calls a model of its own, and so cannot be run on other weights";
+constexpr const char* kOwnModelReason = "the method calls a model of its own, and so cannot be run on other weights";
 
 Index layers_of(const Probe& probe) {
   need_entries(probe);
@@ -25,7 +24,7 @@ void need_weights(Probe& probe) {
   const Index layers = layers_of(probe);
   ModelVariants& variants = variants_of(probe);
   if (!variants.weights_matter) {
-    // Outside the count of passes, which would otherwise depend on which input comes first.
+    // This runs once for the model and bypasses the probe, so that no input's count of passes depends on its position.
     const auto outputs_of = [&](Model& model) {
       return model.forward(probe.input().shape, probe.input().values.transpose()).values;
     };
@@ -42,7 +41,7 @@ Randomisation randomisation_in(const Probe& probe, const Options& options) {
           combine(probe.options().seed, options.count("seed"))};
 }
 
-/// How many layers are random at each step.
+/// Returns the number of randomised layers at each step.
 Order steps_in(const Probe& probe, const Options& options) {
   const auto all = static_cast<double>(layers_of(probe));
   const Index last = std::max<Index>(1, std::lround(std::floor(options.number("fraction") * all)));
@@ -52,24 +51,23 @@ Order steps_in(const Probe& probe, const Options& options) {
   return steps;
 }
 
-/// The inputs over which a map is averaged: noisy ones, and last the input itself.
-Copies copies_for(Probe& probe, const Options& options) {
+/// Returns the inputs over which a map is averaged: noisy copies, and last the clean input.
+InputCopies copies_for(Probe& probe, const Options& options) {
   const Index count = options.has("samples") ? options.count("samples") : 1;
   if (count == 1) return {"the input", 1, [&input = probe.input().values](Index, auto row) { row = input; }};
   need_noise(probe);
   const InputFill noisy =
       noisy_inputs(probe, stream_for(probe, options), options.number("sigma") * noise_units(probe, NoiseUnit::kRange));
-  return {same_for_all_methods(options, nullptr), count,
-          [&input = probe.input().values, noisy, count](Index draw, auto row) {
+  return {key_of_options(options), count, [&input = probe.input().values, noisy, count](Index draw, auto row) {
             row = input;
             if (draw + 1 < count) noisy(draw, row);
           }};
 }
 
-std::vector<Vector> mean_maps(Probe probe, const Copies& copies, std::vector<Scored> methods, Index run) {
-  std::vector<MethodChoice> anew;
-  anew.reserve(methods.size());
-  for (Scored& one : methods) one.method = &anew.emplace_back(drawn_anew(*one.method, run * copies.count));
+std::vector<Vector> mean_maps(Probe probe, const InputCopies& copies, std::vector<Scored> methods, Index run) {
+  std::vector<MethodChoice> reseeded;
+  reseeded.reserve(methods.size());
+  for (Scored& one : methods) one.method = &reseeded.emplace_back(reseeded_if_control(*one.method, run * copies.count));
   std::vector<Vector> means(methods.size(), Vector::Zero(probe.features().count()));
   try {
     explain_copies(probe, copies, methods, [&](std::size_t m, Index, const Vector& values) {
@@ -81,9 +79,9 @@ std::vector<Vector> mean_maps(Probe probe, const Copies& copies, std::vector<Sco
   return means;
 }
 
-/// The method's map once so many layers are random.
+/// Returns the method's map on the model with `layers` layers randomised.
 const Vector& map_after(Probe& probe, const Options& options, const Scored& scored, Index layers) {
-  const Copies copies = copies_for(probe, options);
+  const InputCopies copies = copies_for(probe, options);
   if (layers == 0 && copies.count == 1) return *scored.attribution;
   const Randomisation how = randomisation_in(probe, options);
   const std::string key = fmt::format("maps at {} after {} layers: {} {} {}", copies.key, layers, how.from_output,
@@ -92,10 +90,10 @@ const Vector& map_after(Probe& probe, const Options& options, const Scored& scor
     return mean_maps(layers == 0 ? probe : probe_on_model(probe, variants_of(probe).randomised(how, layers)), copies,
                      methods, layers);
   };
-  return shared_by_methods(probe, key, scored, make, /*on_other_model=*/true);
+  return cached_per_method(probe, key, scored, make, /*on_other_model=*/true);
 }
 
-/// A new map that is constant has kept nothing of the old one.
+/// Averages Spearman's correlation with the original map over the steps. A constant new map counts as 0.
 Score rank_correlations(Probe& probe, Options& options, const Scored& scored) {
   const Order steps = steps_in(probe, options);
   const auto ranked = [&](Index layers) -> Vector {
@@ -116,11 +114,11 @@ Score rank_correlations(Probe& probe, Options& options, const Scored& scored) {
 double entropy_of_histogram(const Vector& values) {
   const double range = values.maxCoeff() - values.minCoeff();
   if (range == 0) return 0;
-  Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(kBins);
+  Vector masses = Vector::Zero(kBins);
   for (const double place : ((values.array() - values.minCoeff()) / range * kBins).eval()) {
-    shares[std::min(kBins - 1, static_cast<Index>(place))] += 1 / static_cast<double>(values.size());
+    masses[std::min(kBins - 1, static_cast<Index>(place))] += 1 / static_cast<double>(values.size());
   }
-  return -(shares > 0).select(shares * shares.log(), 0.0).sum();
+  return entropy_of(masses);
 }
 
 Score rise_in_entropy(Probe& probe, Options& options, const Scored& scored) {
@@ -133,19 +131,18 @@ Score rise_in_entropy(Probe& probe, Options& options, const Scored& scored) {
 Score input_invariance(Probe& probe, Options& options, const Scored& scored) {
   need_noise(probe);
   const double shift = options.number("shift");
-  Model* undoing = variants_of(probe).undoing_shift(shift);
-  applies_if(undoing != nullptr, "the model's first layer has no bias to undo a shift");
-  const Copies shifted{"shifted", 1, [&](Index, auto row) { row = probe.input().values.array() + shift; }};
+  Model* compensated = variants_of(probe).undoing_shift(shift);
+  applies_if(compensated != nullptr, "the model's first layer has no bias to undo a shift");
+  const InputCopies shifted{"shifted", 1, [&](Index, auto row) { row = probe.input().values.array() + shift; }};
   const auto make = [&](const std::vector<Scored>& methods) {
-    Probe other = probe_on_model(probe, *undoing);
+    Probe other = probe_on_model(probe, *compensated);
     const double level = std::abs(probe.value()) + std::abs(probe.base_value());
     applies_if(options.is("check", "no") ||
-                   std::abs(values_at(other, 1, shifted.fill)[0] - probe.value()) <= kSameOutput * level,
+                   std::abs(values_at(other, 1, shifted.fill)[0] - probe.value()) <= kOutputTolerance * level,
                "no bias undoes a shift in this model, as when its first layer pads with zeros");
     return mean_maps(other, shifted, methods, 0);
   };
-  const Vector& map =
-      shared_by_methods(probe, same_for_all_methods(options, nullptr), scored, make, /*on_other_model=*/true);
+  const Vector& map = cached_per_method(probe, key_of_options(options), scored, make, /*on_other_model=*/true);
   return {.value =
               static_cast<double>((map - *scored.attribution).cwiseAbs().maxCoeff() <= options.number("tolerance"))};
 }
@@ -165,11 +162,11 @@ std::vector<Option> correlation_options(std::vector<Option> more) {
   return more;
 }
 
-ScoreKind weights_score(ScoreKind kind, Family family, std::string paper) {
+ScoreKind altered_model_score(ScoreKind kind, Family family, std::string paper) {
   kind.run = [measure = kind.run](Probe& probe, Options& options, const Scored& scored) {
     need_weights(probe);
-    if (scored.method == nullptr) return Score{.reason = kOfFixedMap};
-    return scored.method->entry->holds_its_model ? Score{.reason = kHoldsItsModel} : measure(probe, options, scored);
+    if (scored.method == nullptr) return Score{.reason = kFixedMapReason};
+    return scored.method->entry->holds_its_model ? Score{.reason = kOwnModelReason} : measure(probe, options, scored);
   };
   kind.work = [](const Probe& probe, const Options& options, const MethodChoice* method) {
     const auto models = static_cast<double>(options.has("order") ? steps_in(probe, options).size() : 1);
@@ -186,7 +183,7 @@ ScoreKind weights_score(ScoreKind kind, Family family, std::string paper) {
 }  // namespace
 
 ScoreKind model_randomisation_score() {
-  return weights_score(
+  return altered_model_score(
       {.about = {"model_randomisation", "rank correlation with the map once layers get random weights (MPRT)",
                  weight_options({"top_down", "bottom_up"}, correlation_options({}))},
        .higher_is_better = false,
@@ -197,29 +194,32 @@ ScoreKind model_randomisation_score() {
 ScoreKind smooth_randomisation_score() {
   const std::vector<Option> noise{count_option("samples", 50, "inputs, of which one is clean"),
                                   number_option("sigma", 0.1, "the noise, as a share of the input's range", 0, 1e9)};
-  return weights_score({.about = {"smooth_randomisation", "the same, with each map averaged over noisy inputs (sMPRT)",
-                                  weight_options({"bottom_up", "top_down"}, correlation_options(noise))},
-                        .higher_is_better = false,
-                        .run = rank_correlations},
-                       Family::kRandomisation, "Hedström et al., 2023");
+  return altered_model_score(
+      {.about = {"smooth_randomisation", "the same, with each map averaged over noisy inputs (sMPRT)",
+                 weight_options({"bottom_up", "top_down"}, correlation_options(noise))},
+       .higher_is_better = false,
+       .run = rank_correlations},
+      Family::kRandomisation, "Hedström et al., 2023");
 }
 
 ScoreKind efficient_randomisation_score() {
-  return weights_score({.about = {"efficient_randomisation",
-                                  "the relative rise in the entropy of the map's histogram on random weights (eMPRT)",
-                                  weight_options({"top_down", "bottom_up"}, {})},
-                        .run = rise_in_entropy},
-                       Family::kRandomisation, "Hedström et al., 2023");
+  return altered_model_score(
+      {.about = {"efficient_randomisation",
+                 "the relative rise in the entropy of the map's histogram on random weights (eMPRT)",
+                 weight_options({"top_down", "bottom_up"}, {})},
+       .run = rise_in_entropy},
+      Family::kRandomisation, "Hedström et al., 2023");
 }
 
 ScoreKind input_invariance_score() {
-  return weights_score({.about = {"input_invariance",
-                                  "whether the map stays when the input is shifted and the first bias undoes that",
-                                  {number_option("shift", -1, "of every entry", -1e30, 1e30),
-                                   number_option("tolerance", 1e-4, "for each feature's value", 0, 1e30),
-                                   word_option("check", {"yes", "no"}, "that the output stays too")}},
-                        .run = input_invariance},
-                       Family::kAxioms, "Kindermans et al., 2017");
+  return altered_model_score(
+      {.about = {"input_invariance",
+                 "whether the map stays when the input is shifted and the first bias undoes that",
+                 {number_option("shift", -1, "of every entry", -1e30, 1e30),
+                  number_option("tolerance", 1e-4, "for each feature's value", 0, 1e30),
+                  word_option("check", {"yes", "no"}, "that the output stays too")}},
+       .run = input_invariance},
+      Family::kAxioms, "Kindermans et al., 2017");
 }
 
 }  // namespace incompat::detail

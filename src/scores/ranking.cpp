@@ -1,85 +1,84 @@
 #include "scores/ranking.hpp"
 
-#include "scores/scoring.hpp"
-#include "support/ranks.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// Every subset of a tie is run if it has at most so many features that are not inert.
-constexpr Index kMostEnumeratedTies = 6;
+/// A tie with at most this many active features is averaged exactly, by running all its subsets.
+constexpr Index kMaxEnumeratedTie = 6;
 
-/// A tie of all the features gets the larger number of orders. A small one moves the score little, and gets fewer.
-constexpr Index kLeastTiedOrders = 2;
-constexpr Index kMostTiedOrders = 16;
+/// A larger tie is averaged over sampled orders. Their number grows with its size, since a small tie matters little.
+constexpr Index kMinTiedOrders = 2;
+constexpr Index kMaxTiedOrders = 16;
 
-/// Neighbours in an order whose values tie.
+/// A run of consecutive ranks with tied values.
 struct Tie {
   Index first;
   Index size;
-  Order active;  ///< those of them that are not inert
+  Order active;  ///< the tied features that are not inert
 };
 
-/// The top sets at each size that is read. A size within a tie has several, each with its chance.
+/// The top-k sets for each k that has a weight. A k inside a tie has several sets, each with a probability.
 class TopSets {
  public:
   TopSets(const Order& order, const Order& sizes) : order_(&order), sizes_(&sizes) {}
 
-  /// The first `known` features of the order, and `more`.
-  void add(Index step, double chance, Index known, Order more = {}) {
-    sets_.push_back({step, chance, known, std::move(more)});
+  /// Adds the set that holds the first `prefix` features of the order, and those in `extra`.
+  void add(Index step, double probability, Index prefix, Order extra = {}) {
+    sets_.push_back({step, probability, prefix, std::move(extra)});
   }
 
-  /// A subset's chance is that its features, one by one, land among the places taken, and the others outside them.
+  /// Adds every subset of the tie, with the probability that a uniformly random order puts exactly it in the top k.
   void add_every_subset(Index step, const Tie& tie) {
     const Index taken = (*sizes_)[step] - tie.first;
     for (unsigned subset = 0; subset < 1U << tie.active.size(); ++subset) {
-      Order more;
-      double chance = 1;
+      Order extra;
+      double probability = 1;
       for (Index i = 0; i < std::ssize(tie.active); ++i) {
-        const Index free_inside = taken - std::ssize(more);
+        const Index free_inside = taken - std::ssize(extra);
         const bool is_inside = (subset >> i & 1U) != 0;
-        chance *= static_cast<double>(is_inside ? free_inside : tie.size - i - free_inside) /
-                  static_cast<double>(tie.size - i);
-        if (is_inside) more.push_back(tie.active[i]);
+        probability *= static_cast<double>(is_inside ? free_inside : tie.size - i - free_inside) /
+                       static_cast<double>(tie.size - i);
+        if (is_inside) extra.push_back(tie.active[i]);
       }
-      if (chance > 0) add(step, chance, tie.first, std::move(more));
+      if (probability > 0) add(step, probability, tie.first, std::move(extra));
     }
   }
 
-  /// Rotations of the tie's shuffled order, each with its reverse, which makes the area of an additive model exact.
-  void add_some_orders(Index step, const Tie& tie, Index orders) {
+  /// Samples rotations of the tie's shuffled order. Pairing each with its reverse makes an additive model's area exact.
+  void add_sampled_orders(Index step, const Tie& tie, Index orders) {
     for (Index turn = 0; turn < orders; ++turn) {
-      Order more((*sizes_)[step] - tie.first);
-      for (Index i = 0; i < std::ssize(more); ++i) {
+      Order extra((*sizes_)[step] - tie.first);
+      for (Index i = 0; i < std::ssize(extra); ++i) {
         const Index place = turn % 2 == 0 ? i : tie.size - 1 - i;
-        more[i] = (*order_)[tie.first + (place + turn / 2 * 2 * tie.size / orders) % tie.size];
+        extra[i] = (*order_)[tie.first + (place + turn / 2 * 2 * tie.size / orders) % tie.size];
       }
-      add(step, 1 / static_cast<double>(orders), tie.first, std::move(more));
+      add(step, 1 / static_cast<double>(orders), tie.first, std::move(extra));
     }
   }
 
-  /// The mean output at each size.
+  /// Returns the mean of v for each k.
   [[nodiscard]] Vector curve(const RankedGame& game) const {
     BitRows tops(std::ssize(sets_), std::ssize(*order_));
-    BitRows known(1, tops.columns());
+    BitRows prefix(1, tops.columns());
     for (Index row = 0, filled = 0; row < tops.rows(); ++row) {
-      for (; filled < sets_[row].known; ++filled) known.set(0, (*order_)[filled]);
-      std::ranges::copy(known.words(0), tops.words(row).begin());
-      for (const Index feature : sets_[row].more) tops.set(row, feature);
+      for (; filled < sets_[row].prefix; ++filled) prefix.set(0, (*order_)[filled]);
+      std::ranges::copy(prefix.words(0), tops.words(row).begin());
+      for (const Index feature : sets_[row].extra) tops.set(row, feature);
     }
     const Vector outputs = game.values(game.terms().removes ? tops.flipped() : tops);
     Vector curve = Vector::Zero(std::ssize(*sizes_));
-    for (Index row = 0; row < tops.rows(); ++row) curve[sets_[row].step] += sets_[row].chance * outputs[row];
+    for (Index row = 0; row < tops.rows(); ++row) curve[sets_[row].step] += sets_[row].probability * outputs[row];
     return curve;
   }
 
  private:
   struct Set {
     Index step;
-    double chance;
-    Index known;
-    Order more;
+    double probability;
+    Index prefix;
+    Order extra;
   };
 
   const Order* order_;
@@ -99,44 +98,44 @@ std::vector<Tie> ties_in(const Order& order, const Vector& attribution, const Or
 }
 
 Index orders_for(const Tie& tie, Index features) {
-  return std::clamp(2 * (kMostTiedOrders * tie.size / features), kLeastTiedOrders, kMostTiedOrders);
+  return std::clamp(2 * (kMaxTiedOrders * tie.size / features), kMinTiedOrders, kMaxTiedOrders);
 }
 
-/// The mean over tied orders of the gains in the top k, without sorting.
+/// Returns the sum of the gains in the top k, averaged over tied orders. It avoids a full sort.
 double gains_in_top(const Vector& gains, const Vector& values, Index k) {
   if (k == 0 || k == values.size()) return k == 0 ? 0 : gains.sum();
-  double least = values.maxCoeff();
+  double kth_largest = values.maxCoeff();
   if (k > 1) {
     Vector copy = values;
     std::nth_element(copy.begin(), copy.begin() + k - 1, copy.end(), std::greater{});
-    least = copy[k - 1];
+    kth_largest = copy[k - 1];
   }
   auto places_left = static_cast<double>(k);
   double above = 0;
   double tied = 0;
-  double of_tied = 0;
+  double tied_gains = 0;
   for (Index i = 0; i < values.size(); ++i) {
-    if (are_tied(values[i], least)) {
+    if (are_tied(values[i], kth_largest)) {
       tied += 1;
-      of_tied += gains[i];
-    } else if (values[i] > least) {
+      tied_gains += gains[i];
+    } else if (values[i] > kth_largest) {
       places_left -= 1;
       above += gains[i];
     }
   }
-  return above + of_tied * places_left / tied;
+  return above + tied_gains * places_left / tied;
 }
 
-/// Tied features share their gains alike, which is the mean over their orders.
+/// Scores an additive v. Averaging over tied orders is the same as giving tied features their mean gain.
 double additive_score(const RankingTerms& terms, const Vector& values, const Order& sizes) {
-  constexpr std::size_t kMostUnsorted = 3;
+  constexpr std::size_t kMaxSizesWithoutSort = 3;
   const double all = terms.gains.sum();
-  const auto earned = [&](Index k, double in_top) {
+  const auto term_at = [&](Index k, double in_top) {
     return terms.weights[k] * (terms.removes ? all - in_top : in_top);
   };
   double sum = 0;
-  if (sizes.size() <= kMostUnsorted) {
-    for (const Index k : sizes) sum += earned(k, gains_in_top(terms.gains, values, k));
+  if (sizes.size() <= kMaxSizesWithoutSort) {
+    for (const Index k : sizes) sum += term_at(k, gains_in_top(terms.gains, values, k));
     return sum;
   }
   std::vector<std::pair<double, double>> ranked;
@@ -144,15 +143,19 @@ double additive_score(const RankingTerms& terms, const Vector& values, const Ord
   std::ranges::sort(ranked, std::greater{}, &std::pair<double, double>::first);
   double in_top = 0;
   for (Index first = 0, end = 1; first < values.size(); first = end++) {
-    double of_tie = ranked[first].second;
+    double tied_gains = ranked[first].second;
     for (; end < values.size() && are_tied(ranked[end - 1].first, ranked[end].first); ++end)
-      of_tie += ranked[end].second;
-    for (Index k = first + 1; k <= end; ++k) sum += earned(k, in_top += of_tie / static_cast<double>(end - first));
+      tied_gains += ranked[end].second;
+    for (Index k = first + 1; k <= end; ++k) sum += term_at(k, in_top += tied_gains / static_cast<double>(end - first));
   }
-  return earned(0, 0) + sum;
+  return term_at(0, 0) + sum;
 }
 
 }  // namespace
+
+Option ties_option() {
+  return word_option("ties", {"mean", "random"}, "the mean over tied orders, or one of them in fewer passes");
+}
 
 double passes_of(const RankingTerms& terms) {
   return terms.gains.size() > 0 ? 0 : static_cast<double>((terms.weights.array() != 0).count() * terms.passes_per_mask);
@@ -160,10 +163,10 @@ double passes_of(const RankingTerms& terms) {
 
 RankedGame::RankedGame(const Probe& probe, const ScoreKind& kind, Options& options)
     : terms_(kind.terms(probe, options)),
-      probe_(removing_by(probe, terms_.baseline)),
+      probe_(probe_for_baseline(probe, terms_.baseline)),
       has_run_baseline_(&probe_.game() == &probe.game()) {
   if (terms_.cells && terms_.cells->owner() == probe.features().owner() && !terms_.averages) terms_.cells.reset();
-  if (terms_.values && terms_.source.empty()) terms_.source = same_for_all_methods(options, nullptr);
+  if (terms_.values && terms_.source.empty()) terms_.source = key_of_options(options);
   const Index d = cells().count();
   require(terms_.weights.size() == d + 1 && terms_.weights.allFinite(),
           "{} has {} weights. Give a finite one for each size of the top set, from 0 to {}.", kind.about.name,
@@ -184,7 +187,8 @@ std::string RankedGame::key() const {
 }
 
 Order RankedGame::active() const {
-  // An inert feature is held at 0, and so could not be given a place among sizes.
+  // Inert features are left out by fixing their attribution at 0. A ranking by magnitude would always put them last, so
+  // it treats all cells as active.
   if (!terms_.values && !is_additive() && !terms_.by_size) return probe_.active(cells());
   Order all(cells().count());
   std::iota(all.begin(), all.end(), 0);
@@ -192,7 +196,7 @@ Order RankedGame::active() const {
 }
 
 Vector RankedGame::seen(const Vector& attribution) const {
-  Vector values = terms_.cells ? summed_over(*terms_.cells, probe_, attribution) : attribution;
+  Vector values = terms_.cells ? regrouped(attribution, probe_.features(), *terms_.cells) : attribution;
   if (terms_.averages) values.array() /= cells().sizes().array();
   return terms_.by_size ? values.cwiseAbs() : values;
 }
@@ -239,7 +243,7 @@ Score RankedGame::score(const Vector& attribution, std::uint64_t stream) const {
   }
   if (is_additive()) return {.value = additive_score(terms_, ranked, sizes)};
 
-  Order order = falling_order(ranked, stream);
+  Order order = descending_order(ranked, stream);
   const std::vector<Tie> ties = ties_in(order, ranked, active());
   TopSets tops(order, sizes);
   auto tie = ties.begin();
@@ -250,10 +254,10 @@ Score RankedGame::score(const Vector& attribution, std::uint64_t stream) const {
       tops.add(step, 1, k);
     } else if (tie->active.empty()) {
       tops.add(step, 1, tie->first);
-    } else if (std::ssize(tie->active) <= kMostEnumeratedTies) {
+    } else if (std::ssize(tie->active) <= kMaxEnumeratedTie) {
       tops.add_every_subset(step, *tie);
     } else {
-      tops.add_some_orders(step, *tie, orders_for(*tie, d));
+      tops.add_sampled_orders(step, *tie, orders_for(*tie, d));
     }
   }
   Score score{.fractions = Vector(std::ssize(sizes)), .curve = tops.curve(*this)};

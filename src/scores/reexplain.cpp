@@ -1,7 +1,5 @@
 #include "scores/reexplain.hpp"
 
-#include "analysis/jackknife.hpp"
-
 namespace incompat::detail {
 namespace {
 
@@ -14,7 +12,8 @@ std::vector<Vector> maps_at(std::span<Probe> copies, const MethodChoice& method,
   require_abilities(*method.entry, copies[0].abilities());
   std::vector<Vector> maps;
   if (!method.entry->run_together) {
-    for (Probe& copy : copies) maps.push_back(explain(copy, drawn_anew(method, first + std::ssize(maps))).values);
+    for (Probe& copy : copies)
+      maps.push_back(explain(copy, reseeded_if_control(method, first + std::ssize(maps))).values);
     return maps;
   }
   maps = method.entry->run_together(copies, method.options);
@@ -26,7 +25,7 @@ std::vector<Vector> maps_at(std::span<Probe> copies, const MethodChoice& method,
 
 }  // namespace
 
-void explain_copies(Probe& probe, const Copies& copies, const std::vector<Scored>& methods, const TakeMap& take) {
+void explain_copies(Probe& probe, const InputCopies& copies, const std::vector<Scored>& methods, const TakeMap& take) {
   const auto any_has = [&](bool Method::* trait) {
     return std::ranges::any_of(methods, [&](const Scored& one) { return (*one.method->entry).*trait; });
   };
@@ -47,7 +46,7 @@ void explain_copies(Probe& probe, const Copies& copies, const std::vector<Scored
   }
 }
 
-std::vector<Scored> methods_beside(const Scored& scored, bool on_other_model) {
+std::vector<Scored> methods_to_rerun(const Scored& scored, bool on_other_model) {
   std::vector<Scored> methods{scored};
   if (scored.beside == nullptr) return methods;
   for (const Scored& other : *scored.beside) {
@@ -65,8 +64,8 @@ std::vector<Option> noise_options(Index samples, double radius, std::vector<std:
           number_option("least", 0, "of positive noise", 0, 1e30), seed_option()};
 }
 
-Copies noisy_copies(Probe& probe, const Options& options) {
-  // All scores draw from one stream, so that they share copies, and a mean never exceeds the largest.
+InputCopies noisy_copies(Probe& probe, const Options& options) {
+  // All robustness scores use one stream, so that they share copies and the mean sensitivity never exceeds the maximum.
   const std::uint64_t stream = probe.stream(fmt::format("own_sensitivity/{}", options.count("seed")));
   const Vector units = noise_units(probe, NoiseUnit::kOne);
   const Vector radii = options.number("radius") * units;
@@ -94,40 +93,23 @@ std::string key_of_copies(const Options& options, const MethodChoice* method) {
   return fmt::format("{} for {}", key_of_noise(options), method->entry->reads_gradient ? "a gradient" : method->label);
 }
 
-const Moves& moves_under(Probe& probe, const Copies& copies, const Scored& scored) {
-  return shared_by_methods(probe, "moves at " + copies.key, scored, [&](const std::vector<Scored>& methods) {
-    std::vector<Moves> moves(methods.size(), {Vector(copies.count), Vector(copies.count), Vector(copies.count)});
+const MapChanges& map_changes_at(Probe& probe, const InputCopies& copies, const Scored& scored) {
+  return cached_per_method(probe, "moves at " + copies.key, scored, [&](const std::vector<Scored>& methods) {
+    std::vector<MapChanges> changes(methods.size(), {Vector(copies.count), Vector(copies.count), Vector(copies.count)});
     std::vector<Vector> divisors;
     std::vector<Vector> scaled;
     for (const Scored& one : methods) {
-      divisors.push_back(without_zeros(*one.attribution));
-      scaled.push_back(by_largest(*one.attribution));
+      divisors.push_back(safe_divisor(*one.attribution));
+      scaled.push_back(scaled_by_max(*one.attribution));
     }
     explain_copies(probe, copies, methods, [&](std::size_t m, Index copy, const Vector& values) {
       const Vector change = values - *methods[m].attribution;
-      moves[m].plain[copy] = change.blueNorm();
-      moves[m].by_entry[copy] = change.cwiseQuotient(divisors[m]).norm();
-      moves[m].of_scaled[copy] = (by_largest(values) - scaled[m]).norm();
+      changes[m].absolute[copy] = change.blueNorm();
+      changes[m].relative[copy] = change.cwiseQuotient(divisors[m]).norm();
+      changes[m].normalised[copy] = (scaled_by_max(values) - scaled[m]).norm();
     });
-    return moves;
+    return changes;
   });
-}
-
-Score mean_over_copies(const Vector& values) {
-  return {.value = values.mean(), .pseudo_values = pseudo_values_of_mean(values)};
-}
-
-/// Leaving out a draw changes the largest only if it is that draw. Its error is thus the gap to the second.
-Score largest_over_copies(const Vector& values) {
-  Index largest = 0;
-  Score score{.value = values.maxCoeff(&largest)};
-  if (values.size() < 2) return score;
-  Vector others = values;
-  others[largest] = 0;
-  Vector without = Vector::Constant(std::min<Index>(kGroups, values.size()), values[largest]);
-  without[largest % kGroups] = others.maxCoeff();
-  score.pseudo_values = pseudo_values(values[largest], without);
-  return score;
 }
 
 }  // namespace incompat::detail

@@ -1,31 +1,31 @@
-/// Running the methods again, at other inputs or on other models. Each copy is made once for all of them, so they share
-/// its gradient and its pool; and what comes of it is remembered, so that scores share that.
+/// Runs the methods again, at other inputs or on other models. All methods share each copy of the input, with its
+/// gradient and its pool of masks. The results are cached, so that several scores can use them.
 #pragma once
 
-#include "probe/memo.hpp"
-#include "scores/scoring.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 
 /// A series of inputs near the probe's own.
-struct Copies {
-  std::string key;  ///< the same for the same series
+struct InputCopies {
+  std::string key;  ///< identifies the series in caches
   Index count;
   InputFill fill;
 };
 
 using TakeMap = std::function<void(std::size_t method, Index copy, const Vector& attribution)>;
 
-/// Each of these must have its method.
-void explain_copies(Probe& probe, const Copies& copies, const std::vector<Scored>& methods, const TakeMap& take);
+/// Runs every method on every copy, and passes each map to `take`. No item of `methods` may be a fixed map.
+void explain_copies(Probe& probe, const InputCopies& copies, const std::vector<Scored>& methods, const TakeMap& take);
 
-/// Those of the attributions beside one that can be made again, and that one in any case.
-[[nodiscard]] std::vector<Scored> methods_beside(const Scored& scored, bool on_other_model);
+/// Returns `scored`, and then the input's other attributions whose methods can be run again, so that one sweep over the
+/// copies serves them all. `on_other_model` leaves out the other methods that hold their own model.
+[[nodiscard]] std::vector<Scored> methods_to_rerun(const Scored& scored, bool on_other_model);
 
-/// `make` gives one result for each of a list of methods. It is called for all that are beside `scored`, unless that
-/// one has its result under this key already.
+/// Returns the result for `scored` that is cached under `key`. On a miss, `make` takes the list from `methods_to_rerun`
+/// and returns a result for each item, and all of them are cached.
 template <class Make>
-[[nodiscard]] const auto& shared_by_methods(const Probe& probe, std::string_view key, const Scored& scored, Make make,
+[[nodiscard]] const auto& cached_per_method(const Probe& probe, const std::string& key, const Scored& scored, Make make,
                                             bool on_other_model = false) {
   using Result = decltype(make(std::vector<Scored>()))::value_type;
   const auto name_of = [](const Scored& one) {
@@ -33,36 +33,39 @@ template <class Make>
   };
   auto& known = remembered(probe, key, [] { return std::map<std::pair<std::string, std::uint64_t>, Result>(); });
   if (!known.contains(name_of(scored))) {
-    const std::vector<Scored> methods = methods_beside(scored, on_other_model);
+    const std::vector<Scored> methods = methods_to_rerun(scored, on_other_model);
     std::vector<Result> results = make(methods);
     for (std::size_t i = 0; i < methods.size(); ++i) known[name_of(methods[i])] = std::move(results[i]);
   }
   return known.at(name_of(scored));
 }
 
-/// The options of noisy copies: `samples`, `noise`, `radius`, `least` and `seed`. The first kind of noise is the
-/// default.
-[[nodiscard]] std::vector<Option> noise_options(Index samples, double radius, std::vector<std::string> kinds);
-[[nodiscard]] Copies noisy_copies(Probe& probe, const Options& options);
+/// Declares the options that `noisy_copies` reads. The first of `kinds` is the default noise.
+[[nodiscard]] std::vector<Option> noise_options(Index samples, double radius,
+                                                std::vector<std::string> kinds = {"uniform", "normal", "positive"});
+[[nodiscard]] InputCopies noisy_copies(Probe& probe, const Options& options);
 
-/// For `ScoreKind::work` and `work_key`: one run of the method on each of those.
+/// These serve as `ScoreKind::work` and `work_key` for a score that runs the method once on each copy.
 [[nodiscard]] double work_on_copies(const Probe& probe, const Options& options, const MethodChoice* method);
 [[nodiscard]] std::string key_of_copies(const Options& options, const MethodChoice* method);
 
-/// How far an attribution moves at each copy, as Euclidean lengths.
-struct Moves {
-  Vector plain;
-  Vector by_entry;   ///< of the changes, each divided by the value that changed
-  Vector of_scaled;  ///< between the maps, each divided by its largest size
+/// The Euclidean norm of an attribution's change at each copy.
+struct MapChanges {
+  Vector absolute;
+  Vector relative;    ///< with each feature's change divided by its original value
+  Vector normalised;  ///< with each map first divided by its largest magnitude
 };
 
-[[nodiscard]] const Moves& moves_under(Probe& probe, const Copies& copies, const Scored& scored);
+[[nodiscard]] const MapChanges& map_changes_at(Probe& probe, const InputCopies& copies, const Scored& scored);
 
-/// A divisor, with each exact 0 replaced by a millionth.
-[[nodiscard]] inline Vector without_zeros(const Vector& values) { return (values.array() == 0).select(1e-6, values); }
+/// Replaces each exact 0 by 1e-6.
+[[nodiscard]] inline Vector safe_divisor(const Vector& values) { return (values.array() == 0).select(1e-6, values); }
 
-/// A score that is the mean, or the largest, of a value for each copy, with its pseudo-values.
-[[nodiscard]] Score mean_over_copies(const Vector& values);
-[[nodiscard]] Score largest_over_copies(const Vector& values);
+/// Returns the method for its n-th repeated run. A random control gets a new seed, since repeating its draws would make
+/// it look perfectly robust.
+[[nodiscard]] inline MethodChoice reseeded_if_control(MethodChoice method, Index run) {
+  if (method.entry->is_control && is_random(method)) method.options.set("seed", method.options.count("seed") + 1 + run);
+  return method;
+}
 
 }  // namespace incompat::detail

@@ -1,37 +1,48 @@
-// Scores that hold an attribution against the effects of removing each feature alone, or small sets of them.
-#include "probe/memo.hpp"
-#include "scores/scoring.hpp"
-#include "support/ranks.hpp"
+// Scores that compare an attribution with the effects of removing single features, or small sets of them.
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr Index kEntriesInSet = 224;
+constexpr Index kDefaultSetEntries = 224;
 
-/// Up to so many features, a correlation with single effects gets the dense algebra of any other.
-constexpr Index kMostSolved = 256;
+/// Up to this many features, faithfulness_estimate offers its draws, so that dense algebra can solve its trade-offs.
+constexpr Index kMaxDenseFeatures = 256;
 
-constexpr const char* kNoSpread = "the attribution or the effects are all alike, so they have no correlation";
+constexpr const char* kNoVarianceReason = "the attribution or the effects are all alike, so they have no correlation";
 
 Score correlation_score(std::optional<double> value) {
-  return value ? Score{.value = value} : Score{.reason = kNoSpread};
+  return value ? Score{.value = value} : Score{.reason = kNoVarianceReason};
 }
 
-double at_input(Probe& probe, Reading reading) {
-  return probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), reading)[0];
+/// Returns the drop on removing each feature alone. It is cached, since all methods and several scores use it.
+const Vector& single_drops(Probe& probe, Reading reading) {
+  return remembered(probe, fmt::format("single drops {}", static_cast<int>(reading)), [&] {
+    const Features& features = probe.features();
+    const Index d = features.count();
+    const double at_input = output_at_input(probe, reading);
+    Vector drops(d);
+    for (Index first = 0; first < d; first += kMasksPerCall) {
+      BitRows removed(std::min(kMasksPerCall, d - first), d);
+      for (Index i = 0; i < removed.rows(); ++i) removed.set(i, first + i);
+      drops.segment(first, removed.rows()) = at_input - probe.values(removed.flipped(), features, reading).array();
+    }
+    return drops;
+  });
 }
 
-/// Effects that are equal but for the outputs' rounding are made equal, so that no rank rests on that.
+/// Returns the single drops for a score's options. If they all agree up to rounding they are made equal, so that no
+/// correlation is computed from noise.
 Vector drops_for(const Probe& probe, const Options& options) {
-  Probe removing = removing_by(probe, baseline_in(options));
+  Probe removing = probe_for_baseline(probe, baseline_in(options));
   const Vector& drops = single_drops(removing, reading_in(options));
   const bool are_even = drops.maxCoeff() - drops.minCoeff() <= 4 * probe.rounding(reading_in(options));
   return are_even ? Vector::Constant(drops.size(), drops.mean()) : drops;
 }
 
-/// The features by falling value, in groups of `step`.
+/// Returns masks that split the features, in descending order of value, into groups of `step`.
 BitRows groups_of(const Probe& probe, const Options& options, const Vector& values) {
-  const Order order = falling_order(values, stream_for(probe, options));
+  const Order order = descending_order(values, stream_for(probe, options));
   const Index step = options.count("step");
   BitRows groups((values.size() + step - 1) / step, values.size());
   for (Index place = 0; place < values.size(); ++place) groups.set(place / step, order[place]);
@@ -39,15 +50,15 @@ BitRows groups_of(const Probe& probe, const Options& options, const Vector& valu
 }
 
 std::optional<CorrelationDraws> random_sets(Probe& probe, Options& options) {
-  const Index size = features_holding(probe, options, "k", kEntriesInSet);
-  return remembered(probe, same_for_all_methods(options, nullptr), [&] {
-    Probe removing = removing_by(probe, baseline_in(options));
+  const Index size = settle_feature_count(probe, options, "k", kDefaultSetEntries);
+  return remembered(probe, key_of_options(options), [&] {
+    Probe removing = probe_for_baseline(probe, baseline_in(options));
     const std::uint64_t stream = stream_for(probe, options);
     BitRows sets(options.count("samples"), probe.features().count());
     for (Index i = 0; i < sets.rows(); ++i) Random(stream, i).subset(sets, i, size);
     const Reading reading = reading_in(options);
     const Vector drops =
-        at_input(probe, reading) - removing.values(sets.flipped(), removing.features(), reading).array();
+        output_at_input(probe, reading) - removing.values(sets.flipped(), removing.features(), reading).array();
     return CorrelationDraws{
         .sets = std::move(sets), .effects = drops, .rounding = probe.rounding(reading), .is_exchangeable = true};
   });
@@ -55,7 +66,7 @@ std::optional<CorrelationDraws> random_sets(Probe& probe, Options& options) {
 
 Score faithfulness_estimate(Probe& probe, Options& options, const Scored& scored) {
   if (options.count("step") == 1) return correlation_score(pearson(*scored.attribution, drops_for(probe, options)));
-  Probe removing = removing_by(probe, baseline_in(options));
+  Probe removing = probe_for_baseline(probe, baseline_in(options));
   const BitRows groups = groups_of(probe, options, *scored.attribution);
   const Vector outputs = removing.values(groups.flipped(), removing.features(), reading_in(options));
   return correlation_score(pearson(groups.times(*scored.attribution), -outputs));
@@ -63,7 +74,7 @@ Score faithfulness_estimate(Probe& probe, Options& options, const Scored& scored
 
 std::optional<CorrelationDraws> single_sets(Probe& probe, Options& options) {
   const Index d = probe.features().count();
-  if (options.count("step") > 1 || d > kMostSolved) return std::nullopt;
+  if (options.count("step") > 1 || d > kMaxDenseFeatures) return std::nullopt;
   BitRows sets(d, d);
   for (Index i = 0; i < d; ++i) sets.set(i, i);
   return CorrelationDraws{.sets = std::move(sets),
@@ -77,23 +88,25 @@ std::optional<Vector> drops_if_single(Probe& probe, Options& options) {
   return drops_for(probe, options);
 }
 
-/// Kendall's tau-b.
+/// Computes Kendall's tau-b.
 Score leave_one_out_tau(Probe& probe, Options& options, const Scored& scored) {
-  const PairCounts pairs = pairs_in(*scored.attribution, drops_for(probe, options));
-  const double untied = (pairs.all - pairs.tied_in_one) * (pairs.all - pairs.tied_in_other);
-  return untied > 0 ? Score{.value = (pairs.alike - pairs.opposite) / std::sqrt(untied)} : Score{.reason = kNoSpread};
+  const PairCounts pairs = count_pairs(*scored.attribution, drops_for(probe, options));
+  const double untied = (pairs.all - pairs.tied_in_first) * (pairs.all - pairs.tied_in_second);
+  return untied > 0 ? Score{.value = (pairs.concordant - pairs.discordant) / std::sqrt(untied)}
+                    : Score{.reason = kNoVarianceReason};
 }
 
 bool fills_at_random(const Probe& probe, const Options& options) {
   return options.is("baseline", "uniform") || (options.is("baseline", "auto") && probe.abilities().image);
 }
 
-/// The mean squared change in the output when each group alone is filled. A fill is one value from [0, 1).
+/// Returns the mean squared change in the output when each group alone is replaced, either by the baseline or by
+/// constants drawn from [0, 1).
 Vector squared_changes(Probe& probe, const Options& options, const BitRows& groups) {
   const Reading reading = reading_in(options);
   if (!fills_at_random(probe, options)) {
-    Probe removing = removing_by(probe, baseline_in(options));
-    return (removing.values(groups.flipped(), removing.features(), reading).array() - at_input(probe, reading))
+    Probe removing = probe_for_baseline(probe, baseline_in(options));
+    return (removing.values(groups.flipped(), removing.features(), reading).array() - output_at_input(probe, reading))
         .square();
   }
   need_noise(probe);
@@ -105,18 +118,19 @@ Vector squared_changes(Probe& probe, const Options& options, const BitRows& grou
       row[entry] = groups(i / fills, owner[entry]) ? values[i % fills] : probe.input().values[entry];
     }
   };
-  const Vector changes = values_at(probe, groups.rows() * fills, fill, reading).array() - at_input(probe, reading);
+  const Vector changes =
+      values_at(probe, groups.rows() * fills, fill, reading).array() - output_at_input(probe, reading);
   return changes.cwiseAbs2().reshaped(fills, groups.rows()).colwise().mean();
 }
 
 const Vector& single_squared_changes(Probe& probe, const Options& options) {
-  return remembered(probe, same_for_all_methods(options, nullptr), [&] {
+  return remembered(probe, key_of_options(options), [&] {
     const Index d = probe.features().count();
     return squared_changes(probe, options, groups_of(probe, options, -Vector::LinSpaced(d, 1, static_cast<double>(d))));
   });
 }
 
-/// The definition divides each change by the square of the output, which moves no rank.
+/// The paper divides each change by the squared output. That changes no rank, so it is left out.
 Score monotonicity_correlation(Probe& probe, Options& options, const Scored& scored) {
   const Vector sizes = scored.attribution->cwiseAbs();
   if (options.count("step") == 1) return correlation_score(spearman(sizes, single_squared_changes(probe, options)));
@@ -130,17 +144,17 @@ Vector features_that_matter(const Probe& probe, const Options& options) {
 
 Score non_sensitivity(Probe& probe, Options& options, const Scored& scored) {
   const Vector has_value =
-      (by_largest(*scored.attribution).array().abs() >= options.number("threshold")).cast<double>();
+      (scaled_by_max(*scored.attribution).array().abs() >= options.number("threshold")).cast<double>();
   return {.value = (has_value - features_that_matter(probe, options)).cwiseAbs().sum()};
 }
 
 Option step_option() { return count_option("step", 1, "features in a group, by rank"); }
 
-/// Larger groups depend on the attribution.
-std::string shared_if_single(const Options& options, const MethodChoice* method) {
+/// Returns the work key. Single features' effects are shared by all methods, but groups depend on the attribution.
+std::string key_of_effects(const Options& options, const MethodChoice* method) {
   if (options.has("step") && options.count("step") > 1)
     return fmt::format("{} {}", options.name(), method != nullptr ? method->label : "");
-  return options.has("samples") ? same_for_all_methods(options, method) : "single drops at " + options.text("baseline");
+  return options.has("samples") ? key_of_options(options, method) : "single drops at " + options.text("baseline");
 }
 
 }  // namespace
@@ -153,7 +167,7 @@ ScoreKind faithfulness_correlation_score() {
                      output_option({"logit", "probability"}), baseline_option(), seed_option()}},
           .work = pass_per_sample,
           .draws = random_sets,
-          .work_key = same_for_all_methods,
+          .work_key = key_of_options,
           .family = Family::kFaithfulness,
           .paper = "Bhatt et al., 2020"};
 }
@@ -166,7 +180,7 @@ ScoreKind faithfulness_estimate_score() {
           .run = faithfulness_estimate,
           .draws = single_sets,
           .optimum = drops_if_single,
-          .work_key = shared_if_single,
+          .work_key = key_of_effects,
           .family = Family::kFaithfulness,
           .paper = "Alvarez-Melis and Jaakkola, 2018"};
 }
@@ -178,7 +192,7 @@ ScoreKind leave_one_out_tau_score() {
           .work = pass_per_feature,
           .run = leave_one_out_tau,
           .optimum = drops_if_single,
-          .work_key = shared_if_single,
+          .work_key = key_of_effects,
           .family = Family::kFaithfulness,
           .paper = "Jain and Wallace, 2019"};
 }
@@ -201,7 +215,7 @@ ScoreKind monotonicity_correlation_score() {
                 return options.count("step") == 1 ? std::optional(single_squared_changes(probe, options))
                                                   : std::nullopt;
               },
-          .work_key = shared_if_single,
+          .work_key = key_of_effects,
           .family = Family::kFaithfulness,
           .paper = "Nguyen and Rodríguez Martínez, 2020"};
 }
@@ -215,7 +229,7 @@ ScoreKind non_sensitivity_score() {
           .work = pass_per_feature,
           .run = non_sensitivity,
           .optimum = [](Probe& probe, Options& options) { return features_that_matter(probe, options); },
-          .work_key = shared_if_single,
+          .work_key = key_of_effects,
           .family = Family::kAxioms,
           .paper = "Nguyen and Rodríguez Martínez, 2020"};
 }

@@ -1,37 +1,36 @@
-// Scores that keep each feature in the share that the attribution gives it, as the literature on CAMs does.
-#include "scores/percentages.hpp"
+// Scores from the literature on class activation maps, which use the attribution as a soft mask on the input.
+#include "scores/reexplain.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr const char* kNoMask = "the attribution has one size everywhere, so it makes no mask";
+constexpr const char* kNoMaskReason = "the attribution has one size everywhere, so it makes no mask";
 
-/// The sizes, from 0 for the least to 1 for the largest.
+/// Rescales the magnitudes to [0, 1]. Returns nothing if they are all equal.
 std::optional<Vector> mask_of(const Vector& attribution) {
-  const Vector above_least = attribution.array().abs() - attribution.cwiseAbs().minCoeff();
-  return above_least.isZero(0) ? std::nullopt : std::optional(by_largest(above_least));
+  const Vector above_min = attribution.array().abs() - attribution.cwiseAbs().minCoeff();
+  return above_min.isZero(0) ? std::nullopt : std::optional(scaled_by_max(above_min));
 }
 
-/// The output at the input, and under the mask.
-struct Outcome {
-  double whole;
+/// The output at the input, and at the masked input.
+struct MaskedOutputs {
+  double unmasked;
   double masked;
 
   [[nodiscard]] double relative_drop() const {
-    applies_if(whole > 0, "it divides by the output at the input, which is not positive");
-    return std::max(0.0, whole - masked) / whole;
+    applies_if(unmasked > 0, "it divides by the output at the input, which is not positive");
+    return std::max(0.0, unmasked - masked) / unmasked;
   }
 };
 
-Outcome outcome_of(Probe& probe, const Options& options, const Vector& mask) {
+MaskedOutputs masked_outputs(Probe& probe, const Options& options, const Vector& mask) {
   applies_if(probe.abilities().blending, "the features cannot be kept in part");
   const Reading reading = reading_in(options);
-  return {probe.values(BitRows(1, mask.size()).flipped(), probe.features(), reading)[0],
-          probe.values(Rows(mask.transpose()), probe.features(), reading)[0]};
+  return {output_at_input(probe, reading), probe.values(Rows(mask.transpose()), probe.features(), reading)[0]};
 }
 
 ScoreKind masked_score(About about, bool higher_is_better, std::string paper,
-                       const std::function<double(const Outcome&, const Options&)>& measure) {
+                       const std::function<double(const MaskedOutputs&, const Options&)>& measure) {
   about.options.push_back(output_option());
   return {.about = std::move(about),
           .higher_is_better = higher_is_better,
@@ -39,25 +38,27 @@ ScoreKind masked_score(About about, bool higher_is_better, std::string paper,
           .run =
               [measure](Probe& probe, Options& options, const Scored& scored) {
                 const std::optional<Vector> mask = mask_of(*scored.attribution);
-                return mask ? Score{.value = measure(outcome_of(probe, options, *mask), options)}
-                            : Score{.reason = kNoMask};
+                return mask ? Score{.value = measure(masked_outputs(probe, options, *mask), options)}
+                            : Score{.reason = kNoMaskReason};
               },
           .family = Family::kFaithfulness,
           .paper = std::move(paper)};
 }
 
-/// The harmonic mean of coherence with the map of the masked input, of what the mask leaves out, and of `faithfulness`.
+/// Makes a score that is the harmonic mean of three parts: the mask's correlation with the masked input's map, the
+/// fraction of the input that is masked out, and `faithfulness`.
 ScoreKind harmonic_score(About about, std::string paper,
                          const std::function<double(Probe&, const Options&, const Vector&)>& faithfulness) {
   const auto run = [faithfulness](Probe& probe, Options& options, const Scored& scored) -> Score {
     need_noise(probe);
-    if (scored.method == nullptr) return {.reason = kOfFixedMap};
+    if (scored.method == nullptr) return {.reason = kFixedMapReason};
     const std::optional<Vector> mask = mask_of(*scored.attribution);
-    if (!mask) return {.reason = kNoMask};
-    const Vector shares = probe.features().to_entries(*mask);
-    Probe masked = probe.moved_to(baseline_of(probe) + shares.cwiseProduct(probe.input().values - baseline_of(probe)));
-    const Vector again = explain(masked, drawn_anew(*scored.method, 0)).values.cwiseAbs();
-    const Eigen::Array3d parts((1 + pearson(*mask, again).value_or(0)) / 2, 1 - shares.mean(),
+    if (!mask) return {.reason = kNoMaskReason};
+    const Vector entry_mask = probe.features().to_entries(*mask);
+    Probe masked =
+        probe.moved_to(baseline_of(probe) + entry_mask.cwiseProduct(probe.input().values - baseline_of(probe)));
+    const Vector again = explain(masked, reseeded_if_control(*scored.method, 0)).values.cwiseAbs();
+    const Eigen::Array3d parts((1 + pearson(*mask, again).value_or(0)) / 2, 1 - entry_mask.mean(),
                                faithfulness(probe, options, *mask));
     return {.value = parts.minCoeff() > 0 ? 3 / parts.inverse().sum() : 0};
   };
@@ -70,35 +71,44 @@ ScoreKind harmonic_score(About about, std::string paper,
           .paper = std::move(paper)};
 }
 
+/// Returns road_combined at these percentages, with its other options at their defaults.
+double combined_road(Probe& probe, const Vector& attribution, const std::string& percent) {
+  const ScoreKind kind = road_combined_score();
+  Options options = Options::defaults(kind.about.name, kind.about.options);
+  options.set("percent", percent);
+  return RankedGame(probe, kind, options).score(attribution, stream_for(probe, options)).value.value_or(0);
+}
+
 }  // namespace
 
 ScoreKind average_drop_score() {
   return masked_score({"average_drop",
                        "the share of the output that is lost when the attribution masks the input",
                        {word_option("relative", {"yes", "no"}, "no does not divide by the output")}},
-                      false, "Chattopadhay et al., 2018", [](const Outcome& found, const Options& options) {
+                      false, "Chattopadhay et al., 2018", [](const MaskedOutputs& found, const Options& options) {
                         return options.is("relative", "yes") ? found.relative_drop()
-                                                             : std::max(0.0, found.whole - found.masked);
+                                                             : std::max(0.0, found.unmasked - found.masked);
                       });
 }
 
 ScoreKind average_increase_score() {
   return masked_score(
       {"average_increase", "whether the output rises under that mask"}, true, "Chattopadhay et al., 2018",
-      [](const Outcome& found, const Options&) { return static_cast<double>(found.masked > found.whole); });
+      [](const MaskedOutputs& found, const Options&) { return static_cast<double>(found.masked > found.unmasked); });
 }
 
 ScoreKind average_gain_score() {
   return masked_score({"average_gain", "the share of the way to 1 that the output rises under that mask"}, true,
-                      "Zhang et al., 2024", [](const Outcome& found, const Options&) {
-                        return found.masked > found.whole ? (found.masked - found.whole) / (1 - found.whole) : 0;
+                      "Zhang et al., 2024", [](const MaskedOutputs& found, const Options&) {
+                        return found.masked > found.unmasked ? (found.masked - found.unmasked) / (1 - found.unmasked)
+                                                             : 0;
                       });
 }
 
 ScoreKind confidence_change_score() {
   return masked_score({"confidence_change", "the change in the output under that mask"}, true,
                       "Chattopadhay et al., 2018; pytorch-grad-cam",
-                      [](const Outcome& found, const Options&) { return found.masked - found.whole; });
+                      [](const MaskedOutputs& found, const Options&) { return found.masked - found.unmasked; });
 }
 
 ScoreKind adcc_score() {
@@ -106,7 +116,7 @@ ScoreKind adcc_score() {
                          "harmonic mean of coherence under that mask, what it leaves out, and 1 - average_drop",
                          {output_option()}},
                         "Poppi et al., 2021", [](Probe& probe, const Options& options, const Vector& mask) {
-                          return 1 - outcome_of(probe, options, mask).relative_drop();
+                          return 1 - masked_outputs(probe, options, mask).relative_drop();
                         });
 }
 

@@ -1,4 +1,4 @@
-/// Running one attribution method.
+/// Runs one attribution method, or pools a finished map to the features.
 ///
 ///     Probe probe(*model, input);
 ///     const Vector ours = explain(probe, "hsic:samples=1536").values;
@@ -16,8 +16,8 @@ namespace incompat {
 /// Runs a method that a Registry has parsed, such as one of your own: `explain(probe, registry.method("mine"))`.
 [[nodiscard]] Attribution explain(Probe& probe, const MethodChoice& method);
 
-/// A map with a value for each feature, pixel or entry, as one for each feature. `how` is sum, mean, or abs for the
-/// sum of absolute values.
+/// Pools a map with a value for each feature, pixel or entry to one value for each feature. `how` is sum, mean, or abs
+/// for the sum of absolute values.
 [[nodiscard]] Vector pool(const Probe& probe, const Array& map, const std::string& how = "sum");
 
 }  // namespace incompat

@@ -28,7 +28,7 @@ enum class InputKernel : std::uint8_t {
   kAutomatic,
 };
 
-/// dirac, sobolev, rbf or auto.
+/// These convert from and to the names "dirac", "sobolev", "rbf" and "auto".
 [[nodiscard]] InputKernel input_kernel_named(const std::string& name);
 [[nodiscard]] std::string to_string(InputKernel kernel);
 
@@ -36,21 +36,21 @@ struct HsicOptions {
   InputKernel kernel = InputKernel::kAutomatic;
   double input_width = 1;
 
-  /// Gives any kernel zero mean under the inputs' own law: k0 = k(x, x') - E k(x, .) E k(x', .) / E k(., .).
+  /// Centres any kernel on the inputs' distribution: k0 = k(x, x') - E k(x, .) E k(x', .) / E k(., .).
   bool centred = false;
 
-  /// Of the RBF kernel on outputs. When empty, the median distance between outputs, or their standard deviation where
-  /// that median is 0.
+  /// The width of the RBF kernel on outputs. The default is the median distance between outputs, or their standard
+  /// deviation if that median is 0.
   std::optional<double> output_width{};
 
-  /// For kRbf: unless `input_width` suits every column, each gets its own median distance.
+  /// Lets each column use its own median distance as its kRbf width, if `input_width` does not suit them all.
   bool fits_widths = false;
 };
 
-/// What one column of inputs got.
+/// The kernel that was chosen for one input column.
 struct ColumnKernel {
   InputKernel kernel = InputKernel::kDirac;
-  double width = 0;  ///< of kRbf
+  double width = 0;  ///< only for kRbf
 };
 
 /// The Hilbert-Schmidt independence criterion between sets of inputs and an output, over p draws:
@@ -63,27 +63,26 @@ struct ColumnKernel {
 /// cost O(p^2).
 class Hsic {
  public:
-  /// One draw in each row of both.
+  /// Each row of `inputs` and of `outputs` is one draw.
   Hsic(Matrix inputs, const Matrix& outputs, const HsicOptions& options = {});
 
-  /// HSIC(i) for every input.
+  /// Returns HSIC(i) for every input.
   [[nodiscard]] Vector effects() const;
 
-  /// HSIC(ij) - HSIC(i) - HSIC(j) for every pair, with zeros on the diagonal.
+  /// Returns HSIC(ij) - HSIC(i) - HSIC(j) for every pair, with zeros on the diagonal.
   [[nodiscard]] Matrix interactions() const;
 
-  /// HSIC(A), and the term of A alone. The terms of all of A's subsets sum to the first.
+  /// `total` is HSIC(A). `term` is the part due to exactly A, so the terms of all subsets of A sum to HSIC(A).
   [[nodiscard]] double total(std::span<const Index> subset) const;
   [[nodiscard]] double term(std::span<const Index> subset) const;
 
-  /// Why terms beyond the effects may be negative and misleading with these inputs; empty when they decompose.
-  [[nodiscard]] const std::string& warning() const { return warning_; }
-  [[nodiscard]] std::string warning(Spelling spelling) const { return caveat_.text(spelling); }
+  /// Says why the interactions may be negative and misleading for these inputs. It is empty if HSIC decomposes.
+  [[nodiscard]] std::string warning(Spelling spelling = as_flag) const { return warning_.text(spelling); }
 
-  /// Why even the effects may mislead, since a kernel that was asked for does not suit a column; or empty.
+  /// Says why the requested kernel does not suit a column, so that the effects may mislead. It is empty if it suits.
   [[nodiscard]] std::string misfit(Spelling spelling = as_flag) const { return misfit_.text(spelling); }
 
-  /// What was chosen for columns of real numbers, in words; empty if nothing had to be.
+  /// Says which kernels or widths were chosen automatically for real-valued columns. It is empty if none were.
   [[nodiscard]] std::string choice(Spelling spelling = as_flag) const { return choice_.text(spelling); }
   [[nodiscard]] const std::vector<ColumnKernel>& kernels() const { return kernels_; }
 
@@ -97,7 +96,7 @@ class Hsic {
   [[nodiscard]] double of_subset(std::span<const Index> subset, double constant) const;
   void prepare_kernels();
 
-  Matrix inputs_;  ///< as signs when they are binary
+  Matrix inputs_;  ///< stored as -1 and 1 when they are binary
   HsicOptions options_;
   std::vector<ColumnKernel> kernels_;
   std::shared_ptr<const detail::OutputKernel> output_kernel_;
@@ -106,8 +105,7 @@ class Hsic {
   double output_width_ = 0;
   Phrase misfit_;
   Phrase choice_;
-  Phrase caveat_;
-  std::string warning_;  ///< the same, with the tool's flags
+  Phrase warning_;
 };
 
 }  // namespace incompat

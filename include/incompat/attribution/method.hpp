@@ -1,4 +1,4 @@
-/// What an attribution method is. Ours and yours are the same struct, and enter a Registry in the same way.
+/// Defines an attribution method. Built-in methods and your own use the same struct, and are added to a Registry.
 ///
 ///     const Method alone{
 ///         .about = {.name = "alone", .summary = "the rise when one feature is added to the baseline"},
@@ -22,26 +22,26 @@ struct Attribution {
   Settings settings{};
   std::map<std::string, double> diagnostics{};
 
-  /// From hsic: each pair of cells' interaction, and each cell's centre as fractions of the height and the width.
+  /// Only hsic sets these: each pair of cells' interaction, and each cell's centre as fractions of height and width.
   Matrix interactions{};
   Matrix centres{};
 };
 
-/// What every method, metric and score says of itself.
+/// The description of a method, metric or score. A Registry calls any of the three an entry.
 struct About {
-  std::string name;       ///< a label, and the key of its random stream; it decides nothing else
+  std::string name;       ///< labels the entry and keys its random stream; no behaviour depends on it
   std::string summary{};  ///< one line, for --help
   std::vector<Option> options{};
   Abilities needs{};
 
-  /// Raise this when the results are corrected. A run stores it, so that old and corrected results never mix.
+  /// Raise this when you correct the entry's results. A run folder stores it, and reports when its results are older.
   int revision = 1;
 
-  /// Set by the library alone. The code of any other entry may change unannounced, so a resumed run checks its results.
+  /// Only the library sets this. A user's code can change without notice, so a resumed run verifies its results.
   bool built_in = false;
 };
 
-/// About how many forward passes an entry takes, for the progress bar. It may be left empty.
+/// Estimates an entry's forward passes, for the progress bar. It may be left empty.
 using WorkEstimate = std::function<double(const Probe&, const Options&)>;
 
 struct Method {
@@ -52,21 +52,21 @@ struct Method {
   bool by_default = false;  ///< a report that names no methods runs it, where the model allows
   WorkEstimate work{};
 
-  /// It may settle options that are "auto", so that the report records what was used.
+  /// Computes the attribution. It may settle options that are "auto", so that the report records what was used.
   std::function<Attribution(Probe&, Options&)> run{};
 
-  /// The attribution at each of a series of other inputs. Only a method that can batch those needs to give this.
+  /// Optional, for speed: explains `count` other inputs, which `Fill` writes, and passes each attribution to `Take`.
   std::function<void(Probe&, const Options&, Index count, const InputFill&, const Take&)> run_nearby{};
 
-  bool values_are_effects = false;  ///< they are differences of the model's outputs, and so carry their rounding
+  bool values_are_effects = false;  ///< its values are differences of outputs, and carry their rounding error
 
-  /// It reads `gradient_of`, which a score can then take for many noisy copies at once.
+  /// Set this if the method reads the gradient at the input. Scores then fetch it for many noisy copies in one batch.
   bool reads_gradient = false;
 
-  /// It calls a model of its own and not the probe's, so it cannot be run on a copy with other weights.
+  /// Set this if the method calls its own model instead of the probe's. Scores that alter the weights then skip it.
   bool holds_its_model = false;
 
-  /// The same as `run` on each of several probes that `moved_to` made of one, for a method that can batch them.
+  /// Optional, for speed: returns `run`'s values for several probes that differ only in their input's values.
   std::function<std::vector<Vector>(std::span<Probe>, const Options&)> run_together{};
 };
 
@@ -77,10 +77,10 @@ using ModelExplainer = std::function<Array(Model& model, const Input& input, Ind
 [[nodiscard]] Method method_of(const std::string& name, Explainer explainer);
 [[nodiscard]] Method method_of(const std::string& name, ModelExplainer explainer);
 
-/// An entry with values for its options: what a user's text means, once it has been parsed.
+/// An entry with values for its options, as parsed from a text such as "hsic:samples=200".
 template <class Entry>
 struct Choice {
-  std::string label;  ///< the text, by which a report knows it
+  std::string label;  ///< that text, which is its name in a report
   std::shared_ptr<const Entry> entry;
   Options options;
 };

@@ -1,5 +1,5 @@
-/// The methods, metrics and scores that a text can name. Yours enter on the same terms as the built-in ones, with
-/// options and traits. A registry is a value, which a report takes in its options.
+/// The methods, metrics and scores that can be named in a text. Your own are added beside the built-in ones, and can do
+/// all that those can. A registry is a value, and a report takes one in its options.
 ///
 ///     ReportOptions options;
 ///     options.registry.add(Metric{
@@ -17,21 +17,21 @@ namespace incompat {
 
 class Registry {
  public:
-  /// With the built-in entries.
+  /// Starts with the built-in entries.
   Registry();
 
-  /// An entry hides any earlier one of its name and kind.
+  /// A new entry hides any earlier one of the same name and kind.
   Registry& add(Method method);
   Registry& add(Metric metric);
   Registry& add(ScoreKind score);
 
-  /// Parse "name:option=value:option=value", and refuse an unknown name, option or value. A metric may also be the
-  /// path of a form, ending in .npz or .json.
+  /// These parse "name:option=value:option=value", and throw InvalidInput for an unknown name, option or value. A
+  /// metric may also be the path of a form, ending in .npz or .json.
   [[nodiscard]] MethodChoice method(const std::string& text) const;
   [[nodiscard]] MetricChoice metric(const std::string& text) const;
   [[nodiscard]] ScoreChoice score(const std::string& text) const;
 
-  /// For a list that mixes the two kinds: true for a score and false for a metric. Anything else is refused.
+  /// Returns true if the text names a score and false if it names a metric. Throws InvalidInput otherwise.
   [[nodiscard]] bool is_score(const std::string& text) const;
 
   [[nodiscard]] const std::vector<std::shared_ptr<const Method>>& methods() const { return methods_; }

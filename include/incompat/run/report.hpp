@@ -1,4 +1,4 @@
-/// The whole job: from a model and its inputs to a report, and from a report to text, a page and a folder.
+/// Makes a report from a model and its inputs, and writes it as text, as a page or into a folder.
 ///
 ///     const Report result = report(*model, find_inputs({"images"}, *model), {.folder = "run", .write_pages = true});
 ///     std::cout << summary_text(result);
@@ -20,26 +20,26 @@ struct ReportState;
 /// If the report lives in a folder, and a later run has replaced that result, the reading throws InvalidInput.
 class Report {
  public:
-  /// How many inputs were studied.
+  /// Returns the number of inputs that were studied.
   [[nodiscard]] Index size() const;
 
-  /// By position among those, or by name.
+  /// These return one input's result, by its position among the studied inputs or by its name.
   [[nodiscard]] InputResult input(Index position) const;
   [[nodiscard]] InputResult input(const std::string& name) const;
 
   [[nodiscard]] const Summary& summary() const;
 
-  /// Inputs that could not be studied, and shards that are missing; and how many those are.
+  /// `failed` lists the inputs that could not be studied and the missing shards, and `failures` counts them.
   [[nodiscard]] const std::vector<Failure>& failed() const;
   [[nodiscard]] Index failures() const;
 
-  /// On the run as a whole, such as what could not be checked when it was resumed.
+  /// Returns the notices about the whole run, such as what could not be checked when it was resumed.
   [[nodiscard]] const std::vector<Notice>& notices() const;
 
-  /// The text of report.json. docs/files.md lists the keys.
+  /// Returns the text of report.json. docs/files.md lists the keys.
   [[nodiscard]] std::string json() const;
 
-  /// An array by the relative path that the JSON gives for it.
+  /// Returns an array, given the relative path that the JSON has for it.
   [[nodiscard]] Array array(const std::string& path) const;
 
   /// For the library's own use.
@@ -59,7 +59,8 @@ class Report {
 /// Makes the game for one example. The example's input needs no values, unless the game reads them.
 using GameMaker = std::function<std::shared_ptr<Game>(const Example&)>;
 
-/// The same on games of your own: one, or one for each example. `model` names what they all play, for a run folder.
+/// These report on games of your own: a single game, or one for each example. `model` identifies the model behind the
+/// games, so that a run folder is not resumed with another.
 [[nodiscard]] Report report(const std::shared_ptr<Game>& game, const ReportOptions& options = {});
 [[nodiscard]] Report report(const GameMaker& games, ExampleStream& examples, const ReportOptions& options = {},
                             const ModelInfo& model = {});
@@ -69,24 +70,24 @@ struct NamedForm {
   SampledForm form;
 };
 
-/// The same analysis on forms that are already there.
+/// Analyses every pair of given forms, without a model.
 [[nodiscard]] Report analyze(const std::vector<NamedForm>& forms, const AnalysisOptions& options = {});
 
 struct MergeOptions {
-  bool partial = false;  ///< report what is missing as failures, and do not refuse
+  bool partial = false;  ///< lists missing shards and inputs as failures instead of throwing
 };
 
-/// One report from run folders that were made with the same settings. An input that is in two counts once. With one
-/// folder, this opens it.
+/// Joins run folders that were made with the same settings into one report. An input that is in two counts once. Given
+/// a single folder, it opens that folder's report.
 [[nodiscard]] Report merge(const std::vector<std::filesystem::path>& folders, const MergeOptions& options = {});
 
-/// The findings as text for a terminal.
+/// Returns the findings as text for a terminal.
 [[nodiscard]] std::string summary_text(const Report& report);
 
-/// The table for a paper, as a tabular that needs no package: these scores, or all of them.
+/// Returns a LaTeX tabular of these scores, or of all scores if none is named. It needs no LaTeX package.
 [[nodiscard]] std::string latex(const Report& report, const std::vector<std::string>& scores = {});
 
-/// One HTML page that needs no network.
+/// Returns the report as one HTML page that needs no network.
 [[nodiscard]] std::string page(const Report& report);
 
 /// Writes report.json, report.html and paper/ into the folder, and the report's arrays if they are not there yet. Each

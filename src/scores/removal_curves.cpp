@@ -1,18 +1,19 @@
-// The other curves of the output as features, patches or segments are removed one after another.
-#include "scores/scoring.hpp"
+// Pixel flipping, selectivity, region perturbation and IROF: curves of the output as features, patches or segments are
+// removed in ranked order.
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr Index kUsualPatch = 8;
-constexpr Index kUsualSegments = 100;
+constexpr Index kDefaultPatch = 8;
+constexpr Index kDefaultSegments = 100;
 
 Option area_option() {
   return word_option("area", {"shares", "steps"},
                      "over the share removed, from the input on; or over steps of width 1, from the first on");
 }
 
-/// The trapezoid rule, with so many cells in a step.
+/// Returns the weights of the trapezoid rule, with `step` cells removed in each step.
 Vector trapezoid(Index cells, Index step, const Options& options) {
   const bool by_steps = options.is("area", "steps");
   Vector weights = Vector::Zero(cells + 1);
@@ -25,7 +26,7 @@ Vector trapezoid(Index cells, Index step, const Options& options) {
   return weights;
 }
 
-/// Without weights, which depend on the number of cells.
+/// Returns the terms that these scores share. The caller fills in the weights.
 RankingTerms removal_of(std::optional<Features> cells, const Options& options) {
   return {.weights = {},
           .removes = true,
@@ -46,14 +47,14 @@ RankingTerms pixel_flipping(const Probe& probe, Options& options) {
 }
 
 RankingTerms selectivity(const Probe& probe, Options& options) {
-  RankingTerms terms = removal_of(patches_for(probe, options, kUsualPatch), options);
+  RankingTerms terms = removal_of(patches_for(probe, options, kDefaultPatch), options);
   terms.weights = trapezoid(cells_in(terms, probe), 1, options);
   return terms;
 }
 
-/// The mean drop after each of the first steps.
+/// Returns the terms of the mean drop over the first `steps` removals (AOPC).
 RankingTerms region_perturbation(const Probe& probe, const Options& options, bool highest_first) {
-  RankingTerms terms = removal_of(patches_for(probe, options, kUsualPatch), options);
+  RankingTerms terms = removal_of(patches_for(probe, options, kDefaultPatch), options);
   const Index steps = std::min(cells_in(terms, probe), options.count("steps"));
   terms.weights = Vector::Zero(cells_in(terms, probe) + 1);
   terms.weights[0] = 1;
@@ -66,20 +67,19 @@ RankingTerms region_perturbation(const Probe& probe, const Options& options, boo
 
 std::optional<Features> segments_for(const Probe& probe, const Options& options) {
   const bool is_automatic = options.is("segments", "auto");
-  if (options.is("segments", "off") || (is_automatic && !(has_fine_features(probe) && probe.abilities().image)))
+  if (options.is("segments", "off") || (is_automatic && !(features_are_pixels(probe) && probe.abilities().image)))
     return std::nullopt;
   applies_if(probe.abilities().image, "segments need an image");
-  const Index count = is_automatic ? kUsualSegments : options.count("segments");
+  const Index count = is_automatic ? kDefaultSegments : options.count("segments");
   return remembered(probe, fmt::format("segments {}", count), [&] { return Features::segments(probe.input(), count); });
 }
 
-/// The area over the curve of v / v(1), up to 1.
+/// Returns the terms of the area between 1 and the curve of v / v(1).
 RankingTerms irof(const Probe& probe, Options& options) {
   RankingTerms terms = removal_of(segments_for(probe, options), options);
   terms.averages = terms.cells || probe.features().sizes().minCoeff() < probe.features().sizes().maxCoeff();
   const Index cells = cells_in(terms, probe);
-  const double at_input =
-      Probe(probe).values(BitRows(1, probe.features().count()).flipped(), probe.features(), terms.reading)[0];
+  const double at_input = output_at_input(probe, terms.reading);
   applies_if(at_input > 0, "it divides by the output at the input, which is not positive");
   terms.weights = -trapezoid(cells, 1, options) / at_input;
   terms.weights[0] += (options.is("area", "steps") ? static_cast<double>(cells) : 1) / at_input;
@@ -93,8 +93,8 @@ std::vector<Option> curve_options(std::vector<Option> own, std::string baseline 
 
 ScoreKind perturbation_score(std::string name, std::string summary, bool highest_first) {
   return {.about = {std::move(name), std::move(summary),
-                    curve_options(
-                        {patch_option(kUsualPatch), count_option("steps", 100, "the most patches that are removed")})},
+                    curve_options({patch_option(kDefaultPatch),
+                                   count_option("steps", 100, "the most patches that are removed")})},
           .higher_is_better = highest_first,
           .terms = [highest_first](const Probe& probe,
                                    Options& options) { return region_perturbation(probe, options, highest_first); },
@@ -115,7 +115,7 @@ ScoreKind pixel_flipping_score() {
 
 ScoreKind selectivity_score() {
   return {.about = {"selectivity", "area under the output as patches are removed",
-                    curve_options({patch_option(kUsualPatch), area_option()})},
+                    curve_options({patch_option(kDefaultPatch), area_option()})},
           .higher_is_better = false,
           .terms = selectivity,
           .family = Family::kFaithfulness,
@@ -137,7 +137,6 @@ ScoreKind irof_score() {
   segments.words.emplace_back("off");
   return {.about = {"irof", "area over the output, as a share of the input's, as segments go by their mean values",
                     curve_options({segments, area_option()}, "mean")},
-          .higher_is_better = true,
           .terms = irof,
           .family = Family::kFaithfulness,
           .paper = "Rieger and Hansen, 2020"};

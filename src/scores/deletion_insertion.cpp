@@ -1,16 +1,17 @@
 // Deletion and Insertion: the area under the output as features move, the most important first.
-#include "scores/scoring.hpp"
+#include "scores/built_in.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr Index kMostAutomaticSteps = 100;
+constexpr Index kMaxAutomaticSteps = 100;
 
 Index steps_for(const Probe& probe, const Options& options) {
-  return std::min(probe.features().count(), options.is("steps", "auto") ? kMostAutomaticSteps : options.count("steps"));
+  return std::min(probe.features().count(), options.is("steps", "auto") ? kMaxAutomaticSteps : options.count("steps"));
 }
 
-/// The trapezoid rule. Where the steps do not divide the features, some move one more than others.
+/// Returns the weights of the trapezoid rule. If the steps do not divide the features, some steps move one feature
+/// more.
 RankingTerms area(const Probe& probe, Options& options, bool removes) {
   const Index d = probe.features().count();
   const Index steps = steps_for(probe, options);
@@ -54,7 +55,7 @@ ScoreKind insertion_auc_score() {
   return area_score("insertion_auc", "area under the output as features are added to the baseline", false);
 }
 
-/// Removing the lowest features leaves the highest, so this is Insertion's curve from its other end.
+/// Removing the lowest features leaves the highest, so this is the Insertion curve read backwards.
 ScoreKind least_first_auc_score() {
   ScoreKind kind = area_score("least_first_auc",
                               "area under the output as the lowest features go first; it equals insertion_auc", false);

@@ -7,8 +7,8 @@
 namespace incompat::detail {
 namespace {
 
-/// The k-th smallest difference between two of the sorted values, from 0, without listing them. Non-negative doubles
-/// are ordered like their bits, so bisecting those ends on it exactly.
+/// Returns the k-th smallest pairwise difference (k from 0) without listing the pairs. Non-negative doubles are ordered
+/// like their bit patterns, so a bisection on the bits ends on the exact value.
 double nth_difference(const Vector& sorted, std::int64_t k) {
   std::uint64_t low = 0;
   auto high = std::bit_cast<std::uint64_t>(std::abs(sorted[sorted.size() - 1] - sorted[0]));

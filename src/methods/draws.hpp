@@ -1,0 +1,36 @@
+/// The random draws of methods, metrics and scores.
+#pragma once
+
+#include "incompat/attribution/method.hpp"
+#include "sampling/random.hpp"
+
+namespace incompat::detail {
+
+[[nodiscard]] inline Option seed_option() {
+  Option option = count_option("seed", 0, "another number gives independent draws", 0);
+  option.quoted = Option::Quoted::kIfChanged;
+  return option;
+}
+
+/// Returns an entry's random stream, which is keyed by its name and its `seed` option.
+[[nodiscard]] inline std::uint64_t stream_for(const Probe& probe, const Options& options) {
+  return probe.stream(options.name() + "/" + std::to_string(options.count("seed")));
+}
+
+/// Returns a series of copies of the input, with Gaussian noise of these standard deviations.
+[[nodiscard]] inline InputFill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas) {
+  return [&input = probe.input().values, stream, sigmas = std::move(sigmas)](Index draw,
+                                                                             Eigen::Ref<Eigen::RowVectorXd> row) {
+    row = input + sigmas.cwiseProduct(Random(stream, draw).normals(input.size()));
+  };
+}
+
+/// A method makes random draws if it has an option named `seed`.
+[[nodiscard]] inline bool is_random(const MethodChoice& method) { return method.options.has("seed"); }
+
+/// Estimates one pass for each of the `samples`.
+[[nodiscard]] inline double work_of_samples(const Probe& /*probe*/, const Options& options) {
+  return options.number("samples");
+}
+
+}  // namespace incompat::detail

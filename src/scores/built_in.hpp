@@ -1,0 +1,23 @@
+/// Every built-in score includes this header. To add one, write a file with a function NAME_score() that returns a
+/// ScoreKind, and add its line to scores.def.
+#pragma once
+
+#include "metrics/built_in.hpp"
+#include "probe/derived_probes.hpp"
+#include "probe/memo.hpp"
+#include "scores/applicability.hpp"
+#include "scores/perturbation.hpp"
+#include "scores/ranking.hpp"
+#include "scores/statistics.hpp"
+#include "scores/work.hpp"
+#include "support/ranks.hpp"
+
+namespace incompat::detail {
+
+using Of = ScoreKind::Of;
+
+#define INCOMPAT_SCORE(name) ScoreKind name##_score();
+#include "scores/scores.def"
+#undef INCOMPAT_SCORE
+
+}  // namespace incompat::detail
