@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-/// Telling model files apart, and from each other.
+/// A model file's format and fingerprint.
 namespace incompat::detail {
 
 enum class ModelFormat : std::uint8_t { kTorchScript, kExportedProgram, kOnnx };
@@ -14,7 +14,7 @@ inline constexpr std::string_view kHowToExport =
     "Export the model in Python with  torch.jit.trace(model.eval(), example).save(\"model.pt\")  or  "
     "incompat.export(model, \"model.pt\", example)  or run  python -m incompat export NAME model.pt";
 
-/// From a file's first bytes and its last, where a zip archive lists its members. Refuses all that is no model.
+/// Reads the format from a file's first bytes, and from a zip archive's list of members. Refuses any other file.
 [[nodiscard]] ModelFormat format_of(std::string_view start, std::string_view end);
 [[nodiscard]] ModelFormat format_of_file(const std::filesystem::path& path);
 

@@ -26,13 +26,14 @@ struct ChosenLayer {
   MapLayout layout{};
   bool is_stem = false;
 
-  /// From that tensor and its gradient, each in row-major order.
+  /// Arranges the layer's values and gradient, each given in row-major order, as one channel in each row.
   [[nodiscard]] LayerGradient with(const Vector& values, const Vector& gradient) const;
 };
 
-/// The last feature map inside the module that `layer` names. When that is empty it is the last map of a convolutional
-/// network, or in a transformer the normalised tokens that enter the last attention: later patches may no longer reach
-/// the output. The results come in the order of their computing. One that no module computed goes by its operation.
+/// Chooses the last feature map inside the module that `layer` names. When that is empty it is the last map of a
+/// convolutional network, or in a transformer the normalised tokens that enter the last attention: later patches may no
+/// longer reach the output. `results` are in the order of the pass. One that no module computed is named by its
+/// operation.
 [[nodiscard]] ChosenLayer choose_layer(const std::vector<PassResult>& results, const std::string& layer,
                                        const Shape& input);
 

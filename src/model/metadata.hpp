@@ -8,7 +8,7 @@
 /// What the runtimes share.
 namespace incompat::detail {
 
-/// Fills in what an exported model says of itself: the JSON that docs/files.md describes. Empty text says nothing.
+/// Fills in an exported model's description, from the JSON that docs/files.md specifies. Empty text changes nothing.
 void read_metadata(std::string_view json, ModelInfo& info);
 
 /// The GPU that the options ask for, given how many there are; empty for the CPU.

@@ -7,11 +7,11 @@
 
 namespace incompat::detail {
 
-/// As `returns` and a model's description spell it. Empty for any other word.
+/// Reads a kind as `returns` and a model's description spell it. Returns nothing for any other word.
 [[nodiscard]] std::optional<OutputKind> output_kind_named(std::string_view name);
 
-/// What the last operations of a network prove about its outputs. They are the names of autograd's nodes, the last
-/// first. Empty when they prove nothing.
+/// Returns the kind of output that a network's last operations prove, or an empty name. The operations are the names
+/// of autograd's nodes, the last first.
 [[nodiscard]] std::string kind_made_by(const std::vector<std::string>& operations);
 
 struct NamedResult {
@@ -24,8 +24,8 @@ struct ChosenResult {
   std::optional<Notice> notice{};
 };
 
-/// The result that `wanted` names or numbers. Without that it is the real one named "logits", or else the first real
-/// one, since converted classifiers put the predicted label first.
+/// Chooses the result that `wanted` names or numbers. Without that it is the real one named "logits", or else the first
+/// real one, since converted classifiers put the predicted label first.
 [[nodiscard]] ChosenResult choose_result(const std::vector<NamedResult>& results, const std::string& wanted,
                                          Spelling spelling = as_flag);
 
@@ -38,8 +38,8 @@ struct ChosenClass {
   std::string warning{};
 };
 
-/// A whole number is a position. Where the classes are other numbers that gets a warning, and past their end it is a
-/// label after all.
+/// Reads an integer as a position, with a warning if the labels are other integers. One that is past the last position
+/// is read as a label.
 [[nodiscard]] ChosenClass class_numbered(const std::vector<std::string>& labels, Index number);
 
 }  // namespace incompat::detail

@@ -70,8 +70,22 @@ def _against_loop(bench: Bench, work: str, model: Any, draws: int, aim: float) -
     )
 
 
+def _against_hooked(bench: Bench) -> None:
+    """What PyTorch's private dispatch mode gains. It is not used on a module with a hook, which stays in PyTorch."""
+    (x, target), kept = photograph(), np.random.default_rng(0).random((64, 49)) < 0.5
+    model, hooked = timm_module(), timm_module()
+    hooked.register_forward_hook(lambda *_: None)
+
+    def ours(module: Any) -> Any:
+        return incompat.Probe(module, x, target=target, returns="logits").values(kept)
+
+    in_pytorch = {"ours with the trunk left in PyTorch": (timed(partial(ours, hooked)), 1.2)}
+    bench.race(f"{len(kept)} masks on a live ResNet-18", timed(partial(ours, model)), in_pytorch, 1e-4)
+
+
 def live(bench: Bench) -> None:
     _against_loop(bench, "ResNet-18", timm_module(), 384, 2.1)
+    _against_hooked(bench)
 
 
 def others(bench: Bench) -> None:

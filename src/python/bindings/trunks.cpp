@@ -1,4 +1,4 @@
-// The recorder, to which _trunk.py reports the operators that a module runs.
+// The recorder, to which _models/_torch/_trunk.py reports the operators that a module runs.
 #include <nanobind/stl/string_view.h>
 
 #include "accel/accelerate.hpp"
