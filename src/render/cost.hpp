@@ -4,7 +4,7 @@
 
 namespace incompat::detail {
 
-/// What a long run will take, in passes. Empty for a short one, and before an input's work has been planned.
+/// Says how many passes a long run will take. It is empty for a short run, and until an input's work is planned.
 [[nodiscard]] std::string cost_text(const Progress& progress);
 
 }  // namespace incompat::detail

@@ -17,10 +17,10 @@ std::string ratio_text(const Finding& finding, const std::optional<Estimate>& es
   return with_interval(estimate ? estimate->value : plain, estimate, short_number);
 }
 
-std::string cost_of(const std::string& fitted, const std::string& other, double kept, bool is_held) {
+std::string gain_kept_sentence(const std::string& fitted, const std::string& other, double kept, bool is_complete) {
   if (kept < 0) {
     return fmt::format("The best attribution for {} does worse on {} than {}.", fitted, other,
-                       is_held ? "equal shares" : "all zeros");
+                       is_complete ? "equal shares" : "all zeros");
   }
   return fmt::format("The best attribution for {} keeps {:.0f}% of the gain on {}.", fitted, 100 * kept, other);
 }
@@ -32,21 +32,21 @@ std::string settings_text(const MeasuredMetric& metric) {
   return fmt::format("{} ({})", metric.name, fmt::join(parts, ", "));
 }
 
-std::string_view doubt_about(const Incompatibility& pair) {
+std::string_view solver_caveat(const Incompatibility& pair) {
   if (pair.converged) return "";
   if (pair.solver == Solver::kIterative) return " The solver did not converge, so these are upper bounds.";
   return " These are rough: the two forms together are too ill-conditioned for double precision. Put their features in "
          "like units.";
 }
 
-std::string finding_sentence(const Finding& finding, const std::array<std::string, 2>& names, bool is_held) {
-  const std::string size = fmt::format(
+std::string finding_sentence(const Finding& finding, const std::array<std::string, 2>& names, bool is_complete) {
+  const std::string indices = fmt::format(
       "Relative index {}, pattern index {}.{}{}",
       ratio_text(finding, finding.relative_index, finding.plain.relative_index),
       ratio_text(finding, finding.pattern_index, finding.plain.pattern_index),
       finding.intervals_withheld ? " These have no interval, since rare draws that were missed could outweigh the rest."
                                  : "",
-      doubt_about(finding.plain));
+      solver_caveat(finding.plain));
   const bool was_assessed = finding.index || finding.intervals_withheld;
   if (finding.starved) {
     return "Too few draws count: nearly every mask was empty or left the output as it was, so the index says nothing. "
@@ -57,21 +57,22 @@ std::string finding_sentence(const Finding& finding, const std::array<std::strin
            "nothing. Draw at least five for each feature.";
   }
   if (finding.verdict == Verdict::kTooFewDraws) {
-    return fmt::format("The draws neither show a conflict that matters nor rule one out. {}", size);
+    return fmt::format("The draws neither show a conflict that matters nor rule one out. {}", indices);
   }
   if (finding.verdict == Verdict::kNoneDetected) {
     if (finding.within_rounding)
       return "One attribution is best for both, to within the rounding of the model's outputs.";
-    return was_assessed ? fmt::format("As far as the draws can tell, one attribution is best for both. {}", size)
-                        : fmt::format("One attribution is best for both.{}", doubt_about(finding.plain));
+    return was_assessed ? fmt::format("As far as the draws can tell, one attribution is best for both. {}", indices)
+                        : fmt::format("One attribution is best for both.{}", solver_caveat(finding.plain));
   }
-  if (finding.verdict == Verdict::kNegligible) return fmt::format("One attribution is nearly best for both. {}", size);
+  if (finding.verdict == Verdict::kNegligible)
+    return fmt::format("One attribution is nearly best for both. {}", indices);
   std::string text;
   for (const int which : {0, 1}) {
     if (const auto kept = finding.gain_kept.at(which))
-      text += cost_of(names.at(which), names.at(1 - which), *kept, is_held) + " ";
+      text += gain_kept_sentence(names.at(which), names.at(1 - which), *kept, is_complete) + " ";
   }
-  return (text.empty() ? "No attribution is best for both. " : text) + size;
+  return (text.empty() ? "No attribution is best for both. " : text) + indices;
 }
 
 std::string finding_sentence(const SetFinding& set, const std::vector<MetricResult>& metrics) {
@@ -101,7 +102,7 @@ std::string finding_sentence(const SetFinding& set, const std::vector<MetricResu
                      fmt::join(subsets, "; "));
 }
 
-std::string features_of(const FormSet& forms, const Probe& probe) {
+std::string features_text(const FormSet& forms, const Probe& probe) {
   if (probe.input().layout == Layout::kTokens) return fmt::format("{} words", forms.features);
   if (forms.kind == Features::Kind::kSegments && !probe.input().entry_names.empty()) {
     return fmt::format("{} features", forms.features);
@@ -113,7 +114,7 @@ std::string features_of(const FormSet& forms, const Probe& probe) {
                      kKinds.at(static_cast<std::size_t>(forms.kind)));
 }
 
-/// The features, the baseline and the output.
+/// Names what a finding holds for: the features, the baseline and the output.
 std::string setting_of(const FormSet& forms, const Probe* probe) {
   if (probe == nullptr) return fmt::format("{} features", forms.features);
   std::string output = probe->target().output;
@@ -123,7 +124,7 @@ std::string setting_of(const FormSet& forms, const Probe* probe) {
   const std::string removal = options.background.empty()
                                   ? fmt::format("baseline {}", options.baseline_values ? "as given" : options.baseline)
                                   : fmt::format("a background of {}", options.background.size());
-  return fmt::format("{}, {}, on the {}", features_of(forms, *probe), removal, output);
+  return fmt::format("{}, {}, on the {}", features_text(forms, *probe), removal, output);
 }
 
 template <class Pair>
@@ -138,8 +139,8 @@ void describe_pairs(const FormSet& forms, const Probe* probe, std::vector<Pair>&
   }
 }
 
-/// Words each kind of remark.
-struct Wording {
+/// Turns each kind of remark that a study makes into a notice.
+struct RemarkWording {
   Spelling spelling;
 
   Notice operator()(const Notice& notice) const { return notice; }
@@ -244,7 +245,8 @@ struct Wording {
 void add_words(Study& study, const Probe* probe, Spelling spelling) {
   InputResult& result = study.result;
   result.setting = setting_of(study.measured.forms, probe);
-  for (const Remark& remark : study.measured.remarks) result.notices.push_back(std::visit(Wording{spelling}, remark));
+  for (const Remark& remark : study.measured.remarks)
+    result.notices.push_back(std::visit(RemarkWording{spelling}, remark));
   describe_pairs(study.measured.forms, probe, result.pairs);
   if (result.set) result.set->finding = finding_sentence(*result.set, result.metrics);
   for (std::size_t i = 0; i < result.sweep.size(); ++i) {

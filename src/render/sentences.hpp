@@ -1,4 +1,5 @@
-/// A study's findings in words, for the terminal, the page and report.json alike.
+/// The sentences that are stored with an input's result. They need the study's forms or its model, which a stored
+/// result lacks; findings.hpp has those that are derived when a report is shown.
 #pragma once
 
 #include "study/study.hpp"
