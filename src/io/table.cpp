@@ -118,22 +118,17 @@ Sections sections_of(const std::vector<TextRow>& rows, std::optional<bool> has_h
   return {nullptr, {start, rows.end()}};
 }
 
-struct Column {
-  std::size_t position;
-  std::string name;
-};
-
-const std::string& cell_at(const TextRow& row, const Column& column) {
+const std::string& cell_at(const TextRow& row, const TableColumn& column) {
   static const std::string nothing;
   return column.position < row.cells.size() ? row.cells[column.position] : nothing;
 }
 
-std::string place_of(const TextRow& row, const Column& column) {
+std::string place_of(const TextRow& row, const TableColumn& column) {
   return fmt::format("row {}, column {}{}", row.line, column.position + 1,
                      column.name.empty() ? "" : fmt::format(" ('{}')", printable(column.name)));
 }
 
-std::vector<Column> columns_of(const Sections& sections, const TableOptions& options, Table& table) {
+std::vector<TableColumn> columns_of(const Sections& sections, const TableOptions& options, Table& table) {
   std::size_t width = sections.header != nullptr ? width_of(*sections.header) : 0;
   for (const TextRow& row : sections.body) {
     require(sections.header == nullptr || width_of(row) <= width,
@@ -141,9 +136,9 @@ std::vector<Column> columns_of(const Sections& sections, const TableOptions& opt
             row.line, width_of(row), width);
     width = std::max(width, width_of(row));
   }
-  std::vector<Column> columns;
+  std::vector<TableColumn> columns;
   for (std::size_t i = 0; i < width; ++i) {
-    const Column column{i, sections.header != nullptr ? sections.header->cells[i] : ""};
+    const TableColumn column{i, sections.header != nullptr ? sections.header->cells[i] : ""};
     const auto is_empty = [&](const TextRow& row) { return cell_at(row, column).empty(); };
     if (column.name.empty() && std::ranges::all_of(sections.body, is_empty)) continue;
     if (i == 0 && sections.header != nullptr && (column.name.empty() || column.name == "Unnamed: 0")) {
@@ -153,9 +148,9 @@ std::vector<Column> columns_of(const Sections& sections, const TableOptions& opt
     columns.push_back(column);
   }
   for (const std::string& unwanted : options.leave_out) {
-    auto found = std::ranges::find(columns, unwanted, &Column::name);
+    auto found = std::ranges::find(columns, unwanted, &TableColumn::name);
     if (found == columns.end()) {
-      found = std::ranges::find_if(columns, [&](const Column& column) {
+      found = std::ranges::find_if(columns, [&](const TableColumn& column) {
         return lower(column.name) == lower(trim(unwanted)) || std::to_string(column.position + 1) == unwanted;
       });
     }
@@ -165,25 +160,6 @@ std::vector<Column> columns_of(const Sections& sections, const TableOptions& opt
   }
   require(!columns.empty(), "no column of the table is left. Leave out fewer.");
   return columns;
-}
-
-char decimal_mark(const Sections& sections, const std::vector<Column>& columns, char separator) {
-  std::string doubt;
-  for (const TextRow& row : sections.body) {
-    for (const Column& column : columns) {
-      const std::string& cell = cell_at(row, column);
-      const auto with_point = cell_value(cell, '.');
-      const auto with_comma = cell_value(cell, ',');
-      if (with_point.has_value() != with_comma.has_value()) return with_point ? '.' : ',';
-      const bool usual = separator != ';' && cell.find(',') == std::string::npos;
-      if (with_point != with_comma && !usual && doubt.empty()) {
-        doubt = fmt::format("'{}' in {}", cell, place_of(row, column));
-      }
-    }
-  }
-  require(doubt.empty(),
-          "{} could have a decimal mark or a thousands mark. Pass [[decimal=point]] or [[decimal=comma]].", doubt);
-  return '.';
 }
 
 /// Whether the first row looks like a header of years or wavelengths: it is monotone, and either evenly spaced or far
@@ -202,10 +178,35 @@ bool may_name_columns(const Rows& values) {
 
 }  // namespace
 
-std::optional<double> number_in_cell(const std::string& cell) {
-  const bool has_decimal_comma = cell.find('.') == std::string::npos;
-  return cell_value(cell, has_decimal_comma ? ',' : '.');
+char decimal_mark(std::span<const TextRow> rows, const std::vector<TableColumn>& columns, char separator,
+                  const std::string& named) {
+  require(named.empty() || named == "point" || named == "comma", "'{}' is not a decimal mark. Use point or comma.",
+          named);
+  if (!named.empty()) return named == "comma" ? ',' : '.';
+  std::string doubt;
+  for (const TextRow& row : rows) {
+    for (const TableColumn& column : columns) {
+      const std::string& cell = cell_at(row, column);
+      const auto with_point = cell_value(cell, '.');
+      const auto with_comma = cell_value(cell, ',');
+      if (with_point.has_value() != with_comma.has_value()) return with_point ? '.' : ',';
+      const bool usual = separator != ';' && cell.find(',') == std::string::npos;
+      if (with_point != with_comma && !usual && doubt.empty()) {
+        doubt = fmt::format("'{}' in {}", cell, place_of(row, column));
+      }
+    }
+  }
+  require(doubt.empty(),
+          "{} could have a decimal mark or a thousands mark. Pass [[decimal=point]] or [[decimal=comma]].", doubt);
+  return '.';
 }
+
+std::optional<double> number_in_cell(const std::string& cell) {
+  const std::size_t last_mark = cell.find_last_of(".,");
+  return cell_value(cell, last_mark == std::string::npos ? '.' : cell[last_mark]);
+}
+
+std::optional<double> number_in_cell(const std::string& cell, char decimal) { return cell_value(cell, decimal); }
 
 bool is_missing(const std::string& cell) {
   const auto marks = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "<na>"};
@@ -221,19 +222,16 @@ std::vector<TextRow> without_title(std::vector<TextRow> rows) {
 }
 
 Table parse_table(std::string_view bytes, const TableOptions& options) {
-  require(options.decimal.empty() || options.decimal == "point" || options.decimal == "comma",
-          "'{}' is not a decimal mark. Use point or comma.", options.decimal);
   Records records = parse_records(bytes, options.encoding);
   Table table;
   Sections sections = sections_of(records.rows, options.header, table);
-  const std::vector<Column> columns = columns_of(sections, options, table);
-  char decimal = options.decimal == "comma" ? ',' : '.';
-  if (options.decimal.empty()) decimal = decimal_mark(sections, columns, records.separator);
+  const std::vector<TableColumn> columns = columns_of(sections, options, table);
+  const char decimal = decimal_mark(sections.body, columns, records.separator, options.decimal);
 
   std::vector<double> values;
   for (const TextRow& row : sections.body) {
     if (sections.header != nullptr && row.cells == sections.header->cells) continue;  // files joined end to end
-    for (const Column& column : columns) {
+    for (const TableColumn& column : columns) {
       const std::string& cell = cell_at(row, column);
       const auto value = cell_value(cell, decimal);
       if (value) {
@@ -257,9 +255,9 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
   }
   const auto width = std::ssize(columns);
   table.values = Eigen::Map<const Rows>(values.data(), std::ssize(values) / width, width);
-  for (const Column& column : columns) table.numbers.push_back(static_cast<Index>(column.position) + 1);
+  for (const TableColumn& column : columns) table.numbers.push_back(static_cast<Index>(column.position) + 1);
   if (sections.header != nullptr) {
-    for (const Column& column : columns) table.names.push_back(column.name);
+    for (const TableColumn& column : columns) table.names.push_back(column.name);
   } else if (!options.header.has_value() && may_name_columns(table.values)) {
     table.guesses.push_back(phrase(
         "The first row is read as an input, though it may name the columns. Say which with [[header=yes]] or no."));

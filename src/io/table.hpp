@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,8 +37,19 @@ struct TableOptions {
 /// and column, and so is a number that could be read in two ways.
 [[nodiscard]] Table parse_table(std::string_view bytes, const TableOptions& options = {});
 
-/// The finite number that a cell holds, with either decimal mark.
+struct TableColumn {
+  std::size_t position;
+  std::string name;
+};
+
+/// The decimal mark that is `named` (point or comma), or else the one that the numbers in these columns show. Refuses
+/// numbers such as 1,250 if no other cell settles how to read them.
+[[nodiscard]] char decimal_mark(std::span<const TextRow> rows, const std::vector<TableColumn>& columns, char separator,
+                                const std::string& named);
+
+/// The finite number that a cell holds. Unless the decimal mark is given, it is the cell's last point or comma.
 [[nodiscard]] std::optional<double> number_in_cell(const std::string& cell);
+[[nodiscard]] std::optional<double> number_in_cell(const std::string& cell, char decimal);
 
 /// Whether a cell is empty, or holds a mark for a missing value such as NA.
 [[nodiscard]] bool is_missing(const std::string& cell);

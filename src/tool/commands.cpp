@@ -147,7 +147,7 @@ int run_report(const Arguments& arguments, Host& host) {
     options.notices = std::move(targets.notices);
     options.analysis.files_read.emplace_back(arguments.targets);
   }
-  for (const std::string& text : arguments.score_values) add_score_values(text, arguments.encoding, inputs, options);
+  for (const std::string& text : arguments.score_values) add_score_values(text, arguments, inputs, options);
   const bool leads = options.worker.index == 0;
   const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
   if (leads) return finish(result, arguments, options.folder);

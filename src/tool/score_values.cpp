@@ -16,13 +16,13 @@ std::string cell_at(const TextRow& row, std::size_t column) {
   return column < row.cells.size() ? row.cells[column] : "";
 }
 
-double value_in(const TextRow& row, std::size_t column, const std::string& heading) {
-  const std::string cell = cell_at(row, column);
-  const std::optional<double> value = number_in_cell(cell);
+double value_in(const TextRow& row, const TableColumn& column, char decimal) {
+  const std::string cell = cell_at(row, column.position);
+  const std::optional<double> value = number_in_cell(cell, decimal);
   require(value || is_missing(cell),
           "line {} holds '{}' under '{}'. Give a finite number, leave the cell empty, or remove a column that is no "
           "method's.",
-          row.line, printable(cell), printable(heading));
+          row.line, printable(cell), printable(column.name));
   return value.value_or(NAN);
 }
 
@@ -44,9 +44,10 @@ std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, std::
   return found;
 }
 
-void read_values(const std::string& file, const std::string& encoding, const std::vector<InputSource>& inputs,
+void read_values(const std::string& file, const Arguments& arguments, const std::vector<InputSource>& inputs,
                  GivenScore& score, ReportOptions& options) {
-  std::vector<TextRow> rows = without_title(parse_records(read_file(file, limits::kTextBytes), encoding).rows);
+  Records records = parse_records(read_file(file, limits::kTextBytes), arguments.encoding);
+  std::vector<TextRow> rows = without_title(std::move(records.rows));
   require(!rows.empty(), "it is empty. Head a column with each method's name.");
   const std::vector<std::string> header = rows[0].cells;
   rows.erase(rows.begin());
@@ -66,30 +67,32 @@ void read_values(const std::string& file, const std::string& encoding, const std
                                        "To pair them by name, add a column headed input.");
     if (notice) options.notices.push_back(*notice);
   }
-  // A column without a heading is a data frame's index.
-  for (std::size_t column = 0; column < header.size(); ++column) {
-    if (header[column].empty() || column == of_names) continue;
+  std::vector<TableColumn> columns;
+  for (std::size_t i = 0; i < header.size(); ++i) {
+    // A column without a heading is a data frame's index.
+    if (!header[i].empty() && i != of_names) columns.push_back({i, header[i]});
+  }
+  const char decimal = decimal_mark(rows, columns, records.separator, arguments.decimal);
+  for (const TableColumn& column : columns) {
     // Our own methods' names are in lower case.
-    const bool is_users =
-        std::ranges::count(options.analysis.attributions, header[column], &GivenAttribution::name) > 0;
-    const std::string method = is_users ? header[column] : lower(header[column]);
-    const Vector values = Vector::NullaryExpr(std::ssize(inputs),
-                                              [&](Index i) { return value_in(*of_inputs[i], column, header[column]); });
-    require(score.values.emplace(method, values).second, "two columns are headed '{}'. Remove one.",
-            printable(header[column]));
+    const bool is_users = std::ranges::count(options.analysis.attributions, column.name, &GivenAttribution::name) > 0;
+    const Vector values =
+        Vector::NullaryExpr(std::ssize(inputs), [&](Index i) { return value_in(*of_inputs[i], column, decimal); });
+    require(score.values.emplace(is_users ? column.name : lower(column.name), values).second,
+            "two columns are headed '{}'. Remove one.", printable(column.name));
   }
 }
 
 }  // namespace
 
-void add_score_values(const std::string& text, const std::string& encoding, const std::vector<InputSource>& inputs,
+void add_score_values(const std::string& text, const Arguments& arguments, const std::vector<InputSource>& inputs,
                       ReportOptions& options) {
   const std::size_t equals = text.find('=');
   require(equals != std::string::npos && equals > 0, "'{}' is not a score's values. Write NAME=FILE.", text);
   GivenScore score{.name = text.substr(0, equals), .higher_is_better = !text.ends_with(":lower")};
   const bool has_direction = !score.higher_is_better || text.ends_with(":higher");
   const std::string file = text.substr(0, has_direction ? text.rfind(':') : text.size()).substr(equals + 1);
-  concerning(file, [&] { read_values(file, encoding, inputs, score, options); });
+  concerning(file, [&] { read_values(file, arguments, inputs, score, options); });
   std::erase(options.scores, kNoName);
   if (std::ranges::find(options.scores, score.name) == options.scores.end()) options.scores.push_back(score.name);
   options.analysis.files_read.emplace_back(file);

@@ -133,3 +133,16 @@ def test_scores_from_elsewhere_are_paired_by_name():
     report = run_report("model.pt", "images", "out", *QUICK, "--score-values", "survey=survey.csv:lower")
     assert [entry["methods"][0]["scores"]["survey"] for entry in report["inputs"]] == [4, 2.5]
     assert report["summary"]["scores"][-1]["higher_is_better"] is False
+
+
+def test_scores_from_elsewhere_have_one_decimal_mark_that_is_never_guessed():
+    def scores(out, *flags):
+        report = run_report("model.pt", "images", out, *QUICK, "--score-values", "s=s.csv", *flags)
+        return [entry["methods"][0]["scores"]["s"] for entry in report["inputs"]]
+
+    Path("s.csv").write_text("input;saliency\na;1.250\nb;2.000,5\n")
+    assert scores("settled") == [1250, 2000.5]
+    Path("s.csv").write_text('input,saliency\na,"1,250"\nb,7\n')
+    words = ["report", "--model", "model.pt", "--input", "images", "--out", "out", *QUICK, "--score-values", "s=s.csv"]
+    assert "--decimal point" in refusal(*words)
+    assert scores("named", "--decimal", "point") == [1250, 7]
