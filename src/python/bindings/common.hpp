@@ -27,6 +27,7 @@ void bind_findings(nb::module_& module);
 void bind_hsic(nb::module_& module);
 void bind_entries(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_games(nb::module_& module);
 void bind_masks(nb::module_& module);
 void bind_trunks(nb::module_& module);
 void bind_inputs(nb::module_& module);

@@ -37,6 +37,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   incompat::python::bind_masks(module);
   incompat::python::bind_trunks(module);
   incompat::python::bind_inputs(module);
+  incompat::python::bind_games(module);
   incompat::python::bind_studies(module);
   incompat::python::bind_entries(module);
   incompat::python::bind_scores(module);

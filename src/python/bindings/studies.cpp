@@ -1,6 +1,5 @@
 #include "archive/collection.hpp"
 #include "common.hpp"
-#include "games/removal.hpp"
 #include "incompat/render/figure.hpp"
 #include "inputs/geometry.hpp"
 #include "metrics/running.hpp"
@@ -101,13 +100,6 @@ void bind_probe(nb::module_& module) {
       .def_ro("fractions", &Score::fractions, nb::rv_policy::copy)
       .def_ro("curve", &Score::curve, nb::rv_policy::copy)
       .def_ro("ceiling", &Score::ceiling);
-  nb::class_<Game>(module, "Game");  // NOLINT(bugprone-unused-raii): making it registers it
-  module.def(
-      "game_of",
-      [](Model& model, Input input, const ProbeOptions& options) {
-        return detail::baseline_game(model, std::move(input), detail::removal_of(options));
-      },
-      nb::keep_alive<0, 1>());
   nb::class_<Probe>(module, "Probe")
       .def(nb::init<std::shared_ptr<Game>, const ProbeOptions&>(), WithoutGil())
       .def("feature_names", [](const Probe& self) { return self.game().feature_names(); })
@@ -203,14 +195,6 @@ void bind_report_options(nb::module_& module) {
            });
 }
 
-/// For inputs that each have a model or features of their own, as sentences do.
-Report report_on_games(std::function<std::shared_ptr<Game>(Input)> game_of, const Model& model,
-                       const std::vector<InputSource>& inputs, const ReportOptions& options) {
-  const auto make = from_python(std::move(game_of));
-  return detail::report_on_games([&](const Example& example) { return make(example.input); }, inputs, options,
-                                 model.info());
-}
-
 Report analyze_pairs(const std::vector<std::pair<std::string, SampledForm>>& pairs, const AnalysisOptions& options) {
   std::vector<NamedForm> forms;
   forms.reserve(pairs.size());
@@ -243,7 +227,6 @@ void bind_studies(nb::module_& module) {
       .def("write", write_report, WithoutGil());
   module.def("report", nb::overload_cast<Model&, const std::vector<InputSource>&, const ReportOptions&>(report),
              WithoutGil());
-  module.def("report_on_games", report_on_games, WithoutGil());
   module.def("analyze", analyze_pairs, WithoutGil());
   module.def(
       "merge",

@@ -1,6 +1,7 @@
 """Finds which evaluation metrics no feature attribution can satisfy together, by how much, and where.
 
-`report(model, x)` does the whole job. `Probe` runs one method, metric or score, and `Form` is a metric's algebra.
+`report(model, x)` does the whole job, and so does `report(game)` on a `Game` of your own. `Probe` runs one method,
+metric or score, and `Form` is a metric's algebra.
 """
 
 from incompat._results._report import Report
@@ -10,6 +11,7 @@ from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
 from ._errors import InvalidInput
 from ._export import export
 from ._forms import Form, incompatibility
+from ._games._game import Game
 from ._hsic import Hsic
 from ._probe import Attribution, Probe, Score, explain, quantus_explain
 from ._scores import evaluate
@@ -24,6 +26,7 @@ __all__ = [
     "Estimate",
     "Form",
     "FrontierPoint",
+    "Game",
     "Hsic",
     "Incompatibility",
     "InvalidInput",

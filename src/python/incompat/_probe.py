@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from incompat._games._kinds import setup_for
+from incompat._games._choice import setup_for
+from incompat._games._game import Game, are_games
 from incompat._games._regions import regions_by_position
 from incompat._games._setup import Setup
 from incompat._interop._maps import one_map
@@ -19,7 +20,7 @@ from . import _core
 from ._arrays import Floats, floats, numbers
 from ._errors import InvalidInput, argument, warn
 from ._forms import Form
-from ._options import Options, whole
+from ._options import Options, whole, with_shared_parameters
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -29,22 +30,43 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Attribution:
-    """A method's result. It converts to an array of its values, and shows as a picture in a notebook."""
+    """A method's result. It converts to an array of its values, and shows as a picture in a notebook.
+
+    Attributes
+    ----------
+    method : str
+        The method's name, with its options.
+    values : ndarray
+        One value for each feature.
+    raw : ndarray
+        The method's own map, before it was pooled over the features.
+    settings : dict
+        The options that the method used, defaults included.
+    diagnostics : dict
+        What the method measured about its own result.
+    interactions : ndarray or None
+        A value for each pair of cells. Only hsic gives these.
+    feature_names : list of str
+        The features' names; empty if they have none.
+    notices : list of str
+        How the model and the input were read.
+    """
 
     method: str
-    values: Floats  #: one for each feature
-    raw: Floats = field(repr=False)  #: the method's own map, before pooling
+    values: Floats
+    raw: Floats = field(repr=False)
     settings: dict[str, str]
     diagnostics: dict[str, float]
-    interactions: Floats | None = field(repr=False)  #: from hsic, for each pair of cells
+    interactions: Floats | None = field(repr=False)
     _draw: Callable[[], str] = field(repr=False)
-    feature_names: list[str] = field(default_factory=list, repr=False)  #: empty if they have none
-    notices: list[str] = field(default_factory=list, repr=False)  #: on how the model and the input were read
+    feature_names: list[str] = field(default_factory=list, repr=False)
+    notices: list[str] = field(default_factory=list, repr=False)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.values, dtype)
 
     def svg(self) -> str:
+        """The picture, as the text of an SVG file."""
         return self._draw()
 
     _repr_svg_ = svg
@@ -56,23 +78,55 @@ class Attribution:
 
 @dataclass(frozen=True, eq=False)
 class Score:
+    """One attribution's result on one score.
+
+    Attributes
+    ----------
+    value : float or None
+        The score, or None where it is undefined.
+    reason : str
+        Why there is no value.
+    higher_is_better : bool
+        The score's direction.
+    settings : dict
+        The options that the score used, defaults included.
+    fractions : ndarray
+        For Deletion and Insertion, the fraction of the features that have been moved at each step.
+    curve : ndarray
+        The output at each of those steps.
+    ceiling : float or None
+        For mu_fidelity, the most that any attribution reaches on these draws.
+    """
+
     value: float | None
-    reason: str  #: why there is no value
+    reason: str
     higher_is_better: bool
     settings: dict[str, str] = field(repr=False)
-    fractions: Floats = field(repr=False)  #: Deletion and Insertion: the share of the features moved,
-    curve: Floats = field(repr=False)  #: and the output there
-    ceiling: float | None = field(repr=False)  #: mu_fidelity: the most that any attribution reaches on these draws
+    fractions: Floats = field(repr=False)
+    curve: Floats = field(repr=False)
+    ceiling: float | None = field(repr=False)
 
 
+@with_shared_parameters
 class Probe:
-    """A model at one input, as a function of its features. It remembers every mask that it has run."""
+    """A model at one input, or a game, as a function of its features. It remembers every mask that it has run.
+
+    Parameters
+    ----------
+    {model and x}
+    {options}
+
+    Examples
+    --------
+    >>> probe = incompat.Probe(model, x, features="grid:4")
+    >>> probe.score("deletion_auc", probe.explain("occlusion")).value
+    """
 
     _probe: _core.Probe
     _setup: Setup
     _is_lent: bool  # to a user's function by a call of ours, which shows the warnings itself
 
-    def __init__(self, model: Any, x: Any, **options: Unpack[Options]) -> None:
+    def __init__(self, model: Any, x: Any = None, **options: Unpack[Options]) -> None:
         self._setup = setup = setup_for(model, x, options)
         self._is_lent = False
         if setup.is_stream:
@@ -100,8 +154,8 @@ class Probe:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """Around a call of the core. It gives a model's error its traceback, and passes on each new warning."""
-        with nullcontext() if self._is_lent else self._setup.explained():
+        """Wraps a call of the core. It gives a model's error its traceback, and passes on each new warning."""
+        with nullcontext() if self._is_lent else self._setup.with_tracebacks():
             yield
         if self._is_lent:
             return
@@ -111,44 +165,71 @@ class Probe:
                 warn(text)
 
     @property
+    def game(self) -> Game | None:
+        """The Game that was given; None for a model and an input."""
+        checked = _core.game_behind(self._probe)
+        return None if checked is None else checked.game
+
+    def _require_model(self, what: str) -> None:
+        if self.game is not None:
+            raise InvalidInput(f"a game has no {what}.", "Give masks to the probe's `values`.")
+
+    @property
     def input(self) -> Floats:
-        """In the model's input space."""
+        """The input's values, in the model's input space. A game has none."""
+        self._require_model("input tensor")
         return self._probe.input()
 
     @property
     def baseline(self) -> Floats:
-        """What removed features become, in the input's shape. For a background it is the mean."""
+        """What removed features become, in the input's shape. For a background it is the mean. A game has none."""
+        self._require_model("baseline")
         return self._probe.baseline()
 
     @property
+    def value(self) -> float:
+        """The target's output with every feature kept."""
+        return float(self.values(np.ones(self.features))[0])
+
+    @property
+    def base_value(self) -> float:
+        """The target's output with every feature removed."""
+        return float(self.values(np.zeros(self.features))[0])
+
+    @property
     def features(self) -> int:
+        """The number of features."""
         return self._probe.features()
 
     @property
     def feature_shape(self) -> tuple[int, ...]:
+        """How the features are laid out, such as (7, 7) for a grid."""
         return tuple(self._probe.feature_shape())
 
     @property
     def feature_names(self) -> list[str]:
-        """Empty if they have none."""
+        """The features' names; empty if they have none."""
         return self._probe.feature_names()
 
     @property
     def region(self) -> Floats | None:
-        """The share of each feature that lies in the input's region."""
-        shares = self._probe.region()
-        return shares if shares.size else None
+        """The fraction of each feature that lies in the input's region; None without a region."""
+        fractions = self._probe.region()
+        return fractions if fractions.size else None
 
     @property
     def target(self) -> int:
+        """The position of the class that is explained."""
         return self._probe.target()
 
     @property
     def forward_passes(self) -> int:
+        """How many inputs the model has been run on so far."""
         return self._probe.forward_passes()
 
     @property
     def notices(self) -> list[str]:
+        """How the model and the input were read, warnings included."""
         own = [] if self._is_lent else self._setup.notices
         return [f"Warning: {one.text}" if one.is_warning() else one.text for one in own + self._probe.notices()]
 
@@ -159,16 +240,36 @@ class Probe:
             return self._probe.rounding()
 
     def random(self, name: str) -> np.random.Generator:
-        """A generator that depends only on the seed, the input and the name."""
+        """A generator that depends only on the seed, the input and the name.
+
+        Parameters
+        ----------
+        name : str
+            Keeps these draws apart from those of other methods and metrics.
+        """
         return np.random.default_rng(self._probe.stream(name))
 
     def values(self, kept: Any) -> Floats:
-        """The target's output for each row of `kept`: 1 keeps a feature, and 0 moves it to the baseline."""
+        """The target's output for each mask.
+
+        Parameters
+        ----------
+        kept : array_like
+            One mask in each row: 1 keeps a feature, and 0 removes it. A tensor's features can also be kept in part.
+        """
         with self._explained():
             return self._probe.values(floats(np.atleast_2d(numbers(kept, "the masks")), "the masks", 2))
 
     def pool(self, attribution: Any, how: str = "sum") -> Floats:
-        """A map for each feature, pixel or entry, as one value for each feature. `how` is sum, mean or abs."""
+        """A map for each feature, pixel or entry, as one value for each feature.
+
+        Parameters
+        ----------
+        attribution : array_like, Attribution or another library's result
+            The map.
+        how : str
+            "sum", "mean", or "abs" for the sum of the absolute values.
+        """
         with self._explained():
             if self._is_lent or isinstance(attribution, Attribution):
                 values = floats(attribution, "the attribution")
@@ -178,7 +279,13 @@ class Probe:
                 return self._probe.pool(values, how)
 
     def explain(self, method: str) -> Attribution:
-        """Runs a method, named with its options as in "hsic:samples=1536"."""
+        """Runs an attribution method.
+
+        Parameters
+        ----------
+        method : str
+            Its name and options, as in "hsic:samples=1536".
+        """
         probe = self._probe
         if not isinstance(method, str):
             raise InvalidInput(f"`method` is {method!r}.", "It must be a name; a function goes into `explainers`.")
@@ -199,14 +306,31 @@ class Probe:
         )
 
     def measure(self, metric: str, samples: int = 1024) -> Form:
-        """Samples a metric's form."""
+        """Samples a quadratic metric's form.
+
+        Parameters
+        ----------
+        metric : str
+            Its name and options, as in "noise_infidelity:sigma=0.1", or the path of a form.
+        samples : int
+            The number of draws.
+        """
         with self._explained():
             return Form._of(self._probe.measure(self._registry, metric, whole(samples, "samples")))
 
     def score(self, name: str, attribution: Any, *, pool: str = "sum", samples: int = 1024) -> Score:
-        """A score that is not a form. A score of the explainer needs a result of `explain`, whose method it reruns.
+        """Computes a score that is not a quadratic form.
 
-        `samples` serves the two correlations, unless they have that option.
+        Parameters
+        ----------
+        name : str
+            Its name and options, as in "deletion_auc:steps=20".
+        attribution : array_like, Attribution or another library's result
+            The map to judge. A score that runs the method again, as for robustness, needs a result of `explain`.
+        pool : str
+            How a finer map becomes one value for each feature: "sum", "mean" or "abs".
+        samples : int
+            The draws for the two correlations, unless `name` gives that option.
         """
         method = attribution.method if isinstance(attribution, Attribution) else ""
         with self._explained():
@@ -229,14 +353,55 @@ def registry_for(setup: Setup) -> _core.Registry:
     return setup.registry(one_map, partial(Probe._lent, setup))
 
 
-def explain(model: Any, x: Any, method: str = "gradient_input", **options: Unpack[Options]) -> Attribution:
-    """One method's attribution for one input."""
-    return Probe(model, x, **options).explain(method)
+@with_shared_parameters
+def explain(model: Any, x: Any = None, method: str | None = None, **options: Unpack[Options]) -> Attribution:
+    """One method's attribution for one input.
+
+    Parameters
+    ----------
+    {model and x}
+    method : str, optional
+        The method's name and options. By default it is "gradient_input", or "kernel_shap" for a game.
+    {options}
+
+    Returns
+    -------
+    Attribution
+
+    Examples
+    --------
+    >>> incompat.explain(model, x, "hsic:samples=1536").values
+    >>> incompat.explain(game, "occlusion")
+    """
+    if are_games(model) and method is None:
+        # A game stands for two arguments, so the method is one place early.
+        x, method = None, "kernel_shap" if x is None else x
+    return Probe(model, x, **options).explain("gradient_input" if method is None else method)
 
 
 def quantus_explain(model: Any, inputs: Any, targets: Any, method: str = "gradient_input", **options: Any) -> Floats:
-    """Quantus's `explain_func`: one map for each input, with the channels summed. `explain_func_kwargs` may give the
-    method and any shared argument. Features default to pixels, and each one's value is shared among its entries."""
+    """An `explain_func` for Quantus: one map for each input, with the channels summed.
+
+    Parameters
+    ----------
+    model : module or callable
+        The model, as Quantus passes it.
+    inputs : array_like
+        A batch of inputs.
+    targets : array_like
+        One class for each input.
+    method : str
+        The method's name and options.
+    **options
+        Any of `explain`'s shared arguments. The features are pixels by default, and a feature's value is divided among
+        its entries.
+
+    Examples
+    --------
+    >>> metric(model, x, y, explain_func=incompat.quantus_explain, explain_func_kwargs={"method": "smoothgrad"})
+    """
+    if are_games(model):
+        raise InvalidInput("Quantus needs a model and a tensor, and a game has neither.", "Use `explain`.")
     options = {name: value for name, value in options.items() if name != "device"}  # Quantus adds its own
     batch, maps = numbers(inputs, "the inputs"), []
     for x, target in zip(batch, numbers(targets, "the targets").ravel(), strict=True):

@@ -11,19 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from incompat._games._game import are_games
 from incompat._games._setup import Setup
 from incompat._interop import _quantus
 
 from . import _core
 from ._arrays import Floats, floats, is_frame, is_path
 from ._errors import InvalidInput, warn
-from ._options import Options
+from ._options import Options, with_shared_parameters
 from ._probe import Attribution, Probe, Score
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Outcome = tuple[float | None, str]  # a value, or why there is none
+
+_USUAL_METRICS = ("deletion_auc", "insertion_auc", "mu_fidelity")
 
 
 @dataclass
@@ -74,7 +77,7 @@ def scores_in(items: Any, what: str = "scores") -> Iterator[Named]:
 
 
 def _roles_of(score: Named) -> list[str]:
-    """What each of a function's required parameters gets."""
+    """What each of a function's required parameters is given: the attribution, probe, model, x or target."""
     try:
         given = inspect.signature(score.source).parameters.values()
     except (TypeError, ValueError):
@@ -101,11 +104,11 @@ def _outcome_of(score: Named, roles: list[str], setup: Setup, probe: Probe, valu
     makers: dict[str, Callable[[], Any]] = {
         "attribution": lambda: values,
         "probe": lambda: probe,
-        "model": setup.adapter.as_given,
-        "x": lambda: probe.input,
+        "model": lambda: setup.model_as_given(probe._probe),
+        "x": lambda: probe.input if probe.game is None else probe.game,
         "target": lambda: probe.target,
     }
-    with setup.adapter.undisturbed():
+    with setup.undisturbed():
         found = score.source(*(makers[role]() for role in roles))
     if isinstance(found, Score):
         return found.value, found.reason
@@ -155,22 +158,53 @@ def add_scores(run: _core.ReportOptions, scores: Sequence[Named], setup: Setup) 
     run.scores = [score.name for score in scores] or ["none"]
 
 
+@with_shared_parameters
 def evaluate(
     model: Any,
-    x: Any,
-    attribution: Any,
-    metrics: Any = ("deletion_auc", "insertion_auc", "mu_fidelity"),
+    x: Any = None,
+    attribution: Any = None,
+    metrics: Any = _USUAL_METRICS,
     *,
     scores: Any = None,
     samples: int = 1024,
     pool: str = "sum",
     **options: Unpack[Options],
 ) -> dict[str, float | None]:
-    """An attribution's value on each score or quadratic metric; None, with a warning, where one is undefined.
+    """One attribution's value on each score or quadratic metric.
 
-    `metrics`, or `scores` in its place, holds names, paths of forms, functions and Quantus's metrics.
+    Parameters
+    ----------
+    {model and x}
+    attribution : array_like, Attribution or another library's result
+        The map to judge, with a value for each feature, pixel or entry.
+    metrics : str or sequence
+        What to compute: names of metrics and scores, paths of forms, functions, or Quantus's metrics.
+    scores : str or sequence, optional
+        Takes the place of `metrics`, and may hold the same.
+    samples : int
+        The draws for each sampled metric, and for the two correlations.
+    pool : str
+        How a finer map becomes one value for each feature: "sum", "mean" or "abs".
+    {options}
+
+    Returns
+    -------
+    dict
+        The values by name. One that is undefined is None, with a warning.
+
+    Examples
+    --------
+    >>> incompat.evaluate(model, x, attribution, ["deletion_auc", "sparsity"])
+    >>> incompat.evaluate(game, [0.5, 0.1, 0.2], "deletion_auc")
     """
+    if are_games(model) and x is not None and metrics is _USUAL_METRICS:
+        # A game stands for two arguments, so those after it are one place early.
+        x, attribution, metrics = None, x, metrics if attribution is None else attribution
+    elif are_games(model) and attribution is None:
+        x, attribution = None, x
     probe = Probe(model, x, **options)
+    if attribution is None:
+        raise InvalidInput("there is no attribution to evaluate.", "Give one value for each feature.")
     results: dict[str, float | None] = {}
     for item in list(scores_in(metrics, "metrics") if scores is None else scores_in(scores)):
         if item.source is not None:

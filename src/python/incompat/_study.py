@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from incompat._games._kinds import setup_for
+from incompat._games._choice import setup_for
+from incompat._games._game import Game, are_games
 from incompat._games._setup import Setup
 from incompat._interop._maps import all_maps
 from incompat._results._report import Report
@@ -21,7 +22,7 @@ from ._arrays import Floats, PathLike, floats, is_path
 from ._entries import Entry
 from ._errors import InvalidInput, argument, assign, warn
 from ._forms import Form, core_form
-from ._options import Explainer, Options, functions_in, whole
+from ._options import Explainer, Options, functions_in, whole, with_shared_parameters
 from ._probe import Attribution, Probe, registry_for
 from ._scores import add_scores, scores_in
 
@@ -141,9 +142,10 @@ def _as_typed(value: Any) -> str:
     return repr(value) if len(repr(value)) < 300 else "..."
 
 
+@with_shared_parameters
 def report(
     model: Any,
-    x: Any,
+    x: Any = None,
     *,
     metrics: str | Sequence[str | Metric | Mapping[str, Metric]] | Mapping[str, Metric] | None = None,
     methods: str | Sequence[str | Explainer | Mapping[str, Explainer]] | Mapping[str, Explainer] | None = None,
@@ -169,18 +171,64 @@ def report(
 ) -> Report:
     """Finds each score's best, which scores and metrics conflict, and where each method stands.
 
-    `model` is a torch.nn.Module, an estimator, a Hugging Face pipeline, a function on batches, or a TorchScript or ONNX
-    file. `x` is an array, tensor, PIL image, data frame, sentence or path, a stack or list of them, or a PyTorch
-    Dataset or DataLoader. A method may be a function (batch, target) -> map, and a metric a function (probe) -> Form. A
-    score may be a function (attribution) or (probe, attribution), a metric of Quantus, or {name: {method: values}};
-    (score, "lower") says that lower is better. With `out`, finished inputs are saved there, and the same call resumes.
+    Parameters
+    ----------
+    {model and x}
+    metrics : str, sequence or mapping, optional
+        The quadratic metrics, or "none": names, paths of forms, Forms, and functions from a Probe to a Form. A
+        function's keyword parameters are its options, as in metrics={"mine:rho=0.9": f}.
+    methods : str, sequence or mapping, optional
+        The attribution methods, or "none": names, and functions (batch, target) that return a map. On a game, such a
+        function gets the game in place of the batch. One whose first parameter is named `probe` gets the Probe.
+    attributions : mapping, optional
+        Maps that are already computed, by name: arrays, paths, or the results of SHAP, LIME or Captum.
+    pool : str or mapping
+        How those maps become one value for each feature: "sum", "mean" or "abs", for all or by name.
+    scores : str, sequence or mapping, optional
+        Names, functions (attribution) or (probe, attribution), Quantus's metrics, or {name: {method: values}}. A pair
+        (score, "lower") says that lower is better. With neither `metrics` nor `scores`, the scores are the two areas
+        and the two correlations.
+    search : int or "exact", optional
+        The passes for each input's search over orders; 2,048 by default. "exact" runs every mask, and 0 runs none.
+    samples : int
+        The draws for each sampled metric, and for the two correlations.
+    tolerance : float, optional
+        More draws are made until the interval of each relative index is this narrow.
+    max_samples : int
+        The most draws that `tolerance` may take for each metric.
+    sweep : str
+        Repeats the pairs of metrics at other values of an option, as in "sigma=0.05,0.1".
+    complete : bool
+        Holds every attribution to a sum of f(x) - f(baseline).
+    weights : mapping of str to float, optional
+        The metrics' weights, for the joint optimum, the mixture and the winner.
+    negligible : float
+        An index, or a loss of joint share, under this counts as negligible.
+    mixture_sensitivity : float
+        The mixture of methods also minimises its own sensitivity, with this weight.
+    out : path, optional
+        A folder for the page, the JSON and each finished input. The same call resumes from it.
+    save_forms : bool
+        Also stores each metric's form, which `analyze` reads.
+    save_modes : bool
+        Also stores each pair's mode vectors.
+    overwrite : bool
+        Replaces a run with other settings that is in `out`, where that would be refused.
+    shard : tuple of int
+        (i, n) takes every n-th input from the i-th on. `merge` joins the folders.
+    progress : bool
+        Whether a line on stderr shows the progress.
+    {options}
 
-    With neither `metrics` nor `scores`, the scores are the two areas and the two correlations. `search` is the passes
-    for each input's search over orders, 2,048 by default; "exact" runs every mask, and 0 none.
+    Returns
+    -------
+    Report
 
-    A metric's keyword parameters are its options, as in metrics={"mine:rho=0.9": f}. A method whose first parameter is
-    named `probe` is called in the same way. `sweep`, as in "sigma=0.05,0.1", repeats the pairs at an option's values.
-    `complete` holds every attribution to a sum of f(x) - f(baseline).
+    Examples
+    --------
+    >>> report = incompat.report(model, images, scores=["deletion_auc", "insertion_auc"], out="run")
+    >>> print(report)
+    >>> incompat.report(incompat.Game(values, features=12), search="exact")
     """
     typed = {**locals(), **options}
     defaults = report.__kwdefaults__ or {}
@@ -218,13 +266,14 @@ def report(
         run.set_shard(*shard)
     changed = [name for name in defaults if _as_typed(typed[name]) != _as_typed(defaults[name])]
     arguments = [_as_typed(value) if is_path(value) else name for name, value in (("model", model), ("x", x))]
+    if are_games(model):
+        arguments = ["game" if isinstance(model, Game) else "games"]
     arguments += [f"{name}={_as_typed(typed[name])}" for name in [*changed, *options]]
     run.analysis.command = f"incompat.report({', '.join(arguments)})"
     if out is not None:
         with argument("out", out, "the path of a folder"):
             run.folder = Path(out)
-        # A plain function has none, and is known by its name and its outputs alone.
-        setup.model.set_fingerprint(setup.adapter.fingerprint() or "")
+        setup.take_fingerprint()
     if "result" in options:
         run.recorded = {"result": str(options["result"])}
     run.notices = known_before = list(setup.notices)
@@ -232,7 +281,7 @@ def report(
     if progress:
         run.set_progress(bar)
     try:
-        with setup.explained():
+        with setup.with_tracebacks():
             result = setup.report(run)
     finally:
         bar.clear()
@@ -251,8 +300,33 @@ def analyze(
     total: float | None = None,
     save_modes: bool = False,
 ) -> Report:
-    """The same analysis on forms that are already there: by name, or a list of files. With `total`, every attribution
-    is held to that sum."""
+    """Finds which quadratic metrics conflict, from forms that are already made. It needs no model.
+
+    Parameters
+    ----------
+    forms : mapping or sequence
+        Forms or their files by name, or a list of files.
+    attributions : mapping, optional
+        Maps to place among the metrics, by name: arrays or paths.
+    weights : mapping of str to float, optional
+        The metrics' weights, for the joint optimum, the mixture and the winner.
+    negligible : float
+        An index under this counts as negligible.
+    pool : str or mapping
+        How a finer map becomes one value for each feature: "sum", "mean" or "abs", for all or by name.
+    total : float, optional
+        Holds every attribution to this sum.
+    save_modes : bool
+        Also keeps each pair's mode vectors.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> incompat.analyze({"deletion": probe.measure("deletion_infidelity"), "mine": "mine.npz"})
+    """
     options = _analysis(attributions, pool, weights, negligible)
     assign(options, "total", total, "a number, or None")
     assign(options, "save_modes", save_modes, "True or False")
@@ -274,7 +348,23 @@ def _passing_on_warnings(report: _core.Report) -> Report:
 
 
 def merge(*folders: PathLike, partial: bool = False) -> Report:
-    """One report from run folders with the same settings. With one folder, this opens it."""
+    """One report from run folders that were made with the same settings. With one folder, this opens it.
+
+    Parameters
+    ----------
+    *folders : path
+        The folders, such as those of a run's shards. An input that is in two counts once.
+    partial : bool
+        Reports missing inputs and shards as failures, where they would be refused.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> incompat.merge("shard-0", "shard-1").save("whole")
+    """
     with argument("folders", folders, "paths, each an argument of its own"):
         paths = [Path(folder) for folder in folders]
     return _passing_on_warnings(_core.merge(paths, bool(partial)))

@@ -18,7 +18,8 @@ from incompat._models._estimators import Estimator
 from incompat._options import Options
 
 from . import _columns
-from ._setup import Setup, names_for
+from ._model_setup import ModelSetup
+from ._setup import names_for
 from ._tensor import TensorSetup, ways_to_call
 
 #: One call on a frame costs as much as a few thousand rows do.
@@ -36,9 +37,9 @@ def _text_of(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value).removesuffix(" 00:00:00")
 
 
-class FrameSetup(Setup):
+class FrameSetup(ModelSetup):
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
-        super().__init__(options)
+        super().__init__(adapter, options)
         frame = _as_frame(x)
         named = [str(name) for name in frame.columns]
         if missing := [name for name in self.left_out if name not in named]:
@@ -57,9 +58,9 @@ class FrameSetup(Setup):
         as_frames = [partial(self._as_frames, copy.copy(adapter))] if isinstance(adapter, Function) else []
         are_numbers = all(dtype.kind in "fiub" or self._has_numbered_categories(dtype) for dtype in self.frame.dtypes)
         if isinstance(adapter, Estimator) and (adapter.columns is not None or not are_numbers):
-            self.settle(as_frames)
+            self.take_first(as_frames)
         else:
-            self.settle(as_arrays + as_frames if are_numbers else as_frames or as_arrays)
+            self.take_first(as_arrays + as_frames if are_numbers else as_frames or as_arrays)
 
     @staticmethod
     def _has_numbered_categories(dtype: Any) -> bool:
@@ -233,7 +234,7 @@ class FrameSetup(Setup):
             ]
 
 
-def setup_for_frame(adapter: Adapter, x: Any, options: Options) -> Setup:
+def setup_for_frame(adapter: Adapter, x: Any, options: Options) -> ModelSetup:
     if options.get("layout") not in ("tc", "ct"):
         return FrameSetup(adapter, x, options)
     # One series, whose channels the frame names.

@@ -17,7 +17,8 @@ from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter, Call
 from incompat._options import Options
 
-from ._setup import SetupOfGames, names_for
+from ._model_setup import SetupOfGames
+from ._setup import names_for
 from ._tensor import ways_to_call
 
 #: These say how to read the other inputs, so they reach the model as they are and have no features.
@@ -59,7 +60,7 @@ def _parts_of(names: list[str], values: list[Any], has_batch_axis: bool) -> list
 
 class SeveralSetup(SetupOfGames):
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
-        super().__init__(options)
+        super().__init__(adapter, options)
         self.by_name = isinstance(x, Mapping)
         values = list(x.values() if self.by_name else x)
         names = list(x) if self.by_name else [*adapter.signature().names, *map(str, range(len(values)))][: len(values)]
@@ -70,7 +71,7 @@ class SeveralSetup(SetupOfGames):
         readings = [True] * could_be_batches + [False] * (options.get("stack") is not True or not could_be_batches)
         ways = ways_to_call(adapter, values, np.dtype(float))
         attempts = [partial(self._read, way, _parts_of(names, values, reading)) for way in ways for reading in readings]
-        self.settle(attempts, telling=len(readings) if len(ways) > 1 and is_tensor(values[0]) else 0)
+        self.take_first(attempts, reported=len(readings) if len(ways) > 1 and is_tensor(values[0]) else 0)
 
     def _read(self, adapter: Adapter, parts: list[Part]) -> list[_core.Source]:
         self.parts, self.explained_parts = parts, [part for part in parts if part.start is not None]
@@ -205,7 +206,7 @@ class SeveralSetup(SetupOfGames):
             ]
 
     def game_of(self, position: int, given: _core.Input) -> _core.Game:
-        return _core.game_of(self.model_of(self._adapter_at(position)), given, self.probe_options())
+        return _core.entries_of(self.model_of(self._adapter_at(position)), given, _core.Removal(self.probe_options()))
 
     def native(self, position: int, values: Floats) -> Any:
         call = self._pack(position, self.adapter.native(values) if hasattr(self.adapter, "around") else values[None])

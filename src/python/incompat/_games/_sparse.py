@@ -12,16 +12,17 @@ from incompat._arrays import floats, is_sparse
 from incompat._models._adapter import Adapter, Call, Function
 from incompat._options import Options
 
-from ._setup import Setup, names_for
+from ._model_setup import ModelSetup
+from ._setup import names_for
 
 
 def _row_of(rows: Any, position: int, name: str) -> _core.Input:
     return _core.Input(floats(rows[[position]], "a row").ravel(), name, "plain")
 
 
-class SparseSetup(Setup):
+class SparseSetup(ModelSetup):
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
-        super().__init__(options)
+        super().__init__(adapter, options)
         rows = (x.reshape(1, -1) if x.ndim == 1 else x).tocsr()
         self.columns = self.names
         if isinstance(adapter, Function):

@@ -18,7 +18,8 @@ from incompat._models._adapter import Adapter, Call, Function
 from incompat._models._processors import png_of
 from incompat._options import Options
 
-from ._setup import Setup, names_for
+from ._model_setup import ModelSetup
+from ._setup import names_for
 
 _ORIENTATION = 0x0112  # EXIF's tag
 
@@ -59,23 +60,23 @@ def ways_to_call(adapter: Adapter, x: Any, dtype: Any) -> list[Adapter]:
     return ways
 
 
-class TensorSetup(Setup):
+class TensorSetup(ModelSetup):
     item_axes: int | None = None  # of one input as it was given, if that was in an array
 
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
-        super().__init__(options)
+        super().__init__(adapter, options)
         if _are(is_path, x) or _are(is_image, x):
             ways = ways_to_call(adapter, None, np.dtype(float))
             # A file that the model fails on is one failed input, so the last attempt does not try any.
             trials = [partial(self._try_files, way, x) for way in ways if len(ways) > 1]
-            self.settle([*trials, partial(self._read_files, adapter, x)])
+            self.take_first([*trials, partial(self._read_files, adapter, x)])
             return
         array = _array_of(x, "the input")
         if array.dtype != np.float32 and adapter.precision == "fp64":
             adapter.dtype = np.float64
         ways = ways_to_call(adapter, x, array.dtype)
         wants_tensors = len(ways) > 1 and ways[1].has_gradients and is_tensor(_listed(x)[0])
-        self.settle([partial(self.read_array, way, array) for way in ways], telling=int(wants_tensors))
+        self.take_first([partial(self.read_array, way, array) for way in ways], reported=int(wants_tensors))
 
     def reading(self, stack: bool | None) -> _core.InputOptions:
         reading = _core.InputOptions(self.options.get("layout", ""))

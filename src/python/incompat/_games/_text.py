@@ -16,8 +16,9 @@ from incompat._models._outputs import scores_in
 from incompat._options import Options
 
 from . import _sentences
+from ._model_setup import SetupOfGames
 from ._sentences import Sentence
-from ._setup import SetupOfGames, names_for
+from ._setup import names_for
 
 
 def _texts_in(x: Any) -> list[str]:
@@ -28,10 +29,11 @@ def _texts_in(x: Any) -> list[str]:
 
 
 class TextSetup(SetupOfGames):
+    inputs_differ = True
     table: Any = None  # the model's embeddings, where they can be reached
 
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
-        super().__init__(options)
+        super().__init__(adapter, options)
         self.tokenizer, self.texts = options["tokenizer"], _texts_in(x)
         self.has_ids = hasattr(self.tokenizer, "all_special_ids")
         if not self.has_ids and not (callable(self.tokenizer) and isinstance(adapter, Function)):
@@ -48,7 +50,7 @@ class TextSetup(SetupOfGames):
         self._choose_removal(options.get("baseline"))
         self.sentence_at = lru_cache(8)(self._read)
         if self.has_ids and hasattr(adapter, "around"):
-            with self.explained():
+            with self.with_tracebacks():
                 self._find_embeddings(adapter)
         self.sources = self.sources_named(names_for(len(self.texts), not isinstance(x, str)))
 
@@ -150,7 +152,7 @@ class TextSetup(SetupOfGames):
         removal.baseline_values = self._values_of(
             np.where(sentence.is_special, sentence.ids[sentence.inner], self.filler)
         )
-        return _core.game_of(self.model_of(self._adapter_for(sentence)), given, removal)
+        return _core.entries_of(self.model_of(self._adapter_for(sentence)), given, _core.Removal(removal))
 
     def native(self, position: int, values: Floats) -> Any:
         return [self.texts[position]]

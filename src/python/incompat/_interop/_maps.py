@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def _is_of_lime(given: Any) -> bool:
 
 
 def _needs_reading(given: Any) -> bool:
-    """Whether it is more than an array."""
+    """Whether a map has names or a library's wrapping, which a plain array does not."""
     return _is_of_shap(given) or _is_of_lime(given) or is_series(given) or is_frame(given) or isinstance(given, Mapping)
 
 
@@ -32,7 +32,7 @@ def _target_of(setup: Setup, position: int) -> int:
 
 
 def _lime_weights(setup: Setup, given: Any, position: int, what: str) -> dict[int, float]:
-    """By the number that LIME gave each feature."""
+    """LIME's weights for the target, by the number that LIME gave each feature."""
     if getattr(given, "mode", "") == "regression":
         return dict(given.local_exp[1])  # its entry 0 is the opposite
     target = _target_of(setup, position)
@@ -66,46 +66,48 @@ def _from_lime(setup: Setup, given: Any, position: int, what: str) -> Floats:
             places = np.ravel(mapper.indexed_string.string_position(feature))
             np.add.at(values, np.maximum(np.searchsorted(starts, places, "right") - 1, 0), weight / len(places))
         return values
-    # It writes a category as "name=value".
-    names = [name if name in setup.columns else name.partition("=")[0] for name in map(str, mapper.feature_names)]
+    columns = setup.columns_at(position)
+    # LIME writes a category as "name=value".
+    names = [name if name in columns else name.partition("=")[0] for name in map(str, mapper.feature_names)]
     if len(weights) < len(names):
         setup.warn(f"{what} has {len(weights)} weights of {len(names)}, and 0 for the rest. See LIME's num_features.")
-    return floats(setup.in_order(np.array([weights.get(i, 0.0) for i in range(len(names))]), names, 0, what), what)
+    values = np.array([weights.get(i, 0.0) for i in range(len(names))])
+    return floats(setup.in_order(values, names, 0, what, position), what)
 
 
-def _from_shap(setup: Setup, given: Any, what: str) -> Any:
+def _from_shap(setup: Setup, given: Any, position: int, what: str) -> Any:
     names = given.feature_names
     if isinstance(setup, TextSetup) or names is None or np.ndim(names) != 1:
         return given.values
     # The classes, if there are any, come after the features.
     shape = np.shape(given.values)
     axis = np.ndim(given.data) - 1 if given.data is not None else int(len(shape) > 1 and shape[1] == len(names))
-    return setup.in_order(given.values, names, axis, what) if shape[axis] == len(names) else given.values
+    return setup.in_order(given.values, names, axis, what, position) if shape[axis] == len(names) else given.values
 
 
-def _unwrapped(setup: Setup, given: Any, what: str) -> Any:
-    """Without a peer's wrapping, and with named columns in the input's order."""
+def _unwrapped(setup: Setup, given: Any, what: str, position: int = 0) -> Any:
+    """The values inside another library's result, with named columns in the input's order."""
     if _is_of_shap(given):
-        return _from_shap(setup, given, what)
+        return _from_shap(setup, given, position, what)
     if is_frame(given) or is_series(given):
-        return setup.in_order(given.to_numpy(), given.axes[-1], -1, what)
+        return setup.in_order(given.to_numpy(), given.axes[-1], -1, what, position)
     if isinstance(setup, SeveralSetup):
         return given
     if isinstance(given, Mapping):
-        return setup.in_order(np.array(list(given.values())), list(given), 0, what)
+        return setup.in_order(np.array(list(given.values())), list(given), 0, what, position)
     # Captum returns a tuple for a tuple of one input, and may add each input's error of convergence.
     if isinstance(given, tuple) and given and all(is_tensor(part) or isinstance(part, tuple) for part in given):
         has_errors = len(given) == 2 and np.ndim(given[1]) == 1 and (isinstance(given[0], tuple) or given[0].ndim > 1)
         if len(given) == 1 or has_errors:
-            return _unwrapped(setup, given[0], what)
+            return _unwrapped(setup, given[0], what, position)
     return given
 
 
 def one_map(setup: Setup, given: Any, position: int, what: str = "the attribution") -> Floats:
-    """For the input at this position."""
+    """A user's map for the input at this position, as an array that the core can pool."""
     if _is_of_lime(given):
         return _from_lime(setup, given, position, what)
-    given = _unwrapped(setup, given, what)
+    given = _unwrapped(setup, given, what, position)
     if isinstance(given, list) and given and all(np.ndim(part) > 1 and len(part) == 1 for part in given):
         given = np.stack([floats(part, what) for part in given], -1)  # SHAP's list with one array for each class
     elif isinstance(given, list | tuple) and not isinstance(setup, SeveralSetup):
@@ -114,7 +116,7 @@ def one_map(setup: Setup, given: Any, position: int, what: str = "the attributio
 
 
 def _maps_of_stream(setup: Setup, given: Any, what: str) -> Callable[[int], Floats]:
-    """A file is read one map at a time."""
+    """A function from an input's position to its map. A file is read one map at a time."""
     setup.require_order(what)
     try:
         stack = np.load(given, mmap_mode="r") if is_path(given) else _unwrapped(setup, given, what)
@@ -141,8 +143,10 @@ def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Fl
         return lambda position: one_map(setup, given[position], position, what)
     if count == 1:
         return one_map(setup, given, 0, what)
-    stack = _unwrapped(setup, given, what)
-    if isinstance(setup, TextSetup) and hasattr(stack, "__len__") and len(stack) == count:
+    if setup.inputs_differ and _needs_reading(given) and not isinstance(setup, TextSetup):
+        raise InvalidInput(f"{what} is one table, and the games differ in their features.", "Give a list of maps.")
+    stack: Any = _unwrapped(setup, given, what)
+    if setup.inputs_differ and isinstance(stack, Sized) and len(stack) == count:
         return lambda position: one_map(setup, stack[position], position, what)
     if isinstance(setup, SeveralSetup):
         return setup.map_for(0, stack, what)

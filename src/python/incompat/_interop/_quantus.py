@@ -12,6 +12,7 @@ import numpy as np
 
 from incompat._arrays import Floats, is_instance
 from incompat._errors import InvalidInput
+from incompat._games._model_setup import ModelSetup
 from incompat._games._setup import Setup
 from incompat._probe import Probe, quantus_explain
 
@@ -24,7 +25,8 @@ _OF_DATA_SET = {
 }
 _PASSED_ON = ("features", "baseline", "background", "output", "returns", "result", "seed", "explainers")
 
-# Its calls of the model cannot be counted. Taken for so many passes, it is tried on a few blends and not on hundreds.
+# A Quantus metric's calls of the model cannot be counted. At this assumed cost, the search tries it on a few blends of
+# maps, and not on hundreds.
 _USUAL_PASSES = 128.0
 
 
@@ -39,7 +41,7 @@ def higher_is_better(metric: Any) -> bool:
 
 
 def traits_of(metric: Any) -> tuple[bool, float, str]:
-    """Whether it is of the explainer, about how many passes it takes, and its family."""
+    """Whether the metric runs the method again, about how many passes it takes, and its family."""
     kind = metric.evaluation_category.name
     is_of_explainer = kind in ("ROBUSTNESS", "RANDOMISATION") or type(metric).__name__ == "InputInvariance"
     return (
@@ -51,7 +53,7 @@ def traits_of(metric: Any) -> tuple[bool, float, str]:
 
 @contextlib.contextmanager
 def _seeded(probe: Probe) -> Iterator[None]:
-    """Quantus draws from NumPy's global generator. So every method gets the same draws, and a run can be repeated."""
+    """Seeds NumPy's global generator, which Quantus uses, so that all methods and all runs get the same draws."""
     generator: Any = np.random
     state = generator.get_state()
     generator.seed(probe.random("quantus").integers(2**32))
@@ -62,7 +64,7 @@ def _seeded(probe: Probe) -> Iterator[None]:
 
 
 def _mean_of(result: Any) -> float:
-    """Of a curve's points, of ROAD's percentages, or of the randomised layers."""
+    """One number from a metric's result: the mean over a curve's points, ROAD's percentages or randomised layers."""
     if isinstance(result, Mapping):
         result = [value for key, value in result.items() if key != "original"]
     if isinstance(result, list | tuple) and result:
@@ -70,7 +72,7 @@ def _mean_of(result: Any) -> float:
     return float(np.mean(np.asarray(result, float)))
 
 
-def _arguments_for(setup: Setup, probe: Probe, values: Floats, method: str) -> dict[str, Any]:
+def _arguments_for(setup: ModelSetup, probe: Probe, values: Floats, method: str) -> dict[str, Any]:
     shared: dict[str, Any] = {name: value for name, value in setup.options.items() if name in _PASSED_ON}
     module = setup.adapter.as_given()
     found = {
@@ -90,7 +92,7 @@ def _arguments_for(setup: Setup, probe: Probe, values: Floats, method: str) -> d
     return found
 
 
-def _score(metric: Any, setup: Setup, probe: Probe, values: Floats, method: str) -> tuple[float | None, str]:
+def _score(metric: Any, setup: ModelSetup, probe: Probe, values: Floats, method: str) -> tuple[float | None, str]:
     if traits_of(metric)[0] and not method:
         return None, "a fixed map cannot be computed again"
     if metric.evaluation_category.name == "LOCALISATION" and probe.region is None:
@@ -112,6 +114,8 @@ def _score(metric: Any, setup: Setup, probe: Probe, values: Floats, method: str)
 
 def scorer(metric: Any, setup: Setup) -> Callable[[Probe, Floats, str], tuple[float | None, str]]:
     name = type(metric).__name__
+    if not isinstance(setup, ModelSetup):
+        raise InvalidInput(f"Quantus's {name} needs a model and a tensor, and a game has neither.", "Use our scores.")
     if name in _OF_DATA_SET:
         raise InvalidInput(
             f"Quantus's {name} compares the inputs of a batch, and a report takes one at a time.",

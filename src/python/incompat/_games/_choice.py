@@ -14,7 +14,9 @@ from incompat._models._adapter import Adapter
 from incompat._models._choice import adapter_for
 from incompat._options import Options
 
+from ._game import are_games
 from ._loaders import StreamSetup, is_stream, readers_of
+from ._own_games import GameSetup
 from ._setup import Setup
 from ._several import SeveralSetup
 from ._sparse import SparseSetup
@@ -60,6 +62,12 @@ def _require_no_sentence(x: Any) -> None:
 
 def setup_for(model: Any, x: Any, options: Options) -> Setup:
     _options.check(options)
+    if are_games(model):
+        return GameSetup(model, x, options)
+    if are_games(x):
+        raise InvalidInput("`x` is a game, which takes the place of both `model` and `x`.", "Leave the model out.")
+    if x is None:
+        raise InvalidInput("there is no input.", "Give `x` after the model, or an incompat.Game in place of both.")
     if options.get("baseline", "") is None:
         options = options.copy()
         del options["baseline"]

@@ -1,0 +1,151 @@
+// The games of incompat/_games as the core's games, with or without the real numbers behind their features.
+#include <nanobind/stl/string_view.h>
+
+#include "common.hpp"
+#include "games/removal.hpp"
+#include "model/batches.hpp"
+#include "model/metadata.hpp"
+#include "probe/options.hpp"
+#include "run/calls.hpp"
+#include "support/require.hpp"
+
+namespace incompat::python {
+namespace {
+
+using detail::TensorGame;
+
+/// One call's masks. A mask appears once for each row of the background, and `background_rows` says which that is.
+struct MaskBatch {
+  Eigen::Matrix<bool, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> kept;
+  Eigen::Matrix<Index, Eigen::Dynamic, 1> background_rows;
+};
+
+/// Calls `play` of a game from _own_games.py, or `play_on` of one from _with_entries.py. Python owns this object, so it
+/// is destroyed with the interpreter's lock held.
+class PythonGame final : public Game {
+ public:
+  PythonGame(nb::object game, const nb::bytes& identity, std::string fingerprint, const ModelInfo& model)
+      : PythonGame(std::move(game), nullptr) {
+    identity_.assign(identity.c_str(), identity.size());
+    fingerprint_ = std::move(fingerprint);
+    model_ = model;
+  }
+
+  /// This game is for `with_entries`, which takes the identity and the model's description from the entries.
+  PythonGame(nb::object game, std::shared_ptr<TensorGame> entries)
+      : game_(std::move(game)),
+        features_(nb::cast<Index>(game_.attr("features"))),
+        names_(nb::cast<std::vector<std::string>>(game_.attr("feature_names"))),
+        entries_(std::move(entries)) {}
+
+  Index features() const override { return features_; }
+  std::string identity() const override { return identity_; }
+  std::string fingerprint() const override { return fingerprint_; }
+  std::vector<std::string> feature_names() const override { return names_; }
+  const ModelInfo& model() const override { return model_; }
+  Index rows_per_mask() const override { return entries_ ? entries_->rows_per_mask() : 1; }
+
+  Outputs play(const BitRows& kept) override { return run(kept, 0, kept.rows() * rows_per_mask()); }
+
+  /// A batch may end in the middle of a mask's background rows.
+  void play_batches(const BitRows& kept, Index batch, const OutputSink& sink) override {
+    detail::in_batches(
+        kept.rows() * rows_per_mask(), batch, [&](Index first, Index count) { return run(kept, first, count); },
+        [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
+  }
+
+  [[nodiscard]] const nb::object& object() const { return game_; }
+
+ private:
+  [[nodiscard]] Outputs run(const BitRows& kept, Index first, Index count) const {
+    MaskBatch batch;
+    batch.kept.setZero(count, features_);
+    batch.background_rows.resize(count);
+    for (Index i = 0; i < count; ++i) {
+      kept.for_each_one((first + i) / rows_per_mask(), [&](Index feature) { batch.kept(i, feature) = true; });
+      batch.background_rows[i] = (first + i) % rows_per_mask();
+    }
+    if (!entries_) return in_python([&] { return from_array(game_.attr("play")(copied(batch.kept))); });
+    Model& model = entries_->runner();
+    return in_python([&] {
+      return from_array(game_.attr("play_on")(adapter_of(model), copied(batch.kept), copied(batch.background_rows)));
+    });
+  }
+
+  /// Python gets an array of its own, since a user's function may keep it or write to it.
+  template <class Values>
+  static nb::object copied(const Values& values) {
+    return nb::cast(values, nb::rv_policy::copy);
+  }
+
+  static Outputs from_array(const nb::object& result) {
+    const auto rows = nb::cast<Array>(result);
+    detail::require(!rows.shape.empty() && rows.shape[0] > 0, "the model must return one row for each input.");
+    return {Eigen::Map<const Rows>(rows.values.data(), rows.shape[0], rows.values.size() / rows.shape[0]),
+            Shape(rows.shape.begin() + 1, rows.shape.end())};
+  }
+
+  nb::object game_;
+  Index features_;
+  std::vector<std::string> names_;
+  std::shared_ptr<TensorGame> entries_;
+  std::string identity_;
+  std::string fingerprint_;
+  ModelInfo model_;
+};
+
+std::shared_ptr<TensorGame> declared_entries(Model& model, Input input, const detail::Removal& removal) {
+  auto entries = std::dynamic_pointer_cast<TensorGame>(detail::baseline_game(model, std::move(input), removal));
+  // A model learns from its first pass whether it has gradients, and the game's masks do not go this way.
+  static_cast<void>(entries->runner().forward(entries->input().shape, entries->input().values.transpose()));
+  return entries;
+}
+
+void bind_declared_entries(nb::module_& module) {
+  nb::class_<detail::Removal>(module, "Removal")
+      .def("__init__", [](detail::Removal* self,
+                          const ProbeOptions& options) { new (self) detail::Removal(detail::removal_of(options)); })
+      .def("background_fingerprint", [](const detail::Removal& self) { return self.background.fingerprint(); })
+      .def("files", [](const detail::Removal& self) { return std::array{self.features.file, self.baseline.file}; });
+  nb::class_<TensorGame, Game>(module, "Entries")
+      .def("features", &TensorGame::features)
+      .def("feature_names", &TensorGame::feature_names)
+      .def("owners", [](const TensorGame& self) { return self.partition().owner(); })
+      .def("values", [](const TensorGame& self) { return self.input().values; })
+      .def("background", [](const TensorGame& self) { return self.background(); });
+  module.def("entries_of", declared_entries, nb::keep_alive<0, 1>(), WithoutGil());
+  module.def("with_entries", detail::with_entries);
+}
+
+Report report_on_python_games(std::function<std::shared_ptr<Game>(Input)> game_of, const ModelInfo& model,
+                              const std::vector<InputSource>& inputs, const ReportOptions& options) {
+  const auto make = from_python(std::move(game_of));
+  return detail::report_on_games([&](const Example& example) { return make(example.input); }, inputs, options, model);
+}
+
+}  // namespace
+
+void bind_games(nb::module_& module) {
+  nb::class_<ModelInfo>(module, "ModelInfo")
+      .def(
+          "__init__",
+          [](ModelInfo* self, std::string name, std::string_view description, std::optional<Index> batch) {
+            new (self)
+                ModelInfo{.name = std::move(name), .precision = "fp64", .is_plain_function = true, .batch = batch};
+            detail::read_metadata(description, *self);
+          },
+          nb::arg(), nb::arg(), nb::arg().none());
+  module.def("info_of", [](const Model& model) { return model.info(); });
+  nb::class_<Game>(module, "Game");  // NOLINT(bugprone-unused-raii): making it registers it
+  bind_declared_entries(module);
+  nb::class_<PythonGame, Game>(module, "PythonGame")
+      .def(nb::init<nb::object, const nb::bytes&, std::string, const ModelInfo&>())
+      .def(nb::init<nb::object, std::shared_ptr<TensorGame>>());
+  module.def("game_behind", [](const Probe& probe) {
+    const auto* game = dynamic_cast<const PythonGame*>(&probe.game());
+    return game != nullptr ? game->object() : nb::none();
+  });
+  module.def("report_on_games", report_on_python_games, WithoutGil());
+}
+
+}  // namespace incompat::python

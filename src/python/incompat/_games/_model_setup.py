@@ -1,0 +1,152 @@
+"""What the setups of all inputs that go to a model share."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import weakref
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from incompat import _core
+from incompat._arrays import Floats, floats, is_path
+from incompat._errors import InvalidInput
+from incompat._models import _metadata, _processors
+from incompat._models._adapter import Adapter, Signature
+from incompat._options import Explainer, Options
+
+from ._setup import MapReader, Setup
+
+#: Tries one way of calling the model. It puts that adapter in use and returns the sources, or raises an error.
+Attempt = Callable[[], list[_core.Source]]
+
+
+class ModelSetup(Setup):
+    """As it stands, the core makes each game itself from the model and a tensor, and expands masks on the device."""
+
+    adapter: Adapter
+    model: _core.Model
+
+    def __init__(self, adapter: Adapter, options: Options) -> None:
+        super().__init__(options, adapter.failures)
+        self.columns: list[str] = []
+        names = options.get("feature_names")
+        self.names = [] if names is None else [str(name) for name in names]
+        left_out = options.get("label_column", [])
+        self.left_out = [str(name) for name in ([left_out] if isinstance(left_out, str | int) else left_out)]
+
+    @abstractmethod
+    def set_removal(self, options: _core.ProbeOptions) -> None:
+        """Sets the features, and the baseline or the background."""
+
+    def native(self, position: int, values: Floats) -> Any:
+        """One input, as a user's own method gets it."""
+        return self.adapter.native(values)
+
+    def use(self, adapter: Adapter) -> None:
+        self.adapter, self.model = adapter, self.model_of(adapter)
+
+    def model_of(self, adapter: Adapter) -> _core.Model:
+        known = adapter.description
+        steps, is_exact = _processors.steps_in(self.options.get("preprocessing"), known.get("preprocessing"))
+        if not is_exact:
+            self.warn(_processors.UNMATCHED)
+        labels = self.options.get("labels", known.get("labels"))
+        self.labels = [] if labels is None else [str(label) for label in labels]
+        version = known.get("format", _metadata.FORMAT)
+        return _core.model_of(
+            adapter, _metadata.encode(known.get("input_shape"), steps, labels, known.get("output"), version)
+        )
+
+    def take_first(self, attempts: Sequence[Attempt], reported: int = 0) -> None:
+        """Takes the first attempt that the model does not fail on. If it fails on all, `reported` picks the error."""
+        errors = []
+        for attempt in attempts:
+            try:
+                with self.with_tracebacks():
+                    self.sources = attempt()
+                return
+            except InvalidInput as error:
+                if not error._by_model:
+                    raise
+                errors.append(error)
+        raise errors[reported]
+
+    def columns_at(self, position: int) -> list[str]:
+        return self.columns
+
+    def model_as_given(self, probe: _core.Probe) -> Any:
+        return self.adapter.as_given()
+
+    def undisturbed(self) -> contextlib.AbstractContextManager[None]:
+        return self.adapter.undisturbed()
+
+    def probe_options(self) -> _core.ProbeOptions:
+        options = super().probe_options()
+        with self.with_tracebacks():
+            self.set_removal(options)
+        return options
+
+    def set_features(self, options: _core.ProbeOptions) -> None:
+        features = self.options.get("features", "")
+        if is_path(features):
+            options.features = os.fspath(features)
+        else:
+            options.labels = floats(features, "`features`")
+
+    def set_baseline(self, options: _core.ProbeOptions, baseline: Any) -> None:
+        if is_path(baseline):
+            options.baseline = os.fspath(baseline)
+        elif floats(baseline, "`baseline`").ndim == 0:
+            options.baseline = repr(float(baseline))
+        else:
+            options.baseline_values = floats(baseline, "`baseline`")
+
+    def add_explainer(self, registry: _core.Registry, name: str, explainer: Explainer, read_map: MapReader) -> None:
+        def explain(input_name: str, values: Floats, target: int, **named: Any) -> Floats:
+            position = self.positions[input_name]
+            with self.undisturbed():
+                return read_map(self, explainer(self.native(position, values), target, **named), position)
+
+        def explain_on(adapter: Any, input_name: str, values: Floats, target: int) -> Floats:
+            return explain(input_name, values, target, model=adapter.as_given())
+
+        if "model" in Signature.of(explainer).names[2:]:
+            registry.add_model_explainer(name, explain_on)
+        else:
+            registry.add_explainer(name, explain)
+
+    def take_fingerprint(self) -> None:
+        # A plain function has none, and is known by its name and its outputs alone.
+        self.model.set_fingerprint(self.adapter.fingerprint() or "")
+
+    def probe(self, position: int, options: _core.ProbeOptions) -> _core.Probe:
+        return _core.Probe(self.model, self.sources[position].load(), options)
+
+    def report(self, run: _core.ReportOptions) -> _core.Report:
+        return _core.report(self.model, self.sources, run)
+
+
+class SetupOfGames(ModelSetup):
+    """Each input has a model or features of its own."""
+
+    def input_at(self, position: int, name: str) -> _core.Input:
+        raise NotImplementedError
+
+    def sources_named(self, names: list[str]) -> list[_core.Source]:
+        """They refer to this weakly, since a cycle through the core would never be collected."""
+        load = partial(type(self).input_at, weakref.proxy(self))
+        return [_core.Source(name, partial(load, position, name)) for position, name in enumerate(names)]
+
+    def game_of(self, position: int, given: _core.Input) -> _core.Game:
+        raise NotImplementedError
+
+    def probe(self, position: int, options: _core.ProbeOptions) -> _core.Probe:
+        return _core.Probe(self.game_of(position, self.sources[position].load()), options)
+
+    def report(self, run: _core.ReportOptions) -> _core.Report:
+        return _core.report_on_games(
+            lambda given: self.game_of(self.positions[given.name], given), _core.info_of(self.model), self.sources, run
+        )
