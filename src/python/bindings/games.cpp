@@ -14,36 +14,30 @@ namespace {
 
 using detail::TensorGame;
 
-/// One call's masks. A mask appears once for each row of the background, and `background_rows` says which that is.
-struct MaskBatch {
-  Eigen::Matrix<bool, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> kept;
-  Eigen::Matrix<Index, Eigen::Dynamic, 1> background_rows;
-};
-
-/// Calls `play` of a game from _own_games.py, or `play_on` of one from _with_entries.py. Python owns this object, so it
-/// is destroyed with the interpreter's lock held.
+/// Calls `play` of a game from _own_games.py or _with_entries.py. Python owns this object, so it is destroyed with the
+/// interpreter's lock held.
 class PythonGame final : public Game {
  public:
   PythonGame(nb::object game, const nb::bytes& identity, std::string fingerprint, const ModelInfo& model)
-      : PythonGame(std::move(game), nullptr) {
+      : PythonGame(std::move(game), 1) {
     identity_.assign(identity.c_str(), identity.size());
     fingerprint_ = std::move(fingerprint);
     model_ = model;
   }
 
   /// This game is for `with_entries`, which takes the identity and the model's description from the entries.
-  PythonGame(nb::object game, std::shared_ptr<TensorGame> entries)
+  PythonGame(nb::object game, Index rows_per_mask)
       : game_(std::move(game)),
         features_(nb::cast<Index>(game_.attr("features"))),
         names_(nb::cast<std::vector<std::string>>(game_.attr("feature_names"))),
-        entries_(std::move(entries)) {}
+        rows_per_mask_(rows_per_mask) {}
 
   Index features() const override { return features_; }
   std::string identity() const override { return identity_; }
   std::string fingerprint() const override { return fingerprint_; }
   std::vector<std::string> feature_names() const override { return names_; }
   const ModelInfo& model() const override { return model_; }
-  Index rows_per_mask() const override { return entries_ ? entries_->rows_per_mask() : 1; }
+  Index rows_per_mask() const override { return rows_per_mask_; }
 
   Outputs play(const BitRows& kept) override { return run(kept, 0, kept.rows() * rows_per_mask()); }
 
@@ -57,25 +51,18 @@ class PythonGame final : public Game {
   [[nodiscard]] const nb::object& object() const { return game_; }
 
  private:
+  /// Each mask is passed once for each row of the background, beside that row's position.
   [[nodiscard]] Outputs run(const BitRows& kept, Index first, Index count) const {
-    MaskBatch batch;
-    batch.kept.setZero(count, features_);
-    batch.background_rows.resize(count);
+    Eigen::Matrix<bool, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> masks(count, features_);
+    Eigen::Matrix<Index, Eigen::Dynamic, 1> background_rows(count);
+    masks.setZero();
     for (Index i = 0; i < count; ++i) {
-      kept.for_each_one((first + i) / rows_per_mask(), [&](Index feature) { batch.kept(i, feature) = true; });
-      batch.background_rows[i] = (first + i) % rows_per_mask();
+      kept.for_each_one((first + i) / rows_per_mask_, [&](Index feature) { masks(i, feature) = true; });
+      background_rows[i] = (first + i) % rows_per_mask_;
     }
-    if (!entries_) return in_python([&] { return from_array(game_.attr("play")(copied(batch.kept))); });
-    Model& model = entries_->runner();
     return in_python([&] {
-      return from_array(game_.attr("play_on")(adapter_of(model), copied(batch.kept), copied(batch.background_rows)));
+      return from_array(game_.attr("play")(nb::cast(std::move(masks)), nb::cast(std::move(background_rows))));
     });
-  }
-
-  /// Python gets an array of its own, since a user's function may keep it or write to it.
-  template <class Values>
-  static nb::object copied(const Values& values) {
-    return nb::cast(values, nb::rv_policy::copy);
   }
 
   static Outputs from_array(const nb::object& result) {
@@ -88,7 +75,7 @@ class PythonGame final : public Game {
   nb::object game_;
   Index features_;
   std::vector<std::string> names_;
-  std::shared_ptr<TensorGame> entries_;
+  Index rows_per_mask_;
   std::string identity_;
   std::string fingerprint_;
   ModelInfo model_;
@@ -110,6 +97,7 @@ void bind_declared_entries(nb::module_& module) {
   nb::class_<TensorGame, Game>(module, "Entries")
       .def("features", &TensorGame::features)
       .def("feature_names", &TensorGame::feature_names)
+      .def("background_size", &TensorGame::rows_per_mask)
       .def("owners", [](const TensorGame& self) { return self.partition().owner(); })
       .def("values", [](const TensorGame& self) { return self.input().values; })
       .def("background", [](const TensorGame& self) { return self.background(); });
@@ -140,7 +128,7 @@ void bind_games(nb::module_& module) {
   bind_declared_entries(module);
   nb::class_<PythonGame, Game>(module, "PythonGame")
       .def(nb::init<nb::object, const nb::bytes&, std::string, const ModelInfo&>())
-      .def(nb::init<nb::object, std::shared_ptr<TensorGame>>());
+      .def(nb::init<nb::object, Index>());
   module.def("game_behind", [](const Probe& probe) {
     const auto* game = dynamic_cast<const PythonGame*>(&probe.game());
     return game != nullptr ? game->object() : nb::none();

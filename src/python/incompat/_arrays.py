@@ -1,4 +1,4 @@
-"""From whatever holds numbers to the arrays that the core takes."""
+"""Converts arrays, tensors and sparse matrices to the arrays that the core takes."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def is_sparse(value: Any) -> bool:
 
 
 def numbers(values: Any, what: str) -> NDArray[Any]:
-    """An array in its own type, copied only if it must be."""
+    """The values as a NumPy array of their own type. It copies them only if it must."""
     if is_sparse(values):
         values = values.toarray()
     if is_tensor(values):

@@ -19,10 +19,10 @@ from incompat._results._report import Report
 
 from . import _core
 from ._arrays import Floats, PathLike, floats, is_path
-from ._entries import Entry
 from ._errors import InvalidInput, argument, assign, warn
 from ._forms import Form, core_form
 from ._options import Explainer, Options, functions_in, whole, with_shared_parameters
+from ._own_functions import OwnFunction
 from ._probe import Attribution, Probe, registry_for
 from ._scores import add_scores, scores_in
 
@@ -72,14 +72,14 @@ def _measure(metric: Metric, setup: Setup, probe: _core.Probe, _settings: dict[s
     return core_form(metric if isinstance(metric, Form) else metric(Probe._lent(setup, probe)))
 
 
-def _measure_with_options(entry: Entry, setup: Setup, probe: _core.Probe, settings: dict[str, str]) -> _core.Form:
+def _measure_with_options(entry: OwnFunction, setup: Setup, probe: _core.Probe, settings: dict[str, str]) -> _core.Form:
     return core_form(entry(Probe._lent(setup, probe), settings))
 
 
 def _add_metrics(registry: _core.Registry, metrics: Mapping[str, Metric], setup: Setup) -> None:
     functions: dict[str, Metric] = {}
     for label, metric in metrics.items():
-        entry = None if isinstance(metric, Form) else Entry(label, metric)
+        entry = None if isinstance(metric, Form) else OwnFunction(label, metric)
         if entry is None or not entry.options:
             registry.add_metric(label, [], partial(_measure, metric, setup))
         elif functions.setdefault(entry.name, metric) is metric:

@@ -18,14 +18,14 @@ from ._game import are_games
 from ._loaders import StreamSetup, is_stream, readers_of
 from ._own_games import GameSetup
 from ._setup import Setup
-from ._several import SeveralSetup
+from ._several_inputs import SeveralInputsSetup
 from ._sparse import SparseSetup
 from ._tensor import TensorSetup
 from ._text import TextSetup
 
 
 def _parts_of_pipeline(pipeline: Any) -> Options:
-    """What a Hugging Face pipeline holds beside its model."""
+    """The options that a Hugging Face pipeline implies: its tokenizer or processor, and what its outputs are."""
     kind = type(pipeline).__name__
     found: Options = {}
     if kind == "TextClassificationPipeline":
@@ -45,7 +45,7 @@ def _parts_of_pipeline(pipeline: Any) -> Options:
 
 
 def _are_several(adapter: Adapter, x: Any) -> bool:
-    """A tuple is a stack of inputs, unless the model needs that many or its items differ in shape."""
+    """Whether `x` holds several arguments. A tuple is a stack, unless the model needs several or its items differ."""
     if not isinstance(x, tuple) or len(x) < 2:
         return isinstance(x, Mapping)
     signature = adapter.signature()
@@ -89,4 +89,4 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
         return setup_for_frame(adapter, x, options)
     if is_sparse(x):
         return SparseSetup(adapter, x, options)
-    return (SeveralSetup if _are_several(adapter, x) else TensorSetup)(adapter, x, options)
+    return (SeveralInputsSetup if _are_several(adapter, x) else TensorSetup)(adapter, x, options)

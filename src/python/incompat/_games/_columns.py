@@ -1,6 +1,6 @@
-"""A data frame's rows as numbers for the core, and back.
+"""The entries of a data frame's rows: one number for each cell, and the way back to the column's own type.
 
-The core only moves values between rows, unless they are quantities. So anything else can travel as a code.
+A quantity is its own entry. Any other value has a code, which never gets noise and so can always be decoded.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ class Numbers:
             ) from error
 
     def decode(self, numbers: Floats) -> Any:
-        """In the column's own type, unless that cannot hold the numbers, as when noise was added to integers."""
+        """An array of the column's own type, or of floats if that cannot hold the numbers, as with noisy integers."""
         plain = getattr(self.dtype, "numpy_dtype", self.dtype)
         if plain.kind != "f":
             present = numbers if plain is self.dtype else numbers[~np.isnan(numbers)]
@@ -43,7 +43,7 @@ class Numbers:
 
 
 def _code_of(value: Any) -> float:
-    """A function of the value alone, so that a row's draws do not depend on the other rows."""
+    """A value's code is a hash of it alone, so that a row's random draws do not depend on the other rows."""
     text = repr(value.item() if isinstance(value, np.generic) else value)
     return float(int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=6).digest(), "little"))
 
@@ -59,7 +59,7 @@ class Codes:
 
     def _as_own_type(self, values: Any) -> Any:
         if isinstance(self.dtype, pd.CategoricalDtype):
-            # New categories come last, since a model may go by their numbers.
+            # New categories come last, since a model may use the categories' positions.
             new = [one for one in values.dropna().unique() if one not in self.dtype.categories]
             if new:
                 self.dtype = pd.CategoricalDtype([*self.dtype.categories, *new], self.dtype.ordered)
@@ -80,8 +80,7 @@ class Codes:
         return codes
 
     def decode(self, numbers: Floats) -> Any:
-        values = self.values[self.codes.searchsorted(numbers)]
-        return pd.Series(values, dtype=object) if self.dtype == object else values  # which pandas would read as text
+        return self.values[self.codes.searchsorted(numbers)]
 
 
 Column = Numbers | Codes
@@ -96,11 +95,25 @@ def encode(columns: Sequence[Column], frame: Any, what: str) -> Floats:
     return np.stack([column.encode(frame.iloc[:, i], what) for i, column in enumerate(columns)], 1)
 
 
-def decode(columns: Sequence[Column], names: Any, order: Sequence[int], batch: Floats) -> Any:
-    """A frame with the columns at these positions."""
-    by_column = np.ascontiguousarray(batch.T)
-    frame = pd.DataFrame(
-        {str(i): columns[i].decode(by_column[i]) for i in order}, pd.RangeIndex(len(batch)), copy=False
-    )
-    frame.columns = names  # only now, since two may be the same
-    return frame
+class FrameBuilder:
+    """Makes the frames that a model takes, with its columns in its order."""
+
+    def __init__(self, columns: Sequence[Column], names: Any, order: Sequence[int]) -> None:
+        """`order` has the position among `columns` and `names` of each of the model's columns."""
+        self.columns, self.names, self.order = columns, names[order], order
+
+    def decode(self, rows: Floats) -> list[Any]:
+        """One array for each of the input's columns."""
+        return [
+            column.decode(values) for column, values in zip(self.columns, np.ascontiguousarray(rows.T), strict=True)
+        ]
+
+    def frame_of(self, arrays: Sequence[Any]) -> Any:
+        # pandas would turn a bare array of objects into a column of text.
+        typed = {
+            str(i): pd.Series(arrays[i], dtype=object) if self.columns[i].dtype == object else arrays[i]
+            for i in self.order
+        }
+        frame = pd.DataFrame(typed, pd.RangeIndex(len(arrays[0])), copy=False)
+        frame.columns = self.names  # not as the dict's keys, because two columns may have one name
+        return frame

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
@@ -17,7 +16,7 @@ from ._sentences import Sentence, by_length
 class _Lookup(TorchFunctionMode):
     """Notes the table in which a model looks these ids up, and gives it other vectors if there are any.
 
-    That works on any module, where not all take `inputs_embeds`, and a hook would change one that others may be using.
+    This works on modules that take no `inputs_embeds`. Unlike a hook, it leaves a shared module unchanged.
     """
 
     def __init__(self, ids: torch.Tensor, vectors: torch.Tensor | None = None) -> None:
@@ -40,7 +39,8 @@ def table_of(module: torch.nn.Module, call: Call) -> torch.Tensor | None:
 
 
 class OnEmbeddings(torch.nn.Module):
-    """From a batch of one sentence's embeddings to the scores. A token with the embedding of `filler` is removed."""
+    """Maps a batch of one sentence's embeddings to the scores. A token at the embedding of `filler` counts as removed,
+    so that this agrees with the sentence's game on every mask."""
 
     def __init__(
         self, run: Callable[[torch.Tensor], Any], table: torch.Tensor, sentence: Sentence, filler: int, deletes: bool
@@ -57,16 +57,14 @@ class OnEmbeddings(torch.nn.Module):
             self.sentence.is_special, device=device
         )
         ids = ids.masked_fill(removed, self.filler)
-        # A path of gradients starts at the filler, and must not jump there.
+        # Integrated gradients starts at the filler's embedding, and its path would jump if tokens were deleted there.
         if not self.deletes or batch.requires_grad:
             return self._scores(ids, vectors)
-        kept = ~removed.cpu().numpy()
-        kept[~kept.any(1), 0] = True  # no model takes nothing at all
-        groups = by_length(kept)
+        groups, order = by_length(~removed.cpu().numpy())
         scores = torch.cat(
             [self._scores(ids[rows[:, None], places], vectors[rows[:, None], places]) for rows, places in groups]
         )
-        return scores[np.argsort(np.concatenate([rows for rows, _ in groups]))]
+        return scores[order]
 
     def _scores(self, ids: torch.Tensor, vectors: torch.Tensor) -> Any:
         with _Lookup(ids, vectors):

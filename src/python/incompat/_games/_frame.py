@@ -1,8 +1,7 @@
-"""Rows of a data frame, which reach the model as they are."""
+"""Rows of a data frame. They reach the model as frames with their own column types, or as arrays if it takes those."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -13,21 +12,23 @@ import pandas as pd
 from incompat import _core
 from incompat._arrays import Floats, floats, is_path
 from incompat._errors import InvalidInput
-from incompat._models._adapter import Adapter, Call, Function
+from incompat._models._adapter import Adapter, Call, Packed
 from incompat._models._estimators import Estimator
 from incompat._options import Options
 
 from . import _columns
+from ._game import Masks
 from ._model_setup import ModelSetup
 from ._setup import names_for
 from ._tensor import TensorSetup, ways_to_call
+from ._with_entries import GameWithEntries, Positions, SetupWithEntries
 
 #: One call on a frame costs as much as a few thousand rows do.
 _USUAL_BATCH = 8192
 
 
 def _as_frame(rows: Any) -> Any:
-    """A row that was taken out of a frame has lost its columns' types."""
+    """Turns a Series back into a frame of one row, and infers the column types that it has lost."""
     return rows.to_frame().T.infer_objects() if isinstance(rows, pd.Series) else rows
 
 
@@ -37,7 +38,24 @@ def _text_of(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value).removesuffix(" 00:00:00")
 
 
-class FrameSetup(ModelSetup):
+class FrameGame(GameWithEntries):
+    """Each cell of a masked row is the input's own, or that of a background row."""
+
+    def __init__(self, adapter: Adapter, entries: _core.Entries, builder: _columns.FrameBuilder) -> None:
+        super().__init__(adapter, entries)
+        rows = self.input_and_background()
+        # A column of integers turns into floats beside a baseline such as its mean, but not while it is kept.
+        self.builder, self.own_cells, self.all_cells = builder, builder.decode(rows[:1]), builder.decode(rows)
+
+    def play(self, kept: Masks, background_rows: Positions) -> Floats:
+        sources = np.where(kept.T[self.owners], 0, 1 + background_rows)
+        columns = zip(sources, self.own_cells, self.all_cells, strict=True)
+        frame = self.builder.frame_of([(cells if rows.any() else own).take(rows) for rows, own, cells in columns])
+        with self.adapter.guarded(self.owners.shape):
+            return self.adapter.run(Call([frame]), len(kept))
+
+
+class FrameSetup(SetupWithEntries):
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
         frame = _as_frame(x)
@@ -48,16 +66,16 @@ class FrameSetup(ModelSetup):
         if self.frame.empty:
             raise InvalidInput("the table is empty.", "Give at least one row and one column.")
         self.columns = [str(name) for name in self.frame.columns]
-        self.baseline, self.background = self._removal()
+        self.baseline, self.background = self._baseline_and_background()
         others = self.baseline if self.background is None else self.background
         if isinstance(x, pd.Series) and x.dtype == object and isinstance(others, pd.DataFrame):
             self._take_types_from(others)
 
-        # A function that takes arrays has always had them, so it gets a frame only if it needs one.
+        # Arrays are quicker, so a function gets a frame only if it needs one.
         as_arrays = [partial(self._as_arrays, way) for way in ways_to_call(adapter, None, np.dtype(float))]
-        as_frames = [partial(self._as_frames, copy.copy(adapter))] if isinstance(adapter, Function) else []
+        as_frames = [partial(self._as_frames, adapter)] if adapter.takes_objects else []
         are_numbers = all(dtype.kind in "fiub" or self._has_numbered_categories(dtype) for dtype in self.frame.dtypes)
-        if isinstance(adapter, Estimator) and (adapter.columns is not None or not are_numbers):
+        if isinstance(adapter, Estimator) and (adapter.info.columns is not None or not are_numbers):
             self.take_first(as_frames)
         else:
             self.take_first(as_arrays + as_frames if are_numbers else as_frames or as_arrays)
@@ -66,12 +84,12 @@ class FrameSetup(ModelSetup):
     def _has_numbered_categories(dtype: Any) -> bool:
         return isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "fiub"
 
-    def _removal(self) -> tuple[Any, Any]:
-        """The baseline, as a frame unless it is a word or a number; and the background as a frame, or None."""
+    def _baseline_and_background(self) -> tuple[Any, Any]:
+        """The baseline is a word, a number or a frame. The background is a frame or None."""
         baseline, background = self.options.get("baseline", "zero"), self.options.get("background")
         if not is_path(baseline) and (isinstance(baseline, Mapping) or np.ndim(baseline) > 0):
             baseline = self._like_input(baseline, "The baseline")
-            # As many rows as there are inputs might mean one for each, as in Captum.
+            # Several rows are a background, unless there is one for each input, which Captum would pair with them.
             if len(baseline) > 1 and len(baseline) != len(self.frame) and background is None:
                 self.notices.append(_core.Notice("The baseline's rows are taken as a background.", False))
                 return "zero", baseline
@@ -92,7 +110,7 @@ class FrameSetup(ModelSetup):
         return rows.iloc[:, self.in_order(np.arange(rows.shape[1]), rows.columns, 0, what)]
 
     def _take_types_from(self, others: Any) -> None:
-        """A lone row does not show that a text is a category, or that a missing value stands in a column of text."""
+        """Takes column types from the baseline or background, since a Series cannot show categories or missing text."""
         self.frame = self.frame.copy()
         for i, dtype in enumerate(others.dtypes):
             own = self.frame.iloc[:, i]
@@ -108,10 +126,10 @@ class FrameSetup(ModelSetup):
         self.discrete = [i for i, codec in enumerate(self.codecs) if codec.is_discrete]
 
     def _order_for(self, adapter: Adapter) -> list[int]:
-        """The positions of the model's columns among ours."""
-        if adapter.columns is None:
+        """The position in the input of each column that the model was fitted to."""
+        if adapter.info.columns is None:
             return list(range(len(self.columns)))
-        fitted = [str(name) for name in adapter.columns]
+        fitted = [str(name) for name in adapter.info.columns]
         order = _core.positions_by_name(fitted, self.columns)
         if order is None or len(order) != len(self.columns):
             odd = ", ".join(sorted(set(fitted) ^ set(self.columns)))
@@ -120,9 +138,8 @@ class FrameSetup(ModelSetup):
 
     def _as_arrays(self, adapter: Adapter) -> list[_core.Source]:
         self._encode(as_numbers=True)
-        if adapter.precision == "fp64":
-            adapter.dtype = np.float64
-        self.use(adapter)
+        self.takes_one_array = True
+        self.use(adapter.in_float64())
         reading = _core.InputOptions("plain")
         reading.one_at_a_time = self.options.get("batch") == 1
         reading.stack = True if len(self.table) > 1 else self.options.get("stack")
@@ -131,15 +148,14 @@ class FrameSetup(ModelSetup):
 
     def _as_frames(self, adapter: Adapter) -> list[_core.Source]:
         self._encode(as_numbers=False)
-        order = self._order_for(adapter)
-        decode = partial(_columns.decode, self.codecs, self.frame.columns[order], order)
-        adapter.pack, adapter.usual_batch = lambda batch: Call([decode(batch)]), _USUAL_BATCH
-        self.use(adapter)
-        # A row with gaps may fail for those, and is then one failed input.
+        self.takes_one_array = False
+        self.builder = builder = _columns.FrameBuilder(self.codecs, self.frame.columns, self._order_for(adapter))
+        self.use(Packed(adapter, lambda batch: Call([builder.frame_of(builder.decode(batch))]), _USUAL_BATCH))
+        # The model may fail on a row only for its missing values, so complete rows are tried first.
         has_gaps = np.isnan(self.table).any(1)
         rows = self.table[np.argsort(has_gaps, kind="stable")[: min(3, self.options.get("batch") or 3)]]
         try:
-            plain = adapter.forward(rows)
+            plain = self.adapter.forward(rows)
         except InvalidInput:
             if not has_gaps.any():
                 raise
@@ -148,7 +164,8 @@ class FrameSetup(ModelSetup):
         return self._sources([len(self.columns)], is_stack=True)
 
     def _integers_that_are_codes(self, rows: Floats, plain: Floats) -> list[int]:
-        """An encoder refuses a value beside one that it knows, or gives those on both sides one other answer."""
+        """The integer columns that the model takes for categories. An encoder either refuses a value close to one
+        that it knows, or treats the values on both sides alike, as unknown."""
 
         def holds_codes(column: int) -> bool:
             step = 1e-3 * (np.arange(rows.shape[1]) == column)
@@ -163,26 +180,27 @@ class FrameSetup(ModelSetup):
         return list(filter(holds_codes, integers))
 
     def _sources(self, shape: list[int], is_stack: bool) -> list[_core.Source]:
-        table, frame, discrete, names = self.table, self.frame, self.discrete, self.names or self.columns
-        means = spreads = np.empty(0)
+        table, self.shape = self.table, shape
+        self.means = self.spreads = np.empty(0)
         if len(table) > 1 or (is_path(self.baseline) and self.baseline == "mean"):
-            means = _core.means_of_columns(table) if np.isnan(table).any() else table.mean(0)
-            for i in discrete:  # categories have no mean, so it is the commonest
+            self.means = _core.means_of_columns(table) if np.isnan(table).any() else table.mean(0)
+            for i in self.discrete:  # categories have no mean, so the commonest stands in
                 values, counts = np.unique(table[:, i], return_counts=True)
-                means[i] = values[counts.argmax()]
+                self.means[i] = values[counts.argmax()]
             quantities = table.copy()
-            quantities[:, discrete] = np.nan
-            spreads = _core.spreads_if_unlike(quantities)
+            quantities[:, self.discrete] = np.nan
+            self.spreads = _core.spreads_if_unlike(quantities)
+        return self.sources_named(names_for(len(table), is_stack))
 
-        def load(row: int, name: str) -> _core.Input:
-            found = _core.Input(table[row].reshape(shape), name, "plain")
-            found.entry_names, found.column_means, found.column_spreads = names, means, spreads
-            found.discrete, found.shown = discrete, [_text_of(frame.iat[row, i]) for i in range(frame.shape[1])]
-            return found
+    def input_at(self, position: int, name: str) -> _core.Input:
+        found = _core.Input(self.table[position].reshape(self.shape), name, "plain")
+        found.entry_names, found.discrete = self.names or self.columns, self.discrete
+        found.column_means, found.column_spreads = self.means, self.spreads
+        found.shown = [_text_of(self.frame.iat[position, i]) for i in range(len(self.columns))]
+        return found
 
-        return [
-            _core.Source(name, partial(load, row, name)) for row, name in enumerate(names_for(len(table), is_stack))
-        ]
+    def game_at(self, position: int, given: _core.Input) -> GameWithEntries:
+        return FrameGame(self.adapter, _core.entries_of(self.model, given, self.removal), self.builder)
 
     def _constant_row(self, value: float) -> Any:
         for name, codec in zip(self.columns, self.codecs, strict=True):
@@ -196,7 +214,7 @@ class FrameSetup(ModelSetup):
         return pd.DataFrame([[value] * len(self.columns)], columns=self.columns)
 
     def _within_categories(self, baseline: Any) -> Any:
-        """A number, such as a mean, that is no category of its column."""
+        """Replaces a number that is no category of its column, such as a mean, by a missing value."""
         baseline = baseline.copy()
         for i, codec in enumerate(self.codecs):
             value = baseline.iat[0, i]
@@ -237,6 +255,6 @@ class FrameSetup(ModelSetup):
 def setup_for_frame(adapter: Adapter, x: Any, options: Options) -> ModelSetup:
     if options.get("layout") not in ("tc", "ct"):
         return FrameSetup(adapter, x, options)
-    # One series, whose channels the frame names.
+    # With a layout in time, the frame is one series, and names its channels.
     channels = [] if x.ndim == 1 else x.axes[options["layout"].index("c")]
     return TensorSetup(adapter, floats(x, "the series"), {"feature_names": list(channels), **options})

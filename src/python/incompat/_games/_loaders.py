@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -85,13 +85,14 @@ def readers_of(x: Any) -> Iterator[Callable[[], Item]]:
 
 def _count_of(x: Any) -> int | None:
     is_loader = _is_of_torch(x, "DataLoader")
-    if _is_of_torch(x.dataset if is_loader else x, "IterableDataset") or not hasattr(x, "__len__"):
+    if _is_of_torch(x.dataset if is_loader else x, "IterableDataset") or not isinstance(x, Sized):
         return None
-    if not is_loader or x.batch_sampler is None:
+    loader: Any = x
+    if not is_loader or loader.batch_sampler is None:
         return len(x)
-    if x.batch_size is None:
+    if loader.batch_size is None:
         return None
-    return int(len(x) * x.batch_size if x.drop_last else len(x.sampler))
+    return int(len(x) * loader.batch_size if loader.drop_last else len(loader.sampler))
 
 
 class StreamSetup(TensorSetup):

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from incompat import _core
@@ -24,13 +22,14 @@ Attempt = Callable[[], list[_core.Source]]
 
 
 class ModelSetup(Setup):
-    """As it stands, the core makes each game itself from the model and a tensor, and expands masks on the device."""
+    """By default the core makes each input's game from the model and a tensor, and expands masks on the device."""
 
     adapter: Adapter
     model: _core.Model
+    uses_stated_shape = True  # whether the shape that a model file states is that of the entries
 
     def __init__(self, adapter: Adapter, options: Options) -> None:
-        super().__init__(options, adapter.failures)
+        super().__init__(options, adapter.info.failures)
         self.columns: list[str] = []
         names = options.get("feature_names")
         self.names = [] if names is None else [str(name) for name in names]
@@ -49,16 +48,15 @@ class ModelSetup(Setup):
         self.adapter, self.model = adapter, self.model_of(adapter)
 
     def model_of(self, adapter: Adapter) -> _core.Model:
-        known = adapter.description
+        known = adapter.info.description
         steps, is_exact = _processors.steps_in(self.options.get("preprocessing"), known.get("preprocessing"))
         if not is_exact:
             self.warn(_processors.UNMATCHED)
         labels = self.options.get("labels", known.get("labels"))
         self.labels = [] if labels is None else [str(label) for label in labels]
+        shape = known.get("input_shape") if self.uses_stated_shape else None
         version = known.get("format", _metadata.FORMAT)
-        return _core.model_of(
-            adapter, _metadata.encode(known.get("input_shape"), steps, labels, known.get("output"), version)
-        )
+        return _core.model_of(adapter, _metadata.encode(shape, steps, labels, known.get("output"), version))
 
     def take_first(self, attempts: Sequence[Attempt], reported: int = 0) -> None:
         """Takes the first attempt that the model does not fail on. If it fails on all, `reported` picks the error."""
@@ -127,26 +125,3 @@ class ModelSetup(Setup):
 
     def report(self, run: _core.ReportOptions) -> _core.Report:
         return _core.report(self.model, self.sources, run)
-
-
-class SetupOfGames(ModelSetup):
-    """Each input has a model or features of its own."""
-
-    def input_at(self, position: int, name: str) -> _core.Input:
-        raise NotImplementedError
-
-    def sources_named(self, names: list[str]) -> list[_core.Source]:
-        """They refer to this weakly, since a cycle through the core would never be collected."""
-        load = partial(type(self).input_at, weakref.proxy(self))
-        return [_core.Source(name, partial(load, position, name)) for position, name in enumerate(names)]
-
-    def game_of(self, position: int, given: _core.Input) -> _core.Game:
-        raise NotImplementedError
-
-    def probe(self, position: int, options: _core.ProbeOptions) -> _core.Probe:
-        return _core.Probe(self.game_of(position, self.sources[position].load()), options)
-
-    def report(self, run: _core.ReportOptions) -> _core.Report:
-        return _core.report_on_games(
-            lambda given: self.game_of(self.positions[given.name], given), _core.info_of(self.model), self.sources, run
-        )

@@ -36,7 +36,7 @@ class _CheckedGame:
         self.game, self.position, self.batch, self.failures, self.reader = game, position, batch, failures, reader
         self.features, self.feature_names = game.features, game.feature_names
 
-    def play(self, kept: Masks) -> Floats:
+    def play(self, kept: Masks, _background_rows: Any = None) -> Floats:
         try:
             result = self.game.values(kept.copy())  # the function may write to its argument
         except (InvalidInput, MemoryError):

@@ -14,7 +14,7 @@ from incompat._errors import InvalidInput
 
 
 def _mask_of(image: Any) -> Any:
-    """1 where it is not black, or not the palette's first colour. JPEG blurs edges, so there from half way on."""
+    """True where the image is not black, or not the palette's first colour. JPEG blurs edges, so it is cut at half."""
     from PIL import ImageOps
 
     upright = ImageOps.exif_transpose(image)
@@ -23,7 +23,7 @@ def _mask_of(image: Any) -> Any:
 
 
 def region_in(given: Any, name: str) -> _core.Region | None:
-    """One input's."""
+    """One input's region, from a mask, an image, boxes or a path."""
     if isinstance(given, list | tuple) and len(given) == 1 and (is_path(given[0]) or not np.isscalar(given[0])):
         given = given[0]
     if given is None:
@@ -36,7 +36,7 @@ def region_in(given: Any, name: str) -> _core.Region | None:
 def regions_by_position(
     given: Any, count: int | None, name_at: Callable[[int], str]
 ) -> Callable[[int], _core.Region | None]:
-    """From a stack or a list with one for each input, or from a mapping by the inputs' names."""
+    """A function from an input's position to its region, given a stack, a list, or a mapping by the inputs' names."""
     if isinstance(given, Mapping):
         return lambda position: region_in(given.get(name_at(position)), name_at(position))
     if count == 1:

@@ -15,14 +15,15 @@ Whole = NDArray[np.int64]
 
 @dataclass
 class Sentence:
-    """The special tokens at its two ends are no part of the input. One in between stays, as part of the word before."""
+    """A text as words and tokens. The special tokens at its two ends belong to no word. One in between belongs to the
+    word before it, and is never removed."""
 
     text: str
-    spans: list[tuple[int, int]]  # of each word in the text
-    word_of: Whole  # for each token of the input
-    ids: Whole  # of all tokens
-    inner: slice = field(default_factory=lambda: slice(None))  # the input's tokens among those
-    is_special: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, bool))  # for each token of the input
+    spans: list[tuple[int, int]]  # where each word starts and ends in the text
+    word_of: Whole  # the word of each inner token
+    ids: Whole  # the ids of all tokens
+    inner: slice = field(default_factory=lambda: slice(None))  # the tokens between the special ones at the ends
+    is_special: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, bool))  # for each inner token
 
     @property
     def words(self) -> list[str]:
@@ -35,7 +36,7 @@ def _require_words(text: str, count: int) -> None:
 
 
 def by_tokenizer(text: str, tokenizer: Any, most_tokens: int) -> Sentence:
-    """`tokenizer` is one of Hugging Face's."""
+    """Splits a text into words and tokens with a Hugging Face tokenizer."""
     if not getattr(tokenizer, "is_fast", False):
         raise InvalidInput(
             "the tokenizer does not say which word each token belongs to.", "Load it with use_fast=True."
@@ -53,7 +54,7 @@ def by_tokenizer(text: str, tokenizer: Any, most_tokens: int) -> Sentence:
         if word is None or token in special:
             owners.append(-1)
             continue
-        # Some tokenizers make a word of a space, which nobody could tell apart in a picture.
+        # Some tokenizers make a word of a space. A picture could not show it, so it joins the next word.
         if word != last_word and (not spans or text[slice(*spans[-1])].strip()):
             spans.append((start, end))
         spans[-1], last_word = (spans[-1][0], end), word
@@ -66,7 +67,7 @@ def by_tokenizer(text: str, tokenizer: Any, most_tokens: int) -> Sentence:
 
 
 def by_function(text: str, split: Any) -> Sentence:
-    """`split` is a function from a text to its words, such as `str.split`."""
+    """Splits a text into words with a function such as `str.split`. Each word is one token."""
     spans, end = [], 0
     for word in split(text):
         start = text.lower().find(word.lower(), end) if isinstance(word, str) else -1
@@ -78,13 +79,20 @@ def by_function(text: str, split: Any) -> Sentence:
         end = start + len(word)
         spans.append((start, end))
     _require_words(text, len(spans))
-    # A word's id is its letters' sum, which only has to differ from 0 and between sentences.
+    # A word's id is a checksum of its letters. It only has to differ from 0, and to tell sentences apart.
     ids = np.array([1 + sum(i * ord(letter) for i, letter in enumerate(text[slice(*span)], 1)) for span in spans])
     return Sentence(text, spans, np.arange(len(spans)), ids)
 
 
-def by_length(kept: NDArray[np.bool_]) -> list[tuple[Whole, Whole]]:
-    """The rows that keep equally many tokens, and the positions of those tokens in each. That spares any padding."""
+def by_length(kept: NDArray[np.bool_]) -> tuple[list[tuple[Whole, Whole]], Whole]:
+    """Groups the rows that keep equally many tokens, so that no batch needs padding.
+
+    It returns each group's rows and the positions of their tokens, and the order that puts the groups' joined results
+    back into the rows' order. A row that keeps nothing gets its first token, since no model takes an empty sequence.
+    """
+    kept = kept.copy()
+    kept[~kept.any(1), 0] = True
     lengths = kept.sum(1)
     groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
-    return [(rows, np.nonzero(kept[rows])[1].reshape(len(rows), lengths[rows[0]])) for rows in groups]
+    places = [np.nonzero(kept[rows])[1].reshape(len(rows), -1) for rows in groups]
+    return list(zip(groups, places, strict=True)), np.argsort(np.concatenate(groups))

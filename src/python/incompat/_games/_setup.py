@@ -13,9 +13,9 @@ import numpy as np
 
 from incompat import _core
 from incompat._arrays import Floats, floats, is_path
-from incompat._entries import Entry, takes_probe
 from incompat._errors import InvalidInput
 from incompat._options import Explainer, Options, functions_in, whole
+from incompat._own_functions import OwnFunction, takes_probe
 
 from ._regions import regions_by_position
 from ._targets import targets_in
@@ -25,7 +25,7 @@ MapReader = Callable[["Setup", Any, int], Floats]
 
 
 def _explain_by_probe(
-    entry: Entry, wrap_probe: Callable[[_core.Probe], Any], probe: _core.Probe, settings: dict[str, str]
+    entry: OwnFunction, wrap_probe: Callable[[_core.Probe], Any], probe: _core.Probe, settings: dict[str, str]
 ) -> Floats:
     return floats(entry(wrap_probe(probe), settings), f"the result of {entry.name}")
 
@@ -141,7 +141,7 @@ class Setup(ABC):
         registry = _core.Registry()
         for name, explainer in functions_in(self.options.get("explainers", {})).items():
             if takes_probe(explainer):
-                entry = Entry(name, explainer)
+                entry = OwnFunction(name, explainer)
                 registry.add_method(entry.name, entry.options, partial(_explain_by_probe, entry, wrap_probe))
             else:
                 self.add_explainer(registry, name, explainer, read_map)

@@ -1,46 +1,66 @@
-"""Rows of a SciPy sparse matrix, which reach a function as such."""
+"""Rows of a SciPy sparse matrix. A function or an estimator gets them as sparse rows, and a network as dense ones."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from incompat import _core
-from incompat._arrays import floats, is_sparse
-from incompat._models._adapter import Adapter, Call, Function
+from incompat._arrays import Floats, floats, is_sparse
+from incompat._models._adapter import Adapter, Call, Packed
 from incompat._options import Options
 
-from ._model_setup import ModelSetup
+from ._game import Masks
 from ._setup import names_for
+from ._with_entries import GameWithEntries, Positions, SetupWithEntries
 
 
 def _row_of(rows: Any, position: int, name: str) -> _core.Input:
     return _core.Input(floats(rows[[position]], "a row").ravel(), name, "plain")
 
 
-class SparseSetup(ModelSetup):
+class SparseGame(GameWithEntries):
+    """It looks only at the columns where the input or the background is not zero."""
+
+    def __init__(self, adapter: Adapter, entries: _core.Entries, to_sparse: Callable[..., Any]) -> None:
+        super().__init__(adapter, entries)
+        rows = self.input_and_background()
+        self.stored = np.flatnonzero((rows != 0).any(0))
+        self.rows, self.to_sparse = rows[:, self.stored], to_sparse
+
+    def play(self, kept: Masks, background_rows: Positions) -> Floats:
+        narrow = self.to_sparse(
+            np.where(kept[:, self.owners[self.stored]], self.rows[0], self.rows[1 + background_rows])
+        )
+        columns = self.stored[narrow.indices].astype(narrow.indices.dtype)
+        rows = self.to_sparse((narrow.data, columns, narrow.indptr), shape=(len(kept), len(self.owners)))
+        with self.adapter.guarded(self.owners.shape):
+            return self.adapter.run(Call([rows]), len(kept))
+
+
+class SparseSetup(SetupWithEntries):
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
-        rows = (x.reshape(1, -1) if x.ndim == 1 else x).tocsr()
-        self.columns = self.names
-        if isinstance(adapter, Function):
-            dtype = rows.dtype if rows.dtype.kind == "f" else np.float64
-            adapter.pack = lambda batch: Call([type(rows)(batch, dtype=dtype)])
-        self.use(adapter)
-        means, names = np.asarray(rows.mean(0), np.float64).ravel(), self.names
+        self.rows = rows = (x.reshape(1, -1) if x.ndim == 1 else x).tocsr()
+        self.columns, self.means = self.names, np.asarray(rows.mean(0), np.float64).ravel()
+        self.to_sparse = to_sparse = partial(type(rows), dtype=rows.dtype if rows.dtype.kind == "f" else np.float64)
+        self.takes_one_array = not adapter.takes_objects
+        self.use(adapter if self.takes_one_array else Packed(adapter, lambda batch: Call([to_sparse(batch)])))
+        self.sources = self.sources_named(names_for(rows.shape[0], True))
 
-        def load(position: int, name: str) -> _core.Input:
-            found = _row_of(rows, position, name)
-            sizes = np.abs(np.nan_to_num(found.values()))
-            # Only stored entries get noise, so that a noisy row is as sparse as the input.
-            found.entry_names, found.column_means, found.column_spreads = names, means, (sizes > 0) * sizes.max()
-            return found
+    def input_at(self, position: int, name: str) -> _core.Input:
+        found = _row_of(self.rows, position, name)
+        sizes = np.abs(np.nan_to_num(found.values()))
+        found.entry_names, found.column_means = self.names, self.means
+        # Only stored entries get noise, so that a noisy row is as sparse as the input.
+        found.column_spreads = (sizes > 0) * sizes.max()
+        return found
 
-        self.sources = [
-            _core.Source(name, partial(load, i, name)) for i, name in enumerate(names_for(rows.shape[0], True))
-        ]
+    def game_at(self, position: int, given: _core.Input) -> GameWithEntries:
+        return SparseGame(self.adapter, _core.entries_of(self.model, given, self.removal), self.to_sparse)
 
     def set_removal(self, options: _core.ProbeOptions) -> None:
         self.set_features(options)

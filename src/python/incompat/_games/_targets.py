@@ -14,17 +14,17 @@ from incompat._options import whole
 
 
 def _is_one_hot(values: Any, inputs: int) -> bool:
-    """A list of zeros and a one, for so many inputs, is their classes."""
+    """Whether the targets are one-hot rows. Zeros and ones with one value for each input are classes."""
     if values.dtype.kind not in "fiub" or values.ndim == 0 or values.shape[-1] < 2 or values.size == inputs:
         return False
     return bool(np.isin(values, (0, 1)).all() and (values.sum(-1) == 1).all() and (values.ndim == 2 or inputs == 1))
 
 
 def targets_in(target: Any, labels: list[str], inputs: int, warn: Callable[[str], None]) -> list[int]:
-    """Empty for the predicted classes, and else one position for each input."""
+    """One class for each input, by its position; an empty list for the predicted classes."""
     if target is None:
         return []
-    # As objects, so that a list of names and numbers keeps both.
+    # An array of objects keeps both the names and the numbers of a mixed list.
     values = numbers(target, "`target`") if is_tensor(target) else np.array(target, object)
     if values.dtype == object and not any(isinstance(one, str) for one in values.ravel()):
         values = numbers(values.tolist(), "`target`")

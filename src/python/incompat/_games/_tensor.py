@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,7 +12,7 @@ import numpy as np
 from incompat import _core
 from incompat._arrays import Floats, floats, is_frame, is_instance, is_path, is_series, is_tensor, numbers
 from incompat._errors import InvalidInput
-from incompat._models._adapter import Adapter, Call, Function
+from incompat._models._adapter import Adapter, Call, Packed
 from incompat._models._processors import png_of
 from incompat._options import Options
 
@@ -43,38 +41,25 @@ def _array_of(x: Any, what: str) -> Any:
 
 
 def ways_to_call(adapter: Adapter, x: Any, dtype: Any) -> list[Adapter]:
-    """With floats and then with the input's own integers; and a function, with arrays and then with tensors."""
-    ways = [adapter]
-    if type(adapter) is Function and "torch" in sys.modules:
-        from incompat._models._torch._module import Torch
-
-        ways.append(Torch.of_function(adapter, _listed(x)[0]))
-    if dtype.kind == "f":
-        return ways
-    for way in list(ways):
-        if hasattr(way, "on_whole_numbers"):
-            ways.append(way.on_whole_numbers(dtype))
-        elif isinstance(way, Function):
-            ways.append(copy.copy(way))
-            ways[-1].dtype, ways[-1].takes_codes = dtype, True
-    return ways
+    """The adapters to try, in order. Arrays come before tensors, and floats before the input's own integers."""
+    ways = [way for way in (adapter, adapter.on_tensors(_listed(x)[0])) if way is not None]
+    on_integers = [] if dtype.kind == "f" else [way.on_integers(dtype) for way in ways]
+    return ways + [way for way in on_integers if way is not None]
 
 
 class TensorSetup(ModelSetup):
-    item_axes: int | None = None  # of one input as it was given, if that was in an array
+    item_axes: int | None = None  # how many axes one input has in the given array; None for files and images
 
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
         if _are(is_path, x) or _are(is_image, x):
             ways = ways_to_call(adapter, None, np.dtype(float))
-            # A file that the model fails on is one failed input, so the last attempt does not try any.
+            # The last attempt runs no file, because a file that the model fails on should only be one failed input.
             trials = [partial(self._try_files, way, x) for way in ways if len(ways) > 1]
             self.take_first([*trials, partial(self._read_files, adapter, x)])
             return
         array = _array_of(x, "the input")
-        if array.dtype != np.float32 and adapter.precision == "fp64":
-            adapter.dtype = np.float64
-        ways = ways_to_call(adapter, x, array.dtype)
+        ways = ways_to_call(adapter if array.dtype == np.float32 else adapter.in_float64(), x, array.dtype)
         wants_tensors = len(ways) > 1 and ways[1].has_gradients and is_tensor(_listed(x)[0])
         self.take_first([partial(self.read_array, way, array) for way in ways], reported=int(wants_tensors))
 
@@ -90,37 +75,39 @@ class TensorSetup(ModelSetup):
         try:
             first = sources[0].load()
         except InvalidInput as error:
-            error._by_model = True  # a table or an array is tried on the model as it is found
+            error._by_model = True  # reading a table or an array runs the model on it, so another way may work
             raise
-        adapter.forward(first.values()[None])
+        self.adapter.forward(first.values()[None])
         return sources
 
     def _read_files(self, adapter: Adapter, x: Any) -> list[_core.Source]:
         self.use(adapter)
         sources = self._sources_in_files(x, self.options.get("stack"))
-        if is_path(_listed(x)[0]) and Path(_listed(x)[0]).suffix.lower() in (".csv", ".tsv", ".tab"):
-            self._follow_header(sources[0])
-        return sources
+        is_table = is_path(_listed(x)[0]) and Path(_listed(x)[0]).suffix.lower() in (".csv", ".tsv", ".tab")
+        order = self._order_of_columns(sources[0]) if is_table else None
+        if order is None:
+            return sources
 
-    def _follow_header(self, first: _core.Source) -> None:
-        """The features keep the file's order, and the model gets its own."""
+        # The features keep the file's order, and the model gets the columns in its own.
+        def pack(batch: Floats) -> Call:
+            return adapter.call_for(batch[:, order] if batch.shape[1:] == (len(order),) else batch)
+
+        self.use(Packed(adapter, pack))
+        return self._sources_in_files(x, self.options.get("stack"))
+
+    def _order_of_columns(self, first: _core.Source) -> list[int] | None:
+        """The position in the file's header of each of the model's columns; None unless both have names."""
         try:
             self.columns = first.load().entry_names
         except InvalidInput:
-            return  # it will fail again in its turn
-        fitted = self.adapter.columns
+            return None  # the input will fail again in its turn, and be recorded then
+        fitted = self.adapter.info.columns
         if not self.columns or fitted is None:
-            return
+            return None
         order = _core.positions_by_name([str(name) for name in fitted], self.columns)
         if order is None:
             self.warn("The table's header does not name the model's columns, so they are taken in their order.")
-            return
-        unordered = copy.copy(self.adapter)
-
-        def pack(batch: Floats) -> Call:
-            return unordered.call_for(batch[:, order] if batch.shape[1:] == (len(order),) else batch)
-
-        self.adapter.pack = pack
+        return order
 
     def _sources_in_files(self, x: Any, stack: bool | None) -> list[_core.Source]:
         items, reading = _listed(x), self.reading(stack)
@@ -135,14 +122,14 @@ class TensorSetup(ModelSetup):
         arrangement = _core.arrange(array.shape, self.model, self.reading(self.options.get("stack")))
         self.item_axes = array.ndim - arrangement.stack
         if len(arrangement.shape) == 1:
-            self.columns = self.columns or [str(name) for name in adapter.columns or self.names]
+            self.columns = self.columns or [str(name) for name in adapter.info.columns or self.names]
         is_table = arrangement.stack and array.ndim == 2 and len(array) > 1
         means = spreads = np.empty(0)
         if is_table:
             table = floats(array, "the input")
             means = _core.means_of_columns(table) if np.isnan(table).any() else array.mean(0, np.float64)
             spreads = _core.spreads_if_unlike(table)
-        names, is_network = self.names, adapter.has_gradients and not adapter.is_plain_function
+        names, is_network = self.names, adapter.has_gradients and not adapter.info.is_plain_function
 
         def load(values: Any, name: str) -> _core.Input:
             found = arrangement.input_of(floats(values, "the input"), name)

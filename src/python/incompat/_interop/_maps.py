@@ -10,7 +10,7 @@ import numpy as np
 from incompat._arrays import Floats, floats, is_frame, is_path, is_series, is_tensor
 from incompat._errors import InvalidInput
 from incompat._games._setup import Setup
-from incompat._games._several import SeveralSetup
+from incompat._games._several_inputs import SeveralInputsSetup
 from incompat._games._text import TextSetup
 
 
@@ -91,7 +91,7 @@ def _unwrapped(setup: Setup, given: Any, what: str, position: int = 0) -> Any:
         return _from_shap(setup, given, position, what)
     if is_frame(given) or is_series(given):
         return setup.in_order(given.to_numpy(), given.axes[-1], -1, what, position)
-    if isinstance(setup, SeveralSetup):
+    if isinstance(setup, SeveralInputsSetup):
         return given
     if isinstance(given, Mapping):
         return setup.in_order(np.array(list(given.values())), list(given), 0, what, position)
@@ -110,7 +110,7 @@ def one_map(setup: Setup, given: Any, position: int, what: str = "the attributio
     given = _unwrapped(setup, given, what, position)
     if isinstance(given, list) and given and all(np.ndim(part) > 1 and len(part) == 1 for part in given):
         given = np.stack([floats(part, what) for part in given], -1)  # SHAP's list with one array for each class
-    elif isinstance(given, list | tuple) and not isinstance(setup, SeveralSetup):
+    elif isinstance(given, list | tuple) and not isinstance(setup, SeveralInputsSetup):
         given = [floats(part, what) for part in given]
     return setup.map_for(position, given, what)
 
@@ -138,7 +138,9 @@ def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Fl
     if setup.is_stream:
         return _maps_of_stream(setup, given, what)
     count = len(setup.sources)
-    is_list = isinstance(given, list | tuple) and not (isinstance(given, tuple) and isinstance(setup, SeveralSetup))
+    is_list = isinstance(given, list | tuple) and not (
+        isinstance(given, tuple) and isinstance(setup, SeveralInputsSetup)
+    )
     if is_list and len(given) == count and all(map(_needs_reading, given)):
         return lambda position: one_map(setup, given[position], position, what)
     if count == 1:
@@ -148,7 +150,7 @@ def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Fl
     stack: Any = _unwrapped(setup, given, what)
     if setup.inputs_differ and isinstance(stack, Sized) and len(stack) == count:
         return lambda position: one_map(setup, stack[position], position, what)
-    if isinstance(setup, SeveralSetup):
+    if isinstance(setup, SeveralInputsSetup):
         return setup.map_for(0, stack, what)
     if not isinstance(stack, list | tuple):
         return floats(stack, what)

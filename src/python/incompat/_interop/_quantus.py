@@ -75,14 +75,13 @@ def _mean_of(result: Any) -> float:
 def _arguments_for(setup: ModelSetup, probe: Probe, values: Floats, method: str) -> dict[str, Any]:
     shared: dict[str, Any] = {name: value for name, value in setup.options.items() if name in _PASSED_ON}
     module = setup.adapter.as_given()
+    is_double = setup.adapter.as_torch() is not None and np.dtype(setup.adapter.dtype).itemsize == 8
     found = {
         "model": module if is_instance(module, "torch.nn", "Module") else None,
-        "x_batch": probe.input[None].astype(
-            np.float64 if str(getattr(setup.adapter, "kind", "")).endswith("64") else np.float32
-        ),
+        "x_batch": probe.input[None].astype(np.float64 if is_double else np.float32),
         "y_batch": np.array([probe.target]),
         "a_batch": probe._probe.without_channels(values)[None],
-        "device": setup.adapter.device,
+        "device": setup.adapter.info.device,
         "explain_func": quantus_explain,
         "explain_func_kwargs": {"features": "", **shared, "method": method},
     }
@@ -97,7 +96,7 @@ def _score(metric: Any, setup: ModelSetup, probe: Probe, values: Floats, method:
         return None, "a fixed map cannot be computed again"
     if metric.evaluation_category.name == "LOCALISATION" and probe.region is None:
         return None, "the input has no region; pass `regions`"
-    # A copy, since a metric keeps every result that it has given.
+    # Quantus's metric keeps every result that it has given, so the user's own is left alone.
     fresh = copy.copy(metric)
     fresh.evaluation_scores, fresh.all_evaluation_scores = [], []
     arguments = _arguments_for(setup, probe, values, method)

@@ -48,20 +48,22 @@ def _value_of(text: str, default: Any) -> Any:
     return float(value) if isinstance(default, float) else value
 
 
-class Entry:
+class OwnFunction:
+    """A function with the options that the core should know it by."""
+
     def __init__(self, label: str, function: Callable[..., Any]) -> None:
         self.function = function
         named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
         candidates = [one for one in _parameters_of(function)[1:] if one.kind in named]
         self.parameters = {one.name: one for one in candidates if _declared(one)}
         self.options = [(one.name, *found) for one in candidates if (found := _declared(one))]
-        # A label may hold a colon of its own, so it has options only if all that follows names some.
+        # A label may hold a colon of its own, so it is split only if every piece after the first sets an option.
         name, *rest = label.split(":")
         has_options = all("=" in piece and piece.partition("=")[0].strip() in self.parameters for piece in rest)
         self.name = name if has_options else label
 
     def __call__(self, probe: Any, settings: dict[str, str]) -> Any:
-        """The function gets the options that differ from its defaults."""
+        """Calls the function with the options that differ from its defaults."""
         changed = {}
         for name, _, usual in self.options:
             default = self.parameters[name].default

@@ -1,9 +1,9 @@
-"""A model with several inputs, given as a tuple or a dict. The core sees them end to end, as one row."""
+"""A model with several inputs, given as a tuple or a dict. Their entries are laid end to end, as one row."""
 
 from __future__ import annotations
 
-import copy
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +14,13 @@ import numpy as np
 from incompat import _core
 from incompat._arrays import Floats, floats, is_path, is_tensor, numbers
 from incompat._errors import InvalidInput
-from incompat._models._adapter import Adapter, Call
+from incompat._models._adapter import Adapter, Call, Packed
 from incompat._options import Options
 
-from ._model_setup import SetupOfGames
+from ._game import Masks
 from ._setup import names_for
 from ._tensor import ways_to_call
+from ._with_entries import GameWithEntries, Positions, SetupWithEntries
 
 #: These say how to read the other inputs, so they reach the model as they are and have no features.
 _NOT_EXPLAINED = ("attention_mask", "token_type_ids", "position_ids", "pixel_mask")
@@ -27,10 +28,12 @@ _NOT_EXPLAINED = ("attention_mask", "token_type_ids", "position_ids", "pixel_mas
 
 @dataclass
 class Part:
+    """One of the model's arguments, for all the inputs."""
+
     name: str
     given: Any
-    rows: Any = None  # with a batch axis; None for what is no array
-    start: int | None = None  # among the row's entries; None if it is not explained
+    rows: Any = None  # the values with a batch axis; None if the argument is no array
+    start: int | None = None  # the position of its first entry; None if it is not explained
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -58,7 +61,68 @@ def _parts_of(names: list[str], values: list[Any], has_batch_axis: bool) -> list
     return parts
 
 
-class SeveralSetup(SetupOfGames):
+class Arguments:
+    """Makes the model's arguments for one input: tensors on its device for a torch model, and else arrays."""
+
+    def __init__(self, parts: list[Part], by_name: bool, position: int, adapter: Adapter) -> None:
+        self.parts, self.by_name, self.position, self.torch = parts, by_name, position, adapter.as_torch()
+
+    def on_device(self, values: Any) -> Any:
+        return values if self.torch is None else sys.modules["torch"].as_tensor(values, device=self.torch.torch_device)
+
+    def _in_own_type(self, rows: Any, part: Part) -> Any:
+        if self.torch is None:
+            return rows.astype(part.rows.dtype)
+        torch = sys.modules["torch"]
+        own = part.given.dtype if is_tensor(part.given) else torch.as_tensor(part.rows[:0]).dtype
+        keeps_type = part.holds_codes or self.torch.info.is_plain_function
+        return torch.as_tensor(rows).to(self.torch.torch_device, own if keeps_type else self.torch.torch_dtype)
+
+    def split(self, batch: Any) -> list[Any]:
+        """One value for each part, from rows of entries."""
+
+        def value_of(part: Part) -> Any:
+            if part.rows is None:
+                return part.given
+            if part.start is None:
+                return self._in_own_type(part.rows[[self.position] * len(batch)], part)
+            return self._in_own_type(batch[:, part.entries].reshape(-1, *part.shape), part)
+
+        return [value_of(part) for part in self.parts]
+
+    def call(self, values: list[Any]) -> Call:
+        names = [part.name for part in self.parts]
+        return Call([], dict(zip(names, values, strict=True))) if self.by_name else Call(values)
+
+    def pack(self, batch: Any) -> Call:
+        return self.call(self.split(batch))
+
+
+class SeveralInputsGame(GameWithEntries):
+    """It masks each argument in that argument's own type, and on the model's device."""
+
+    def __init__(self, adapter: Adapter, entries: _core.Entries, arguments: Arguments) -> None:
+        super().__init__(adapter, entries)
+        self.arguments, self.sources = arguments, arguments.split(self.input_and_background())
+        self.owners_on_device = arguments.on_device(self.owners)
+
+    def play(self, kept: Masks, background_rows: Positions) -> Floats:
+        masks, others = self.arguments.on_device(kept), self.arguments.on_device(1 + background_rows)
+        where = sys.modules["torch"].where if is_tensor(masks) else np.where
+
+        def masked(part: Part, rows: Any) -> Any:
+            if part.start is None:
+                return rows if part.rows is None else rows[others]
+            return where(masks[:, self.owners_on_device[part.entries]].reshape(-1, *part.shape), rows[:1], rows[others])
+
+        values = [masked(part, rows) for part, rows in zip(self.arguments.parts, self.sources, strict=True)]
+        with self.adapter.guarded(self.owners.shape):
+            return self.adapter.run(self.arguments.call(values), len(kept))
+
+
+class SeveralInputsSetup(SetupWithEntries):
+    uses_stated_shape = False  # a file states only that of its first input
+
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
         self.by_name = isinstance(x, Mapping)
@@ -75,17 +139,16 @@ class SeveralSetup(SetupOfGames):
 
     def _read(self, adapter: Adapter, parts: list[Part]) -> list[_core.Source]:
         self.parts, self.explained_parts = parts, [part for part in parts if part.start is not None]
-        adapter.description["input_shape"] = None  # a file states that of its first input
         self.use(adapter)
         self._group_entries()
         count = len(self.explained_parts[0].rows)
-        outputs = self._adapter_at(0).forward(self.input_at(0, "").values()[None])
+        outputs = self._on_entries(self._arguments_at(0)).forward(self.input_at(0, "").values()[None])
         if len(outputs) != 1:
             raise InvalidInput(f"the model returns {len(outputs)} rows for one input.", "Give each input a batch axis.")
         return self.sources_named(names_for(count, count > 1))
 
     def _one_for_each(self, value: Any, what: str) -> list[Any]:
-        """For each part that is explained: its item of a tuple or a dict, or else the value itself."""
+        """The item of a tuple or a dict for each part that is explained. Any other value serves them all."""
         if isinstance(value, Mapping) and all(part.name in value for part in self.explained_parts):
             return [value[part.name] for part in self.explained_parts]
         if isinstance(value, tuple) and len(value) == len(self.parts):
@@ -127,54 +190,16 @@ class SeveralSetup(SetupOfGames):
         )
         return found
 
-    def _pack(self, position: int, batch: Any) -> Call:
-        """`batch` is an array or a tensor, and so are the arguments."""
-        values = []
-        for part in self.parts:
-            if part.rows is None:
-                values.append(part.given)
-                continue
-            rows = (
-                part.rows[[position] * len(batch)]
-                if part.start is None
-                else batch[:, part.entries].reshape(-1, *part.shape)
-            )
-            values.append(self._as_tensor(rows, part) if is_tensor(batch) else rows.astype(part.rows.dtype))
-        return (
-            Call([], {part.name: value for part, value in zip(self.parts, values, strict=True)})
-            if self.by_name
-            else Call(values)
-        )
+    def _arguments_at(self, position: int) -> Arguments:
+        return Arguments(self.parts, self.by_name, position, self.adapter)
 
-    def _as_tensor(self, rows: Any, part: Part) -> Any:
-        import torch
-
-        model: Any = self.adapter
-        own = part.given.dtype if is_tensor(part.given) else torch.as_tensor(part.rows[:0]).dtype
-        return torch.as_tensor(rows).to(model.place, own if part.holds_codes or model.is_plain_function else model.kind)
-
-    def _adapter_at(self, position: int) -> Adapter:
-        base: Any = self.adapter
-        if not hasattr(base, "around"):
-            adapter: Any = copy.copy(base)
-            adapter.pack, adapter.notices, adapter.takes_codes = (
-                partial(self._pack, position),
-                list(base.notices),
-                False,
-            )
-            return adapter  # type: ignore[no-any-return]
-        import torch
-
-        from incompat._models._torch._wrappers import Unpacking
-
-        adapter = base.around(Unpacking(base.module, partial(self._pack, position)))
-        adapter.kind = torch.float32 if base.place.type == "mps" else torch.float64  # which holds any id
-        adapter.has_layers = False
-        adapter.has_gradients = not any(part.holds_codes for part in self.explained_parts)
-        return adapter  # type: ignore[no-any-return]
+    def _on_entries(self, arguments: Arguments) -> Adapter:
+        if arguments.torch is None:
+            return Packed(self.adapter, arguments.pack)
+        return arguments.torch.unpacking(arguments.pack, not any(part.holds_codes for part in self.explained_parts))
 
     def _joined(self, value: Any, what: str) -> Floats:
-        """A tuple or a dict of arrays or numbers, as rows."""
+        """Rows of entries, from a tuple or a dict of arrays or numbers."""
         pieces = []
         for part, item in zip(self.explained_parts, self._one_for_each(value, what), strict=True):
             size, array = math.prod(part.shape), floats(0 if is_path(item) and item == "zero" else item, what)
@@ -205,11 +230,16 @@ class SeveralSetup(SetupOfGames):
                 _core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)
             ]
 
-    def game_of(self, position: int, given: _core.Input) -> _core.Game:
-        return _core.entries_of(self.model_of(self._adapter_at(position)), given, _core.Removal(self.probe_options()))
+    def record_removal(self, run: _core.ReportOptions) -> None:
+        """Stored folders know such a background by each input's key, which has its mean and its spreads."""
+
+    def game_at(self, position: int, given: _core.Input) -> GameWithEntries:
+        arguments = self._arguments_at(position)
+        adapter = self._on_entries(arguments)
+        return SeveralInputsGame(adapter, _core.entries_of(self.model_of(adapter), given, self.removal), arguments)
 
     def native(self, position: int, values: Floats) -> Any:
-        call = self._pack(position, self.adapter.native(values) if hasattr(self.adapter, "around") else values[None])
+        call = self._arguments_at(position).pack(values[None])
         return call.named or tuple(call.positional)
 
     def map_for(self, position: int, given: Any, what: str) -> Floats:
