@@ -64,6 +64,7 @@ def test_the_users_text_is_not_taken_for_a_flag():
 OWN_ARGUMENTS = set(inspect.getfullargspec(incompat.report).kwonlyargs) - {"progress"}
 SHARED_ARGUMENTS = {"features", "baseline", "target", "output", "box", "seed", "batch", "device", "precision", "layout"}
 SHARED_ARGUMENTS |= {"stack", "preprocessing", "labels", "feature_names", "label_column", "decimal", "explainers"}
+SHARED_ARGUMENTS |= {"encoding"}
 
 
 @pytest.mark.parametrize("name", sorted(OWN_ARGUMENTS | SHARED_ARGUMENTS))

@@ -60,6 +60,7 @@ void bind_inputs(nb::module_& module) {
       .def_rw("header", &InputOptions::header, nb::arg().none())
       .def_rw("label_columns", &InputOptions::label_columns)
       .def_rw("decimal", &InputOptions::decimal)
+      .def_rw("encoding", &InputOptions::encoding)
       .def_rw("one_at_a_time", &InputOptions::one_at_a_time);
   nb::class_<detail::Arrangement>(module, "Arrangement")
       .def_ro("stack", &detail::Arrangement::stack)

@@ -154,10 +154,11 @@ void bind_report_options(nb::module_& module) {
       .def(
           "add_attribution",
           [](AnalysisOptions& self, std::string name, std::optional<Array> map, std::filesystem::path file,
-             std::string how) {
-            self.attributions.push_back({std::move(name), std::move(map), std::move(file), std::move(how)});
+             std::string how, std::string encoding) {
+            self.attributions.push_back(
+                {std::move(name), std::move(map), std::move(file), std::move(how), {}, std::move(encoding)});
           },
-          "name"_a, "map"_a.none(), "file"_a, "pool"_a)
+          "name"_a, "map"_a.none(), "file"_a, "pool"_a, "encoding"_a)
       .def("add_maps",
            [](AnalysisOptions& self, std::string name, std::function<Array(Index)> of_input, std::string how) {
              self.attributions.push_back(

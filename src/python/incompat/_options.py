@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     label_column: str | Sequence[str]
     header: bool | None
     decimal: str
+    encoding: str
     explainers: Mapping[str, Explainer]
 
 
@@ -49,8 +50,8 @@ x : array_like, image, frame, str, path, tuple or dict
 
 _OPTIONS = """\
 **options
-    Any of the shared arguments that follow. A game takes target, returns, output, labels, regions, seed, batch and
-    explainers.
+    Any of the shared arguments that follow. A game takes target, returns, output, labels, regions, seed, batch,
+    encoding and explainers.
 features : str or array_like
     "grid:N", "grid:RxC", "pixels", "entries", "slic:N", "time:N", "channels", "time_and_channels:N", or an array or a
     file that labels each entry with its feature. An image has "grid:7" by default.
@@ -98,6 +99,8 @@ header : bool
     Whether the first row of a table's file names its columns.
 decimal : str
     The decimal mark in a table's file, "point" or "comma", where that is in doubt.
+encoding : str
+    The encoding of every text file that the call reads, such as "cp1252"; UTF-8 by default.
 explainers : mapping of str to callable
     Your own methods, which can then be named wherever a method can."""
 
@@ -126,7 +129,7 @@ def check(options: Options) -> None:
     if unknown := sorted(set(options) - set(Options.__annotations__)):
         raise TypeError(f"unknown argument '{unknown[0]}'. The shared ones are: {', '.join(Options.__annotations__)}.")
     given: dict[str, Any] = dict(options)
-    for name in ("output", "returns", "layout", "decimal", "precision"):
+    for name in ("output", "returns", "layout", "decimal", "encoding", "precision"):
         if not isinstance(given.get(name, ""), str):
             raise InvalidInput(f"`{name}` is {given[name]!r}.", "It must be a word.")
     for name in ("stack", "header"):

@@ -93,6 +93,7 @@ def _analysis(
     pool: Pooling,
     weights: Mapping[str, float] | None,
     negligible: float,
+    encoding: str,
     setup: Setup | None = None,
 ) -> _core.AnalysisOptions:
     if attributions is not None and not isinstance(attributions, Mapping):
@@ -120,7 +121,8 @@ def _analysis(
             if callable(maps):
                 options.add_maps(str(name), maps, ways.get(name, "sum"))
             else:
-                options.add_attribution(str(name), maps, Path(given if maps is None else ""), ways.get(name, "sum"))
+                file = Path(given if maps is None else "")
+                options.add_attribution(str(name), maps, file, ways.get(name, "sum"), encoding)
     return options
 
 
@@ -242,7 +244,7 @@ def report(
     setup = setup_for(model, x, {**options, "explainers": explainers})
     run.probe = setup.probe_options()
     run.registry = registry_for(setup)
-    run.analysis = _analysis(attributions, pool, weights, negligible, setup)
+    run.analysis = _analysis(attributions, pool, weights, negligible, options.get("encoding", ""), setup)
     _add_metrics(run.registry, own_metrics, setup)
     targets = setup.targets
     if len(set(targets)) == 1 and len(targets) == len(setup.sources):
@@ -299,6 +301,7 @@ def analyze(
     pool: Pooling = "sum",
     total: float | None = None,
     save_modes: bool = False,
+    encoding: str = "",
 ) -> Report:
     """Finds which quadratic metrics conflict, from forms that are already made. It needs no model.
 
@@ -318,6 +321,8 @@ def analyze(
         Holds every attribution to this sum.
     save_modes : bool
         Also keeps each pair's mode vectors.
+    encoding : str
+        The encoding of the maps' text files, such as "cp1252"; UTF-8 by default.
 
     Returns
     -------
@@ -327,7 +332,7 @@ def analyze(
     --------
     >>> incompat.analyze({"deletion": probe.measure("deletion_infidelity"), "mine": "mine.npz"})
     """
-    options = _analysis(attributions, pool, weights, negligible)
+    options = _analysis(attributions, pool, weights, negligible, encoding)
     assign(options, "total", total, "a number, or None")
     assign(options, "save_modes", save_modes, "True or False")
     if isinstance(forms, Mapping):

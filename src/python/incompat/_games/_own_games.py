@@ -20,7 +20,7 @@ from ._fingerprint import StateReader, fingerprint_of
 from ._game import Game, Masks
 from ._setup import MapReader, Setup, names_for
 
-_OPTIONS_THAT_APPLY = ("target", "returns", "output", "labels", "regions", "seed", "batch", "explainers")
+_OPTIONS_THAT_APPLY = ("target", "returns", "output", "labels", "regions", "seed", "batch", "encoding", "explainers")
 
 #: A table is looked up so quickly that the call itself is the cost.
 _BATCH_OF_TABLE = 8192
