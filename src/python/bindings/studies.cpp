@@ -28,6 +28,7 @@ void bind_probe_options(nb::module_& module) {
       .def_rw("target", &ProbeOptions::target, nb::arg().none())
       .def_rw("output", &ProbeOptions::output)
       .def_rw("box", &ProbeOptions::box)
+      .def_rw("encoding", &ProbeOptions::encoding)
       .def_rw("seed", &ProbeOptions::seed)
       .def_rw("batch", &ProbeOptions::batch, nb::arg().none());
 }

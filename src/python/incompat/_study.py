@@ -244,7 +244,7 @@ def report(
     setup = setup_for(model, x, {**options, "explainers": explainers})
     run.probe = setup.probe_options()
     run.registry = registry_for(setup)
-    run.analysis = _analysis(attributions, pool, weights, negligible, options.get("encoding", ""), setup)
+    run.analysis = _analysis(attributions, pool, weights, negligible, setup.encoding, setup)
     _add_metrics(run.registry, own_metrics, setup)
     targets = setup.targets
     if len(set(targets)) == 1 and len(targets) == len(setup.sources):

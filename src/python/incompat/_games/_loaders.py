@@ -135,7 +135,7 @@ class StreamSetup(TensorSetup):
             return None
         if isinstance(key, int) and (not isinstance(parts, list | tuple) or not 0 <= key < len(parts)):
             raise InvalidInput(f"`regions` is {key}, and the data set's items have no such part.", "Count them from 0.")
-        return lambda position: region_in(self.item.parts[key], self.name_at(position))
+        return lambda position: region_in(self.item.parts[key], self.name_at(position), self.encoding)
 
     def _next(self) -> str | None:
         reader = next(self.readers, None)

@@ -43,6 +43,7 @@ class Setup(ABC):
     def __init__(self, options: Options, failures: list[Exception]) -> None:
         """`failures` is the list in which the model or the game leaves the last exception that it raised."""
         self.options, self.failures = options, failures
+        self.encoding = options.get("encoding", "")
         self.notices: list[_core.Notice] = []
 
     @abstractmethod
@@ -123,14 +124,15 @@ class Setup(ABC):
             return
         self.require_order("`regions`")
         if is_path(given) and not (self.is_stream and Path(given).suffix == ".npy"):
-            _core.set_regions(run, Path(given))
+            _core.set_regions(run, Path(given), self.encoding)
         else:
             listed = np.load(given, mmap_mode="r") if is_path(given) else given
-            _core.set_regions(run, regions_by_position(listed, self.count, self.name_at))
+            _core.set_regions(run, regions_by_position(listed, self.count, self.name_at, self.encoding))
 
     def probe_options(self) -> _core.ProbeOptions:
         given, options = self.options, _core.ProbeOptions()
         options.output, options.returns = given.get("output", ""), given.get("returns", "")
+        options.encoding = self.encoding
         options.box = floats(given.get("box", []), "`box`", 1).tolist()
         options.seed = whole(given.get("seed", 0), "seed")
         options.batch = None if given.get("batch") is None else whole(given["batch"], "batch")

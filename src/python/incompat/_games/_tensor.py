@@ -67,7 +67,7 @@ class TensorSetup(ModelSetup):
         reading = _core.InputOptions(self.options.get("layout", ""))
         reading.stack, reading.header = stack, self.options.get("header")
         reading.label_columns, reading.decimal = self.left_out, self.options.get("decimal", "")
-        reading.encoding = self.options.get("encoding", "")
+        reading.encoding = self.encoding
         reading.one_at_a_time = self.options.get("batch") == 1
         return reading
 
