@@ -80,7 +80,7 @@ def test_exact_joint_shares_on_published_games(name):
 
 
 def test_a_table_and_a_function_get_one_report_alone_and_in_a_list():
-    options = {**QUICK, "methods": "random,rise:samples=20"}
+    options = {**QUICK, "methods": "random,hsic:samples=40"}
     alone = incompat.report(Game(TABLE, 5, name="it"), **options)
     listed = incompat.report([Game(TABLE[:8], 3), Game(from_table, 5, name="it")], **options)
     assert [entry["name"] for entry in listed.data["inputs"]] == ["input-0", "it"]
@@ -133,7 +133,7 @@ def test_own_methods_scores_metrics_and_maps():
         games,
         methods=[alone, by_probe],
         metrics=[distance, "sparsity"],
-        scores=[width, "deletion_auc", "mass_accuracy"],
+        scores=[width, "deletion_auc", "relevance_mass"],
         attributions={"named": maps, "plain": [np.ones(5), np.arange(3)]},
         regions=[[1, 0, 0, 0, 0], [0, 0, 1]],
         progress=False,
@@ -142,7 +142,7 @@ def test_own_methods_scores_metrics_and_maps():
     assert report.attribution("named", 1).tolist() == [3, 2, 1]
     scores = {method["name"]: method["scores"] for method in report.data["inputs"][1]["methods"]}
     assert (scores["named"]["width"], scores["plain"]["distance"]) == (6, pytest.approx(2))
-    assert scores["plain"]["mass_accuracy"] == pytest.approx(2 / 3)
+    assert scores["plain"]["relevance_mass"] == pytest.approx(2 / 3)
 
 
 class Counting(Game):
