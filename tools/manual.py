@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 import re
 import subprocess
@@ -17,6 +18,9 @@ import incompat
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
 HELP_COLUMN = 34  # where the tool's help starts a flag's description
 LISTING = re.compile(r"^(\w+), with their options and defaults:\n", re.MULTILINE)
+SECTION = re.compile(r"^([A-Z][\w ]*)\n-{3,}$", re.MULTILINE)  # a docstring's heading, in NumPy's style
+ITEM = re.compile(r"^(\S.*)((?:\n+ .*)*)", re.MULTILINE)  # a line of such a section, and those indented under it
+CORE = "incompat._core"
 
 Blocks = Iterator[str]  # paragraphs, headings, tables and code, each without a blank line around it
 
@@ -102,49 +106,123 @@ def registry(kind: str) -> Blocks:
 
 
 def call_of(name: str, function: Any) -> str:
-    """Its parameters with their defaults. The types are left to the package's own annotations."""
+    """Its parameters with their defaults. The types are left to the docstring."""
     signature = inspect.signature(function)
     bare = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
     return name + str(inspect.Signature(bare))
 
 
+def call_block(name: str, function: Any) -> str:
+    return f"```python\n{textwrap.fill(call_of(name, function), 110, subsequent_indent='    ')}\n```"
+
+
 def doc_of(item: Any) -> str:
     """Its docstring, unless that is only the signature which nanobind or `dataclass` puts in place of a missing one."""
     text = inspect.cleandoc(item.__doc__ or "")
-    return "" if re.match(r"\(self\) -> |[A-Z]\w*\(\w+: ", text) else prose(text)
+    return "" if re.match(r"\(self\) -> |[A-Z]\w*\(\w+: ", text) else text
 
 
-def members_of(owner: type) -> Iterator[tuple[str, str]]:
+def one_line(text: str) -> str:
+    return prose(" ".join(text.split()))
+
+
+def linked(kind: str) -> str:
+    """A type, with a link for each of our classes in it."""
+    kind = re.sub(r"numpy\.ndarray\[.*\]", "array", kind).replace("incompat._core.", "")
+    return re.sub(r"\w+", lambda word: link_to(word[0]), prose(kind).replace("[", r"\["))
+
+
+def link_to(name: str) -> str:
+    return f"[{name}](#class-{name.lower()})" if inspect.isclass(public_items().get(name)) else name
+
+
+def section_blocks(title: str, body: str) -> Blocks:
+    """One section of a docstring in NumPy's style."""
+    if title == "Examples":
+        yield f"```python\n{body}\n```"
+    elif title in ("Parameters", "Other Parameters", "Attributes"):
+        rows = [(*head.partition(" : ")[::2], text) for head, text in ITEM.findall(body)]
+        heads = [title.lower().removesuffix("s"), "type", "meaning"]
+        yield table(heads, [[code(name), linked(kind), one_line(text)] for name, kind, text in rows])
+    elif title in ("Returns", "Raises"):
+        items = [linked(head) + (f". {one_line(text)}" if text else ".") for head, text in ITEM.findall(body)]
+        yield f"**{title}** {' '.join(items)}"
+    else:
+        yield f"**{title}.** {prose(body)}"
+
+
+def doc_blocks(text: str) -> Blocks:
+    summary, *sections = SECTION.split(text)
+    yield prose(summary.strip())
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        yield from section_blocks(title, body.strip("\n"))
+
+
+def public_members(owner: type) -> dict[str, Any]:
+    """With those that a class from C++ inherits."""
+    bases = [base for base in owner.__mro__[::-1] if base is owner or base.__module__ == CORE]
+    return {name: getattr(owner, name) for base in bases for name in vars(base) if not name.startswith("_")}
+
+
+def result_type(member: Any) -> str:
+    """The type of what a member of a class from C++ gives."""
+    function = getattr(member, "fget", member)
+    return re.sub(r"\\\d+", "", function.__nb_signature__[0][0].rpartition(" -> ")[2])
+
+
+@functools.cache
+def public_items() -> dict[str, Any]:
+    """What the package exports, and the classes from C++ that those return."""
+    items = {name: getattr(incompat, name) for name in incompat.__all__}
+    unvisited = [item for item in items.values() if inspect.isclass(item) and item.__module__ == CORE]
+    while unvisited:
+        for member in public_members(unvisited.pop()).values():
+            for name in set(re.findall(rf"{CORE}\.(\w+)", result_type(member))) - set(items):
+                items[name] = getattr(sys.modules[CORE], name)
+                unvisited.append(items[name])
+    return items
+
+
+def core_class_blocks(owner: type) -> Blocks:
+    rows = []
+    for name, member in public_members(owner).items():
+        if isinstance(member, property):
+            call, text = name, doc_of(member)
+        else:  # nanobind starts a method's docstring with its signature
+            signature, _, text = member.__doc__.partition("\n")
+            call = name + "(" + ", ".join(re.findall(r"(\w+): ", signature)) + ")"
+        rows.append([code(call), linked(result_type(member)), one_line(text)])
+    yield table(["member", "type", "meaning"], rows)
+
+
+def class_blocks(owner: type) -> Blocks:
+    """A table of the members with short docstrings, and then a section for each of the others."""
+    rows, sections = [], []
     if dataclasses.is_dataclass(owner):
         remarks = dict(re.findall(r"^    (\w+):.*#: (.*)", inspect.getsource(owner), re.MULTILINE))
-        yield from ((field.name, prose(remarks.get(field.name, ""))) for field in dataclasses.fields(owner))
-    for name in vars(owner):
-        member = getattr(owner, name)
-        if name.startswith("_"):
-            continue
-        if inspect.isfunction(member) or inspect.ismethod(member):
-            yield call_of(name, member), doc_of(member)
-        elif callable(member):  # from C++, where the docstring starts with the signature
-            signature, _, text = member.__doc__.partition("\n")
-            parameters = ", ".join(re.findall(r"(\w+): ", signature))
-            yield f"{name}({parameters})", prose(text)
-        else:
-            yield name, doc_of(member)
+        names = [field.name for field in dataclasses.fields(owner) if not field.name.startswith("_")]
+        rows += [[code(name), prose(remarks.get(name, ""))] for name in names]
+    for name, member in public_members(owner).items():
+        text, is_call = doc_of(member), inspect.isfunction(member) or inspect.ismethod(member)
+        if is_call and SECTION.search(text):
+            sections += [f"### {owner.__name__}.{name}", call_block(name, member), *doc_blocks(text)]
+        elif is_call or isinstance(member, property | functools.cached_property):
+            rows.append([code(call_of(name, member) if is_call else name), one_line(text)])
+    yield table(["member", "meaning"], rows) if rows else ""
+    yield from sections
 
 
 def python() -> Blocks:
     yield "`**options` stands for the [shared arguments](../python.md#shared-arguments)."
-    for name in sorted(incompat.__all__, key=lambda name: (name[0].isupper(), name)):
-        item = getattr(incompat, name)
+    for name in sorted(public_items(), key=lambda name: (name not in incompat.__all__, name[0].isupper(), name)):
+        item = public_items()[name]
         yield f"## {'class ' if inspect.isclass(item) else ''}{name}"
         maker = vars(item).get("__init__") if inspect.isclass(item) else item
         if inspect.isfunction(maker) and not dataclasses.is_dataclass(item) and item is not incompat.Report:
-            call = textwrap.fill(call_of(f"incompat.{name}", maker), 110, subsequent_indent="    ")
-            yield f"```python\n{call}\n```"
-        yield doc_of(item)
+            yield call_block(f"incompat.{name}", maker)
+        yield from doc_blocks(doc_of(item))
         if inspect.isclass(item):
-            rows = [[code(call), " ".join(text.split())] for call, text in members_of(item) if call[0] != "_"]
-            yield table(["member", "meaning"], rows) if rows else ""
+            yield from core_class_blocks(item) if item.__module__ == CORE else class_blocks(item)
 
 
 def headers() -> Blocks:

@@ -25,11 +25,9 @@ using ArrayReader = std::function<Vector(const std::string& path)>;
 /// The entry with its view inside it, and without the arrays that the view has at the size that is drawn.
 [[nodiscard]] Json entry_for_page(Json entry, std::string_view view);
 
-// The words that stand for each value of an enumeration, in its order.
+// The words for each value of Solver and of BandResult::Dominant, in report.json and in Python's typed results.
 inline constexpr std::array<std::string_view, 4> kSolverWords{"automatic", "dense", "low_rank", "iterative"};
 inline constexpr std::array<std::string_view, 3> kDominantWords{"first", "second", "neither"};
-
-inline constexpr std::array<std::string_view, 3> kReductionWords{"neighbours agree", "equals agree", "correlation"};
 
 [[nodiscard]] Json json_of(const std::optional<Estimate>& estimate);
 

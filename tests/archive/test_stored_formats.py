@@ -1,5 +1,6 @@
 """What users stored in formats 1 and 2 opens whole, merges and resumes. stored_calls.py made the files."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import stored_calls as calls
 from stored_numbers import assert_same_numbers
 
 import incompat
+from folders import files_in
 from helpers import report_in, tool
 
 CHECKS = 13  # the most rows that checking one stored input may cost
@@ -50,6 +52,11 @@ def test_a_folder_opens_and_is_saved_again(folder):
     assert_as_stored(report_in("saved"), stored)
     for entry in stored["inputs"]:
         assert entry["name"] in Path("saved/report.html").read_text()
+        result = opened.input(entry["name"])
+        assert [pair.index for pair in result.pairs] == [pair["index"] for pair in entry["pairs"]]
+        assert [found.best for found in result.ceilings] == [found["best"] for found in entry.get("ceilings", [])]
+        for method in entry["methods"]:
+            assert (result.method(method["name"]).values == np.load(Path(name, method["file"]))).all()
         bests = [item["attribution"] for item in entry.get("ceilings", []) + entry.get("tradeoffs", [])]
         for item in filter(None, entry["methods"] + entry["takeaways"] + bests):
             assert (opened.attribution(item["name"], entry["name"]) == np.load(Path(name, item["file"]))).all()
@@ -173,6 +180,24 @@ def test_another_model_is_refused(stored_format):
     with pytest.raises(incompat.InvalidInput, match="model"):
         calls.own_run(Doubled())
     assert records_in("own") == before
+
+
+def test_format_1_had_no_default_scores_and_resumes_without_them():
+    """No stored folder of format 1 has the default metrics, so a new one's run.json is rewritten in that format."""
+    options = {"out": "out", "samples": 64, "methods": "occlusion", "returns": "logits"}
+    stored = incompat.report(calls.Polynomial(), calls.TABLE[:1], scores="none", **options).data["inputs"]
+    manifest = json.loads(Path("out/run.json").read_text())
+    del manifest["settings"]["search"]
+    manifest |= {"format": 1, "shard": {"index": 0, "count": 1, "total": 1}}
+    Path("out/run.json").write_text(json.dumps(manifest))
+
+    before = files_in("out")
+    with pytest.raises(incompat.InvalidInput, match=r'resumes with `scores="none"`\.'):
+        incompat.report(calls.Polynomial(), calls.TABLE[:1], **options)
+    assert files_in("out") == before
+    before = records_in("out")
+    assert incompat.report(calls.Polynomial(), calls.TABLE[:1], scores="none", **options).data["inputs"] == stored
+    assert records_in("out") == before
 
 
 def test_a_file_that_no_record_lists_is_left_alone():

@@ -1,4 +1,4 @@
-// What is found on pairs and sets of forms.
+// The results of `incompatibility` and `set_index`.
 #include "common.hpp"
 #include "incompat/analysis/sets.hpp"
 #include "support/require.hpp"
@@ -32,7 +32,7 @@ nb::class_<Struct> plain_class(nb::module_& module, const char* name, const char
            [](Struct& self, const nb::tuple& state) { Fields<Members...>::assign(*new (&self) Struct(), state); });
 }
 
-/// What the draws add to a pair's plain incompatibility. A copy takes these as they are, and so skips the jackknife.
+/// The fields that the jackknife computes. A pickle stores them, so that loading it need not run the jackknife again.
 using SampledFields =
     Fields<&Finding::index, &Finding::relative_index, &Finding::pattern_index, &Finding::gain_kept,
            &Finding::underdetermined, &Finding::verdict, &Finding::bands, &Finding::corrected_contributions,
@@ -79,9 +79,13 @@ void bind_parts(nb::module_& module) {
   plain_class<FrontierPoint, &FrontierPoint::balance, &FrontierPoint::weight, &FrontierPoint::scores,
               &FrontierPoint::corrected>(module, "FrontierPoint",
                                          "The best that one attribution can do on both metrics, for one weight.")
-      .def_ro("weight", &FrontierPoint::weight)
+      .def_ro("weight", &FrontierPoint::weight, "the first metric's, on the forms as they were given")
+      .def_ro("balance", &FrontierPoint::balance, "the first metric's weight after both are scaled to equal trace")
       .def_ro("scores", &FrontierPoint::scores)
-      .def_ro("corrected", &FrontierPoint::corrected);
+      .def_ro("corrected", &FrontierPoint::corrected, "the scores that hold on new draws")
+      .def("__repr__", [](const FrontierPoint& self) {
+        return fmt::format("FrontierPoint(weight={:.4g}, scores={::.4g})", self.weight, self.scores);
+      });
 }
 
 void bind_finding(nb::module_& module) {
@@ -160,12 +164,14 @@ void bind_finding(nb::module_& module) {
 
 void bind_set(nb::module_& module) {
   nb::class_<SetFinding>(module, "SetFinding")
-      .def_ro("parts", &SetFinding::parts, nb::rv_policy::copy)
+      .def_ro("index", &SetFinding::index, "min(sum Q) - sum(min Q), on the forms as they were sampled")
+      .def_ro("underdetermined", &SetFinding::underdetermined)
+      .def_ro("parts", &SetFinding::parts, nb::rv_policy::copy, "each metric's regret at the joint optimum")
       .def_ro("corrected_parts", &SetFinding::corrected_parts, nb::rv_policy::copy)
       .def_ro("estimate", &SetFinding::estimate)
       .def_ro("joint_share", &SetFinding::joint_share)
       .def_ro("joint_estimate", &SetFinding::joint_estimate)
-      .def_ro("conflicting", &SetFinding::conflicting)
+      .def_ro("conflicting", &SetFinding::conflicting, "the smallest subsets that conflict")
       .def_ro("all_subsets_tried", &SetFinding::all_subsets_tried)
       .def_prop_ro("verdict", [](const SetFinding& self) { return to_string(self.verdict); });
   module.def(
@@ -178,10 +184,13 @@ void bind_set(nb::module_& module) {
 
 }  // namespace
 
+void bind_results(nb::module_& module);
+
 void bind_findings(nb::module_& module) {
   bind_parts(module);
   bind_finding(module);
   bind_set(module);
+  bind_results(module);  // after the classes above, from which some of its own derive
 }
 
 }  // namespace incompat::python

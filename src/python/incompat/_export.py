@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from incompat._models import _metadata, _processors
-from incompat._models._torch import _jit, _sharing
+from incompat._models._torch import _jit, _shared_state
 
 from . import _core
 from ._errors import InvalidInput, warn
@@ -36,7 +36,7 @@ def _trace(module: Any, example: Any, result: str) -> Any:
 
     module = copy.deepcopy(module).cpu().eval()
     notices: list[_core.Notice] = []
-    with torch.no_grad(), _sharing.ignoring(Warning):
+    with torch.no_grad(), _shared_state.ignoring(Warning):
         # Two inputs, since a trace of one may mistake the batch size for a constant.
         others = [example * (1 - i / 4) if example.is_floating_point() else example.roll(i) for i in range(3)]
         pair, three = torch.stack(others[:2]), torch.stack(others)
@@ -72,10 +72,30 @@ def export(
 ) -> None:
     """Writes a TorchScript file that carries the model's input shape, preprocessing and labels.
 
-    `model` is a timm or Hugging Face name or folder, or a live module with an `example`: a batch that it takes. The
-    module is not changed. `preprocessing` has any of resize, crop, interpolation, mean and std. `output` is
-    "detections", or any word that `returns` takes. `result` chooses among several. `size` is the height and width to
-    use for a named model, in place of its own.
+    Parameters
+    ----------
+    model : str, path or torch.nn.Module
+        A timm or Hugging Face name or folder, or a live module, which is not changed.
+    path : str or path
+        The file to write.
+    example : array or tensor, optional
+        A batch that the module takes. A live module needs it.
+    preprocessing : dict or image processor, optional
+        A Hugging Face processor, or any of `resize`, `crop`, `interpolation`, `mean` and `std`. By default it is the
+        model's own, if it has any.
+    labels : list of str, optional
+        The names of the classes. By default they are the model's own, if it has any.
+    output : str, optional
+        "detections", or any word that `returns` takes.
+    size : (int, int), optional
+        The height and the width for a named model, in place of its own.
+    result : str or int
+        Which of a tuple's or a dict's results to keep, by name or position.
+
+    Examples
+    --------
+    >>> incompat.export("timm/resnet18.a1_in1k", "resnet18.pt")
+    >>> incompat.export(module, "mine.pt", x[None], labels=["cat", "dog"], output="logits")
     """
     if output not in (None, *_metadata.OUTPUTS):
         raise InvalidInput(f"'{output}' is not an output.", f"Use one of: {', '.join(_metadata.OUTPUTS)}.")

@@ -21,7 +21,7 @@ def _vector(values: Any, what: str) -> Floats:
 
 
 def _labels_of(groups: Any) -> list[int]:
-    """Equal labels stay equal, and others distinct, even where they are not whole."""
+    """The draws' groups as integers. Fractional labels are numbered, since rounding them could merge two groups."""
     labels = _vector(groups, "groups")
     if not np.isfinite(labels).all():
         raise InvalidInput("`groups` holds NaN or infinity.", "Give each draw a label.")
@@ -30,12 +30,12 @@ def _labels_of(groups: Any) -> list[int]:
 
 
 def _upright(values: Floats, shape: tuple[int, ...]) -> Floats:
-    """A matrix that fits only on its side, as column-major programs give it, is turned."""
+    """Transposes a matrix if only that gives it the shape, as with the output of column-major programs."""
     return values.T if values.shape == shape[::-1] != shape else values
 
 
 def _draws(G: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[Floats, Floats, Floats, int, list[int]]:
-    """As the core takes them: the rows, the targets, the weights, the rows in each draw, and the labels."""
+    """Returns the core's arguments: the rows, the targets, the weights, the rows in each draw, and the groups."""
     rows, targets = floats(G, "G"), floats(y, "y")
     if rows.ndim not in (2, 3) or rows.size == 0:
         raise InvalidInput(f"G has shape {rows.shape}.", "It must be (draws, d) or (draws, rows, d).")
@@ -71,10 +71,26 @@ def _can_pickle(value: object) -> bool:
 
 
 class Form:
-    """A metric on attributions, lower being better: Q(phi) = phi' A phi - 2 b' phi + c. A may be singular.
+    """A metric on attributions, lower being better: Q(phi) = phi' A phi - 2 b' phi + c.
 
-    A form made from draws keeps them, so that its sampling error can be estimated. So do its sums, multiples and
-    restrictions. A pickled form gives the same numbers; use `save` for a file that later releases read.
+    `form(phi)` is an attribution's score. Forms can be added, and multiplied by numbers. A form made from draws keeps
+    them, so that its sampling error can be estimated, and so do its sums, multiples and restrictions. A pickled form
+    gives the same numbers; use `save` for a file that later releases read.
+
+    Parameters
+    ----------
+    A : array of shape (d, d)
+        Symmetric and positive semidefinite. It may be singular.
+    b : array of shape (d,)
+        In the range of A, so that Q has a minimum.
+    c : float
+        The score of the attribution that is 0 everywhere.
+
+    Examples
+    --------
+    >>> form = incompat.Form([[2, 0], [0, 1]], [2, 3], 11)
+    >>> form.optimum
+    array([1., 3.])
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a form is a form
@@ -93,16 +109,39 @@ class Form:
 
     @classmethod
     def from_rows(cls, G: Any, y: Any, weights: Any = None, *, groups: Any = None) -> Form:
-        """Q(phi) = sum w (G phi - y)^2 / sum w, solved by QR.
+        """The form Q(phi) = sum w (G phi - y)^2 / sum w of some draws, solved by QR.
 
-        G has shape (draws, d), or (draws, rows, d) for draws that are vectors. `groups` gives equal whole numbers to
-        draws that share randomness.
+        Parameters
+        ----------
+        G : array of shape (draws, d) or (draws, rows, d)
+            The second shape is for draws that are vectors.
+        y : array of shape (draws,) or (draws, rows)
+            What G phi should equal.
+        weights : array of shape (draws,), optional
+            By default all draws weigh the same.
+        groups : array of shape (draws,), optional
+            Equal numbers for draws that share randomness, which the intervals then treat as one.
+
+        Examples
+        --------
+        >>> removed = np.random.default_rng(0).random((500, probe.features)) < 0.5
+        >>> form = incompat.Form.from_rows(removed, probe.value - probe.values(~removed))
         """
         return cls._of(_core.Form.from_draws(*_draws(G, y, weights, groups), rounding_of(G)))
 
     @classmethod
     def from_batches(cls, batches: Iterable[Sequence[Any]]) -> Form:
-        """The same from a stream of (G, y), (G, y, weights) or (G, y, weights, groups), in constant memory."""
+        """The form that `from_rows` would give, from a stream of draws and in constant memory.
+
+        Parameters
+        ----------
+        batches : iterable of tuples
+            Each is (G, y), (G, y, weights) or (G, y, weights, groups), as `from_rows` takes them.
+
+        Examples
+        --------
+        >>> form = incompat.Form.from_batches((G[i : i + 100], y[i : i + 100]) for i in range(0, len(G), 100))
+        """
         builder = None
         for batch in batches:
             if not isinstance(batch, tuple | list) or not 2 <= len(batch) <= 4:
@@ -129,9 +168,31 @@ class Form:
     ) -> Form:
         """A form that is never made dense: A = diag(diagonal) + columns diag(weights) columns' + sparse + product.
 
-        `sparse` is a SciPy matrix. `product` maps x to M x; give M's diagonal too, or it is found with d products.
+        Parameters
+        ----------
+        b : array of shape (d,)
+            The linear term.
+        c : float
+            The score of the attribution that is 0 everywhere.
+        diagonal : array of shape (d,), optional
+            A's diagonal part.
+        columns : array of shape (d, k), optional
+            The columns of A's low-rank part.
+        weights : array of shape (k,), optional
+            One for each of those columns.
+        sparse : SciPy matrix of shape (d, d), optional
+            A's sparse part.
+        product : function, optional
+            Maps x to M x, for a part M that is known only by its products.
+        product_diagonal : array of shape (d,), optional
+            M's diagonal. Without it, d products are spent on finding it.
+
+        Examples
+        --------
+        >>> d = 100_000
+        >>> form = incompat.Form.structured(np.ones(d), diagonal=np.ones(d), columns=np.ones((d, 1)), weights=[0.5])
         """
-        # A ridge's own rounding harms nothing, so the diagonal's type is not asked.
+        # Rounding cannot make a diagonal indefinite, so its precision is left out.
         rounding = rounding_of(*(part for part in (b, columns, getattr(sparse, "data", None)) if _has_type(part)))
         b = floats(b, "b", 1)
         if sparse is not None:
@@ -169,21 +230,34 @@ class Form:
         return cls._of(_core.Form.from_snapshot(snapshot))
 
     def _plain(self) -> Form:
-        """The same A, b and c, for a result to hold without keeping the draws in memory."""
+        """This form without its draws, so that a result which holds it does not keep them in memory."""
         return self if self._recipe else self._of(self._form.without_spare_draws())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A lambda cannot be pickled. The snapshot then spells its matrix out.
+        # If `product` cannot be pickled, as a lambda cannot, the snapshot stores it as a dense matrix.
         if self._recipe and all(_can_pickle(part) for part in self._recipe[1] if callable(part)):
             return self._recipe
         return self._from_snapshot, (self._form.snapshot(),)
 
     @classmethod
     def load(cls, path: PathLike) -> Form:
-        """Reads a .npz or .json file with A, b and c, or with G, y and w."""
+        """Reads a form from a file.
+
+        Parameters
+        ----------
+        path : str or path
+            A .npz or .json file with A, b and c, or with G, y and optionally w, or a file that `save` wrote.
+        """
         return cls._of(_core.Form.load(Path(path)))
 
     def save(self, path: PathLike) -> None:
+        """Writes the form with its draws, so that `load` gives the same intervals.
+
+        Parameters
+        ----------
+        path : str or path
+            The .npz file to write.
+        """
         self._form.save(Path(path))
 
     @property
@@ -236,20 +310,49 @@ class Form:
         return self._form.score(floats(attribution, "the attribution").ravel())
 
     def regret(self, attribution: Any) -> float:
-        """Q(attribution) - minimum."""
+        """Q(attribution) - minimum.
+
+        Parameters
+        ----------
+        attribution : array
+            One value for each feature.
+        """
         return self._form.regret(floats(attribution, "the attribution").ravel())
 
     def restricted(self, basis: Any, offset: Any = None) -> Form:
-        """The form of theta, for attributions limited to `offset + basis @ theta`."""
+        """The form of theta, for attributions that are limited to `offset + basis @ theta`.
+
+        Parameters
+        ----------
+        basis : array of shape (d, k)
+            One direction in each column.
+        offset : array of shape (d,), optional
+            By default it is 0.
+
+        Examples
+        --------
+        >>> form.restricted(np.ones((form.dimension, 1))).optimum  # the best constant attribution
+        """
         return self._of(self._form.restricted(floats(basis, "the basis", 2), _vector(offset, "the offset")))
 
     def with_rounding(self, error: float) -> Form:
-        """The same form, whose targets carry rounding errors of about this size, as `Probe.rounding` gives it. A
-        conflict that such errors could cause is then not detected."""
+        """The same form, for targets that carry rounding errors. A conflict that they could cause is not detected.
+
+        Parameters
+        ----------
+        error : float
+            About how large those errors are, as `Probe.rounding` gives it.
+        """
         return self._of(self._form.with_rounding(float(error)))
 
     def best_mixture(self, attributions: Any) -> Floats:
-        """The shares, not negative and summing to 1, with which the rows of `attributions` score best."""
+        """The weights, not negative and summing to 1, of the mixture of some attributions that scores best.
+
+        Parameters
+        ----------
+        attributions : array of shape (k, d)
+            One attribution in each row.
+        """
         return self._form.best_mixture(floats(attributions, "the attributions", 2).T)
 
     def __add__(self, other: Form) -> Form:
@@ -275,7 +378,26 @@ def core_form(form: object) -> _core.Form:
 
 
 def incompatibility(first: Form, second: Form, *, negligible: float = 0.02) -> _core.Incompatibility:
-    """The least total regret that any one attribution leaves on two metrics, with its modes, frontier and verdict."""
+    """The least total regret that any one attribution leaves on two metrics, with its modes, frontier and verdict.
+
+    Parameters
+    ----------
+    first, second : Form
+        The two metrics, on the same features.
+    negligible : float
+        A conflict is negligible when its relative and pattern indices are under this, and its joint share is within
+        this of 1.
+
+    Returns
+    -------
+    Incompatibility
+
+    Examples
+    --------
+    >>> first, second = incompat.Form(np.eye(2), [1, 0], 1), incompat.Form(np.eye(2), [0, 1], 1)
+    >>> incompat.incompatibility(first, second)
+    Incompatibility(conflict, index=1, relative_index=0.5)
+    """
     found = _core.assess(core_form(first), core_form(second), negligible)
     vars(found)["_forms"] = first._plain(), second._plain()
     return found

@@ -16,12 +16,30 @@ def _columns(values: Any, what: str) -> Floats:
 
 
 class Hsic:
-    """How the outputs depend on each input and each set of inputs. Both have one draw in each row.
+    """How the outputs depend on each input and each set of inputs, by the Hilbert-Schmidt independence criterion.
 
-    `kernel` is "dirac" for masks and categories, "sobolev" for inputs uniform on [0, 1], "rbf", or "auto". That gives a
-    column of few values the first, and any other a centred RBF kernel as wide as its median distance. It is the
-    default, which says when it has chosen. `centred` makes any of them decomposable. `input_width` defaults to 1 if
-    that suits all columns, and `output_width` to the median distance between outputs.
+    Parameters
+    ----------
+    inputs : array of shape (draws, d)
+        One draw in each row.
+    outputs : array of shape (draws,) or (draws, k)
+        The outputs on those draws.
+    kernel : {"dirac", "sobolev", "rbf", "auto"}, optional
+        "dirac" is for masks and categories, and "sobolev" for inputs that are uniform on [0, 1]. "auto" gives "dirac"
+        to a column of few values, and to any other a centred RBF kernel as wide as its median distance. The default
+        does as "auto" does, and says in a warning what it chose.
+    input_width : float, optional
+        The RBF kernel's width. By default it is 1, if that suits all columns.
+    centred : bool
+        Whether to centre the input kernels, which lets HSIC be split into effects and interactions.
+    output_width : float, optional
+        The output kernel's width. By default it is the median distance between outputs.
+
+    Examples
+    --------
+    >>> masks = np.random.default_rng(0).random((500, 3)) < 0.5
+    >>> int(incompat.Hsic(masks, 2.0 * masks[:, 1], "dirac").effects().argmax())
+    1
     """
 
     def __init__(
@@ -70,10 +88,22 @@ class Hsic:
         return self._hsic.interactions()
 
     def total(self, subset: Iterable[int]) -> float:
-        """HSIC of a set of inputs, numbered from 0."""
+        """HSIC of a set of inputs.
+
+        Parameters
+        ----------
+        subset : list of int
+            The inputs' positions, from 0.
+        """
         return self._hsic.total(list(subset))
 
     def term(self, subset: Iterable[int]) -> float:
-        """The part that belongs to this set and to none of its subsets."""
+        """The part of HSIC that belongs to a set of inputs and to none of its subsets.
+
+        Parameters
+        ----------
+        subset : list of int
+            The inputs' positions, from 0.
+        """
         self._warn()
         return self._hsic.term(list(subset))

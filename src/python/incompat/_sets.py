@@ -29,7 +29,7 @@ class SetIndex(float):
 
     @cached_property
     def _found(self) -> _core.SetFinding:
-        """It takes some 60 times the work of the number, so it waits until it is asked for."""
+        """The jackknife costs some 60 times as much as the index, so it runs only when a property needs it."""
         return _core.assess_set([core_form(form) for form in self._forms.values()], self._negligible)
 
     @property
@@ -57,7 +57,7 @@ class SetIndex(float):
 
     @property
     def corrected_parts(self) -> dict[Any, float]:
-        """The same without their sampling bias. They sum to the estimate."""
+        """The parts without their sampling bias. They sum to the estimate."""
         return dict(zip(self._forms, self._found.corrected_parts.tolist(), strict=True))
 
     @property
@@ -77,6 +77,26 @@ class SetIndex(float):
 
 
 def set_index(forms: Iterable[Form] | Mapping[str, Form], *, negligible: float = 0.02) -> SetIndex:
-    """The index of a whole set, which can be positive when every pair's is 0. On sampled forms the number itself is
-    biased upward, so read its `verdict` and its `estimate`."""
+    """The index of a whole set of metrics, which can be positive when every pair's is 0.
+
+    On sampled forms the number itself is biased upward, so read its `verdict` and its `estimate`.
+
+    Parameters
+    ----------
+    forms : list or dict of Form
+        The metrics, on the same features. A dict's keys name them in the result.
+    negligible : float
+        The threshold of a negligible conflict, as in `incompatibility`.
+
+    Returns
+    -------
+    SetIndex
+
+    Examples
+    --------
+    >>> rows = {"first": ([1, 0], 1), "second": ([0, 1], 1), "total": ([1, 1], 5)}
+    >>> forms = {name: incompat.Form(np.outer(g, g), np.multiply(g, y), y * y) for name, (g, y) in rows.items()}
+    >>> incompat.set_index(forms).conflicting
+    [('first', 'second', 'total')]
+    """
     return SetIndex(dict(forms) if isinstance(forms, Mapping) else dict(enumerate(forms)), negligible)

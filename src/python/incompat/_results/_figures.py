@@ -19,13 +19,13 @@ Json = dict[str, Any]
 BLUE, RED = "#2166ac", "#b2182b"
 
 
-# What XML forbids, which would spoil a figure that is saved as SVG, and the other control characters.
+# Control characters, and the others that XML forbids. They would spoil a figure that is saved as SVG.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _NAME_WIDTH = 32  # letters on a line; a longer name would squeeze the axes away
 
 
 def _plain(text: str, width: int = _NAME_WIDTH) -> str:
-    """Text that any backend can write, in short lines, and in which matplotlib finds no formula."""
+    """Wraps a label, replaces its control characters, and escapes the dollar signs that would start a formula."""
     return textwrap.fill(_UNPRINTABLE.sub("?", text), width).replace("$", r"\$")
 
 
@@ -49,7 +49,7 @@ def _draw_series(axes: Any, view: Json, values: Floats, reach: float) -> Any:
 
 
 def _draw(axes: Any, view: Json, picture: Json, title: str) -> None:
-    """On a colour scale of its own."""
+    """Draws a picture on a colour scale of its own."""
     values = _unpacked(picture)
     axes.set_title(_plain(title), fontsize=10)
     if (shown := _draw_values(axes, view, values, np.abs(values).max() or 1)) is not None:
@@ -57,7 +57,7 @@ def _draw(axes: Any, view: Json, picture: Json, title: str) -> None:
 
 
 def _draw_values(axes: Any, view: Json, values: Floats, reach: float) -> Any:
-    """Returns what a colour bar would explain, if anything."""
+    """Draws values from -reach to reach. Returns the image that needs a colour bar, or None for lines and bars."""
     if view["kind"] == "lines":
         axes.plot(values.T, linewidth=1)
         return None
@@ -102,18 +102,20 @@ def matrix(pairs: list[Json]) -> Figure:
     return figure
 
 
-def pair(entry: Json, view: Json, position: int) -> Figure:
-    found = entry["pairs"][position]
+def pair(found: Json, statement: Json, view: Json) -> Figure:
+    """`found` has the pair's numbers, and `statement` what the report's findings say of it."""
     figure, (where, spectrum, frontier) = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
-    figure.suptitle(_plain(f"{found['first']} against {found['second']}: {found['verdict']}", width=120))
-    _draw(where, view, view["pairs"][position]["map"], "mostly noise" if found["pictures_are_noise"] else "conflict")
+    figure.suptitle(_plain(f"{statement['title']}: {statement['verdict']}", width=120))
+    conflict_map = view["pairs"][statement["position"]]["map"]
+    _draw(where, view, conflict_map, "mostly noise" if found["pictures_are_noise"] else "conflict")
     modes = found["modes"]
     spectrum.vlines([mode["mu"] for mode in modes], 0, [mode["contribution"] for mode in modes], color=BLUE)
     spectrum.set(xlabel="μ", ylabel="part of the index", xlim=(-0.02, 1.02))
     points = found["frontier"]
     frontier.plot([point["first"] for point in points], [point["second"] for point in points], "k", label="frontier")
     for point, marker in zip(found["points"], "os^vDPX*" * len(found["points"]), strict=False):
-        place = point["best"] or point["given"]
+        has_signal = point["name"] not in statement["without_signal"]
+        place = (has_signal and point["best"]) or point["given"]
         frontier.plot(place["first"], place["second"], marker, label=_plain(point["name"]))
     frontier.set(xlabel=_plain(found["first"]), ylabel=_plain(found["second"]))
     # A legend leaves out labels that start with an underscore, so it gets them only once it is made.

@@ -1,10 +1,11 @@
-"""A report's findings as data, tables, figures and a page."""
+"""A report as typed results, data, tables, figures and a page."""
 
 from __future__ import annotations
 
 import html
 import json
-from collections.abc import Sequence
+import numbers
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,104 +22,38 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-
-def _bests(entry: Json) -> list[Json]:
-    """The attributions that reach the ceilings and the joint shares. An entry of an earlier release has none."""
-    items = [*entry.get("ceilings", []), *entry.get("tradeoffs", []), entry.get("all_scores")]
-    return [item["attribution"] for item in items if item and item["attribution"]]
+_NAMES_SHOWN = 5  # of the inputs, in the message on an unknown one
 
 
-def _ceiling_rows(entry: Json) -> list[Json]:
-    keys = ("score", "floor", "best", "certainty", "has_signal")
-    return [{key: ceiling[key] for key in keys} for ceiling in entry.get("ceilings", [])]
+def _pair_position(entry: Json, first: str, second: str, key: str = "pairs") -> int:
+    """Where two names stand in an input's "pairs" of metrics, or in its "tradeoffs" of scores."""
+    pairs = entry.get(key, [])
+    for position, pair in enumerate(pairs):
+        if {pair["first"], pair["second"]} == {first, second}:
+            return position
+    what, argument = ("pair of", "metrics") if key == "pairs" else ("trade-off between", "scores")
+    names = ", ".join(dict.fromkeys(pair[side] for pair in pairs for side in ("first", "second")))
+    remedy = f"Name two of: {names}." if names else f"Make a report with two or more `{argument}`."
+    raise InvalidInput(f"there is no {what} {first} and {second}.", remedy)
 
 
-def _tradeoff_rows(entry: Json) -> list[Json]:
-    keys = ("first", "second", "verdict", "certainty", "joint_share")
-    return [
-        {key: pair[key] for key in keys} | {end: (pair["estimate"] or {}).get(end) for end in ("low", "high")}
-        for pair in entry.get("tradeoffs", [])
-    ]
-
-
-def _gap_rows(entry: Json) -> list[Json]:
-    return [
-        {
-            "first": pair["first"],
-            "second": pair["second"],
-            "method": gap["name"],
-            "first_share": gap["shares"][0],
-            "second_share": gap["shares"][1],
-            "unavoidable": gap["unavoidable"],
-            "own": gap["own"],
-        }
-        for pair in entry.get("tradeoffs", [])
-        for gap in pair["methods"]
-    ]
-
-
-def _columns_of(key: str, estimate: Json | None) -> Json:
-    ends = estimate or {}
-    return {key: ends.get("value"), f"{key}_low": ends.get("low"), f"{key}_high": ends.get("high")}
-
-
-def _pair_row(pair: Json) -> Json:
-    row = {key: pair[key] for key in ("first", "second", "verdict", "index", "relative_index", "pattern_index")}
-    for key in ("estimate", "relative_estimate", "pattern_estimate"):
-        row |= _columns_of(key, pair[key])
-    return row | _columns_of("joint_share", pair.get("joint_estimate") or {"value": pair.get("joint_share")})
-
-
-def _pair_rows(entry: Json) -> list[Json]:
-    return [_pair_row(pair) for pair in entry["pairs"]]
-
-
-def _sweep_rows(entry: Json) -> list[Json]:
-    rows = []
-    for step in entry.get("sweep", []):
-        for pair in step["pairs"]:
-            row = {"setting": step["setting"], "value": step["value"], **_pair_row(pair)}
-            for key in ("index", "joint_share"):
-                row |= _columns_of(f"{key}_change", pair.get("change", {}).get(key))
-            band = (pair.get("bands") or [{}])[0]
-            rows.append(row | {f"band_{key}": band.get(key) for key in ("mu_low", "mu_high", "corrected_share")})
-    return rows
-
-
-def _method_rows(entry: Json) -> list[Json]:
-    return [
-        {
-            "method": method["name"],
-            "metric": metric,
-            "score": score,
-            "best_score": method["best_scores"].get(metric),
-            "multiple": method["multiples"].get(metric),
-        }
-        for method in entry["methods"]
-        for metric, score in method["scores"].items()
-    ]
-
-
-def _metric_rows(entry: Json) -> list[Json]:
-    keys = ("minimum", "gain", "rank", "draws", "matrix")
-    return [{"metric": metric["name"], **{key: metric[key] for key in keys}} for metric in entry["metrics"]]
-
-
-_TABLES = {
-    "ceilings": _ceiling_rows,
-    "tradeoffs": _tradeoff_rows,
-    "gaps": _gap_rows,
-    "pairs": _pair_rows,
-    "sweep": _sweep_rows,
-    "methods": _method_rows,
-    "metrics": _metric_rows,
-}
+def _attribution_files(entry: Json) -> dict[str, str]:
+    """The path of each of an input's attributions, by name. An entry of format 1 has no ceilings or trade-offs."""
+    findings = [*entry.get("ceilings", []), *entry.get("tradeoffs", []), entry.get("all_scores")]
+    bests = [found["attribution"] for found in findings if found and found["attribution"]]
+    return {item["name"]: item["file"] for item in bests + entry["takeaways"] + entry["methods"]}
 
 
 class Report:
     """What `report`, `analyze` and `merge` return. `print` gives the summary, and a notebook shows the page.
 
-    Where a method takes `input`, that is an input's position or its name.
+    A report holds its summary, and reads an input's results when they are asked for.
+
+    Examples
+    --------
+    >>> report = incompat.report(model, x)
+    >>> report.input(0).tradeoff("deletion_auc", "insertion_auc").joint_share
+    >>> report.save("out")
     """
 
     def __init__(self, report: _core.Report) -> None:
@@ -126,72 +61,156 @@ class Report:
 
     @cached_property
     def data(self) -> Json:
-        """The content of report.json."""
+        """The content of report.json. It holds every input, so prefer `input` on a large data set."""
         return dict(json.loads(self._report.json()))
 
     @cached_property
     def _summary(self) -> Json:
-        """Without the inputs, which may not fit in memory."""
         return dict(json.loads(_core.summary_json(self._report)))
+
+    @cached_property
+    def findings(self) -> Json:
+        """The sentences that the page and the terminal show, as report.json has them under `findings`."""
+        return dict(json.loads(_core.findings_json(self._report)))
+
+    @property
+    def headline(self) -> str:
+        """The main finding, in one sentence."""
+        return str(self.findings["headline"])
 
     @property
     def least_set(self) -> Json:
         """The fewest `scores` that say all that the rest say, what each `covers`, the `evidence`, and a `finding`."""
         return dict(self._summary["least_set"])
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(_core.input_names(self._report))}
+
+    @property
+    def input_names(self) -> list[str]:
+        """The names of the inputs that were studied, in their order. Those that failed are left out."""
+        return list(self._positions)
+
     def _position(self, which: int | str) -> int:
-        names = [entry["name"] for entry in self.data["inputs"]]
-        if which in names:
-            return names.index(which)
-        if isinstance(which, str) or not -len(names) <= which < len(names):
-            raise InvalidInput(
-                f"there is no input {which!r}.", f"The report has {len(names)}: {', '.join(names[:5])}, ..."
-            )
-        return which % len(names)
+        count = len(self._positions)
+        if isinstance(which, numbers.Integral) and -count <= int(which) < count:
+            return int(which) % count
+        if isinstance(which, str):
+            if which in self._positions:
+                return self._positions[which]
+            if error := _core.input_errors(self._report).get(which):
+                raise InvalidInput(f"{which!r} has no results, since it failed: {error}")
+        names = ", ".join(self.input_names[:_NAMES_SHOWN]) + (", ..." if count > _NAMES_SHOWN else "")
+        remedy = f"Give a position from 0 to {count - 1}, or a name: {names}." if count else "The report has none."
+        raise InvalidInput(f"there is no input {which!r}.", remedy)
 
     def _entry(self, which: int | str) -> Json:
-        return dict(self.data["inputs"][self._position(which)])
+        """One item of report.json's "inputs"."""
+        return dict(json.loads(_core.input_json(self._report, self._position(which))))
 
-    def _pair_position(self, first: str, second: str, which: int | str) -> int:
-        entry = self._entry(which)
-        for position, pair in enumerate(entry["pairs"]):
-            if {pair["first"], pair["second"]} == {first, second}:
-                return position
-        names = ", ".join(metric["name"] for metric in entry["metrics"])
-        raise InvalidInput(f"there is no pair of {first} and {second}.", f"Name two of: {names}.")
+    def _entries(self) -> Iterator[Json]:
+        return map(self._entry, self._positions)
+
+    def _view(self, which: int | str) -> Json:
+        return dict(json.loads(self._report.view(self._position(which))))
+
+    def input(self, input: int | str = 0) -> _core.InputResult:
+        """All that was found on one input, as typed results. No other input is read.
+
+        Parameters
+        ----------
+        input : int or str
+            The input's name, or its position among those that were studied.
+
+        Returns
+        -------
+        InputResult
+
+        Examples
+        --------
+        >>> result = report.input(0)
+        >>> result.tradeoff("deletion_auc", "insertion_auc").joint_share
+        >>> result.pair("deletion_infidelity", "sparsity").relative_index
+        >>> result.ranking("deletion_auc").places[0].name
+        """
+        return _core.input_result(self._report, self._position(input))
 
     def tradeoff(self, first: str, second: str, input: int | str = 0) -> Json:
-        """What one attribution can keep of two scores."""
-        pairs = self._entry(input).get("tradeoffs", [])
-        for pair in pairs:
-            if {pair["first"], pair["second"]} == {first, second}:
-                return dict(pair)
-        names = dict.fromkeys(pair[side] for pair in pairs for side in ("first", "second"))
-        remedy = f"Name two of: {', '.join(names)}." if names else "Make a report with two or more `scores`."
-        raise InvalidInput(f"there is no trade-off between {first} and {second}.", remedy)
+        """What one attribution can keep of two scores, as report.json has it.
+
+        Parameters
+        ----------
+        first, second : str
+            The scores' names, in either order.
+        input : int or str
+            The input's position or name.
+
+        Examples
+        --------
+        >>> report.tradeoff("deletion_auc", "insertion_auc")["joint_share"]
+        """
+        entry = self._entry(input)
+        position = _pair_position(entry, first, second, "tradeoffs")
+        return dict(entry["tradeoffs"][position])
 
     def pair(self, first: str, second: str, input: int | str = 0) -> Json:
-        """One pair's findings, with its feature map and any saved mode vectors as arrays."""
-        pair = dict(self._entry(input)["pairs"][self._pair_position(first, second, input)])
+        """A pair of metrics as report.json has it, but with its feature map and any saved mode vectors as arrays.
+
+        Parameters
+        ----------
+        first, second : str
+            The metrics' names, in either order.
+        input : int or str
+            The input's position or name.
+
+        Examples
+        --------
+        >>> report.pair("deletion_infidelity", "sparsity")["feature_map"]
+        """
+        entry = self._entry(input)
+        pair: Json = entry["pairs"][_pair_position(entry, first, second)]
         for key in pair.keys() & {"feature_map", "mode_vectors", "paper_vectors"}:
             pair[key] = self._report.array(pair[key]) if isinstance(pair[key], str) else np.array(pair[key])
         return pair
 
     def attribution(self, name: str, input: int | str = 0) -> Floats:
-        """A method's values, or those of "best-SCORE", "best-SCORE+SCORE", "optimum-METRIC", "joint" or "mixture"."""
+        """An attribution's values, one for each feature.
+
+        Parameters
+        ----------
+        name : str
+            A method's name, or "best-SCORE", "best-SCORE+SCORE", "optimum-METRIC", "joint" or "mixture".
+        input : int or str
+            The input's position or name.
+
+        Examples
+        --------
+        >>> report.attribution("best-deletion_auc+insertion_auc")
+        """
         entry = self._entry(input)
-        files = {item["name"]: item["file"] for item in _bests(entry) + entry["takeaways"] + entry["methods"]}
-        for pair in entry.get("tradeoffs", []):
+        files = _attribution_files(entry)
+        for pair in entry.get("tradeoffs", []):  # a pair's scores may be named in either order
             if name not in files and name == f"best-{pair['second']}+{pair['first']}" and pair["attribution"]:
-                return self._report.array(pair["attribution"]["file"])
+                name = pair["attribution"]["name"]
         if name not in files:
             raise InvalidInput(f"there is no attribution '{name}'.", f"Use one of: {', '.join(files)}.")
         return self._report.array(files[name])
 
     def table(self, kind: str = "pairs") -> pd.DataFrame:
-        """For each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "sweep", "methods" or "metrics".
-        Over all inputs: the table for a "paper", the methods' "ranking", their mean ranks in the "families" of scores,
-        or the "evidence" for the least set."""
+        """A table of the results, as a data frame.
+
+        Parameters
+        ----------
+        kind : str
+            With rows for each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "sweep", "methods"
+            or "metrics". Over all inputs: the table for a "paper", the methods' "ranking", their mean ranks in the
+            "families" of scores, or the "evidence" for the least set.
+
+        Examples
+        --------
+        >>> report.table("gaps").groupby("method")["own"].mean()
+        """
         require_packages("a table", "pandas")
         import pandas as pd
 
@@ -205,21 +224,39 @@ class Report:
             return _tables.families(self.table("methods"), self._summary["scores"])
         if kind == "ranking":
             return pd.json_normalize(self._summary["methods"], sep="_")
-        rows_of = _TABLES.get(kind)
-        if rows_of is None:
+        if kind not in _tables.ROW_MAKERS:
             raise InvalidInput(
-                f"'{kind}' is not a table.", f"Use {', '.join(_TABLES)}, paper, ranking, families or evidence."
+                f"'{kind}' is not a table.",
+                f"Use {', '.join(_tables.ROW_MAKERS)}, paper, ranking, families or evidence.",
             )
-        return pd.DataFrame(
-            [{"input": entry["name"], **row} for entry in self.data["inputs"] for row in rows_of(entry)]
-        )
+        return _tables.by_input(kind, self._entries())
 
     def latex(self, scores: str | Sequence[str] = ()) -> str:
-        """The table for a paper, as a tabular that needs no package: with these scores, or with all."""
+        """The table for a paper, as a LaTeX tabular that needs no package.
+
+        Parameters
+        ----------
+        scores : str or list of str
+            The scores that get a column. By default all do.
+
+        Examples
+        --------
+        >>> print(report.latex(["deletion_auc", "insertion_auc"]))
+        """
         return _core.latex(self._report, [scores] if isinstance(scores, str) else list(scores))
 
     def svg(self, *pair: str) -> str:
-        """A figure for a paper's column: each method's share of each score, or the mean frontier of two named."""
+        """A figure for a paper's column, as the text of an SVG file.
+
+        Parameters
+        ----------
+        *pair : str
+            Two scores, whose mean frontier is drawn. Without them, the figure has each method's share of each score.
+
+        Examples
+        --------
+        >>> Path("frontier.svg").write_text(report.svg("deletion_auc", "insertion_auc"))
+        """
         drawn = _core.frontier_figure(self._report, list(pair)) if pair else _core.shares_figure(self._report)
         if not drawn:
             what = f"frontier of {' and '.join(pair)}" if pair else "score with a floor and a best"
@@ -229,42 +266,95 @@ class Report:
         return drawn
 
     def plot(self) -> Figure:
-        """The matrix of pairs: each one's corrected relative index, averaged over the inputs."""
+        """Draws the matrix of the pairs of metrics: each one's corrected relative index, averaged over the inputs."""
         require_packages("a plot", "matplotlib")
         from . import _figures
 
         return _figures.matrix(self._summary["pairs"])
 
     def plot_pair(self, first: str, second: str, input: int | str = 0) -> Figure:
-        """A pair's conflict over the input, its spectrum, and its frontier with the methods."""
+        """Draws a pair's conflict over the input, its spectrum, and its frontier with the methods.
+
+        Parameters
+        ----------
+        first, second : str
+            The metrics' names, in either order.
+        input : int or str
+            The input's position or name.
+
+        Examples
+        --------
+        >>> report.plot_pair("deletion_infidelity", "insertion_infidelity").savefig("pair.pdf")
+        """
         require_packages("a plot", "matplotlib")
         from . import _figures
 
-        position = self._pair_position(first, second, input)
-        return _figures.pair(self._entry(input), json.loads(self._report.view(self._position(input))), position)
+        entry = self._entry(input)
+        position = _pair_position(entry, first, second)
+        statements = json.loads(_core.findings_json(self._report, self._position(input)))["pairs"]
+        statement = next(one for one in statements if one["position"] == position)
+        return _figures.pair(entry["pairs"][position], statement, self._view(input))
 
     def plot_sweep(self, first: str, second: str, input: int | str = 0) -> Figure:
-        """A pair's index and joint share at each value of the sweep, with their intervals."""
+        """Draws a pair's index and joint share at each value of the sweep, with their intervals.
+
+        Parameters
+        ----------
+        first, second : str
+            The metrics' names, in either order.
+        input : int or str
+            The input's position or name.
+
+        Examples
+        --------
+        >>> report = incompat.report(model, x, sweep="p=0.1,0.2,0.5")
+        >>> report.plot_sweep("deletion_infidelity", "insertion_infidelity")
+        """
         require_packages("a plot", "matplotlib")
         from . import _figures
 
-        return _figures.sweep(self._entry(input).get("sweep", []), self._pair_position(first, second, input))
+        entry = self._entry(input)
+        return _figures.sweep(entry.get("sweep", []), _pair_position(entry, first, second))
 
     def plot_methods(self, input: int | str = 0, *, shared_scale: bool = False, width: float | None = None) -> Figure:
-        """Each method's attribution over the input, on its own colour scale or a shared one. `width` is in inches."""
+        """Draws each method's attribution over the input.
+
+        Parameters
+        ----------
+        input : int or str
+            The input's position or name.
+        shared_scale : bool
+            Whether all methods have one colour scale. By default each has its own.
+        width : float, optional
+            The figure's width in inches.
+
+        Examples
+        --------
+        >>> report.plot_methods(width=3.3).savefig("methods.pdf")
+        """
         require_packages("a plot", "matplotlib")
         from . import _figures
 
-        return _figures.methods(
-            self._entry(input), json.loads(self._report.view(self._position(input))), shared_scale, width
-        )
+        return _figures.methods(self._entry(input), self._view(input), shared_scale, width)
 
     def html(self) -> str:
         """The page, which needs no network."""
         return self._report.page()
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Writes report.html, report.json, paper/ and the arrays."""
+        """Writes report.html, report.json, paper/ and the arrays. `incompat.merge(folder)` opens them again.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is made if it does not exist.
+        overwrite : bool
+            Whether to replace a run with other settings that the folder holds. By default that is refused.
+
+        Examples
+        --------
+        >>> report.save("out")
+        """
         self._report.write(Path(folder), overwrite)
 
     def __reduce__(self) -> tuple[Any, ...]:

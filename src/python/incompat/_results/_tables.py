@@ -1,18 +1,111 @@
-"""The tables over a whole data set, as data frames."""
+"""A report's tables, as data frames."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 Json = dict[str, Any]
 
-_CLIPPED = 0.025  # of a score's values, at each end
+_CLIPPED = 0.025  # the fraction of a score's values that `families` clips at each end
+
+
+def _ceiling_rows(entry: Json) -> list[Json]:
+    keys = ("score", "floor", "best", "certainty", "has_signal")
+    return [{key: ceiling[key] for key in keys} for ceiling in entry.get("ceilings", [])]
+
+
+def _tradeoff_rows(entry: Json) -> list[Json]:
+    keys = ("first", "second", "verdict", "certainty", "joint_share")
+    return [
+        {key: pair[key] for key in keys} | {end: (pair["estimate"] or {}).get(end) for end in ("low", "high")}
+        for pair in entry.get("tradeoffs", [])
+    ]
+
+
+def _gap_rows(entry: Json) -> list[Json]:
+    return [
+        {
+            "first": pair["first"],
+            "second": pair["second"],
+            "method": gap["name"],
+            "first_share": gap["shares"][0],
+            "second_share": gap["shares"][1],
+            "unavoidable": gap["unavoidable"],
+            "own": gap["own"],
+        }
+        for pair in entry.get("tradeoffs", [])
+        for gap in pair["methods"]
+    ]
+
+
+def _estimate_columns(key: str, estimate: Json | None) -> Json:
+    ends = estimate or {}
+    return {key: ends.get("value"), f"{key}_low": ends.get("low"), f"{key}_high": ends.get("high")}
+
+
+def _pair_row(pair: Json) -> Json:
+    row = {key: pair[key] for key in ("first", "second", "verdict", "index", "relative_index", "pattern_index")}
+    for key in ("estimate", "relative_estimate", "pattern_estimate"):
+        row |= _estimate_columns(key, pair[key])
+    return row | _estimate_columns("joint_share", pair.get("joint_estimate") or {"value": pair.get("joint_share")})
+
+
+def _pair_rows(entry: Json) -> list[Json]:
+    return [_pair_row(pair) for pair in entry["pairs"]]
+
+
+def _sweep_rows(entry: Json) -> list[Json]:
+    rows = []
+    for step in entry.get("sweep", []):
+        for pair in step["pairs"]:
+            row = {"setting": step["setting"], "value": step["value"], **_pair_row(pair)}
+            for key in ("index", "joint_share"):
+                row |= _estimate_columns(f"{key}_change", pair.get("change", {}).get(key))
+            band = (pair.get("bands") or [{}])[0]
+            rows.append(row | {f"band_{key}": band.get(key) for key in ("mu_low", "mu_high", "corrected_share")})
+    return rows
+
+
+def _method_rows(entry: Json) -> list[Json]:
+    return [
+        {
+            "method": method["name"],
+            "metric": metric,
+            "score": score,
+            "best_score": method["best_scores"].get(metric),
+            "multiple": method["multiples"].get(metric),
+        }
+        for method in entry["methods"]
+        for metric, score in method["scores"].items()
+    ]
+
+
+def _metric_rows(entry: Json) -> list[Json]:
+    keys = ("minimum", "gain", "rank", "draws", "matrix")
+    return [{"metric": metric["name"], **{key: metric[key] for key in keys}} for metric in entry["metrics"]]
+
+
+ROW_MAKERS = {
+    "ceilings": _ceiling_rows,
+    "tradeoffs": _tradeoff_rows,
+    "gaps": _gap_rows,
+    "pairs": _pair_rows,
+    "sweep": _sweep_rows,
+    "methods": _method_rows,
+    "metrics": _metric_rows,
+}
+
+
+def by_input(kind: str, entries: Iterable[Json]) -> pd.DataFrame:
+    """The rows that `ROW_MAKERS[kind]` makes of each input, after a column with the input's name."""
+    return pd.DataFrame([{"input": entry["name"], **row} for entry in entries for row in ROW_MAKERS[kind](entry)])
 
 
 def paper(table: Json) -> pd.DataFrame:
-    """A row for each method, and then the floor and the best. A score's mean stands under its own name."""
+    """A row for each method, and then the floor and the best. The column with a score's name holds its mean."""
     names = [row["name"] for row in table["rows"]]
     columns: Json = {"method": names}
     for i, score in enumerate(table["columns"]):
