@@ -8,9 +8,6 @@ set(last_for_runtimes accel)
 # These work on typed values alone, so they get no reader of files and no JSON.
 set(rooms_without_files orders tradeoffs study)
 
-# Includes that still go the wrong way, as FROM>TO.
-set(pending metrics>registry metrics>scores scores>registry tradeoffs>study)
-
 # Sets `room` from a path under src/ or include/incompat/. The headers at the top belong to the first.
 macro(find_room path)
   set(room support)
@@ -53,7 +50,7 @@ function(check_file base path)
     list(FIND INCOMPAT_ROOMS ${room} position)
     if(header MATCHES "[.][.]/" OR header STREQUAL "incompat.hpp")
       message(SEND_ERROR "${base}/${path} includes ${header}, which hides its room. Include the header by its room.")
-    elseif(room STREQUAL "hwy" OR room STREQUAL own OR "${own}>${room}" IN_LIST pending)
+    elseif(room STREQUAL "hwy" OR room STREQUAL own)
       continue()
     elseif(room STREQUAL "accel" AND NOT own STREQUAL "runtimes")
       message(SEND_ERROR "${base}/${path} includes ${header}, but only the runtimes and the bindings may use `accel`.")

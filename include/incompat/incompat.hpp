@@ -13,3 +13,4 @@
 #include "incompat/probe/tensor_probe.hpp"
 #include "incompat/render/figure.hpp"
 #include "incompat/run/report.hpp"
+#include "incompat/tradeoffs/solve.hpp"

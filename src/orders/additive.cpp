@@ -1,5 +1,5 @@
-// Best orders where a set's output is the sum of its features' gains. Each place of an order then has a worth, and the
-// score is the sum of gain times worth, which is largest when both are sorted alike.
+// Best orders where a set's output is the sum of its features' gains. Each place of an order then has a weight, and
+// the score is the sum of gain times weight, which is largest when both are sorted alike.
 #include <numeric>
 
 #include "orders/solver.hpp"
@@ -7,13 +7,15 @@
 namespace incompat::detail {
 namespace {
 
-/// A guide is followed for so many places, since each takes a pass over all the features.
+/// A guide is followed for this many places only, because each place costs O(d).
 constexpr Index kMostGuided = 256;
 
 class AdditiveSolver final : public OrderSolver {
  public:
   AdditiveSolver(OrderSpace given, Vector gains, std::uint64_t seed)
-      : OrderSolver(std::move(given)), gains_(std::move(gains)), by_gain_(Dice(seed).permutation(gains_.size())) {
+      : OrderSolver(std::move(given)),
+        gains_(std::move(gains)),
+        by_gain_(SearchRandom(seed).permutation(gains_.size())) {
     std::ranges::stable_sort(by_gain_, std::greater{}, [&](Index i) { return gains_[i]; });
   }
 
@@ -22,39 +24,40 @@ class AdditiveSolver final : public OrderSolver {
   Index affordable_solves() const override { return kMostGuided; }
 
   std::optional<double> score_of(const Steps& steps, std::size_t score) const override {
-    return worths_of_places(space().scores()[score]).dot(gains_(steps));
+    return weights_of_places(space().scores()[score]).dot(gains_(steps));
   }
 
  private:
-  double level_of(std::size_t /*score*/) const override {
+  double output_scale(std::size_t /*score*/) const override {
     return gains_.cwiseAbs().sum() / static_cast<double>(gains_.size());
   }
 
   Estimate floor_of(std::size_t score) const override {
-    const double floor = gains_.mean() * worths_of_places(space().scores()[score]).sum();
+    const double floor = gains_.mean() * weights_of_places(space().scores()[score]).sum();
     return {floor, floor, floor};
   }
 
   std::optional<Steps> best_path(const Goal& goal) const override {
-    Vector worths = Vector::Zero(gains_.size());
+    Vector place_weights = Vector::Zero(gains_.size());
     for (const std::size_t s : goal.scores())
-      worths += goal.weights[static_cast<Index>(s)] * worths_of_places(space().scores()[s]);
-    if (!goal.guide.is_empty()) return guided(worths, goal.guide);
+      place_weights += goal.weights[static_cast<Index>(s)] * weights_of_places(space().scores()[s]);
+    if (!goal.guide.is_empty()) return guided(place_weights, goal.guide);
     Order places(gains_.size());
     std::iota(places.begin(), places.end(), 0);
-    std::ranges::stable_sort(places, std::greater{}, [&](Index place) { return worths[place]; });
+    std::ranges::stable_sort(places, std::greater{}, [&](Index place) { return place_weights[place]; });
     Steps steps(places.size());
     for (std::size_t i = 0; i < places.size(); ++i) steps[places[i]] = by_gain_[i];
     return steps;
   }
 
   /// Each place in turn takes the feature that gains most from standing there and not last.
-  [[nodiscard]] Steps guided(const Vector& worths, const Guide& guide) const {
+  [[nodiscard]] Steps guided(const Vector& place_weights, const Guide& guide) const {
     Steps steps = by_gain_;
     const Index last = gains_.size() - 1;
     for (Index place = 0; place < std::min(last, kMostGuided); ++place) {
       const auto earns = [&](Index i) {
-        return (worths[place] - worths[last]) * gains_[i] + (guide.values[place] - guide.values[last]) * guide.gains[i];
+        return (place_weights[place] - place_weights[last]) * gains_[i] +
+               (guide.values[place] - guide.values[last]) * guide.gains[i];
       };
       const auto rest = std::span(steps).subspan(place);
       if (place + 1 == kMostGuided) std::ranges::stable_sort(rest, std::greater{}, earns);
@@ -69,17 +72,17 @@ class AdditiveSolver final : public OrderSolver {
 
 }  // namespace
 
-Vector worths_of_places(const OrderScore& score) {
+Vector weights_of_places(const OrderScore& score) {
   const Index d = score.weights.size() - 1;
-  Vector worths(d);
+  Vector place_weights(d);
   if (score.removes) {
-    std::partial_sum(score.weights.begin(), score.weights.end() - 1, worths.begin());
+    std::partial_sum(score.weights.begin(), score.weights.end() - 1, place_weights.begin());
   } else {
     const Vector backward = score.weights.reverse();
-    std::partial_sum(backward.begin(), backward.end() - 1, worths.begin());
-    worths.reverseInPlace();
+    std::partial_sum(backward.begin(), backward.end() - 1, place_weights.begin());
+    place_weights.reverseInPlace();
   }
-  return worths;
+  return place_weights;
 }
 
 std::unique_ptr<OrderSolver> additive_solver(OrderSpace space, Vector gains, std::uint64_t seed) {

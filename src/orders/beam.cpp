@@ -1,5 +1,5 @@
 // Proposing an order. A beam keeps the few best partial orders as it grows the top set, or as it shrinks it from the
-// full one. Each sees only what lies behind it, so the proposal is the best path through the sets of both.
+// full one. Neither looks ahead, so the proposal is the best path through the sets of both.
 #include <algorithm>
 #include <unordered_set>
 
@@ -18,8 +18,8 @@ Index width_for(Index features) {
   return std::clamp(std::min(kWidthTimesFeatures / features, features / 3), kLeastWidth, kMostWidth);
 }
 
-/// A score's weights by the number of active features on top. A size that is not read takes a part of the next weight,
-/// so that a beam has a reason for each step.
+/// Returns a score's weights by the number of active features on top. A size that is not read takes a part of the next
+/// weight, so that a beam has a reason for each step.
 Vector weights_by_count(const OrderSpace& space, std::size_t score) {
   const Vector& weights = space.scores()[score].weights;
   const Order positions = positions_read(space, {score});
@@ -32,34 +32,36 @@ Vector weights_by_count(const OrderSpace& space, std::size_t score) {
   return Vector::Constant(space.active() + 1, spread.tail(space.features()).mean());
 }
 
-/// Outputs for one proposal: the pool's where it has them, and else the surrogate's with noise.
-class Guesses {
+/// The outputs that one proposal assumes: the true ones of masks that were seen, and else the surrogate's with noise.
+class PredictedOutputs {
  public:
-  Guesses(const OrderPool& pool, const Surrogate& surrogate, double daring, std::uint64_t seed)
-      : pool_(&pool), surrogate_(&surrogate), daring_(daring), seed_(seed) {}
+  PredictedOutputs(const SeenMasks& seen, const Surrogate& surrogate, double exploration_noise, std::uint64_t seed)
+      : seen_(&seen), surrogate_(&surrogate), exploration_noise_(exploration_noise), seed_(seed) {}
 
   [[nodiscard]] double output(const OrderScore& score, std::uint64_t top, Index kept_size, double sum_of_terms) const {
-    const std::uint64_t kept = score.removes ? top ^ pool_->keys().of_all() : top;
-    if (const std::optional<Index> number = pool_->find(kept)) return pool_->output(*number, score.output);
+    const std::uint64_t kept = score.removes ? top ^ seen_->keys().of_all() : top;
+    if (const std::optional<Index> number = seen_->find(kept)) return seen_->output(*number, score.output);
     // The noise is a function of the mask, so that both beams see the same.
-    Dice dice(kept ^ seed_);
-    return surrogate_->output(kept_size, sum_of_terms, score.output, daring_ * (dice.uniform() - dice.uniform()));
+    SearchRandom random(kept ^ seed_);
+    return surrogate_->output(kept_size, sum_of_terms, score.output,
+                              exploration_noise_ * (random.uniform() - random.uniform()));
   }
 
  private:
-  const OrderPool* pool_;
+  const SeenMasks* seen_;
   const Surrogate* surrogate_;
-  double daring_;
+  double exploration_noise_;
   std::uint64_t seed_;
 };
 
 class Beam {
  public:
-  Beam(const OrderPool& pool, const Surrogate& surrogate, const Guesses& guesses, const Goal& goal, bool grows)
-      : space_(&pool.space()),
-        keys_(&pool.keys()),
+  Beam(const SeenMasks& seen, const Surrogate& surrogate, const PredictedOutputs& predicted, const Goal& goal,
+       bool grows)
+      : space_(&seen.space()),
+        keys_(&seen.keys()),
         surrogate_(&surrogate),
-        guesses_(&guesses),
+        predicted_(&predicted),
         guide_(&goal.guide),
         grows_(grows),
         width_(width_for(space_->active())),
@@ -101,9 +103,9 @@ class Beam {
 
   struct Partial {
     std::uint64_t key = 0;
-    double gains = 0;                                        ///< the guide's, over the top set
-    double earned = 0;                                       ///< by all its sets
-    double peak = -std::numeric_limits<double>::infinity();  ///< the most by one set, which inert steps would repeat
+    double gains = 0;                                        ///< the sum of the guide's gains over the top set
+    double earned = 0;                                       ///< the goal's value over its sets so far
+    double peak = -std::numeric_limits<double>::infinity();  ///< the most that one set earned; inert steps repeat it
   };
 
   struct Move {
@@ -114,8 +116,8 @@ class Beam {
   };
 
   [[nodiscard]] double output_after(const Curve& curve, const Move& move) const {
-    return guesses_->output(space_->scores()[curve.score], move.to.key, curve.kept,
-                            curve.sums(move.feature, move.from));
+    return predicted_->output(space_->scores()[curve.score], move.to.key, curve.kept,
+                              curve.sums(move.feature, move.from));
   }
 
   [[nodiscard]] Move move_of(Index from, Index feature, Index size) const {
@@ -134,7 +136,7 @@ class Beam {
     return move;
   }
 
-  /// The most promising way to each of the most promising sets of this size.
+  /// Returns the best move to each of the most promising sets of this size.
   [[nodiscard]] std::vector<Move> best_moves(Index size) const {
     std::vector<Move> moves;
     moves.reserve(tops_.rows() * space_->active());
@@ -178,7 +180,7 @@ class Beam {
   const OrderSpace* space_;
   const SetKeys* keys_;
   const Surrogate* surrogate_;
-  const Guesses* guesses_;
+  const PredictedOutputs* predicted_;
   const Guide* guide_;
   bool grows_;
   Index width_;
@@ -187,28 +189,28 @@ class Beam {
   std::vector<Curve> curves_;
 };
 
-/// Adds those of the masks that the pool has.
-void add_known(const OrderPool& pool, const BitRows& kept, std::size_t score, SetGraph& graph) {
-  const OrderScore& about = pool.space().scores()[score];
+/// Adds those of the masks that have been seen to the graph.
+void add_known(const SeenMasks& seen, const BitRows& kept, std::size_t score, SetGraph& graph) {
+  const OrderScore& about = seen.space().scores()[score];
   const BitRows tops = about.removes ? kept.flipped() : kept;
   for (Index row = 0; row < kept.rows(); ++row) {
-    const std::optional<Index> number = pool.find(pool.keys().of(kept, row));
-    if (number) graph.add(tops.words(row), pool.keys().of(tops, row), score, pool.output(*number, about.output));
+    const std::optional<Index> number = seen.find(seen.keys().of(kept, row));
+    if (number) graph.add(tops.words(row), seen.keys().of(tops, row), score, seen.output(*number, about.output));
   }
 }
 
 }  // namespace
 
-Steps propose(const OrderPool& pool, const Surrogate& surrogate, const Goal& goal,
-              const std::optional<Steps>& best_so_far, double daring, Dice& dice) {
-  SetGraph graph(pool.space());
-  BitRows ends(2, pool.space().active());
+Steps propose_order(const SeenMasks& seen, const Surrogate& surrogate, const Goal& goal,
+                    const std::optional<Steps>& best_so_far, double exploration_noise, SearchRandom& random) {
+  SetGraph graph(seen.space());
+  BitRows ends(2, seen.space().active());
   ends.flip(1);
   for (const std::size_t score : goal.scores()) {
-    add_known(pool, best_so_far ? pool.masks_of(*best_so_far, {score}) : ends, score, graph);
+    add_known(seen, best_so_far ? seen.masks_of(*best_so_far, {score}) : ends, score, graph);
   }
-  const Guesses guesses(pool, surrogate, daring, dice());
-  for (const bool grows : {true, false}) Beam(pool, surrogate, guesses, goal, grows).run(graph);
+  const PredictedOutputs predicted(seen, surrogate, exploration_noise, random());
+  for (const bool grows : {true, false}) Beam(seen, surrogate, predicted, goal, grows).run(graph);
   return graph.best_path(goal).value();
 }
 

@@ -21,18 +21,19 @@ constexpr double kUnreached = -std::numeric_limits<double>::infinity();
 /// The most values of F over all levels, which take a gigabyte.
 constexpr double kMostStates = 0x1p27;
 
-/// So many masks are asked for at once.
+/// The number of masks that are asked for at once.
 constexpr Index kChunk = 1 << 14;
 
-/// Sets are visited in blocks that differ in so many low bits, for which small tables serve.
+/// Sets are visited in blocks that differ only in this many low bits, so that a block's factors fit in small tables.
 constexpr Index kLowBits = 8;
 
-/// About a third of a second, in values of F. A frontier gets at least the lesser number of solves.
-constexpr double kStatesForOneQuestion = 0x1p25;
+/// A frontier may compute this many values of F, which takes about a third of a second. The number of solves that
+/// this allows is then clamped to the range below.
+constexpr double kStatesForOneFrontier = 0x1p25;
 constexpr double kLeastSolves = 16;
 constexpr double kMostSolves = 1024;
 
-/// Orders whose goals differ by less than this share of their size count as equally good.
+/// Orders whose goals differ by less than this fraction of their size count as equally good.
 constexpr double kEquallyGood = 1e-13;
 
 std::vector<std::size_t> all_scores(const OrderSpace& space) {
@@ -82,14 +83,14 @@ class ExactSolver final : public OrderSolver {
       for (Index row = 0; row < kept.rows() && space().active() > 0; ++row) kept.words(row)[0] = first + row;
       outputs_.middleRows(first, kept.rows()) = space().outputs(kept);
     }
-    levels_ = outputs_.cwiseAbs().colwise().maxCoeff();
+    output_scales_ = outputs_.cwiseAbs().colwise().maxCoeff();
   }
 
   Certainty certainty() const override { return Certainty::kExact; }
   Index passes() const override { return sets_; }
 
   Index affordable_solves() const override {
-    return static_cast<Index>(std::clamp(kStatesForOneQuestion / states_of(space()), kLeastSolves, kMostSolves));
+    return static_cast<Index>(std::clamp(kStatesForOneFrontier / states_of(space()), kLeastSolves, kMostSolves));
   }
 
   std::optional<double> score_of(const Steps& steps, std::size_t score) const override {
@@ -109,7 +110,7 @@ class ExactSolver final : public OrderSolver {
     double value;
   };
 
-  double level_of(std::size_t score) const override { return levels_[space().scores()[score].output]; }
+  double output_scale(std::size_t score) const override { return output_scales_[space().scores()[score].output]; }
 
   Estimate floor_of(std::size_t score) const override {
     using Sum = long double;  // a million outputs that are all alike must give back their value
@@ -143,7 +144,7 @@ class ExactSolver final : public OrderSolver {
     return outputs_(about.removes ? sets_ - 1 - static_cast<Index>(top) : static_cast<Index>(top), about.output);
   }
 
-  /// What a set earns while the count of moved inert features runs from `from` up to, but not including, `to`.
+  /// Returns what a set earns while the count of moved inert features runs from `from` up to, but not including, `to`.
   [[nodiscard]] Earnings earnings(const Goal& goal, Index from, Index to, double of_guide) const {
     const Index sizes = space().active() + 1;
     Earnings result{Matrix::Zero(sizes, goal.weights.size()), Vector::Zero(sizes), &goal.guide};
@@ -203,13 +204,13 @@ class ExactSolver final : public OrderSolver {
     }
   }
 
-  /// What a set earns on the way up to a level. The guide rewards only a step of an active feature, and every set of a
-  /// level is paid that reward, so it is taken back here.
+  /// Returns what a set earns on the way up to a level. The guide rewards only a step of an active feature, but every
+  /// set of a level is paid that reward, so it is taken back here.
   [[nodiscard]] Earnings on_entering(const Goal& goal, const Order& counts, std::size_t level) const {
     return earnings(goal, counts[level - 1] + 1, counts[level], -1);
   }
 
-  /// The best order that moves active features only while the count of moved inert ones is among `counts`.
+  /// Returns the best order that moves active features only while the count of moved inert ones is among `counts`.
   [[nodiscard]] Path best_over(const Goal& goal, const Order& counts) const {
     best_.resize(std::max(best_.size(), counts.size()));
     for (std::size_t level = 0; level < counts.size(); ++level) {
@@ -257,7 +258,7 @@ class ExactSolver final : public OrderSolver {
 
   Index sets_;
   Matrix outputs_;  ///< a row for each set that is kept
-  Vector levels_;
+  Vector output_scales_;
 
   // Kept between solves, since fresh pages of this size would take as long as the arithmetic.
   mutable std::vector<Vector> best_;

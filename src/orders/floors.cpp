@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <map>
 
-#include "orders/pool.hpp"
+#include "orders/seen_masks.hpp"
 
 namespace incompat::detail {
 namespace {
 
 constexpr double kNormalQuantile = 1.96;
 
-/// The sizes to draw, in ascending order and in proportion to their weights. Where the draws allow, no size that has a
-/// weight goes without.
+/// Returns the sizes to draw, in ascending order and in proportion to their weights. Where the draws allow, no size
+/// that has a weight goes without.
 Order sizes_to_draw(const Vector& weights, Index draws) {
   Order sizes;
   if (draws >= 2 * (weights.array() > 0).count()) {
@@ -31,13 +31,13 @@ Order sizes_to_draw(const Vector& weights, Index draws) {
 }
 
 /// Each set takes the next features of a shuffled deck, so that all are kept about equally often.
-BitRows sets_of(const Order& sizes, Index features, Dice& dice) {
+BitRows sets_of(const Order& sizes, Index features, SearchRandom& random) {
   BitRows sets(std::ssize(sizes), features);
   Order deck;
   for (Index row = 0; row < sets.rows(); ++row) {
     const bool deals_removed = 2 * sizes[row] > features;
     const Index dealt = deals_removed ? features - sizes[row] : sizes[row];
-    if (std::ssize(deck) < dealt) deck = dice.permutation(features);
+    if (std::ssize(deck) < dealt) deck = random.permutation(features);
     for (Index i = 0; i < dealt; ++i) {
       sets.set(row, deck.back());
       deck.pop_back();
@@ -81,8 +81,8 @@ Estimate weighted_mean(const std::map<Index, std::vector<double>>& drawn, const 
 
 }  // namespace
 
-std::vector<Estimate> sample_floors(OrderPool& pool, Index passes, Dice& dice) {
-  const OrderSpace& space = pool.space();
+std::vector<Estimate> sample_floors(SeenMasks& seen, Index passes, SearchRandom& random) {
+  const OrderSpace& space = seen.space();
   std::vector<Vector> weights;
   Vector wanted = Vector::Zero(space.active() + 1);
   for (std::size_t score = 0; score < space.scores().size(); ++score) {
@@ -92,15 +92,15 @@ std::vector<Estimate> sample_floors(OrderPool& pool, Index passes, Dice& dice) {
   wanted[0] = wanted[space.active()] = 0;  // each has one set, which is added below
   Order sizes = sizes_to_draw(wanted, passes);
   sizes.insert(sizes.end(), {0, space.active()});
-  const BitRows sets = sets_of(sizes, space.active(), dice);
-  if (!pool.run(sets)) return {};
+  const BitRows sets = sets_of(sizes, space.active(), random);
+  if (!seen.run(sets)) return {};
 
   std::vector<Estimate> floors;
   for (std::size_t score = 0; score < weights.size(); ++score) {
     std::map<Index, std::vector<double>> drawn;
     for (Index row = 0; row < sets.rows(); ++row) {
-      const Index number = pool.find(pool.keys().of(sets, row)).value();
-      drawn[sizes[row]].push_back(pool.output(number, space.scores()[score].output));
+      const Index number = seen.find(seen.keys().of(sets, row)).value();
+      drawn[sizes[row]].push_back(seen.output(number, space.scores()[score].output));
     }
     floors.push_back(weighted_mean(drawn, weights[score]));
   }

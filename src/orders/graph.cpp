@@ -21,7 +21,7 @@ void for_each_one(std::uint64_t word, std::size_t position, const Visit& visit) 
 }  // namespace
 
 SetKeys::SetKeys(Index features) : keys_(features) {
-  std::ranges::generate(keys_, Dice(0));
+  std::ranges::generate(keys_, SearchRandom(0));
   for (const std::uint64_t key : keys_) all_ ^= key;
 }
 
@@ -118,7 +118,7 @@ Vector SetGraph::gains_of(const Guide& guide) const {
   return sums;
 }
 
-/// The features of one step come in no particular order, so they share the guide's values alike.
+/// The features of one step come in no particular order, so each gets the mean of the guide's values there.
 double SetGraph::reward_of(const Guide& guide, const Vector& gains, int node, int next) const {
   if (guide.is_empty() || node == next) return 0;
   const Index size = nodes_[node].size;

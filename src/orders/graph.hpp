@@ -30,7 +30,7 @@ class SetGraph {
   /// Records what a score reads when this is the top set.
   void add(Words top, std::uint64_t key, std::size_t score, double output);
 
-  /// Empty if no order has all that the goal reads.
+  /// Returns the best order for a goal, or nothing if no order has all the outputs that the goal reads.
   [[nodiscard]] std::optional<Steps> best_path(const Goal& goal) const;
 
   [[nodiscard]] std::optional<double> score_of(const Steps& steps, std::size_t score, const SetKeys& keys) const;
@@ -39,8 +39,8 @@ class SetGraph {
   struct Node {
     Index size;
 
-    /// Those with one feature more, and the others. A curve with long steps links nearly all sets, and most goals need
-    /// only the former.
+    /// `next` has the supersets with one feature more, and `further` the larger ones. They are kept apart because a
+    /// curve with long steps links nearly all sets, while most goals need only `next`.
     std::vector<int> next{};
     std::vector<int> further{};
   };
@@ -66,7 +66,7 @@ class SetGraph {
 
   const OrderSpace* space_;
   std::size_t width_;   ///< of a set, in words
-  std::size_t scores_;  ///< how many
+  std::size_t scores_;  ///< the number of scores
   Index reach_ = 1;     ///< the most features that one step of any curve moves
   std::vector<Node> nodes_;
   std::vector<std::uint64_t> words_;
@@ -75,7 +75,7 @@ class SetGraph {
   std::unordered_map<std::uint64_t, int> by_key_;
 };
 
-/// The sizes of the top set at which any of these scores reads an output, and both ends.
+/// Returns the sizes of the top set at which any of these scores reads an output, and both ends.
 [[nodiscard]] Order positions_read(const OrderSpace& space, const std::vector<std::size_t>& scores);
 
 }  // namespace incompat::detail

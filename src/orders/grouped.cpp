@@ -10,10 +10,10 @@
 namespace incompat::detail {
 namespace {
 
-/// So many groups are made when the caller names none.
+/// The number of groups when the caller names none.
 constexpr Index kUsualGroups = 48;
 
-/// At most this share of what is left is kept back, to score the groups' best orders on the features.
+/// At most this fraction of the remaining budget is kept back, to score the groups' best orders on the features.
 constexpr double kMostKeptBack = 0.5;
 
 class GroupedSolver final : public SearchingSolver {
@@ -38,18 +38,18 @@ class GroupedSolver final : public SearchingSolver {
 
     const std::vector<Goal> goals = main_goals();
     Index to_score = 0;
-    for (const Goal& goal : goals) to_score += pool().masks_of(start, goal.scores()).rows();
-    const Index kept_back = std::min(to_score, static_cast<Index>(kMostKeptBack * static_cast<double>(pool().left())));
+    for (const Goal& goal : goals) to_score += seen().masks_of(start, goal.scores()).rows();
+    const Index kept_back = std::min(to_score, static_cast<Index>(kMostKeptBack * static_cast<double>(seen().left())));
 
     SearchingSolver of_groups(OrderSpace(problem_on_groups()),
-                              {.passes = pool().left() - kept_back, .seed = seed_, .effort = effort_});
+                              {.passes = seen().left() - kept_back, .seed = seed_, .effort = effort_});
     std::vector<Estimate> floors;
     for (const std::size_t score : all_scores()) floors.push_back(floor_of(score));
     of_groups.set_floors(std::move(floors));
     of_groups.solve();
-    pool().charge(of_groups.passes());
+    seen().charge(of_groups.passes());
     for (const Goal& goal : goals) {
-      if (const auto steps = of_groups.best(goal)) pool().run(pool().masks_of(on_features(*steps), goal.scores()));
+      if (const auto steps = of_groups.best(goal)) seen().run(seen().masks_of(on_features(*steps), goal.scores()));
     }
   }
 
@@ -73,7 +73,7 @@ class GroupedSolver final : public SearchingSolver {
     for (auto& [label, members] : by_label) members_.push_back(std::move(members));
   }
 
-  /// The inert features count as so many groups of the usual size.
+  /// Returns how many groups of the mean size the inert features would fill.
   [[nodiscard]] Index inert_groups() const {
     return (space().inert() * groups() + space().active() - 1) / space().active();
   }

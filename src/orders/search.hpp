@@ -3,61 +3,64 @@
 
 #include <map>
 
-#include "orders/pool.hpp"
+#include "orders/seen_masks.hpp"
 #include "orders/solver.hpp"
 
 namespace incompat::detail {
 
-/// Answers with the best paths through its pool. To fill the pool well, it fits a surrogate to it, lets that propose an
-/// order for each goal, runs those orders, and repeats.
+/// Answers with the best paths through the masks that it has seen. To choose those masks well, it fits a surrogate to
+/// them, lets the surrogate propose an order for each goal, runs those orders, and repeats.
+///
+/// Another strategy derives from this class and overrides `search`, as grouped.cpp does: any order whose masks it runs
+/// then counts for every goal. `searching_solver` chooses the strategy.
 class SearchingSolver : public OrderSolver {
  public:
   SearchingSolver(OrderSpace given, const OrderOptions& options);
 
   Certainty certainty() const override { return Certainty::kFound; }
-  Index passes() const override { return pool_.spent(); }
+  Index passes() const override { return seen_.spent(); }
   Index affordable_solves() const override;
-  void adopt(const Steps& steps, std::size_t score) override { pool_.adopt(pool_.masks_of(steps, {score})); }
+  void adopt(const Steps& steps, std::size_t score) override { seen_.adopt(seen_.masks_of(steps, {score})); }
   std::optional<double> score_of(const Steps& steps, std::size_t score) const override;
 
-  /// Takes these floors, and so spends nothing on them.
+  /// Uses these floors, so that no passes are spent on estimating them.
   void set_floors(std::vector<Estimate> floors) { floors_ = std::move(floors); }
 
  protected:
   void search(const std::vector<Goal>& side_goals) override;
   std::optional<Steps> best_path(const Goal& goal) const override;
   Estimate floor_of(std::size_t score) const override;
-  double level_of(std::size_t score) const override;
+  double output_scale(std::size_t score) const override;
 
   /// Estimates the floors, and runs the starting orders. Returns whether the budget allowed that.
   bool begin();
 
-  /// Each score alone, all together, and each pair if they are few.
+  /// Returns the goals of all scores together, of each alone, and of each pair if the scores are few.
   [[nodiscard]] std::vector<Goal> main_goals() const;
   [[nodiscard]] std::vector<std::size_t> all_scores() const;
-  [[nodiscard]] OrderPool& pool() { return pool_; }
+  [[nodiscard]] SeenMasks& seen() { return seen_; }
 
  private:
-  /// A goal, and how the search for it is going.
-  struct Pursuit {
+  /// The state of the search for one goal.
+  struct GoalSearch {
     Goal goal;
-    double daring;
+    double exploration_noise;
     std::optional<Steps> best{};
   };
 
   [[nodiscard]] std::vector<Goal> pair_goals() const;
   void try_single_effects();
-  void pursue(std::vector<Pursuit>& pursuits, Index reserve, Index most_rounds);
+  void run_rounds(std::vector<GoalSearch>& searches, Index reserve, Index most_rounds);
   [[nodiscard]] bool depends_on_size_alone(std::size_t score) const;
   [[nodiscard]] Steps with_inert_in_one_run(const Steps& steps, const Goal& goal) const;
 
-  OrderPool pool_;
-  Dice dice_;
+  SeenMasks seen_;
+  SearchRandom random_;
   double effort_;
   std::vector<Steps> starts_;
   std::vector<Estimate> floors_;
 
-  /// The best paths by their goals' directions, while the pool has so many masks.
+  /// A cache of best paths by their goals' directions. It is valid while `paths_hold_for_` masks have been seen.
   mutable std::map<std::vector<double>, std::optional<Steps>> paths_;
   mutable Index paths_hold_for_ = 0;
 };

@@ -11,10 +11,10 @@ namespace incompat {
 namespace detail {
 namespace {
 
-/// At an end of the frontier, this weight on the other score chooses among the orders that tie on the one.
+/// At each end of a frontier, this small weight on the other score breaks ties.
 constexpr double kTieBreak = 1e-9;
 
-/// A corner stands out from its chord by more than this, in shares.
+/// A point counts as a corner if it lies further than this from its chord, in shares.
 constexpr double kLeastCorner = 1e-11;
 
 struct Corner {
@@ -28,9 +28,9 @@ struct Chord {
   Eigen::Vector2d right;
 
   /// A new corner lies in the triangle above the chord, so the chords with large triangles come first.
-  [[nodiscard]] double room() const { return (right - left).cwiseAbs().prod(); }
+  [[nodiscard]] double area() const { return (right - left).cwiseAbs().prod(); }
   [[nodiscard]] Eigen::Vector2d normal() const { return {left[1] - right[1], right[0] - left[0]}; }
-  bool operator<(const Chord& other) const { return room() < other.room(); }
+  bool operator<(const Chord& other) const { return area() < other.area(); }
 };
 
 double direction_of(const OrderScore& score) { return score.higher_is_better ? 1 : -1; }
@@ -78,25 +78,25 @@ bool OrderSolver::update_ceilings() {
     ceiling.best = score_of(*steps, s).value();
     ceiling.order = space_.order_of(*steps);
     const double lead = direction > 0 ? ceiling.best - ceiling.floor.high : ceiling.floor.low - ceiling.best;
-    const double resolution = space_.resolution(s, level_of(s));
+    const double resolution = space_.resolution(s, output_scale(s));
     ceiling.has_signal = lead > resolution;
     ceiling.is_flat = std::abs(ceiling.best - ceiling.floor.value) <= resolution;
   }
   return all;
 }
 
-Goal OrderSolver::on_scores(const Goal& in_shares) const {
+Goal OrderSolver::in_score_units(const Goal& in_shares) const {
   Goal goal = in_shares;
   for (const std::size_t s : in_shares.scores()) {
     const OrderCeiling& ceiling = ceilings_[s];
     // Until a score shows a signal, the size of its outputs stands in for its range.
-    const double range = ceiling.has_signal ? std::abs(ceiling.best - ceiling.floor.value) : level_of(s);
+    const double range = ceiling.has_signal ? std::abs(ceiling.best - ceiling.floor.value) : output_scale(s);
     goal.weights[static_cast<Index>(s)] *= direction_of(space_.scores()[s]) / (range > 0 ? range : 1);
   }
   return goal;
 }
 
-std::optional<Steps> OrderSolver::best(const Goal& in_shares) const { return best_path(on_scores(in_shares)); }
+std::optional<Steps> OrderSolver::best(const Goal& in_shares) const { return best_path(in_score_units(in_shares)); }
 
 double OrderSolver::share_of(double value, std::size_t score) const {
   const OrderCeiling& about = ceilings_[score];

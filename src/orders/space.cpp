@@ -12,7 +12,7 @@ namespace {
 /// The best of many orders gathers the largest rounding errors, and the floor averages them away.
 constexpr double kRoundingMargin = 4;
 
-/// Weights that were computed in different ways count as equal within this share.
+/// Weights that were computed in different ways count as equal within this fraction.
 constexpr double kEqualWeights = 1e-12;
 
 }  // namespace
@@ -130,7 +130,7 @@ bool OrderSpace::weighs_evenly(const std::vector<std::size_t>& scores) const {
              });
 }
 
-Order Dice::permutation(Index count) {
+Order SearchRandom::permutation(Index count) {
   Order order(count);
   std::iota(order.begin(), order.end(), 0);
   for (Index i = count; i > 1; --i) std::swap(order[i - 1], order[(*this)() % static_cast<std::uint64_t>(i)]);

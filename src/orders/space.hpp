@@ -28,7 +28,7 @@ struct Guide {
 
   [[nodiscard]] bool is_empty() const { return gains.size() == 0; }
 
-  /// The same reward is the sum over n of this factor times the gains of the first n features.
+  /// The reward also equals the sum over n of this factor times the gains of the first n features.
   [[nodiscard]] double factor_at(Index n) const {
     return n == 0 ? 0 : values[n - 1] - (n < values.size() ? values[n] : 0);
   }
@@ -39,7 +39,7 @@ struct Goal {
   Vector weights;
   Guide guide{};
 
-  /// The scores whose weight is not 0.
+  /// Returns the scores whose weight is not 0.
   [[nodiscard]] std::vector<std::size_t> scores() const;
 };
 
@@ -57,7 +57,7 @@ class OrderSpace {
   /// How many columns of the outputs the scores read.
   [[nodiscard]] Index columns() const { return columns_; }
 
-  /// The outputs at masks on the active features.
+  /// Returns the outputs at masks on the active features.
   [[nodiscard]] Matrix outputs(const BitRows& kept) const;
   [[nodiscard]] BitRows on_active(const BitRows& of_all) const;
 
@@ -67,11 +67,11 @@ class OrderSpace {
   /// A score's floor is a sum over n of these weights times the mean output at n active features kept.
   [[nodiscard]] Vector floor_weights(std::size_t score) const;
 
-  /// Two values of a score that are closer than this differ by rounding alone. `level` is the outputs' size.
+  /// Returns the distance within which two values of a score differ by rounding alone. `level` is the outputs' size.
   [[nodiscard]] double resolution(std::size_t score, double level) const;
 
-  /// Whether these scores weigh all sizes alike, the ends apart. Some best order then moves the inert features in one
-  /// run, at the set where a step earns most.
+  /// Returns whether these scores weigh all sizes alike, except the ends. Some best order then moves the inert features
+  /// in one run, at the set where a step earns most.
   [[nodiscard]] bool weighs_evenly(const std::vector<std::size_t>& scores) const;
 
  private:
@@ -81,17 +81,17 @@ class OrderSpace {
   Index columns_ = 0;
 };
 
-/// Random numbers that depend on a seed alone.
-class Dice {
+/// The search's random numbers (SplitMix64). They depend on the seed alone, so a search can be repeated.
+class SearchRandom {
  public:
-  explicit Dice(std::uint64_t seed) : state_(seed) {}
+  explicit SearchRandom(std::uint64_t seed) : state_(seed) {}
 
   std::uint64_t operator()() { return scramble(state_ += kGoldenGamma); }
 
-  /// On [0, 1).
+  /// Returns a number in [0, 1).
   double uniform() { return static_cast<double>((*this)() >> 11U) * 0x1p-53; }
 
-  /// Of the numbers from 0 to count - 1.
+  /// Returns the numbers from 0 to count - 1 in random order.
   Order permutation(Index count);
 
  private:

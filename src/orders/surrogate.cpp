@@ -10,12 +10,12 @@ namespace {
 
 constexpr double kRidge = 1e-3;
 
-/// Probabilities this near to 0 or 1 earn the same, so the fit should not strain to tell them apart.
+/// Probabilities this near to 0 or 1 give the same score, so the fit need not tell them apart.
 constexpr double kSaturated = 1e-4;
 
 constexpr Index kTrendTerms = 5;
 
-/// This share of the fitted masks are the latest, so that the surrogate learns from proposals that were turned down.
+/// This fraction of the fitted masks are the latest, so that the surrogate learns from proposals that were turned down.
 constexpr double kRecent = 0.25;
 
 Index distance_between(Words one, Words other) {
@@ -24,11 +24,11 @@ Index distance_between(Words one, Words other) {
   return distance;
 }
 
-Order masks_to_fit(const OrderPool& pool, const std::vector<BitRows>& focus, Index most) {
-  const Index features = pool.space().active();
-  Order numbers(pool.size());
+Order masks_to_fit(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most) {
+  const Index features = seen.space().active();
+  Order numbers(seen.size());
   std::iota(numbers.rbegin(), numbers.rend(), 0);  // the latest first, which settles ties
-  if (pool.size() <= most) return numbers;
+  if (seen.size() <= most) return numbers;
 
   std::vector<std::vector<Words>> by_size(features + 1);
   for (const BitRows& masks : focus) {
@@ -41,10 +41,10 @@ Order masks_to_fit(const OrderPool& pool, const std::vector<BitRows>& focus, Ind
   for (Index size = 1; size <= features; ++size) {
     if (by_size[size].empty()) by_size[size] = by_size[size - 1];  // a curve with few steps skips sizes
   }
-  Order distances(pool.size(), features);
+  Order distances(seen.size(), features);
   for (const Index number : numbers) {
-    for (const Words near : by_size[size_of(pool.mask(number))]) {
-      distances[number] = std::min(distances[number], distance_between(pool.mask(number), near));
+    for (const Words near : by_size[size_of(seen.mask(number))]) {
+      distances[number] = std::min(distances[number], distance_between(seen.mask(number), near));
     }
   }
   const auto recent = static_cast<Index>(kRecent * static_cast<double>(most));
@@ -64,20 +64,20 @@ double Link::to_output(double linked) const {
   return is_probability_ ? (1 + 2 * kSaturated) / (1 + std::exp(-linked)) - kSaturated : linked;
 }
 
-Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, Index most, Falloff falloff) {
-  const Index features = pool.space().active();
-  const Order numbers = masks_to_fit(pool, focus, most);
+Surrogate::Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most, Falloff falloff) {
+  const Index features = seen.space().active();
+  const Order numbers = masks_to_fit(seen, focus, most);
   masks_ = BitRows(std::ssize(numbers), features);
   for (Index n = 0; n < masks_.rows(); ++n) {
-    std::ranges::copy(pool.mask(numbers[n]), masks_.words(n).begin());
+    std::ranges::copy(seen.mask(numbers[n]), masks_.words(n).begin());
     sizes_.push_back(size_of(masks_.words(n)));
   }
-  const Eigen::ArrayXd shares = Eigen::ArrayXd::LinSpaced(features + 1, 0, 1);
-  by_distance_ = (-falloff.with_distance * shares).exp();
+  const Eigen::ArrayXd fractions = Eigen::ArrayXd::LinSpaced(features + 1, 0, 1);
+  by_distance_ = (-falloff.with_distance * fractions).exp();
   adding_ = by_distance_[1] + (1 / by_distance_[1] - by_distance_[1]) * masks_.dense().array();
   removing_ = by_distance_[1] + 1 / by_distance_[1] - adding_.array();
   // On this scale a step near either end is longer, as one feature matters more there.
-  const Eigen::ArrayXd places = shares.sqrt().asin() / (std::numbers::pi / 2);
+  const Eigen::ArrayXd places = fractions.sqrt().asin() / (std::numbers::pi / 2);
   by_sizes_.resize(features + 1, features + 1);
   for (Index size = 0; size <= features; ++size)
     by_sizes_.col(size) = (-falloff.with_size * (places - places[size]).square()).exp();
@@ -91,10 +91,10 @@ Surrogate::Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, I
   const auto solved = [](const Matrix& T, const Vector& b) {
     return solve_upper(T, solve_upper(T, b, Transposed::kYes));
   };
-  for (Index column = 0; column < pool.space().columns(); ++column) {
-    const Link link(pool, column);
+  for (Index column = 0; column < seen.space().columns(); ++column) {
+    const Link link(seen, column);
     Vector linked(masks_.rows());
-    for (Index n = 0; n < linked.size(); ++n) linked[n] = link.from_output(pool.output(numbers[n], column));
+    for (Index n = 0; n < linked.size(); ++n) linked[n] = link.from_output(seen.output(numbers[n], column));
     const Vector centred = linked.array() - linked.mean();
     const Vector trend = (powers * solved(trend_root, at_masks.transpose() * centred)).array() + linked.mean();
     fits_.push_back({link, trend, centred.stableNorm() / std::sqrt(static_cast<double>(linked.size())),

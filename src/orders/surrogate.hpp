@@ -1,17 +1,17 @@
-/// A cheap stand-in for the model, fitted to a pool: a smooth trend in the number of features kept, and kernel ridge
-/// regression on what that leaves. The kernel falls by one factor for each feature on which two masks differ, and by
+/// A cheap stand-in for the model, fitted to the masks seen: a smooth trend in the number of features kept, and kernel
+/// ridge regression on the residuals. The kernel falls by one factor for each feature on which two masks differ, and by
 /// another with the gap between their sizes. Moving one feature therefore multiplies a mask's kernel values by known
 /// numbers, and all its neighbours are predicted with one product.
 #pragma once
 
-#include "orders/pool.hpp"
+#include "orders/seen_masks.hpp"
 
 namespace incompat::detail {
 
-/// Outputs on the scale where they are closest to additive: the logit of a probability, and else themselves.
+/// Maps outputs to the scale on which they are closest to additive: the logit for a probability, and else the identity.
 class Link {
  public:
-  Link(const OrderPool& pool, Index column) : is_probability_(pool.lowest(column) >= 0 && pool.highest(column) <= 1) {}
+  Link(const SeenMasks& seen, Index column) : is_probability_(seen.lowest(column) >= 0 && seen.highest(column) <= 1) {}
 
   [[nodiscard]] double from_output(double output) const;
   [[nodiscard]] double to_output(double linked) const;
@@ -29,22 +29,22 @@ struct Falloff {
 
 class Surrogate {
  public:
-  /// Of a pool with more than `most` masks, it is fitted to the latest and to those nearest to `focus`.
-  Surrogate(const OrderPool& pool, const std::vector<BitRows>& focus, Index most, Falloff falloff);
+  /// If more than `most` masks have been seen, it is fitted to the latest and to those nearest to `focus`.
+  Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most, Falloff falloff);
 
-  /// A mask is stood for by one term for each fitted mask. These are the terms of the empty or of the full one.
+  /// A prediction is a sum with one term for each fitted mask. Returns the terms of the empty or of the full mask.
   [[nodiscard]] Vector terms_at_end(bool is_full, Index column) const;
 
   /// Column i multiplies a mask's terms when feature i is added to it, or is taken from it.
   [[nodiscard]] const Matrix& factors(bool adding) const { return adding ? adding_ : removing_; }
 
-  /// The terms of a mask of this size are summed with these weights.
+  /// Returns the weights with which the terms of a mask of this size are summed.
   [[nodiscard]] Vector weights_at(Index size) const { return by_sizes_.col(size)(sizes_); }
 
-  /// That sum, for any mask.
+  /// Returns the weighted sum of a mask's terms.
   [[nodiscard]] double sum_at(Words mask, Index column) const;
 
-  /// The output of a mask with this size and sum, moved by so many times the outputs' spread.
+  /// Predicts the output of a mask with this size and sum, moved by `shift` times the outputs' spread.
   [[nodiscard]] double output(Index size, double sum, Index column, double shift) const;
 
  private:
@@ -59,21 +59,22 @@ class Surrogate {
 
   Vector by_distance_;  ///< the kernel's two factors
   Matrix by_sizes_;
-  BitRows masks_;  ///< that it is fitted to
+  BitRows masks_;  ///< the masks that were fitted
   Order sizes_;
   Matrix adding_;
   Matrix removing_;
   std::vector<Fit> fits_;  ///< for each column of the outputs
 };
 
-/// The order that looks best for a goal, by a beam from each end. `daring` is the size of the noise on the outputs that
-/// are not in the pool, which makes untried masks worth a try.
-[[nodiscard]] Steps propose(const OrderPool& pool, const Surrogate& surrogate, const Goal& goal,
-                            const std::optional<Steps>& best_so_far, double daring, Dice& dice);
+/// Returns the order that looks best for a goal, by a beam search from each end. Noise of size `exploration_noise` is
+/// added to the predicted outputs, so that unseen masks get tried.
+[[nodiscard]] Steps propose_order(const SeenMasks& seen, const Surrogate& surrogate, const Goal& goal,
+                                  const std::optional<Steps>& best_so_far, double exploration_noise,
+                                  SearchRandom& random);
 
 /// Runs the masks of a proposed order on which its value depends most, and the others only if it may then still beat
-/// `to_beat`. Returns the share of the former that were new, or nothing if the budget does not allow them.
-std::optional<double> try_order(OrderPool& pool, const Surrogate& surrogate, const Goal& goal, const Steps& steps,
+/// `to_beat`. Returns the fraction of the first masks that were new, or nothing if the budget does not cover them.
+std::optional<double> try_order(SeenMasks& seen, const Surrogate& surrogate, const Goal& goal, const Steps& steps,
                                 double to_beat);
 
 }  // namespace incompat::detail

@@ -1,8 +1,7 @@
-// The third step: how far each pair of metrics conflicts, and where.
-#include <numeric>
-
+// The step "compare": how far each pair of metrics conflicts, and where.
 #include "analysis/sets.hpp"
 #include "study/study.hpp"
+#include "tradeoffs/bands.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -40,12 +39,6 @@ PairIndices indices_of(const FormSet& forms, const AssessedPair& pair) {
           .level_share = finding.plain.level_share,
           .joint_share = finding.joint_share,
           .joint_estimate = finding.joint_estimate};
-}
-
-/// mu / (1 - mu) is how much more the first metric cares, so 2/3 is where it cares twice as much.
-BandResult::Dominant dominant_in(const Band& band) {
-  if (band.mu_low > 2.0 / 3) return BandResult::Dominant::kFirst;
-  return band.mu_high < 1.0 / 3 ? BandResult::Dominant::kSecond : BandResult::Dominant::kNeither;
 }
 
 PairResult result_of(const FormSet& forms, const AssessedPair& pair, const Aims& aims) {
@@ -91,29 +84,13 @@ void add_set(Measurements& measured, const Aims& aims, InputResult& result) {
     result.set = SetResult{assess_set_of_pairs(forms, aims.negligible, of_pair)};
     result.set_index = result.set->index;
   } catch (const InvalidInput& error) {
-    // Its verdict weighs the forms in other ways, under which an iteration may not settle. The pairs still stand.
+    // A set's verdict reweights the forms, and an iteration may not converge on those. The pairs' verdicts still hold.
     measured.remarks.emplace_back(remark::NoSet{error});
     result.set_index = set_index(plain);
   }
 }
 
 }  // namespace
-
-std::vector<BandResult> bands_of(const Finding& finding) {
-  const std::vector<double>& corrected = finding.corrected_contributions;
-  const double corrected_total = std::accumulate(corrected.begin(), corrected.end(), 0.0);
-  const double index = finding.plain.index;
-  std::vector<BandResult> bands;
-  for (std::size_t i = 0; i < finding.bands.size(); ++i) {
-    BandResult& band = bands.emplace_back(BandResult{finding.bands[i]});
-    if (index > 0) band.share = band.contribution / index;
-    band.corrected_contribution = corrected[i];
-    if (corrected_total > 0) band.corrected_share = corrected[i] / corrected_total;
-    band.dominant = dominant_in(band);
-    if (!finding.band_estimates.empty()) band.estimate = finding.band_estimates[i];
-  }
-  return bands;
-}
 
 std::vector<BandResult> leading_bands(const std::vector<BandResult>& bands) {
   std::vector<BandResult> leading(std::min(kLeadingBands, bands.size()));

@@ -1,23 +1,17 @@
-// The second step: every call to the model.
-#include "games/tensor_game.hpp"
-#include "metrics/running.hpp"
+// The step "measure": the metrics' forms, the methods' attributions, and their scores.
+#include "metrics/measure.hpp"
+#include "probe/work.hpp"
+#include "scores/score.hpp"
+#include "scores/work.hpp"
 #include "study/study.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// Wider than any interval on a relative index, which lies within [-1, 1].
+/// The width that stands for a missing interval. A relative index lies within [-1, 1], so no interval is wider.
 constexpr double kNoInterval = 2;
 
-FormSet empty_set_on(Probe& probe, bool complete) {
-  const Features& features = probe.features();
-  FormSet forms{.features = features.count(), .kind = features.kind(), .feature_shape = features.shape()};
-  if (complete)
-    forms.completeness.emplace(features.count(), probe.active(features), probe.value() - probe.base_value());
-  return forms;
-}
-
-/// For each metric, the widest interval among its pairs.
+/// Returns, for each metric, the widest interval among its pairs.
 std::vector<double> widest_intervals(const FormSet& forms) {
   std::vector<double> widest(forms.metrics.size(), 0);
   for (const auto& [first, second, finding] : forms.pairs) {
@@ -50,13 +44,12 @@ class Measurer {
 
   Measurements run(const Example& example) {
     for (const Remark& planned : plan_->remarks) add_remark(planned);
-    // The user's maps first, since a wrong shape should not wait for the sampling.
-    std::vector<MeasuredMethod> given = pool_maps(example.maps);
+    // The user's maps come first, so that a wrong shape is refused before any sampling.
+    std::vector<MeasuredMethod> given = maps_on_features(example.maps);
 
     result_.forms = empty_set_on(*probe_, request_->complete);
     if (const auto& held = result_.forms.completeness) add_remark(remark::HeldComplete{held->total()});
-    for (const MetricChoice& metric : plan_->metrics)
-      result_.forms.metrics.push_back(sample(*probe_, metric, result_.forms));
+    for (const MetricChoice& metric : plan_->metrics) result_.forms.metrics.push_back(sample(metric));
     if (request_->tolerance) narrow_intervals(*request_->tolerance);
 
     const std::vector<const MethodChoice*> ran = run_methods();
@@ -65,37 +58,13 @@ class Measurer {
 
     result_.active = probe_->active(probe_->features());
     for (Remark& found : maps_of_other_outputs(*probe_, result_.methods, result_.forward_passes)) add_remark(found);
-    if (request_->aims.compare) trade_off();
-
-    for (const Sweep::Step& step : request_->sweep.steps) {
-      result_.swept.push_back(step.grid ? on_grid(*step.grid) : at_step(step));
-    }
-    // The heading gives the target's probability, so what that rests on must be shown too.
-    if (probe_->target().probability) {
-      static_cast<void>(
-          probe_->values(BitRows(1, probe_->features().count()).flipped(), probe_->features(), Reading::kProbability));
-    }
-    count_passes(*probe_);
-    take_notices();
     return std::move(result_);
   }
 
  private:
-  void take_notices() {
-    while (notices_taken_ < probe_->notices().size()) result_.remarks.emplace_back(probe_->notices()[notices_taken_++]);
-  }
+  void add_remark(Remark remark) { result_.add_remark(*probe_, std::move(remark)); }
 
-  void add_remark(Remark remark) {
-    take_notices();
-    result_.remarks.push_back(std::move(remark));
-  }
-
-  void count_passes(const Probe& probe) {
-    result_.forward_passes += probe.forward_passes();
-    result_.gradient_passes += probe.gradient_passes();
-  }
-
-  std::vector<MeasuredMethod> pool_maps(const std::vector<Array>& maps) {
+  std::vector<MeasuredMethod> maps_on_features(const std::vector<Array>& maps) {
     require(maps.size() == request_->maps.size(), "the example has {} maps for {} attributions. Give one for each.",
             maps.size(), request_->maps.size());
     std::vector<MeasuredMethod> given;
@@ -111,17 +80,9 @@ class Measurer {
     return given;
   }
 
-  MeasuredMetric sample(Probe& probe, const MetricChoice& metric, const FormSet& among) {
-    tracker_->begin(metric.label, work_of(probe, metric, request_->samples));
-    ledger_.add(metric.options.name(), work_of(probe, metric, request_->samples));
-    auto [form, options] = sample_metric(probe, metric, request_->samples);
-    require(form.form().dimension() == probe.features().count(),
-            "the form of {} has {} features, and the input has {}. Check [[features]].", metric.label,
-            form.form().dimension(), probe.features().count());
-    MeasuredMetric measured{metric.label, std::move(form), metric.entry->ranks_methods, options.settings(),
-                            options.quoted()};
-    if (among.completeness) measured.form = among.completeness->held(measured.form);
-    return measured;
+  MeasuredMetric sample(const MetricChoice& metric) {
+    ledger_.add(metric.options.name(), work_of(*probe_, metric, request_->samples));
+    return measure_metric(*probe_, metric, request_->samples, result_.forms, *tracker_);
   }
 
   /// Returns whether the metric now has more draws. They extend the same stream, and the pool has the earlier ones.
@@ -133,7 +94,7 @@ class Measurer {
     larger.options.set("samples", std::min(request_->max_samples, draws_to_narrow(draws, width, tolerance)));
     tracker_->plan(work_of(*probe_, larger, request_->samples));
     const QuadraticForm first = metric.first_form;
-    metric = sample(*probe_, larger, result_.forms);
+    metric = sample(larger);
     metric.first_form = first;
     return metric.form.draws() > draws;
   }
@@ -167,7 +128,7 @@ class Measurer {
     }
   }
 
-  /// Returns those that gave an attribution.
+  /// Runs the planned methods, and returns those that gave an attribution.
   std::vector<const MethodChoice*> run_methods() {
     std::vector<const MethodChoice*> ran;
     for (const MethodChoice& method : plan_->methods) {
@@ -187,7 +148,8 @@ class Measurer {
     return ran;
   }
 
-  /// A score that runs a method again compares with what that gives, so it gets the attribution before any shift.
+  /// Completeness shifts the attributions. A score that runs a method again compares with the method's own output, so
+  /// it gets the attribution from before the shift.
   void score_methods(const std::vector<const MethodChoice*>& ran, const Example& example) {
     std::vector<Vector> unshifted;
     for (MeasuredMethod& method : result_.methods) {
@@ -207,7 +169,7 @@ class Measurer {
     for (std::size_t i = 0; i < ran.size(); ++i) add_changes(result_.methods[i], as_made[i]);
   }
 
-  /// One stage for all methods, since the first may do the work of the others.
+  /// Scores all methods in one stage of progress, because the first may do the work of the others.
   void add_scores(const ScoreChoice& kind, const std::vector<Scored>& all, const Example& example) {
     double work = 0;
     for (const Scored& one : all) work += ledger_.add(*probe_, kind, one.method);
@@ -228,43 +190,36 @@ class Measurer {
     method.changes = changes_under_noise(*probe_, scored);
   }
 
-  void trade_off() {
-    tracker_->begin("search", work_of_search(*probe_, *request_));
-    result_.tradeoffs = find_tradeoffs(*probe_, *request_, result_);
-    if (request_->complete) complete_bests(*probe_, *request_, result_.forms, result_.tradeoffs);
-    for (const Remark& found : result_.tradeoffs.remarks) add_remark(found);
-  }
-
-  /// Metrics that the step does not move stay as they were measured.
-  FormSet at_step(const Sweep::Step& step) {
-    FormSet forms = result_.forms;
-    forms.pairs.clear();
-    for (MeasuredMetric& metric : forms.metrics) {
-      if (step.moved.contains(metric.name)) metric = sample(*probe_, step.moved.at(metric.name), forms);
-    }
-    return forms;
-  }
-
-  FormSet on_grid(Grid cells) {
-    const TensorGame* tensor = tensor_of(probe_->game());
-    if (tensor == nullptr) refuse("the game has no tensor to lay a grid over. Leave [[sweep]] out.");
-    Probe regridded(tensor->regrouped(Features::grid(probe_->input(), cells)), probe_->options());
-    FormSet forms = empty_set_on(regridded, request_->complete);
-    for (const MetricChoice& metric : plan_->metrics) forms.metrics.push_back(sample(regridded, metric, forms));
-    count_passes(regridded);
-    return forms;
-  }
-
   Probe* probe_;
   const Request* request_;
   const Plan* plan_;
   Tracker* tracker_;
   WorkLedger ledger_;
   Measurements result_;
-  std::size_t notices_taken_ = 0;
 };
 
 }  // namespace
+
+FormSet empty_set_on(Probe& probe, bool complete) {
+  const Features& features = probe.features();
+  FormSet forms{.features = features.count(), .kind = features.kind(), .feature_shape = features.shape()};
+  if (complete)
+    forms.completeness.emplace(features.count(), probe.active(features), probe.value() - probe.base_value());
+  return forms;
+}
+
+MeasuredMetric measure_metric(Probe& probe, const MetricChoice& metric, Index samples, const FormSet& among,
+                              Tracker& tracker) {
+  tracker.begin(metric.label, work_of(probe, metric, samples));
+  auto [form, options] = sample_metric(probe, metric, samples);
+  require(form.form().dimension() == probe.features().count(),
+          "the form of {} has {} features, and the input has {}. Check [[features]].", metric.label,
+          form.form().dimension(), probe.features().count());
+  MeasuredMetric measured{metric.label, std::move(form), metric.entry->ranks_methods, options.settings(),
+                          options.quoted()};
+  if (among.completeness) measured.form = among.completeness->held(measured.form);
+  return measured;
+}
 
 Measurements take_measurements(Probe& probe, const Example& example, const Request& request, const Plan& plan,
                                Tracker& tracker) {

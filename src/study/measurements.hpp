@@ -1,6 +1,7 @@
 /// Everything that a study learns from the model. The later steps work on these alone.
 #pragma once
 
+#include <algorithm>
 #include <variant>
 
 #include "forms/constraints.hpp"
@@ -15,12 +16,12 @@ struct MeasuredMetric {
   SampledForm form;
   bool ranks_methods = true;
   Settings settings{};
-  Settings quoted{};  ///< those of the settings that a finding holds for
+  Settings quoted{};  ///< the settings that a finding quotes, because it depends on them
 
-  /// As it was before a tolerance asked for more draws, which is what a later check repeats.
+  /// The form before a tolerance asked for more draws. The check of a resumed run repeats this one.
   QuadraticForm first_form = form.form();
 
-  SampledForm unheld = form;  ///< as it was before any constraint, which is how it is saved
+  SampledForm unheld = form;  ///< the form before any constraint, which is the one that is saved
 
   std::optional<Estimate> minimum{};  ///< set by `assess_pairs`
 };
@@ -39,7 +40,7 @@ struct FormSet {
   std::vector<MeasuredMetric> metrics{};
   std::vector<AssessedPair> pairs{};
 
-  /// If the forms are held to it. An attribution that is fitted to them then lacks its even shares.
+  /// Set if the forms are held to completeness. An attribution that is fitted to them must then go through `completed`.
   std::optional<Completeness> completeness{};
 
   [[nodiscard]] Vector completed(const Vector& attribution) const {
@@ -52,7 +53,7 @@ struct NamedScore {
   Score score;
   bool is_of_explainer = false;
   Family family = Family::kOther;
-  double passes = 0;  ///< if it were alone
+  double passes = 0;  ///< the passes that it would take if it were the only score
 };
 
 struct MeasuredMethod {
@@ -62,7 +63,7 @@ struct MeasuredMethod {
   bool control = false;
   std::vector<NamedScore> scores{};
   bool is_random = false;
-  Rows changes{};  ///< under noise, when the mixture is to minimise its own sensitivity
+  Rows changes{};  ///< how it changes under noise; only if the mixture is to minimise its own sensitivity
 };
 
 /// Things that the user should be told, as facts. The render room words them.
@@ -131,15 +132,6 @@ using Remark =
                  remark::Renamed, remark::SearchedGroups, remark::SearchTooSmall, remark::OtherOutput,
                  remark::CannotDrawMore, remark::HeldInSweep, remark::HeldComplete, remark::NotComplete, remark::NoSet>;
 
-/// Each score's range, and what one attribution can keep of several.
-struct Tradeoffs {
-  std::vector<Ceiling> ceilings{};
-  std::vector<Tradeoff> pairs{};
-  std::optional<Tradeoff> all{};
-  Index search_passes = 0;
-  std::vector<Remark> remarks{};
-};
-
 struct Measurements {
   FormSet forms{};
   std::vector<FormSet> swept{};  ///< one for each value of the sweep
@@ -149,6 +141,23 @@ struct Measurements {
   Index forward_passes = 0;
   Index gradient_passes = 0;
   std::vector<Remark> remarks{};  ///< with the probe's own notices, in the order in which they arose
+
+  /// Adds the notices that the probe has gathered since the last call.
+  void take_notices(const Probe& probe) {
+    const auto is_notice = [](const Remark& one) { return std::holds_alternative<Notice>(one); };
+    remarks.insert(remarks.end(), probe.notices().begin() + std::ranges::count_if(remarks, is_notice),
+                   probe.notices().end());
+  }
+
+  void add_remark(const Probe& probe, Remark remark) {
+    take_notices(probe);
+    remarks.push_back(std::move(remark));
+  }
+
+  void count_passes(const Probe& probe) {
+    forward_passes += probe.forward_passes();
+    gradient_passes += probe.gradient_passes();
+  }
 };
 
 }  // namespace incompat::detail

@@ -1,11 +1,14 @@
-// The first step: what will be run on this input, and how much work that is.
-#include "metrics/running.hpp"
+// The step "plan": what will be run on this input, and how much work that is.
+#include "metrics/measure.hpp"
+#include "probe/work.hpp"
+#include "scores/score.hpp"
+#include "scores/work.hpp"
 #include "study/study.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// The choices that the probe can support. The others get one remark for each ability that they lack.
+/// Returns the choices that the probe can support. The others get one remark for each ability that they lack.
 template <class Entry>
 std::vector<Choice<Entry>> supported(const std::vector<Choice<Entry>>& choices, const Abilities& has,
                                      std::vector<Remark>& remarks) {
@@ -62,7 +65,7 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
     plan.remarks.emplace_back(remark::HeldInSweep{sweep.setting, sweep.held, sweep.steps.front().moved.empty()});
   }
 
-  // Now, and not after the sampling has been paid for.
+  // A missing ability is refused here, before any passes are spent on sampling.
   for (const MetricChoice& metric : plan.metrics) require_abilities(metric.entry->about, probe.abilities());
   for (const MethodChoice& method : plan.methods) require_abilities(*method.entry, probe.abilities());
   for (const ScoreChoice& score : request.scores) require_abilities(score.entry->about, probe.abilities());

@@ -1,4 +1,4 @@
-// The fourth step: where each attribution stands, on each metric and score and beside each frontier.
+// The step "rank": where each attribution stands, on each metric and score and beside each frontier.
 #include "analysis/jackknife.hpp"
 #include "methods/interactions.hpp"
 #include "study/multiples.hpp"
@@ -7,13 +7,13 @@
 namespace incompat::detail {
 namespace {
 
-/// A value with the error that these pseudo-values show.
+/// Returns a value with the interval that the jackknife's pseudo-values give it.
 Estimate with_error(double value, const Vector& pseudo_values) {
   const Estimate noise = pseudo_values.size() > 1 ? mean_of(pseudo_values) : Estimate{};
   return {value, value - (noise.value - noise.low), value + (noise.high - noise.value)};
 }
 
-/// How far `one` is behind `other`. Both were scored on the same draws, so the errors are paired.
+/// Returns how far `one` is behind `other`. Both were scored on the same draws, so the errors are paired.
 Estimate gap_between(const ScoredMethod& one, const ScoredMethod& other) {
   const bool are_paired = one.pseudo_values.size() == other.pseudo_values.size();
   return with_error(one.value.value_or(0) - other.value.value_or(0),
@@ -48,7 +48,7 @@ Ranking ranked(Ranking ranking, const std::vector<MeasuredMethod>& methods, cons
   return ranking;
 }
 
-/// Each method at its best multiple, unless that would make them all tie.
+/// Ranks each method at its best multiple, unless that would make them all tie.
 Ranking ranked_on_forms(const std::string& name, const Measurements& measured, const BestMultiples& multiples,
                         const Vector& weights) {
   const bool as_given = multiples.ties_all(weights);
@@ -126,7 +126,7 @@ void rank_on_scores(const std::vector<MeasuredMethod>& methods, InputResult& res
 }
 
 PairScores scores_on(const FormSet& forms, const AssessedPair& pair, const Vector& phi) {
-  const auto split = [](double total, double index) { return Regret{total, index, total - index}; };
+  const auto regret_of = [](double total, double index) { return Regret{total, index, total - index}; };
   const auto score_on = [&](const MeasuredMetric& metric, double& regret, double& corrected) {
     const QuadraticForm& form = metric.form.form();
     const double above = form.regret(phi);
@@ -139,8 +139,8 @@ PairScores scores_on(const FormSet& forms, const AssessedPair& pair, const Vecto
   const double first = score_on(forms.metrics[pair.first], regret, corrected);
   const double second = score_on(forms.metrics[pair.second], regret, corrected);
   const Finding& finding = pair.finding;
-  return {first, second, split(regret, finding.plain.index),
-          split(corrected, finding.index ? finding.index->value : finding.plain.index)};
+  return {first, second, regret_of(regret, finding.plain.index),
+          regret_of(corrected, finding.index ? finding.index->value : finding.plain.index)};
 }
 
 std::vector<MethodPoint> points_beside(const AssessedPair& pair, const Measurements& measured,

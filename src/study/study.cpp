@@ -15,7 +15,18 @@ Subject subject_of(Probe& probe, const Measurements& measured) {
           .inert_features = probe.features().count() - std::ssize(measured.active)};
 }
 
-/// The steps that need no model.
+/// Takes over the probe's count of passes and its last notices.
+void finish_with_model(Probe& probe, Measurements& measured) {
+  // A report's heading gives the target's probability. Reading it raises the notice of any guess that it rests on.
+  if (probe.target().probability) {
+    static_cast<void>(
+        probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), Reading::kProbability));
+  }
+  measured.count_passes(probe);
+  measured.take_notices(probe);
+}
+
+/// Runs the steps that need no model.
 Study conclude(const std::string& name, Measurements measured, const Aims& aims, const Sweep& sweep) {
   InputResult result{.name = name,
                      .features = measured.forms.features,
@@ -36,6 +47,10 @@ Study conclude(const std::string& name, Measurements measured, const Aims& aims,
 Study study_input(const Example& example, Probe& probe, const Request& request, Tracker& tracker) {
   const Plan plan = make_plan(probe, request, tracker);
   Measurements measured = take_measurements(probe, example, request, plan, tracker);
+  if (request.aims.compare) trade_off(probe, request, tracker, measured);
+  measure_sweep(probe, request, plan, tracker, measured);
+  finish_with_model(probe, measured);
+
   tracker.begin("analysis", 0);
   Study study = conclude(example.input.name, std::move(measured), request.aims, request.sweep);
   study.result.subject = subject_of(probe, study.measured);

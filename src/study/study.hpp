@@ -1,4 +1,13 @@
-/// The study of one input, and its steps. Summarising, which goes over many inputs, is in summariser.hpp.
+/// The study of one input. `study_input` runs these steps, and each has a file of its name:
+///
+///     plan       choose what this input can support
+///     measure    sample the metrics, run the methods, and score them
+///     trade off  find each score's best, and what one attribution can keep of several
+///     sweep      measure the metrics again at each value of a setting
+///     compare    find how far each pair of metrics conflicts
+///     rank       place the methods on each metric and score
+///
+/// The first four call the model. A last step, in summariser.hpp, summarises many inputs.
 #pragma once
 
 #include "incompat/study/results.hpp"
@@ -15,7 +24,7 @@ struct Study {
 /// The example has a map for each of the request's. The probe's work should be reported to the tracker.
 [[nodiscard]] Study study_input(const Example& example, Probe& probe, const Request& request, Tracker& tracker);
 
-/// The same for forms and attributions that are already there.
+/// Compares and ranks forms and attributions that were made elsewhere. It needs no model.
 [[nodiscard]] Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMethod> methods,
                                 const Aims& aims, std::optional<double> total);
 
@@ -26,33 +35,38 @@ struct Plan {
   std::vector<Remark> remarks;
 };
 
-/// Also tells the tracker how much work there will be.
+/// Chooses what to run, refuses what cannot run, and tells the tracker how much work there will be.
 [[nodiscard]] Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker);
 
-/// Makes every call to the model.
+/// Samples the metrics, runs the methods, and scores their attributions.
 [[nodiscard]] Measurements take_measurements(Probe& probe, const Example& example, const Request& request,
                                              const Plan& plan, Tracker& tracker);
 
-/// Parts of that. The first finds each score's floor and best, and their trade-offs; the second finds the given maps
-/// that fit another of the model's outputs than the target.
-[[nodiscard]] Tradeoffs find_tradeoffs(Probe& probe, const Request& request, const Measurements& measured);
+/// Returns a set on the probe's features that has no metrics yet.
+[[nodiscard]] FormSet empty_set_on(Probe& probe, bool complete);
+
+/// Samples a metric's form, under the constraint of the set that it will join.
+[[nodiscard]] MeasuredMetric measure_metric(Probe& probe, const MetricChoice& metric, Index samples,
+                                            const FormSet& among, Tracker& tracker);
+
+/// Returns a remark for each of the user's maps that fits another of the model's outputs better than the target.
 [[nodiscard]] std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<MeasuredMethod>& methods,
                                                         Index& passes);
 
-/// For a report that is held to completeness.
-void complete_bests(Probe& probe, const Request& request, const FormSet& forms, Tradeoffs& tradeoffs);
+/// Fills in `measured.tradeoffs` by calling `solve` on the request's scores.
+void trade_off(Probe& probe, const Request& request, Tracker& tracker, Measurements& measured);
 
-/// The passes that `find_tradeoffs` may take.
+/// Returns the passes that `trade_off` may take.
 [[nodiscard]] double work_of_search(const Probe& probe, const Request& request);
 
-/// Distinct eigenvalues make a band each, and d pictures of d values would swamp a report. Past this many bands, only
-/// those with at least an even share of the index get their picture.
-inline constexpr Index kMostPictured = 64;
+/// Makes the best attributions complete where that keeps their scores, and returns the names of the others.
+[[nodiscard]] std::vector<std::string> complete_bests(Probe& probe, const Request& request, const FormSet& forms,
+                                                      Tradeoffs& tradeoffs);
 
-/// A finding's bands as a result holds them.
-[[nodiscard]] std::vector<BandResult> bands_of(const Finding& finding);
+/// Fills in `measured.swept`.
+void measure_sweep(Probe& probe, const Request& request, const Plan& plan, Tracker& tracker, Measurements& measured);
 
-/// The few that contribute most, the largest first, without their pictures.
+/// Returns the few bands that contribute most, the largest first, without their pictures.
 [[nodiscard]] std::vector<BandResult> leading_bands(const std::vector<BandResult>& bands);
 
 /// Assesses each pair of metrics, and adds the metrics, pairs, set and sweep to the result.
@@ -66,10 +80,10 @@ inline constexpr const char* kJointName = "joint";
 inline constexpr const char* kMixtureName = "mixture";
 [[nodiscard]] inline std::string name_of_optimum(const std::string& metric) { return "optimum-" + metric; }
 
-/// The attributions that are fitted to the metrics, under those names.
+/// Returns the attributions that are fitted to the metrics: each optimum, the joint optimum and the mixture.
 [[nodiscard]] std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& aims);
 
-/// One weight for each metric: the user's, or else all 1.
+/// Returns one weight for each metric: the user's, or else all 1.
 [[nodiscard]] Vector weights_for(const FormSet& forms, const Aims& aims);
 
 }  // namespace incompat::detail

@@ -1,10 +1,10 @@
-/// The last step: from each input's result to the summary over all of them.
+/// The step "summarise": from each input's result to the summary over all of them.
 #pragma once
 
 #include <set>
 
 #include "study/standings.hpp"
-#include "tradeoffs/summariser.hpp"
+#include "study/tradeoff_summariser.hpp"
 
 namespace incompat::detail {
 

@@ -16,10 +16,10 @@ constexpr double kStepMargin = 1.1;
 constexpr int kMostSteps = 100;
 constexpr double kSettled = 1e-4;
 
-/// A form whose curvature along 1 is under this share of its mean curvature ignores the level.
+/// A form whose curvature along 1 is under this fraction of its mean curvature ignores the level.
 constexpr double kNoLevel = 1e-8;
 
-/// The nearest sequence that never rises, by pooling neighbours that do.
+/// Returns the nearest sequence that never rises, by merging adjacent violators into their mean.
 Vector never_rising(const Vector& values) {
   struct Run {
     double sum;
@@ -57,11 +57,11 @@ OrderFit::OrderFit(std::vector<QuadraticForm> forms)
   }
   const Vector ones = Vector::Ones(pull_.size());
   ignores_level_ = ones.dot(apply(ones)) < kNoLevel * features;
-  Dice dice(0);
-  Vector direction = Vector::NullaryExpr(pull_.size(), [&] { return dice.uniform(); });
+  SearchRandom random(0);
+  Vector direction = Vector::NullaryExpr(pull_.size(), [&] { return random.uniform(); });
   for (int step = 0; step < kPowerSteps; ++step) {
     direction = apply(direction.normalized());
-    stiffest_ = direction.norm();
+    largest_eigenvalue_ = direction.norm();
   }
 }
 
@@ -86,12 +86,13 @@ Vector OrderFit::projected(const Vector& values, const Order& order, std::option
   return result;
 }
 
-/// Projected gradient descent with Nesterov's momentum. For a multiple of the identity its start is the answer.
+/// This is projected gradient descent with Nesterov's momentum. If A is a multiple of the identity, it starts at the
+/// answer.
 Vector OrderFit::fitted(const Order& order, std::optional<Index> above) const {
   Vector values = projected(target_, order, above);
   Vector ahead = values;
   for (int step = 0; step < kMostSteps; ++step) {
-    const Vector next = projected(ahead - (apply(ahead) - pull_) / (kStepMargin * stiffest_), order, above);
+    const Vector next = projected(ahead - (apply(ahead) - pull_) / (kStepMargin * largest_eigenvalue_), order, above);
     const Vector move = next - values;
     ahead = next + step / (step + 3.0) * move;
     values = next;

@@ -2,8 +2,8 @@
 //
 // With S_k the k highest features, such a score is a sum over k of weights[k] * v(S_k), or of v(all but S_k). The best
 // order is then a best path from the empty set to the full one. When every mask fits the budget, dynamic programming
-// finds it in O(a 2^a) for a features that are not inert. Otherwise a search keeps all its masks in one pool, and
-// answers with the best path through that.
+// finds it in O(a 2^a) for a features that are not inert. Otherwise a search keeps every mask that it runs, and
+// answers with the best path through those.
 //
 //     const incompat::Vector steps = incompat::Vector::Constant(4, 0.25);  // for the sizes 0 to 3
 //     const incompat::BestOrders found = incompat::best_orders(
@@ -75,7 +75,7 @@ struct OrderOptions {
 struct OrderCeiling {
   Estimate floor{};  ///< the mean over all orders; the interval has no width unless it was sampled
   double best = 0;
-  std::vector<Index> order{};  ///< that reaches the best
+  std::vector<Index> order{};  ///< reaches the best
   bool has_signal = true;      ///< whether the best is clear of the floor
   bool is_flat = false;        ///< whether they are equal but for rounding
 };
@@ -101,12 +101,12 @@ struct OrderPair {
 
 struct BestOrders {
   Certainty certainty = Certainty::kExact;
-  Index passes = 0;  ///< that were spent
-  Index groups = 0;  ///< that the search moved; 0 if it moved single features
+  Index passes = 0;  ///< the passes that were spent
+  Index groups = 0;  ///< how many groups the search moved; 0 if it moved single features
   std::vector<OrderCeiling> scores{};
   std::vector<OrderPair> pairs{};
 
-  /// The same as a pair's, for all the scores together.
+  /// The joint share of all the scores together, and the order that has it.
   std::optional<double> joint_share{};
   std::vector<Index> order{};
 };

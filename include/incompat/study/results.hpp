@@ -11,9 +11,9 @@
 /// A number is that of the forms as they were sampled, unless it is an Estimate or its name says "corrected".
 #pragma once
 
-#include "incompat/analysis/orders.hpp"
 #include "incompat/analysis/sets.hpp"
 #include "incompat/metrics/metrics.hpp"
+#include "incompat/tradeoffs/results.hpp"
 
 namespace incompat {
 
@@ -71,17 +71,6 @@ struct PairIndices {
   /// The number to show: the estimate, or the plain value of exact forms. Empty where the draws leave it undefined.
   [[nodiscard]] std::optional<double> corrected_relative_index() const;
   [[nodiscard]] std::optional<double> corrected_pattern_index() const;
-};
-
-/// A band of modes. Its picture is empty where there are many bands and this one is slight.
-struct BandResult : Band {
-  enum class Dominant : std::uint8_t { kFirst, kSecond, kNeither };
-
-  std::optional<double> share{};  ///< of the index; empty when that is 0
-  double corrected_contribution = 0;
-  std::optional<double> corrected_share{};
-  Dominant dominant = Dominant::kNeither;  ///< the metric that cares at least twice as much about these modes
-  std::optional<Estimate> estimate{};      ///< of the contribution
 };
 
 /// How far an attribution's two scores lie above the two minima, in sum.
@@ -215,11 +204,6 @@ struct Winner {
   bool noise_left_out = false;
 };
 
-struct NamedValue {
-  std::string name;
-  double value = 0;
-};
-
 /// An attribution that was fitted to the metrics: "optimum-METRIC", "joint" or "mixture".
 struct Takeaway {
   std::string name;
@@ -246,82 +230,6 @@ struct SweepStep {
   std::string value;
   Index features = 0;
   std::vector<SweptPair> pairs{};
-};
-
-/// A score's range on one input. An attribution's *share* of it is (score - floor) / (best - floor).
-struct Ceiling {
-  std::string score;
-  bool higher_is_better = false;
-  Certainty certainty = Certainty::kExact;
-  double floor = 0;  ///< the mean over attributions in random order
-  double best = 0;
-
-  /// With their 95% intervals, where they were sampled. `estimate` is the best that holds on new draws.
-  std::optional<Estimate> floor_estimate{};
-  std::optional<Estimate> estimate{};
-
-  /// Without a signal the best is not clear of the floor, and there are no shares and no attribution.
-  bool has_signal = true;
-  Vector attribution{};              ///< that reaches the best
-  std::vector<NamedValue> shares{};  ///< by method
-
-  /// By score: what that attribution gets on each other one, once all that this score does not see is left to chance.
-  /// Only a study of enough methods for a least set has these.
-  std::vector<NamedValue> on_others{};
-};
-
-enum class Outcome : std::uint8_t {
-  kConflict,
-  kApparentConflict,  ///< the search found no attribution that is best on all, but there may be one
-  kCompatible,        ///< the joint share is within `negligible` of 1
-  kNoSignal,
-  kTooFewDraws,
-  kNoFrontier,  ///< a score has no value for a new attribution, as one of the explainer has not
-};
-
-/// "conflict", "apparent conflict", "compatible", "no signal", "too few draws" or "no frontier".
-[[nodiscard]] std::string to_string(Outcome outcome);
-
-/// How far a method's mean share falls short of 1, in two parts.
-struct MethodGap {
-  std::string name;
-  std::vector<double> shares{};  ///< one for each score
-  double own = 0;                ///< which a better attribution would not have
-  double unavoidable = 0;        ///< 1 minus the joint share
-};
-
-/// Where two correlations conflict: the modes and the map of their forms, each scaled to a gain of 1.
-struct ConflictMap {
-  double index = 0;
-  std::vector<Mode> modes{};
-  std::vector<BandResult> bands{};
-  Vector feature_map{};
-  bool map_from_halves = false;
-  bool pictures_are_noise = false;
-};
-
-/// What one attribution can keep of two or more scores.
-struct Tradeoff {
-  std::vector<std::string> scores;
-  Outcome verdict = Outcome::kNoSignal;
-  std::optional<Certainty> certainty{};  ///< empty where there is no frontier
-
-  /// The largest mean of its shares that one attribution has, with any sampling bias removed; and that attribution.
-  std::optional<double> joint_share{};
-  std::optional<Estimate> estimate{};
-  Vector attribution{};
-
-  /// A ranking can be made as concentrated as one likes, so it never conflicts with a score of concentration.
-  bool by_construction = false;
-
-  /// For a pair: the best trade-offs as scores, from the second's best to the first's.
-  std::vector<std::array<double, 2>> frontier{};
-  std::vector<MethodGap> methods{};
-  std::optional<ConflictMap> conflict{};
-
-  /// Where there is no frontier: Spearman's correlation of the two scores over the methods, 1 if they rank them alike.
-  std::optional<double> rank_agreement{};
-  std::string finding{};  ///< all that, in one sentence
 };
 
 struct InputResult {

@@ -2,7 +2,7 @@
 #include "common.hpp"
 #include "incompat/render/figure.hpp"
 #include "inputs/geometry.hpp"
-#include "metrics/running.hpp"
+#include "registry/by_name.hpp"
 #include "probe/options.hpp"
 #include "probe/region.hpp"
 #include "render/cost.hpp"

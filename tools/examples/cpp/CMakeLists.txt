@@ -16,6 +16,9 @@ target_link_libraries(own_entries PRIVATE incompat::core)
 add_executable(sweep sweep.cpp)
 target_link_libraries(sweep PRIVATE incompat::core)
 
+add_executable(tradeoffs tradeoffs.cpp)
+target_link_libraries(tradeoffs PRIVATE incompat::core)
+
 if(TARGET incompat::torch)
   add_executable(model_file model_file.cpp)
   target_link_libraries(model_file PRIVATE incompat::torch)

@@ -1,3 +1,1 @@
 """Each kind of model behind one interface: a function, an estimator, an ONNX file or a PyTorch module."""
-
-from . import _old  # noqa: F401

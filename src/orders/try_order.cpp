@@ -10,8 +10,8 @@ namespace {
 /// About how far the surrogate errs, in units of the outputs' spread.
 constexpr double kUsualError = 0.3;
 
-/// The masks that are run first carry this share of the doubt about the order's value.
-constexpr double kDoubtSettled = 0.7;
+/// The masks that are run first carry this fraction of the uncertainty about the order's value.
+constexpr double kUncertaintyRunFirst = 0.7;
 
 /// One term of an order's value.
 struct Term {
@@ -19,20 +19,20 @@ struct Term {
   Index column;
   double weight;
   double guess;
-  double doubt;  ///< how far the term may be off, were its mask not known
+  double uncertainty;  ///< how far the surrogate's guess of the term may be off
 };
 
-std::vector<Term> terms_of(const OrderPool& pool, const Surrogate& surrogate, const Goal& goal, const Steps& steps) {
+std::vector<Term> terms_of(const SeenMasks& seen, const Surrogate& surrogate, const Goal& goal, const Steps& steps) {
   std::vector<Term> terms;
   for (const std::size_t s : goal.scores()) {
-    const OrderScore& score = pool.space().scores()[s];
-    const BitRows masks = pool.masks_of(steps, {s});
+    const OrderScore& score = seen.space().scores()[s];
+    const BitRows masks = seen.masks_of(steps, {s});
     Index row = 0;
     for (const double step_weight : score.weights) {
       if (step_weight == 0) continue;
       const double weight = goal.weights[static_cast<Index>(s)] * step_weight;
       if (row > 0 && std::ranges::equal(masks.words(row), masks.words(row - 1))) {
-        terms.back().doubt *= std::abs(1 + weight / terms.back().weight);  // an inert step repeats a mask
+        terms.back().uncertainty *= std::abs(1 + weight / terms.back().weight);  // an inert step repeats a mask
         terms.back().weight += weight;
       } else {
         const double sum = surrogate.sum_at(masks.words(row), score.output);
@@ -55,26 +55,26 @@ BitRows masks_in(std::span<const Term> terms, Index features) {
 
 }  // namespace
 
-std::optional<double> try_order(OrderPool& pool, const Surrogate& surrogate, const Goal& goal, const Steps& steps,
+std::optional<double> try_order(SeenMasks& seen, const Surrogate& surrogate, const Goal& goal, const Steps& steps,
                                 double to_beat) {
-  std::vector<Term> terms = terms_of(pool, surrogate, goal, steps);
-  std::ranges::stable_sort(terms, std::greater{}, &Term::doubt);
+  std::vector<Term> terms = terms_of(seen, surrogate, goal, steps);
+  std::ranges::stable_sort(terms, std::greater{}, &Term::uncertainty);
   double unsettled = 0;
-  for (const Term& term : terms) unsettled += term.doubt;
+  for (const Term& term : terms) unsettled += term.uncertainty;
   std::size_t first = 0;
-  for (const double allowed = (1 - kDoubtSettled) * unsettled;
+  for (const double allowed = (1 - kUncertaintyRunFirst) * unsettled;
        first < terms.size() && (first == 0 || unsettled > allowed);) {
-    unsettled -= terms[first++].doubt;
+    unsettled -= terms[first++].uncertainty;
   }
-  const std::optional<Index> fresh = pool.run(masks_in(std::span(terms).first(first), pool.space().active()));
+  const std::optional<Index> fresh = seen.run(masks_in(std::span(terms).first(first), seen.space().active()));
   if (!fresh) return std::nullopt;
 
-  double hope = 0;
+  double predicted_value = 0;
   for (const Term& term : terms) {
-    const std::optional<Index> known = pool.find(pool.keys().of(term.mask, 0));
-    hope += known ? term.weight * pool.output(*known, term.column) : term.weight * term.guess;
+    const std::optional<Index> known = seen.find(seen.keys().of(term.mask, 0));
+    predicted_value += known ? term.weight * seen.output(*known, term.column) : term.weight * term.guess;
   }
-  if (!(hope <= to_beat)) pool.run(masks_in(terms, pool.space().active()));
+  if (!(predicted_value <= to_beat)) seen.run(masks_in(terms, seen.space().active()));
   return static_cast<double>(*fresh) / static_cast<double>(std::max<std::size_t>(1, first));
 }
 

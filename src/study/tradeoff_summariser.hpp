@@ -1,4 +1,4 @@
-/// The ceilings and trade-offs over many inputs. Only a few numbers are kept of each.
+/// Summarises the ceilings and trade-offs of many inputs. It keeps only a few numbers of each input.
 #pragma once
 
 #include "incompat/study/summary.hpp"
@@ -9,7 +9,7 @@ class TradeoffSummariser {
  public:
   void add(const InputResult& result);
 
-  /// With the ceilings and trade-offs filled in.
+  /// Returns a summary in which only the ceilings and trade-offs are filled in.
   [[nodiscard]] Summary summary() const;
 
  private:

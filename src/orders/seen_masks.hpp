@@ -1,14 +1,14 @@
-/// Every mask that a search has seen. All its goals share them.
+/// Every mask that a search has seen, with its outputs, and the search's budget. All of its goals use the same masks.
 #pragma once
 
 #include "orders/graph.hpp"
 
 namespace incompat::detail {
 
-class OrderPool {
+class SeenMasks {
  public:
-  /// The space must outlive this. It starts with no mask.
-  OrderPool(const OrderSpace& space, Index budget);
+  /// The space must outlive this object, which starts with no mask.
+  SeenMasks(const OrderSpace& space, Index budget);
 
   [[nodiscard]] const OrderSpace& space() const { return *space_; }
   [[nodiscard]] const SetKeys& keys() const { return keys_; }
@@ -23,10 +23,10 @@ class OrderPool {
   /// Runs the masks that are new, if they all fit the budget. Returns how many those were.
   std::optional<Index> run(const BitRows& kept);
 
-  /// The same for masks that cost nothing.
+  /// Adds masks whose outputs the caller has already, and so charges nothing for them.
   void adopt(const BitRows& kept);
 
-  /// The masks at which these scores read an order.
+  /// Returns the masks at which these scores read an order.
   [[nodiscard]] BitRows masks_of(const Steps& steps, const std::vector<std::size_t>& scores) const;
 
   /// The masks are numbered from 0, in the order in which they came.
@@ -37,7 +37,7 @@ class OrderPool {
   }
   [[nodiscard]] std::optional<Index> find(std::uint64_t key) const;
 
-  /// The least and the largest output of a column.
+  /// These return the least and the largest output of a column.
   [[nodiscard]] double lowest(Index column) const { return lowest_[column]; }
   [[nodiscard]] double highest(Index column) const { return highest_[column]; }
 
@@ -58,7 +58,7 @@ class OrderPool {
   Vector highest_;
 };
 
-/// Runs random sets of each size, at most so many, and returns each score's mean over all orders.
-[[nodiscard]] std::vector<Estimate> sample_floors(OrderPool& pool, Index passes, Dice& dice);
+/// Runs random sets of each size, at most `passes` of them, and returns each score's mean over all orders.
+[[nodiscard]] std::vector<Estimate> sample_floors(SeenMasks& seen, Index passes, SearchRandom& random);
 
 }  // namespace incompat::detail

@@ -1,4 +1,4 @@
-#include "tradeoffs/shapes.hpp"
+#include "tradeoffs/attribution_builder.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -7,19 +7,20 @@
 namespace incompat::detail {
 namespace {
 
-/// Ties are settled within this share of the largest value, which keeps neighbours apart in double precision.
+/// Ties are broken within this fraction of the largest value, which is enough to keep neighbours apart in a double.
 constexpr double kTieBreak = 1e-6;
 
-/// What all but one feature of a concentrated attribution hold together, at most.
+/// In a concentrated attribution, all features but the largest hold at most this much together.
 constexpr double kLeftOver = 1e-13;
 
 }  // namespace
 
-Shapes::Shapes(Index features, Order active) : active_(std::move(active)), is_inert_(features, true) {
+AttributionBuilder::AttributionBuilder(Index features, Order active)
+    : active_(std::move(active)), is_inert_(features, true) {
   for (const Index feature : active_) is_inert_[feature] = false;
 }
 
-Order Shapes::order_of(const Vector& attribution) const {
+Order AttributionBuilder::order_of(const Vector& attribution) const {
   Order order(attribution.size());
   std::iota(order.begin(), order.end(), 0);
   // Active features at 0 come after the inert ones, so that those stay together.
@@ -28,14 +29,14 @@ Order Shapes::order_of(const Vector& attribution) const {
   return order;
 }
 
-std::optional<Index> Shapes::above_inert(const Order& order) const {
+std::optional<Index> AttributionBuilder::above_inert(const Order& order) const {
   const auto is_inert = [&](Index feature) { return is_inert_[feature]; };
   const auto first = std::ranges::find_if(order, is_inert);
   if (!std::all_of(first, first + (std::ssize(order) - std::ssize(active_)), is_inert)) return std::nullopt;
   return first - order.begin();
 }
 
-Vector Shapes::ranks(const Order& order) const {
+Vector AttributionBuilder::ranks(const Order& order) const {
   const std::optional<Index> above = above_inert(order);
   Vector values = Vector::Zero(std::ssize(order));
   Index rank = above.value_or(values.size());
@@ -47,13 +48,13 @@ Vector Shapes::ranks(const Order& order) const {
   return values;
 }
 
-Vector Shapes::spread_out(const Vector& of_active) const {
+Vector AttributionBuilder::spread_out(const Vector& of_active) const {
   Vector values = Vector::Zero(std::ssize(is_inert_));
   values(active_) = of_active;
   return values;
 }
 
-Vector Shapes::untied(Vector values, const Order& order) const {
+Vector AttributionBuilder::untied(Vector values, const Order& order) const {
   const double size = values.isZero(0) ? 1 : values.cwiseAbs().maxCoeff();
   const double least_gap = kTieBreak * size / static_cast<double>(values.size());
   for (std::size_t place = 1; place < order.size(); ++place) {
@@ -64,12 +65,12 @@ Vector Shapes::untied(Vector values, const Order& order) const {
   return values;
 }
 
-Vector Shapes::untied(const Vector& values) const {
+Vector AttributionBuilder::untied(const Vector& values) const {
   const Vector held = without_inert(values);
   return untied(held, order_of(held));
 }
 
-Vector Shapes::concentrated(const Vector& attribution) const {
+Vector AttributionBuilder::concentrated(const Vector& attribution) const {
   const Order order = order_of(attribution);
   const auto count = static_cast<double>(order.size());
   // The values keep their proportions too, so that their sums over cells keep their order.
@@ -80,14 +81,14 @@ Vector Shapes::concentrated(const Vector& attribution) const {
   return values;
 }
 
-Vector Shapes::thinned(const Vector& attribution, Index count) const {
+Vector AttributionBuilder::thinned(const Vector& attribution, Index count) const {
   Vector sizes = attribution.cwiseAbs();
   std::nth_element(sizes.begin(), sizes.begin() + count, sizes.end(), std::greater{});
   const Eigen::ArrayXd left = (attribution.array().abs() - sizes[count]).max(0);
   return untied(attribution.array().sign() * left, order_of(attribution));
 }
 
-Vector Shapes::rearranged(const Vector& values, const Order& order) const {
+Vector AttributionBuilder::rearranged(const Vector& values, const Order& order) const {
   Vector sorted = values(active_);
   std::ranges::sort(std::span(sorted.data(), sorted.size()), std::greater{});
   const Index above = above_inert(order).value_or(0);
@@ -103,16 +104,16 @@ Vector Shapes::rearranged(const Vector& values, const Order& order) const {
   return above_inert(order) ? untied(dealt, order) : untied(dealt);
 }
 
-Vector Shapes::dealt_out(Vector values, const Order& order) {
+Vector AttributionBuilder::rearranged_with_inert(Vector values, const Order& order) {
   std::ranges::sort(std::span(values.data(), values.size()), std::greater{});
   Vector dealt(values.size());
   dealt(order) = values + kTieBreak * values.cwiseAbs().maxCoeff() * Vector::LinSpaced(values.size(), 1, 0);
   return dealt;
 }
 
-Vector Shapes::blend(const Vector& from, const Vector& to, double share) const {
+Vector AttributionBuilder::blend(const Vector& from, const Vector& to, double fraction) const {
   const double length = from.isZero(0) ? 1 : from.stableNorm();
-  return untied((1 - share) * from + share * length * to.stableNormalized());
+  return untied((1 - fraction) * from + fraction * length * to.stableNormalized());
 }
 
 }  // namespace incompat::detail

@@ -1,4 +1,4 @@
-#include "tradeoffs/summariser.hpp"
+#include "study/tradeoff_summariser.hpp"
 
 #include <algorithm>
 
@@ -7,13 +7,14 @@
 namespace incompat::detail {
 namespace {
 
-/// An odd number, so that the even weighting is among them.
+/// A mean frontier is traced at this many weightings. The number is odd, so that the even weighting is among them.
 constexpr Index kWeightings = 33;
 
-/// At an end, this weight on the other score chooses among the points that tie on the one.
+/// At each end of a frontier, this small weight on the other score breaks ties.
 constexpr double kEndWeight = 1e-6;
 
-/// For each weighting of the two shares, the frontier's best point. A mean of these is the frontier of the mean shares.
+/// Returns the frontier's best point for each weighting of the two shares. The mean of these over the inputs is the
+/// frontier of the mean shares.
 Matrix best_points(const Tradeoff& pair, const InputResult& result) {
   Matrix points(std::ssize(pair.frontier), 2);
   for (const int which : {0, 1}) {

@@ -2,13 +2,13 @@
 //
 // The bests are over all attributions. Most scores ignore a positive multiple or an even shift, so a complete
 // attribution reaches them as well. Which of the two serves depends on the scores, so both are tried.
-#include "metrics/running.hpp"
 #include "study/study.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr double kRoughly = 1e-6;
+/// Two values count as equal if they differ by less than this fraction.
+constexpr double kSameValue = 1e-6;
 
 class Completer {
  public:
@@ -24,17 +24,17 @@ class Completer {
         return;
       }
     }
-    left_.push_back(name_of_best(scores));
+    incomplete_.push_back(name_of_best(scores));
   }
 
-  [[nodiscard]] const std::vector<std::string>& left() const { return left_; }
+  [[nodiscard]] const std::vector<std::string>& incomplete() const { return incomplete_; }
 
  private:
   [[nodiscard]] std::vector<Vector> candidates_for(const Vector& attribution) const {
     const double total = forms_->completeness.value().total();
     std::vector<Vector> candidates{forms_->completed(attribution)};
-    // A sum that has cancelled, as a centred attribution's has, is rounding, and no multiple of it is the total.
-    const bool has_sum = std::abs(attribution.sum()) > kRoughly * attribution.lpNorm<1>();
+    // A centred attribution's sum is only rounding error, so it must not be scaled up to the total.
+    const bool has_sum = std::abs(attribution.sum()) > kSameValue * attribution.lpNorm<1>();
     if (const double factor = total / attribution.sum(); has_sum && factor > 0) {
       candidates.insert(candidates.begin(), factor * attribution);
     }
@@ -53,23 +53,24 @@ class Completer {
       return std::ranges::find(forms_->metrics, name, &MeasuredMetric::name)->form.form()(values);
     };
     const double expected = value_of(best);
-    return std::abs(value_of(candidate) - expected) <= kRoughly * std::abs(expected);
+    return std::abs(value_of(candidate) - expected) <= kSameValue * std::abs(expected);
   }
 
   Probe* probe_;
   const Request* request_;
   const FormSet* forms_;
-  std::vector<std::string> left_;
+  std::vector<std::string> incomplete_;
 };
 
 }  // namespace
 
-void complete_bests(Probe& probe, const Request& request, const FormSet& forms, Tradeoffs& tradeoffs) {
+std::vector<std::string> complete_bests(Probe& probe, const Request& request, const FormSet& forms,
+                                        Tradeoffs& tradeoffs) {
   Completer completer(probe, request, forms);
   for (Ceiling& ceiling : tradeoffs.ceilings) completer.complete({ceiling.score}, ceiling.attribution);
   for (Tradeoff& pair : tradeoffs.pairs) completer.complete(pair.scores, pair.attribution);
   if (tradeoffs.all) completer.complete(tradeoffs.all->scores, tradeoffs.all->attribution);
-  if (!completer.left().empty()) tradeoffs.remarks.emplace_back(remark::NotComplete{completer.left()});
+  return completer.incomplete();
 }
 
 }  // namespace incompat::detail

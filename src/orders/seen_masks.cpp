@@ -1,11 +1,11 @@
-#include "orders/pool.hpp"
+#include "orders/seen_masks.hpp"
 
 #include <algorithm>
 #include <unordered_set>
 
 namespace incompat::detail {
 
-OrderPool::OrderPool(const OrderSpace& space, Index budget)
+SeenMasks::SeenMasks(const OrderSpace& space, Index budget)
     : space_(&space),
       keys_(space.active()),
       graph_(space),
@@ -14,12 +14,12 @@ OrderPool::OrderPool(const OrderSpace& space, Index budget)
       lowest_(Vector::Constant(space.columns(), std::numeric_limits<double>::infinity())),
       highest_(-lowest_) {}
 
-std::optional<Index> OrderPool::find(std::uint64_t key) const {
+std::optional<Index> SeenMasks::find(std::uint64_t key) const {
   const auto found = by_key_.find(key);
   return found == by_key_.end() ? std::nullopt : std::optional(found->second);
 }
 
-BitRows OrderPool::new_among(const BitRows& kept) const {
+BitRows SeenMasks::new_among(const BitRows& kept) const {
   Order fresh;
   std::unordered_set<std::uint64_t> listed;
   for (Index row = 0; row < kept.rows(); ++row) {
@@ -29,7 +29,7 @@ BitRows OrderPool::new_among(const BitRows& kept) const {
   return kept.select(fresh);
 }
 
-void OrderPool::add(const BitRows& fresh) {
+void SeenMasks::add(const BitRows& fresh) {
   if (fresh.rows() == 0) return;
   const Matrix outputs = space_->outputs(fresh);
   lowest_ = lowest_.cwiseMin(outputs.colwise().minCoeff().transpose());
@@ -48,7 +48,7 @@ void OrderPool::add(const BitRows& fresh) {
   }
 }
 
-std::optional<Index> OrderPool::run(const BitRows& kept) {
+std::optional<Index> SeenMasks::run(const BitRows& kept) {
   const BitRows fresh = new_among(kept);
   if (fresh.rows() > std::max<Index>(0, left())) return std::nullopt;
   spent_ += fresh.rows();
@@ -56,9 +56,9 @@ std::optional<Index> OrderPool::run(const BitRows& kept) {
   return fresh.rows();
 }
 
-void OrderPool::adopt(const BitRows& kept) { add(new_among(kept)); }
+void SeenMasks::adopt(const BitRows& kept) { add(new_among(kept)); }
 
-BitRows OrderPool::masks_of(const Steps& steps, const std::vector<std::size_t>& scores) const {
+BitRows SeenMasks::masks_of(const Steps& steps, const std::vector<std::size_t>& scores) const {
   Index count = 0;
   for (const std::size_t s : scores) count += (space_->scores()[s].weights.array() != 0).count();
   BitRows kept(count, space_->active());

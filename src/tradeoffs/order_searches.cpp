@@ -1,0 +1,144 @@
+#include "tradeoffs/order_searches.hpp"
+
+#include <numeric>
+
+#include "games/removal.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// Fitting the surrogate should take little time beside the model, whose cost is judged by the input's size. An input
+/// with this many entries or more gets the largest fit.
+constexpr double kLargeInput = 30'000;
+
+/// A score that takes many passes for each mask still gets this many masks, because it would otherwise have no floor.
+constexpr Index kLeastCostlyMasks = 128;
+
+/// The probe's pool fills_pool an enumeration of up to this many masks, if the combined search will read it again.
+constexpr Index kMostKept = 1 << 16;
+
+/// Returns the masks that were run last. Linking n masks into paths costs O(n²), and more add nothing to a search.
+BitRows latest_of(const BitRows& masks) {
+  constexpr Index kMostKnown = 16384;
+  Order rows(std::min(masks.rows(), kMostKnown));
+  std::iota(rows.begin(), rows.end(), masks.rows() - std::ssize(rows));
+  return masks.select(rows);
+}
+
+/// Returns, for each feature of an image, the cell of the default grid that holds its first entry.
+Order usual_cells_of(const Probe& probe, const Features& features) {
+  if (!probe.abilities().image) return {};
+  const Features cells = Features::grid(probe.input(), kUsualGrid);
+  Order groups(features.count());
+  for (std::size_t entry = features.owner().size(); entry-- > 0;)
+    groups[features.owner()[entry]] = cells.owner()[entry];
+  return groups;
+}
+
+OrderOptions options_of_search(const Probe& probe, const SharedOrderSearch& search, Index passes) {
+  const Index each = search.game().terms().passes_per_mask;
+  OrderOptions options{.passes = each > 2 ? std::max(passes / each, kLeastCostlyMasks) : passes / each,
+                       .known = latest_of(search.game().masks_run()),
+                       .seed = probe.stream("search"),
+                       .effort = std::min(1.0, static_cast<double>(probe.features().owner().size()) / kLargeInput)};
+  if (std::ssize(search.active_cells()) > kMostMovedSingly)
+    options.groups = usual_cells_of(probe, search.game().cells());
+  return options;
+}
+
+std::vector<std::vector<RankingScore>> grouped_by_game(const std::vector<RankingScore>& scores) {
+  std::vector<std::vector<RankingScore>> groups;
+  for (const RankingScore& score : scores) {
+    const auto alike =
+        std::ranges::find(groups, score.game->key(), [](const auto& group) { return group[0].game->key(); });
+    (alike == groups.end() ? groups.emplace_back() : *alike).push_back(score);
+  }
+  return groups;
+}
+
+}  // namespace
+
+OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scores, const SearchBudget& budget) {
+  const std::optional<Index> most = budget.exact ? std::nullopt : std::optional(budget.passes);
+  // Games that rank the run's features by their signed values can be combined.
+  std::vector<RankingScore> joinable;
+  Index joinable_games = 0;
+  for (const std::vector<RankingScore>& group : grouped_by_game(scores)) {
+    const RankingTerms& terms = by_game_.emplace_back(group).game().terms();
+    if (terms.cells || terms.averages || terms.by_size) continue;
+    joinable.insert(joinable.end(), group.begin(), group.end());
+    ++joinable_games;
+  }
+  std::optional<Index> joint_masks;
+  if (joinable_games > 1)
+    joint_masks = SharedOrderSearch(joinable).masks_to_enumerate(most.value_or(Index{1} << kMostEnumerated));
+  const bool fills_pool = joint_masks && *joint_masks <= kMostKept;
+
+  // Games that can be enumerated are served first. The others divide what is left by their numbers of scores.
+  Index left = budget.passes - budget.kept_back;
+  Index searched_scores = 0;
+  std::vector<SharedOrderSearch*> searching;
+  for (SharedOrderSearch& search : by_game_) {
+    const std::optional<Index> masks = search.game().is_additive() ? 0 : search.masks_to_enumerate(most);
+    if (masks) {
+      search.make_solver({.passes = std::nullopt, .seed = probe.stream("search")}, fills_pool);
+      left -= std::min(*masks, left / 2);
+    } else {
+      searching.push_back(&search);
+      searched_scores += std::ssize(search.scores());
+    }
+  }
+  for (SharedOrderSearch* search : searching) {
+    search->make_solver(options_of_search(probe, *search, left * std::ssize(search->scores()) / searched_scores),
+                        false);
+  }
+  if (joint_masks) combined_.emplace(std::move(joinable)).make_solver({.passes = std::nullopt}, fills_pool);
+}
+
+const SharedOrderSearch& OrderSearches::of(std::size_t objective) const {
+  return *std::ranges::find_if(by_game_, [&](const SharedOrderSearch& search) { return search.has(objective); });
+}
+
+const SharedOrderSearch* OrderSearches::of_all(const ObjectiveSet& set) const {
+  const auto has_all = [&](const SharedOrderSearch& search) {
+    return std::ranges::all_of(set, [&](std::size_t objective) { return search.has(objective); });
+  };
+  if (const auto found = std::ranges::find_if(by_game_, has_all); found != by_game_.end()) return &*found;
+  return combined_ && has_all(*combined_) ? &*combined_ : nullptr;
+}
+
+const SharedOrderSearch* OrderSearches::plain() const {
+  const auto found =
+      std::ranges::find_if(by_game_, [](const SharedOrderSearch& search) { return search.game().is_plain(); });
+  return found == by_game_.end() ? nullptr : &*found;
+}
+
+Index OrderSearches::passes() const {
+  Index sum = 0;
+  for (const SharedOrderSearch& search : by_game_) sum += search.passes();
+  return sum;
+}
+
+void OrderSearches::adopt(const Order& order, std::size_t objective) {
+  for (SharedOrderSearch& search : by_game_) {
+    if (search.has(objective)) search.adopt(order, objective);
+  }
+}
+
+void OrderSearches::run(const std::vector<Goal>& side_goals) {
+  for (SharedOrderSearch& search : by_game_) search.run(&search == plain() ? side_goals : std::vector<Goal>());
+  if (combined_) combined_->run({});
+  have_run_ = true;
+}
+
+bool OrderSearches::lack_orders() const { return !std::ranges::all_of(by_game_, &SharedOrderSearch::has_orders); }
+
+std::optional<GroupedSearch> OrderSearches::grouped() const {
+  for (const SharedOrderSearch& search : by_game_) {
+    const OrderSolver& solver = search.solver();
+    if (search.has_orders() && solver.groups() > 0) return GroupedSearch{solver.space().active(), solver.groups()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace incompat::detail

@@ -1,0 +1,141 @@
+// The steps of `solve`. Each step up to the ranges adds candidates to the problem; those after it only read them.
+#include "incompat/tradeoffs/solve.hpp"
+
+#include <set>
+
+#include "support/limits.hpp"
+#include "support/require.hpp"
+#include "tradeoffs/candidates.hpp"
+#include "tradeoffs/joint_solvers.hpp"
+#include "tradeoffs/verdict.hpp"
+
+namespace incompat {
+namespace detail {
+namespace {
+
+/// A black box's best candidate is blended with the next ones, up to this many in all.
+constexpr std::size_t kLeadersBlended = 3;
+
+void require_solvable(const Probe& probe, const Objectives& objectives, const TradeoffOptions& options) {
+  std::set<std::string> names;
+  for (const auto& one : objectives) {
+    require(one != nullptr, "an objective is null. Remove it from the list.");
+    require(names.insert(one->name()).second, "two objectives are named '{}'. Rename or remove one.", one->name());
+    require(one->holds_for(probe), "the objective '{}' was made for another probe. Make it anew for this one.",
+            one->name());
+  }
+  require(options.passes >= 0 && options.passes <= limits::kSearchPasses,
+          "the search has {} passes. Give from 0 to the limit of {}.", options.passes, limits::kSearchPasses);
+  require(options.negligible >= 0 && options.negligible <= 1, "the negligible threshold must lie from 0 to 1.");
+  for (const ComparedMethod& method : options.methods) {
+    require(method.attribution.size() == probe.features().count() && method.attribution.allFinite(),
+            "the attribution '{}' has {} values. Give a finite one for each of the {} features.", method.name,
+            method.attribution.size(), probe.features().count());
+  }
+}
+
+ObjectiveSet with_best(const TradeoffProblem& problem, ObjectiveSet set) {
+  std::erase_if(set, [&](std::size_t i) { return !problem.objective(i).has_best(); });
+  return set;
+}
+
+/// Returns each pair, and then all the objectives that have a best, if they are more than two.
+std::vector<ObjectiveSet> sets_to_trade_off(const TradeoffProblem& problem) {
+  const ObjectiveSet all = problem.all();
+  std::vector<ObjectiveSet> sets;
+  for (const std::size_t first : all) {
+    for (std::size_t second = first + 1; second < all.size(); ++second) sets.push_back({first, second});
+  }
+  if (ObjectiveSet together = with_best(problem, all); together.size() > 2) sets.push_back(std::move(together));
+  return sets;
+}
+
+void propose_bests(TradeoffProblem& problem) {
+  for (const std::size_t i : with_best(problem, problem.all())) problem.objective(i).propose(problem);
+  for (const std::size_t i : problem.black_boxes(problem.all())) {
+    const std::vector<Vector> leaders = leaders_on(problem, i, kLeadersBlended);
+    for (std::size_t next = 1; next < leaders.size(); ++next) {
+      problem.add(problem.builder().blend(leaders[0], leaders[next], kBlends[0]), {i});
+    }
+  }
+}
+
+std::vector<std::optional<Estimate>> find_floors(TradeoffProblem& problem) {
+  std::vector<std::optional<Estimate>> floors(problem.all().size());
+  for (const std::size_t i : with_best(problem, problem.all())) floors[i] = problem.objective(i).floor(problem);
+  return floors;
+}
+
+void propose_compromises(TradeoffProblem& problem, const ObjectiveSet& set) {
+  if (problem.builder().active().empty() && rankings_in(problem, set).empty()) return;
+  propose_joint_optima(problem, set);
+  // Objectives that ignore the order go last, because they reshape what the others have agreed on. They all want the
+  // same shape, so the first speaks for them.
+  const Objective* reshaper = nullptr;
+  for (const std::size_t i : problem.usable(set)) {
+    const Objective& one = problem.objective(i);
+    if (!one.structure().ignores_order) {
+      one.propose_compromises(problem, set);
+    } else if (reshaper == nullptr) {
+      reshaper = &one;
+    }
+  }
+  if (reshaper != nullptr) reshaper->propose_compromises(problem, set);
+}
+
+/// Returns, for each objective, the scores that its tuned attribution gets on the others.
+std::vector<std::vector<NamedValue>> score_bests_on_others(TradeoffProblem& problem) {
+  std::vector<std::vector<NamedValue>> found(problem.all().size());
+  for (const std::size_t i : problem.usable(problem.all())) {
+    std::optional<Vector> tuned = problem.objective(i).tuned_attribution(problem);
+    if (!tuned) continue;
+    const std::size_t position = problem.add_tuned(std::move(*tuned));
+    for (const std::size_t other : problem.all()) {
+      const std::optional<double>& score = problem.candidates()[position].scores[other];
+      if (other != i && score) found[i].push_back({problem.objective(other).name(), *score});
+    }
+  }
+  return found;
+}
+
+void add_verdicts(const TradeoffProblem& problem, const ObjectiveRanges& ranges, const std::vector<ObjectiveSet>& sets,
+                  double negligible, Tradeoffs& found) {
+  for (const ObjectiveSet& set : sets) {
+    const ObjectiveSet need_range = with_best(problem, set);
+    if (!std::ranges::all_of(need_range, [&](std::size_t i) { return ranges[i].has_value(); })) continue;
+    (set.size() == 2 ? found.pairs.emplace_back() : found.all.emplace()) =
+        need_range == set ? tradeoff_of(problem, ranges, set, negligible) : agreement_of(problem, set);
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOptions& options) {
+  detail::require_solvable(probe, objectives, options);
+  TradeoffProblem problem(probe, objectives, options);
+  const std::vector<ObjectiveSet> sets = detail::sets_to_trade_off(problem);
+
+  problem.searches().run(detail::side_goals_for(problem, sets));
+  detail::propose_bests(problem);
+  // The floors come before the compromises, which may use up the budget.
+  const std::vector<std::optional<Estimate>> floors = detail::find_floors(problem);
+  for (const ObjectiveSet& set : sets) detail::propose_compromises(problem, set);
+  std::vector<std::vector<NamedValue>> on_others(objectives.size());
+  if (options.score_bests_on_others) on_others = detail::score_bests_on_others(problem);
+
+  // The bests are read last, because any candidate may turn out to be the best that is found for an objective.
+  Tradeoffs found{.search_passes = problem.passes(),
+                  .budget_too_small = problem.searches().lack_orders(),
+                  .grouped = problem.searches().grouped()};
+  detail::ObjectiveRanges ranges;
+  for (const std::size_t i : problem.all()) {
+    if (const auto& range = ranges.emplace_back(detail::range_of(problem, i, floors[i]))) {
+      found.ceilings.emplace_back(range->ceiling).on_others = std::move(on_others[i]);
+    }
+  }
+  detail::add_verdicts(problem, ranges, sets, options.negligible, found);
+  return found;
+}
+
+}  // namespace incompat
