@@ -1,7 +1,7 @@
 // The step "trade off": the scores become objectives, and `solve` finds their bests and joint shares.
 #include "incompat/study/summary.hpp"
-#include "scores/work.hpp"
 #include "orders/solver.hpp"
+#include "scores/work.hpp"
 #include "study/study.hpp"
 #include "tradeoffs/objectives.hpp"
 

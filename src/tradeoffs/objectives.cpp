@@ -1,9 +1,9 @@
 #include "tradeoffs/objectives.hpp"
 
-#include "metrics/common.hpp"
+#include "methods/abilities.hpp"
+#include "metrics/sample_options.hpp"
 #include "scores/score.hpp"
 #include "scores/work.hpp"
-#include "support/require.hpp"
 
 namespace incompat {
 namespace detail {
@@ -40,7 +40,7 @@ std::shared_ptr<const Objective> objective(Probe& probe, const std::string& text
   if (!registry.is_score(text)) return objective(probe, text, measure(probe, registry.metric(text)).form);
   ScoreChoice choice = registry.score(text);
   detail::require_abilities(choice.entry->about, probe.abilities());
-  if (choice.options.has("samples")) choice.options.settle("samples", detail::kUsualSamples);
+  choice.options = detail::with_draws(choice.options, detail::kDefaultSamples);
   return detail::objective_for(probe, choice, true);
 }
 
