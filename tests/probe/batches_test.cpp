@@ -2,6 +2,7 @@
 
 #include <boost/random/normal_distribution.hpp>
 #include <condition_variable>
+#include <mutex>
 
 #include "incompat/incompat.hpp"
 #include "model/mask_painter.hpp"
