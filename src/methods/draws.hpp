@@ -17,6 +17,15 @@ namespace incompat::detail {
   return probe.stream(options.name() + "/" + std::to_string(options.count("seed")));
 }
 
+/// Returns points in [0, 1) from the entry's `sampler`, with a notice if Sobol's sequence has too few dimensions.
+[[nodiscard]] inline Rows sampler_points(Probe& probe, const Options& options, Index points, Index dimensions) {
+  if (options.is("sampler", "sobol") && dimensions > kSobolDimensions) {
+    probe.notice(fmt::format("Sobol's sequence has {} dimensions; {} takes the rest from a Latin hypercube.",
+                             kSobolDimensions, options.name()));
+  }
+  return design(options.text("sampler"), stream_for(probe, options), points, dimensions);
+}
+
 /// Returns a series of copies of the input, with Gaussian noise of these standard deviations.
 [[nodiscard]] inline InputFill noisy_inputs(const Probe& probe, std::uint64_t stream, Vector sigmas) {
   return [&input = probe.input().values, stream, sigmas = std::move(sigmas)](Index draw,

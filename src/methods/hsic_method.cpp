@@ -19,14 +19,8 @@ Index samples_for(const Options& options) {
 }
 
 BitRows masks_for(Probe& probe, const Options& options, const Cells& cells) {
-  const bool drawn = options.is("masks", "off");
-  if (drawn && options.is("sampler", "sobol") && cells.count() > kSobolDimensions) {
-    probe.notice(fmt::format("Sobol's sequence has {} dimensions; hsic takes the rest from a Latin hypercube.",
-                             kSobolDimensions));
-  }
-  const Rows points =
-      drawn ? design(options.text("sampler"), stream_for(probe, options), samples_for(options), cells.count())
-            : masks_from_file(probe, options.text("masks"), cells);
+  const Rows points = options.is("masks", "off") ? sampler_points(probe, options, samples_for(options), cells.count())
+                                                 : masks_from_file(probe, options.text("masks"), cells);
   BitRows kept(points.rows(), points.cols());
   for (Index i = 0; i < points.rows(); ++i) {
     for (Index j = 0; j < points.cols(); ++j) {

@@ -10,13 +10,7 @@ constexpr Index kMinDesignPoints = 8;
 /// Returns the designs A and B side by side, as n rows of 2 d columns.
 Rows designs_for(Probe& probe, const Options& options, const Cells& cells) {
   const Index d = cells.count();
-  if (options.is("masks", "off")) {
-    if (2 * d > kSobolDimensions) {
-      probe.notice(fmt::format("Sobol's sequence has {} dimensions; sobol takes the rest from a Latin hypercube.",
-                               kSobolDimensions));
-    }
-    return design(options.text("sampler"), stream_for(probe, options), options.count("n"), 2 * d);
-  }
+  if (options.is("masks", "off")) return sampler_points(probe, options, options.count("n"), 2 * d);
   const Rows given = masks_from_file(probe, options.text("masks"), cells);
   require(given.rows() % 2 == 0 && given.rows() >= 4, "sobol: the file must list n masks of design A, then n of B.");
   Rows both(given.rows() / 2, 2 * d);

@@ -55,6 +55,16 @@ TEST_CASE("sobol gives the Ishigami function's total indices") {
                  vector_of({first + joint, second, joint}) / (first + second + joint)) < 0.01);
 }
 
+TEST_CASE("sobol mentions the limit of Sobol's sequence only when it uses that sequence") {
+  const auto model = linear_model(Vector::Ones(1900));
+  for (const std::string sampler : {"sobol", "lhs"}) {
+    Probe probe(*model, ones(1900));
+    CHECK(explain(probe, "sobol:n=2:sampler=" + sampler).values.size() == 1900);
+    const auto names_limit = [](const Notice& notice) { return notice.text.starts_with("Sobol's sequence"); };
+    CHECK(std::ranges::any_of(probe.notices(), names_limit) == (sampler == "sobol"));
+  }
+}
+
 TEST_CASE("lime recovers weights near 0.01") {
   const Vector weights = vector_of({0.01, -0.012, 0.009, 0.011, 0});
   const auto model = linear_model(weights);
