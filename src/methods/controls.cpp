@@ -3,31 +3,22 @@
 #include "methods/built_in.hpp"
 
 namespace incompat::detail {
-namespace {
-
-Attribution uniform(Probe& probe, Options& options) {
-  const Vector values = Random(stream_for(probe, options), 0).uniforms(probe.features().count());
-  return {values, {probe.features().shape(), values}};
-}
-
-Attribution magnitude(Probe& probe, Options& /*options*/) {
-  return summed(probe, tensor_of(probe.game())->distances());
-}
-
-}  // namespace
 
 Method random_method() {
   return {.about = {"random", "a control: uniform on [0, 1)", {seed_option()}},
           .is_control = true,
           .by_default = true,
-          .run = uniform};
+          .run = [](Probe& probe, Options& options) -> Attribution {
+            const Vector values = Random(stream_for(probe, options), 0).uniforms(probe.features().count());
+            return {values, {probe.features().shape(), values}};
+          }};
 }
 
 Method input_magnitude_method() {
   return {.about = {.name = "input_magnitude", .summary = "a control: |input - baseline|", .needs = {.entries = true}},
           .is_control = true,
           .by_default = true,
-          .run = magnitude};
+          .run = [](Probe& probe, Options&) { return summed(probe, tensor_of(probe.game())->distances()); }};
 }
 
 }  // namespace incompat::detail

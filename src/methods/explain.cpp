@@ -1,4 +1,5 @@
-// Runs a method, and checks its result.
+// Runs a method and checks its result, and makes a method of a user's plain function.
+#include "games/tensor_game.hpp"
 #include "methods/built_in.hpp"
 
 namespace incompat {
@@ -24,6 +25,24 @@ Attribution explain(Probe& probe, const MethodChoice& method) {
   // A setting that the method recorded itself, such as the layer that it found, wins over the option of that name.
   result.settings.merge(options.settings());
   return result;
+}
+
+Method method_of(const std::string& name, ModelExplainer explainer) {
+  return {.about = {.name = name, .needs = {.entries = true}},
+          .work = [](const Probe&, const Options&) { return 1.0; },
+          .run =
+              [name, call = std::move(explainer)](Probe& probe, Options&) {
+                Array map = call(detail::tensor_of(probe.game())->runner(), probe.input(), probe.target().index);
+                Vector values = detail::concerning(name, [&] { return detail::pooled(probe, map); });
+                return Attribution{std::move(values), std::move(map), {{"pool", "sum"}}};
+              }};
+}
+
+Method method_of(const std::string& name, Explainer explainer) {
+  Method method = method_of(
+      name, [call = std::move(explainer)](Model&, const Input& input, Index target) { return call(input, target); });
+  method.holds_its_model = true;
+  return method;
 }
 
 }  // namespace incompat

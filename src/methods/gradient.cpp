@@ -4,8 +4,6 @@
 namespace incompat::detail {
 namespace {
 
-double one_gradient(const Probe& /*probe*/, const Options& /*options*/) { return kGradientWork; }
-
 Attribution saliency(Probe& probe, Options& options) {
   const Vector magnitudes = gradient_of(probe).cwiseAbs();
   if (options.is("channels", "each")) return averaged(probe, magnitudes);
@@ -41,36 +39,33 @@ void gradient_input_nearby(Probe& probe, const Options& options, Index count, co
   });
 }
 
+Method one_gradient_method(About about, decltype(Method::run) run) {
+  about.needs.gradients = true;
+  return {.about = std::move(about),
+          .work = [](const Probe&, const Options&) { return kGradientWork; },
+          .run = std::move(run),
+          .reads_gradient = true};
+}
+
 }  // namespace
 
 Method gradient_method() {
-  return {.about = {.name = "gradient", .summary = "the gradient", .needs = {.gradients = true}},
-          .work = one_gradient,
-          .run = [](Probe& probe, Options&) { return summed(probe, gradient_of(probe)); },
-          .reads_gradient = true};
+  return one_gradient_method({"gradient", "the gradient"},
+                             [](Probe& probe, Options&) { return summed(probe, gradient_of(probe)); });
 }
 
 Method saliency_method() {
-  return {.about = {.name = "saliency",
-                    .summary = "the gradient's absolute value",
-                    .options = {word_option("channels", {"each", "max"}, "max takes a pixel's largest")},
-                    .needs = {.gradients = true}},
-          .work = one_gradient,
-          .run = saliency,
-          .reads_gradient = true};
+  const Option channels = word_option("channels", {"each", "max"}, "max takes a pixel's largest");
+  return one_gradient_method({"saliency", "the gradient's absolute value", {channels}}, saliency);
 }
 
 Method gradient_input_method() {
-  return {
-      .about = {.name = "gradient_input",
-                .summary = "(input - baseline) times the gradient",
-                .options = {word_option("gradient", {"signed", "absolute"}, "absolute is what Novello et al. print")},
-                .needs = {.gradients = true}},
-      .by_default = true,
-      .work = one_gradient,
-      .run = gradient_input,
-      .run_nearby = gradient_input_nearby,
-      .reads_gradient = true};
+  const Option sign = word_option("gradient", {"signed", "absolute"}, "absolute is what Novello et al. print");
+  Method method =
+      one_gradient_method({"gradient_input", "(input - baseline) times the gradient", {sign}}, gradient_input);
+  method.by_default = true;
+  method.run_nearby = gradient_input_nearby;
+  return method;
 }
 
 }  // namespace incompat::detail

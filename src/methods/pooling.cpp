@@ -13,7 +13,6 @@
 
 namespace incompat {
 namespace detail {
-
 namespace {
 
 constexpr std::array<std::string_view, 3> kPoolingNames{"sum", "mean", "abs"};
@@ -31,18 +30,6 @@ bool has_value_per_feature(const Probe& probe, const Array& map) {
 bool fits(const Probe& probe, const Array& map) {
   return has_value_per_feature(probe, map) || as_entry_map(probe.input(), map).has_value();
 }
-
-}  // namespace
-
-Pooling pooling_named(const std::string& name) {
-  const auto* found = std::ranges::find(kPoolingNames, name);
-  require(found != kPoolingNames.end(), "'{}' is not a way to pool. Use sum, mean or abs.", name);
-  return static_cast<Pooling>(found - kPoolingNames.begin());
-}
-
-std::string name_of(Pooling pooling) { return std::string(kPoolingNames.at(static_cast<std::size_t>(pooling))); }
-
-namespace {
 
 /// Puts the map's named columns in the input's order. If there is a map for each class, it keeps the target's.
 Array aligned_with_input(const Probe& probe, Array map) {
@@ -74,14 +61,20 @@ Array aligned_with_input(const Probe& probe, Array map) {
 
 }  // namespace
 
+Pooling pooling_named(const std::string& name) {
+  const auto* found = std::ranges::find(kPoolingNames, name);
+  require(found != kPoolingNames.end(), "'{}' is not a way to pool. Use sum, mean or abs.", name);
+  return static_cast<Pooling>(found - kPoolingNames.begin());
+}
+
+std::string name_of(Pooling pooling) { return std::string(kPoolingNames.at(static_cast<std::size_t>(pooling))); }
+
 Vector pooled(const Probe& probe, const Array& given, Pooling how) {
-  const Array map = aligned_with_input(probe, given);
+  Array map = aligned_with_input(probe, given);
   require(map.values.allFinite(), "the attribution holds NaN or infinity. Replace those values.");
-  const auto signed_or_not = [&](const Vector& values) -> Vector {
-    return how == Pooling::kAbsolute ? values.cwiseAbs() : values;
-  };
+  if (how == Pooling::kAbsolute) map.values = map.values.cwiseAbs();
   const Features& features = probe.features();
-  if (has_value_per_feature(probe, map)) return signed_or_not(map.values);
+  if (has_value_per_feature(probe, map)) return map.values;
 
   const auto entries = as_entry_map(probe.input(), map);
   if (!entries) {
@@ -93,7 +86,7 @@ Vector pooled(const Probe& probe, const Array& given, Pooling how) {
   if (how == Pooling::kMean) return features.mean(entries->values);
   // A pixel's value was copied to each of its channels, and must count once.
   const double copies = entries->from_pixels ? static_cast<double>(Geometry(probe.input()).channels) : 1;
-  return features.sum(signed_or_not(entries->values)) / copies;
+  return features.sum(entries->values) / copies;
 }
 
 Attribution summed(const Probe& probe, Vector of_entries) {

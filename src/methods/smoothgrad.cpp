@@ -49,22 +49,17 @@ Attribution attribution_of(const Probe& probe, Moments moments, Moment wanted) {
   return result;
 }
 
-template <Moment Which>
-Attribution run_smoothgrad(Probe& probe, Options& options) {
-  return attribution_of(probe, std::move(moments_of({&probe, 1}, options, Which)[0]), Which);
-}
-
-template <Moment Which>
-std::vector<Vector> run_together(std::span<Probe> probes, const Options& options) {
-  std::vector<Vector> maps;
-  for (Moments& moments : moments_of(probes, options, Which)) {
-    maps.push_back(attribution_of(probes[maps.size()], std::move(moments), Which).values);
-  }
-  return maps;
-}
-
-template <Moment Which>
-Method noisy_gradient_method(std::string name, std::string summary) {
+Method noisy_gradient_method(std::string name, std::string summary, Moment wanted) {
+  const auto run = [wanted](Probe& probe, Options& options) {
+    return attribution_of(probe, std::move(moments_of({&probe, 1}, options, wanted)[0]), wanted);
+  };
+  const auto run_on_all = [wanted](std::span<Probe> probes, const Options& options) {
+    std::vector<Vector> maps;
+    for (Moments& moments : moments_of(probes, options, wanted)) {
+      maps.push_back(attribution_of(probes[maps.size()], std::move(moments), wanted).values);
+    }
+    return maps;
+  };
   return {.about = {.name = std::move(name),
                     .summary = std::move(summary),
                     .options = {count_option("samples", 80, "noisy copies of the input"),
@@ -73,20 +68,20 @@ Method noisy_gradient_method(std::string name, std::string summary) {
                                             "sigma is a share of the input's range, or absolute"),
                                 seed_option()},
                     .needs = {.gradients = true}},
-          .by_default = Which == Moment::kMean,
+          .by_default = wanted == Moment::kMean,
           .work = [](const Probe&, const Options& options) { return options.number("samples") * kGradientWork; },
-          .run = run_smoothgrad<Which>,
-          .run_together = run_together<Which>};
+          .run = run,
+          .run_together = run_on_all};
 }
 
 }  // namespace
 
 Method smoothgrad_method() {
-  return noisy_gradient_method<Moment::kMean>("smoothgrad", "the mean gradient under noise, times (input - baseline)");
+  return noisy_gradient_method("smoothgrad", "the mean gradient under noise, times (input - baseline)", Moment::kMean);
 }
 
 Method vargrad_method() {
-  return noisy_gradient_method<Moment::kVariance>("vargrad", "the variance of the gradient under noise");
+  return noisy_gradient_method("vargrad", "the variance of the gradient under noise", Moment::kVariance);
 }
 
 }  // namespace incompat::detail

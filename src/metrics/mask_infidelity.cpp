@@ -1,11 +1,20 @@
 // Deletion and insertion infidelity: how well an attribution's sum over a set of features predicts the effect of
 // removing that set, or of keeping only that set.
 #include "metrics/built_in.hpp"
-#include "metrics/effect_checks.hpp"
 #include "metrics/mask_draws.hpp"
 
 namespace incompat::detail {
 namespace {
+
+/// Makes the form of masks drawn from `law`, and marks it as starved if they span fewer directions than the law does,
+/// as when some feature was never drawn.
+SampledForm form_of_masks(BitRows masks, Vector effects, const MaskLaw& law) {
+  const Index d = masks.columns();
+  SampledForm form = SampledForm::from_masks(std::move(masks), std::move(effects));
+  const Index rank = form.form().rank().value_or(d);
+  if (rank == d || form.underdetermined()) return form;
+  return rank < structured_curvature(law.second_moment(), d)->rank().value_or(rank) ? form.marked_starved() : form;
+}
 
 SampledForm run_mask_infidelity(Probe& probe, Options& options, const MaskAction& action) {
   const auto law = law_for(probe, options);

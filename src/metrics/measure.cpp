@@ -1,12 +1,23 @@
 #include "metrics/measure.hpp"
 
-#include "methods/abilities.hpp"
-#include "metrics/effect_checks.hpp"
-#include "metrics/sample_options.hpp"
-#include "probe/rounding.hpp"
+#include "metrics/built_in.hpp"
 
 namespace incompat {
 namespace detail {
+namespace {
+
+/// Attaches the targets' rounding error to the form, and marks it as starved if almost no draw had an effect.
+SampledForm with_effects_checked(Probe& probe, const SampledForm& form, double rounding) {
+  SampledForm result = form.with_rounding(rounding);
+  if (form.sample() == nullptr) return result;
+  // The jackknife works on groups of draws, so this counts the groups that had an effect.
+  const Sample::Facts& facts = form.sample()->facts();
+  const Eigen::ArrayXd thresholds = std::pow(smallest_effect(probe, rounding), 2) * facts.group_weights.array();
+  const Index moved = (facts.group_squares.array() > thresholds).count();
+  return too_few_effects(probe, moved, groups_in(form)) ? result.marked_starved() : result;
+}
+
+}  // namespace
 
 SampledMetric sample_metric(Probe& probe, const MetricChoice& metric, Index samples) {
   require_abilities(metric.entry->about, probe.abilities());
