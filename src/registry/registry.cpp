@@ -39,11 +39,18 @@ const Entries<Metric>& built_in_metrics() {
 }
 
 const Entries<ScoreKind>& built_in_scores() {
-  static const Entries<ScoreKind> all{
-#define INCOMPAT_SCORE(name) built_in(name##_score()),
+  static const Entries<ScoreKind> all = [] {
+    const std::vector<std::vector<ScoreKind>> groups{
+#define INCOMPAT_SCORE(name) {name##_score()},
+#define INCOMPAT_SCORES(name) name##_scores(),
 #include "scores/scores.def"
 #undef INCOMPAT_SCORE
-  };
+#undef INCOMPAT_SCORES
+    };
+    Entries<ScoreKind> entries;
+    for (const auto& group : groups) std::ranges::transform(group, std::back_inserter(entries), built_in<ScoreKind>);
+    return entries;
+  }();
   return all;
 }
 

@@ -36,13 +36,24 @@ double fraction_matching(Probe& probe, const Options& options, const Vector& val
   return matches / static_cast<double>(k);
 }
 
+Score rank_correlation(Probe& probe, Options& options, const Scored& scored) {
+  const auto value = spearman(scored.attribution->cwiseAbs(), truth_for(probe, options).cwiseAbs());
+  return value ? Score{.value = value} : Score{.reason = "the attribution or the truth has one size everywhere"};
+}
+
+Score pairwise_rank_agreement(Probe& probe, Options& options, const Scored& scored) {
+  const PairCounts pairs = count_pairs(scored.attribution->cwiseAbs(), truth_for(probe, options).cwiseAbs());
+  applies_if(pairs.all > 0, "one feature makes no pair");
+  return {.value = (pairs.concordant + pairs.tied_in_both) / pairs.all};
+}
+
 ScoreKind agreement_score(About about, decltype(ScoreKind::run) run) {
   about.options.push_back(
       text_option("reference", "gradient", "the truth: a file or a method", Option::Type::kReference));
   return {.about = std::move(about),
           .work = no_passes,
           .run = std::move(run),
-          .optimum = [](Probe& probe, Options& options) { return truth_for(probe, options); },
+          .optimum = truth_for,
           .family = Family::kFaithfulness,
           .paper = "Krishna et al., 2022; Agarwal et al., 2022"};
 }
@@ -58,40 +69,17 @@ ScoreKind top_agreement_score(std::string name, std::string summary, MustMatch m
 
 }  // namespace
 
-ScoreKind feature_agreement_score() {
-  return top_agreement_score("feature_agreement", "the share of the largest features that are so in the truth (FA)",
-                             {});
-}
-
-ScoreKind rank_agreement_score() {
-  return top_agreement_score("rank_agreement", "and with the same rank (RA)", {.rank = true});
-}
-
-ScoreKind sign_agreement_score() {
-  return top_agreement_score("sign_agreement", "or with the same sign (SA)", {.sign = true});
-}
-
-ScoreKind signed_rank_agreement_score() {
-  return top_agreement_score("signed_rank_agreement", "or with both (SRA)", {.rank = true, .sign = true});
-}
-
-ScoreKind rank_correlation_score() {
-  return agreement_score(
-      {"rank_correlation", "Spearman's correlation of the sizes with the truth's (RC)"},
-      [](Probe& probe, Options& options, const Scored& scored) {
-        const auto value = spearman(scored.attribution->cwiseAbs(), truth_for(probe, options).cwiseAbs());
-        return value ? Score{.value = value} : Score{.reason = "the attribution or the truth has one size everywhere"};
-      });
-}
-
-ScoreKind pairwise_rank_agreement_score() {
-  return agreement_score(
-      {"pairwise_rank_agreement", "the share of pairs of features whose sizes are in the truth's order (PRA)"},
-      [](Probe& probe, Options& options, const Scored& scored) {
-        const PairCounts pairs = count_pairs(scored.attribution->cwiseAbs(), truth_for(probe, options).cwiseAbs());
-        applies_if(pairs.all > 0, "one feature makes no pair");
-        return Score{.value = (pairs.concordant + pairs.tied_in_both) / pairs.all};
-      });
+std::vector<ScoreKind> agreement_scores() {
+  return {
+      top_agreement_score("feature_agreement", "the share of the largest features that are so in the truth (FA)", {}),
+      top_agreement_score("rank_agreement", "and with the same rank (RA)", {.rank = true}),
+      top_agreement_score("sign_agreement", "or with the same sign (SA)", {.sign = true}),
+      top_agreement_score("signed_rank_agreement", "or with both (SRA)", {.rank = true, .sign = true}),
+      agreement_score({"rank_correlation", "Spearman's correlation of the sizes with the truth's (RC)"},
+                      rank_correlation),
+      agreement_score(
+          {"pairwise_rank_agreement", "the share of pairs of features whose sizes are in the truth's order (PRA)"},
+          pairwise_rank_agreement)};
 }
 
 }  // namespace incompat::detail

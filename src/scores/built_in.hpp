@@ -16,8 +16,13 @@ namespace incompat::detail {
 
 using Of = ScoreKind::Of;
 
+inline constexpr bool kHigherIsBetter = true;
+inline constexpr bool kLowerIsBetter = false;
+
 #define INCOMPAT_SCORE(name) ScoreKind name##_score();
+#define INCOMPAT_SCORES(name) std::vector<ScoreKind> name##_scores();
 #include "scores/scores.def"
 #undef INCOMPAT_SCORE
+#undef INCOMPAT_SCORES
 
 }  // namespace incompat::detail

@@ -4,57 +4,47 @@
 namespace incompat::detail {
 namespace {
 
-double gini(const Vector& unsorted) {
-  Vector masses = unsorted;
+double gini(const Vector& magnitudes, const Options& /*options*/) {
+  Vector masses = magnitudes / magnitudes.sum();
   std::sort(masses.data(), masses.data() + masses.size());
   const auto d = static_cast<double>(masses.size());
   return masses.dot(Vector::LinSpaced(masses.size(), 1 - d, d - 1)) / d;
 }
 
-template <double (*Measure)(const Vector&)>
-Score of_normalised_magnitudes(Probe& /*probe*/, Options& /*options*/, const Scored& scored) {
-  const Vector magnitudes = scored.attribution->cwiseAbs();
-  if (magnitudes.sum() == 0) return {.reason = kZeroMapReason};
-  return {.value = Measure(magnitudes / magnitudes.sum())};
+double entropy(const Vector& magnitudes, const Options& /*options*/) {
+  return entropy_of(magnitudes / magnitudes.sum());
+}
+
+double effective_complexity(const Vector& magnitudes, const Options& options) {
+  return static_cast<double>((scaled_by_max(magnitudes).array() > options.number("threshold")).count());
+}
+
+ScoreKind concentration_score(About about, bool higher_is_better, std::string paper,
+                              double (*measure)(const Vector& magnitudes, const Options&)) {
+  return {.about = std::move(about),
+          .higher_is_better = higher_is_better,
+          .work = no_passes,
+          .run =
+              [measure](Probe&, Options& options, const Scored& scored) {
+                if (scored.attribution->isZero(0)) return Score{.reason = kZeroMapReason};
+                return Score{.value = measure(scored.attribution->cwiseAbs(), options)};
+              },
+          .of = Of::kConcentration,
+          .family = Family::kComplexity,
+          .paper = std::move(paper)};
 }
 
 }  // namespace
 
-ScoreKind gini_sparseness_score() {
-  return {.about = {"gini_sparseness", "the Gini index of the absolute values"},
-          .work = no_passes,
-          .run = of_normalised_magnitudes<gini>,
-          .of = Of::kConcentration,
-          .family = Family::kComplexity,
-          .paper = "Chalasani et al., 2020"};
-}
-
-ScoreKind entropy_score() {
-  return {.about = {"entropy", "of the absolute values' shares, in nats"},
-          .higher_is_better = false,
-          .work = no_passes,
-          .run = of_normalised_magnitudes<entropy_of>,
-          .of = Of::kConcentration,
-          .family = Family::kComplexity,
-          .paper = "Bhatt et al., 2020"};
-}
-
-ScoreKind effective_complexity_score() {
-  return {
-      .about = {"effective_complexity",
-                "how many features have a value that is not negligible",
-                {number_option("threshold", 1e-5, "as a share of the largest", 1e-12, 1)}},
-      .higher_is_better = false,
-      .work = no_passes,
-      .run =
-          [](Probe&, Options& options, const Scored& scored) {
-            if (scored.attribution->isZero(0)) return Score{.reason = kZeroMapReason};
-            return Score{.value = static_cast<double>(
-                             (scaled_by_max(*scored.attribution).array().abs() > options.number("threshold")).count())};
-          },
-      .of = Of::kConcentration,
-      .family = Family::kComplexity,
-      .paper = "Nguyen and Rodríguez Martínez, 2020"};
+std::vector<ScoreKind> concentration_scores() {
+  return {concentration_score({"gini_sparseness", "the Gini index of the absolute values"}, kHigherIsBetter,
+                              "Chalasani et al., 2020", gini),
+          concentration_score({"entropy", "of the absolute values' shares, in nats"}, kLowerIsBetter,
+                              "Bhatt et al., 2020", entropy),
+          concentration_score({"effective_complexity",
+                               "how many features have a value that is not negligible",
+                               {number_option("threshold", 1e-5, "as a share of the largest", 1e-12, 1)}},
+                              kLowerIsBetter, "Nguyen and Rodríguez Martínez, 2020", effective_complexity)};
 }
 
 }  // namespace incompat::detail

@@ -12,7 +12,7 @@ Index steps_for(const Probe& probe, const Options& options) {
 
 /// Returns the weights of the trapezoid rule. If the steps do not divide the features, some steps move one feature
 /// more.
-RankingTerms area(const Probe& probe, Options& options, bool removes) {
+RankingTerms area_terms(const Probe& probe, Options& options, bool removes) {
   const Index d = probe.features().count();
   const Index steps = steps_for(probe, options);
   options.settle("steps", steps);
@@ -40,28 +40,22 @@ ScoreKind area_score(std::string name, std::string summary, bool removes) {
       .higher_is_better = !removes,
       .work = [](const Probe& probe, const Options& options,
                  const MethodChoice*) { return static_cast<double>(steps_for(probe, options)); },
-      .terms = [removes](const Probe& probe, Options& options) { return area(probe, options, removes); },
+      .terms = [removes](const Probe& probe, Options& options) { return area_terms(probe, options, removes); },
       .family = Family::kFaithfulness,
       .paper = "Petsiuk et al., 2018"};
 }
 
 }  // namespace
 
-ScoreKind deletion_auc_score() {
-  return area_score("deletion_auc", "area under the output as features go to the baseline", true);
-}
-
-ScoreKind insertion_auc_score() {
-  return area_score("insertion_auc", "area under the output as features are added to the baseline", false);
-}
-
-/// Removing the lowest features leaves the highest, so this is the Insertion curve read backwards.
-ScoreKind least_first_auc_score() {
-  ScoreKind kind = area_score("least_first_auc",
-                              "area under the output as the lowest features go first; it equals insertion_auc", false);
-  kind.about.revision = 1;
-  kind.paper = "Samek et al., 2017";
-  return kind;
+std::vector<ScoreKind> area_scores() {
+  // Removing the lowest features leaves the highest, so this is the Insertion curve read backwards.
+  ScoreKind least_first = area_score(
+      "least_first_auc", "area under the output as the lowest features go first; it equals insertion_auc", false);
+  least_first.about.revision = 1;
+  least_first.paper = "Samek et al., 2017";
+  return {area_score("deletion_auc", "area under the output as features go to the baseline", true),
+          area_score("insertion_auc", "area under the output as features are added to the baseline", false),
+          least_first};
 }
 
 }  // namespace incompat::detail

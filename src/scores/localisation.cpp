@@ -67,13 +67,10 @@ RankingTerms region_auc(const Probe& probe, Options& /*options*/) {
   return terms;
 }
 
-double top_size(const Probe& probe, const Options& options) {
-  return static_cast<double>(std::min(probe.features().count(), options.count("k")));
-}
-
 RankingTerms region_f1(const Probe& probe, Options& options) {
   const Vector& inside = required_region(probe);
-  return top_k_overlap(inside, top_size(probe, options), 2 / (top_size(probe, options) + inside.sum()));
+  const auto k = static_cast<double>(std::min(probe.features().count(), options.count("k")));
+  return top_k_overlap(inside, k, 2 / (k + inside.sum()));
 }
 
 Score region_iou(Probe& probe, Options& options, const Scored& scored) {
@@ -119,94 +116,61 @@ std::optional<Vector> mass_optimum(Probe& probe, Options& options) {
   return (inside.array() == inside.maxCoeff()).cast<double>();
 }
 
-Option weighted_option() {
-  return word_option("weighted", {"no", "yes"}, "yes divides by the region's share of the input");
-}
-Option top_option() { return count_option("k", 5, "the highest features"); }
-
-ScoreKind localisation_score(ScoreKind kind, std::string paper) {
-  kind.work = no_passes;
-  kind.family = Family::kLocalisation;
-  kind.paper = std::move(paper);
-  return kind;
-}
-
 ScoreKind mass_score(About about, std::vector<std::string> signs, std::string paper) {
   about.options.push_back(word_option("sign", std::move(signs), "of the values that count as mass"));
-  return localisation_score({.about = std::move(about), .run = mass_inside, .optimum = mass_optimum}, std::move(paper));
+  return {.about = std::move(about), .run = mass_inside, .optimum = mass_optimum, .paper = std::move(paper)};
 }
 
 std::optional<Vector> region_as_map(Probe& probe, Options& /*options*/) { return required_region(probe); }
 
 }  // namespace
 
-ScoreKind pointing_game_score() {
-  return localisation_score({.about = {"pointing_game",
-                                       "whether the highest feature lies in the region",
-                                       {number_option("tolerance", 0, "in pixels; the paper's is 15", 0, 1e4),
-                                        word_option("ties", {"mean", "any"}, "among tied maxima")}},
-                             .run = run_pointing_game,
-                             .terms = pointing_game},
-                            "Zhang et al., 2018");
-}
-
-ScoreKind top_k_intersection_score() {
-  return localisation_score({.about = {"top_k_intersection",
-                                       "the share of the k highest features that lie in the region",
-                                       {count_option("k", "auto", "auto holds 1,000 entries"), weighted_option()}},
-                             .terms = top_k_intersection},
-                            "Theiner et al., 2022");
-}
-
-ScoreKind relevance_rank_score() {
-  return localisation_score(
-      {.about = {"relevance_rank", "the same for as many features as the region has"}, .terms = relevance_rank},
-      "Arras et al., 2022");
-}
-
-ScoreKind region_auc_score() {
-  return localisation_score(
-      {.about = {"region_auc", "the ROC area of the attribution as a classifier of the region"}, .terms = region_auc},
-      "Fawcett, 2006");
-}
-
-ScoreKind region_auprc_score() {
-  return localisation_score(
+std::vector<ScoreKind> localisation_scores() {
+  const Option weighted = word_option("weighted", {"no", "yes"}, "yes divides by the region's share of the input");
+  const Option top = count_option("k", 5, "the highest features");
+  std::vector<ScoreKind> all{
+      {.about = {"pointing_game",
+                 "whether the highest feature lies in the region",
+                 {number_option("tolerance", 0, "in pixels; the paper's is 15", 0, 1e4),
+                  word_option("ties", {"mean", "any"}, "among tied maxima")}},
+       .run = run_pointing_game,
+       .terms = pointing_game,
+       .paper = "Zhang et al., 2018"},
+      {.about = {"top_k_intersection",
+                 "the share of the k highest features that lie in the region",
+                 {count_option("k", "auto", "auto holds 1,000 entries"), weighted}},
+       .terms = top_k_intersection,
+       .paper = "Theiner et al., 2022"},
+      {.about = {"relevance_rank", "the same for as many features as the region has"},
+       .terms = relevance_rank,
+       .paper = "Arras et al., 2022"},
+      {.about = {"region_auc", "the ROC area of the attribution as a classifier of the region"},
+       .terms = region_auc,
+       .paper = "Fawcett, 2006"},
       {.about = {"region_auprc",
                  "its area under precision and recall",
                  {word_option("rule", {"trapezoid", "steps"}, "steps gives the average precision")}},
        .run = region_auprc,
-       .optimum = region_as_map},
-      "DeYoung et al., 2020");
-}
-
-ScoreKind region_f1_score() {
-  return localisation_score(
-      {.about = {"region_f1", "F1 of the k highest features against the region", {top_option()}}, .terms = region_f1},
-      "DeYoung et al., 2020");
-}
-
-ScoreKind region_iou_score() {
-  return localisation_score({.about = {"region_iou", "their intersection over their union", {top_option()}},
-                             .run = region_iou,
-                             .optimum = region_as_map},
-                            "DeYoung et al., 2020");
-}
-
-ScoreKind relevance_mass_score() {
-  return mass_score({"relevance_mass", "the share of the attribution's mass that lies in the region"},
-                    {"absolute", "positive", "signed"}, "Arras et al., 2022");
-}
-
-ScoreKind attribution_localisation_score() {
-  return mass_score(
-      {"attribution_localisation", "the same, and optionally against the region's size", {weighted_option()}},
-      {"absolute", "positive"}, "Kohlbrenner et al., 2020");
-}
-
-ScoreKind focus_score() {
-  return mass_score({"focus", "the share of positive mass in those quadrants of a mosaic that show the target"},
-                    {"positive"}, "Arias-Duart et al., 2022");
+       .optimum = region_as_map,
+       .paper = "DeYoung et al., 2020"},
+      {.about = {"region_f1", "F1 of the k highest features against the region", {top}},
+       .terms = region_f1,
+       .paper = "DeYoung et al., 2020"},
+      {.about = {"region_iou", "their intersection over their union", {top}},
+       .run = region_iou,
+       .optimum = region_as_map,
+       .paper = "DeYoung et al., 2020"},
+      mass_score({"relevance_mass", "the share of the attribution's mass that lies in the region"},
+                 {"absolute", "positive", "signed"}, "Arras et al., 2022"),
+      mass_score({"attribution_localisation", "the same, and optionally against the region's size", {weighted}},
+                 {"absolute", "positive"}, "Kohlbrenner et al., 2020"),
+      mass_score({"focus", "the share of positive mass in those quadrants of a mosaic that show the target"},
+                 {"positive"}, "Arias-Duart et al., 2022")};
+  for (ScoreKind& kind : all) {
+    kind.work = no_passes;
+    kind.family = Family::kLocalisation;
+  }
+  return all;
 }
 
 }  // namespace incompat::detail

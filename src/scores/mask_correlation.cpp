@@ -30,15 +30,12 @@ ScoreKind correlation_score(std::string name, std::string summary, const MaskAct
 
 }  // namespace
 
-ScoreKind deletion_correlation_score() {
-  return correlation_score("deletion_correlation",
-                           "correlation of a set's attribution with the drop on removing it, given its size",
-                           kDeleting);
-}
-
-ScoreKind insertion_correlation_score() {
-  return correlation_score("insertion_correlation",
-                           "correlation of a set's attribution with the rise on adding it, given its size", kInserting);
+std::vector<ScoreKind> mask_correlation_scores() {
+  return {
+      correlation_score("deletion_correlation",
+                        "correlation of a set's attribution with the drop on removing it, given its size", kDeleting),
+      correlation_score("insertion_correlation",
+                        "correlation of a set's attribution with the rise on adding it, given its size", kInserting)};
 }
 
 }  // namespace incompat::detail

@@ -79,7 +79,7 @@ RankingTerms road_combined(const Probe& probe, Options& options) {
   return terms;
 }
 
-ScoreKind road_score_from(std::string name, std::string summary, bool highest_first) {
+ScoreKind road_score(std::string name, std::string summary, bool highest_first) {
   return {
       .about = {std::move(name), std::move(summary), road_options("odd", {"class", "probability", "logit"})},
       .higher_is_better = !highest_first,
@@ -134,13 +134,10 @@ ScoreKind eraser_score(std::string name, std::string summary, bool removes) {
 
 }  // namespace
 
-ScoreKind road_score() {
-  return road_score_from(
-      "road", "how often the target is still the likeliest class once the highest pixels are filled in", true);
-}
-
-ScoreKind road_least_first_score() {
-  return road_score_from("road_least_first", "the same for the lowest pixels", false);
+std::vector<ScoreKind> road_scores() {
+  return {road_score("road", "how often the target is still the likeliest class once the highest pixels are filled in",
+                     true),
+          road_score("road_least_first", "the same for the lowest pixels", false)};
 }
 
 ScoreKind road_combined_score() {
@@ -151,12 +148,9 @@ ScoreKind road_combined_score() {
           .paper = "Rong et al., 2022; pytorch-grad-cam"};
 }
 
-ScoreKind comprehensiveness_score() {
-  return eraser_score("comprehensiveness", "the mean drop when the highest features are removed", true);
-}
-
-ScoreKind sufficiency_score() {
-  return eraser_score("sufficiency", "the mean drop when only the highest features are kept", false);
+std::vector<ScoreKind> eraser_scores() {
+  return {eraser_score("comprehensiveness", "the mean drop when the highest features are removed", true),
+          eraser_score("sufficiency", "the mean drop when only the highest features are kept", false)};
 }
 
 }  // namespace incompat::detail

@@ -80,13 +80,10 @@ ScoreKind gap_score(std::string name, std::string summary, bool on_the_rest) {
 
 }  // namespace
 
-ScoreKind prediction_gap_important_score() {
-  return gap_score("prediction_gap_important", "the output's mean change under noise on the largest features (PGI)",
-                   false);
-}
-
-ScoreKind prediction_gap_unimportant_score() {
-  return gap_score("prediction_gap_unimportant", "the same under noise on all the others (PGU)", true);
+std::vector<ScoreKind> prediction_gap_scores() {
+  return {gap_score("prediction_gap_important", "the output's mean change under noise on the largest features (PGI)",
+                    false),
+          gap_score("prediction_gap_unimportant", "the same under noise on all the others (PGU)", true)};
 }
 
 }  // namespace incompat::detail

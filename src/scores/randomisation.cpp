@@ -155,71 +155,56 @@ std::vector<Option> weight_options(std::vector<std::string> orders, std::vector<
   return more;
 }
 
-std::vector<Option> correlation_options(std::vector<Option> more) {
-  more.insert(more.end(),
-              {word_option("steps", {"each", "last"}, "the mean over one more layer at a time, or the end alone"),
-               word_option("sign", {"absolute", "signed"}, "of the values that are ranked")});
-  return more;
+double work_on_altered_models(const Probe& probe, const Options& options, const MethodChoice* method) {
+  const auto models = static_cast<double>(options.has("order") ? steps_in(probe, options).size() : 1);
+  const double copies = options.has("samples") ? options.number("samples") : 1;
+  return method == nullptr ? 0 : models * copies * work_of(probe, *method);
 }
 
-ScoreKind altered_model_score(ScoreKind kind, Family family, std::string paper) {
-  kind.run = [measure = kind.run](Probe& probe, Options& options, const Scored& scored) {
+ScoreKind altered_model_score(About about, bool higher_is_better, std::string paper,
+                              const decltype(ScoreKind::run)& measure, Family family = Family::kRandomisation) {
+  const auto run = [measure](Probe& probe, Options& options, const Scored& scored) {
     need_weights(probe);
     if (scored.method == nullptr) return Score{.reason = kFixedMapReason};
     return scored.method->entry->holds_its_model ? Score{.reason = kOwnModelReason} : measure(probe, options, scored);
   };
-  kind.work = [](const Probe& probe, const Options& options, const MethodChoice* method) {
-    const auto models = static_cast<double>(options.has("order") ? steps_in(probe, options).size() : 1);
-    return method == nullptr
-               ? 0
-               : models * (options.has("samples") ? options.number("samples") : 1) * work_of(probe, *method);
-  };
-  kind.of = Of::kExplainer;
-  kind.family = family;
-  kind.paper = std::move(paper);
-  return kind;
+  return {.about = std::move(about),
+          .higher_is_better = higher_is_better,
+          .work = work_on_altered_models,
+          .run = run,
+          .of = Of::kExplainer,
+          .family = family,
+          .paper = std::move(paper)};
 }
 
 }  // namespace
 
-ScoreKind model_randomisation_score() {
-  return altered_model_score(
-      {.about = {"model_randomisation", "rank correlation with the map once layers get random weights (MPRT)",
-                 weight_options({"top_down", "bottom_up"}, correlation_options({}))},
-       .higher_is_better = false,
-       .run = rank_correlations},
-      Family::kRandomisation, "Adebayo et al., 2018");
-}
-
-ScoreKind smooth_randomisation_score() {
-  const std::vector<Option> noise{count_option("samples", 50, "inputs, of which one is clean"),
-                                  number_option("sigma", 0.1, "the noise, as a share of the input's range", 0, 1e9)};
-  return altered_model_score(
-      {.about = {"smooth_randomisation", "the same, with each map averaged over noisy inputs (sMPRT)",
-                 weight_options({"bottom_up", "top_down"}, correlation_options(noise))},
-       .higher_is_better = false,
-       .run = rank_correlations},
-      Family::kRandomisation, "Hedström et al., 2023");
-}
-
-ScoreKind efficient_randomisation_score() {
-  return altered_model_score(
-      {.about = {"efficient_randomisation",
-                 "the relative rise in the entropy of the map's histogram on random weights (eMPRT)",
-                 weight_options({"top_down", "bottom_up"}, {})},
-       .run = rise_in_entropy},
-      Family::kRandomisation, "Hedström et al., 2023");
+std::vector<ScoreKind> randomisation_scores() {
+  const Option steps =
+      word_option("steps", {"each", "last"}, "the mean over one more layer at a time, or the end alone");
+  const Option sign = word_option("sign", {"absolute", "signed"}, "of the values that are ranked");
+  const Option samples = count_option("samples", 50, "inputs, of which one is clean");
+  const Option sigma = number_option("sigma", 0.1, "the noise, as a share of the input's range", 0, 1e9);
+  return {
+      altered_model_score({"model_randomisation", "rank correlation with the map once layers get random weights (MPRT)",
+                           weight_options({"top_down", "bottom_up"}, {steps, sign})},
+                          kLowerIsBetter, "Adebayo et al., 2018", rank_correlations),
+      altered_model_score({"smooth_randomisation", "the same, with each map averaged over noisy inputs (sMPRT)",
+                           weight_options({"bottom_up", "top_down"}, {samples, sigma, steps, sign})},
+                          kLowerIsBetter, "Hedström et al., 2023", rank_correlations),
+      altered_model_score({"efficient_randomisation",
+                           "the relative rise in the entropy of the map's histogram on random weights (eMPRT)",
+                           weight_options({"top_down", "bottom_up"}, {})},
+                          kHigherIsBetter, "Hedström et al., 2023", rise_in_entropy)};
 }
 
 ScoreKind input_invariance_score() {
-  return altered_model_score(
-      {.about = {"input_invariance",
-                 "whether the map stays when the input is shifted and the first bias undoes that",
-                 {number_option("shift", -1, "of every entry", -1e30, 1e30),
-                  number_option("tolerance", 1e-4, "for each feature's value", 0, 1e30),
-                  word_option("check", {"yes", "no"}, "that the output stays too")}},
-       .run = input_invariance},
-      Family::kAxioms, "Kindermans et al., 2017");
+  return altered_model_score({"input_invariance",
+                              "whether the map stays when the input is shifted and the first bias undoes that",
+                              {number_option("shift", -1, "of every entry", -1e30, 1e30),
+                               number_option("tolerance", 1e-4, "for each feature's value", 0, 1e30),
+                               word_option("check", {"yes", "no"}, "that the output stays too")}},
+                             kHigherIsBetter, "Kindermans et al., 2017", input_invariance, Family::kAxioms);
 }
 
 }  // namespace incompat::detail

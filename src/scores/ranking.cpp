@@ -19,72 +19,57 @@ struct Tie {
   Order active;  ///< the tied features that are not inert
 };
 
-/// The top-k sets for each k that has a weight. A k inside a tie has several sets, each with a probability.
-class TopSets {
- public:
-  TopSets(const Order& order, const Order& sizes) : order_(&order), sizes_(&sizes) {}
-
-  /// Adds the set that holds the first `prefix` features of the order, and those in `extra`.
-  void add(Index step, double probability, Index prefix, Order extra = {}) {
-    sets_.push_back({step, probability, prefix, std::move(extra)});
-  }
-
-  /// Adds every subset of the tie, with the probability that a uniformly random order puts exactly it in the top k.
-  void add_every_subset(Index step, const Tie& tie) {
-    const Index taken = (*sizes_)[step] - tie.first;
-    for (unsigned subset = 0; subset < 1U << tie.active.size(); ++subset) {
-      Order extra;
-      double probability = 1;
-      for (Index i = 0; i < std::ssize(tie.active); ++i) {
-        const Index free_inside = taken - std::ssize(extra);
-        const bool is_inside = (subset >> i & 1U) != 0;
-        probability *= static_cast<double>(is_inside ? free_inside : tie.size - i - free_inside) /
-                       static_cast<double>(tie.size - i);
-        if (is_inside) extra.push_back(tie.active[i]);
-      }
-      if (probability > 0) add(step, probability, tie.first, std::move(extra));
-    }
-  }
-
-  /// Samples rotations of the tie's shuffled order. Pairing each with its reverse makes an additive model's area exact.
-  void add_sampled_orders(Index step, const Tie& tie, Index orders) {
-    for (Index turn = 0; turn < orders; ++turn) {
-      Order extra((*sizes_)[step] - tie.first);
-      for (Index i = 0; i < std::ssize(extra); ++i) {
-        const Index place = turn % 2 == 0 ? i : tie.size - 1 - i;
-        extra[i] = (*order_)[tie.first + (place + turn / 2 * 2 * tie.size / orders) % tie.size];
-      }
-      add(step, 1 / static_cast<double>(orders), tie.first, std::move(extra));
-    }
-  }
-
-  /// Returns the mean of v for each k.
-  [[nodiscard]] Vector curve(const RankedGame& game) const {
-    BitRows tops(std::ssize(sets_), std::ssize(*order_));
-    BitRows prefix(1, tops.columns());
-    for (Index row = 0, filled = 0; row < tops.rows(); ++row) {
-      for (; filled < sets_[row].prefix; ++filled) prefix.set(0, (*order_)[filled]);
-      std::ranges::copy(prefix.words(0), tops.words(row).begin());
-      for (const Index feature : sets_[row].extra) tops.set(row, feature);
-    }
-    const Vector outputs = game.values(game.terms().removes ? tops.flipped() : tops);
-    Vector curve = Vector::Zero(std::ssize(*sizes_));
-    for (Index row = 0; row < tops.rows(); ++row) curve[sets_[row].step] += sets_[row].probability * outputs[row];
-    return curve;
-  }
-
- private:
-  struct Set {
-    Index step;
-    double probability;
-    Index prefix;
-    Order extra;
-  };
-
-  const Order* order_;
-  const Order* sizes_;
-  std::vector<Set> sets_;
+/// A top-k set, which holds the first `prefix` features of the order and those in `extra`. A k inside a tie has several
+/// such sets, each with a probability.
+struct TopSet {
+  Index step;  ///< the position of k among the sizes that have a weight
+  double probability;
+  Index prefix;
+  Order extra{};
 };
+
+/// Adds every subset of the tie, with the probability that a uniformly random order puts exactly it in the top k.
+void add_every_subset(std::vector<TopSet>& sets, Index step, Index k, const Tie& tie) {
+  for (unsigned subset = 0; subset < 1U << tie.active.size(); ++subset) {
+    TopSet set{step, 1, tie.first};
+    for (Index i = 0; i < std::ssize(tie.active); ++i) {
+      const Index free_inside = k - tie.first - std::ssize(set.extra);
+      const bool is_inside = (subset >> i & 1U) != 0;
+      set.probability *=
+          static_cast<double>(is_inside ? free_inside : tie.size - i - free_inside) / static_cast<double>(tie.size - i);
+      if (is_inside) set.extra.push_back(tie.active[i]);
+    }
+    if (set.probability > 0) sets.push_back(std::move(set));
+  }
+}
+
+/// Samples rotations of the tie's shuffled order. Pairing each with its reverse makes an additive model's area exact.
+void add_sampled_orders(std::vector<TopSet>& sets, Index step, Index k, const Tie& tie, const Order& order) {
+  const Index orders = std::clamp(2 * (kMaxTiedOrders * tie.size / std::ssize(order)), kMinTiedOrders, kMaxTiedOrders);
+  for (Index turn = 0; turn < orders; ++turn) {
+    Order extra(k - tie.first);
+    for (Index i = 0; i < std::ssize(extra); ++i) {
+      const Index place = turn % 2 == 0 ? i : tie.size - 1 - i;
+      extra[i] = order[tie.first + (place + turn / 2 * 2 * tie.size / orders) % tie.size];
+    }
+    sets.push_back({step, 1 / static_cast<double>(orders), tie.first, std::move(extra)});
+  }
+}
+
+/// Returns the mean of v at each of the steps.
+Vector mean_curve(const RankedGame& game, const std::vector<TopSet>& sets, const Order& order, Index steps) {
+  BitRows tops(std::ssize(sets), std::ssize(order));
+  BitRows prefix(1, tops.columns());
+  for (Index row = 0, filled = 0; row < tops.rows(); ++row) {
+    for (; filled < sets[row].prefix; ++filled) prefix.set(0, order[filled]);
+    std::ranges::copy(prefix.words(0), tops.words(row).begin());
+    for (const Index feature : sets[row].extra) tops.set(row, feature);
+  }
+  const Vector outputs = game.values(game.terms().removes ? tops.flipped() : tops);
+  Vector curve = Vector::Zero(steps);
+  for (Index row = 0; row < tops.rows(); ++row) curve[sets[row].step] += sets[row].probability * outputs[row];
+  return curve;
+}
 
 std::vector<Tie> ties_in(const Order& order, const Vector& attribution, const Order& active) {
   std::vector<Tie> ties;
@@ -95,10 +80,6 @@ std::vector<Tie> ties_in(const Order& order, const Vector& attribution, const Or
     if (std::ranges::binary_search(active, feature)) ties.back().active.push_back(feature);
   }
   return ties;
-}
-
-Index orders_for(const Tie& tie, Index features) {
-  return std::clamp(2 * (kMaxTiedOrders * tie.size / features), kMinTiedOrders, kMaxTiedOrders);
 }
 
 /// Returns the sum of the gains in the top k, averaged over tied orders. It avoids a full sort.
@@ -155,10 +136,6 @@ double additive_score(const RankingTerms& terms, const Vector& values, const Ord
 
 Option ties_option() {
   return word_option("ties", {"mean", "random"}, "the mean over tied orders, or one of them in fewer passes");
-}
-
-double passes_of(const RankingTerms& terms) {
-  return terms.gains.size() > 0 ? 0 : static_cast<double>((terms.weights.array() != 0).count() * terms.passes_per_mask);
 }
 
 RankedGame::RankedGame(const Probe& probe, const ScoreKind& kind, Options& options)
@@ -245,28 +222,25 @@ Score RankedGame::score(const Vector& attribution, std::uint64_t stream) const {
 
   Order order = descending_order(ranked, stream);
   const std::vector<Tie> ties = ties_in(order, ranked, active());
-  TopSets tops(order, sizes);
+  std::vector<TopSet> sets;
+  Vector fractions(std::ssize(sizes));
   auto tie = ties.begin();
   for (Index step = 0; step < std::ssize(sizes); ++step) {
     const Index k = sizes[step];
+    fractions[step] = static_cast<double>(k) / static_cast<double>(d);
     while (tie != ties.end() && tie->first + tie->size <= k) ++tie;
     if (terms_.breaks_ties || tie == ties.end() || tie->first == k) {
-      tops.add(step, 1, k);
+      sets.push_back({step, 1, k});
     } else if (tie->active.empty()) {
-      tops.add(step, 1, tie->first);
+      sets.push_back({step, 1, tie->first});
     } else if (std::ssize(tie->active) <= kMaxEnumeratedTie) {
-      tops.add_every_subset(step, *tie);
+      add_every_subset(sets, step, k, *tie);
     } else {
-      tops.add_sampled_orders(step, *tie, orders_for(*tie, d));
+      add_sampled_orders(sets, step, k, *tie, order);
     }
   }
-  Score score{.fractions = Vector(std::ssize(sizes)), .curve = tops.curve(*this)};
-  for (Index step = 0; step < score.fractions.size(); ++step) {
-    score.fractions[step] = static_cast<double>(sizes[step]) / static_cast<double>(d);
-  }
-  score.value = score.curve.dot(terms_.weights(sizes));
-  score.order = std::move(order);
-  return score;
+  const Vector curve = mean_curve(*this, sets, order, std::ssize(sizes));
+  return {.value = curve.dot(terms_.weights(sizes)), .fractions = fractions, .curve = curve, .order = std::move(order)};
 }
 
 }  // namespace incompat::detail

@@ -49,9 +49,6 @@ class RankedGame {
   bool has_run_baseline_;
 };
 
-/// Returns the forward passes that scoring one attribution takes.
-[[nodiscard]] double passes_of(const RankingTerms& terms);
-
 /// Declares the option `ties`, which sets `RankingTerms::breaks_ties`.
 [[nodiscard]] Option ties_option();
 

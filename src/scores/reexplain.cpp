@@ -46,16 +46,6 @@ void explain_copies(Probe& probe, const InputCopies& copies, const std::vector<S
   }
 }
 
-std::vector<Scored> methods_to_rerun(const Scored& scored, bool on_other_model) {
-  std::vector<Scored> methods{scored};
-  if (scored.beside == nullptr) return methods;
-  for (const Scored& other : *scored.beside) {
-    if (other.method == nullptr || other.method == scored.method) continue;
-    if (!on_other_model || !other.method->entry->holds_its_model) methods.push_back(other);
-  }
-  return methods;
-}
-
 std::vector<Option> noise_options(Index samples, double radius, std::vector<std::string> kinds) {
   return {count_option("samples", samples, "noisy copies of the input"),
           word_option("noise", std::move(kinds),

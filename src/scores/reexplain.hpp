@@ -18,12 +18,9 @@ using TakeMap = std::function<void(std::size_t method, Index copy, const Vector&
 /// Runs every method on every copy, and passes each map to `take`. No item of `methods` may be a fixed map.
 void explain_copies(Probe& probe, const InputCopies& copies, const std::vector<Scored>& methods, const TakeMap& take);
 
-/// Returns `scored`, and then the input's other attributions whose methods can be run again, so that one sweep over the
-/// copies serves them all. `on_other_model` leaves out the other methods that hold their own model.
-[[nodiscard]] std::vector<Scored> methods_to_rerun(const Scored& scored, bool on_other_model);
-
-/// Returns the result for `scored` that is cached under `key`. On a miss, `make` takes the list from `methods_to_rerun`
-/// and returns a result for each item, and all of them are cached.
+/// Returns the result for `scored` that is cached under `key`. On a miss, `make` takes `scored` and the input's other
+/// attributions whose methods can be run again, so that one sweep over the copies serves them all, and returns a result
+/// to cache for each. `on_other_model` leaves out the other methods that hold their own model.
 template <class Make>
 [[nodiscard]] const auto& cached_per_method(const Probe& probe, const std::string& key, const Scored& scored, Make make,
                                             bool on_other_model = false) {
@@ -32,11 +29,16 @@ template <class Make>
     return std::pair(one.method->label, hash_bytes(bytes_of(one.attribution->data(), one.attribution->size())));
   };
   auto& known = remembered(probe, key, [] { return std::map<std::pair<std::string, std::uint64_t>, Result>(); });
-  if (!known.contains(name_of(scored))) {
-    const std::vector<Scored> methods = methods_to_rerun(scored, on_other_model);
-    std::vector<Result> results = make(methods);
-    for (std::size_t i = 0; i < methods.size(); ++i) known[name_of(methods[i])] = std::move(results[i]);
+  if (known.contains(name_of(scored))) return known.at(name_of(scored));
+  std::vector<Scored> methods{scored};
+  if (scored.beside != nullptr) {
+    for (const Scored& other : *scored.beside) {
+      if (other.method == nullptr || other.method == scored.method) continue;
+      if (!on_other_model || !other.method->entry->holds_its_model) methods.push_back(other);
+    }
   }
+  std::vector<Result> results = make(methods);
+  for (std::size_t i = 0; i < methods.size(); ++i) known[name_of(methods[i])] = std::move(results[i]);
   return known.at(name_of(scored));
 }
 

@@ -8,11 +8,6 @@ namespace {
 constexpr Index kDefaultPatch = 8;
 constexpr Index kDefaultSegments = 100;
 
-Option area_option() {
-  return word_option("area", {"shares", "steps"},
-                     "over the share removed, from the input on; or over steps of width 1, from the first on");
-}
-
 /// Returns the weights of the trapezoid rule, with `step` cells removed in each step.
 Vector trapezoid(Index cells, Index step, const Options& options) {
   const bool by_steps = options.is("area", "steps");
@@ -86,60 +81,48 @@ RankingTerms irof(const Probe& probe, Options& options) {
   return terms;
 }
 
-std::vector<Option> curve_options(std::vector<Option> own, std::string baseline = "auto") {
-  own.insert(own.end(), {output_option(), baseline_option(std::move(baseline)), ties_option(), seed_option()});
-  return own;
+ScoreKind curve_score(About about, bool higher_is_better, std::string paper, decltype(ScoreKind::terms) terms,
+                      std::string baseline = "auto") {
+  about.options.insert(about.options.end(),
+                       {output_option(), baseline_option(std::move(baseline)), ties_option(), seed_option()});
+  return {.about = std::move(about),
+          .higher_is_better = higher_is_better,
+          .terms = std::move(terms),
+          .family = Family::kFaithfulness,
+          .paper = std::move(paper)};
 }
 
 ScoreKind perturbation_score(std::string name, std::string summary, bool highest_first) {
-  return {.about = {std::move(name), std::move(summary),
-                    curve_options({patch_option(kDefaultPatch),
-                                   count_option("steps", 100, "the most patches that are removed")})},
-          .higher_is_better = highest_first,
-          .terms = [highest_first](const Probe& probe,
-                                   Options& options) { return region_perturbation(probe, options, highest_first); },
-          .family = Family::kFaithfulness,
-          .paper = "Samek et al., 2017"};
+  return curve_score({std::move(name),
+                      std::move(summary),
+                      {patch_option(kDefaultPatch), count_option("steps", 100, "the most patches that are removed")}},
+                     highest_first, "Samek et al., 2017", [highest_first](const Probe& probe, Options& options) {
+                       return region_perturbation(probe, options, highest_first);
+                     });
 }
 
 }  // namespace
 
-ScoreKind pixel_flipping_score() {
-  return {.about = {"pixel_flipping", "area under the output as features are removed, with a pass for every step",
-                    curve_options({count_option("step", 1, "features in a step"), area_option()})},
-          .higher_is_better = false,
-          .terms = pixel_flipping,
-          .family = Family::kFaithfulness,
-          .paper = "Bach et al., 2015"};
-}
-
-ScoreKind selectivity_score() {
-  return {.about = {"selectivity", "area under the output as patches are removed",
-                    curve_options({patch_option(kDefaultPatch), area_option()})},
-          .higher_is_better = false,
-          .terms = selectivity,
-          .family = Family::kFaithfulness,
-          .paper = "Montavon et al., 2018"};
-}
-
-ScoreKind region_perturbation_score() {
-  return perturbation_score("region_perturbation", "the mean drop as the highest patches are removed (AOPC)", true);
-}
-
-ScoreKind region_perturbation_least_first_score() {
-  return perturbation_score("region_perturbation_least_first", "the mean drop as the lowest patches are removed",
-                            false);
-}
-
-ScoreKind irof_score() {
+std::vector<ScoreKind> removal_curve_scores() {
+  const Option area =
+      word_option("area", {"shares", "steps"},
+                  "over the share removed, from the input on; or over steps of width 1, from the first on");
   Option segments =
       count_option("segments", "auto", "by SLIC; auto is 100 on pixels, and else off, for the run's features");
   segments.words.emplace_back("off");
-  return {.about = {"irof", "area over the output, as a share of the input's, as segments go by their mean values",
-                    curve_options({segments, area_option()}, "mean")},
-          .terms = irof,
-          .family = Family::kFaithfulness,
-          .paper = "Rieger and Hansen, 2020"};
+  return {
+      curve_score({"pixel_flipping",
+                   "area under the output as features are removed, with a pass for every step",
+                   {count_option("step", 1, "features in a step"), area}},
+                  kLowerIsBetter, "Bach et al., 2015", pixel_flipping),
+      curve_score({"selectivity", "area under the output as patches are removed", {patch_option(kDefaultPatch), area}},
+                  kLowerIsBetter, "Montavon et al., 2018", selectivity),
+      perturbation_score("region_perturbation", "the mean drop as the highest patches are removed (AOPC)", true),
+      perturbation_score("region_perturbation_least_first", "the mean drop as the lowest patches are removed", false),
+      curve_score({"irof",
+                   "area over the output, as a share of the input's, as segments go by their mean values",
+                   {segments, area}},
+                  kHigherIsBetter, "Rieger and Hansen, 2020", irof, /*baseline=*/"mean")};
 }
 
 }  // namespace incompat::detail

@@ -87,14 +87,12 @@ struct OutputShifts {
 const OutputShifts& output_shifts(Probe& probe, const InputCopies& copies) {
   return remembered(probe, "outputs at " + copies.key, [&] {
     Order classes;  // the clean input's class comes first
-    OutputShifts found{.shifts = shifts_in(probe, copies, "the outputs", probe.batch(),
-                                           [&](const Rows& inputs) {
-                                             const Outputs outputs = outputs_at(probe, inputs);
-                                             for (Index row = 0; row < inputs.rows(); ++row)
-                                               classes.push_back(predicted_class(probe, outputs, row));
-                                             return outputs.values;
-                                           }),
-                       .same_class = {}};
+    const auto observe = [&](const Rows& inputs) {
+      const Outputs outputs = outputs_at(probe, inputs);
+      for (Index row = 0; row < inputs.rows(); ++row) classes.push_back(predicted_class(probe, outputs, row));
+      return outputs.values;
+    };
+    OutputShifts found{shifts_in(probe, copies, "the outputs", probe.batch(), observe), {}};
     for (Index copy = 0; copy < copies.count; ++copy) {
       if (classes[copy + 1] == classes[0]) found.same_class.push_back(copy);
     }
@@ -115,6 +113,16 @@ const Shifts& shifts_in_layers(Probe& probe, const Options& options, const Input
   };
   // The activations are dozens of times as large as the input, so the batch is smaller.
   return shifts_in(probe, copies, "layer " + layer, std::max<Index>(1, probe.batch() / 4), observe);
+}
+
+Score average_stability(Probe& probe, const Options& /*options*/, const InputCopies& copies, const Scored& scored) {
+  return mean_over_draws(map_changes_at(probe, copies, scored).absolute);
+}
+
+Score local_lipschitz(Probe& probe, const Options& options, const InputCopies& copies, const Scored& scored) {
+  const MapChanges& changes = map_changes_at(probe, copies, scored);
+  const Vector& numerator = options.is("normalize", "yes") ? changes.normalised : changes.absolute;
+  return max_over_draws(numerator.array() / (shifts_in_input(probe, options, copies).absolute.array() + kMinDistance));
 }
 
 /// Makes a score that is the largest ratio of the attribution's relative change to the change that `shifts_of` gives,
@@ -161,51 +169,27 @@ double work_of_changes(const Probe& probe, const MethodChoice& method) {
   return work_on_copies(probe, default_noise(), &method);
 }
 
-ScoreKind average_sensitivity_score() {
-  return sensitivity_score("average_sensitivity", "the method's mean relative change under noise", mean_over_draws);
+std::vector<ScoreKind> sensitivity_scores() {
+  std::vector<Option> lipschitz_options = noise_options(200, 0.1, {"normal", "uniform", "positive"});
+  lipschitz_options.push_back(word_option("normalize", {"yes", "no"}, "yes divides each map by its largest size"));
+  return {sensitivity_score("average_sensitivity", "the method's mean relative change under noise", mean_over_draws),
+          sensitivity_score("max_sensitivity", "the method's largest relative change under noise", max_over_draws),
+          robustness_score({"average_stability", "its mean change, in its own units", noise_options(20, 0.1)},
+                           "Bhatt et al., 2020", average_stability),
+          robustness_score(
+              {"local_lipschitz", "its largest change for each unit of change in the input", lipschitz_options},
+              "Alvarez-Melis and Jaakkola, 2018", local_lipschitz)};
 }
 
-ScoreKind max_sensitivity_score() {
-  return sensitivity_score("max_sensitivity", "the method's largest relative change under noise", max_over_draws);
-}
-
-ScoreKind average_stability_score() {
-  return robustness_score({"average_stability", "its mean change, in its own units", noise_options(20, 0.1)},
-                          "Bhatt et al., 2020",
-                          [](Probe& probe, const Options&, const InputCopies& copies, const Scored& scored) {
-                            return mean_over_draws(map_changes_at(probe, copies, scored).absolute);
-                          });
-}
-
-ScoreKind local_lipschitz_score() {
-  About about{"local_lipschitz", "its largest change for each unit of change in the input",
-              noise_options(200, 0.1, {"normal", "uniform", "positive"})};
-  about.options.push_back(word_option("normalize", {"yes", "no"}, "yes divides each map by its largest size"));
-  return robustness_score(
-      std::move(about), "Alvarez-Melis and Jaakkola, 2018",
-      [](Probe& probe, const Options& options, const InputCopies& copies, const Scored& scored) {
-        const MapChanges& changes = map_changes_at(probe, copies, scored);
-        const Vector& numerator = options.is("normalize", "yes") ? changes.normalised : changes.absolute;
-        return max_over_draws(numerator.array() /
-                              (shifts_in_input(probe, options, copies).absolute.array() + kMinDistance));
-      });
-}
-
-ScoreKind input_stability_score() {
-  return stability_score({"input_stability", "its largest relative change, over the input's (RIS)"}, shifts_in_input,
-                         true);
-}
-
-ScoreKind output_stability_score() {
-  return stability_score({"output_stability", "the same over the change in all outputs (ROS)"}, shifts_in_outputs,
-                         false);
-}
-
-ScoreKind representation_stability_score() {
-  return stability_score({"representation_stability",
-                          "the same over the relative change in the layers' results (RRS)",
-                          {text_option("layer", "all", "a module's path")}},
-                         shifts_in_layers, true);
+std::vector<ScoreKind> stability_scores() {
+  return {
+      stability_score({"input_stability", "its largest relative change, over the input's (RIS)"}, shifts_in_input,
+                      true),
+      stability_score({"output_stability", "the same over the change in all outputs (ROS)"}, shifts_in_outputs, false),
+      stability_score({"representation_stability",
+                       "the same over the relative change in the layers' results (RRS)",
+                       {text_option("layer", "all", "a module's path")}},
+                      shifts_in_layers, true)};
 }
 
 }  // namespace incompat::detail

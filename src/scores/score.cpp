@@ -6,22 +6,19 @@ namespace incompat {
 namespace detail {
 namespace {
 
-Score run_score(Probe& probe, const ScoreKind& kind, Options& options, const Scored& scored) {
-  if (kind.run) return kind.run(probe, options, scored);
-  if (kind.terms) {
-    const std::uint64_t stream = options.has("seed") ? stream_for(probe, options) : probe.stream(options.name());
-    return RankedGame(probe, kind, options).score(*scored.attribution, stream);
-  }
-  const std::optional<CorrelationDraws> draws = draws_of(probe, kind, options);
-  if (!draws) return {.reason = "it has no draws"};
-  return score_of_correlation(*draws, probe.active(probe.features()), *scored.attribution);
-}
-
-Score run_if_it_applies(Probe& probe, const ScoreChoice& kind, Options& options, const Scored& scored) {
+Score run_if_it_applies(Probe& probe, const ScoreChoice& choice, Options& options, const Scored& scored) {
+  const ScoreKind& kind = *choice.entry;
   try {
-    return run_score(probe, *kind.entry, options, scored);
+    if (kind.run) return kind.run(probe, options, scored);
+    if (kind.terms) {
+      const std::uint64_t stream = options.has("seed") ? stream_for(probe, options) : probe.stream(options.name());
+      return RankedGame(probe, kind, options).score(*scored.attribution, stream);
+    }
+    const std::optional<CorrelationDraws> draws = draws_of(probe, kind, options);
+    if (!draws) return {.reason = "it has no draws"};
+    return score_of_correlation(*draws, probe.active(probe.features()), *scored.attribution);
   } catch (const Inapplicable& error) {
-    probe.notice(notice_of(error, kind, probe), Severity::kWarning);
+    probe.notice(notice_of(error, choice, probe), Severity::kWarning);
     return {.reason = error.message(probe.options().spelling)};
   }
 }

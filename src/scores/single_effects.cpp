@@ -130,6 +130,10 @@ const Vector& single_squared_changes(Probe& probe, const Options& options) {
   });
 }
 
+std::optional<Vector> changes_if_single(Probe& probe, Options& options) {
+  return options.count("step") == 1 ? std::optional(single_squared_changes(probe, options)) : std::nullopt;
+}
+
 /// The paper divides each change by the squared output. That changes no rank, so it is left out.
 Score monotonicity_correlation(Probe& probe, Options& options, const Scored& scored) {
   const Vector sizes = scored.attribution->cwiseAbs();
@@ -210,11 +214,7 @@ ScoreKind monotonicity_correlation_score() {
                        (fills_at_random(probe, options) ? options.number("samples") : 1);
               },
           .run = monotonicity_correlation,
-          .optimum =
-              [](Probe& probe, Options& options) {
-                return options.count("step") == 1 ? std::optional(single_squared_changes(probe, options))
-                                                  : std::nullopt;
-              },
+          .optimum = changes_if_single,
           .work_key = key_of_effects,
           .family = Family::kFaithfulness,
           .paper = "Nguyen and Rodríguez Martínez, 2020"};
@@ -228,7 +228,7 @@ ScoreKind non_sensitivity_score() {
           .higher_is_better = false,
           .work = pass_per_feature,
           .run = non_sensitivity,
-          .optimum = [](Probe& probe, Options& options) { return features_that_matter(probe, options); },
+          .optimum = features_that_matter,
           .work_key = key_of_effects,
           .family = Family::kAxioms,
           .paper = "Nguyen and Rodríguez Martínez, 2020"};

@@ -16,21 +16,26 @@ std::optional<Vector> mask_of(const Vector& attribution) {
 struct MaskedOutputs {
   double unmasked;
   double masked;
+  bool is_relative;  ///< whether the drop is divided by the output at the input
 
-  [[nodiscard]] double relative_drop() const {
-    applies_if(unmasked > 0, "it divides by the output at the input, which is not positive");
-    return std::max(0.0, unmasked - masked) / unmasked;
+  [[nodiscard]] double drop() const {
+    applies_if(!is_relative || unmasked > 0, "it divides by the output at the input, which is not positive");
+    return std::max(0.0, unmasked - masked) / (is_relative ? unmasked : 1);
   }
+  [[nodiscard]] double increase() const { return static_cast<double>(masked > unmasked); }
+  [[nodiscard]] double gain() const { return masked > unmasked ? change() / (1 - unmasked) : 0; }
+  [[nodiscard]] double change() const { return masked - unmasked; }
 };
 
 MaskedOutputs masked_outputs(Probe& probe, const Options& options, const Vector& mask) {
   applies_if(probe.abilities().blending, "the features cannot be kept in part");
   const Reading reading = reading_in(options);
-  return {output_at_input(probe, reading), probe.values(Rows(mask.transpose()), probe.features(), reading)[0]};
+  return {output_at_input(probe, reading), probe.values(Rows(mask.transpose()), probe.features(), reading)[0],
+          !options.has("relative") || options.is("relative", "yes")};
 }
 
 ScoreKind masked_score(About about, bool higher_is_better, std::string paper,
-                       const std::function<double(const MaskedOutputs&, const Options&)>& measure) {
+                       const std::function<double(const MaskedOutputs&)>& measure) {
   about.options.push_back(output_option());
   return {.about = std::move(about),
           .higher_is_better = higher_is_better,
@@ -38,7 +43,7 @@ ScoreKind masked_score(About about, bool higher_is_better, std::string paper,
           .run =
               [measure](Probe& probe, Options& options, const Scored& scored) {
                 const std::optional<Vector> mask = mask_of(*scored.attribution);
-                return mask ? Score{.value = measure(masked_outputs(probe, options, *mask), options)}
+                return mask ? Score{.value = measure(masked_outputs(probe, options, *mask))}
                             : Score{.reason = kNoMaskReason};
               },
           .family = Family::kFaithfulness,
@@ -71,60 +76,38 @@ ScoreKind harmonic_score(About about, std::string paper,
           .paper = std::move(paper)};
 }
 
-/// Returns road_combined at these percentages, with its other options at their defaults.
-double combined_road(Probe& probe, const Vector& attribution, const std::string& percent) {
+double one_minus_drop(Probe& probe, const Options& options, const Vector& mask) {
+  return 1 - masked_outputs(probe, options, mask).drop();
+}
+
+/// Runs road_combined at four percentages, with its other options at their defaults.
+double twice_road_combined(Probe& probe, const Options& /*options*/, const Vector& mask) {
   const ScoreKind kind = road_combined_score();
   Options options = Options::defaults(kind.about.name, kind.about.options);
-  options.set("percent", percent);
-  return RankedGame(probe, kind, options).score(attribution, stream_for(probe, options)).value.value_or(0);
+  options.set("percent", "20+40+60+80");
+  const Score combined = RankedGame(probe, kind, options).score(mask, stream_for(probe, options));
+  return std::clamp(2 * combined.value.value_or(0), 0.0, 1.0);
 }
 
 }  // namespace
 
-ScoreKind average_drop_score() {
-  return masked_score({"average_drop",
-                       "the share of the output that is lost when the attribution masks the input",
-                       {word_option("relative", {"yes", "no"}, "no does not divide by the output")}},
-                      false, "Chattopadhay et al., 2018", [](const MaskedOutputs& found, const Options& options) {
-                        return options.is("relative", "yes") ? found.relative_drop()
-                                                             : std::max(0.0, found.unmasked - found.masked);
-                      });
-}
-
-ScoreKind average_increase_score() {
-  return masked_score(
-      {"average_increase", "whether the output rises under that mask"}, true, "Chattopadhay et al., 2018",
-      [](const MaskedOutputs& found, const Options&) { return static_cast<double>(found.masked > found.unmasked); });
-}
-
-ScoreKind average_gain_score() {
-  return masked_score({"average_gain", "the share of the way to 1 that the output rises under that mask"}, true,
-                      "Zhang et al., 2024", [](const MaskedOutputs& found, const Options&) {
-                        return found.masked > found.unmasked ? (found.masked - found.unmasked) / (1 - found.unmasked)
-                                                             : 0;
-                      });
-}
-
-ScoreKind confidence_change_score() {
-  return masked_score({"confidence_change", "the change in the output under that mask"}, true,
-                      "Chattopadhay et al., 2018; pytorch-grad-cam",
-                      [](const MaskedOutputs& found, const Options&) { return found.masked - found.unmasked; });
-}
-
-ScoreKind adcc_score() {
-  return harmonic_score({"adcc",
-                         "harmonic mean of coherence under that mask, what it leaves out, and 1 - average_drop",
-                         {output_option()}},
-                        "Poppi et al., 2021", [](Probe& probe, const Options& options, const Vector& mask) {
-                          return 1 - masked_outputs(probe, options, mask).relative_drop();
-                        });
-}
-
-ScoreKind arcc_score() {
-  return harmonic_score({"arcc", "the same with twice road_combined in place of the drop"},
-                        "Poppi et al., 2021; pytorch-grad-cam", [](Probe& probe, const Options&, const Vector& mask) {
-                          return std::clamp(2 * combined_road(probe, mask, "20+40+60+80"), 0.0, 1.0);
-                        });
+std::vector<ScoreKind> soft_mask_scores() {
+  return {masked_score({"average_drop",
+                        "the share of the output that is lost when the attribution masks the input",
+                        {word_option("relative", {"yes", "no"}, "no does not divide by the output")}},
+                       kLowerIsBetter, "Chattopadhay et al., 2018", &MaskedOutputs::drop),
+          masked_score({"average_increase", "whether the output rises under that mask"}, kHigherIsBetter,
+                       "Chattopadhay et al., 2018", &MaskedOutputs::increase),
+          masked_score({"average_gain", "the share of the way to 1 that the output rises under that mask"},
+                       kHigherIsBetter, "Zhang et al., 2024", &MaskedOutputs::gain),
+          masked_score({"confidence_change", "the change in the output under that mask"}, kHigherIsBetter,
+                       "Chattopadhay et al., 2018; pytorch-grad-cam", &MaskedOutputs::change),
+          harmonic_score({"adcc",
+                          "harmonic mean of coherence under that mask, what it leaves out, and 1 - average_drop",
+                          {output_option()}},
+                         "Poppi et al., 2021", one_minus_drop),
+          harmonic_score({"arcc", "the same with twice road_combined in place of the drop"},
+                         "Poppi et al., 2021; pytorch-grad-cam", twice_road_combined)};
 }
 
 }  // namespace incompat::detail

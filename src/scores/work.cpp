@@ -1,7 +1,6 @@
 #include "scores/work.hpp"
 
 #include "metrics/sample_options.hpp"
-#include "scores/ranking.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -29,7 +28,10 @@ double work_of(const Probe& probe, const ScoreChoice& score, const MethodChoice*
   Options options = score.options;
   try {
     if (kind.work) return kind.work(probe, options, method);
-    return kind.terms ? passes_of(kind.terms(probe, options)) : 0;
+    if (!kind.terms) return 0;
+    const RankingTerms terms = kind.terms(probe, options);
+    if (terms.gains.size() > 0) return 0;
+    return static_cast<double>((terms.weights.array() != 0).count() * terms.passes_per_mask);
   } catch (const Inapplicable&) {
     return 0;
   }
