@@ -1,8 +1,8 @@
-#include "analysis/bands.hpp"
+#include "analysis/split.hpp"
 
 namespace incompat::detail {
 
-std::vector<Band> bands_of(const Split& split, double resolution) {
+std::vector<Band> bands_of(const Split& split, double resolution, std::optional<Index> most_pictured) {
   std::vector<Band> bands;
   if (!split.has_true_modes()) return bands;
   const Vector& a = split.a();
@@ -20,10 +20,9 @@ std::vector<Band> bands_of(const Split& split, double resolution) {
     band.modes = k + 1 - band.first_mode;
     band.contribution += contributions[k];
   }
-  return bands;
-}
 
-void add_pictures(const Split& split, double least_contribution, std::vector<Band>& bands) {
+  const bool are_many = most_pictured && std::ssize(bands) > *most_pictured;
+  const double least_contribution = are_many ? contributions.sum() / static_cast<double>(*most_pictured) : 0;
   std::vector<Band*> pictured;
   for (Band& band : bands) {
     if (band.contribution >= least_contribution) pictured.push_back(&band);
@@ -35,6 +34,7 @@ void add_pictures(const Split& split, double least_contribution, std::vector<Ban
   }
   const Matrix pictures = split.vectors(parts);
   for (Index i = 0; i < parts.cols(); ++i) pictured[i]->picture = pictures.col(i);
+  return bands;
 }
 
 }  // namespace incompat::detail

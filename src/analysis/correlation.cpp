@@ -82,17 +82,14 @@ class CentredSample final : public Sample {
  public:
   /// Without `known`, the matrix is sampled too.
   CentredSample(BitRows sets, Vector effects, bool holds_size_fixed, std::shared_ptr<const Curvature> known)
-      : Sample(facts_of(effects, !known)),
+      : Sample(facts_of_targets(effects, !known)),
         sets_(std::move(sets)),
         effects_(std::move(effects)),
         sizes_(holds_size_fixed ? sets_.times(Vector::Ones(sets_.columns())) : Vector()),
         known_(std::move(known)) {}
 
   QuadraticForm form_from(GroupSet groups) const override {
-    Order chosen;
-    for (Index row = 0; row < sets_.rows(); ++row) {
-      if (groups[row % kGroups]) chosen.push_back(row);
-    }
+    const Order chosen = draws_in_groups(groups, sets_.rows());
     const BitRows sets = sets_.select(chosen);
     const auto n = static_cast<double>(chosen.size());
     const Vector sizes = sizes_.size() > 0 ? Vector(sizes_(chosen)) : Vector();
@@ -113,15 +110,6 @@ class CentredSample final : public Sample {
   void store(FormArrays& /*arrays*/) const override {}  // it is no metric, so it is never saved
 
  private:
-  static Facts facts_of(const Vector& effects, bool sampled_matrix) {
-    Facts facts{.draws = effects.size(), .rows = effects.size(), .sampled_matrix = sampled_matrix};
-    for (Index row = 0; row < effects.size(); ++row) {
-      facts.group_weights[row % kGroups] += 1;
-      facts.group_squares[row % kGroups] += effects[row] * effects[row];
-    }
-    return facts;
-  }
-
   BitRows sets_;
   Vector effects_;
   Vector sizes_;

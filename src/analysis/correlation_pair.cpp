@@ -3,7 +3,6 @@
 #include "analysis/jackknife.hpp"
 #include "analysis/split.hpp"
 #include "forms/sample.hpp"
-#include "forms/structure.hpp"
 
 namespace incompat::detail {
 namespace {

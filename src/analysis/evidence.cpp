@@ -59,7 +59,9 @@ std::optional<Estimate> estimate_of_ratio(const Vector& numerators, const Vector
                                           const Sampling& sampling) {
   if (!plain.has_gain()) return Estimate{};
   Estimate ratio = ratio_of(numerators, denominators);
-  if (!is_defined(ratio)) return std::nullopt;
+  // A ratio says something only if no bound had to hold its value, and its interval leaves out part of [0, 1].
+  const bool is_defined = ratio.value > -1 && (ratio.low > 0 || ratio.high < 1);
+  if (!is_defined) return std::nullopt;
   if (sampling.tails != Tails::kLight) {
     const Estimate wide = widened(ratio, kWideningForTails);
     ratio = {wide.value, std::max(wide.low, -1.0), std::min(wide.high, 1.0)};

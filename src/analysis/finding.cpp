@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/bands.hpp"
 #include "analysis/jackknife.hpp"
 #include "analysis/joint_share.hpp"
 
@@ -145,13 +144,6 @@ void withhold_intervals(Finding& finding) {
   finding.band_estimates.clear();
 }
 
-std::vector<Band> bands_for(const Split& whole, double resolution, std::optional<Index> most_pictured) {
-  std::vector<Band> bands = bands_of(whole, resolution);
-  const bool are_many = most_pictured && std::ssize(bands) > *most_pictured;
-  add_pictures(whole, are_many ? whole.contributions().sum() / static_cast<double>(*most_pictured) : 0, bands);
-  return bands;
-}
-
 std::vector<FrontierPoint> frontier_of(const Statistics& statistics, const Vector& plain, const Vector& corrected) {
   std::vector<FrontierPoint> frontier;
   for (Index i = 0; i < std::ssize(statistics.weights); ++i) {
@@ -200,7 +192,7 @@ Finding assess(const SampledForm& first, const SampledForm& second, const Findin
   Finding finding{
       .plain = Incompatibility(whole), .underdetermined = sampling.is_underdetermined, .starved = sampling.is_starved};
   finding.gain_kept = finding.plain.gain_kept;
-  finding.bands = bands_for(*whole, resolution_for(first, second), options.most_pictured);
+  finding.bands = bands_of(*whole, resolution_for(first, second), options.most_pictured);
   finding.feature_map = finding.plain.feature_map;
 
   const std::optional<JointShare> joint = JointShare::of(forms, sampling);

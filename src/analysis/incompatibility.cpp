@@ -1,6 +1,5 @@
 #include "incompat/analysis/incompatibility.hpp"
 
-#include "analysis/bands.hpp"
 #include "analysis/split.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
@@ -119,11 +118,7 @@ Matrix Incompatibility::paper_vectors() const {
   return to_paper_.size() == 0 ? Matrix() : Matrix(mode_vectors() * to_paper_.asDiagonal());
 }
 
-std::vector<Band> Incompatibility::bands(double resolution) const {
-  std::vector<Band> bands = detail::bands_of(*split_, resolution);
-  detail::add_pictures(*split_, 0, bands);
-  return bands;
-}
+std::vector<Band> Incompatibility::bands(double resolution) const { return detail::bands_of(*split_, resolution); }
 
 Vector Incompatibility::best_attribution(double weight) const { return split_->attribution(weights_for(weight)); }
 

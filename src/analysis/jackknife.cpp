@@ -64,6 +64,4 @@ Estimate ratio_of(const Vector& numerator, const Vector& denominator) {
           bounded(ratio - (slope - reach) / (1 - doubt))};
 }
 
-bool is_defined(const Estimate& ratio) { return ratio.value > -1 && (ratio.low > 0 || ratio.high < 1); }
-
 }  // namespace incompat::detail

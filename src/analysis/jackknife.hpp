@@ -22,8 +22,4 @@ namespace incompat::detail {
 /// denominator cannot be told from 0.
 [[nodiscard]] Estimate ratio_of(const Vector& numerator, const Vector& denominator);
 
-/// Whether `ratio_of` gave a number that says something: its interval leaves out part of [0, 1], and no bound had to
-/// hold its value.
-[[nodiscard]] bool is_defined(const Estimate& ratio);
-
 }  // namespace incompat::detail

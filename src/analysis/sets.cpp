@@ -1,10 +1,9 @@
 #include "analysis/sets.hpp"
 
-#include <numeric>
-
 #include "analysis/jackknife.hpp"
 #include "analysis/joint_share.hpp"
 #include "support/interrupt.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -35,83 +34,62 @@ Ratio relative_of(const std::vector<QuadraticForm>& forms) {
   return ratio;
 }
 
-/// A set by itself, without a look at its subsets.
-class Set {
- public:
-  explicit Set(std::span<const SampledForm> forms) : sampling_(forms) {
-    for (const SampledForm& form : forms) whole_.push_back(form.form());
-    const std::optional<JointShare> joint = JointShare::of(forms, sampling_);
-    const Vector as_given = Vector::Ones(std::ssize(forms));
-    const Vector to_unit_gain = joint ? joint->weights() : Vector();
+/// What a set shows by itself, without a look at its subsets.
+struct WholeSet {
+  SetFinding finding;
+  bool shows_conflict;
+  bool is_sampled;
+};
 
-    const Index groups = std::ssize(sampling_.groups);
-    Matrix parts_without(groups, as_given.size());
-    Matrix shares_without(groups, to_unit_gain.size());
-    Vector numerators(groups);
-    Vector denominators(groups);
-    for (Index k = 0; k < groups; ++k) {
-      std::vector<QuadraticForm> fewer;
-      for (const SampledForm& form : forms) fewer.push_back(without_group(form, sampling_.groups[k]));
-      parts_without.row(k) = regrets_at(fewer, as_given);
-      shares_without.row(k) = regrets_at(fewer, to_unit_gain);
-      const Ratio ratio = relative_of(fewer);
-      numerators[k] = ratio.numerator;
-      denominators[k] = ratio.denominator;
-    }
-    add_index(regrets_at(whole_, as_given), parts_without);
-    add_relative(numerators, denominators);
-    if (joint) add_share(joint->from(regrets_at(whole_, to_unit_gain), shares_without, sampling_));
+WholeSet assess_whole(std::span<const SampledForm> forms, double negligible) {
+  const Sampling sampling(forms);
+  const std::optional<JointShare> joint = JointShare::of(forms, sampling);
+  const Vector as_given = Vector::Ones(std::ssize(forms));
+  const Vector to_unit_gain = joint ? joint->weights() : Vector();
+
+  const Index groups = std::ssize(sampling.groups);
+  Matrix parts_without(groups, as_given.size());
+  Matrix shares_without(groups, to_unit_gain.size());
+  Vector numerators(groups);
+  Vector denominators(groups);
+  for (Index k = 0; k < groups; ++k) {
+    std::vector<QuadraticForm> fewer;
+    for (const SampledForm& form : forms) fewer.push_back(without_group(form, sampling.groups[k]));
+    parts_without.row(k) = regrets_at(fewer, as_given);
+    shares_without.row(k) = regrets_at(fewer, to_unit_gain);
+    const Ratio ratio = relative_of(fewer);
+    numerators[k] = ratio.numerator;
+    denominators[k] = ratio.denominator;
   }
 
-  [[nodiscard]] bool is_sampled() const { return sampling_.is_sampled; }
-
-  [[nodiscard]] bool shows_conflict(double negligible) const {
-    return !sampling_.says_nothing() && evidence_.shows_conflict(negligible);
-  }
-
-  [[nodiscard]] SetFinding finding(double negligible) const {
-    SetFinding result = finding_;
-    result.underdetermined = sampling_.is_underdetermined;
-    result.verdict = sampling_.says_nothing() ? Verdict::kTooFewDraws : evidence_.verdict(negligible, sampling_);
-    if (sampling_.tails == Tails::kHidden) result.estimate = result.joint_estimate = std::nullopt;
-    return result;
-  }
-
- private:
-  void add_index(const Vector& parts, const Matrix& parts_without) {
-    finding_.index = parts.sum();
-    finding_.parts = finding_.corrected_parts = parts;
-    if (sampling_.groups.empty()) return;
+  std::vector<QuadraticForm> whole;
+  for (const SampledForm& form : forms) whole.push_back(form.form());
+  const Vector parts = regrets_at(whole, as_given);
+  const Ratio relative = relative_of(whole);
+  SetFinding finding{
+      .index = parts.sum(), .parts = parts, .corrected_parts = parts, .underdetermined = sampling.is_underdetermined};
+  std::optional<Estimate> relative_estimate;
+  if (groups > 0) {
     double rounding = 0;
     for (Index i = 0; i < parts.size(); ++i) {
-      finding_.corrected_parts[i] = pseudo_values(parts[i], parts_without.col(i)).mean();
-      rounding += loss_to_rounding(whole_[i]);
+      finding.corrected_parts[i] = pseudo_values(parts[i], parts_without.col(i)).mean();
+      rounding += loss_to_rounding(whole[i]);
     }
-    finding_.estimate =
-        estimate_of_index(pseudo_values(parts.sum(), parts_without.rowwise().sum()), rounding, sampling_);
+    finding.estimate = estimate_of_index(pseudo_values(parts.sum(), parts_without.rowwise().sum()), rounding, sampling);
+    relative_estimate = estimate_of_ratio(pseudo_values(relative.numerator, numerators),
+                                          pseudo_values(relative.denominator, denominators), relative, sampling);
   }
-
-  void add_relative(const Vector& numerators, const Vector& denominators) {
-    const Ratio plain = relative_of(whole_);
-    std::optional<Estimate> estimate;
-    if (!sampling_.groups.empty()) {
-      estimate = estimate_of_ratio(pseudo_values(plain.numerator, numerators),
-                                   pseudo_values(plain.denominator, denominators), plain, sampling_);
-    }
-    evidence_.relative = evidence_of(estimate, plain, sampling_);
+  AllEvidence evidence{.relative = evidence_of(relative_estimate, relative, sampling)};
+  if (joint) {
+    const JointShare::Found found = joint->from(regrets_at(whole, to_unit_gain), shares_without, sampling);
+    finding.joint_share = found.value;
+    finding.joint_estimate = found.estimate;
+    evidence.lost_share = found.loss;
   }
-
-  void add_share(const JointShare::Found& found) {
-    finding_.joint_share = found.value;
-    finding_.joint_estimate = found.estimate;
-    evidence_.lost_share = found.loss;
-  }
-
-  Sampling sampling_;
-  std::vector<QuadraticForm> whole_;
-  SetFinding finding_;
-  AllEvidence evidence_{};
-};
+  finding.verdict = sampling.says_nothing() ? Verdict::kTooFewDraws : evidence.verdict(negligible, sampling);
+  if (sampling.tails == Tails::kHidden) finding.estimate = finding.joint_estimate = std::nullopt;
+  return {std::move(finding), !sampling.says_nothing() && evidence.shows_conflict(negligible), sampling.is_sampled};
+}
 
 /// Each subset with one more member after its last, unless that holds one of those that conflict.
 std::vector<Subset> grown(const std::vector<Subset>& subsets, Index count, const std::vector<Subset>& conflicting) {
@@ -134,7 +112,7 @@ void find_subsets(std::span<const SampledForm> forms, double negligible, const P
     if (subset.size() == 2) return of_pair(subset[0], subset[1]);
     std::vector<SampledForm> members;
     for (const Index i : subset) members.push_back(forms[i]);
-    return Set(members).finding(negligible).verdict;
+    return assess_whole(members, negligible).finding.verdict;
   };
   std::vector<Subset> clear;
   for (Index i = 0; i < std::ssize(forms); ++i) clear.push_back({i});
@@ -153,20 +131,17 @@ void find_subsets(std::span<const SampledForm> forms, double negligible, const P
 }  // namespace
 
 SetFinding assess_set_of_pairs(std::span<const SampledForm> forms, double negligible, const PairVerdicts& of_pair) {
-  const Set set(forms);
-  SetFinding finding = set.finding(negligible);
-  const bool is_detected = set.shows_conflict(negligible);
+  auto [finding, is_detected, is_sampled] = assess_whole(forms, negligible);
   find_subsets(forms, negligible, of_pair, is_detected ? forms.size() - 1 : 2, finding);
   // A conflict among a few may be slight beside the gains of all, and is a conflict of the set all the same. But among
   // many pairs one will show a conflict by chance, so the set's own draws must show one too.
   if (!finding.conflicting.empty()) {
-    finding.verdict = is_detected || !set.is_sampled() ? Verdict::kConflict : Verdict::kTooFewDraws;
+    finding.verdict = is_detected || !is_sampled ? Verdict::kConflict : Verdict::kTooFewDraws;
   }
   if (finding.verdict != Verdict::kConflict) {
     finding.conflicting.clear();
   } else if (finding.conflicting.empty()) {
-    Subset& all = finding.conflicting.emplace_back(forms.size());
-    std::iota(all.begin(), all.end(), 0);
+    finding.conflicting = {indices_below(std::ssize(forms))};
   }
   return finding;
 }
@@ -180,7 +155,7 @@ SetFinding assess_set(std::span<const SampledForm> forms, const FindingOptions& 
     return assess(forms[first], forms[second], {options.negligible, options.solver, /*most_pictured=*/1}).verdict;
   };
   if (forms.size() > 2) return detail::assess_set_of_pairs(forms, options.negligible, of_pair);
-  SetFinding finding = detail::Set(forms).finding(options.negligible);
+  SetFinding finding = detail::assess_whole(forms, options.negligible).finding;
   finding.verdict = of_pair(0, 1);
   if (finding.verdict == Verdict::kConflict) finding.conflicting = {{0, 1}};
   return finding;

@@ -32,7 +32,7 @@ bool has_gain(const QuadraticForm& form) {
 
 Split::Split(QuadraticForm first, QuadraticForm second, Solver solver) : forms_{std::move(first), std::move(second)} {
   require_same_dimension(forms_[0], forms_[1]);
-  measure_patterns();
+  own_patterns_ = {pattern_of(forms_[0]), pattern_of(forms_[1])};
   if (solver == Solver::kAutomatic) solver = forms_[0].dimension() > kSmallForm ? Solver::kLowRank : Solver::kDense;
   if (solver == Solver::kDense || curvature(0).structure() == nullptr || curvature(1).structure() == nullptr) {
     solve_dense();
@@ -46,7 +46,7 @@ Split::Split(std::array<QuadraticForm, 2> patterns) : forms_(std::move(patterns)
 
 Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
     : forms_{std::move(first), std::move(second)} {
-  measure_patterns();
+  own_patterns_ = {pattern_of(forms_[0]), pattern_of(forms_[1])};
   const bool same_matrices = &curvature(0) == &like.curvature(0) && &curvature(1) == &like.curvature(1);
   const bool structured = curvature(0).structure() != nullptr && curvature(1).structure() != nullptr;
   if (like.solver_ == Solver::kDense && same_matrices) {
@@ -61,8 +61,6 @@ Split::Split(QuadraticForm first, QuadraticForm second, const Split& like)
   }
   form_patterns_if_needed();
 }
-
-void Split::measure_patterns() { own_patterns_ = {pattern_of(forms_[0]), pattern_of(forms_[1])}; }
 
 /// With unlike units, each form's level lies in features that the other hardly sees, and what resists a slide along 1
 /// is lost in rounding.

@@ -121,7 +121,6 @@ class Split {
   void hold_within_gains();
   void use_restricted(const DenseCurvature& A1, const DenseCurvature& A2, Subspace space);
   void solve_dense();
-  void measure_patterns();
   void form_patterns_if_needed();
   bool solve_low_rank();
   void solve_iteratively(Index fixed_size);
@@ -139,6 +138,10 @@ class Split {
   bool is_rough_ = false;
   bool invariant_ = true;
 };
+
+/// Joins the modes into bands, as Incompatibility::bands does. `most_pictured` is as in FindingOptions.
+[[nodiscard]] std::vector<Band> bands_of(const Split& split, double resolution,
+                                         std::optional<Index> most_pictured = {});
 
 /// Eigenvectors at both ends of the spectrum of an iteratively solved pair, by ascending mu, scaled to unit length in
 /// the balanced sum. Only those whose residuals are small are kept.

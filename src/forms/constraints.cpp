@@ -1,7 +1,7 @@
 // Forms of attributions that are limited to a plane: any plane, and that of completeness.
 #include "forms/constraints.hpp"
 
-#include "forms/derived.hpp"
+#include "forms/sample.hpp"
 #include "forms/structure.hpp"
 #include "support/require.hpp"
 

@@ -87,8 +87,8 @@ struct FormState {
   Vector optimum;
   double minimum = 0;
   double gain = 0;
-  double target_rounding = 0;  ///< the root mean square of the rounding error in one draw's target
   bool rank_in_doubt = false;  ///< as Curvature::may_hide_gain says
+  double target_rounding = 0;  ///< the root mean square of the rounding error in one draw's target
 };
 
 [[nodiscard]] inline const Curvature& curvature_of(const QuadraticForm& form) { return *form.state().A; }
@@ -98,7 +98,7 @@ struct FormState {
 
 /// The form minimum + (phi - optimum)' A (phi - optimum), whose other terms are known too.
 [[nodiscard]] QuadraticForm solved_form(std::shared_ptr<const Curvature> A, Vector b, double c, Vector optimum,
-                                        double minimum);
+                                        double minimum, bool rank_in_doubt = false);
 
 /// The same form, whose targets carry rounding errors of this size.
 [[nodiscard]] QuadraticForm with_target_rounding(const QuadraticForm& form, double error);

@@ -1,7 +1,8 @@
-#include "forms/derived.hpp"
-
+// Sampled forms that are made from others. Sums, multiples and restrictions are linear, so making one from any choice
+// of the sources' groups gives the result on those groups, and the jackknife goes on working.
 #include <algorithm>
 
+#include "forms/sample.hpp"
 #include "io/npy.hpp"
 
 namespace incompat {
@@ -125,6 +126,11 @@ struct Terms {
 };
 
 }  // namespace
+
+QuadraticForm half_of(const SampledForm& form, int half) {
+  const GroupSet even(0x55555);
+  return on_groups(form, half == 0 ? even : ~even);
+}
 
 SampledForm mapped(const SampledForm& form, FormMap map) {
   if (form.sample() == nullptr) return map.apply(form.form());

@@ -1,9 +1,9 @@
 #include "forms/factor.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
-#include "forms/long_cholesky.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -17,6 +17,58 @@ constexpr Index kMostSharpened = 512;
 /// A solution that misses its right side by more than this share has lost half of its digits.
 constexpr double kMostMissed = 1e-8;
 
+/// A number as the sum of two doubles, after Dekker. `long double` has too few digits on x86, and no more on others.
+struct Long {
+  double high = 0;
+  double low = 0;
+};
+
+/// Knuth's sum, whose second part is the rounding error of the first.
+Long exact_sum(double a, double b) {
+  const double sum = a + b;
+  const double of_b = sum - a;
+  return {sum, (a - (sum - of_b)) + (b - of_b)};
+}
+
+/// from - a b.
+Long minus_product(Long from, Long a, Long b) {
+  const double product = a.high * b.high;
+  const double rest = std::fma(a.high, b.high, -product) + a.high * b.low + a.low * b.high;
+  const Long difference = exact_sum(from.high, -product);
+  return exact_sum(difference.high, difference.low + from.low - rest);
+}
+
+// A quotient and a root are each found in double precision, and refined by one step of Newton's method.
+Long quotient(Long a, Long b) {
+  const double rough = a.high / b.high;
+  return exact_sum(rough, minus_product(a, {rough}, b).high / b.high);
+}
+
+Long square_root(Long a) {
+  const double rough = std::sqrt(a.high);
+  return exact_sum(rough, minus_product(a, {rough}, {rough}).high / (2 * rough));
+}
+
+/// The first `rank` rows of the upper Cholesky factor of A, without pivoting, computed with twice the digits of a
+/// double. A pivot of 1e-12 keeps 4 digits in double precision and all 16 here. Empty if one of those pivots is not
+/// positive.
+std::optional<Matrix> long_cholesky(const Matrix& A, Index rank) {
+  Matrix high = Matrix::Zero(rank, A.cols());
+  Matrix low = high;
+  const auto at = [&](Index row, Index column) { return Long{high(row, column), low(row, column)}; };
+  for (Index column = 0; column < A.cols(); ++column) {
+    for (Index row = 0; row < std::min(column + 1, rank); ++row) {
+      Long left{A(row, column)};
+      for (Index k = 0; k < row; ++k) left = minus_product(left, at(k, row), at(k, column));
+      if (row == column && !(left.high > 0)) return std::nullopt;
+      const Long entry = row == column ? square_root(left) : quotient(left, at(row, row));
+      high(row, column) = entry.high;
+      low(row, column) = entry.low;
+    }
+  }
+  return high;
+}
+
 }  // namespace
 
 Factor::Factor(Matrix T, Order order, Vector scale, double cutoff)
@@ -28,9 +80,7 @@ Factor Factor::of_matrix(const Matrix& A, const Vector& scale, double cutoff) {
   // Pivoting only serves to reveal the rank, and at this size it costs more than asking whether it is needed.
   if (A.rows() >= 256) {
     if (auto T = cholesky_if_clearly_definite(equilibrated(), std::max(1e-4, 100 * cutoff))) {
-      Order order(A.rows());
-      std::iota(order.begin(), order.end(), 0);
-      return {std::move(*T), std::move(order), scale, cutoff};
+      return {std::move(*T), indices_below(A.rows()), scale, cutoff};
     }
   }
   auto [T, order] = pivoted_cholesky(equilibrated(), cutoff);

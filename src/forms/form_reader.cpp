@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "forms/form_file.hpp"
 #include "forms/sample.hpp"
 #include "forms/snapshot.hpp"
 #include "forms/structure.hpp"
@@ -22,17 +21,17 @@ double number_in(const NamedArrays& file, const std::string& name) {
   return array.values[0];
 }
 
+bool is_flat_array(const Array& array) { return std::ranges::count(array.shape, 1) + 1 >= std::ssize(array.shape); }
+
 Vector vector_in(const NamedArrays& file, const std::string& name) {
   Array array = file.read(name);
-  require(std::ranges::count(array.shape, 1) + 1 >= std::ssize(array.shape), "{} has shape {}. It must be a vector.",
-          name, shape_text(array.shape));
+  require(is_flat_array(array), "{} has shape {}. It must be a vector.", name, shape_text(array.shape));
   return std::move(array.values);
 }
 
 /// The array may be flat. A matrix that fits only on its side, as column-major programs save it, is turned.
 Matrix matrix_of(const Array& array, const std::string& name, Index rows, Index columns) {
-  const bool is_flat = std::ranges::count(array.shape, 1) + 1 >= std::ssize(array.shape);
-  const bool is_upright = is_flat || array.shape.front() == rows || array.values.size() == 0;
+  const bool is_upright = is_flat_array(array) || array.shape.front() == rows || array.values.size() == 0;
   require(array.values.size() == rows * columns && (is_upright || array.shape == Shape{columns, rows}),
           "{} has shape {}. It must hold {} × {} values.", name, shape_text(array.shape), rows, columns);
   if (is_upright) return Rows::Map(array.values.data(), rows, columns);

@@ -1,5 +1,4 @@
 // Writing form files and snapshots. docs/files.md lists the arrays.
-#include "forms/form_file.hpp"
 #include "forms/sample.hpp"
 #include "forms/snapshot.hpp"
 #include "forms/structure.hpp"

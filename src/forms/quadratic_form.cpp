@@ -6,11 +6,12 @@
 namespace incompat {
 namespace detail {
 
-QuadraticForm solved_form(std::shared_ptr<const Curvature> A, Vector b, double c, Vector optimum, double minimum) {
+QuadraticForm solved_form(std::shared_ptr<const Curvature> A, Vector b, double c, Vector optimum, double minimum,
+                          bool rank_in_doubt) {
   const double gain = A->energy(optimum);
   require(std::isfinite(gain + minimum + c), "the form's numbers are too large for double precision. Scale them down.");
-  return QuadraticForm(
-      std::make_shared<FormState>(FormState{std::move(A), std::move(b), c, std::move(optimum), minimum, gain}));
+  return QuadraticForm(std::make_shared<FormState>(
+      FormState{std::move(A), std::move(b), c, std::move(optimum), minimum, gain, rank_in_doubt}));
 }
 
 QuadraticForm form_of(std::shared_ptr<const Curvature> A, Vector b, double c) {
@@ -23,11 +24,7 @@ QuadraticForm form_of(std::shared_ptr<const Curvature> A, Vector b, double c) {
   // An exact fit leaves c minus a number that equals it but for rounding. A truly negative minimum is kept.
   if (minimum < 0 && -minimum <= 16 * A->cutoff() * c) minimum = 0;
   const bool rank_in_doubt = A->may_hide_gain(b);
-  QuadraticForm form = solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum);
-  if (!rank_in_doubt) return form;
-  auto state = std::make_shared<FormState>(form.state());
-  state->rank_in_doubt = true;
-  return QuadraticForm(std::move(state));
+  return solved_form(std::move(A), std::move(b), c, std::move(optimum), minimum, rank_in_doubt);
 }
 
 QuadraticForm with_target_rounding(const QuadraticForm& form, double error) {

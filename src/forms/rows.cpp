@@ -1,17 +1,18 @@
-#include "forms/curvature.hpp"
+// Forms from rows, given all at once or as a stream. A stream is folded into triangular factors as it arrives.
+#include "forms/sample.hpp"
 #include "forms/structure.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
 
-using detail::require;
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
 
 namespace {
 
 /// Rows with the same Gram matrix, and no more of them than columns.
 Matrix compressed(Matrix rows) {
   if (rows.rows() <= rows.cols()) return rows;
-  const detail::Qr qr(std::move(rows));
+  const Qr qr(std::move(rows));
   return qr.R(qr.size());
 }
 
@@ -30,15 +31,14 @@ void require_some_weight(double total) {
 
 /// With few rows, everything happens in their span: the dual problem.
 QuadraticForm dual_form(const Matrix& G, const Vector& y, double cutoff) {
-  const detail::Qr span(G.transpose());
+  const Qr span(G.transpose());
   const Matrix R = span.R(span.size());
   const QuadraticForm small =
-      detail::least_squares_form(R.transpose(), y, cutoff, 0, Vector::Constant(R.rows(), std::max(R.norm(), 1e-300)));
+      least_squares_form(R.transpose(), y, cutoff, 0, Vector::Constant(R.rows(), std::max(R.norm(), 1e-300)));
   Vector optimum = Vector::Zero(G.cols());
   optimum.head(span.size()) = small.optimum();
-  return detail::solved_form(detail::structured_curvature({.columns = G.transpose(), .rank = small.rank()}, G.cols()),
-                             G.transpose() * y, small.c(), span.apply(optimum, detail::Transposed::kNo),
-                             small.minimum());
+  return solved_form(structured_curvature({.columns = G.transpose(), .rank = small.rank()}, G.cols()),
+                     G.transpose() * y, small.c(), span.apply(optimum, Transposed::kNo), small.minimum());
 }
 
 }  // namespace
@@ -68,14 +68,14 @@ QuadraticForm QuadraticForm::from_rows(const Matrix& G, const Vector& y, const V
   require_some_weight(total);
   if (weights.size() > 0) rows.array().colwise() *= weights.array().sqrt();
   rows = compressed(std::move(rows)) / std::sqrt(total);
-  const double cutoff = detail::rows_cutoff(G.rows(), d, rounding);
-  if (d > detail::kSmallForm && 2 * G.rows() < d) return dual_form(rows.leftCols(d), rows.col(d), cutoff);
-  return detail::least_squares_form(rows.leftCols(d), rows.col(d), cutoff);
+  const double cutoff = rows_cutoff(G.rows(), d, rounding);
+  if (d > kSmallForm && 2 * G.rows() < d) return dual_form(rows.leftCols(d), rows.col(d), cutoff);
+  return least_squares_form(rows.leftCols(d), rows.col(d), cutoff);
 }
 
 FormBuilder::FormBuilder(Index dimension, double rounding) : rounding_(rounding) {
   require(dimension > 0, "a form needs at least one feature.");
-  detail::require_dense_size(dimension);
+  require_dense_size(dimension);
   buffer_.resize(2 * dimension + 256, dimension + 1);
 }
 
@@ -108,7 +108,49 @@ Matrix FormBuilder::folded_rows() const {
 QuadraticForm FormBuilder::build() const {
   const Index d = buffer_.cols() - 1;
   const Matrix rows = folded_rows();
-  return detail::least_squares_form(rows.leftCols(d), rows.col(d), detail::rows_cutoff(rows_seen_, d, rounding_));
+  return least_squares_form(rows.leftCols(d), rows.col(d), rows_cutoff(rows_seen_, d, rounding_));
+}
+
+SampledFormBuilder::SampledFormBuilder(Index dimension, double rounding) {
+  constexpr Index kMostStreamed = 2048;
+  require(dimension <= kMostStreamed,
+          "{} features are past the limit of {} for a stream of draws. Use fewer, or give all the rows at once.",
+          dimension, kMostStreamed);
+  for (int group = 0; group < kGroups; ++group) groups_.emplace_back(dimension, rounding);
+}
+
+void SampledFormBuilder::add(const Vector& row, double target, double weight, std::optional<std::int64_t> group) {
+  add(Matrix(row.transpose()), Vector(Vector::Constant(1, target)), weight, group);
+}
+
+void SampledFormBuilder::add(const Matrix& rows, const Vector& targets, double weight,
+                             std::optional<std::int64_t> group) {
+  require(rows.rows() > 0, "a draw has no row. Give it one or more.");
+  groups_[group_of(group.value_or(draws_))].add(rows, targets, weight);
+  ++draws_;
+  if (weight == 0) return;
+  rows_ += rows.rows();
+  idle_rows_ += (rows.array() == 0).rowwise().all().count();
+}
+
+SampledForm SampledFormBuilder::build() const {
+  require_some_weight(static_cast<double>(rows_));
+  const Index d = groups_[0].buffer_.cols() - 1;
+  Index height = 0;
+  for (const FormBuilder& group : groups_) height = std::max(height, std::min(group.filled_, d + 1));
+  Draws folded{.G = Matrix::Zero(kGroups * height, d),
+               .y = Vector::Zero(kGroups * height),
+               .weights = Vector::Zero(kGroups),
+               .rows_per_draw = height,
+               .rounding = groups_[0].rounding_};
+  for (Index group = 0; group < kGroups; ++group) {
+    folded.weights[group] = groups_[group].total_weight_;
+    if (folded.weights[group] == 0) continue;
+    const Matrix rows = groups_[group].folded_rows();
+    folded.G.middleRows(group * height, rows.rows()) = rows.leftCols(d);
+    folded.y.segment(group * height, rows.rows()) = rows.col(d);
+  }
+  return form_of_draws(std::move(folded), StreamCounts{draws_, rows_, idle_rows_});
 }
 
 }  // namespace incompat

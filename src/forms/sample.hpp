@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bitset>
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -72,6 +73,10 @@ class Sample {
 
 [[nodiscard]] int group_of(std::int64_t label);
 
+/// For draws of one row and equal weight, each labelled by its position: their facts, and those in some groups.
+[[nodiscard]] Sample::Facts facts_of_targets(const Vector& targets, bool sampled_matrix);
+[[nodiscard]] Order draws_in_groups(GroupSet groups, Index draws);
+
 /// How many draws and rows a streamed form has seen. Each of its groups is folded into one draw of few rows.
 struct StreamCounts {
   Index draws = 0;
@@ -120,6 +125,25 @@ struct GroupSums {
 };
 
 [[nodiscard]] SampledForm with_known_matrix(std::shared_ptr<const Curvature> A, GroupSums sums);
+
+/// A linear map from forms to forms. Being linear, it can be applied to the form of any choice of groups, so the result
+/// still has a jackknife.
+struct FormMap {
+  std::function<QuadraticForm(const QuadraticForm&)> apply;
+
+  /// Writes what is needed to apply it again. It is empty for a map whose result is never saved.
+  std::function<void(FormArrays&)> store{};
+};
+
+[[nodiscard]] SampledForm mapped(const SampledForm& form, FormMap map);
+
+inline constexpr int kFormFormat = 2;
+
+/// A derived form's sources are stored beside it, with this before their arrays' names.
+[[nodiscard]] inline std::string prefix_of_source(Index position) { return "source" + std::to_string(position) + "_"; }
+
+/// Each step of a derivation lengthens the names, so this bounds the steps, at about 100.
+inline constexpr std::size_t kLongestFormKey = 820;
 
 [[nodiscard]] std::string encode_form(const SampledForm& form);
 [[nodiscard]] SampledForm decode_form(std::string_view bytes, const std::string& encoding = {});

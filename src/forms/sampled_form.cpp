@@ -1,5 +1,6 @@
 #include "forms/sample.hpp"
 #include "forms/structure.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -25,13 +26,6 @@ QuadraticForm without_group(const SampledForm& form, int group) {
   return form.sample() == nullptr ? form.form() : form.sample()->without(group, form.form());
 }
 
-QuadraticForm half_of(const SampledForm& form, int half) {
-  const GroupSet even(0x55555);
-  const GroupSet groups = half == 0 ? even : ~even;
-  return form.sample() == nullptr || form.sample()->weight_of(groups) == 0 ? form.form()
-                                                                           : form.sample()->form_from(groups);
-}
-
 double share_of(const SampledForm& form, int group) {
   if (form.sample() == nullptr) return 0;
   const Vector& weights = form.sample()->facts().group_weights;
@@ -48,6 +42,21 @@ bool is_thin(const SampledForm& form) {
 }
 
 int group_of(std::int64_t label) { return static_cast<int>((label % kGroups + kGroups) % kGroups); }
+
+Sample::Facts facts_of_targets(const Vector& targets, bool sampled_matrix) {
+  Sample::Facts facts{.draws = targets.size(), .rows = targets.size(), .sampled_matrix = sampled_matrix};
+  for (Index i = 0; i < facts.draws; ++i) {
+    facts.group_weights[group_of(i)] += 1;
+    facts.group_squares[group_of(i)] += targets[i] * targets[i];
+  }
+  return facts;
+}
+
+Order draws_in_groups(GroupSet groups, Index draws) {
+  Order chosen = indices_below(draws);
+  std::erase_if(chosen, [&](Index draw) { return !groups[group_of(draw)]; });
+  return chosen;
+}
 
 Tails tails_of(const SampledForm& form) {
   return form.sample() == nullptr ? Tails::kLight : form.sample()->facts().tails;

@@ -57,10 +57,7 @@ class MaskSample final : public Sample {
       : Sample(std::move(facts)), masks_(std::move(masks)), targets_(std::move(targets)) {}
 
   QuadraticForm form_from(GroupSet groups) const override {
-    Order chosen;
-    for (Index row = 0; row < masks_.rows(); ++row) {
-      if (groups[group_of(row)]) chosen.push_back(row);
-    }
+    const Order chosen = draws_in_groups(groups, masks_.rows());
     const BitRows masks = masks_.select(chosen);
     const Vector y = targets_(chosen);
     const auto n = static_cast<double>(y.size());
@@ -198,11 +195,7 @@ SampledForm SampledForm::from_masks(BitRows masks, Vector targets) {
   require(masks.rows() == targets.size() && masks.rows() > 0 && masks.columns() > 0,
           "there are {} masks of {} features and {} targets. Give one target for each mask.", masks.rows(),
           masks.columns(), targets.size());
-  detail::Sample::Facts facts{.draws = targets.size(), .rows = targets.size()};
-  for (Index i = 0; i < facts.draws; ++i) {
-    facts.group_weights[detail::group_of(i)] += 1;
-    facts.group_squares[detail::group_of(i)] += targets[i] * targets[i];
-  }
+  detail::Sample::Facts facts = detail::facts_of_targets(targets, /*sampled_matrix=*/true);
   // Where every mask is full, that is the metric: it sees the attribution's total alone.
   const detail::TrivialMasks trivial = detail::count_trivial(masks);
   facts.idle_rows = trivial.full == facts.rows ? 0 : trivial.most();

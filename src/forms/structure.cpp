@@ -17,9 +17,6 @@ Vector checked_product(const StructuredMatrix& parts, const Vector& x) {
   return result;
 }
 
-/// Rounding grows with the length of the sums that go into each entry.
-double rounding_for(Index dimension) { return kFloat64 * (4 + std::sqrt(static_cast<double>(dimension))); }
-
 double diagonal_entry(const StructuredMatrix& parts, Index d, Index i) {
   return checked_product(parts, Vector::Unit(d, i))[i];
 }
@@ -134,7 +131,7 @@ class StructuredCurvature final : public Curvature {
     return dimension() <= kSmallForm ? dense().rank() : std::nullopt;
   }
 
-  double cutoff() const override { return 16 * rounding_for(dimension()); }
+  double cutoff() const override { return 16 * rounding_of_sum(dimension()); }
   const StructuredMatrix* structure() const override { return &parts_; }
 
   const DenseCurvature& dense() const override {
@@ -175,6 +172,8 @@ class StructuredCurvature final : public Curvature {
 };
 
 }  // namespace
+
+double rounding_of_sum(Index terms) { return kFloat64 * (4 + std::sqrt(static_cast<double>(terms))); }
 
 bool is_low_rank(const StructuredMatrix& parts) { return parts.sparse.nonZeros() == 0 && !parts.product; }
 
@@ -227,7 +226,7 @@ std::shared_ptr<const DenseCurvature> restricted_matrix(const Curvature& A, cons
   mirror_upper(small);
   // A low-rank part can make one column's energy far larger than the diagonal suggests.
   const Vector size = scale.cwiseMax(small.diagonal().cwiseAbs().cwiseSqrt());
-  return DenseCurvature::checked(std::move(small), rounding_for(basis.rows()), size);
+  return DenseCurvature::checked(std::move(small), rounding_of_sum(basis.rows()), size);
 }
 
 QuadraticForm on_features(const QuadraticForm& form, const Order& features) {

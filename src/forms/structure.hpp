@@ -8,6 +8,9 @@ namespace incompat::detail {
 /// Up to this many features, dense algebra is instant, and is used where it says more: every mode, and the rank.
 inline constexpr Index kSmallForm = 512;
 
+/// The relative rounding of a sum, which grows with its length.
+[[nodiscard]] double rounding_of_sum(Index terms);
+
 /// Checks the parts, and fills in those that are empty: afterwards `diagonal` has d entries, `columns` d rows, and
 /// `weights` one entry for each column.
 [[nodiscard]] std::shared_ptr<const Curvature> structured_curvature(StructuredMatrix parts, Index dimension);

@@ -1,7 +1,8 @@
 #include "forms/subspace.hpp"
 
 #include <algorithm>
-#include <numeric>
+
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -73,9 +74,7 @@ std::unique_ptr<StructureSolver> low_rank_solver(const StructuredMatrix& parts) 
 }
 
 Subspace::Subspace(Matrix basis) : dimension_(basis.rows()) {
-  Order features(dimension_);
-  std::iota(features.begin(), features.end(), 0);
-  blocks_.push_back({std::move(features), std::move(basis)});
+  blocks_.push_back({indices_below(dimension_), std::move(basis)});
 }
 
 std::optional<Subspace> Subspace::invariant(std::span<const StructuredMatrix* const> matrices, const Matrix& vectors) {
@@ -152,7 +151,7 @@ std::shared_ptr<const DenseCurvature> Subspace::restrict(const StructuredMatrix&
         .setConstant(A.diagonal[features[0]] + share.colwise().squaredNorm().dot(A.weights.cwiseAbs()));
     at += basis.cols();
   }
-  const double rounding = kFloat64 * (4 + std::sqrt(static_cast<double>(dimension_)));
+  const double rounding = rounding_of_sum(dimension_);
   if ((A.weights.array() < 0).any()) {
     Matrix small = product(along, A.weights.asDiagonal() * along, Transposed::kYes);
     small.diagonal() += diagonal;

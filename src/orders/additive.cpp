@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "orders/solver.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -42,8 +43,7 @@ class AdditiveSolver final : public OrderSolver {
     for (const std::size_t s : goal.scores())
       place_weights += goal.weights[static_cast<Index>(s)] * weights_of_places(space().scores()[s]);
     if (!goal.guide.is_empty()) return guided(place_weights, goal.guide);
-    Order places(gains_.size());
-    std::iota(places.begin(), places.end(), 0);
+    Order places = indices_below(gains_.size());
     std::ranges::stable_sort(places, std::greater{}, [&](Index place) { return place_weights[place]; });
     Steps steps(places.size());
     for (std::size_t i = 0; i < places.size(); ++i) steps[places[i]] = by_gain_[i];

@@ -1,7 +1,6 @@
 // Proposing an order. A beam keeps the few best partial orders as it grows the top set, or as it shrinks it from the
 // full one. Neither looks ahead, so the proposal is the best path through the sets of both.
 #include <algorithm>
-#include <unordered_set>
 
 #include "orders/surrogate.hpp"
 
@@ -32,42 +31,21 @@ Vector weights_by_count(const OrderSpace& space, std::size_t score) {
   return Vector::Constant(space.active() + 1, spread.tail(space.features()).mean());
 }
 
-/// The outputs that one proposal assumes: the true ones of masks that were seen, and else the surrogate's with noise.
-class PredictedOutputs {
- public:
-  PredictedOutputs(const SeenMasks& seen, const Surrogate& surrogate, double exploration_noise, std::uint64_t seed)
-      : seen_(&seen), surrogate_(&surrogate), exploration_noise_(exploration_noise), seed_(seed) {}
-
-  [[nodiscard]] double output(const OrderScore& score, std::uint64_t top, Index kept_size, double sum_of_terms) const {
-    const std::uint64_t kept = score.removes ? top ^ seen_->keys().of_all() : top;
-    if (const std::optional<Index> number = seen_->find(kept)) return seen_->output(*number, score.output);
-    // The noise is a function of the mask, so that both beams see the same.
-    SearchRandom random(kept ^ seed_);
-    return surrogate_->output(kept_size, sum_of_terms, score.output,
-                              exploration_noise_ * (random.uniform() - random.uniform()));
-  }
-
- private:
-  const SeenMasks* seen_;
-  const Surrogate* surrogate_;
-  double exploration_noise_;
-  std::uint64_t seed_;
-};
-
 class Beam {
  public:
-  Beam(const SeenMasks& seen, const Surrogate& surrogate, const PredictedOutputs& predicted, const Goal& goal,
+  Beam(const SeenMasks& seen, const Surrogate& surrogate, const Goal& goal, double noise, std::uint64_t seed,
        bool grows)
-      : space_(&seen.space()),
-        keys_(&seen.keys()),
+      : seen_(&seen),
+        space_(&seen.space()),
         surrogate_(&surrogate),
-        predicted_(&predicted),
+        noise_(noise),
+        seed_(seed),
         guide_(&goal.guide),
         grows_(grows),
         width_(width_for(space_->active())),
         tops_(1, space_->active()),
         partials_{
-            {.key = grows ? 0 : keys_->of_all(), .gains = grows || guide_->is_empty() ? 0 : guide_->gains.sum()}} {
+            {.key = grows ? 0 : seen.keys().of_all(), .gains = grows || guide_->is_empty() ? 0 : guide_->gains.sum()}} {
     if (!grows) tops_.flip(0);
     for (const std::size_t s : goal.scores()) {
       const OrderScore& score = space_->scores()[s];
@@ -115,15 +93,21 @@ class Beam {
     double promise;
   };
 
+  /// Returns the true output if the mask has been seen, and else the surrogate's with noise.
   [[nodiscard]] double output_after(const Curve& curve, const Move& move) const {
-    return predicted_->output(space_->scores()[curve.score], move.to.key, curve.kept,
-                              curve.sums(move.feature, move.from));
+    const OrderScore& score = space_->scores()[curve.score];
+    const std::uint64_t kept = score.removes ? move.to.key ^ seen_->keys().of_all() : move.to.key;
+    if (const std::optional<double> known = seen_->find_output(kept, score.output)) return *known;
+    // The noise is a function of the mask, so that both beams see the same.
+    SearchRandom random(kept ^ seed_);
+    return surrogate_->output(curve.kept, curve.sums(move.feature, move.from), score.output,
+                              noise_ * (random.uniform() - random.uniform()));
   }
 
   [[nodiscard]] Move move_of(Index from, Index feature, Index size) const {
     Move move{from, feature, partials_[from], 0};
     Partial& to = move.to;
-    to.key ^= keys_->of(feature);
+    to.key ^= seen_->keys().of(feature);
     double earned = 0;
     for (const Curve& curve : curves_) earned += curve.weights[size] * output_after(curve, move);
     to.peak = std::max(to.peak, earned);
@@ -177,10 +161,11 @@ class Beam {
     }
   }
 
+  const SeenMasks* seen_;
   const OrderSpace* space_;
-  const SetKeys* keys_;
   const Surrogate* surrogate_;
-  const PredictedOutputs* predicted_;
+  double noise_;
+  std::uint64_t seed_;
   const Guide* guide_;
   bool grows_;
   Index width_;
@@ -194,8 +179,8 @@ void add_known(const SeenMasks& seen, const BitRows& kept, std::size_t score, Se
   const OrderScore& about = seen.space().scores()[score];
   const BitRows tops = about.removes ? kept.flipped() : kept;
   for (Index row = 0; row < kept.rows(); ++row) {
-    const std::optional<Index> number = seen.find(seen.keys().of(kept, row));
-    if (number) graph.add(tops.words(row), seen.keys().of(tops, row), score, seen.output(*number, about.output));
+    const std::optional<double> output = seen.find_output(seen.keys().of(kept, row), about.output);
+    if (output) graph.add(tops.words(row), seen.keys().of(tops, row), score, *output);
   }
 }
 
@@ -204,13 +189,11 @@ void add_known(const SeenMasks& seen, const BitRows& kept, std::size_t score, Se
 Steps propose_order(const SeenMasks& seen, const Surrogate& surrogate, const Goal& goal,
                     const std::optional<Steps>& best_so_far, double exploration_noise, SearchRandom& random) {
   SetGraph graph(seen.space());
-  BitRows ends(2, seen.space().active());
-  ends.flip(1);
   for (const std::size_t score : goal.scores()) {
-    add_known(seen, best_so_far ? seen.masks_of(*best_so_far, {score}) : ends, score, graph);
+    add_known(seen, best_so_far ? seen.masks_of(*best_so_far, {score}) : seen.space().ends(), score, graph);
   }
-  const PredictedOutputs predicted(seen, surrogate, exploration_noise, random());
-  for (const bool grows : {true, false}) Beam(seen, surrogate, predicted, goal, grows).run(graph);
+  const std::uint64_t seed = random();
+  for (const bool grows : {true, false}) Beam(seen, surrogate, goal, exploration_noise, seed, grows).run(graph);
   return graph.best_path(goal).value();
 }
 

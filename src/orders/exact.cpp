@@ -5,10 +5,10 @@
 // Inert features take up steps without changing the set, so F has one *level* for each count of them that have moved.
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "orders/solver.hpp"
 #include "support/interrupt.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -36,14 +36,9 @@ constexpr double kMostSolves = 1024;
 /// Orders whose goals differ by less than this fraction of their size count as equally good.
 constexpr double kEquallyGood = 1e-13;
 
-std::vector<std::size_t> all_scores(const OrderSpace& space) {
-  std::vector<std::size_t> all(space.scores().size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
-
 double states_of(const OrderSpace& space) {
-  const Index levels = 1 + (space.weighs_evenly(all_scores(space)) ? std::min<Index>(1, space.inert()) : space.inert());
+  const Index levels =
+      1 + (space.weighs_evenly(space.all_scores()) ? std::min<Index>(1, space.inert()) : space.inert());
   return std::ldexp(static_cast<double>(levels), static_cast<int>(space.active()));
 }
 
@@ -133,9 +128,7 @@ class ExactSolver final : public OrderSolver {
     const Index inert = space().inert();
     const Path in_one_run = best_over(goal, inert > 0 ? Order{0, inert} : Order{0});
     if (inert < 2 || space().weighs_evenly(goal.scores())) return in_one_run.steps;
-    Order every_count(inert + 1);
-    std::iota(every_count.begin(), every_count.end(), 0);
-    const Path any = best_over(goal, every_count);
+    const Path any = best_over(goal, indices_below(inert + 1));
     return any.value - in_one_run.value > kEquallyGood * std::abs(any.value) ? any.steps : in_one_run.steps;
   }
 

@@ -99,8 +99,7 @@ std::vector<Estimate> sample_floors(SeenMasks& seen, Index passes, SearchRandom&
   for (std::size_t score = 0; score < weights.size(); ++score) {
     std::map<Index, std::vector<double>> drawn;
     for (Index row = 0; row < sets.rows(); ++row) {
-      const Index number = seen.find(seen.keys().of(sets, row)).value();
-      drawn[sizes[row]].push_back(seen.output(number, space.scores()[score].output));
+      drawn[sizes[row]].push_back(seen.find_output(seen.keys().of(sets, row), space.scores()[score].output).value());
     }
     floors.push_back(weighted_mean(drawn, weights[score]));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 namespace incompat::detail {
 namespace {
@@ -13,9 +12,14 @@ constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 constexpr int kEmptySet = 0;
 constexpr int kFullSet = 1;
 
+/// Calls visit(feature) for each feature that is in `set` and not in `subset`.
 template <class Visit>
-void for_each_one(std::uint64_t word, std::size_t position, const Visit& visit) {
-  for (; word != 0; word &= word - 1) visit(static_cast<Index>(64 * position) + std::countr_zero(word));
+void for_each_added(Words subset, Words set, const Visit& visit) {
+  for (std::size_t w = 0; w < set.size(); ++w) {
+    for (std::uint64_t word = set[w] & ~subset[w]; word != 0; word &= word - 1) {
+      visit(static_cast<Index>(64 * w) + std::countr_zero(word));
+    }
+  }
 }
 
 }  // namespace
@@ -47,8 +51,7 @@ SetGraph::SetGraph(const OrderSpace& space)
     // The last step ends at the full set, which needs no link.
     for (std::size_t i = 1; i + 1 < positions.size(); ++i) reach_ = std::max(reach_, positions[i] - positions[i - 1]);
   }
-  BitRows ends(2, space.active());
-  ends.flip(kFullSet);
+  const BitRows ends = space.ends();
   node_for(ends.words(kEmptySet), 0);
   node_for(ends.words(kFullSet), SetKeys(space.active()).of_all());
 }
@@ -111,9 +114,7 @@ std::optional<double> SetGraph::score_of(const Steps& steps, std::size_t score, 
 Vector SetGraph::gains_of(const Guide& guide) const {
   Vector sums = Vector::Zero(guide.is_empty() ? 0 : std::ssize(nodes_));
   for (int node = 0; node < sums.size(); ++node) {
-    for (std::size_t w = 0; w < width_; ++w) {
-      for_each_one(words_of(node)[w], w, [&](Index feature) { sums[node] += guide.gains[feature]; });
-    }
+    for_each_added(words_of(kEmptySet), words_of(node), [&](Index feature) { sums[node] += guide.gains[feature]; });
   }
   return sums;
 }
@@ -174,9 +175,7 @@ std::optional<Steps> SetGraph::best_path_with_one_run(const Goal& goal) const {
       steps.insert(steps.end(), space_->inert(), kInertStep);
       ways = &before;
     }
-    for (std::size_t w = 0; w < width_; ++w) {
-      for_each_one(words_of(node)[w] & ~words_of(from)[w], w, [&](Index feature) { steps.push_back(feature); });
-    }
+    for_each_added(words_of(from), words_of(node), [&](Index feature) { steps.push_back(feature); });
     node = from;
   }
   std::ranges::reverse(steps);
@@ -237,10 +236,7 @@ Steps SetGraph::trace_back(const std::vector<std::vector<Visit>>& visits, const 
   for (std::size_t i = positions.size() - 1; i > 0; --i) {
     const Visit* before = &visits[i - 1][visit->from];
     Index place = positions[i - 1];
-    for (std::size_t w = 0; w < width_; ++w) {
-      const std::uint64_t added = words_of(visit->node)[w] & ~words_of(before->node)[w];
-      for_each_one(added, w, [&](Index feature) { steps[place++] = feature; });
-    }
+    for_each_added(words_of(before->node), words_of(visit->node), [&](Index feature) { steps[place++] = feature; });
     visit = before;
   }
   return steps;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "orders/search.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -33,7 +34,8 @@ class GroupedSolver final : public SearchingSolver {
   void search(const std::vector<Goal>& /*side_goals*/) override {
     if (!begin()) return;
     update_ceilings();
-    const Steps start = best(goal_of(all_scores())).value_or(in_given_order());
+    const Steps start =
+        best(goal_of(space().all_scores())).value_or(space().steps_of(indices_below(space().features())));
     form_groups(start);
 
     const std::vector<Goal> goals = main_goals();
@@ -44,19 +46,13 @@ class GroupedSolver final : public SearchingSolver {
     SearchingSolver of_groups(OrderSpace(problem_on_groups()),
                               {.passes = seen().left() - kept_back, .seed = seed_, .effort = effort_});
     std::vector<Estimate> floors;
-    for (const std::size_t score : all_scores()) floors.push_back(floor_of(score));
+    for (const std::size_t score : space().all_scores()) floors.push_back(floor_of(score));
     of_groups.set_floors(std::move(floors));
     of_groups.solve();
     seen().charge(of_groups.passes());
     for (const Goal& goal : goals) {
       if (const auto steps = of_groups.best(goal)) seen().run(seen().masks_of(on_features(*steps), goal.scores()));
     }
-  }
-
-  [[nodiscard]] Steps in_given_order() const {
-    Order order(space().features());
-    std::iota(order.begin(), order.end(), 0);
-    return space().steps_of(order);
   }
 
   /// Within a group, the features keep the order that they have in `start`.

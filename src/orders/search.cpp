@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "orders/surrogate.hpp"
 #include "support/interrupt.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -76,14 +76,16 @@ Index SearchingSolver::affordable_solves() const {
   return std::max(kLeastSearchSolves, 2 * kSolvesForOneFrontier / std::max<Index>(2, std::ssize(space().scores())));
 }
 
-std::vector<std::size_t> SearchingSolver::all_scores() const {
-  std::vector<std::size_t> all(space().scores().size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
-
 std::optional<double> SearchingSolver::score_of(const Steps& steps, std::size_t score) const {
   return seen_.graph().score_of(steps, score, seen_.keys());
+}
+
+double SearchingSolver::value_of(const Goal& goal, const std::optional<Steps>& steps) const {
+  double sum = 0;
+  for (const std::size_t s : goal.scores()) {
+    sum += goal.weights[static_cast<Index>(s)] * (steps ? score_of(*steps, s).value_or(NAN) : NAN);
+  }
+  return sum;
 }
 
 double SearchingSolver::output_scale(std::size_t score) const {
@@ -121,23 +123,17 @@ Estimate SearchingSolver::floor_of(std::size_t score) const {
 Steps SearchingSolver::with_inert_in_one_run(const Steps& steps, const Goal& goal) const {
   const auto first = std::ranges::find(steps, kInertStep);
   if (std::all_of(first, first + space().inert(), [](Index step) { return step == kInertStep; })) return steps;
-  const auto value_of = [&](const Steps& order) {
-    double sum = 0;
-    for (const std::size_t s : goal.scores())
-      sum += goal.weights[static_cast<Index>(s)] * score_of(order, s).value_or(NAN);
-    return sum;
-  };
   Steps active = steps;
   std::erase(active, kInertStep);
   Steps best = steps;
-  double to_beat = value_of(steps) - kEquallyGoodInSearch * std::abs(value_of(steps));
+  double to_beat = value_of(goal, steps) - kEquallyGoodInSearch * std::abs(value_of(goal, steps));
   // Only the sets at which an inert feature moves now can be the best place.
   for (Index k = 0, moved = 0; k < std::ssize(steps); ++k) {
     if (steps[k] != kInertStep) ++moved;
     if (steps[k] != kInertStep || (k > 0 && steps[k - 1] == kInertStep)) continue;
     Steps gathered = active;
     gathered.insert(gathered.begin() + moved, space().inert(), kInertStep);
-    if (const double value = value_of(gathered); value >= to_beat) {
+    if (const double value = value_of(goal, gathered); value >= to_beat) {
       to_beat = value;
       best = std::move(gathered);
     }
@@ -159,7 +155,7 @@ std::optional<Steps> SearchingSolver::best_path(const Goal& goal) const {
 }
 
 std::vector<Goal> SearchingSolver::main_goals() const {
-  const std::vector<std::size_t> all = all_scores();
+  const std::vector<std::size_t> all = space().all_scores();
   std::vector<Goal> goals{goal_of(all)};
   for (std::size_t first = 0; first < all.size() && all.size() > 1; ++first) goals.push_back(goal_of({first}));
   if (all.size() == kMostWithPairs) std::ranges::move(pair_goals(), std::back_inserter(goals));
@@ -168,7 +164,7 @@ std::vector<Goal> SearchingSolver::main_goals() const {
 
 std::vector<Goal> SearchingSolver::pair_goals() const {
   std::vector<Goal> goals;
-  for (const std::size_t second : all_scores()) {
+  for (const std::size_t second : space().all_scores()) {
     for (std::size_t first = 0; first < second; ++first) goals.push_back(goal_of({first, second}));
   }
   return goals;
@@ -179,12 +175,10 @@ bool SearchingSolver::begin() {
   if (floors_.empty()) {
     floors_ = sample_floors(seen_, std::min(kMostForFloors, part_of_budget(kForFloors, budget)), random_);
   }
-  BitRows ends(2, space().active());
-  ends.flip(1);
-  if (floors_.empty() || !seen_.run(ends)) return false;
+  if (floors_.empty() || !seen_.run(space().ends())) return false;
   const Index limit = seen_.spent() + part_of_budget(kForStarts, budget);
   for (const Steps& start : starts_) {
-    if (seen_.spent() < limit) seen_.run(seen_.masks_of(start, all_scores()));
+    if (seen_.spent() < limit) seen_.run(seen_.masks_of(start, space().all_scores()));
   }
   return true;
 }
@@ -202,29 +196,19 @@ void SearchingSolver::try_single_effects() {
   if (kept.rows() > part_of_budget(kForStarts, seen_.left()) || !seen_.run(kept)) return;
   const Index column = space().scores()[0].output;
   const Link link(seen_, column);
-  const auto linked = [&](std::uint64_t key) {
-    return link.from_output(seen_.output(seen_.find(key).value(), column));
-  };
+  const auto linked = [&](std::uint64_t key) { return link.from_output(seen_.find_output(key, column).value()); };
   const std::uint64_t all = seen_.keys().of_all();
   Vector effects(count);
   for (Index i = 0; i < count; ++i) {
     effects[i] = (linked(seen_.keys().of(i)) - linked(0)) + (linked(all) - linked(all ^ seen_.keys().of(i)));
   }
-  Steps steps(count);
-  std::iota(steps.begin(), steps.end(), 0);
+  Steps steps = indices_below(count);
   std::ranges::stable_sort(steps, std::greater{}, [&](Index i) { return effects[i]; });
   steps.insert(steps.begin() + (effects.array() > 0).count(), space().inert(), kInertStep);
-  seen_.run(seen_.masks_of(steps, all_scores()));
+  seen_.run(seen_.masks_of(steps, space().all_scores()));
 }
 
 void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserve, Index most_rounds) {
-  const auto value_of = [&](const Goal& goal, const std::optional<Steps>& steps) {
-    double sum = 0;
-    for (const std::size_t s : goal.scores()) {
-      sum += goal.weights[static_cast<Index>(s)] * (steps ? score_of(*steps, s).value_or(NAN) : NAN);
-    }
-    return sum;
-  };
   bool can_pay = true;
   for (Index round = 0, idle = 0; round < most_rounds && can_pay && seen_.left() > reserve; ++round) {
     allow_interrupt();
@@ -268,9 +252,9 @@ void SearchingSolver::search(const std::vector<Goal>& side_goals) {
 
   // A frontier ends at the two single bests, so each needs the other scores too.
   update_ceilings();
-  for (const std::size_t score : all_scores()) {
+  for (const std::size_t score : space().all_scores()) {
     const Order& order = ceiling(score).order;
-    if (!order.empty()) seen_.run(seen_.masks_of(space().steps_of(order), all_scores()));
+    if (!order.empty()) seen_.run(seen_.masks_of(space().steps_of(order), space().all_scores()));
   }
   std::vector<GoalSearch> side;
   for (const Goal& goal : side_goals) side.push_back({goal, 0});
@@ -279,11 +263,6 @@ void SearchingSolver::search(const std::vector<Goal>& side_goals) {
   }
   if (!side.empty()) run_rounds(side, 0, 1);
   run_rounds(main, 0, kEndless);
-}
-
-std::unique_ptr<OrderSolver> searching_solver(OrderSpace space, const OrderOptions& options) {
-  if (space.active() > kMostMovedSingly) return grouped_solver(std::move(space), options);
-  return std::make_unique<SearchingSolver>(std::move(space), options);
 }
 
 }  // namespace incompat::detail

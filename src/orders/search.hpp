@@ -12,7 +12,7 @@ namespace incompat::detail {
 /// them, lets the surrogate propose an order for each goal, runs those orders, and repeats.
 ///
 /// Another strategy derives from this class and overrides `search`, as grouped.cpp does: any order whose masks it runs
-/// then counts for every goal. `searching_solver` chooses the strategy.
+/// then counts for every goal. `OrderSolver::make` chooses the strategy.
 class SearchingSolver : public OrderSolver {
  public:
   SearchingSolver(OrderSpace given, const OrderOptions& options);
@@ -37,7 +37,6 @@ class SearchingSolver : public OrderSolver {
 
   /// Returns the goals of all scores together, of each alone, and of each pair if the scores are few.
   [[nodiscard]] std::vector<Goal> main_goals() const;
-  [[nodiscard]] std::vector<std::size_t> all_scores() const;
   [[nodiscard]] SeenMasks& seen() { return seen_; }
 
  private:
@@ -52,6 +51,9 @@ class SearchingSolver : public OrderSolver {
   void try_single_effects();
   void run_rounds(std::vector<GoalSearch>& searches, Index reserve, Index most_rounds);
   [[nodiscard]] bool depends_on_size_alone(std::size_t score) const;
+
+  /// Returns an order's weighted sum of scores, or NaN if there is no order or its masks have not been run.
+  [[nodiscard]] double value_of(const Goal& goal, const std::optional<Steps>& steps) const;
   [[nodiscard]] Steps with_inert_in_one_run(const Steps& steps, const Goal& goal) const;
 
   SeenMasks seen_;

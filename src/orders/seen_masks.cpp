@@ -14,9 +14,9 @@ SeenMasks::SeenMasks(const OrderSpace& space, Index budget)
       lowest_(Vector::Constant(space.columns(), std::numeric_limits<double>::infinity())),
       highest_(-lowest_) {}
 
-std::optional<Index> SeenMasks::find(std::uint64_t key) const {
+std::optional<double> SeenMasks::find_output(std::uint64_t key, Index column) const {
   const auto found = by_key_.find(key);
-  return found == by_key_.end() ? std::nullopt : std::optional(found->second);
+  return found == by_key_.end() ? std::nullopt : std::optional(output(found->second, column));
 }
 
 BitRows SeenMasks::new_among(const BitRows& kept) const {
@@ -55,8 +55,6 @@ std::optional<Index> SeenMasks::run(const BitRows& kept) {
   add(fresh);
   return fresh.rows();
 }
-
-void SeenMasks::adopt(const BitRows& kept) { add(new_among(kept)); }
 
 BitRows SeenMasks::masks_of(const Steps& steps, const std::vector<std::size_t>& scores) const {
   Index count = 0;

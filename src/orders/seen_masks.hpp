@@ -24,7 +24,7 @@ class SeenMasks {
   std::optional<Index> run(const BitRows& kept);
 
   /// Adds masks whose outputs the caller has already, and so charges nothing for them.
-  void adopt(const BitRows& kept);
+  void adopt(const BitRows& kept) { add(new_among(kept)); }
 
   /// Returns the masks at which these scores read an order.
   [[nodiscard]] BitRows masks_of(const Steps& steps, const std::vector<std::size_t>& scores) const;
@@ -35,7 +35,9 @@ class SeenMasks {
   [[nodiscard]] double output(Index number, Index column) const {
     return outputs_[number * space_->columns() + column];
   }
-  [[nodiscard]] std::optional<Index> find(std::uint64_t key) const;
+
+  /// Returns an output of the mask with this key, or nothing if that mask has not been seen.
+  [[nodiscard]] std::optional<double> find_output(std::uint64_t key, Index column) const;
 
   /// These return the least and the largest output of a column.
   [[nodiscard]] double lowest(Index column) const { return lowest_[column]; }

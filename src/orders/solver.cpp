@@ -2,9 +2,9 @@
 #include "orders/solver.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <queue>
 
+#include "orders/search.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -52,7 +52,8 @@ std::unique_ptr<OrderSolver> OrderSolver::make(OrderProblem problem, const Order
   require(options.passes.value_or(0) >= 0, "the search has {} passes. Give 0 or more.", options.passes.value_or(0));
   OrderSpace space(std::move(problem));
   if (enumerates(space, options.passes)) return exact_solver(std::move(space));
-  return searching_solver(std::move(space), options);
+  if (space.active() > kMostMovedSingly) return grouped_solver(std::move(space), options);
+  return std::make_unique<SearchingSolver>(std::move(space), options);
 }
 
 bool OrderSolver::solve(const std::vector<Goal>& side_goals) {
@@ -153,8 +154,7 @@ BestOrders best_orders(const OrderProblem& problem, const OrderOptions& options)
   detail::require(solver->solve(), "{} passes do not suffice for one order of {} features. Allow more.",
                   options.passes.value_or(0), problem.features);
   BestOrders found{solver->certainty(), solver->passes(), solver->groups()};
-  std::vector<std::size_t> all(problem.scores.size());
-  std::iota(all.begin(), all.end(), 0);
+  const std::vector<std::size_t> all = solver->space().all_scores();
   for (const std::size_t first : all) {
     found.scores.push_back(solver->ceiling(first));
     for (std::size_t second = first + 1; second < all.size(); ++second) {

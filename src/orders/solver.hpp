@@ -76,7 +76,6 @@ inline constexpr Index kMostMovedSingly = 256;
 [[nodiscard]] bool enumerates(const OrderSpace& space, std::optional<Index> passes);
 
 [[nodiscard]] std::unique_ptr<OrderSolver> exact_solver(OrderSpace space);
-[[nodiscard]] std::unique_ptr<OrderSolver> searching_solver(OrderSpace space, const OrderOptions& options);
 
 /// Solves a space without inert features in which a set's output is the sum of its gains. It runs no mask.
 [[nodiscard]] std::unique_ptr<OrderSolver> additive_solver(OrderSpace space, Vector gains, std::uint64_t seed);

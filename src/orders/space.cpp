@@ -1,9 +1,9 @@
 #include "orders/space.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "support/limits.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -48,6 +48,14 @@ OrderSpace::OrderSpace(OrderProblem problem) : problem_(std::move(problem)) {
     place_[feature] = active();
     active_.push_back(feature);
   }
+}
+
+std::vector<std::size_t> OrderSpace::all_scores() const { return Goal{Vector::Ones(std::ssize(scores()))}.scores(); }
+
+BitRows OrderSpace::ends() const {
+  BitRows sets(2, active());
+  sets.flip(1);
+  return sets;
 }
 
 Matrix OrderSpace::outputs(const BitRows& kept) const {
@@ -131,8 +139,7 @@ bool OrderSpace::weighs_evenly(const std::vector<std::size_t>& scores) const {
 }
 
 Order SearchRandom::permutation(Index count) {
-  Order order(count);
-  std::iota(order.begin(), order.end(), 0);
+  Order order = indices_below(count);
   for (Index i = count; i > 1; --i) std::swap(order[i - 1], order[(*this)() % static_cast<std::uint64_t>(i)]);
   return order;
 }

@@ -54,6 +54,12 @@ class OrderSpace {
   [[nodiscard]] Index inert() const { return std::ssize(problem_.inert); }
   [[nodiscard]] const Order& active_features() const { return active_; }
 
+  /// Returns the positions of all scores.
+  [[nodiscard]] std::vector<std::size_t> all_scores() const;
+
+  /// Returns two sets of active features: the empty one, and the full one.
+  [[nodiscard]] BitRows ends() const;
+
   /// How many columns of the outputs the scores read.
   [[nodiscard]] Index columns() const { return columns_; }
 

@@ -71,8 +71,8 @@ std::optional<double> try_order(SeenMasks& seen, const Surrogate& surrogate, con
 
   double predicted_value = 0;
   for (const Term& term : terms) {
-    const std::optional<Index> known = seen.find(seen.keys().of(term.mask, 0));
-    predicted_value += known ? term.weight * seen.output(*known, term.column) : term.weight * term.guess;
+    const std::optional<double> known = seen.find_output(seen.keys().of(term.mask, 0), term.column);
+    predicted_value += known ? term.weight * *known : term.weight * term.guess;
   }
   if (!(predicted_value <= to_beat)) seen.run(masks_in(terms, seen.space().active()));
   return static_cast<double>(*fresh) / static_cast<double>(std::max<std::size_t>(1, first));

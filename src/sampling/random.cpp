@@ -3,22 +3,25 @@
 #include <algorithm>
 #include <boost/random/normal_distribution.hpp>
 #include <boost/random/sobol.hpp>
-#include <numeric>
 
 #include "support/limits.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
 namespace {
 
-/// Owen's scrambling: each bit is flipped by a hash of those above it, which keeps every stratum filled.
+/// Returns one binary digit of a point after Owen's scrambling. Each digit is flipped by a hash of those above it,
+/// which keeps every stratum filled.
+std::uint64_t scrambled_digit(std::uint64_t point, std::uint64_t key, unsigned level) {
+  const std::uint64_t above = level == 0 ? 0 : point >> (64 - level);
+  return ((point >> (63 - level)) ^ combine(key, above + (std::uint64_t{1} << level))) & 1U;
+}
+
 double scrambled(std::uint64_t point, std::uint64_t key) {
   constexpr unsigned kBits = 24;
   std::uint64_t result = 0;
-  for (unsigned level = 0; level < kBits; ++level) {
-    const std::uint64_t above = level == 0 ? 0 : point >> (64 - level);
-    result = (result << 1U) | (((point >> (63 - level)) ^ combine(key, above + (std::uint64_t{1} << level))) & 1U);
-  }
+  for (unsigned level = 0; level < kBits; ++level) result = (result << 1U) | scrambled_digit(point, key, level);
   return (static_cast<double>(result) + 0.5) / (1U << kBits);
 }
 
@@ -26,8 +29,7 @@ double scrambled(std::uint64_t point, std::uint64_t key) {
 /// two.
 bool scrambles_below(std::uint64_t point, std::uint64_t key, double p) {
   for (unsigned level = 0; level < 53 && p > 0; ++level) {
-    const std::uint64_t above = level == 0 ? 0 : point >> (64 - level);
-    const bool digit = (((point >> (63 - level)) ^ combine(key, above + (std::uint64_t{1} << level))) & 1U) != 0;
+    const bool digit = scrambled_digit(point, key, level) != 0;
     const bool of_p = p >= 0.5;
     if (digit != of_p) return of_p;
     p = 2 * p - (of_p ? 1 : 0);
@@ -55,8 +57,7 @@ Vector Random::uniforms(Index count) {
 }
 
 std::vector<Index> Random::permutation(Index count) {
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = indices_below(count);
   for (Index i = count - 1; i > 0; --i) std::swap(order[i], order[below(i + 1)]);
   return order;
 }

@@ -61,48 +61,37 @@ std::string Notice::line() const { return severity == Severity::kWarning ? "Warn
 namespace detail {
 namespace {
 
-/// A message's pattern with its values. Marks are looked for in the pattern alone, so that nothing in a file's name or
-/// a user's text can pass for one.
-class Pattern {
- public:
-  Pattern(fmt::string_view pattern, fmt::format_args values) : text_(pattern.data(), pattern.size()), values_(values) {}
-
-  [[nodiscard]] std::string_view text() const { return text_; }
-
-  [[nodiscard]] Phrase phrase(std::size_t begin, std::size_t end) const {
-    Phrase result;
-    for (std::size_t open = text_.find("[[", begin); open < end; open = text_.find("[[", begin)) {
-      const std::size_t close = text_.find("]]", open);
-      const std::size_t equals = std::min(text_.find('=', open), close);
-      result += Phrase(filled(begin, open));
-      result += Phrase(Argument{filled(open + 2, equals), equals < close ? filled(equals + 1, close) : ""});
-      begin = close + 2;
-    }
-    result += Phrase(filled(begin, end));
-    return result;
+/// Formats a stretch of a message's pattern. Marks are looked for in the pattern alone, so that nothing in a file's
+/// name or a user's text can pass for one.
+Phrase phrase_between(std::string_view pattern, fmt::format_args values, std::size_t begin, std::size_t end) {
+  // Values are numbered from the pattern's start, so a stretch is formatted along with all that comes before it.
+  const auto filled = [&](std::size_t from, std::size_t to) {
+    return fmt::vformat(pattern.substr(0, to), values).substr(fmt::vformat(pattern.substr(0, from), values).size());
+  };
+  Phrase result;
+  for (std::size_t open = pattern.find("[[", begin); open < end; open = pattern.find("[[", begin)) {
+    const std::size_t close = pattern.find("]]", open);
+    const std::size_t equals = std::min(pattern.find('=', open), close);
+    result += Phrase(filled(begin, open));
+    result += Phrase(Argument{filled(open + 2, equals), equals < close ? filled(equals + 1, close) : ""});
+    begin = close + 2;
   }
-
- private:
-  /// Values are numbered from the pattern's start, so a stretch is formatted along with all that comes before it.
-  [[nodiscard]] std::string filled(std::size_t begin, std::size_t end) const {
-    return fmt::vformat(text_.substr(0, end), values_).substr(fmt::vformat(text_.substr(0, begin), values_).size());
-  }
-
-  std::string_view text_;
-  fmt::format_args values_;
-};
+  result += Phrase(filled(begin, end));
+  return result;
+}
 
 }  // namespace
 
 Phrase phrase_from(fmt::string_view pattern, fmt::format_args values) {
-  return Pattern(pattern, values).phrase(0, pattern.size());
+  return phrase_between({pattern.data(), pattern.size()}, values, 0, pattern.size());
 }
 
 void throw_error(Fault fault, fmt::string_view pattern, fmt::format_args values) {
-  const Pattern message(pattern, values);
-  const std::size_t stop = message.text().find(". ");
-  if (stop == std::string_view::npos) throw InvalidInput(message.phrase(0, pattern.size()), Phrase(), fault);
-  throw InvalidInput(message.phrase(0, stop + 1), message.phrase(stop + 2, pattern.size()), fault);
+  const std::string_view text(pattern.data(), pattern.size());
+  const std::size_t stop = text.find(". ");
+  if (stop == std::string_view::npos) throw InvalidInput(phrase_from(pattern, values), Phrase(), fault);
+  throw InvalidInput(phrase_between(text, values, 0, stop + 1), phrase_between(text, values, stop + 2, text.size()),
+                     fault);
 }
 
 }  // namespace detail

@@ -7,6 +7,13 @@
 
 namespace incompat::detail {
 
+/// Returns 0, 1, ..., count - 1.
+[[nodiscard]] inline std::vector<Index> indices_below(Index count) {
+  std::vector<Index> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
 /// Whether two values differ by no more than the rounding of a sum of doubles.
 [[nodiscard]] inline bool are_tied(double one, double other) {
   constexpr double kRoundingOfSums = 256 * kFloat64;
@@ -15,8 +22,7 @@ namespace incompat::detail {
 
 /// Each value's place in ascending order, from 0. Ties share their mean place; so do neighbours within `tolerance`.
 [[nodiscard]] inline Vector ranks_of(const Vector& values, double tolerance = 0) {
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = indices_below(values.size());
   std::ranges::sort(order, {}, [&](Index i) { return values[i]; });
   Vector ranks(values.size());
   for (Index first = 0, end = 1; first < values.size(); first = end++) {
