@@ -21,16 +21,16 @@ namespace incompat {
 /// Something that the user can set, such as `max_samples`.
 struct Argument {
   std::string name;
-  std::string value{};  ///< to give it; empty when the message suggests none
+  std::string value{};  ///< the value to give it; empty when the message suggests none
 };
 
 /// How an interface writes an argument for its users.
 using Spelling = std::string (*)(const Argument&);
 
-/// As the tool does: "--max-samples", or "--layout hwc".
+/// Spells an argument as the tool does: "--max-samples", or "--layout hwc".
 [[nodiscard]] std::string as_flag(const Argument& argument);
 
-/// Words, with any arguments among them not yet spelled.
+/// A text whose arguments are kept as data, until an interface spells them.
 class Phrase {
  public:
   Phrase() = default;
@@ -48,7 +48,7 @@ class Phrase {
 
 /// Where the trouble lies, for callers that treat some kinds apart.
 enum class Fault : std::uint8_t {
-  kArgument,    ///< in what was given
+  kArgument,    ///< something that the caller gave is wrong
   kModel,       ///< the model itself raised an error
   kOutOfReach,  ///< a file does not exist, or may not be read
 };
@@ -64,10 +64,10 @@ class InvalidInput : public std::runtime_error {
   [[nodiscard]] const Phrase& remedy() const { return details_->remedy; }  ///< empty when the cause says it all
   [[nodiscard]] Fault fault() const { return details_->fault; }
 
-  /// The cause and then the remedy.
+  /// Returns the cause and then the remedy.
   [[nodiscard]] std::string message(Spelling spelling) const;
 
-  /// The same error, with some words before its cause.
+  /// Returns a copy of this error, with some words before its cause.
   [[nodiscard]] InvalidInput after(const std::string& words) const;
 
  private:
@@ -77,7 +77,7 @@ class InvalidInput : public std::runtime_error {
     Fault fault;
   };
 
-  // Shared, since copying an exception must not throw.
+  // The details are shared, since copying an exception must not throw.
   std::shared_ptr<const Details> details_;
 };
 
@@ -91,7 +91,7 @@ struct Notice {
   Severity severity = Severity::kNote;
   std::string text;
 
-  /// The text, after "Warning: " if it is one.
+  /// Returns the text, after "Warning: " if it is one.
   [[nodiscard]] std::string line() const;
 
   bool operator==(const Notice&) const = default;

@@ -62,7 +62,7 @@ struct Option {
   Type type = Type::kWord;
   OptionValue fallback = "auto";
   std::string help{};
-  std::vector<std::string> words{};  ///< that it takes, besides the values of its type
+  std::vector<std::string> words{};  ///< the words that it takes, besides the values of its type
   double low = 0;                    ///< with `high`, the range of a count or a number
   double high = 0;
   Quoted quoted = Quoted::kAlways;
@@ -82,10 +82,10 @@ struct Option {
 /// The values of one entry's options.
 class Options {
  public:
-  /// The defaults.
+  /// Gives every option its default.
   [[nodiscard]] static Options defaults(std::string name, std::vector<Option> table);
 
-  /// From "name:option=value:option=value", with defaults for the rest.
+  /// Parses "name:option=value:option=value". The options that it does not name get their defaults.
   Options(std::string_view text, std::vector<Option> table);
 
   /// The entry's name, which keys its random stream.
@@ -111,7 +111,7 @@ class Options {
 
   [[nodiscard]] Settings settings() const;
 
-  /// Those that a finding quotes.
+  /// Returns the settings that a finding quotes.
   [[nodiscard]] Settings quoted() const;
 
  private:

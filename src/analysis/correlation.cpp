@@ -66,7 +66,7 @@ double rounding_of_effects(const CorrelationDraws& draws) {
   return kRoundingMargin * std::max(draws.rounding, 16 * kFloat64 * draws.effects.cwiseAbs().maxCoeff());
 }
 
-/// From the sums of the products of (1, size, sum, effect) over some draws.
+/// Returns the partial correlation from the sums of the products of (1, size, sum, effect) over some draws.
 double correlation_in(Eigen::Matrix4d products) {
   const Eigen::Vector4d whole = products.diagonal();
   for (const Index held : {0, 1}) {

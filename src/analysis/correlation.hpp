@@ -44,7 +44,7 @@ class Correlation {
   [[nodiscard]] const std::optional<Estimate>& estimate() const { return estimate_; }
   [[nodiscard]] bool is_sampled() const { return is_sampled_; }
 
-  /// What follows needs a clear signal. The form is scaled to a gain of 1.
+  /// Returns the form, scaled to a gain of 1. This and the members below need a clear signal.
   [[nodiscard]] const SampledForm& form() const { return form_.value(); }
 
   /// Whether A is a multiple of the centring matrix but for sampling, so that cosines are correlations across features.
@@ -73,11 +73,11 @@ class Correlation {
 struct CorrelationPair {
   double joint_share = 0;
   std::optional<Estimate> estimate{};
-  Vector attribution{};                           ///< that has the joint share
+  Vector attribution{};                           ///< reaches the joint share
   std::vector<std::array<double, 2>> frontier{};  ///< in shares, from the second's best to the first's
 };
 
-/// Both need a clear signal. Empty where the draws are too few.
+/// Both correlations need a clear signal. The result is empty where the draws are too few.
 [[nodiscard]] std::optional<CorrelationPair> correlate(const Correlation& first, const Correlation& second);
 
 /// The cosine between an attribution and a form's optimum, in the metric A; 0 where either has no length.

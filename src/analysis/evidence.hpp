@@ -21,7 +21,7 @@ struct Sampling {
   /// Whether the plain numbers carry an error that cannot be estimated.
   [[nodiscard]] bool says_nothing() const { return is_underdetermined || (is_sampled && groups.empty()); }
 
-  /// The same mean, with the spread that the tails call for.
+  /// Spreads the pseudo-values about their mean, as far as the tails call for.
   [[nodiscard]] Vector allowing_for_tails(const Vector& pseudo_values) const;
 };
 
@@ -42,7 +42,7 @@ struct Evidence {
   double rounding;  ///< up to this value, rounding could be the cause
 };
 
-/// For a ratio. Without an estimate it is the plain value if nothing was sampled, and else it may be anything.
+/// Without an estimate, a ratio is its plain value if nothing was sampled, and else may lie anywhere from 0 to 1.
 [[nodiscard]] Evidence evidence_of(const std::optional<Estimate>& estimate, const Ratio& plain,
                                    const Sampling& sampling);
 

@@ -137,7 +137,8 @@ void add_estimates(Finding& finding, const Matrix& pseudo, const Split& whole, c
   }
 }
 
-/// Such intervals miss too often to be shown. They miss by little beside a large conflict, so the verdict stands.
+/// With hidden tails, intervals miss too often to be shown. They miss by little beside a large conflict, so the verdict
+/// stands.
 void withhold_intervals(Finding& finding) {
   finding.intervals_withheld = true;
   finding.index = finding.relative_index = finding.pattern_index = finding.joint_estimate = std::nullopt;

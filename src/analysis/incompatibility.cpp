@@ -13,7 +13,7 @@ using detail::Split;
 /// A vector from an iteration is not exactly in a null space. Below this share of the trace, it counts as in it.
 constexpr double kFlatShare = 1e-12;
 
-/// From the two curvatures along a vector, and the positions of the two optima on it.
+/// Makes a mode from the two curvatures along a vector, and the positions of the two optima on it.
 Mode mode_of(double a, double e, double first_optimum, double second_optimum, double contribution) {
   const double length = std::sqrt(a + e);
   return {.mu = a / (a + e),
@@ -34,7 +34,7 @@ std::vector<Mode> all_modes(const Split& split) {
   return modes;
 }
 
-/// Also rescales the vector to v' (A1 + A2) v = 1.
+/// Returns the mode along an extreme vector, and rescales that vector to v' (A1 + A2) v = 1.
 Mode mode_along(const Split& split, Eigen::Ref<Vector> v) {
   const auto curvature = [&](int which) {
     const detail::Curvature& A = detail::curvature_of(split.form(which));

@@ -15,7 +15,7 @@ namespace incompat::detail {
 /// The mean, with Student's interval.
 [[nodiscard]] Estimate mean_of(const Vector& values);
 
-/// The same value, with an interval that reaches so many times as far.
+/// Stretches an interval about its value by this factor.
 [[nodiscard]] Estimate widened(const Estimate& estimate, double factor);
 
 /// The ratio of two means that is known to lie in [0, 1], with Fieller's interval. That is all of [0, 1] when the

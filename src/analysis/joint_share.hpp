@@ -11,7 +11,7 @@ namespace incompat::detail {
 
 class JointShare {
  public:
-  /// Empty where a form has no gain, or its draws cannot tell that from 0, or say nothing.
+  /// Returns nothing if a form has no gain, if its draws cannot tell the gain from 0, or if their error is unknown.
   [[nodiscard]] static std::optional<JointShare> of(std::span<const SampledForm> forms, const Sampling& sampling);
 
   /// 1 over each gain.
@@ -24,7 +24,8 @@ class JointShare {
     Evidence loss{};  ///< of 1 minus the share, for the verdict
   };
 
-  /// From each form's regret at the joint optimum for those weights: on all draws, and a row without each group.
+  /// Computes the share from each form's regret at the joint optimum for `weights()`. `regrets` is on all draws, and
+  /// `regrets_without` has a row for each group that is left out.
   [[nodiscard]] Found from(const Vector& regrets, const Matrix& regrets_without, const Sampling& sampling) const;
 
  private:

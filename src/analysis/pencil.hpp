@@ -34,8 +34,8 @@ class Pencil {
   /// The y with V y = x, up to the null space.
   [[nodiscard]] Vector coordinates(const Vector& x) const;
 
-  /// The same y from the image R x under one matrix's root, and 0 on the modes that this matrix does not see. It keeps
-  /// its digits where x is vast by the other matrix's measure. Only for an anchored pencil.
+  /// Returns the coordinates of x from its image R x under one matrix's root, with 0 on the modes that this matrix does
+  /// not see. They keep their digits where x is vast by the other matrix's measure. The pencil must be anchored.
   [[nodiscard]] Vector coordinates_from_image(int which, const Vector& image) const;
 
   /// V y, of least norm.
@@ -64,7 +64,7 @@ class Pencil {
   std::shared_ptr<const Factor> whitening_;  ///< of the balanced sum, or of A2
   Vector stretch_;                           ///< all 1 for the sum
   std::unique_ptr<SymmetricEigen> eigen_;    ///< the rotation, when it was solved by matrices
-  Matrix rotation_;                          ///< and when by roots
+  Matrix rotation_;                          ///< the rotation, when it was solved by roots
   std::array<Matrix, 2> images_;             ///< when anchored: each root times each mode, scaled to unit length
 };
 

@@ -9,7 +9,7 @@ namespace incompat::detail {
 /// The verdict on the forms at two positions, the lower first.
 using PairVerdicts = std::function<Verdict(Index, Index)>;
 
-/// assess_set for three forms or more, by a caller that has assessed the pairs already.
+/// Does what assess_set does for three forms or more, for a caller that has assessed the pairs already.
 [[nodiscard]] SetFinding assess_set_of_pairs(std::span<const SampledForm> forms, double negligible,
                                              const PairVerdicts& of_pair);
 

@@ -43,7 +43,7 @@ class Split {
  public:
   Split(QuadraticForm first, QuadraticForm second, Solver solver);
 
-  /// For forms that resemble those of `like`, such as a jackknife's: reuses what the two have in common.
+  /// Splits forms that resemble those of `like`, such as a jackknife's, and reuses what the two pairs have in common.
   Split(QuadraticForm first, QuadraticForm second, const Split& like);
 
   [[nodiscard]] const QuadraticForm& form(int which) const { return forms_.at(which); }
@@ -66,7 +66,7 @@ class Split {
   [[nodiscard]] Vector coordinates(const Vector& vector) const;
   [[nodiscard]] Vector vector(const Vector& coordinates) const;
 
-  /// The same for each column, which is many times quicker than one by one.
+  /// Applies `vector` to all columns at once, which is many times quicker than one by one.
   [[nodiscard]] Matrix vectors(const Matrix& coordinates) const;
 
   /// The coordinates of one form's optimum.
@@ -75,7 +75,7 @@ class Split {
   /// Each mode's part of the index of the weighted forms.
   [[nodiscard]] Vector contributions(Weights weights = {}) const;
 
-  /// The index over the two gains, with both forms scaled to equal trace; and the same with each form's level freed.
+  /// Both are the index over the two gains, with the forms scaled to equal trace. `pattern` first frees their levels.
   [[nodiscard]] Ratio relative() const;
   [[nodiscard]] Ratio pattern() const;
 
@@ -102,7 +102,7 @@ class Split {
   [[nodiscard]] Vector tension() const;
 
  private:
-  /// For a pair of patterns, whose own patterns are never asked for.
+  /// Splits a pair of patterns, whose own patterns are never asked for.
   explicit Split(std::array<QuadraticForm, 2> patterns);
 
   [[nodiscard]] const Curvature& curvature(int which) const { return curvature_of(forms_.at(which)); }

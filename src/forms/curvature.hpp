@@ -100,7 +100,7 @@ struct FormState {
 [[nodiscard]] QuadraticForm solved_form(std::shared_ptr<const Curvature> A, Vector b, double c, Vector optimum,
                                         double minimum, bool rank_in_doubt = false);
 
-/// The same form, whose targets carry rounding errors of this size.
+/// Returns a copy of the form, which records that its targets carry rounding errors of this size.
 [[nodiscard]] QuadraticForm with_target_rounding(const QuadraticForm& form, double error);
 
 /// The form |G phi - y|^2 + floor, by QR. `scale` is as in DenseCurvature::checked.

@@ -15,13 +15,13 @@ QuadraticForm on_groups(const SampledForm& form, GroupSet groups) {
   return without_group(form, std::countr_one(groups.to_ulong()));
 }
 
-/// A sampled matrix is the graver doubt, and after it the fewer rows.
+/// A sampled matrix is less sure than a known one. Otherwise the sample with fewer non-empty rows is less sure.
 bool is_less_sure(const Sample::Facts& one, const Sample::Facts& other) {
   if (one.sampled_matrix != other.sampled_matrix) return one.sampled_matrix;
   return one.rows - one.idle_rows < other.rows - other.idle_rows;
 }
 
-/// Those of the least sure source, with the groups of all.
+/// Returns the facts of the least sure source, with the groups of all sources.
 Sample::Facts facts_of(const std::vector<SampledForm>& sources) {
   std::vector<Sample::Facts> all;
   for (const SampledForm& source : sources) {

@@ -18,33 +18,33 @@ constexpr Index kMostSharpened = 512;
 constexpr double kMostMissed = 1e-8;
 
 /// A number as the sum of two doubles, after Dekker. `long double` has too few digits on x86, and no more on others.
-struct Long {
+struct DoubleDouble {
   double high = 0;
   double low = 0;
 };
 
 /// Knuth's sum, whose second part is the rounding error of the first.
-Long exact_sum(double a, double b) {
+DoubleDouble exact_sum(double a, double b) {
   const double sum = a + b;
   const double of_b = sum - a;
   return {sum, (a - (sum - of_b)) + (b - of_b)};
 }
 
 /// from - a b.
-Long minus_product(Long from, Long a, Long b) {
+DoubleDouble minus_product(DoubleDouble from, DoubleDouble a, DoubleDouble b) {
   const double product = a.high * b.high;
   const double rest = std::fma(a.high, b.high, -product) + a.high * b.low + a.low * b.high;
-  const Long difference = exact_sum(from.high, -product);
+  const DoubleDouble difference = exact_sum(from.high, -product);
   return exact_sum(difference.high, difference.low + from.low - rest);
 }
 
 // A quotient and a root are each found in double precision, and refined by one step of Newton's method.
-Long quotient(Long a, Long b) {
+DoubleDouble quotient(DoubleDouble a, DoubleDouble b) {
   const double rough = a.high / b.high;
   return exact_sum(rough, minus_product(a, {rough}, b).high / b.high);
 }
 
-Long square_root(Long a) {
+DoubleDouble square_root(DoubleDouble a) {
   const double rough = std::sqrt(a.high);
   return exact_sum(rough, minus_product(a, {rough}, {rough}).high / (2 * rough));
 }
@@ -55,13 +55,13 @@ Long square_root(Long a) {
 std::optional<Matrix> long_cholesky(const Matrix& A, Index rank) {
   Matrix high = Matrix::Zero(rank, A.cols());
   Matrix low = high;
-  const auto at = [&](Index row, Index column) { return Long{high(row, column), low(row, column)}; };
+  const auto at = [&](Index row, Index column) { return DoubleDouble{high(row, column), low(row, column)}; };
   for (Index column = 0; column < A.cols(); ++column) {
     for (Index row = 0; row < std::min(column + 1, rank); ++row) {
-      Long left{A(row, column)};
+      DoubleDouble left{A(row, column)};
       for (Index k = 0; k < row; ++k) left = minus_product(left, at(k, row), at(k, column));
       if (row == column && !(left.high > 0)) return std::nullopt;
-      const Long entry = row == column ? square_root(left) : quotient(left, at(row, row));
+      const DoubleDouble entry = row == column ? square_root(left) : quotient(left, at(row, row));
       high(row, column) = entry.high;
       low(row, column) = entry.low;
     }

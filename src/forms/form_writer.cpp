@@ -14,7 +14,7 @@ namespace {
 /// A structured matrix is written out in full too, for other programs, up to this size.
 constexpr Index kMostSpelledOut = 1024;
 
-/// What the probe knew of the draws, and they do not show.
+/// Stores what the probe knew about the draws, which cannot be read from the draws themselves.
 void store_marks(const SampledForm& form, FormArrays& arrays) {
   const double rounding = form.form().state().target_rounding;
   if (rounding > 0) arrays["target_rounding"] = encode_npy(Array::of_number(rounding));

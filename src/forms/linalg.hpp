@@ -17,7 +17,7 @@ using Order = std::vector<Index>;
 [[nodiscard]] Matrix product(const MatrixView& left, const MatrixView& right, Transposed of_left = Transposed::kNo,
                              Transposed of_right = Transposed::kNo);
 
-/// op(M) x, and the same for a square upper triangular T.
+/// op(M) x, and op(T) x for an upper triangular T.
 [[nodiscard]] Vector times(const MatrixView& M, const Vector& x, Transposed transposed = Transposed::kNo);
 [[nodiscard]] Vector upper_times(const MatrixView& T, Vector x, Transposed transposed = Transposed::kNo);
 
@@ -26,7 +26,7 @@ using Order = std::vector<Index>;
 
 void mirror_upper(Matrix& M);
 
-/// The same matrix, stored by columns. It is copied in tiles, which for a large one is several times as quick.
+/// Copies a row-major matrix to a column-major one. It works in tiles, which is several times as quick when large.
 [[nodiscard]] Matrix in_columns(const Eigen::Ref<const Rows>& M);
 
 /// op(T)^-1 x, for the upper triangle of T's leading square.
@@ -76,7 +76,7 @@ class Qr {
 /// T^-T A T^-1 in the upper triangle, for a square upper triangular T.
 [[nodiscard]] Matrix congruence(Matrix A, const MatrixView& T);
 
-/// The same for A = R' R with R upper triangular too, which takes a third fewer multiplications, all in BLAS 3.
+/// T^-T R' R T^-1 for upper triangular R and T. It takes a third fewer multiplications than `congruence`, all BLAS 3.
 [[nodiscard]] Matrix congruence_of_root(const Matrix& R, const Matrix& T);
 
 /// M = W diag(values) W', values ascending, read from M's upper triangle. W stays a product of reflections and of the

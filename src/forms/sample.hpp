@@ -62,7 +62,7 @@ class Sample {
   /// The rows behind its most thinly sampled part.
   [[nodiscard]] virtual Index fewest_rows() const { return facts_.rows; }
 
-  /// Kept after its first use, unless it is a large dense form.
+  /// Returns the form without one group. It is cached, unless it is a large dense form.
   [[nodiscard]] QuadraticForm without(int group, const QuadraticForm& whole) const;
 
  private:
@@ -73,8 +73,10 @@ class Sample {
 
 [[nodiscard]] int group_of(std::int64_t label);
 
-/// For draws of one row and equal weight, each labelled by its position: their facts, and those in some groups.
+/// Returns the facts of scalar draws that have equal weights, and their positions as labels.
 [[nodiscard]] Sample::Facts facts_of_targets(const Vector& targets, bool sampled_matrix);
+
+/// Returns the draws that fall in these groups, when each draw's label is its position.
 [[nodiscard]] Order draws_in_groups(GroupSet groups, Index draws);
 
 /// How many draws and rows a streamed form has seen. Each of its groups is folded into one draw of few rows.
@@ -86,7 +88,7 @@ struct StreamCounts {
 
 [[nodiscard]] SampledForm form_of_draws(Draws draws, std::optional<StreamCounts> streamed);
 
-/// The form without one group; an exact form is its own.
+/// Returns the form without one group. An exact form is returned as it is.
 [[nodiscard]] QuadraticForm without_group(const SampledForm& form, int group);
 
 /// The form of the first or second half of the draws, which are independent.

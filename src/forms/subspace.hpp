@@ -27,7 +27,7 @@ class Subspace {
   /// B' A B, for one of the matrices that made this subspace invariant.
   [[nodiscard]] std::shared_ptr<const DenseCurvature> restrict(const StructuredMatrix& A) const;
 
-  /// That matrix's rank on the orthogonal complement.
+  /// Returns the rank on the orthogonal complement, for one of the matrices that made this subspace invariant.
   [[nodiscard]] Index rank_outside(const StructuredMatrix& A) const;
 
  private:

@@ -29,7 +29,7 @@ bool llvm_runtime_restarts() noexcept {
   return std::getenv("KMP_INIT_AT_FORK") == nullptr;  // NOLINT(concurrency-mt-unsafe): while the library loads
 }
 
-/// It is looked up and not linked, since the runtime may be one that PyTorch loaded, and older than this function.
+/// The pause function is looked up and not linked, since PyTorch may have loaded a runtime that is too old to have it.
 auto* find_pause_of_gcc_runtime() noexcept {
   void* loaded = ::dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
   void* runtime = loaded != nullptr ? loaded : RTLD_DEFAULT;

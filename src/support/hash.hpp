@@ -23,7 +23,7 @@ constexpr std::uint64_t combine(std::uint64_t state, std::uint64_t value) {
   return scramble(scramble(state + kGoldenGamma) ^ value);
 }
 
-/// The same on every run and release, unlike std::hash. Random streams and run folders rely on that.
+/// Unlike std::hash, this hash is the same in every run and release. Random streams and run folders rely on that.
 inline std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t state = 0) {
   state = combine(state, bytes.size());
   for (std::size_t at = 0; at < bytes.size(); at += 8) {
@@ -34,7 +34,7 @@ inline std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t state = 0)
   return scramble(state);
 }
 
-/// A hash as it is stored.
+/// Spells a hash as it is stored.
 inline std::string hex(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
 
 template <class T>

@@ -17,7 +17,7 @@ namespace incompat::detail {
 [[nodiscard]] Phrase phrase_from(fmt::string_view pattern, fmt::format_args values);
 [[noreturn]] void throw_error(Fault fault, fmt::string_view pattern, fmt::format_args values);
 
-/// For a notice that names arguments.
+/// Formats a notice that names arguments.
 template <class... Args>
 [[nodiscard]] Phrase phrase(fmt::format_string<Args...> pattern, Args&&... values) {
   return phrase_from(pattern, fmt::make_format_args(values...));

@@ -28,7 +28,7 @@ enum class Verdict : std::uint8_t { kConflict, kNegligible, kNoneDetected, kTooF
 /// The best that one attribution can do on both metrics, for one weight.
 struct FrontierPoint {
   double balance = 0;  ///< the first metric's weight, after both are scaled to equal trace
-  double weight = 0;   ///< the same on the forms as given, for Incompatibility::best_attribution
+  double weight = 0;   ///< its weight on the forms as given, for Incompatibility::best_attribution
   std::array<double, 2> scores{};
   std::array<double, 2> corrected{};  ///< without the optimism of scoring on the draws that were fitted
 };
@@ -73,14 +73,14 @@ struct Finding {
   bool within_rounding = false;     ///< the rounding of the model's outputs could cause all of the conflict
   bool intervals_withheld = false;  ///< rare draws that the sample lacks could outweigh all that it has
 
-  /// As the plain one, but with any sampling bias removed. Empty too where the draws are too few, or cannot tell a gain
-  /// from 0.
+  /// The joint share without its sampling bias. It is empty where the plain one is, and where the draws are too few or
+  /// cannot tell a gain from 0.
   std::optional<double> joint_share{};
   std::optional<Estimate> joint_estimate{};
 
   std::vector<Estimate> band_estimates{};  ///< of each band's contribution; none where `index` is empty
 
-  /// The jackknife's, one for each group of draws, from which `change` pairs two findings.
+  /// The jackknife's pseudo-values, one for each group of draws. `change` pairs two findings by them.
   Vector index_pseudo_values{};
   Vector joint_pseudo_values{};
 };
@@ -97,7 +97,8 @@ struct Change {
 
 [[nodiscard]] Finding assess(const SampledForm& first, const SampledForm& second, const FindingOptions& options = {});
 
-/// Empty for an exact form, for draws in a single group, and for draws with tails so heavy that no interval would hold.
+/// Estimates a form's minimum without its sampling bias. The result is empty for an exact form, for draws in a single
+/// group, and for draws with tails so heavy that no interval would hold.
 [[nodiscard]] std::optional<Estimate> estimate_minimum(const SampledForm& form);
 
 }  // namespace incompat

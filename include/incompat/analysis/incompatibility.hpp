@@ -60,7 +60,7 @@ class Incompatibility {
  public:
   double index = 0;
   double relative_index = 0;  ///< in [0, 1], and free of both metrics' units
-  double pattern_index = 0;   ///< the same, ignoring the attribution's level but not its amplitude
+  double pattern_index = 0;   ///< the relative index, ignoring the attribution's level but not its amplitude
 
   /// The share of the second metric's gain that the first's optimum keeps, then the reverse. Empty where the gain is
   /// 0, and where an iteration cannot find which of a singular form's optima is best for the other.
@@ -69,7 +69,7 @@ class Incompatibility {
   /// By ascending mu. The low-rank solver lists, for each repeated eigenvalue, only as many modes as carry its
   /// contribution. The iterative solver lists the extreme modes that converged.
   std::vector<Mode> modes;
-  double remainder = 0;  ///< of the index, which the listed modes do not explain
+  double remainder = 0;  ///< the part of the index that the listed modes do not explain
   Vector feature_map;    ///< signed, and sums to the index
 
   Solver solver = Solver::kDense;
@@ -101,7 +101,7 @@ class Incompatibility {
   /// optimum of one metric that is best for the other.
   [[nodiscard]] Vector best_attribution(double weight) const;
 
-  /// Q1 and Q2 there: a point of the frontier, at O(d).
+  /// Returns Q1 and Q2 at `best_attribution(weight)` in O(d). They are a point of the frontier.
   [[nodiscard]] std::array<double, 2> best_scores(double weight) const;
 
   /// For the library's own use.

@@ -16,7 +16,7 @@ struct SetFinding {
   double index = 0;  ///< min(sum Q) - sum(min Q), on the forms as they were sampled
   Vector parts{};    ///< each metric's regret at the joint optimum; they sum to the index
 
-  /// The same without their sampling bias. The estimate is empty where Finding::index would be.
+  /// The index and its parts without their sampling bias. The estimate is empty where Finding::index would be.
   std::optional<Estimate> estimate{};
   Vector corrected_parts{};
 
@@ -33,7 +33,7 @@ struct SetFinding {
   bool all_subsets_tried = true;  ///< false where there were too many, so that the list may lack some
 };
 
-/// For two forms or more.
+/// Assesses the conflict among two forms or more.
 [[nodiscard]] SetFinding assess_set(std::span<const SampledForm> forms, const FindingOptions& options = {});
 
 }  // namespace incompat

@@ -58,8 +58,8 @@ class SampledForm {
   /// The form of theta, for attributions limited to `offset + basis * theta`. It keeps the draws.
   [[nodiscard]] SampledForm restricted(const Matrix& basis, const Vector& offset = {}) const;
 
-  /// The same form, with word that rounding has put an error of about this size into each draw's target, as
-  /// Probe::rounding gives it. A conflict that such errors could cause is then not detected.
+  /// Returns a copy that records a rounding error of about this size in each draw's target, as Probe::rounding gives
+  /// it. A conflict that such errors could cause is then not detected.
   [[nodiscard]] SampledForm with_rounding(double error) const;
 
   /// For the library's own use.
