@@ -1,7 +1,7 @@
 // The step "compare": how far each pair of metrics conflicts, and where.
 #include "analysis/sets.hpp"
 #include "study/study.hpp"
-#include "tradeoffs/bands.hpp"
+#include "tradeoffs/result_helpers.hpp"
 
 namespace incompat::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tradeoffs/lookup.hpp"
+#include "tradeoffs/result_helpers.hpp"
 
 namespace incompat {
 namespace {

@@ -66,7 +66,7 @@ Vector AttributionBuilder::untied(Vector values, const Order& order) const {
 }
 
 Vector AttributionBuilder::untied(const Vector& values) const {
-  const Vector held = without_inert(values);
+  const Vector held = spread_out(values(active_));
   return untied(held, order_of(held));
 }
 

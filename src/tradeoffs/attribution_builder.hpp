@@ -49,8 +49,6 @@ class AttributionBuilder {
   [[nodiscard]] Vector blend(const Vector& from, const Vector& to, double fraction) const;
 
  private:
-  [[nodiscard]] Vector without_inert(const Vector& values) const { return spread_out(values(active_)); }
-
   Order active_;
   std::vector<bool> is_inert_;
 };

@@ -14,7 +14,7 @@ constexpr double kLargeInput = 30'000;
 /// A score that takes many passes for each mask still gets this many masks, because it would otherwise have no floor.
 constexpr Index kLeastCostlyMasks = 128;
 
-/// The probe's pool fills_pool an enumeration of up to this many masks, if the combined search will read it again.
+/// The probe's pool keeps an enumeration of up to this many masks, if the combined search will read it again.
 constexpr Index kMostKept = 1 << 16;
 
 /// Returns the masks that were run last. Linking n masks into paths costs O(n²), and more add nothing to a search.
@@ -58,8 +58,9 @@ std::vector<std::vector<RankingScore>> grouped_by_game(const std::vector<Ranking
 
 }  // namespace
 
-OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scores, const SearchBudget& budget) {
-  const std::optional<Index> most = budget.exact ? std::nullopt : std::optional(budget.passes);
+OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scores, const TradeoffOptions& options,
+                             Index kept_back) {
+  const std::optional<Index> most = options.exact ? std::nullopt : std::optional(options.passes);
   // Games that rank the run's features by their signed values can be combined.
   std::vector<RankingScore> joinable;
   Index joinable_games = 0;
@@ -75,7 +76,7 @@ OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scor
   const bool fills_pool = joint_masks && *joint_masks <= kMostKept;
 
   // Games that can be enumerated are served first. The others divide what is left by their numbers of scores.
-  Index left = budget.passes - budget.kept_back;
+  Index left = options.passes - kept_back;
   Index searched_scores = 0;
   std::vector<SharedOrderSearch*> searching;
   for (SharedOrderSearch& search : by_game_) {

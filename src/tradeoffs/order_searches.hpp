@@ -3,20 +3,16 @@
 
 #include <deque>
 
+#include "incompat/tradeoffs/solve.hpp"
 #include "tradeoffs/shared_order_search.hpp"
 
 namespace incompat::detail {
 
-struct SearchBudget {
-  Index passes;     ///< an enumeration may take all of them
-  Index kept_back;  ///< a search that does not enumerate leaves this many
-  bool exact;       ///< enumerate whatever that takes
-};
-
 class OrderSearches {
  public:
-  /// Groups the scores by their game, and makes a solver for each group.
-  OrderSearches(Probe& probe, const std::vector<RankingScore>& scores, const SearchBudget& budget);
+  /// Groups the scores by their game, and makes a solver for each group. An enumeration may take the whole budget,
+  /// but a search leaves `kept_back` passes.
+  OrderSearches(Probe& probe, const std::vector<RankingScore>& scores, const TradeoffOptions& options, Index kept_back);
 
   /// Returns the search in which a score's own best is sought.
   [[nodiscard]] const SharedOrderSearch& of(std::size_t objective) const;

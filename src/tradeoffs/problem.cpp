@@ -1,7 +1,6 @@
 // The candidates of a trade-off problem, and its budget.
 #include <numeric>
 
-#include "incompat/tradeoffs/solve.hpp"
 #include "support/require.hpp"
 #include "tradeoffs/order_searches.hpp"
 
@@ -16,6 +15,11 @@ constexpr double kForTuned = 0.25;
 
 std::optional<double> if_finite(std::optional<double> score) {
   return score && std::isfinite(*score) ? score : std::nullopt;
+}
+
+void require_size(const Vector& proposal, Index features) {
+  detail::require(proposal.size() == features, "a proposal has {} values. Give one for each of the {} features.",
+                  proposal.size(), features);
 }
 
 }  // namespace
@@ -70,8 +74,7 @@ void TradeoffProblem::divide_budget(const TradeoffOptions& options) {
   const auto budget = static_cast<double>(options.passes);
   if (candidates_take_passes) for_candidates_ = std::lround((rankings_take_passes ? kForCandidates : 1) * budget);
   const Index kept_back = for_candidates_ + std::lround(std::min(for_tuned, kForTuned * budget));
-  searches_ = std::make_unique<detail::OrderSearches>(*probe_, rankings,
-                                                      detail::SearchBudget{options.passes, kept_back, options.exact});
+  searches_ = std::make_unique<detail::OrderSearches>(*probe_, rankings, options, kept_back);
 }
 
 std::size_t TradeoffProblem::position_of(const Objective& objective) const {
@@ -114,8 +117,7 @@ const Candidate* TradeoffProblem::best_on(const Objective& objective) const {
 void TradeoffProblem::add(Vector attribution, const ObjectiveSet& paid) {
   using detail::bytes_of;
   using detail::hash_bytes;
-  detail::require(attribution.size() == features(), "a proposal has {} values. Give one for each of the {} features.",
-                  attribution.size(), features());
+  require_size(attribution, features());
   const std::uint64_t key =
       hash_bytes(bytes_of(attribution.data(), attribution.size()), hash_bytes(bytes_of(paid.data(), paid.size())));
   if (!attribution.allFinite() || !seen_.insert(key).second) return;
@@ -134,6 +136,7 @@ void TradeoffProblem::propose(const Objective& objective, Vector attribution) {
 }
 
 std::size_t TradeoffProblem::add_tuned(Vector attribution) {
+  require_size(attribution, features());
   Candidate candidate{.values = std::move(attribution), .is_tuned = true};
   for (const auto& one : *objectives_) {
     candidate.scores.push_back(one->score_candidate(*this, candidate.values, Spending::kAlways));

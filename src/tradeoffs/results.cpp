@@ -1,6 +1,26 @@
-#include "tradeoffs/lookup.hpp"
+#include <numeric>
+
+#include "tradeoffs/result_helpers.hpp"
 
 namespace incompat {
+
+std::vector<BandResult> detail::bands_of(const Finding& finding) {
+  const std::vector<double>& corrected = finding.corrected_contributions;
+  const double corrected_total = std::accumulate(corrected.begin(), corrected.end(), 0.0);
+  const double index = finding.plain.index;
+  std::vector<BandResult> bands;
+  for (std::size_t i = 0; i < finding.bands.size(); ++i) {
+    BandResult& band = bands.emplace_back(BandResult{finding.bands[i]});
+    if (index > 0) band.share = band.contribution / index;
+    band.corrected_contribution = corrected[i];
+    if (corrected_total > 0) band.corrected_share = corrected[i] / corrected_total;
+    // mu / (1 - mu) is how much more the first metric cares, so 2/3 is where it cares twice as much.
+    if (band.mu_low > 2.0 / 3) band.dominant = BandResult::Dominant::kFirst;
+    if (band.mu_high < 1.0 / 3) band.dominant = BandResult::Dominant::kSecond;
+    if (!finding.band_estimates.empty()) band.estimate = finding.band_estimates[i];
+  }
+  return bands;
+}
 
 const Tradeoff& detail::find_pair(const std::vector<Tradeoff>& pairs, std::string_view one, std::string_view other) {
   for (const Tradeoff& found : pairs) {

@@ -27,8 +27,6 @@ struct Columns {
 SharedOrderSearch::SharedOrderSearch(std::vector<RankingScore> scores)
     : scores_(std::move(scores)), builder_(game().cells().count(), active_in_any(scores_)) {}
 
-bool SharedOrderSearch::has(std::size_t objective) const { return index_of(objective) < scores_.size(); }
-
 std::size_t SharedOrderSearch::index_of(std::size_t objective) const {
   return std::ranges::find(scores_, objective, &RankingScore::objective) - scores_.begin();
 }
@@ -90,7 +88,6 @@ void SharedOrderSearch::adopt(const Order& order, std::size_t objective) {
 }
 
 std::optional<double> SharedOrderSearch::known_score(const Vector& attribution, std::size_t objective) const {
-  if (!has_orders_) return std::nullopt;
   const Vector seen = game().seen(attribution);
   const Order as_ranked = builder_.order_of(seen);
   const Steps steps = solver_->space().steps_of(as_ranked);

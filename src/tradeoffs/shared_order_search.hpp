@@ -29,7 +29,7 @@ class SharedOrderSearch {
   [[nodiscard]] const OrderSolver& solver() const { return *solver_; }
   [[nodiscard]] Index passes() const { return solver_->passes() * game().terms().passes_per_mask; }
 
-  [[nodiscard]] bool has(std::size_t objective) const;
+  [[nodiscard]] bool has(std::size_t objective) const { return index_of(objective) < scores_.size(); }
 
   /// Returns the number by which the solver knows an objective.
   [[nodiscard]] std::size_t index_of(std::size_t objective) const;
@@ -56,7 +56,8 @@ class SharedOrderSearch {
     return game().attribution_for(builder_.ranks(order));
   }
 
-  /// Returns a score without a pass, or nothing if the solver lacks a mask or the attribution has ties that matter.
+  /// Returns a score from the masks that were run, or nothing if one is lacking or the attribution has ties that
+  /// matter.
   [[nodiscard]] std::optional<double> known_score(const Vector& attribution, std::size_t objective) const;
 
   /// Returns a score's best order, shuffled wherever the score does not tell two places apart.

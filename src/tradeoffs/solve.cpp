@@ -1,4 +1,4 @@
-// The steps of `solve`. Each step up to the ranges adds candidates to the problem; those after it only read them.
+// The steps of `solve`. Each adds candidates to the problem, except the last, which only reads them.
 #include "incompat/tradeoffs/solve.hpp"
 
 #include <set>
@@ -34,7 +34,8 @@ void require_solvable(const Probe& probe, const Objectives& objectives, const Tr
   }
 }
 
-ObjectiveSet with_best(const TradeoffProblem& problem, ObjectiveSet set) {
+ObjectiveSet with_best(const TradeoffProblem& problem) {
+  ObjectiveSet set = problem.all();
   std::erase_if(set, [&](std::size_t i) { return !problem.objective(i).has_best(); });
   return set;
 }
@@ -46,12 +47,12 @@ std::vector<ObjectiveSet> sets_to_trade_off(const TradeoffProblem& problem) {
   for (const std::size_t first : all) {
     for (std::size_t second = first + 1; second < all.size(); ++second) sets.push_back({first, second});
   }
-  if (ObjectiveSet together = with_best(problem, all); together.size() > 2) sets.push_back(std::move(together));
+  if (ObjectiveSet together = with_best(problem); together.size() > 2) sets.push_back(std::move(together));
   return sets;
 }
 
 void propose_bests(TradeoffProblem& problem) {
-  for (const std::size_t i : with_best(problem, problem.all())) problem.objective(i).propose(problem);
+  for (const std::size_t i : with_best(problem)) problem.objective(i).propose(problem);
   for (const std::size_t i : problem.black_boxes(problem.all())) {
     const std::vector<Vector> leaders = leaders_on(problem, i, kLeadersBlended);
     for (std::size_t next = 1; next < leaders.size(); ++next) {
@@ -62,7 +63,7 @@ void propose_bests(TradeoffProblem& problem) {
 
 std::vector<std::optional<Estimate>> find_floors(TradeoffProblem& problem) {
   std::vector<std::optional<Estimate>> floors(problem.all().size());
-  for (const std::size_t i : with_best(problem, problem.all())) floors[i] = problem.objective(i).floor(problem);
+  for (const std::size_t i : with_best(problem)) floors[i] = problem.objective(i).floor(problem);
   return floors;
 }
 
@@ -83,29 +84,19 @@ void propose_compromises(TradeoffProblem& problem, const ObjectiveSet& set) {
   if (reshaper != nullptr) reshaper->propose_compromises(problem, set);
 }
 
-/// Returns, for each objective, the scores that its tuned attribution gets on the others.
-std::vector<std::vector<NamedValue>> score_bests_on_others(TradeoffProblem& problem) {
-  std::vector<std::vector<NamedValue>> found(problem.all().size());
+/// Returns, by each objective's name, the scores that its tuned attribution gets on the others.
+std::map<std::string, std::vector<NamedValue>> score_bests_on_others(TradeoffProblem& problem) {
+  std::map<std::string, std::vector<NamedValue>> found;
   for (const std::size_t i : problem.usable(problem.all())) {
     std::optional<Vector> tuned = problem.objective(i).tuned_attribution(problem);
     if (!tuned) continue;
     const std::size_t position = problem.add_tuned(std::move(*tuned));
     for (const std::size_t other : problem.all()) {
       const std::optional<double>& score = problem.candidates()[position].scores[other];
-      if (other != i && score) found[i].push_back({problem.objective(other).name(), *score});
+      if (other != i && score) found[problem.objective(i).name()].push_back({problem.objective(other).name(), *score});
     }
   }
   return found;
-}
-
-void add_verdicts(const TradeoffProblem& problem, const ObjectiveRanges& ranges, const std::vector<ObjectiveSet>& sets,
-                  double negligible, Tradeoffs& found) {
-  for (const ObjectiveSet& set : sets) {
-    const ObjectiveSet need_range = with_best(problem, set);
-    if (!std::ranges::all_of(need_range, [&](std::size_t i) { return ranges[i].has_value(); })) continue;
-    (set.size() == 2 ? found.pairs.emplace_back() : found.all.emplace()) =
-        need_range == set ? tradeoff_of(problem, ranges, set, negligible) : agreement_of(problem, set);
-  }
 }
 
 }  // namespace
@@ -121,20 +112,12 @@ Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOption
   // The floors come before the compromises, which may use up the budget.
   const std::vector<std::optional<Estimate>> floors = detail::find_floors(problem);
   for (const ObjectiveSet& set : sets) detail::propose_compromises(problem, set);
-  std::vector<std::vector<NamedValue>> on_others(objectives.size());
+  std::map<std::string, std::vector<NamedValue>> on_others;
   if (options.score_bests_on_others) on_others = detail::score_bests_on_others(problem);
 
   // The bests are read last, because any candidate may turn out to be the best that is found for an objective.
-  Tradeoffs found{.search_passes = problem.passes(),
-                  .budget_too_small = problem.searches().lack_orders(),
-                  .grouped = problem.searches().grouped()};
-  detail::ObjectiveRanges ranges;
-  for (const std::size_t i : problem.all()) {
-    if (const auto& range = ranges.emplace_back(detail::range_of(problem, i, floors[i]))) {
-      found.ceilings.emplace_back(range->ceiling).on_others = std::move(on_others[i]);
-    }
-  }
-  detail::add_verdicts(problem, ranges, sets, options.negligible, found);
+  Tradeoffs found = detail::results_of(problem, floors, sets, options.negligible);
+  for (Ceiling& ceiling : found.ceilings) ceiling.on_others = std::move(on_others[ceiling.score]);
   return found;
 }
 

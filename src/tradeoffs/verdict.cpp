@@ -18,6 +18,15 @@ constexpr double kLargeConflict = 0.1;
 
 constexpr Index kLeastMethodsForAgreement = 3;
 
+/// An objective's floor and best.
+struct ObjectiveRange {
+  Ceiling ceiling;
+  bool is_noisy = false;  ///< as in Objective::Best
+};
+
+/// One for each objective of a problem; empty where it has no best.
+using ObjectiveRanges = std::vector<std::optional<ObjectiveRange>>;
+
 double share_of(double score, const Ceiling& ceiling) {
   return (score - ceiling.floor) / (ceiling.best - ceiling.floor);
 }
@@ -213,8 +222,6 @@ bool is_clear_of(const Estimate& floor, double best, const Objective& objective)
   return objective.direction() * (best - nearest) > 0 && !are_tied(best, floor.value);
 }
 
-}  // namespace
-
 std::optional<ObjectiveRange> range_of(const TradeoffProblem& problem, std::size_t position,
                                        const std::optional<Estimate>& floor) {
   const Objective& objective = problem.objective(position);
@@ -240,15 +247,28 @@ std::optional<ObjectiveRange> range_of(const TradeoffProblem& problem, std::size
   return ObjectiveRange{std::move(ceiling), best->is_noisy};
 }
 
-Tradeoff tradeoff_of(const TradeoffProblem& problem, const ObjectiveRanges& ranges, const ObjectiveSet& set,
-                     double negligible) {
-  return SetJudge(problem, ranges, set).tradeoff(negligible);
-}
+}  // namespace
 
-Tradeoff agreement_of(const TradeoffProblem& problem, const ObjectiveSet& pair) {
-  return {.scores = names_in(problem, pair),
-          .verdict = Outcome::kNoFrontier,
-          .rank_agreement = rank_agreement(problem, pair[0], pair[1])};
+Tradeoffs results_of(const TradeoffProblem& problem, const std::vector<std::optional<Estimate>>& floors,
+                     const std::vector<ObjectiveSet>& sets, double negligible) {
+  Tradeoffs found{.search_passes = problem.passes(),
+                  .budget_too_small = problem.searches().lack_orders(),
+                  .grouped = problem.searches().grouped()};
+  ObjectiveRanges ranges;
+  for (const std::size_t i : problem.all()) {
+    if (const auto& range = ranges.emplace_back(range_of(problem, i, floors[i])))
+      found.ceilings.push_back(range->ceiling);
+  }
+  const auto has_best = [&](std::size_t i) { return problem.objective(i).has_best(); };
+  for (const ObjectiveSet& set : sets) {
+    if (std::ranges::any_of(set, [&](std::size_t i) { return has_best(i) && !ranges[i]; })) continue;
+    (set.size() == 2 ? found.pairs.emplace_back() : found.all.emplace()) =
+        std::ranges::all_of(set, has_best) ? SetJudge(problem, ranges, set).tradeoff(negligible)
+                                           : Tradeoff{.scores = names_in(problem, set),
+                                                      .verdict = Outcome::kNoFrontier,
+                                                      .rank_agreement = rank_agreement(problem, set[0], set[1])};
+  }
+  return found;
 }
 
 }  // namespace incompat::detail

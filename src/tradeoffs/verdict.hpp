@@ -5,23 +5,9 @@
 
 namespace incompat::detail {
 
-/// An objective's floor and best.
-struct ObjectiveRange {
-  Ceiling ceiling;
-  bool is_noisy = false;  ///< as in Objective::Best
-};
-
-/// One for each objective of a problem; empty where it has no best.
-using ObjectiveRanges = std::vector<std::optional<ObjectiveRange>>;
-
-[[nodiscard]] std::optional<ObjectiveRange> range_of(const TradeoffProblem& problem, std::size_t position,
-                                                     const std::optional<Estimate>& floor);
-
-/// Returns a set's joint share, frontier and verdict, and each method's gap. Every objective of the set needs a range.
-[[nodiscard]] Tradeoff tradeoff_of(const TradeoffProblem& problem, const ObjectiveRanges& ranges,
-                                   const ObjectiveSet& set, double negligible);
-
-/// Returns the result for a pair in which an objective has no best: how alike the two rank the methods.
-[[nodiscard]] Tradeoff agreement_of(const TradeoffProblem& problem, const ObjectiveSet& pair);
+/// Returns each objective's range, and for each set its joint share, frontier and verdict, and each method's gap. A
+/// pair in which an objective has no best gets only how alike the two rank the methods.
+[[nodiscard]] Tradeoffs results_of(const TradeoffProblem& problem, const std::vector<std::optional<Estimate>>& floors,
+                                   const std::vector<ObjectiveSet>& sets, double negligible);
 
 }  // namespace incompat::detail

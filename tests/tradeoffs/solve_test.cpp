@@ -191,6 +191,18 @@ TEST_CASE("an objective's own floor, best and proposal are used") {
   CHECK(found.pairs.at(0).joint_share.value() == about(std::sqrt(0.5), 1e-6));
 }
 
+TEST_CASE("a tuned attribution of the wrong size is refused") {
+  struct Short final : PlainObjective {
+    Short() : PlainObjective("short", Better::kHigher, [](Probe&, const Vector& phi) { return phi.normalized()[0]; }) {}
+    std::optional<Vector> tuned_attribution(const TradeoffProblem& /*problem*/) const override {
+      return Vector::Ones(2);
+    }
+  };
+  Probe probe = probe_on_table(additive_table(Vector::Ones(3)));
+  const Objectives objectives{std::make_shared<Short>()};
+  CHECK_REFUSED(solve(probe, objectives, {.score_bests_on_others = true}), "a proposal has 2 values");
+}
+
 TEST_CASE("a form is an objective, given as matrices or by a metric's name") {
   const Vector gains = vector_of({4, -1, 2, 0.5, 1, -3});
   Probe probe = probe_on_table(additive_table(gains));

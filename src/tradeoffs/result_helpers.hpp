@@ -1,4 +1,4 @@
-/// Finding results by name, for `Tradeoffs` and for a study's results.
+/// What `Tradeoffs` and a study's results have in common: bands of modes, and look-up by name.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,12 @@
 #include "support/require.hpp"
 
 namespace incompat::detail {
+
+/// Distinct eigenvalues make a band each, and d pictures of d values would swamp a report. Past this many bands, only
+/// those that contribute at least 1 / kMostPictured of the index get a picture.
+inline constexpr Index kMostPictured = 64;
+
+[[nodiscard]] std::vector<BandResult> bands_of(const Finding& finding);
 
 /// Returns the item with the wanted name, or refuses and lists the names that there are.
 template <class Item>
