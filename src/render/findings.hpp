@@ -75,6 +75,16 @@ struct Findings {
 
 inline constexpr const char* kHeadlineWithoutInputs = "No input was studied";
 
+// The terminal and the page explain their numbers with these legends.
+inline constexpr const char* kShareLegend =
+    "A share is 0 at the floor, the mean of random orders, and 1 at the best. The joint share is the largest mean of "
+    "its shares that one attribution has.";
+inline constexpr const char* kIndexLegend =
+    "The joint share is the most of the metrics' gains that one attribution keeps. The level share is the part of an "
+    "index that is only about the attribution's total.";
+inline constexpr const char* kMetricLegend =
+    "A metric is taken at each method's best multiple, and divided by an all-zero map's.";
+
 /// The settings of a run that its findings depend on.
 struct FindingContext {
   double negligible = 0;                  ///< a gap in shares that does not matter

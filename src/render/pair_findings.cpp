@@ -19,8 +19,8 @@ std::string index_sentence(double plain, const std::optional<Estimate>& estimate
 double percent_of_index(const BandResult& band) { return 100 * band.corrected_share.value_or(band.share.value_or(0)); }
 
 std::string span_of(const BandResult& band) {
-  const std::string low = fmt::format("{:.3g}", band.mu_low);
-  const std::string high = fmt::format("{:.3g}", band.mu_high);
+  const std::string low = three_digits(band.mu_low);
+  const std::string high = three_digits(band.mu_high);
   return low == high ? "μ " + low : fmt::format("μ {} to {}", low, high);
 }
 

@@ -1,16 +1,70 @@
 #include "render/terminal.hpp"
 
-#include "render/columns.hpp"
 #include "render/numbers.hpp"
 #include "render/paper.hpp"
 #include "support/require.hpp"
+#include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
 
+using TableRows = std::vector<std::vector<std::string>>;
+
+constexpr std::size_t kTerminalWidth = 100;
 constexpr std::size_t kMostFailuresListed = 10;
 constexpr std::size_t kMostFrontierPoints = 7;
 constexpr std::size_t kMostWithoutFrontier = 15;
+
+/// Counts characters, so UTF-8's continuation bytes are left out.
+std::size_t length_of(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+}
+
+/// Returns one paragraph with its line end, and with its control characters replaced. Empty text gives no line.
+std::string wrapped(const std::string& text, std::size_t indent) {
+  if (text.empty()) return "";
+  std::string result;
+  std::size_t column = 0;
+  for (const std::string& piece : split(printable(text), ' ')) {
+    if (column > 0 && column + 1 + length_of(piece) > kTerminalWidth) {
+      result += '\n';
+      column = 0;
+    }
+    const std::size_t gap = column == 0 ? indent : 1;
+    result.append(gap, ' ').append(piece);
+    column += gap + length_of(piece);
+  }
+  return result + '\n';
+}
+
+/// The first `labels` columns are aligned left, and the others right. A table that is too wide is printed in parts,
+/// each of which repeats the labels.
+std::string table(TableRows rows, std::size_t labels = 1) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], length_of(row[i]));
+    }
+  }
+  std::string text;
+  for (std::size_t first = labels, end = 0; first < widths.size(); first = end) {
+    std::size_t width = 0;
+    for (end = 0; end < widths.size(); ++end) {
+      if (end < labels || end >= first) width += 2 + widths[end];
+      if (end > first && width > kTerminalWidth) break;
+    }
+    if (first > labels) text += '\n';
+    for (const auto& row : rows) {
+      for (std::size_t i = 0; i < end; ++i) {
+        const std::string padding(widths[i] - length_of(row[i]), ' ');
+        if (i < labels || i >= first) text += "  " + (i < labels ? row[i] + padding : padding + row[i]);
+      }
+      text.erase(text.find_last_not_of(' ') + 1) += '\n';
+    }
+  }
+  return text;
+}
 
 /// A heading and its body, or nothing where the body is empty.
 std::string section(const std::string& heading, const std::string& body) {
@@ -27,8 +81,6 @@ std::string statement_text(const Statement& statement) {
   return wrapped(statement.title + (statement.verdict.empty() ? "" : ": " + statement.verdict), 2) +
          wrapped(statement.text, 4);
 }
-
-std::string three_digits(double value) { return fmt::format("{:.3g}", value); }
 
 std::string number_cell(std::optional<double> value) { return four_digits(value.value_or(NAN)); }
 
@@ -63,11 +115,7 @@ std::string opening_text(const Findings& findings) {
   for (const std::string& standing : findings.own_methods) text += "\n" + wrapped(standing, 0);
   text += (text.empty() ? "" : "\n") + wrapped(findings.headline + ".", 0);
   if (findings.tradeoffs.empty()) return text;
-  text += "\nCan one attribution be best on both scores?\n" +
-          paragraphs({"A share is 0 at the floor, the mean of random orders, and 1 at the best. The joint share is the "
-                      "largest mean of its shares that one attribution has.",
-                      findings.selection}) +
-          "\n";
+  text += "\nCan one attribution be best on both scores?\n" + paragraphs({kShareLegend, findings.selection}) + "\n";
   for (const Statement& statement : findings.tradeoffs) text += statement_text(statement);
   return text;
 }
@@ -163,7 +211,7 @@ std::string means_text(const Summary& summary) {
   const bool has_metrics = std::ranges::count(summary.scores, names.back(), &ScoreSummary::name) == 0;
   return section("Methods: means with 95% intervals, and the inputs that each wins; * marks a clear lead",
                  table_of_columns(columns)) +
-         (has_metrics ? "  A metric is taken at each method's best multiple, and divided by an all-zero map's.\n" : "");
+         (has_metrics ? wrapped(kMetricLegend, 2) : "");
 }
 
 std::string shares_text(const Summary& summary) {
@@ -197,11 +245,7 @@ std::string least_set_text(const Summary& summary) {
 std::string pairs_text(const Findings& findings) {
   if (findings.pairs.empty()) return "";
   std::string text =
-      "\nThe paper's index, on the quadratic metrics: can one attribution satisfy both?\n" +
-      wrapped(
-          "The joint share is the most of the metrics' gains that one attribution keeps. The level share is the "
-          "part of an index that is only about the attribution's total.",
-          2);
+      "\nThe paper's index, on the quadratic metrics: can one attribution satisfy both?\n" + wrapped(kIndexLegend, 2);
   for (const PairStatement& pair : findings.pairs) {
     text += "\n" + statement_text(pair) + wrapped(pair.conflict.missing_modes, 4);
     for (const std::size_t band : pair.leading_bands) text += wrapped(pair.conflict.bands[band], 4);

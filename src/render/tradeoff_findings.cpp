@@ -95,13 +95,7 @@ std::string gap_caption_for(const TradeoffSummary& tradeoff) {
   return text;
 }
 
-/// A trade-off with its statement, until the statement has its place among the findings.
-struct StatedTradeoff {
-  TradeoffSummary numbers;
-  TradeoffStatement statement;
-};
-
-StatedTradeoff stated(const TradeoffSummary& tradeoff, std::string verdict, std::string text) {
+TradeoffStatement stated(const TradeoffSummary& tradeoff, std::string verdict, std::string text) {
   const std::vector<std::string>& scores = tradeoff.scores;
   const std::string title =
       scores.size() == 2 ? scores[0] + " and " + scores[1] : fmt::format("All {} scores", scores.size());
@@ -113,36 +107,37 @@ StatedTradeoff stated(const TradeoffSummary& tradeoff, std::string verdict, std:
     statement.frontier_caption =
         statement.searched ? "The search found nothing in the shaded part." : "No attribution reaches the shaded part.";
   }
-  return {tradeoff, std::move(statement)};
+  return statement;
 }
 
-bool has_no_frontier(const StatedTradeoff& pair) { return pair.numbers.verdicts.contains(Outcome::kNoFrontier); }
-
-/// The first pair with a frontier leads. Of many pairs, those with the least joint share follow it.
-void arrange_pairs(std::vector<StatedTradeoff> pairs, double negligible, Findings& findings) {
+/// The first pair with a frontier leads. Of many pairs, those with the least joint share follow it. `statements` has
+/// one for each of the `pairs`.
+void arrange_pairs(const std::vector<TradeoffSummary>& pairs, std::vector<TradeoffStatement> statements,
+                   double negligible, Findings& findings) {
+  std::vector<std::size_t> order;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    pairs[i].statement.position = i;
-    if (has_no_frontier(pairs[i])) findings.without_frontier.push_back(pairs[i].statement);
+    statements[i].position = i;
+    if (pairs[i].verdicts.contains(Outcome::kNoFrontier)) {
+      findings.without_frontier.push_back(statements[i]);
+      continue;
+    }
+    order.push_back(i);
+    if (findings.lead_pair || pairs[i].frontier.empty()) continue;
+    findings.lead_pair = i;
+    findings.headline = fmt::format("On {}, {}", statements[i].title, fault_for(pairs[i], negligible));
+    if (const GapSummary* best = best_method_on(pairs[i])) findings.best_method = best->name;
   }
-  std::erase_if(pairs, has_no_frontier);
-  const auto lead =
-      std::ranges::find_if(pairs, [](const StatedTradeoff& one) { return !one.numbers.frontier.empty(); });
-  if (lead != pairs.end()) {
-    findings.lead_pair = lead->statement.position;
-    findings.headline = fmt::format("On {}, {}", lead->statement.title, fault_for(lead->numbers, negligible));
-    if (const GapSummary* best = best_method_on(lead->numbers)) findings.best_method = best->name;
-  }
-  const bool are_many = pairs.size() > kMostPairsShown;
+  const bool are_many = order.size() > kMostPairsShown;
   if (are_many) {
-    std::ranges::stable_sort(pairs, {}, [&](const StatedTradeoff& pair) {
-      return std::pair(pair.statement.position != findings.lead_pair, pair.numbers.joint_share.mean.value_or(HUGE_VAL));
+    std::ranges::stable_sort(order, {}, [&](std::size_t i) {
+      return std::pair(i != findings.lead_pair, pairs[i].joint_share.mean.value_or(HUGE_VAL));
     });
     findings.selection = fmt::format("These are {} of the {} pairs: the first, and those with the least joint share.",
-                                     kPairsShownOfMany, pairs.size());
+                                     kPairsShownOfMany, order.size());
   }
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const bool is_shown = !are_many || i < kPairsShownOfMany;
-    (is_shown ? findings.tradeoffs : findings.other_tradeoffs).push_back(std::move(pairs[i].statement));
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const bool is_shown = !are_many || place < kPairsShownOfMany;
+    (is_shown ? findings.tradeoffs : findings.other_tradeoffs).push_back(std::move(statements[order[place]]));
   }
 }
 
@@ -191,25 +186,23 @@ void add_tradeoffs(const InputResult& result, double negligible, Findings& findi
   findings.headline = std::ranges::any_of(result.ceilings, &Ceiling::has_signal)
                           ? kHeadlineWithoutPair
                           : "No score tells a good attribution from a random one here";
-  const auto state = [&](const Tradeoff& tradeoff) {
-    StatedTradeoff one = stated(as_summary(tradeoff, result), to_string(tradeoff.verdict), tradeoff.finding);
-    if (tradeoff.conflict)
-      one.statement.conflict = captions_for(*tradeoff.conflict, tradeoff.scores[0], tradeoff.scores[1]);
-    return one;
-  };
-  std::vector<StatedTradeoff> pairs;
-  std::ranges::transform(result.tradeoffs, std::back_inserter(pairs), state);
-  arrange_pairs(std::move(pairs), negligible, findings);
-  if (result.all_scores) findings.tradeoffs.push_back(state(*result.all_scores).statement);
+  std::vector<TradeoffSummary> pairs;
+  std::vector<TradeoffStatement> statements;
+  for (const Tradeoff& pair : result.tradeoffs) {
+    statements.push_back(stated(pairs.emplace_back(as_summary(pair, result)), to_string(pair.verdict), pair.finding));
+    if (pair.conflict) statements.back().conflict = captions_for(*pair.conflict, pair.scores[0], pair.scores[1]);
+  }
+  arrange_pairs(pairs, std::move(statements), negligible, findings);
+  if (const auto& all = result.all_scores)
+    findings.tradeoffs.push_back(stated(as_summary(*all, result), to_string(all->verdict), all->finding));
 }
 
 void add_tradeoffs(const Summary& summary, double negligible, Findings& findings) {
   if (!summary.ceilings.empty()) findings.headline = kHeadlineWithoutPair;
-  const auto state = [](const TradeoffSummary& tradeoff) { return stated(tradeoff, "", sentence_for(tradeoff)); };
-  std::vector<StatedTradeoff> pairs;
-  std::ranges::transform(summary.tradeoffs, std::back_inserter(pairs), state);
-  arrange_pairs(std::move(pairs), negligible, findings);
-  if (summary.all_scores) findings.tradeoffs.push_back(state(*summary.all_scores).statement);
+  std::vector<TradeoffStatement> statements;
+  for (const TradeoffSummary& pair : summary.tradeoffs) statements.push_back(stated(pair, "", sentence_for(pair)));
+  arrange_pairs(summary.tradeoffs, std::move(statements), negligible, findings);
+  if (const auto& all = summary.all_scores) findings.tradeoffs.push_back(stated(*all, "", sentence_for(*all)));
 }
 
 const TradeoffStatement* lead_of(const Findings& findings) {

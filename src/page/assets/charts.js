@@ -96,8 +96,7 @@ function frontierChart(pair, statement, step) {
   pair.points.forEach((point, i) => {
     const place = (where, words, hollow) => {
       const [x, y] = plot.within(at(where));
-      plot.add(filled(marker(i, plot.x(x), plot.y(y), hollow), {},
-        [svg("title", {}, `${point.name}, ${words}: ${number(where.first)}, ${number(where.second)}`)]));
+      plot.add(titled(marker(i, plot.x(x), plot.y(y), hollow), `${point.name}, ${words}: ${number(where.first)}, ${number(where.second)}`));
     };
     place(point.given, "as given", true);
     if (point.best && !lacksSignal(point)) place(point.best, `times ${number(point.multiple)}`, false);

@@ -1,28 +1,27 @@
 // Many inputs: each pair's distribution, the methods' ranking, and a way into single inputs.
 
-function dataSetOpening({ findings, details }, standing, link) {
+function dataSetOpening({ findings, details }, standing, links) {
   if (standing.ranges.length === 0) return [headlineOf(findings, "h1"), findings.warnings.map(warning)];
   const opening = [headlineOf(findings, "h1"),
     html("div", { class: "inputs" }, details.slice(0, 8).filter((entry) => entry.view.image).map(inputPicture))];
   return firstScreen(standing, findings, opening, ({ position }) =>
-    note("Least joint share: ", standing.pairs[position].most_conflict.map((name, i) => [i > 0 && ", ", link(name)])));
+    note("Least joint share: ", links(standing.pairs[position].most_conflict)));
 }
 
-function distributionSection(data, { position, title, text }, link) {
+function distributionSection(data, { position, title, text }, links) {
   const pair = data.summary.pairs[position];
   const inputs = data.table.filter((input) => input.relative[position] !== null)
     .sort((one, other) => other.relative[position] - one.relative[position]);
   if (inputs.length === 0) return warning(`${title}. ${text}`);
-  const named = (names) => names.map((name, i) => [i > 0 && ", ", link(name)]);
   return [
     html("h3", {}, `${title}, over all inputs`),
     html("div", { class: "figures" },
       figure("Distribution over inputs", histogram(inputs.map((input) => input.relative[position]), pair),
-        note("Most conflict: ", named(pair.most_conflict)), note("Least conflict: ", named(pair.least_conflict))),
+        note("Most conflict: ", links(pair.most_conflict)), note("Least conflict: ", links(pair.least_conflict))),
       table(`${title} by class`, ["class", "inputs", "mean", "low", "high"],
         pair.by_class.map((group) => [group.label ?? String(group.target), whole(group.n), group.mean, group.low, group.high]))),
     folded("Every input", table(`${title} by input`, ["input", "class", "relative index"], inputs.map((input) =>
-      [{ value: input.name, node: link(input.name) }, input.label ?? String(input.target), input.relative[position]])))];
+      [{ value: input.name, node: links([input.name]) }, input.label ?? String(input.target), input.relative[position]])))];
 }
 
 function rankingsSection({ summary, findings }) {
@@ -30,8 +29,7 @@ function rankingsSection({ summary, findings }) {
   if (places.length === 0) return null;
   const metrics = [...new Set(places.map((place) => place.metric))];
   return [
-    note("A quadratic metric is taken at each method's best multiple, and divided by an all-zero map's. Intervals behind the leader " +
-      "are paired by input. Bold is a clear lead."),
+    note(LEGENDS.metric, " Intervals behind the leader are paired by input. Bold is a clear lead."),
     methodNotes(findings),
     html("div", { class: "figures" }, metrics.map((metric) => {
       const rows = places.filter((place) => place.metric === metric);
@@ -59,17 +57,18 @@ function dataSetSections(data) {
     };
     return position < 0 ? name : html("button", { class: "plain", type: "button", onclick }, name);
   };
+  const links = (names) => names.map((name, i) => [i > 0 && ", ", link(name)]);
   open(0);
   const standing = standingOfDataSet(data.summary, data.details[0]?.methods.map((method) => method.name) ?? []);
   const section = (title, content) => content && (standing.ranges.length > 0 ? folded(title, content) : [html("h2", {}, title), content]);
   return [
-    dataSetOpening(data, standing, link),
+    dataSetOpening(data, standing, links),
     paperSection(data),
     leastSetSection(data.summary),
     metricStatements(data.findings),
     section("Pairs over all inputs", pairs.length > 0 && [
       note("The mean relative index, with its 95% interval. Choose a pair to see it below."),
-      matrix(pairs, data.findings, (pair) => interval(pair, fixed), (statement) => fill(distribution, distributionSection(data, statement, link))),
+      matrix(pairs, data.findings, (pair) => interval(pair, fixed), (statement) => fill(distribution, distributionSection(data, statement, links))),
       folded("As a table", table("pairs over all inputs", ["first", "second", "inputs", "mean", "low", "high", "median", "pattern index"],
         pairs.map((pair) => [pair.first, pair.second, whole(pair.n), pair.mean, pair.low, pair.high, pair.median, pair.pattern_index.mean]))),
       distribution]),

@@ -36,7 +36,7 @@ function number(value, digits = 3) {
   return text.replace(/^-/, "−");
 }
 
-const fixed = (value) => (Number.isFinite(value) ? value.toFixed(3).replace(/^-(0\.0+)$/, "$1").replace("-", "−") : "–");
+const fixed = (value, decimals = 3) => (Number.isFinite(value) ? value.toFixed(decimals).replace(/^-(0\.0+)$/, "$1").replace("-", "−") : "–");
 const percent = (share) => (Number.isFinite(share) ? `${Math.round(100 * share)}%` : "–");
 const interval = (estimate, format = number) =>
   Number.isFinite(estimate?.low) ? `${format(estimate.low)} to ${format(estimate.high)}` : "";
@@ -58,6 +58,7 @@ function drawing(width, height, ...children) {
 }
 
 const label = (x, y, text, anchor = "start", more = {}) => svg("text", { x, y, "text-anchor": anchor, ...more }, text);
+const titled = (node, text) => filled(node, {}, [svg("title", {}, text)]);
 
 /** XML forbids these characters even as references, but a browser's serialiser would write them. */
 const NOT_IN_XML = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;

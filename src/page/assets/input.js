@@ -28,9 +28,7 @@ function opening(entry, heading) {
 
 const metricStatements = ({ pairs }) => pairs.length > 0 && [
   html("h2", {}, "The paper's index, on the quadratic metrics"),
-  note("These numbers hold for the metrics as they are defined, and say nothing about other scores. The level share is the part of an " +
-    "index that is only about the attribution's total, and not about where it goes. The joint share is the most of the metrics' gains " +
-    "that one attribution keeps."),
+  note("These numbers hold for the metrics as they are defined, and say nothing about other scores. ", LEGENDS.index),
   statementList(pairs)];
 
 function pairsTable({ pairs, findings }) {
@@ -93,8 +91,7 @@ function methodsSection(entry) {
 /** The methods' maps side by side, each on its own colour scale or all on one. */
 function methodMaps({ methods, view }) {
   const maps = html("div", { class: "figures small" });
-  const shared = { reach: largest(view.methods.map((picture) => picture.scale)),
-    signed: view.methods.some((picture) => smallest(unpacked(picture).values) < -1e-9 * picture.scale) };
+  const shared = { reach: largest(view.methods.map((picture) => picture.scale)), signed: view.methods.some(isSigned) };
   const draw = (scale) => fill(maps, methods.map((method, i) =>
     figure(method.name, featurePicture(view, view.methods[i], { ...THUMBNAIL, scale, interactions: method.interactions ?? [] }),
       method.settings?.layer && note(`At the layer ${method.settings.layer}.`),

@@ -1,4 +1,4 @@
-// Puts the page together. Its findings come as data from src/render; the scripts only lay them out.
+// Puts the page together. Its findings and LEGENDS come as data from src/render; the scripts only lay them out.
 
 function failuresSection(failures) {
   if (failures.length === 0) return null;

@@ -69,9 +69,10 @@ function interactionLines(interactions, box) {
   });
 }
 
+const isSigned = (picture) => smallest(unpacked(picture).values) < -1e-9 * picture.scale;
+
 /** A picture's colour scale: its largest size, and whether it has negative values. Pictures side by side may share one. */
-const scaleOf = (picture, shared) =>
-  shared ? { ...shared, reach: shared.reach || 1 } : { reach: picture.scale || 1, signed: smallest(unpacked(picture).values) < -1e-9 * picture.scale };
+const scaleOf = (picture, shared) => ({ reach: (shared?.reach ?? picture.scale) || 1, signed: shared?.signed ?? isSigned(picture) });
 
 function heatMap(view, picture, { side = 300, interactions = [], scale }) {
   const unit = (view.slices ? 1.3 * side : side) / Math.max(view.image.width, view.image.height);

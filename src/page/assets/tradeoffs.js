@@ -2,7 +2,7 @@
 // One input and a data set are drawn by the same code, from a "standing": {ranges, pairs, all, names}, with every
 // value as a share, and with its interval if it has one.
 
-const share = (value) => (Number.isFinite(value) ? value.toFixed(2).replace(/^-(0\.0+)$/, "$1").replace("-", "−") : "–");
+const share = (value) => fixed(value, 2);
 const arrowFor = (range) => (range.higher_is_better ? "↑" : "↓");
 
 /** Shares further below the floor than this sit on the border, so that one bad method does not squeeze the rest. */
@@ -36,7 +36,6 @@ function standingOfDataSet(summary, names) {
     names: [...new Set([...names, ...summary.methods.map((method) => method.name)])], averaged: true };
 }
 
-const titled = (node, text) => filled(node, {}, [svg("title", {}, text)]);
 const withInterval = (estimate) => `${share(estimate.value)}${Number.isFinite(estimate.low) ? ` (${interval(estimate, share)})` : ""}`;
 
 /** One row for each score, from its floor to its best, with a mark for each method. */
@@ -127,7 +126,7 @@ function firstScreen(standing, findings, opening, detailOf) {
   return [
     html("div", { class: "first-screen" },
       html("div", {}, opening,
-        note("A share is 0 at a score's floor, the mean of random orders, and 1 at its best. The joint share is the largest mean of its shares that one attribution has."),
+        note(LEGENDS.share),
         shown, findings.selection && [note(findings.selection), folded("The other pairs", others)], findings.warnings.map(warning)),
       html("div", {}, hasLead && frontier, figure("Methods between floor and best", rangesChart(standing), !hasLead && legend(names)))),
     detail,
