@@ -3,7 +3,6 @@
 #include "render/findings.hpp"
 #include "render/numbers.hpp"
 #include "support/require.hpp"
-#include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -139,114 +138,13 @@ void describe_pairs(const FormSet& forms, const Probe* probe, std::vector<Pair>&
   }
 }
 
-/// Turns each kind of remark that a study makes into a notice.
-struct RemarkWording {
-  Spelling spelling;
-
-  Notice operator()(const Notice& notice) const { return notice; }
-
-  Notice operator()(const remark::LeftOut& left_out) const {
-    std::string_view lacking = "spatial layer for this input";
-    if (left_out.lack == Lack::kEntries) lacking = "tensor of entries";
-    if (left_out.lack == Lack::kNoise) lacking = "entries that can take noise";
-    if (left_out.lack == Lack::kBlending) lacking = "way to keep a feature in part";
-    if (left_out.lack == Lack::kGradients) lacking = "gradients";
-    return {.text =
-                fmt::format("Left out, since the model gives no {}: {}.", lacking, fmt::join(left_out.names, ", "))};
-  }
-
-  Notice operator()(const remark::NoLayer& failed) const {
-    return {.text = fmt::format("Left out {}: {}", failed.method, failed.error.message(spelling))};
-  }
-
-  Notice operator()(const remark::Pooled& map) const {
-    return {.text = fmt::format("'{}' has shape {}, and is pooled to {} features by {}.", map.name,
-                                shape_text(map.shape), map.features,
-                                map.how == Pooling::kAbsolute ? "the sum of absolute values" : name_of(map.how))};
-  }
-
-  Notice operator()(const remark::StillWide& wide) const {
-    return {.text = phrase("Some intervals are still wider than {} at the budget of {} draws. Raise [[max_samples]].",
-                           wide.tolerance, wide.budget)
-                        .text(spelling)};
-  }
-
-  Notice operator()(const remark::NegativeMinimum& form) const {
-    return {.text =
-                fmt::format("{} has a negative minimum, so it is not a mean of squares. Check its c.", form.metric)};
-  }
-
-  Notice operator()(const remark::Renamed& name) const {
-    return {Severity::kWarning,
-            fmt::format("the report has an attribution of its own named '{}', so yours is named '{}'.", name.from,
-                        name.to)};
-  }
-
-  Notice operator()(const remark::SearchedGroups& search) const {
-    return {
-        .text = fmt::format(
-            "With {} features, the search moved {} groups of them. A finer order may do better than the bests found.",
-            search.features, search.groups)};
-  }
-
-  Notice operator()(const remark::SearchTooSmall& search) const {
-    return {
-        Severity::kWarning,
-        phrase(
-            "{} passes do not suffice to score one order, so the scores of the ranking have no best. Raise [[search]].",
-            search.passes)
-            .text(spelling)};
-  }
-
-  Notice operator()(const remark::OtherOutput& map) const {
-    std::string other = "another class, or has the opposite sign";
-    if (map.output) other = fmt::format("another class, {}", *map.output);
-    if (map.output && !map.label.empty() && map.label != std::to_string(*map.output)) other += " (" + map.label + ")";
-    return {Severity::kWarning, phrase("'{}' seems to explain {}, so its scores on the target mislead. Pass the class "
-                                       "that it was made for as [[target]].",
-                                       map.map, other)
-                                    .text(spelling)};
-  }
-
-  Notice operator()(const remark::CannotDrawMore& fixed) const {
-    return {.text =
-                fmt::format("Some intervals are wider than the tolerance, and these metrics cannot be asked for more "
-                            "draws: {}. Give each an option named `samples`.",
-                            fmt::join(fixed.metrics, ", "))};
-  }
-
-  Notice operator()(const remark::HeldInSweep& held) const {
-    return {held.are_all ? Severity::kWarning : Severity::kNote,
-            fmt::format("The sweep over {} leaves these as they are named: {}.{}", held.option,
-                        fmt::join(held.metrics, ", "),
-                        held.are_all ? " So it moves no metric; leave the option out of one's name." : "")};
-  }
-
-  Notice operator()(const remark::HeldComplete& held) const {
-    return {.text =
-                fmt::format("Every attribution is held to a sum of {:.6g}. Methods are shifted evenly to meet it, and "
-                            "a metric's gain, and its score of zero, are those from equal shares.",
-                            held.total)};
-  }
-
-  Notice operator()(const remark::NotComplete& left) const {
-    return {.text =
-                fmt::format("These are not complete, since rescaling or shifting them would change their scores: {}.",
-                            fmt::join(left.attributions, ", "))};
-  }
-
-  Notice operator()(const remark::NoSet& failed) const {
-    return {.text = fmt::format("The metrics have no verdict as a set: {}", failed.error.message(spelling))};
-  }
-};
-
 }  // namespace
 
 void add_words(Study& study, const Probe* probe, Spelling spelling) {
   InputResult& result = study.result;
   result.setting = setting_of(study.measured.forms, probe);
   for (const Remark& remark : study.measured.remarks)
-    result.notices.push_back(std::visit(RemarkWording{spelling}, remark));
+    result.notices.push_back({remark.severity, remark.words.text(spelling)});
   describe_pairs(study.measured.forms, probe, result.pairs);
   if (result.set) result.set->finding = finding_sentence(*result.set, result.metrics);
   for (std::size_t i = 0; i < result.sweep.size(); ++i) {

@@ -6,8 +6,8 @@
 
 namespace incompat::detail {
 
-/// Fills in the result's text: its setting, its notices, and each pair's finding. `probe` is null for an analysis of
-/// forms.
+/// Fills in the result's text: its setting, the study's remarks as notices, and each pair's finding. `probe` is null
+/// for an analysis of forms.
 void add_words(Study& study, const Probe* probe, Spelling spelling);
 
 /// As in "hsic for tabby cat".

@@ -61,6 +61,15 @@ PairResult result_of(const FormSet& forms, const AssessedPair& pair, const Aims&
   return result;
 }
 
+/// Returns the few bands that contribute most, the largest first, without their pictures.
+std::vector<BandResult> leading_bands(const std::vector<BandResult>& bands) {
+  std::vector<BandResult> leading(std::min(kLeadingBands, bands.size()));
+  std::ranges::partial_sort_copy(bands, leading, std::greater{}, &BandResult::corrected_contribution,
+                                 &BandResult::corrected_contribution);
+  for (BandResult& band : leading) band.picture.resize(0);
+  return leading;
+}
+
 SweptPair swept_pair(const std::vector<FormSet>& swept, std::size_t step, std::size_t position) {
   const AssessedPair& pair = swept[step].pairs[position];
   SweptPair result{indices_of(swept[step], pair), leading_bands(bands_of(pair.finding))};
@@ -85,20 +94,12 @@ void add_set(Measurements& measured, const Aims& aims, InputResult& result) {
     result.set_index = result.set->index;
   } catch (const InvalidInput& error) {
     // A set's verdict reweights the forms, and an iteration may not converge on those. The pairs' verdicts still hold.
-    measured.remarks.emplace_back(remark::NoSet{error});
+    measured.remarks.push_back(remark_on(error.after("The metrics have no verdict as a set: ")));
     result.set_index = set_index(plain);
   }
 }
 
 }  // namespace
-
-std::vector<BandResult> leading_bands(const std::vector<BandResult>& bands) {
-  std::vector<BandResult> leading(std::min(kLeadingBands, bands.size()));
-  std::ranges::partial_sort_copy(bands, leading, std::greater{}, &BandResult::corrected_contribution,
-                                 &BandResult::corrected_contribution);
-  for (BandResult& band : leading) band.picture.resize(0);
-  return leading;
-}
 
 void assess_pairs(FormSet& forms, const Aims& aims) {
   forms.pairs.clear();

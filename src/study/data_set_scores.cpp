@@ -8,7 +8,7 @@ namespace {
 
 using Reduction = DataSetRecord::Reduction;
 
-/// Each column less its mean, in units of its spread; 0 where it has none.
+/// Centres each column, and divides it by its spread. A constant column becomes 0.
 Matrix standardised(Matrix records) {
   for (auto column : records.colwise()) {
     const bool is_constant = column.maxCoeff() - column.minCoeff() <= 256 * kFloat64 * column.cwiseAbs().maxCoeff();
@@ -32,7 +32,7 @@ Vector correlations(const Matrix& records) {
   return counted > 0 && z.rows() > 2 ? Vector(sum / counted) : Vector();
 }
 
-/// An input without a neighbour has 0.
+/// Returns the fraction of each input's neighbours that get its prediction, or 0 if it has no neighbour.
 Vector shares_predicted_alike(const Matrix& records, const std::vector<RecordedInput>& inputs) {
   const DataSetRecord& first = inputs[0].record;
   const Matrix points = (first.reduction == Reduction::kEqualsAgree ? records : standardised(records)).transpose();

@@ -11,7 +11,7 @@ struct RecordedInput {
   DataSetRecord record;
 };
 
-/// By position. Empty if the inputs are too few, or their records do not fit together.
+/// Returns each input's value by its position, or none if the inputs are too few or their records do not fit together.
 [[nodiscard]] std::map<std::size_t, double> reduced(const std::vector<RecordedInput>& inputs);
 
 }  // namespace incompat::detail

@@ -93,7 +93,7 @@ class CoverSearch {
     return {set.size(), costs_(set).sum()};
   }
 
-  /// Scores of which no two have a cover in common each need their own.
+  /// Returns a lower bound on the scores still to choose: open scores that share no cover each need their own.
   [[nodiscard]] std::size_t least_more(const Flags& open, const Flags& allowed) const {
     std::size_t count = 0;
     Flags taken = Flags::Constant(open.size(), false);

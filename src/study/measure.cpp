@@ -4,6 +4,7 @@
 #include "scores/score.hpp"
 #include "scores/work.hpp"
 #include "study/study.hpp"
+#include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -48,7 +49,7 @@ class Measurer {
     std::vector<MeasuredMethod> given = maps_on_features(example.maps);
 
     result_.forms = empty_set_on(*probe_, request_->complete);
-    if (const auto& held = result_.forms.completeness) add_remark(remark::HeldComplete{held->total()});
+    if (const auto& held = result_.forms.completeness) add_remark(remark_on(*held));
     for (const MetricChoice& metric : plan_->metrics) result_.forms.metrics.push_back(sample(metric));
     if (request_->tolerance) narrow_intervals(*request_->tolerance);
 
@@ -72,7 +73,12 @@ class Measurer {
       const GivenMap& about = request_->maps[i];
       Vector values = concerning(about.origin, [&] { return pooled(*probe_, maps[i], about.pooling); });
       const bool changed = maps[i].values.size() != values.size() || about.pooling == Pooling::kAbsolute;
-      if (changed) add_remark(remark::Pooled{about.name, maps[i].shape, values.size(), about.pooling});
+      if (changed) {
+        add_remark(
+            {phrase("'{}' has shape {}, and is pooled to {} features by {}.", about.name, shape_text(maps[i].shape),
+                    values.size(),
+                    about.pooling == Pooling::kAbsolute ? "the sum of absolute values" : name_of(about.pooling))});
+      }
       const Settings settings{{"pool", changed ? name_of(about.pooling) : "none"}};
       given.push_back(
           {.name = about.name, .attribution = {.values = std::move(values), .settings = settings}, .given = true});
@@ -122,9 +128,13 @@ class Measurer {
       }
     }
     if (!fixed.empty()) {
-      add_remark(remark::CannotDrawMore{fixed});
+      add_remark(
+          {phrase("Some intervals are wider than the tolerance, and these metrics cannot be asked for more "
+                  "draws: {}. Give each an option named `samples`.",
+                  fmt::join(fixed, ", "))});
     } else if (has_spent_budget) {
-      add_remark(remark::StillWide{tolerance, request_->max_samples});
+      add_remark({phrase("Some intervals are still wider than {} at the budget of {} draws. Raise [[max_samples]].",
+                         tolerance, request_->max_samples)});
     }
   }
 
@@ -142,7 +152,7 @@ class Measurer {
       } catch (const InvalidInput& error) {
         // Only running a model shows whether it has a spatial layer.
         if (!request_->default_methods || !method.entry->about.needs.layers) throw;
-        add_remark(remark::NoLayer{method.label, error});
+        add_remark(remark_on(error.after("Left out " + method.label + ": ")));
       }
     }
     return ran;

@@ -1,13 +1,11 @@
 /// Everything that a study learns from the model. The later steps work on these alone.
 #pragma once
 
-#include <algorithm>
-#include <variant>
-
 #include "forms/constraints.hpp"
 #include "incompat/study/results.hpp"
 #include "methods/entries.hpp"
 #include "study/request.hpp"
+#include "support/require.hpp"
 
 namespace incompat::detail {
 
@@ -66,71 +64,31 @@ struct MeasuredMethod {
   Rows changes{};  ///< how it changes under noise; only if the mixture is to minimise its own sensitivity
 };
 
-/// Things that the user should be told, as facts. The render room words them.
-namespace remark {
-
-struct LeftOut {
-  std::vector<std::string> names;
-  Lack lack;
-};
-struct NoLayer {
-  std::string method;
-  InvalidInput error;
-};
-struct Pooled {
-  std::string name;
-  Shape shape;
-  Index features;
-  Pooling how;
-};
-struct StillWide {
-  double tolerance;
-  Index budget;
-};
-struct NegativeMinimum {
-  std::string metric;
+/// A notice in which the names of arguments are not spelled yet.
+struct Remark {
+  Phrase words;
+  Severity severity = Severity::kNote;
 };
 
-struct Renamed {
-  std::string from;
-  std::string to;
-};
-struct SearchedGroups {
-  Index features;
-  Index groups;
-};
-struct SearchTooSmall {
-  Index passes;
-};
-struct OtherOutput {
-  std::string map;
-  std::optional<Index> output;  ///< empty where the model has one, whose opposite the map follows
-  std::string label;
-};
-struct CannotDrawMore {
-  std::vector<std::string> metrics;
-};
-struct HeldInSweep {
-  std::string option;
-  std::vector<std::string> metrics;
-  bool are_all;
-};
-struct HeldComplete {
-  double total;
-};
-struct NotComplete {
-  std::vector<std::string> attributions;
-};
-struct NoSet {
-  InvalidInput error;
-};
+/// Returns a note on work that went on without the part that failed.
+[[nodiscard]] inline Remark remark_on(const InvalidInput& error) {
+  Phrase words = error.cause();
+  if (!error.remedy().text().empty()) words += Phrase(" ");
+  words += error.remedy();
+  return {std::move(words)};
+}
 
-}  // namespace remark
+[[nodiscard]] inline Remark remark_on(const Completeness& held) {
+  return {
+      phrase("Every attribution is held to a sum of {:.6g}. Methods are shifted evenly to meet it, and "
+             "a metric's gain, and its score of zero, are those from equal shares.",
+             held.total())};
+}
 
-using Remark =
-    std::variant<Notice, remark::LeftOut, remark::NoLayer, remark::Pooled, remark::StillWide, remark::NegativeMinimum,
-                 remark::Renamed, remark::SearchedGroups, remark::SearchTooSmall, remark::OtherOutput,
-                 remark::CannotDrawMore, remark::HeldInSweep, remark::HeldComplete, remark::NotComplete, remark::NoSet>;
+[[nodiscard]] inline Remark remark_on_renaming(const std::string& from, const std::string& to) {
+  return {phrase("the report has an attribution of its own named '{}', so yours is named '{}'.", from, to),
+          Severity::kWarning};
+}
 
 struct Measurements {
   FormSet forms{};
@@ -141,12 +99,12 @@ struct Measurements {
   Index forward_passes = 0;
   Index gradient_passes = 0;
   std::vector<Remark> remarks{};  ///< with the probe's own notices, in the order in which they arose
+  std::size_t notices_taken = 0;  ///< of the probe's
 
   /// Adds the notices that the probe has gathered since the last call.
   void take_notices(const Probe& probe) {
-    const auto is_notice = [](const Remark& one) { return std::holds_alternative<Notice>(one); };
-    remarks.insert(remarks.end(), probe.notices().begin() + std::ranges::count_if(remarks, is_notice),
-                   probe.notices().end());
+    for (const std::vector<Notice>& all = probe.notices(); notices_taken < all.size(); ++notices_taken)
+      remarks.push_back({Phrase(all[notices_taken].text), all[notices_taken].severity});
   }
 
   void add_remark(const Probe& probe, Remark remark) {

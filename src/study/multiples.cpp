@@ -1,7 +1,6 @@
 #include "study/multiples.hpp"
 
 #include "analysis/jackknife.hpp"
-#include "study/held_out.hpp"
 
 namespace incompat::detail {
 
@@ -20,6 +19,11 @@ void BestMultiples::Parabola::add(const Parabola& other, double weight) {
   constant += weight * other.constant;
 }
 
+Vector BestMultiples::Jackknifed::pseudo_values_of(const std::function<double(const Parabola&)>& read) const {
+  return pseudo_values(read(whole),
+                       Vector::NullaryExpr(std::ssize(without), [&](Index k) { return read(without[k]); }));
+}
+
 BestMultiples::BestMultiples(const Measurements& measured)
     : measured_(&measured), groups_(groups_of(measured.forms)), methods_(measured.methods.size()) {
   if (methods_.empty()) return;
@@ -27,14 +31,14 @@ BestMultiples::BestMultiples(const Measurements& measured)
     const QuadraticForm& whole = metric.form.form();
     for (std::size_t m = 0; m < methods_.size(); ++m) {
       const Vector& phi = measured.methods[m].attribution.values;
-      methods_[m].on_metric.push_back({.whole = {curvature_of(whole).energy(phi), whole.b().dot(phi), whole.c()}});
+      methods_[m].push_back({.whole = {curvature_of(whole).energy(phi), whole.b().dot(phi), whole.c()}});
     }
-    // Groups outermost, since a large form is factored anew for each.
+    // The loop over groups is the outer one, since a large form is factored anew for each.
     for (const int group : groups_) {
       const QuadraticForm form = without_group(metric.form, group);
       for (std::size_t m = 0; m < methods_.size(); ++m) {
         const Vector& phi = measured.methods[m].attribution.values;
-        Jackknifed& along = methods_[m].on_metric.back();
+        Jackknifed& along = methods_[m].back();
         const double square = metric.form.has_sampled_matrix() ? curvature_of(form).energy(phi) : along.whole.square;
         along.without.push_back({square, form.b().dot(phi), form.c()});
       }
@@ -52,7 +56,7 @@ bool BestMultiples::has_linear_part(const Vector& weights) const {
 BestMultiples::Jackknifed BestMultiples::weighted(std::size_t method, const Vector& weights) const {
   Jackknifed sum{.without = std::vector<Parabola>(groups_.size())};
   for (Index i = 0; i < weights.size(); ++i) {
-    const Jackknifed& along = methods_[method].on_metric[i];
+    const Jackknifed& along = methods_[method][i];
     sum.whole.add(along.whole, weights[i]);
     for (std::size_t k = 0; k < groups_.size(); ++k) sum.without[k].add(along.without[k], weights[i]);
   }
@@ -61,7 +65,7 @@ BestMultiples::Jackknifed BestMultiples::weighted(std::size_t method, const Vect
 
 double BestMultiples::held_out_score(std::size_t method, std::size_t metric, const Jackknifed& fitted_to) const {
   const SampledForm& form = measured_->forms.metrics[metric].form;
-  const Jackknifed& along = methods_[method].on_metric[metric];
+  const Jackknifed& along = methods_[method][metric];
   HeldOut held_out(form);
   for (std::size_t k = 0; k < groups_.size(); ++k) {
     const double factor = fitted_to.without[k].best();
@@ -78,9 +82,7 @@ ScoredMethod BestMultiples::scored(std::size_t method, const Vector& weights) co
     return scalable ? along.at(along.best()) : along.square / squared_length;
   };
   const Jackknifed sum = weighted(method, weights);
-  Vector without(std::ssize(groups_));
-  for (Index k = 0; k < without.size(); ++k) without[k] = least(sum.without[k]);
-  ScoredMethod result{.value = least(sum.whole), .pseudo_values = pseudo_values(least(sum.whole), without)};
+  ScoredMethod result{.value = least(sum.whole), .pseudo_values = sum.pseudo_values_of(least)};
   if (!scalable) return result;
 
   double total = 0;
@@ -97,9 +99,7 @@ bool BestMultiples::has_no_signal(std::size_t method, const Vector& weights) con
   if (!has_linear_part(weights)) return false;
   const Jackknifed sum = weighted(method, weights);
   if (sum.whole.best() == 0 || groups_.empty()) return sum.whole.best() == 0;
-  Vector without(std::ssize(groups_));
-  for (Index k = 0; k < without.size(); ++k) without[k] = sum.without[k].linear;
-  return mean_of(pseudo_values(sum.whole.linear, without)).low <= 0;
+  return mean_of(sum.pseudo_values_of(&Parabola::linear)).low <= 0;
 }
 
 bool BestMultiples::ties_all(const Vector& weights) const {
@@ -110,16 +110,14 @@ bool BestMultiples::ties_all(const Vector& weights) const {
 }
 
 ScoredMethod BestMultiples::as_given(std::size_t method, const Vector& weights) const {
-  const Jackknifed sum = weighted(method, weights);
-  Vector without(std::ssize(groups_));
-  for (Index k = 0; k < without.size(); ++k) without[k] = sum.without[k].at(1);
-  // From the forms themselves, which keep the digits of a score near 0.
+  // The value comes from the forms themselves, which keep the digits of a score near 0.
   double value = 0;
   for (Index i = 0; i < weights.size(); ++i) {
     if (weights[i] != 0)
       value += weights[i] * measured_->forms.metrics[i].form.form()(measured_->methods[method].attribution.values);
   }
-  return {.value = value, .pseudo_values = pseudo_values(sum.whole.at(1), without)};
+  const auto unscaled = [](const Parabola& along) { return along.at(1); };
+  return {.value = value, .pseudo_values = weighted(method, weights).pseudo_values_of(unscaled)};
 }
 
 std::optional<double> BestMultiples::multiple(std::size_t method, const Vector& weights) const {

@@ -1,9 +1,34 @@
-/// Many methods have no unit, and would lose on scale alone. So each is judged at its best multiple.
+/// Many methods have no unit, and would lose on scale alone. So each is judged at its best multiple, on draws that the
+/// multiple was not fitted to.
 #pragma once
 
+#include "forms/sample.hpp"
 #include "study/measurements.hpp"
 
 namespace incompat::detail {
+
+/// A form is a weighted mean over groups of draws, so one group's loss is what its removal takes away. An attribution
+/// that is fitted without each group in turn, and scored on that group alone, never meets the draws that it was
+/// fitted to.
+class HeldOut {
+ public:
+  explicit HeldOut(const SampledForm& form) : form_(&form) {}
+
+  /// Recovers the score on this group alone from the two totals, for an attribution that was not fitted to it.
+  void add(int group, double on_all, double without) {
+    const double share = share_of(*form_, group);
+    total_ += on_all - (1 - share) * without;
+    covered_ += share;
+  }
+
+  /// `plain` serves an exact form, which has no draws to hold out.
+  [[nodiscard]] double value(double plain) const { return covered_ > 0 ? total_ / covered_ : plain; }
+
+ private:
+  const SampledForm* form_;
+  double total_ = 0;
+  double covered_ = 0;
+};
 
 /// A method's score for ranking. Lower is better.
 struct ScoredMethod {
@@ -45,14 +70,13 @@ class BestMultiples {
     void add(const Parabola& other, double weight);
   };
 
-  /// That parabola on all the draws, and without each of `groups_` in turn.
+  /// A parabola on all the draws, and without each of `groups_` in turn.
   struct Jackknifed {
     Parabola whole{};
     std::vector<Parabola> without{};
-  };
 
-  struct Method {
-    std::vector<Jackknifed> on_metric;
+    /// Returns the jackknife's pseudo-values of a number that is read off the parabola.
+    [[nodiscard]] Vector pseudo_values_of(const std::function<double(const Parabola&)>& read) const;
   };
 
   [[nodiscard]] bool has_linear_part(const Vector& weights) const;
@@ -61,7 +85,7 @@ class BestMultiples {
 
   const Measurements* measured_;
   std::vector<int> groups_;
-  std::vector<Method> methods_;
+  std::vector<std::vector<Jackknifed>> methods_;  ///< by method, and then by metric
 };
 
 /// The groups of draws that a jackknife over these metrics leaves out in turn.

@@ -6,12 +6,12 @@
 namespace incompat::detail {
 namespace {
 
-/// A map that follows the target this well, on the masks that have been run, is not looked at further.
+/// A map that correlates this well with the target, on the masks that have been run, is not suspected.
 constexpr double kFollowsTarget = 0.2;
 
 constexpr Index kMasks = 48;
 
-/// The other output must be followed this much better than the target.
+/// A map's correlation with the other output must exceed that with the target by this much.
 constexpr double kLeastLeadOfOtherOutput = 0.5;
 
 double correlation_between(const Vector& one, const Vector& other) {
@@ -40,6 +40,12 @@ std::vector<const MeasuredMethod*> suspects_among(Probe& probe, const std::vecto
   return suspects;
 }
 
+std::string class_name(Index output, const std::vector<std::string>& labels) {
+  const std::string number = std::to_string(output);
+  const bool has_label = output < std::ssize(labels) && !labels[output].empty() && labels[output] != number;
+  return has_label ? number + " (" + labels[output] + ")" : number;
+}
+
 }  // namespace
 
 std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<MeasuredMethod>& methods, Index& passes) {
@@ -47,7 +53,7 @@ std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<Measur
   const Index features = std::ssize(probe.active(probe.features()));
   if (suspects.empty() || features < 2) return {};
 
-  // The pool holds the target alone, so these go to the game itself.
+  // The pool holds the target alone, so these masks go to the game itself.
   BitRows kept(kMasks, probe.features().count());
   for (Index row = 0; row < kMasks; ++row) Random(probe.stream("other outputs"), row).bernoulli(kept, row, 0.5);
   std::vector<Vector> rows;
@@ -70,16 +76,18 @@ std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<Measur
   for (const MeasuredMethod* map : suspects) {
     const Vector sums = ranks_of(kept.times(map->attribution.values));
     Vector follows(outputs.cols());
-    // On ranks, since a probability is far from linear.
+    // The correlation is taken on ranks, since a probability is far from linear.
     for (Index i = 0; i < follows.size(); ++i) follows[i] = correlation_between(sums, ranks.col(i));
     Index best = 0;
     const double of_other = has_one_output ? -follows[0] : follows.maxCoeff(&best);
     if (of_other < beyond_chance(features, outputs.cols()) || of_other < follows[target] + kLeastLeadOfOtherOutput) {
       continue;
     }
-    const std::vector<std::string>& labels = probe.model().labels;
-    remarks.emplace_back(remark::OtherOutput{map->name, has_one_output ? std::nullopt : std::optional(best),
-                                             best < std::ssize(labels) ? labels[best] : ""});
+    const std::string other = has_one_output ? "or has the opposite sign" : class_name(best, probe.model().labels);
+    remarks.push_back({phrase("'{}' seems to explain another class, {}, so its scores on the target mislead. Pass the "
+                              "class that it was made for as [[target]].",
+                              map->name, other),
+                       Severity::kWarning});
   }
   return remarks;
 }

@@ -8,6 +8,13 @@
 namespace incompat::detail {
 namespace {
 
+std::string_view what_is_missing(Lack lack) {
+  if (lack == Lack::kEntries) return "tensor of entries";
+  if (lack == Lack::kNoise) return "entries that can take noise";
+  if (lack == Lack::kBlending) return "way to keep a feature in part";
+  return lack == Lack::kGradients ? "gradients" : "spatial layer for this input";
+}
+
 /// Returns the choices that the probe can support. The others get one remark for each ability that they lack.
 template <class Entry>
 std::vector<Choice<Entry>> supported(const std::vector<Choice<Entry>>& choices, const Abilities& has,
@@ -22,7 +29,9 @@ std::vector<Choice<Entry>> supported(const std::vector<Choice<Entry>>& choices, 
       left_out[lack].push_back(choice.label);
     }
   }
-  for (auto& [lack, names] : left_out) remarks.emplace_back(remark::LeftOut{std::move(names), lack});
+  for (const auto& [lack, names] : left_out)
+    remarks.push_back(
+        {phrase("Left out, since the model gives no {}: {}.", what_is_missing(lack), fmt::join(names, ", "))});
   return kept;
 }
 
@@ -60,9 +69,13 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   Plan plan{request.metrics, request.methods, {}};
   if (request.default_metrics) plan.metrics = supported(request.metrics, probe.abilities(), plan.remarks);
   if (request.default_methods) plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
-  for (const auto& [from, to] : request.aims.renamed) plan.remarks.emplace_back(remark::Renamed{from, to});
+  for (const auto& [from, to] : request.aims.renamed) plan.remarks.push_back(remark_on_renaming(from, to));
   if (const Sweep& sweep = request.sweep; !sweep.held.empty()) {
-    plan.remarks.emplace_back(remark::HeldInSweep{sweep.setting, sweep.held, sweep.steps.front().moved.empty()});
+    const bool moves_none = sweep.steps.front().moved.empty();
+    plan.remarks.push_back(
+        {phrase("The sweep over {} leaves these as they are named: {}.{}", sweep.setting, fmt::join(sweep.held, ", "),
+                moves_none ? " So it moves no metric; leave the option out of one's name." : ""),
+         moves_none ? Severity::kWarning : Severity::kNote});
   }
 
   // A missing ability is refused here, before any passes are spent on sampling.

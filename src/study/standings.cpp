@@ -10,8 +10,8 @@ namespace {
 /// A lead under this share of the score is rounding, however steady it is.
 constexpr double kLeastLead = 1e-6;
 
-/// What a ranking's scores are divided by. A metric's scale differs from input to input, and the score of an all-zero
-/// attribution takes that out. Where b is 0, the ranked quotient has no such scale.
+/// Returns the divisor of a ranking's scores. A metric's scale differs from input to input, and the score of an
+/// all-zero attribution takes that out. Where b is 0, the ranked quotient has no such scale.
 double unit_of(const Ranking& ranking, const InputResult& result) {
   const auto metric = std::ranges::find(result.metrics, ranking.metric, &MetricResult::name);
   const bool has_scale = metric != result.metrics.end() && metric->gain > 0 && metric->score_of_zero > 0;
@@ -105,7 +105,7 @@ Statistics Standings::RankedScores::gap_between(const std::string& one, const st
   std::vector<double> gaps;
   for (const auto& [input, score] : methods.at(one).by_input) {
     const auto found = others.find(input);
-    if (found != others.end()) gaps.push_back((higher_is_better ? -1 : 1) * (score - found->second));
+    if (found != others.end()) gaps.push_back(-direction() * (score - found->second));
   }
   return detail::statistics_of(std::move(gaps));
 }
@@ -133,9 +133,8 @@ std::vector<MethodSummary> Standings::RankedScores::ranked() const {
                       .no_better_than_control = is_no_better_than_control(name),
                       .leads_clearly = leads_clearly(name)});
   }
-  std::ranges::stable_sort(places, {}, [&](const MethodSummary& place) {
-    return (higher_is_better ? -1 : 1) * place.score.mean.value_or(0);
-  });
+  std::ranges::stable_sort(places, {},
+                           [&](const MethodSummary& place) { return -direction() * place.score.mean.value_or(0); });
   for (std::size_t i = 0; i < places.size(); ++i) {
     places[i].rank = static_cast<Index>(i) + 1;
     places[i].behind_leader = gap_between(places[i].name, places[0].name);

@@ -17,7 +17,7 @@ class Standings {
  private:
   struct MethodScores {
     std::map<std::size_t, double> by_input{};
-    std::vector<RecordedInput> records{};  ///< for a score of the data set, until they are reduced to those
+    std::vector<RecordedInput> records{};  ///< for a score of the data set, until they are reduced to `by_input`
     Index wins = 0;
     bool control = false;
     bool is_yardstick = false;  ///< a control that means something on this score

@@ -4,7 +4,7 @@
 
 namespace incompat::detail {
 
-/// So many inputs are named at an end of a pair's range.
+/// A summary names this many inputs at each end of a pair's range.
 inline constexpr std::size_t kExtremes = 5;
 
 [[nodiscard]] double quantile_of(const std::vector<double>& sorted, double share);

@@ -66,7 +66,8 @@ Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMetho
   std::iota(measured.active.begin(), measured.active.end(), 0);
   for (const MeasuredMetric& metric : measured.forms.metrics) {
     if (metric.form.draws() == 0 && metric.form.form().minimum() < 0) {
-      measured.remarks.emplace_back(remark::NegativeMinimum{metric.name});
+      measured.remarks.push_back(
+          {phrase("{} has a negative minimum, so it is not a mean of squares. Check its c.", metric.name)});
     }
   }
   if (total) {
@@ -74,9 +75,9 @@ Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMetho
     for (MeasuredMetric& metric : measured.forms.metrics) metric.form = held.held(metric.form);
     for (MeasuredMethod& method : measured.methods)
       method.attribution.values = held.completed(method.attribution.values);
-    measured.remarks.emplace_back(remark::HeldComplete{*total});
+    measured.remarks.push_back(remark_on(held));
   }
-  for (const auto& [from, to] : aims.renamed) measured.remarks.emplace_back(remark::Renamed{from, to});
+  for (const auto& [from, to] : aims.renamed) measured.remarks.push_back(remark_on_renaming(from, to));
   return conclude("forms", std::move(measured), aims, {});
 }
 

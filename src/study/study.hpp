@@ -10,7 +10,6 @@
 /// The first four call the model. A last step, in summariser.hpp, summarises many inputs.
 #pragma once
 
-#include "incompat/study/results.hpp"
 #include "study/measurements.hpp"
 #include "study/tracker.hpp"
 
@@ -59,15 +58,8 @@ void trade_off(Probe& probe, const Request& request, Tracker& tracker, Measureme
 /// Returns the passes that `trade_off` may take.
 [[nodiscard]] double work_of_search(const Probe& probe, const Request& request);
 
-/// Makes the best attributions complete where that keeps their scores, and returns the names of the others.
-[[nodiscard]] std::vector<std::string> complete_bests(Probe& probe, const Request& request, const FormSet& forms,
-                                                      Tradeoffs& tradeoffs);
-
 /// Fills in `measured.swept`.
 void measure_sweep(Probe& probe, const Request& request, const Plan& plan, Tracker& tracker, Measurements& measured);
-
-/// Returns the few bands that contribute most, the largest first, without their pictures.
-[[nodiscard]] std::vector<BandResult> leading_bands(const std::vector<BandResult>& bands);
 
 /// Assesses each pair of metrics, and adds the metrics, pairs, set and sweep to the result.
 void compare_metrics(Measurements& measured, const Aims& aims, const Sweep& sweep, InputResult& result);

@@ -1,6 +1,7 @@
 #include "study/summariser.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "study/statistics.hpp"
 
@@ -8,10 +9,6 @@ namespace incompat::detail {
 namespace {
 
 constexpr std::size_t kMostWarnings = 20;
-
-IndexValue value_of(double plain, const std::optional<Estimate>& estimate) {
-  return {estimate ? estimate->value : plain, estimate};
-}
 
 /// One pair on one input.
 struct Observation {
@@ -70,7 +67,13 @@ void Summariser::add(const InputResult& result) {
   standings_.add(result);
   tradeoffs_.add(result);
   for (const Notice& notice : result.notices) {
-    if (notice.severity == Severity::kWarning) add_warning(notice.text, result.name);
+    if (notice.severity != Severity::kWarning) continue;
+    const auto found = std::ranges::find(warnings_, notice.text, &WarningSummary::text);
+    if (found != warnings_.end()) {
+      ++found->inputs;
+    } else if (warnings_.size() < kMostWarnings) {
+      warnings_.push_back({notice.text, 1, result.name});
+    }
   }
   InputRow& row = rows_.emplace_back(InputRow{result.name});
   if (result.subject) {
@@ -82,20 +85,11 @@ void Summariser::add(const InputResult& result) {
                          pair.second,
                          pair.verdict,
                          pair.underdetermined,
-                         value_of(pair.index, pair.estimate),
+                         {pair.estimate ? pair.estimate->value : pair.index, pair.estimate},
                          {pair.corrected_relative_index(), pair.relative_estimate},
                          {pair.corrected_pattern_index(), pair.pattern_estimate},
                          {pair.verdict == Verdict::kConflict ? pair.level_share : std::nullopt},
                          {pair.joint_share, pair.joint_estimate}});
-  }
-}
-
-void Summariser::add_warning(const std::string& text, const std::string& input) {
-  const auto found = std::ranges::find(warnings_, text, &WarningSummary::text);
-  if (found != warnings_.end()) {
-    ++found->inputs;
-  } else if (warnings_.size() < kMostWarnings) {
-    warnings_.push_back({text, 1, input});
   }
 }
 

@@ -1,8 +1,6 @@
 /// The step "summarise": from each input's result to the summary over all of them.
 #pragma once
 
-#include <set>
-
 #include "study/standings.hpp"
 #include "study/tradeoff_summariser.hpp"
 
@@ -43,8 +41,6 @@ class Summariser {
   [[nodiscard]] Summary summary() const;
 
  private:
-  void add_warning(const std::string& text, const std::string& input);
-
   TradeoffSummariser tradeoffs_;
   std::vector<WarningSummary> warnings_;
   std::vector<InputRow> rows_;

@@ -1,7 +1,6 @@
 // Attributions fitted to the forms: each metric's optimum, the joint optimum, and the best mixture of the methods.
 #include "analysis/split.hpp"
 #include "forms/structure.hpp"
-#include "study/held_out.hpp"
 #include "study/multiples.hpp"
 #include "study/study.hpp"
 
@@ -13,7 +12,7 @@ struct Fit {
   Vector shares;                     ///< of the mixture's members
 };
 
-/// Fits all the take-aways to one choice of draws. The jackknife asks for that once for each group.
+/// Fits all the take-aways to one choice of draws. The jackknife refits them once for each group.
 class Fitter {
  public:
   Fitter(const Measurements& measured, const Aims& aims)
@@ -97,15 +96,11 @@ class Fitter {
   std::optional<QuadraticForm> own_sensitivity_;
 };
 
-/// One take-away's scores on the draws that it was not fitted to.
-struct HeldOutScores {
-  std::vector<HeldOut> on_metric;
-};
-
-std::vector<HeldOutScores> held_out_scores(const FormSet& set, const Fitter& fitter, std::size_t takeaways) {
-  HeldOutScores none_yet;
-  for (const MeasuredMetric& metric : set.metrics) none_yet.on_metric.emplace_back(metric.form);
-  std::vector<HeldOutScores> scores(takeaways, none_yet);
+/// Returns, for each take-away and each metric, the score on the draws that it was not fitted to.
+std::vector<std::vector<HeldOut>> held_out_scores(const FormSet& set, const Fitter& fitter, std::size_t takeaways) {
+  std::vector<HeldOut> none_yet;
+  for (const MeasuredMetric& metric : set.metrics) none_yet.emplace_back(metric.form);
+  std::vector<std::vector<HeldOut>> scores(takeaways, none_yet);
   for (const int group : groups_of(set)) {
     std::vector<QuadraticForm> without;
     for (const MeasuredMetric& metric : set.metrics) without.push_back(without_group(metric.form, group));
@@ -113,7 +108,7 @@ std::vector<HeldOutScores> held_out_scores(const FormSet& set, const Fitter& fit
     for (std::size_t i = 0; i < without.size(); ++i) {
       const SampledForm& whole = set.metrics[i].form;
       for (std::size_t t = 0; t < takeaways && share_of(whole, group) > 0; ++t) {
-        scores[t].on_metric[i].add(group, whole.form()(fitted[t]), without[i](fitted[t]));
+        scores[t][i].add(group, whole.form()(fitted[t]), without[i](fitted[t]));
       }
     }
   }
@@ -155,12 +150,12 @@ std::vector<Takeaway> fit_takeaways(const Measurements& measured, const Aims& ai
     for (Index m = 0; m < fit.shares.size(); ++m) mixture.shares.push_back({fitter.members()[m]->name, fit.shares[m]});
   }
 
-  const std::vector<HeldOutScores> held_out = held_out_scores(set, fitter, takeaways.size());
+  const std::vector<std::vector<HeldOut>> held_out = held_out_scores(set, fitter, takeaways.size());
   for (std::size_t t = 0; t < takeaways.size(); ++t) {
     takeaways[t].values = set.completed(fit.attributions[t]);
     for (std::size_t i = 0; i < forms.size(); ++i) {
       const double on_all = forms[i](fit.attributions[t]);
-      takeaways[t].scores.push_back({set.metrics[i].name, held_out[t].on_metric[i].value(on_all)});
+      takeaways[t].scores.push_back({set.metrics[i].name, held_out[t][i].value(on_all)});
       takeaways[t].fitted_scores.push_back({set.metrics[i].name, on_all});
     }
   }

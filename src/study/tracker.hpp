@@ -6,10 +6,10 @@
 
 namespace incompat::detail {
 
-/// Turns the model's calls into a share of the work that was planned for one input.
+/// Turns the model's calls into a fraction of the work that was planned for one input.
 class Tracker {
  public:
-  /// Told what is being done, and what share of the work is behind.
+  /// A listener is told the current stage, and the fraction of the work that is done.
   using Listener = std::function<void(const std::string& stage, double fraction)>;
 
   void listen(Listener listener) { listener_ = std::move(listener); }
@@ -27,7 +27,7 @@ class Tracker {
     advance(0);
   }
 
-  /// A stage that takes more than was planned stands still at its end, so that the share never falls back.
+  /// A stage that takes more than was planned stands still at its end, so that the fraction never falls back.
   void advance(double work) {
     within_stage_ = std::min(stage_work_, within_stage_ + work);
     if (listener_) listener_(stage_, planned_ > 0 ? std::min(1.0, (done_ + within_stage_) / planned_) : 0);

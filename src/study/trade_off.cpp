@@ -8,6 +8,9 @@
 namespace incompat::detail {
 namespace {
 
+/// Two values count as equal if they differ by less than this fraction.
+constexpr double kSameValue = 1e-6;
+
 /// Returns an objective for each score that applies and each metric that was named among the scores.
 Objectives objectives_of(Probe& probe, const Request& request, const FormSet& forms) {
   const bool may_search = request.search.exact || request.search.passes > 0;
@@ -41,6 +44,51 @@ TradeoffOptions tradeoff_options(const Request& request, const std::vector<Measu
   return options;
 }
 
+/// Returns complete attributions that may score as this one does. Most scores ignore a positive multiple or an even
+/// shift, and which of the two serves depends on the score.
+std::vector<Vector> completions_of(const Vector& attribution, const FormSet& forms) {
+  const double total = forms.completeness.value().total();
+  std::vector<Vector> candidates{forms.completed(attribution)};
+  // A centred attribution's sum is only rounding error, so it must not be scaled up to the total.
+  const bool has_sum = std::abs(attribution.sum()) > kSameValue * attribution.lpNorm<1>();
+  if (const double factor = total / attribution.sum(); has_sum && factor > 0) {
+    candidates.insert(candidates.begin(), factor * attribution);
+  }
+  // Stretching only the side that has the total's sign keeps the order, also against the inert features' zeros.
+  const Vector with_total = (attribution.array() * total > 0).select(attribution, 0.0);
+  const Vector against = attribution - with_total;
+  if (!with_total.isZero(0)) candidates.emplace_back(against + (total - against.sum()) / with_total.sum() * with_total);
+  return candidates;
+}
+
+/// Makes the best attributions complete where that keeps their scores, and returns the names of the others.
+std::vector<std::string> complete_bests(Probe& probe, const Request& request, const FormSet& forms, Tradeoffs& found) {
+  const auto value_on = [&](const std::string& name, const Vector& values) -> double {
+    const auto kind = std::ranges::find(request.scores, name, &ScoreChoice::label);
+    if (kind != request.scores.end()) return score(probe, *kind, {&values}).value.value_or(NAN);
+    return std::ranges::find(forms.metrics, name, &MeasuredMetric::name)->form.form()(values);
+  };
+  std::vector<std::string> incomplete;
+  const auto complete = [&](const std::vector<std::string>& scores, Vector& best) {
+    if (best.size() == 0) return;
+    for (const Vector& candidate : completions_of(best, forms)) {
+      const auto is_kept = [&](const std::string& name) {
+        const double expected = value_on(name, best);
+        return std::abs(value_on(name, candidate) - expected) <= kSameValue * std::abs(expected);
+      };
+      if (std::ranges::all_of(scores, is_kept)) {
+        best = candidate;
+        return;
+      }
+    }
+    incomplete.push_back(name_of_best(scores));
+  };
+  for (Ceiling& ceiling : found.ceilings) complete({ceiling.score}, ceiling.attribution);
+  for (Tradeoff& pair : found.pairs) complete(pair.scores, pair.attribution);
+  if (found.all) complete(found.all->scores, found.all->attribution);
+  return incomplete;
+}
+
 }  // namespace
 
 double work_of_search(const Probe& probe, const Request& request) {
@@ -62,9 +110,22 @@ void trade_off(Probe& probe, const Request& request, Tracker& tracker, Measureme
   std::vector<std::string> incomplete;
   if (request.complete) incomplete = complete_bests(probe, request, measured.forms, found);
 
-  if (found.budget_too_small) measured.add_remark(probe, remark::SearchTooSmall{request.search.passes});
-  if (found.grouped) measured.add_remark(probe, remark::SearchedGroups{found.grouped->features, found.grouped->groups});
-  if (!incomplete.empty()) measured.add_remark(probe, remark::NotComplete{std::move(incomplete)});
+  if (found.budget_too_small) {
+    measured.add_remark(probe, {phrase("{} passes do not suffice to score one order, so the scores of the ranking have "
+                                       "no best. Raise [[search]].",
+                                       request.search.passes),
+                                Severity::kWarning});
+  }
+  if (found.grouped) {
+    measured.add_remark(probe, {phrase("With {} features, the search moved {} groups of them. A finer order may do "
+                                       "better than the bests found.",
+                                       found.grouped->features, found.grouped->groups)});
+  }
+  if (!incomplete.empty()) {
+    measured.add_remark(probe, {phrase("These are not complete, since rescaling or shifting them would change their "
+                                       "scores: {}.",
+                                       fmt::join(incomplete, ", "))});
+  }
 }
 
 }  // namespace incompat::detail

@@ -53,7 +53,7 @@ TEST_CASE("a result that is stored and read again is written the same, key for k
     detail::Study study = detail::study_input({.input = {}, .maps = maps}, probe,
                                               detail::parse_request(detail::settled(options)), tracker);
     probe.notice("something", Severity::kWarning);
-    study.measured.remarks.emplace_back(probe.notices().back());
+    study.measured.take_notices(probe);
     detail::add_words(study, &probe, as_flag);
     const detail::View view = detail::view_of(study, &probe);
     const detail::Entry written = detail::entry_of(study, view, false);
