@@ -84,9 +84,12 @@ class Page:
 
 
 def test_the_demo_page(browser):
-    tool("demo", "--out", "out")
+    printed = " ".join(tool("demo", "--out", "out").stdout.split())
     page = Page(browser, "out")
     assert_shown(report_in("out")["findings"], page.text())
+    for legend in browser.execute_script("return [LEGENDS.share, LEGENDS.index]"):
+        assert legend in page.text()
+        assert legend in printed
     page.check()
     assert "most of the best method's gap is its own" in page.all("h1")[0].text
     assert page.all(".pair h3")[0].text == "sensitivity against sparsity"
