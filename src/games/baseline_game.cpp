@@ -3,7 +3,6 @@
 
 #include "games/removal.hpp"
 #include "games/road.hpp"
-#include "games/tensor_game.hpp"
 #include "inputs/columns.hpp"
 #include "inputs/geometry.hpp"
 #include "io/npy.hpp"
@@ -15,8 +14,6 @@
 
 namespace incompat::detail {
 namespace {
-
-using Flags = Eigen::Array<bool, Eigen::Dynamic, 1>;
 
 void check(const Input& input) {
   require(!input.shape.empty() && input.values.size() > 0 && count_of(input.shape) == input.values.size(),
@@ -42,14 +39,10 @@ void check_description(const Input& input, const Features& features) {
           "the input's discrete entries, spreads or shown values do not fit its {} entries.", entries);
 }
 
-/// NaN stands for a missing value. This refuses values that hold one, unless the model gives finite outputs on them.
-void require_model_takes_missing(Model& model, const Input& input, const Eigen::RowVectorXd& values,
-                                 std::string_view what) {
-  if (!values.hasNaN()) return;
-  try {
-    if (model.forward(input.shape, values).values.allFinite()) return;
-  } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch): the error below names the cause better
-  }
+/// Refuses rows that hold a missing value, unless the model takes those.
+void require_model_takes_missing(Model& model, const Input& input, const Rows& rows, std::string_view what) {
+  if (takes_missing_values(model, input.shape, rows)) return;
+  const auto values = rows.row(row_with_most_missing(rows));
   Index first = 0;
   values.array().isNaN().maxCoeff(&first);
   const bool is_named = !input.shown.empty() && std::ssize(input.entry_names) == values.size();
@@ -58,161 +51,6 @@ void require_model_takes_missing(Model& model, const Input& input, const Eigen::
              ? fmt::format(" in the column '{}', which the model does not take", printable(input.entry_names[first]))
              : "");
 }
-
-/// The values that removed entries take. A game has many copies at noisy inputs, so they all share one of these.
-struct Replacement {
-  std::shared_ptr<const Rows> rows;
-  Vector mean;
-  bool has_missing = false;
-  std::shared_ptr<const ExplainedInput> explained;  ///< the input without noise
-};
-
-class BaselineGame final : public TensorGame {
- public:
-  BaselineGame(Model& model, Input input, std::shared_ptr<const Features> features,
-               std::shared_ptr<const Replacement> replacement)
-      : model_(&model),
-        input_(std::move(input)),
-        features_(std::move(features)),
-        replacement_(std::move(replacement)),
-        is_code_(Flags::Constant(input_.values.size(), false)),
-        has_missing_(replacement_->has_missing || input_.values.hasNaN()) {
-    is_code_(input_.discrete).setConstant(true);
-    measure_distances();
-  }
-
-  const ModelInfo& model() const override { return model_->info(); }
-  const Input& input() const override { return input_; }
-  const Features& partition() const override { return *features_; }
-  const Rows& background() const override { return *replacement_->rows; }
-  const Vector& baseline() const override { return replacement_->mean; }
-  const Vector& distances() const override { return distances_; }
-  bool has_missing_values() const override { return has_missing_; }
-  Index features() const override { return features_->count(); }
-  Index rows_per_mask() const override { return background().rows(); }
-  bool can_blend() const override { return std::ssize(input_.discrete) < input_.values.size(); }
-  std::vector<std::string> feature_names() const override { return names_of_features(input_, *features_); }
-
-  Model& runner() const override {
-    model_->set_explained_input(replacement_->explained);
-    return *model_;
-  }
-
-  /// The bytes are those of floats, with -0 as 0 and one kind of NaN, so that the type in which an input was saved does
-  /// not change its random draws.
-  std::string identity() const override {
-    const Eigen::VectorXf rounded =
-        input_.values.array().isNaN().select(NAN, input_.values.cast<float>().array() + 0.0F);
-    return std::string(bytes_of(rounded.data(), rounded.size()));
-  }
-
-  std::vector<Index> inert_features() const override {
-    const Vector differences = features_->sum(distances_);
-    std::vector<Index> inert;
-    for (Index i = 0; i < differences.size(); ++i) {
-      if (differences[i] == 0) inert.push_back(i);
-    }
-    return inert;
-  }
-
-  /// These few masks are expanded on the host, because setting up the model's device would cost more than it saves.
-  Outputs play(const BitRows& kept) override {
-    Outputs all;
-    expand_on_host(*features_, kept, kept.rows() * rows_per_mask(), [&](const Outputs& outputs) { all = outputs; });
-    return all;
-  }
-
-  void play_batches(const BitRows& kept, Index batch, const OutputSink& sink) override {
-    play_on(*features_, kept, batch, sink);
-  }
-
-  void blend_batches(const Rows& kept, Index batch, const OutputSink& sink) override {
-    blend_on(*features_, kept, batch, sink);
-  }
-
-  void play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) override {
-    if (!is_plain()) return expand_on_host(features, kept, batch, sink);
-    runner().forward_masked(masked_input(features, batch), kept, sink);
-  }
-
-  void blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) override {
-    if (!is_plain()) return expand_on_host(features, kept, batch, sink);
-    runner().forward_blended(masked_input(features, batch), kept, sink);
-  }
-
-  std::shared_ptr<TensorGame> moved_to(Vector values) const override {
-    Input moved = input_;
-    moved.values = std::move(values);
-    check(moved);
-    return std::make_shared<BaselineGame>(*model_, std::move(moved), features_, replacement_);
-  }
-
-  std::shared_ptr<TensorGame> regrouped(Features features) const override {
-    return std::make_shared<BaselineGame>(*model_, input_, std::make_shared<Features>(std::move(features)),
-                                          replacement_);
-  }
-
-  std::shared_ptr<TensorGame> on_model(Model& model) const override {
-    return std::make_shared<BaselineGame>(model, input_, features_, replacement_);
-  }
-
- private:
-  /// Whether a masked input is plain arithmetic on one baseline, which a runtime can do on its own device.
-  [[nodiscard]] bool is_plain() const { return rows_per_mask() == 1 && input_.discrete.empty() && !has_missing_; }
-
-  [[nodiscard]] MaskedInput masked_input(const Features& features, Index batch) const {
-    return {&input_.shape, &input_.values, &baseline(), &features.owner(), batch};
-  }
-
-  void measure_distances() {
-    const auto values = input_.values.array();
-    distances_ = Vector::Zero(values.size());
-    for (Index row = 0; row < background().rows(); ++row) {
-      const auto other = background().row(row).transpose().array();
-      const auto differ = values != other && !(values.isNaN() && other.isNaN());
-      distances_.array() +=
-          (is_code_ || values.isNaN() || other.isNaN()).select(differ.cast<double>(), (values - other).abs());
-    }
-    distances_ /= static_cast<double>(background().rows());
-  }
-
-  /// A code or a missing value cannot be kept in part, so it is kept whole when its share is at least one half.
-  [[nodiscard]] double mixed(Index entry, double other, double share) const {
-    const double own = input_.values[entry];
-    if (share == 0 || share == 1 || is_code_[entry] || std::isnan(own + other)) return share >= 0.5 ? own : other;
-    return other + share * (own - other);
-  }
-
-  /// Runs each mask with each row of the background. A batch may end in the middle of a mask's rows.
-  template <class Masks>
-  void expand_on_host(const Features& features, const Masks& kept, Index batch, const OutputSink& sink) {
-    const Index total = kept.rows() * rows_per_mask();
-    Vector shares(input_.values.size());
-    Rows inputs;
-    const auto run = [&](Index first, Index count) {
-      inputs.resize(count, shares.size());
-      for (Index i = 0; i < inputs.rows(); ++i) {
-        const auto [mask, turn] = std::ldiv(first + i, rows_per_mask());
-        for (Index entry = 0; (turn == 0 || i == 0) && entry < shares.size(); ++entry) {
-          shares[entry] = static_cast<double>(kept(mask, features.owner()[entry]));
-        }
-        const auto other = background().row(turn);
-        for (Index entry = 0; entry < shares.size(); ++entry)
-          inputs(i, entry) = mixed(entry, other[entry], shares[entry]);
-      }
-      return runner().forward(input_.shape, inputs);
-    };
-    in_batches(total, batch, run, [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
-  }
-
-  Model* model_;
-  Input input_;
-  std::shared_ptr<const Features> features_;
-  std::shared_ptr<const Replacement> replacement_;
-  Flags is_code_;
-  bool has_missing_;
-  Vector distances_;
-};
 
 std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<const Features> features,
                                     const Removal& removal) {
@@ -224,11 +62,7 @@ std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<c
   const Rows& rows = *replacement->rows;
   replacement->mean = rows.rows() == 1 ? Vector(rows.row(0)) : means_of_columns(rows);
   replacement->has_missing = rows.hasNaN();
-  if (Index most_missing = 0; replacement->has_missing) {
-    rows.array().isNaN().rowwise().count().maxCoeff(&most_missing);
-    require_model_takes_missing(model, input, rows.row(most_missing),
-                                has_background ? "the background" : "the baseline");
-  }
+  require_model_takes_missing(model, input, rows, has_background ? "the background" : "the baseline");
   if (rows.rows() > 1 && input.shape.size() == 1) input.column_spreads = spreads_of_columns(rows);
   if (model.info().takes_codes && (input.values.array() == input.values.array().floor()).all()) {
     input.discrete.resize(input.values.size());
@@ -236,20 +70,159 @@ std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<c
   }
   replacement->explained =
       std::make_shared<ExplainedInput>(ExplainedInput{input.shape, input.values, rows.row(0), features->owner()});
-  const bool is_road = removal.baseline.kind == BaselineChoice::Kind::kRoad;
-  if (is_road)
+  const std::optional<double> road_noise = removal.baseline.road_noise;
+  if (road_noise)
     input.notices.emplace_back("Under ROAD's removal, whatever keeps features in part or needs a baseline takes zero.");
-  auto game = std::make_shared<BaselineGame>(model, std::move(input), std::move(features), std::move(replacement));
-  return is_road ? road_game(std::move(game), removal.baseline.sigma.value_or(kRoadNoise), removal.seed) : game;
+  auto game = std::make_shared<TensorGame>(
+      TensorGame::Parts{&model, std::move(input), std::move(features), std::move(replacement)});
+  return road_noise ? road_game(*game, *road_noise, removal.seed) : game;
 }
 
 }  // namespace
+
+TensorGame::TensorGame(Parts parts)
+    : parts_(std::move(parts)),
+      is_code_(Eigen::ArrayX<bool>::Constant(input().values.size(), false)),
+      has_missing_(parts_.replacement->has_missing || input().values.hasNaN()),
+      distances_(Vector::Zero(input().values.size())) {
+  is_code_(input().discrete).setConstant(true);
+  const auto values = input().values.array();
+  for (Index row = 0; row < background().rows(); ++row) {
+    const auto other = background().row(row).transpose().array();
+    const auto differ = values != other && !(values.isNaN() && other.isNaN());
+    distances_.array() +=
+        (is_code_ || values.isNaN() || other.isNaN()).select(differ.cast<double>(), (values - other).abs());
+  }
+  distances_ /= static_cast<double>(background().rows());
+}
+
+Model& TensorGame::runner() const {
+  parts_.model->set_explained_input(parts_.replacement->explained);
+  return *parts_.model;
+}
+
+/// The bytes are those of floats, with -0 as 0 and one kind of NaN, so that the type in which an input was saved does
+/// not change its random draws.
+std::string TensorGame::identity() const {
+  const Vector& values = input().values;
+  const Eigen::VectorXf rounded = values.array().isNaN().select(NAN, values.cast<float>().array() + 0.0F);
+  return std::string(bytes_of(rounded.data(), rounded.size()));
+}
+
+std::vector<std::string> TensorGame::feature_names() const {
+  using Kind = Features::Kind;
+  const Features& features = partition();
+  const std::vector<std::string>& given = input().entry_names;
+  const Geometry geometry(input());
+  const bool is_by_time = features.kind() == Kind::kTime || features.kind() == Kind::kTimeAndChannels;
+  const bool are_of_channels = is_by_time && std::ssize(given) == geometry.channels;
+  if (std::ssize(given) == features.count() && !are_of_channels) return given;
+  if (!is_by_time && features.kind() != Kind::kChannels) return {};
+
+  const Index steps = geometry.is_volume ? geometry.depth : geometry.width;
+  const Index windows = is_by_time ? features.shape().back() : 1;
+  std::vector<std::string> names;
+  for (Index i = 0; i < features.count(); ++i) {
+    const auto [channel, window] = std::ldiv(i, windows);
+    const Index first = (window * steps + windows - 1) / windows;
+    const Index last = ((window + 1) * steps + windows - 1) / windows - 1;
+    const std::string when = first == last ? fmt::format("step {}", first) : fmt::format("steps {}–{}", first, last);
+    const std::string what = are_of_channels ? given[channel] : fmt::format("channel {}", channel);
+    if (features.kind() == Kind::kTimeAndChannels) {
+      names.push_back(fmt::format("{}, {}", what, when));
+    } else {
+      names.push_back(is_by_time ? when : what);
+    }
+  }
+  return names;
+}
+
+std::vector<Index> TensorGame::inert_features() const {
+  const Vector differences = partition().sum(live_entries());
+  std::vector<Index> inert;
+  for (Index i = 0; i < differences.size(); ++i) {
+    if (differences[i] == 0) inert.push_back(i);
+  }
+  return inert;
+}
+
+/// Runs each mask with each row of the background. A batch may end in the middle of a mask's rows.
+template <class Masks>
+void TensorGame::expand_on_host(const Features& features, const Masks& kept, Index batch, const OutputSink& sink) {
+  // A code or a missing value cannot be kept in part, so it is kept whole when its share is at least one half.
+  const auto mixed = [&](Index entry, double other, double share) {
+    const double own = input().values[entry];
+    if (share == 0 || share == 1 || is_code_[entry] || std::isnan(own + other)) return share >= 0.5 ? own : other;
+    return other + share * (own - other);
+  };
+  Vector shares(input().values.size());
+  Rows inputs;
+  const auto run = [&](Index first, Index count) {
+    inputs.resize(count, shares.size());
+    for (Index i = 0; i < inputs.rows(); ++i) {
+      const auto [mask, turn] = std::ldiv(first + i, background().rows());
+      for (Index entry = 0; (turn == 0 || i == 0) && entry < shares.size(); ++entry) {
+        shares[entry] = static_cast<double>(kept(mask, features.owner()[entry]));
+      }
+      const auto other = background().row(turn);
+      for (Index entry = 0; entry < shares.size(); ++entry)
+        inputs(i, entry) = mixed(entry, other[entry], shares[entry]);
+    }
+    return runner().forward(input().shape, inputs);
+  };
+  in_batches(kept.rows() * rows_per_mask(), batch, run,
+             [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
+}
+
+/// These few masks are expanded on the host, because setting up the model's device would cost more than it saves.
+Outputs TensorGame::play(const BitRows& kept) {
+  Outputs all;
+  expand_on_host(partition(), kept, kept.rows() * rows_per_mask(), [&](const Outputs& outputs) { all = outputs; });
+  return all;
+}
+
+void TensorGame::play_batches(const BitRows& kept, Index batch, const OutputSink& sink) {
+  play_on(partition(), kept, batch, sink);
+}
+
+void TensorGame::blend_batches(const Rows& kept, Index batch, const OutputSink& sink) {
+  blend_on(partition(), kept, batch, sink);
+}
+
+void TensorGame::play_on(const Features& features, const BitRows& kept, Index batch, const OutputSink& sink) {
+  if (!is_plain()) return expand_on_host(features, kept, batch, sink);
+  runner().forward_masked({&input().shape, &input().values, &baseline(), &features.owner(), batch}, kept, sink);
+}
+
+void TensorGame::blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) {
+  if (!is_plain()) return expand_on_host(features, kept, batch, sink);
+  runner().forward_blended({&input().shape, &input().values, &baseline(), &features.owner(), batch}, kept, sink);
+}
+
+std::shared_ptr<TensorGame> TensorGame::rebuilt(Parts parts) const {
+  return std::make_shared<TensorGame>(std::move(parts));
+}
+
+std::shared_ptr<TensorGame> TensorGame::moved_to(Vector values) const {
+  Parts moved = parts_;
+  moved.input.values = std::move(values);
+  check(moved.input);
+  return rebuilt(std::move(moved));
+}
+
+std::shared_ptr<TensorGame> TensorGame::regrouped(Features features) const {
+  return rebuilt({parts_.model, input(), std::make_shared<Features>(std::move(features)), parts_.replacement});
+}
+
+std::shared_ptr<TensorGame> TensorGame::on_model(Model& model) const {
+  return rebuilt({&model, input(), parts_.features, parts_.replacement});
+}
 
 std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& removal) {
   check(input);
   auto features = std::make_shared<Features>(removal.features.of(input));
   check_description(input, *features);
-  require_model_takes_missing(model, input, input.values.transpose(), "the input");
+  if (input.values.hasNaN()) require_model_takes_missing(model, input, input.values.transpose(), "the input");
   return game_on(model, std::move(input), std::move(features), removal);
 }
 

@@ -6,12 +6,27 @@
 #include "games/maps.hpp"
 #include "games/removal.hpp"
 #include "inputs/geometry.hpp"
+#include "io/file.hpp"
 #include "support/limits.hpp"
+#include "support/options.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
 namespace incompat {
 namespace detail {
+namespace {
+
+/// A series or a volume gets about as many features as an image's 7 × 7, so that the default draws and search suffice.
+Features usual_features(const Input& input) {
+  constexpr Index kUsualCount = 48;
+  constexpr Grid kUsualCubes{4, 4};
+  const Geometry geometry(input);
+  if (geometry.is_series) return Features::windows(input, std::max<Index>(1, kUsualCount / geometry.channels), true);
+  if (geometry.is_plain()) return Features::entries(input);
+  return Features::grid(input, geometry.is_volume ? kUsualCubes : kUsualGrid);
+}
+
+}  // namespace
 
 Shape squeezed(Shape shape) {
   std::erase(shape, 1);
@@ -37,31 +52,41 @@ std::optional<EntryMap> as_entry_map(const Input& input, const Array& array) {
   return std::nullopt;
 }
 
-std::vector<std::string> names_of_features(const Input& input, const Features& features) {
-  using Kind = Features::Kind;
-  const std::vector<std::string>& given = input.entry_names;
-  const Geometry geometry(input);
-  const bool is_by_time = features.kind() == Kind::kTime || features.kind() == Kind::kTimeAndChannels;
-  const bool are_of_channels = is_by_time && std::ssize(given) == geometry.channels;
-  if (std::ssize(given) == features.count() && !are_of_channels) return given;
-  if (!is_by_time && features.kind() != Kind::kChannels) return {};
+FeatureChoice FeatureChoice::of_labels(Array labels, const std::filesystem::path& file) {
+  const auto features_of = [map = std::move(labels), file](const Input& input) {
+    const auto from_labels = [&] { return Features(input, map); };
+    return file.empty() ? from_labels() : concerning(file.string(), from_labels);
+  };
+  return {features_of, file};
+}
 
-  const Index steps = geometry.is_volume ? geometry.depth : geometry.width;
-  const Index windows = is_by_time ? features.shape().back() : 1;
-  std::vector<std::string> names;
-  for (Index i = 0; i < features.count(); ++i) {
-    const auto [channel, window] = std::ldiv(i, windows);
-    const Index first = (window * steps + windows - 1) / windows;
-    const Index last = ((window + 1) * steps + windows - 1) / windows - 1;
-    const std::string when = first == last ? fmt::format("step {}", first) : fmt::format("steps {}–{}", first, last);
-    const std::string what = are_of_channels ? given[channel] : fmt::format("channel {}", channel);
-    if (features.kind() == Kind::kTimeAndChannels) {
-      names.push_back(fmt::format("{}, {}", what, when));
-    } else {
-      names.push_back(is_by_time ? when : what);
-    }
+FeatureChoice FeatureChoice::parse(const std::string& text, const std::string& encoding) {
+  if (text.empty()) return {usual_features};
+  if (text == "entries") return {Features::entries};
+  if (text == "pixels") return {Features::pixels};
+  if (text == "channels") return {[](const Input& input) { return Features::windows(input, 1, true); }};
+  if (const std::string word = split(text, ':')[0]; word == "time" || word == "time_and_channels") {
+    std::optional<Index> count;
+    if (text != word) count = parse_integer(text.substr(word.size() + 1)).value_or(0);
+    require(count != 0, "'{}' needs a number of windows. Write {}:12, or {} for one at each step.", text, word, word);
+    return {[=](const Input& input) {
+      return Features::windows(input, count.value_or(input.values.size()), word != "time");
+    }};
   }
-  return names;
+  if (text.starts_with("grid:") || text.starts_with("slic:")) {
+    const std::string size = text.substr(5);
+    if (const auto cells = parse_grid(size); cells && text.starts_with("grid:")) {
+      return {[grid = *cells](const Input& input) { return Features::grid(input, grid); }};
+    }
+    const Index count = parse_integer(size).value_or(0);
+    require(count > 0, "'{}' needs positive whole numbers. Write grid:7, grid:4x6 or slic:50.", text);
+    return {[count](const Input& input) { return Features::segments(input, count); }};
+  }
+  require(!extension_of(text).empty(),
+          "'{}' is not a kind of features. Use grid:N, grid:RxC, pixels, entries, slic:N, time:N, channels, "
+          "time_and_channels:N or a .npy label map.",
+          text);
+  return of_labels(read_array(text, encoding), text);
 }
 
 }  // namespace detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "games/tensor_game.hpp"
-#include "io/image.hpp"
 
 namespace incompat::detail {
 
@@ -10,34 +9,23 @@ namespace incompat::detail {
 inline constexpr Grid kUsualGrid{7, 7};
 
 struct FeatureChoice {
-  enum class Kind : std::uint8_t { kUsual, kEntries, kPixels, kGrid, kSegments, kLabels, kTime, kChannels, kBoth };
-
   /// Parses the text that the constructor of Features takes.
   [[nodiscard]] static FeatureChoice parse(const std::string& text, const std::string& encoding = {});
-  [[nodiscard]] Features of(const Input& input) const;
+  [[nodiscard]] static FeatureChoice of_labels(Array labels, const std::filesystem::path& file = {});
 
-  Kind kind = Kind::kUsual;
-  Grid grid{};
-  Index segments = 0;
-  std::optional<Index> windows{};  ///< in time; one for each step when empty
-  Array labels{};
+  std::function<Features(const Input&)> of{};
   std::filesystem::path file{};  ///< where the labels came from
 };
 
 struct BaselineChoice {
-  enum class Kind : std::uint8_t { kValues, kMean, kLeast, kLargest, kBlur, kImage, kRoad };
-
-  /// Parses zero, a number, constant:V, mean, min, max, blur[:SIGMA], road[:SIGMA], or the path of an array or image.
+  /// Parses zero, a number, mean, min, max, blur[:SIGMA], road[:SIGMA], or the path of an array or image.
   [[nodiscard]] static BaselineChoice parse(const std::string& text, const std::string& encoding = {});
+  [[nodiscard]] static BaselineChoice of_values(Array values);
 
-  /// The baseline for one input. Whatever had to be guessed is added to the input's warnings.
-  [[nodiscard]] Vector of(Input& input, Spelling spelling) const;
-
-  Kind kind = Kind::kValues;
-  Array values = Array::of_number(0);
-  std::optional<double> sigma{};  ///< a blur's width or ROAD's noise; the default when empty
-  Image image{};                  ///< not yet preprocessed, since that depends on the input
-  std::filesystem::path file{};   ///< where the values or the image came from
+  /// Returns the baseline for one input. Whatever had to be guessed is added to the input's warnings.
+  std::function<Vector(Input&, Spelling)> of{};
+  std::optional<double> road_noise{};  ///< empty unless removed pixels are imputed, as in ROAD
+  std::filesystem::path file{};        ///< where the values or the image came from
 };
 
 struct Background {
@@ -71,8 +59,5 @@ struct Removal {
 /// A game with the given one's model, input and features, and another baseline.
 [[nodiscard]] std::shared_ptr<TensorGame> with_baseline(const TensorGame& game, BaselineChoice baseline,
                                                         std::uint64_t seed);
-
-/// Each feature's name, where the input or the kind of features gives one.
-[[nodiscard]] std::vector<std::string> names_of_features(const Input& input, const Features& features);
 
 }  // namespace incompat::detail

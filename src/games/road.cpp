@@ -1,6 +1,8 @@
 #include "games/road.hpp"
 
-#include "games/imputation.hpp"
+#include <Eigen/SparseCholesky>
+#include <array>
+
 #include "inputs/geometry.hpp"
 #include "sampling/random.hpp"
 #include "support/fork.hpp"
@@ -10,25 +12,128 @@
 namespace incompat::detail {
 namespace {
 
+using Sparse = Eigen::SparseMatrix<double>;
+
+constexpr int kKept = -1;
+
+/// Nested dissection stops at blocks of this many pixels, which are not worth dividing.
+constexpr Index kLeastBlock = 4;
+
+/// Linear imputation: each removed pixel is the weighted mean of its eight neighbours, with 1/6 for those that share an
+/// edge and 1/12 for the others, as far as they lie in the image.
+///
+/// The matrix is a graph's Laplacian on the removed pixels. It is positive definite unless those are the whole image,
+/// and it is the same for every channel, so one sparse Cholesky factor serves them all.
+class Imputation {
+ public:
+  Imputation(Index height, Index width);
+
+  /// Overwrites the removed pixels of `planes`, which has a channel in each row. With none left, each channel takes its
+  /// mean.
+  void fill(const std::vector<bool>& is_removed, Rows& planes) const;
+
+ private:
+  void dissect(Index top, Index left, Index rows, Index columns);
+
+  struct Neighbour {
+    int pixel;
+    int weight;  ///< twelve times the definition's; 0 for a place outside the image
+  };
+
+  Index width_;
+
+  /// The pixels in an order that keeps the factor sparse. It does so for any subset, and so is found only once.
+  std::vector<int> order_;
+
+  /// Each pixel's neighbours are in `order_` too, so that a column of the matrix needs no sorting.
+  std::vector<std::array<Neighbour, 8>> neighbours_;
+};
+
+Imputation::Imputation(Index height, Index width) : width_(width), neighbours_(height * width) {
+  dissect(0, 0, height, width);
+  std::vector<std::size_t> listed(order_.size());
+  for (const int pixel : order_) {
+    const auto [y, x] = std::ldiv(pixel, width);
+    for (Index row = std::max<Index>(0, y - 1); row <= std::min(height - 1, y + 1); ++row) {
+      for (Index column = std::max<Index>(0, x - 1); column <= std::min(width - 1, x + 1); ++column) {
+        const Index other = row * width + column;
+        if (other != pixel) neighbours_[other].at(listed[other]++) = {pixel, row == y || column == x ? 2 : 1};
+      }
+    }
+  }
+}
+
+/// Orders a block's pixels by nested dissection: two halves that do not touch, and then the line between them.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the pixels
+void Imputation::dissect(Index top, Index left, Index rows, Index columns) {
+  const auto add = [&](Index first_row, Index first_column, Index height, Index width) {
+    for (Index y = first_row; y < first_row + height; ++y) {
+      for (Index x = first_column; x < first_column + width; ++x) order_.push_back(static_cast<int>(y * width_ + x));
+    }
+  };
+  if (rows * columns <= kLeastBlock) {
+    add(top, left, rows, columns);
+  } else if (rows > columns) {
+    dissect(top, left, rows / 2, columns);
+    dissect(top + rows / 2 + 1, left, (rows - 1) / 2, columns);
+    add(top + rows / 2, left, 1, columns);
+  } else {
+    dissect(top, left, rows, columns / 2);
+    dissect(top, left + columns / 2 + 1, rows, (columns - 1) / 2);
+    add(top, left + columns / 2, rows, 1);
+  }
+}
+
+void Imputation::fill(const std::vector<bool>& is_removed, Rows& planes) const {
+  std::vector<int> removed;
+  removed.reserve(order_.size());
+  std::vector<int> unknown_of(order_.size(), kKept);
+  for (const int pixel : order_) {
+    if (!is_removed[pixel]) continue;
+    unknown_of[pixel] = static_cast<int>(removed.size());
+    removed.push_back(pixel);
+  }
+  if (removed.empty()) return;
+  if (removed.size() == order_.size()) {
+    planes.colwise() = planes.rowwise().mean().eval();
+    return;
+  }
+
+  // The upper triangle, a column at a time.
+  const Index count = std::ssize(removed);
+  Sparse laplacian(count, count);
+  laplacian.reserve(5 * count);
+  Matrix pulls = Matrix::Zero(count, planes.rows());
+  for (int unknown = 0; unknown < count; ++unknown) {
+    double total = 0;
+    laplacian.startVec(unknown);
+    for (const auto [pixel, weight] : neighbours_[removed[unknown]]) {
+      if (weight == 0) break;
+      total += weight;
+      const int other = unknown_of[pixel];
+      if (other == kKept) {
+        for (Index channel = 0; channel < planes.rows(); ++channel)
+          pulls(unknown, channel) += weight * planes(channel, pixel);
+      } else if (other < unknown) {
+        laplacian.insertBack(other, unknown) = -weight;
+      }
+    }
+    laplacian.insertBack(unknown, unknown) = total;
+  }
+  laplacian.finalize();
+
+  const Eigen::SimplicialLDLT<Sparse, Eigen::Upper, Eigen::NaturalOrdering<int>> factor(laplacian);
+  const Matrix filled = factor.solve(pulls);
+  planes(Eigen::placeholders::all, removed) = filled.transpose();
+}
+
+/// Its parts are those of a game with a zero baseline, which is what blends take.
 class RoadGame final : public TensorGame {
  public:
-  RoadGame(std::shared_ptr<TensorGame> on_zero, std::shared_ptr<const Imputation> imputation, double noise,
-           std::uint64_t stream)
-      : on_zero_(std::move(on_zero)), imputation_(std::move(imputation)), noise_(noise), stream_(stream) {}
+  RoadGame(Parts parts, std::shared_ptr<const Imputation> imputation, double noise, std::uint64_t stream)
+      : TensorGame(std::move(parts)), imputation_(std::move(imputation)), noise_(noise), stream_(stream) {}
 
-  const ModelInfo& model() const override { return on_zero_->model(); }
-  Model& runner() const override { return on_zero_->runner(); }
-  const Input& input() const override { return on_zero_->input(); }
-  const Features& partition() const override { return on_zero_->partition(); }
-  const Rows& background() const override { return on_zero_->background(); }
-  const Vector& baseline() const override { return on_zero_->baseline(); }
-  const Vector& distances() const override { return on_zero_->distances(); }
-  Vector live_entries() const override { return Vector::Ones(input().values.size()); }
-  bool has_missing_values() const override { return false; }
-  Index features() const override { return on_zero_->features(); }
-  bool can_blend() const override { return true; }
-  std::vector<std::string> feature_names() const override { return on_zero_->feature_names(); }
-  std::string identity() const override { return on_zero_->identity(); }
+  const Vector& live_entries() const override { return ones_; }
 
   Outputs play(const BitRows& kept) override {
     return runner().forward(input().shape, filled(partition(), kept, 0, kept.rows()));
@@ -40,27 +145,11 @@ class RoadGame final : public TensorGame {
     }
   }
 
-  void blend_batches(const Rows& kept, Index batch, const OutputSink& sink) override {
-    on_zero_->blend_batches(kept, batch, sink);
+  std::shared_ptr<TensorGame> rebuilt(Parts parts) const override {
+    return std::make_shared<RoadGame>(std::move(parts), imputation_, noise_, stream_);
   }
-
-  void blend_on(const Features& features, const Rows& kept, Index batch, const OutputSink& sink) override {
-    on_zero_->blend_on(features, kept, batch, sink);
-  }
-
-  std::shared_ptr<TensorGame> moved_to(Vector values) const override {
-    return around(on_zero_->moved_to(std::move(values)));
-  }
-  std::shared_ptr<TensorGame> regrouped(Features features) const override {
-    return around(on_zero_->regrouped(std::move(features)));
-  }
-  std::shared_ptr<TensorGame> on_model(Model& model) const override { return around(on_zero_->on_model(model)); }
 
  private:
-  [[nodiscard]] std::shared_ptr<TensorGame> around(std::shared_ptr<TensorGame> other) const {
-    return std::make_shared<RoadGame>(std::move(other), imputation_, noise_, stream_);
-  }
-
   [[nodiscard]] Rows filled(const Features& features, const BitRows& kept, Index first, Index count) const {
     const Geometry geometry(input());
     const Rows whole = geometry.planes(input().values);
@@ -78,11 +167,7 @@ class RoadGame final : public TensorGame {
       Rows planes = whole;
       imputation_->fill(is_removed, planes);
       if (noise_ > 0) add_noise(is_removed, planes);
-      if (geometry.channels_last) {
-        inputs.row(i) = planes.reshaped<Eigen::ColMajor>();
-      } else {
-        inputs.row(i) = planes.reshaped<Eigen::RowMajor>();
-      }
+      inputs.row(i) = geometry.from_planes(planes);
     }
     return inputs;
   }
@@ -98,7 +183,7 @@ class RoadGame final : public TensorGame {
         noise_ * random.normals(planes.rows() * count).reshaped(planes.rows(), count);
   }
 
-  std::shared_ptr<TensorGame> on_zero_;
+  Vector ones_ = Vector::Ones(input().values.size());
   std::shared_ptr<const Imputation> imputation_;
   double noise_;
   std::uint64_t stream_;
@@ -112,13 +197,13 @@ bool can_be_imputed(const Input& input) {
          !input.values.hasNaN();
 }
 
-std::shared_ptr<TensorGame> road_game(std::shared_ptr<TensorGame> on_zero, double noise, std::uint64_t seed) {
-  require(can_be_imputed(on_zero->input()),
+std::shared_ptr<TensorGame> road_game(const TensorGame& on_zero, double noise, std::uint64_t seed) {
+  require(can_be_imputed(on_zero.input()),
           "ROAD fills in the pixels of an image, and this input of shape {} is not one. Use another [[baseline]].",
-          shape_text(on_zero->input().shape));
-  const Geometry geometry(on_zero->input());
-  const std::uint64_t stream = hash_bytes("road", hash_bytes(on_zero->identity(), seed));
-  return std::make_shared<RoadGame>(std::move(on_zero), std::make_shared<Imputation>(geometry.height, geometry.width),
+          shape_text(on_zero.input().shape));
+  const Geometry geometry(on_zero.input());
+  const std::uint64_t stream = hash_bytes("road", hash_bytes(on_zero.identity(), seed));
+  return std::make_shared<RoadGame>(on_zero.parts(), std::make_shared<Imputation>(geometry.height, geometry.width),
                                     noise, stream);
 }
 

@@ -125,7 +125,7 @@ bool seems_unprocessed(const Vector& values, const Preprocessing& steps) {
          shape_text(shape), shape_text(stated));
 }
 
-/// 0 when the model has no preference, and else its number of channels and whether they come last.
+/// Returns the model's number of channels, which is 0 if it has no preference, and whether they come last.
 std::pair<int, bool> channels_wanted(const ModelInfo& info, const Preprocessing& steps) {
   const Shape& shape = info.input_shape;
   if (shape.empty()) return {std::max(steps.mean.size(), steps.std.size()) == 3 ? 3 : 0, false};
@@ -188,7 +188,8 @@ Arrangement arrange(const Shape& shape, Model& model, const InputOptions& option
   result.stack = !one;
   result.preprocessing = model.info().preprocessing;
   if (doubtful) {
-    // A stack was taken on evidence, and a first axis of one is the same input either way.
+    // A note is enough for a stack, which was chosen on evidence, and for a first axis of 1, which reads alike either
+    // way.
     (one && shape[0] > 1 ? result.warnings : result.notices)
         .push_back(phrase("The array of shape {} is read as {}. Pass [[stack={}]] for the other reading.",
                           shape_text(shape), one ? "one input" : "a stack of inputs", one ? "yes" : "no")
@@ -229,10 +230,10 @@ Input input_from_image(const Image& image, const std::string& name, Model& model
   input.preprocessing = options.preprocessing ? options.preprocessing : info.preprocessing;
   if (!input.preprocessing) {
     input.preprocessing.emplace();
-    input.warnings.push_back(phrase("The model stores no preprocessing, so the image is scaled to [0, 1] at its own "
-                                    "size. Pass [[resize]], [[crop]], "
-                                    "[[mean]] and [[std]] if the model was trained with them.")
-                                 .text(options.spelling));
+    input.warnings.push_back(
+        phrase("The model stores no preprocessing, so the image is scaled to [0, 1] at its own size. Pass [[resize]], "
+               "[[crop]], [[mean]] and [[std]] if the model was trained with them.")
+            .text(options.spelling));
   }
   auto [channels, last] = channels_wanted(info, *input.preprocessing);
   const bool has_no_channel_axis =

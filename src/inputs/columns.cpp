@@ -9,7 +9,8 @@
 namespace incompat::detail {
 namespace {
 
-/// Standardised data never spans this much, and noise this many times a column's own spread drowns it.
+/// Columns are of unlike scale past this ratio. Standardised data never spans it, and noise this much larger than a
+/// column's own spread drowns the column.
 constexpr double kUnlike = 20;
 
 /// With fewer rows, a column's spread is often small by chance.
@@ -60,7 +61,7 @@ std::optional<std::string> match_columns(Array& array, const std::vector<std::st
     array.names = wanted;
     return std::nullopt;
   }
-  // One heading over a list of values, or pandas' numbers, name no column.
+  // A single heading over a list of values does not name columns, and neither do pandas' default numbers.
   const bool are_positions = array.names.front() == "0" && array.names.back() == std::to_string(array.names.size() - 1);
   if (array.names.size() != wanted.size() || are_positions) return std::nullopt;
   const auto absent = std::ranges::find_if(
@@ -105,6 +106,20 @@ bool seems_of_unlike_scale(const Vector& row) {
   std::ranges::sort(sizes);
   const double range = range_among(row);
   return sizes.size() > 1 && range > kUnlike && range > kUnlike * sizes[(sizes.size() - 1) / 4];
+}
+
+Index row_with_most_missing(const Rows& table) {
+  Index row = 0;
+  table.array().isNaN().rowwise().count().maxCoeff(&row);
+  return row;
+}
+
+bool takes_missing_values(Model& model, const Shape& shape, const Rows& table) {
+  try {
+    return !table.hasNaN() || model.forward(shape, table.row(row_with_most_missing(table))).values.allFinite();
+  } catch (const InvalidInput&) {
+    return false;  // the caller's error names the cause better
+  }
 }
 
 double range_among(const Vector& values) {

@@ -26,7 +26,13 @@ namespace incompat::detail {
 /// Whether a single row suggests that its columns differ widely in scale.
 [[nodiscard]] bool seems_of_unlike_scale(const Vector& row);
 
-/// The largest value minus the smallest, without NaN. 0 if there is none.
+[[nodiscard]] Index row_with_most_missing(const Rows& table);
+
+/// NaN stands for a missing value. This is false if the table has any, and the model fails or gives outputs that are
+/// not finite on the row that has the most. Each row is one input of this shape.
+[[nodiscard]] bool takes_missing_values(Model& model, const Shape& shape, const Rows& table);
+
+/// Returns the largest value minus the smallest, leaving NaN out. It is 0 if no value is left.
 [[nodiscard]] double range_among(const Vector& values);
 
 }  // namespace incompat::detail

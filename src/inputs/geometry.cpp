@@ -74,23 +74,12 @@ Layout layout_for(const Shape& shape) {
 }
 
 bool has_axes_of(Layout layout, std::size_t axes) {
-  switch (layout) {
-    case Layout::kCt:
-    case Layout::kTc:
-      return axes == 1 || axes == 2;  // a lone signal needs no axis for its channel
-    case Layout::kHw:
-    case Layout::kTokens:
-      return axes == 2;
-    case Layout::kChw:
-    case Layout::kHwc:
-    case Layout::kDhw:
-      return axes == 3;
-    case Layout::kCdhw:
-    case Layout::kDhwc:
-      return axes == 4;
-    default:
-      return true;
-  }
+  using enum Layout;
+  if (layout == kCt || layout == kTc) return axes == 1 || axes == 2;  // a lone signal needs no axis for its channel
+  if (layout == kHw || layout == kTokens) return axes == 2;
+  if (layout == kChw || layout == kHwc || layout == kDhw) return axes == 3;
+  if (layout == kCdhw || layout == kDhwc) return axes == 4;
+  return true;
 }
 
 bool has_channels_last(Layout layout) {
@@ -137,6 +126,11 @@ Vector Geometry::to_entries(const Vector& of_pixels) const {
 Rows Geometry::planes(const Vector& entries) const {
   if (channels_last) return Eigen::Map<const Matrix>(entries.data(), channels, pixels());
   return Eigen::Map<const Rows>(entries.data(), channels, pixels());
+}
+
+Vector Geometry::from_planes(const Rows& rows) const {
+  if (channels_last) return rows.reshaped<Eigen::ColMajor>();
+  return rows.reshaped<Eigen::RowMajor>();
 }
 
 Array channels_first(const Array& array) {

@@ -32,8 +32,9 @@ struct Geometry {
   /// Copies each pixel's value to all its channels.
   [[nodiscard]] Vector to_entries(const Vector& of_pixels) const;
 
-  /// Reshapes an input's entries to one row for each channel.
+  /// These reshape an input's entries to one row for each channel, and back.
   [[nodiscard]] Rows planes(const Vector& entries) const;
+  [[nodiscard]] Vector from_planes(const Rows& rows) const;
 };
 
 /// Parses a layout's name, such as chw, tc or plain. An empty name means automatic.

@@ -12,11 +12,10 @@
 #include "support/text.hpp"
 
 namespace incompat {
-
-namespace fs = std::filesystem;
-
-namespace detail {
 namespace {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
+namespace fs = std::filesystem;
 
 using Sources = std::vector<InputSource>;
 
@@ -49,18 +48,6 @@ Sources sources_in_memory(Array array, const std::string& name, const std::strin
   return sources_of(whole->shape, read, name, stem, model, options);
 }
 
-/// A model takes missing values if it gives finite outputs for a row that has some.
-void require_model_takes_missing_values(const Table& table, Model& model) {
-  if (!table.missing) return;
-  Index row = 0;
-  table.values.array().isNaN().rowwise().count().maxCoeff(&row);
-  try {
-    if (model.forward({table.values.cols()}, table.values.row(row)).values.allFinite()) return;
-  } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch): the error below names the cause better
-  }
-  throw InvalidInput(*table.missing);
-}
-
 /// `columns` are those of the first table with a header, whose order later tables take.
 Sources sources_in_table(const fs::path& path, const std::string& stem, Model& model, const InputOptions& options,
                          std::vector<std::string>& columns) {
@@ -76,7 +63,8 @@ Sources sources_in_table(const fs::path& path, const std::string& stem, Model& m
           "{} has {} columns of numbers, which the model does not take{}. Leave a label out with [[label_column]].",
           path.string(), width,
           model.info().input_shape.empty() ? "" : fmt::format(" (it takes {})", shape_text(model.info().input_shape)));
-  concerning(path.string(), [&] { require_model_takes_missing_values(*table, model); });
+  if (table->missing && !takes_missing_values(model, {width}, table->values))
+    throw table->missing->after(path.string() + ": ");
 
   const auto any_row = std::make_shared<Input>(Input{.shape = {width},
                                                      .layout = Layout::kPlain,
@@ -119,15 +107,13 @@ Sources sources_in_file(const fs::path& path, const std::string& name, Model& mo
 
 }  // namespace
 
-}  // namespace detail
-
 std::vector<InputSource> find_inputs(const std::vector<fs::path>& paths, Model& model, const InputOptions& options) {
-  detail::require_known_encoding(options.encoding);
+  require_known_encoding(options.encoding);
   std::vector<InputSource> sources;
   std::vector<std::string> columns;
-  for (const detail::InputFile& file : detail::files_in(paths, options.encoding)) {
+  for (const InputFile& file : files_in(paths, options.encoding)) {
     try {
-      for (InputSource& source : detail::sources_in_file(file.path, file.name, model, options, columns)) {
+      for (InputSource& source : sources_in_file(file.path, file.name, model, options, columns)) {
         const auto load = [read = std::move(source.load), file] {
           Input input = read();
           input.file = file.path;
@@ -146,16 +132,15 @@ std::vector<InputSource> find_inputs(const std::vector<fs::path>& paths, Model& 
 
 Input read_input(const fs::path& path, Model& model, const InputOptions& options) {
   const auto sources = find_inputs({path}, model, options);
-  detail::require(sources.size() == 1, "{} holds {} inputs, and one is needed. Save it on its own, or use `report`.",
-                  path.string(), sources.size());
+  require(sources.size() == 1, "{} holds {} inputs, and one is needed. Save it on its own, or use `report`.",
+          path.string(), sources.size());
   return sources[0].load();
 }
 
 std::vector<InputSource> inputs_in(Array array, const std::string& name, Model& model, const InputOptions& options) {
-  detail::require(detail::count_of(array.shape) == array.values.size(), "an array of shape {} cannot hold {} values.",
-                  detail::shape_text(array.shape), array.values.size());
-  return detail::concerning(name,
-                            [&] { return detail::sources_in_memory(std::move(array), name, name, model, options); });
+  require(count_of(array.shape) == array.values.size(), "an array of shape {} cannot hold {} values.",
+          shape_text(array.shape), array.values.size());
+  return concerning(name, [&] { return sources_in_memory(std::move(array), name, name, model, options); });
 }
 
 }  // namespace incompat

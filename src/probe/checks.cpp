@@ -14,7 +14,7 @@ constexpr double kOfLevel = 1e-4;
 constexpr double kOfSpread = 1e-3;
 constexpr double kShortFloats = 200;
 
-/// Two inputs that have little in common: every other active feature, and the rest.
+/// Returns two inputs that have little in common: one keeps every other active feature, and the other keeps the rest.
 Rows two_halves(const TensorGame& game, const std::vector<Index>& active) {
   Vector is_odd = Vector::Zero(game.features());
   for (std::size_t i = 0; i < active.size(); ++i) is_odd[active[i]] = static_cast<double>(i % 2);

@@ -8,19 +8,8 @@
 
 namespace incompat::detail {
 
-/// One table for each type of result, so that a key can never bring back a result of another type.
-class Memo {
- public:
-  template <class Result>
-  [[nodiscard]] std::map<std::string, Result>& table() {
-    std::shared_ptr<void>& table = tables_[typeid(Result)];
-    if (!table) table = std::make_shared<std::map<std::string, Result>>();
-    return *static_cast<std::map<std::string, Result>*>(table.get());
-  }
-
- private:
-  std::map<std::type_index, std::shared_ptr<void>> tables_;
-};
+/// The type is part of the key, so that a name can never bring back a result of another type.
+using Memo = std::map<std::pair<std::type_index, std::string>, std::shared_ptr<void>>;
 
 [[nodiscard]] Memo& memo_of(const Probe& probe);
 
@@ -28,9 +17,10 @@ class Memo {
 /// lives as long as the probe, so it must not hold the probe itself.
 template <class Make>
 [[nodiscard]] auto& remembered(const Probe& probe, std::string_view key, Make make) {
-  auto& results = memo_of(probe).table<decltype(make())>();
-  const auto found = results.find(std::string(key));
-  return found != results.end() ? found->second : results.emplace(key, make()).first->second;
+  using Result = decltype(make());
+  std::shared_ptr<void>& result = memo_of(probe)[{typeid(Result), std::string(key)}];
+  if (!result) result = std::make_shared<Result>(make());
+  return *static_cast<Result*>(result.get());
 }
 
 }  // namespace incompat::detail

@@ -15,13 +15,9 @@ double range_of(const Vector& values) {
 
 Vector ranges_of_signals(const Input& input) {
   const Geometry geometry(input);
-  const Rows signals = geometry.planes(input.values);
-  Vector units(input.values.size());
-  for (Index channel = 0; channel < geometry.channels; ++channel) {
-    const double range = range_of(signals.row(channel));
-    for (Index step = 0; step < geometry.pixels(); ++step) units[geometry.entry_of(channel, step)] = range;
-  }
-  return units;
+  Rows signals = geometry.planes(input.values);
+  for (auto row : signals.rowwise()) row.setConstant(range_of(row));
+  return geometry.from_planes(signals);
 }
 
 }  // namespace

@@ -8,9 +8,9 @@ namespace incompat::detail {
 Removal removal_of(const ProbeOptions& options) {
   require(options.background.empty() || (!options.baseline_values && options.baseline == ProbeOptions().baseline),
           "a background takes the place of the baseline. Give [[background]] or [[baseline]], and not both.");
-  return {.features = options.labels ? FeatureChoice{.kind = FeatureChoice::Kind::kLabels, .labels = *options.labels}
+  return {.features = options.labels ? FeatureChoice::of_labels(*options.labels)
                                      : FeatureChoice::parse(options.features, options.encoding),
-          .baseline = options.baseline_values ? BaselineChoice{.values = *options.baseline_values}
+          .baseline = options.baseline_values ? BaselineChoice::of_values(*options.baseline_values)
                                               : BaselineChoice::parse(options.baseline, options.encoding),
           .background = Background::read(options.background),
           .spelling = options.spelling,

@@ -46,7 +46,8 @@ void require_output_words(const ProbeOptions& options) {
 }
 
 Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input,
-                 const Outputs& at_baseline) {
+                 const Outputs& at_baseline)
+    : spelling_(options.spelling) {
   require_output_words(options);
   require_finite(at_input, 0);
   if (explains_a_detection(info, options)) {
@@ -67,10 +68,6 @@ Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outpu
   settle_quantity(kind, options);
   choose_class(info, options, kind, ends.row(0));
   if (reads_probabilities_ || has_link()) target_.probability = read(at_input, 0)[1];
-}
-
-void Readout::add_notice(Severity severity, const Phrase& text, const ProbeOptions& options) {
-  notices_.push_back({severity, text.text(options.spelling)});
 }
 
 /// The kind stays unknown only for a model with one output, of which no probability is asked.
@@ -101,7 +98,7 @@ OutputKind Readout::settle_kind(const ModelInfo& info, const ProbeOptions& optio
           "the model's outputs run from {:.3g} to {:.3g}, so they are no probabilities. Check [[returns]].",
           ends.minCoeff(), ends.maxCoeff());
   are_exclusive_ = outputs_ > 1 && (kind == kLogits || (kind == kProbabilities && sum_to_one(ends)));
-  if (kind == kLogits || kind == kIndependentLogits) link_ = are_exclusive_ ? Link::kSoftmax : Link::kSigmoid;
+  has_link_ = kind == kLogits || kind == kIndependentLogits;
   return kind;
 }
 
@@ -112,11 +109,10 @@ void Readout::settle_quantity(OutputKind kind, const ProbeOptions& options) {
     require(asks_for_own || options.returns.empty(), "values have no {}. Leave [[output]] out, or change [[returns]].",
             output);
     if (!asks_for_own) {
-      add_notice(Severity::kWarning,
-                 phrase("The model returns values, which have no {}, so they are explained as they are. If they are "
-                        "logits, pass [[returns=logits]].",
-                        output),
-                 options);
+      warn(
+          phrase("The model returns values, which have no {}, so they are explained as they are. If they are "
+                 "logits, pass [[returns=logits]].",
+                 output));
     }
     target_.output = "value";
     return;
@@ -126,10 +122,9 @@ void Readout::settle_quantity(OutputKind kind, const ProbeOptions& options) {
   if (output == "log_probability") quantity_ = Quantity::kLogProbability;
   target_.output = asks_for_own ? (reads_probabilities_ ? "probability" : "logit") : output;
   if (reads_probabilities_ && output == "logit") {
-    add_notice(Severity::kWarning,
-               phrase("The model returns probabilities and has no logits, so the probability is explained. Pass "
-                      "[[output=log_odds]] for log(p / (1 - p))."),
-               options);
+    warn(
+        phrase("The model returns probabilities and has no logits, so the probability is explained. Pass "
+               "[[output=log_odds]] for log(p / (1 - p))."));
   } else if (reads_probabilities_ && options.returns.empty() && target_.output == "probability") {
     notices_.push_back(
         {.text = "The model returns probabilities, so they are used as they are: no logits, and no second softmax."});
@@ -152,15 +147,12 @@ void Readout::choose_class(const ModelInfo& info, const ProbeOptions& options, O
   if (is_binary_ && kind == OutputKind::kUnknown) notices_.push_back({Severity::kWarning, guess_});
   if (outputs_ == 1 && !is_binary_ && options.target && options.returns.empty() && guess_.empty() &&
       kind != OutputKind::kValues) {
-    add_notice(Severity::kWarning,
-               phrase("The target 0 is the model's one output, which is class 1's. With [[returns=logits]] or "
-                      "probabilities, it is class 0."),
-               options);
+    warn(
+        phrase("The target 0 is the model's one output, which is class 1's. With [[returns=logits]] or "
+               "probabilities, it is class 0."));
   }
   if (kind == OutputKind::kValues && outputs_ > 1 && !options.target && info.labels.empty()) {
-    add_notice(Severity::kWarning,
-               phrase("The model has {} outputs, and the largest is explained. Choose one with [[target]].", outputs_),
-               options);
+    warn(phrase("The model has {} outputs, and the largest is explained. Choose one with [[target]].", outputs_));
   }
 }
 
@@ -169,7 +161,7 @@ double Readout::own_in(const Row& outputs) const {
   return (reads_probabilities_ ? 1 : 0) - outputs[0];
 }
 
-/// A class that has no rival is predicted from a probability of one half on.
+/// A class that has no rival is predicted when its probability is above one half.
 double Readout::is_predicted_in(const Row& outputs) const {
   if (!are_exclusive_) return static_cast<double>(own_in(outputs) > (reads_probabilities_ ? 0.5 : 0));
   Index likeliest = 0;
@@ -190,7 +182,7 @@ double Readout::probability_of_others(const Row& outputs) const {
 }
 
 double Readout::log_odds_from_logits(const Row& outputs) const {
-  if (link_ == Link::kSigmoid) return own_in(outputs);
+  if (!are_exclusive_) return own_in(outputs);
   const auto before = outputs.head(column()).array();
   const auto after = outputs.tail(outputs_ - column() - 1).array();
   const auto largest_in = [](const auto& some) { return some.size() > 0 ? some.maxCoeff() : -HUGE_VAL; };

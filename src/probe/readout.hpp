@@ -1,9 +1,14 @@
 #pragma once
 
+#include <array>
+
 #include "incompat/probe/probe.hpp"
-#include "probe/mask_pool.hpp"
 
 namespace incompat::detail {
+
+/// What was read from one row of outputs: the model's own number, the probability, the logarithm that was asked for,
+/// and whether the target is the likeliest class.
+using Readings = std::array<double, 4>;
 
 [[nodiscard]] bool explains_a_detection(const ModelInfo& info, const ProbeOptions& options);
 
@@ -30,7 +35,7 @@ class Readout {
   [[nodiscard]] Index column() const { return is_binary_ ? 0 : target_.index; }
 
   /// Whether the probability is our own softmax or sigmoid of the outputs, or the model's own number.
-  [[nodiscard]] bool has_link() const { return link_ != Link::kNone; }
+  [[nodiscard]] bool has_link() const { return has_link_; }
   [[nodiscard]] bool reads_probabilities() const { return reads_probabilities_; }
 
   /// The notices are shown at once. The guess at the kind of the outputs is shown only when a probability is used.
@@ -47,14 +52,13 @@ class Readout {
   [[nodiscard]] Rows weights(const Rows& outputs) const;
 
  private:
-  enum class Link : std::uint8_t { kNone, kSoftmax, kSigmoid };
   enum class Quantity : std::uint8_t { kOwn, kProbability, kLogOdds, kLogProbability };
   using Row = Eigen::Ref<const Eigen::RowVectorXd>;
 
   [[nodiscard]] OutputKind settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends);
   void settle_quantity(OutputKind kind, const ProbeOptions& options);
   void choose_class(const ModelInfo& info, const ProbeOptions& options, OutputKind kind, const Row& at_input);
-  void add_notice(Severity severity, const Phrase& text, const ProbeOptions& options);
+  void warn(const Phrase& text) { notices_.push_back({Severity::kWarning, text.text(spelling_)}); }
 
   /// The model's own number for the target, which for class 0 of a binary model is the opposite of its output.
   [[nodiscard]] double own_in(const Row& outputs) const;
@@ -69,7 +73,8 @@ class Readout {
 
   Target target_;
   Index outputs_ = 0;
-  Link link_ = Link::kNone;
+  Spelling spelling_;
+  bool has_link_ = false;  ///< it is a softmax if the outputs are exclusive, and else a sigmoid
   Quantity quantity_ = Quantity::kOwn;
   bool reads_probabilities_ = false;
   bool are_exclusive_ = false;  ///< the probabilities of all the outputs sum to 1

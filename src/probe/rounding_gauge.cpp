@@ -108,7 +108,7 @@ double BitsSeen::error(const Evidence& evidence) const {
   const bool cancelled = lowest_place_ <= kCoarsestCancelledPlace && 2 * span() >= bits;
   if (cancelled) step = std::max(step, std::ldexp(1.0, lowest_place_));
   if (bits < kFloat32Bits) return step / 2;
-  // A level costs float32 digits that effects may need, and float64 has digits to spare.
+  // In float32 only the range is charged for sums, since charging the level too would hide real effects.
   return step / 2 + kPlacesLostInSums * last_place(bits == kFloat32Bits ? range : largest(), bits);
 }
 

@@ -7,12 +7,12 @@
 /// second differences along a short line.
 #pragma once
 
-#include "probe/mask_pool.hpp"
 #include "probe/readout.hpp"
 
 namespace incompat::detail {
 
-/// Shares for each feature that no short fraction matches, in even steps so small that a model is straight along them.
+/// Returns evenly spaced blends, so close together that a model is linear along them. Their amounts are irregular, so
+/// that exact outputs fill their type's bits.
 [[nodiscard]] Rows blends_on_a_line(Index features);
 
 /// The bits that a series of numbers has used.
@@ -57,7 +57,7 @@ class RoundingGauge {
 
   [[nodiscard]] bool wants_blends(const ModelInfo& model) const;
 
-  /// The model's own outputs on `blends_on_a_line`, which have also been added; none if the game refused them.
+  /// Takes the model's own outputs on `blends_on_a_line`, after `add` has seen them, or none if the game refused them.
   void tried_blends(const std::vector<double>& along_line);
 
   /// The largest error in any value so far, and the error in one value.

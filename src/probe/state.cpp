@@ -97,11 +97,11 @@ void ProbeFamily::count_passes(Index passes, bool with_gradient, Index rows_per_
   if (counter.options.on_work) counter.options.on_work(work / static_cast<double>(rows_per_mask));
 }
 
-FeatureList::FeatureList(const Game& game) : input(input_of_list(game)), features(Features::entries(input)) {}
-
 ProbeState::ProbeState(std::shared_ptr<Game> played, std::shared_ptr<ProbeFamily> shared)
     : game(std::move(played)), family(std::move(shared)), tensor(tensor_of(*game)), pool(game->features()) {
-  if (tensor == nullptr) list = std::make_unique<FeatureList>(*game);
+  if (tensor != nullptr) return;
+  listed_input = input_of_list(*game);
+  listed_features = Features::entries(listed_input);
 }
 
 TensorGame& ProbeState::required_tensor() const {

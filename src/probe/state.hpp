@@ -1,9 +1,10 @@
 /// What a probe holds. Only this room's files include it.
 #pragma once
 
+#include <unordered_map>
+
 #include "games/tensor_game.hpp"
 #include "probe/memo.hpp"
-#include "probe/readout.hpp"
 #include "probe/rounding_gauge.hpp"
 
 namespace incompat::detail {
@@ -58,20 +59,46 @@ struct ProbeFamily {
   void count_passes(Index passes, bool with_gradient, Index rows_per_mask = 1);
 };
 
-/// A game without a tensor is a list of features. They serve as its entries too, so that a method may group them.
-struct FeatureList {
-  explicit FeatureList(const Game& game);
+/// The readings of every mask that has been run at one input, so that no metric, method or score pays for a mask twice.
+class MaskPool {
+ public:
+  /// Masks on more features than this are known only by their keys. They would take much memory, and a search over so
+  /// many features works on groups of them.
+  static constexpr Index kMostListed = 4096;
 
-  Input input;
-  Features features;
+  explicit MaskPool(Index features) : features_(features) {}
+
+  [[nodiscard]] bool has(std::uint64_t key) const { return readings_.contains(key); }
+  [[nodiscard]] const Readings& at(std::uint64_t key) const { return readings_.at(key); }
+  void add(std::uint64_t key, const Readings& readings) { readings_[key] = readings; }
+
+  /// Also keeps the bits of a mask on the game's own features.
+  void list(std::span<const std::uint64_t> words) {
+    if (features_ <= kMostListed) words_.insert(words_.end(), words.begin(), words.end());
+  }
+
+  /// The masks that were listed, in the order in which they were played.
+  [[nodiscard]] BitRows masks() const {
+    const Index width = BitRows(0, features_).words_per_row();
+    BitRows result(std::ssize(words_) / width, features_);
+    for (Index row = 0; row < result.rows(); ++row) std::copy_n(&words_[row * width], width, result.words(row).begin());
+    return result;
+  }
+
+ private:
+  Index features_;
+  std::unordered_map<std::uint64_t, Readings> readings_;
+  std::vector<std::uint64_t> words_;
 };
 
 /// One game, and everything that has been computed on it.
 struct ProbeState {
   ProbeState(std::shared_ptr<Game> played, std::shared_ptr<ProbeFamily> shared);
 
-  [[nodiscard]] const Input& input() const { return tensor != nullptr ? tensor->input() : list->input; }
-  [[nodiscard]] const Features& features() const { return tensor != nullptr ? tensor->partition() : list->features; }
+  [[nodiscard]] const Input& input() const { return tensor != nullptr ? tensor->input() : listed_input; }
+  [[nodiscard]] const Features& features() const {
+    return tensor != nullptr ? tensor->partition() : listed_features.value();
+  }
 
   /// Refuses a game that has no tensor.
   [[nodiscard]] TensorGame& required_tensor() const;
@@ -89,8 +116,12 @@ struct ProbeState {
 
   std::shared_ptr<Game> game;
   std::shared_ptr<ProbeFamily> family;
-  TensorGame* tensor;                 ///< null for a game without one
-  std::unique_ptr<FeatureList> list;  ///< null for a game with a tensor
+  TensorGame* tensor;  ///< null for a game without one
+
+  /// A game without a tensor is a list of features. They serve as its entries too, so that a method may group them.
+  Input listed_input;
+  std::optional<Features> listed_features;
+
   MaskPool pool;
   Vector gradient;  ///< empty until it is needed
   Memo memo;

@@ -1,8 +1,9 @@
 #include "incompat/probe/tensor_probe.hpp"
 
+#include <future>
+
 #include "model/batches.hpp"
 #include "probe/checks.hpp"
-#include "probe/input_batches.hpp"
 #include "probe/state.hpp"
 #include "support/require.hpp"
 
@@ -11,6 +12,53 @@ namespace incompat {
 using namespace detail;  // NOLINT(google-build-using-namespace): this file is part of it
 
 namespace {
+
+/// Makes a series of inputs, a batch at a time.
+class InputBatches {
+ public:
+  /// A model on a device leaves the host idle, so the next batch is then made on another thread while the model runs.
+  InputBatches(const Probe& probe, Index total, const InputFill& fill)
+      : total_(total),
+        entries_(probe.input().values.size()),
+        fill_(&fill),
+        works_ahead_(probe.model().device != "cpu") {}
+
+  /// Returns run(batch) for these inputs. No input is being made once it returns.
+  template <class Run>
+  auto with(Index first, Index count, const Run& run) {
+    if (first == next_first_ && count == next_.rows()) {
+      current_.swap(next_);
+    } else {
+      make(first, count, current_);
+    }
+    next_first_ = -1;
+    const Index after = first + count;
+    if (!works_ahead_ || after == total_) return run(current_);
+
+    auto making = std::async(std::launch::async, [&] { make(after, std::min(count, total_ - after), next_); });
+    auto result = run(current_);
+    making.get();
+    next_first_ = after;
+    return result;
+  }
+
+  /// The number of inputs in the latest batch.
+  [[nodiscard]] Index size() const { return current_.rows(); }
+
+ private:
+  void make(Index first, Index count, Rows& batch) const {
+    batch.resize(count, entries_);
+    for (Index i = 0; i < count; ++i) (*fill_)(first + i, batch.row(i));
+  }
+
+  Index total_;
+  Index entries_;
+  const InputFill* fill_;
+  bool works_ahead_;
+  Rows current_;
+  Rows next_;
+  Index next_first_ = -1;
+};
 
 /// A backward pass keeps every activation, and each input has a gradient too. So a GPU takes fewer at once, and a CPU
 /// as many as stay in its cache.
@@ -31,7 +79,7 @@ Vector values_at(Probe& probe, Index count, const InputFill& fill, Reading readi
   const TensorGame& game = probe.state().required_tensor();
   if (count > 1) check_batching(probe);
   Vector result(count);
-  InputBatches inputs(count, probe.input().values.size(), fill, probe.model().device != "cpu");
+  InputBatches inputs(probe, count, fill);
   const auto run = [&](Index first, Index rows) {
     return inputs.with(first, rows,
                        [&](const Rows& batch) { return game.runner().forward(probe.input().shape, batch); });
@@ -57,7 +105,7 @@ void gradients_at(Probe& probe, Index count, const InputFill& fill,
                           ? probe.batch()
                           : gradient_batch_for(probe.model(), probe.batch(), probe.input().values.size());
   family.gradient_batch = std::min(family.gradient_batch, usual);
-  InputBatches inputs(count, probe.input().values.size(), fill, probe.model().device != "cpu");
+  InputBatches inputs(probe, count, fill);
   const auto gradients_of = [&](const Rows& batch) {
     return probe.state().required_tensor().runner().gradient(probe.input().shape, batch, [&](const Rows& outputs) {
       require_rows(outputs.rows(), batch.rows());
