@@ -17,6 +17,9 @@ struct TrunkAndHead {
   std::shared_ptr<Model> head;  ///< takes the trunk's result, channels first; null if the trunk is the whole model
 };
 
+/// Returns the model that runs the trunk in our kernels, and passes its result to the head.
+[[nodiscard]] std::unique_ptr<Model> split_model(TrunkAndHead parts);
+
 /// A runtime's model, which can offer rewrites of itself for inputs of one shape. Its `with_weights` returns another.
 class Rewritable : public Model {
  public:

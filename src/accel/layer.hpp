@@ -80,15 +80,4 @@ struct Layer {
 /// Floats that start on a cache line, and are not cleared when they are made.
 using Floats = Eigen::VectorXf;
 
-/// Returns the last layer that reads each value. For the trunk's result that is the number of layers.
-[[nodiscard]] inline std::vector<Index> last_readers(const std::vector<Layer>& layers) {
-  std::vector<Index> last(layers.size() + 1, 0);
-  for (Index i = 0; i < std::ssize(layers); ++i) {
-    last[layers[i].input] = i;
-    if (const auto residual = layers[i].residual) last[*residual] = i;
-  }
-  last.back() = std::ssize(layers);
-  return last;
-}
-
 }  // namespace incompat::detail::accel

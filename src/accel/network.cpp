@@ -31,7 +31,8 @@ void locate_new_pixels(const Layer& layer, const LayerLayouts& layouts, Index fi
 
 }  // namespace
 
-float* Network::Buffers::take(Index size) {
+float* Network::take_for(Index value) {
+  const Index size = batch_ * extent_of(value).size() + kCacheLine;
   // Take the smallest free buffer that fits, or else grow the largest.
   const auto misfit = [&](const Buffer& buffer) {
     return std::tuple(!buffer.is_free, buffer.floats.size() < size, std::abs(buffer.floats.size() - size));
@@ -43,27 +44,27 @@ float* Network::Buffers::take(Index size) {
   return best->floats.data();
 }
 
-void Network::Buffers::give_back(const float* buffer) {
+void Network::give_back(const float* buffer) {
   for (Buffer& one : buffers_) one.is_free = one.is_free || one.floats.data() == buffer;
 }
 
-void Network::Buffers::give_all_back() {
-  for (Buffer& one : buffers_) one.is_free = true;
-}
-
 Network::Network(std::vector<Layer> layers)
-    : layers_(std::move(layers)), last_readers_(last_readers(layers_)), weights_(layers_.size()) {}
+    : layers_(std::move(layers)), last_readers_(layers_.size() + 1, 0), weights_(layers_.size()) {
+  for (Index i = 0; i < std::ssize(layers_); ++i) {
+    last_readers_[layers_[i].input] = i;
+    if (const auto residual = layers_[i].residual) last_readers_[*residual] = i;
+  }
+  last_readers_.back() = std::ssize(layers_);
+}
 
 const Extent& Network::extent_of(Index value) const { return value == 0 ? layers_[0].from : layers_[value - 1].to; }
 
 void Network::start(Index batch) {
   batch_ = batch;
-  buffers_.give_all_back();
+  for (Buffer& buffer : buffers_) buffer.is_free = true;
   values_.assign(layers_.size() + 1, nullptr);
   layouts_.assign(layers_.size() + 1, PixelLayout());
 }
-
-float* Network::take_for(Index value) { return buffers_.take(batch_ * extent_of(value).size() + kCacheLine); }
 
 void Network::apply(Index layer, const Sources& sources, Index pixels, float* result) {
   PackedMatrix& packed = weights_[layer].forward;
@@ -129,7 +130,7 @@ const float* Network::forward(Index batch, const Fill& fill, Index skipped) {
     run(layer, Algorithm::kFastest);
     for (Index value = 0; value <= layer; ++value) {
       if (values_[value] != nullptr && !is_read_from(layer + 1, value))
-        buffers_.give_back(std::exchange(values_[value], nullptr));
+        give_back(std::exchange(values_[value], nullptr));
     }
   }
   return whole_result();
@@ -186,8 +187,8 @@ const float* Network::gradient(Index batch, const Fill& fill, const std::functio
                      .residual_gradient = current.residual ? gradient_at(*current.residual) : nullptr,
                      .result_gradient = gradient_at(layer + 1),
                      .batch = batch});
-    buffers_.give_back(values_[layer + 1]);
-    buffers_.give_back(gradients[layer + 1]);
+    give_back(values_[layer + 1]);
+    give_back(gradients[layer + 1]);
   }
   return gradients[0];
 }

@@ -44,34 +44,26 @@ class Network {
     Floats reversed_winograd;
   };
 
-  /// Memory for values, which is reused from layer to layer and from batch to batch.
-  class Buffers {
-   public:
-    [[nodiscard]] float* take(Index size);
-    void give_back(const float* buffer);
-    void give_all_back();
-
-   private:
-    struct Buffer {
-      Floats floats;
-      bool is_free = true;
-    };
-    std::vector<Buffer> buffers_;
+  /// Memory for a value, which is reused from layer to layer and from batch to batch.
+  struct Buffer {
+    Floats floats;
+    bool is_free = true;
   };
 
   enum class Algorithm : bool { kFastest, kDirect };
 
   void start(Index batch);
   [[nodiscard]] float* take_for(Index value);
+  void give_back(const float* buffer);
   void find_repeats();
   void run(Index layer, Algorithm algorithm);
   [[nodiscard]] const float* whole_result();
   void run_back(Index layer, const BackwardPass& pass);
 
   std::vector<Layer> layers_;
-  std::vector<Index> last_readers_;
+  std::vector<Index> last_readers_;  ///< the last layer that reads each value; past the end for the result
   std::vector<Weights> weights_;
-  Buffers buffers_;
+  std::vector<Buffer> buffers_;
   Index batch_ = 0;
   std::vector<float*> values_;
   std::vector<PixelLayout> layouts_;  ///< one for each value

@@ -1,6 +1,7 @@
-#include "accel/operators.hpp"
-
+// The layers that are equivalent to PyTorch's operators.
 #include <algorithm>
+
+#include "accel/recorder.hpp"
 
 namespace incompat::detail::accel {
 namespace {
@@ -104,13 +105,9 @@ Layer convolution(const Arguments& arguments) {
   layer.to.channels = shape[0];
   set_window(layer, arguments, {shape[2], shape[3]}, {1, 1});
   layer.bias = arguments.for_each_channel("bias", shape[0], 0);
-  if (groups == 1) {
-    layer.kind = Layer::Kind::kConvolution;
-    layer.weights = transposed(arguments.numbers("weight"), shape[1], layer.window.taps());
-  } else {
-    expect(shape[0] == groups && shape[1] == 1);
-    layer.weights = transposed(arguments.numbers("weight"), groups, layer.window.taps());
-  }
+  expect(groups == 1 || (shape[0] == groups && shape[1] == 1));
+  layer.kind = groups == 1 ? Layer::Kind::kConvolution : Layer::Kind::kDepthwise;
+  layer.weights = transposed(arguments.numbers("weight"), layer.from.channels, layer.window.taps());
   return layer;
 }
 
@@ -205,8 +202,8 @@ Layer flattening(const Arguments& arguments) {
   return layer;
 }
 
-/// input × weights + bias, where the weights have one column for each output.
-Layer dense(const Arguments& arguments, const std::string& input, const std::optional<std::string>& bias) {
+/// A dense layer computes input × weights + bias, where the weights have one column for each output.
+Layer dense(const Arguments& arguments, const std::string& input, const std::string& bias) {
   Layer layer = identity_of(arguments, input);
   const Shape& shape = arguments["mat2"].shape;
   expect(shape.size() == 2 && shape[0] == layer.from.size());
@@ -214,7 +211,7 @@ Layer dense(const Arguments& arguments, const std::string& input, const std::opt
   layer.kind = Layer::Kind::kConvolution;
   layer.to.channels = shape[1];
   cover_image(layer);
-  layer.bias = arguments.for_each_channel(bias.value_or(""), shape[1], 0);
+  layer.bias = arguments.for_each_channel(bias, shape[1], 0);
   layer.weights =
       transposed(transposed(arguments.numbers("mat2"), shape[0], shape[1]), layer.from.channels, layer.from.pixels());
   return layer;
@@ -229,7 +226,7 @@ std::optional<Layer> dense_layer_for(std::string_view name, const Operands& oper
     if (name == "mean") return mean_over_image(arguments);
     if (name == "view") return flattening(arguments);
     if (name == "addmm") return dense(arguments, "mat1", "self");
-    if (name == "mm") return dense(arguments, "self", std::nullopt);
+    if (name == "mm") return dense(arguments, "self", /*bias=*/"");
   } catch (const Unsupported&) {
     return std::nullopt;
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "accel/operators.hpp"
-
 namespace incompat::detail::accel {
 namespace {
 

@@ -25,6 +25,15 @@ struct Operand {
 /// Operands by their names. One that is None is left out, and an unknown one has neither a value nor numbers.
 using Operands = std::map<std::string, Operand>;
 
+/// Returns the layer that is equivalent to one of PyTorch's operators, if any. `extents` has each earlier value's size.
+[[nodiscard]] std::optional<Layer> layer_for(std::string_view name, const Operands& operands,
+                                             const std::vector<Extent>& extents);
+
+/// Returns the layer for an operator after the last feature map: a global mean, flattening or a dense layer. A flat
+/// value keeps the extent of its map, and a dense layer is a convolution whose window covers the map.
+[[nodiscard]] std::optional<Layer> dense_layer_for(std::string_view name, const Operands& operands,
+                                                   const std::vector<Extent>& extents);
+
 struct Trunk {
   std::vector<Layer> layers;
   Index operators = 0;          ///< how many of the recorded operators the layers replace

@@ -32,7 +32,6 @@ struct FeatureSet {
 
   /// Returns false if the set is full.
   bool insert(std::int32_t feature);
-  bool operator==(const FeatureSet&) const = default;
 };
 
 class SharedActivations {

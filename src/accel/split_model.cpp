@@ -1,5 +1,5 @@
-#include "accel/split_model.hpp"
-
+// A model whose trunk runs in our kernels.
+#include "accel/accelerate.hpp"
 #include "accel/shared_activations.hpp"
 #include "support/convert.hpp"
 
