@@ -18,7 +18,7 @@ namespace incompat {
 [[nodiscard]] std::unique_ptr<Model> load_torchscript(const std::filesystem::path& path,
                                                       const RuntimeOptions& options = {});
 
-/// The same, from a file's bytes.
+/// Loads a TorchScript model from a file's bytes, as `load_torchscript` does from its path.
 [[nodiscard]] std::unique_ptr<Model> parse_torchscript(std::string_view bytes, const std::string& name,
                                                        const RuntimeOptions& options = {});
 

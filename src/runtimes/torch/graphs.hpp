@@ -1,22 +1,12 @@
 #pragma once
 
-#include <torch/csrc/jit/api/function_impl.h>
 #include <torch/script.h>
 
 #include "accel/accelerate.hpp"
 #include "model/layers.hpp"
 
-/// Rewriting a module's forward graph.
+/// Rewrites a module's forward graph. LibTorch has no public interface to graphs, so this uses its private one.
 namespace incompat::detail {
-
-/// Calls visit(node) for every node, those in branches and loops included.
-template <class Visit>
-void for_each_node(torch::jit::Block* block, const Visit& visit) {
-  for (torch::jit::Node* node : block->nodes()) {
-    for (torch::jit::Block* inner : node->blocks()) for_each_node(inner, visit);
-    visit(node);
-  }
-}
 
 /// Sets evaluation mode, also in batch normalisation that was traced while it trained. Returns whether there was any.
 bool put_in_evaluation_mode(torch::jit::Module& module);
@@ -34,19 +24,20 @@ void replace_type(torch::jit::Module& module, at::ScalarType from, at::ScalarTyp
 /// Cuts the trunk out of a frozen float module for images of this shape, and leaves the module with only its head.
 [[nodiscard]] std::optional<std::vector<accel::Layer>> take_trunk_from(torch::jit::Module& frozen, const Shape& shape);
 
-/// The forward graph with a spatial layer's values as a second output.
-struct TappedGraph {
+/// Runs a module on a batch, and returns a tuple of some of the values that it computes.
+using Tap = std::function<c10::IValue(const at::Tensor& batch)>;
+
+struct TappedLayer {
   ChosenLayer layer;
-  std::shared_ptr<torch::jit::GraphFunction> function;  ///< takes the module and a batch
+  Tap run;  ///< gives the module's result, and then the layer's values
 };
 
 /// `layer` names a module, or is empty for the last spatial layer.
-[[nodiscard]] TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example,
+[[nodiscard]] TappedLayer tap_layer(const torch::jit::Module& module, const at::Tensor& example,
                                     const std::string& layer);
 
-/// A function of the module and a batch, which gives the last result of the named module, or of each one.
-[[nodiscard]] std::shared_ptr<torch::jit::GraphFunction> tap_modules(const torch::jit::Module& module,
-                                                                     const std::string& layer);
+/// Taps the last result of the named module, or that of each module when the name is empty.
+[[nodiscard]] Tap tap_modules(const torch::jit::Module& module, const std::string& layer);
 
 /// A copy with other values in the named parameters. It shares the rest with the original.
 [[nodiscard]] torch::jit::Module with_parameters(const torch::jit::Module& module,

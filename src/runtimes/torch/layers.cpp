@@ -1,3 +1,4 @@
+#include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/passes/inliner.h>
 
 #include "runtimes/torch/graphs.hpp"
@@ -16,7 +17,7 @@ std::shared_ptr<Graph> inlined_forward(const torch::jit::Module& module) {
   return graph;
 }
 
-/// In the order in which they are computed, and without the weights.
+/// Lists the graph's tensors in the order in which they are computed, without the weights.
 std::vector<Value*> computed_tensors(Graph& graph) {
   std::vector<Value*> values;
   for (Node* node : graph.nodes()) {
@@ -28,12 +29,13 @@ std::vector<Value*> computed_tensors(Graph& graph) {
   return values;
 }
 
-std::shared_ptr<torch::jit::GraphFunction> returning(const std::shared_ptr<Graph>& graph,
-                                                     const std::vector<Value*>& values) {
+Tap returning(const torch::jit::Module& module, const std::shared_ptr<Graph>& graph,
+              const std::vector<Value*>& values) {
   Value* tuple = graph->appendNode(graph->createTuple(values))->output();
   graph->eraseOutput(0);
   graph->registerOutput(tuple);
-  return std::make_shared<torch::jit::GraphFunction>("tapped", graph, nullptr);
+  const auto function = std::make_shared<torch::jit::GraphFunction>("tapped", graph, nullptr);
+  return [module, function](const at::Tensor& batch) { return (*function)({module._ivalue(), batch}); };
 }
 
 /// The dotted path of the module that computed a value.
@@ -55,7 +57,7 @@ std::vector<PassResult> survey(const torch::jit::Module& module, const at::Tenso
   std::vector<PassResult> results;
   results.reserve(values.size());
   for (const Value* value : values) results.push_back({value->node()->kind().toQualString(), path_of(value), {}});
-  const c10::IValue all = (*returning(graph, values))({module._ivalue(), example.detach().requires_grad_().clone()});
+  const c10::IValue all = returning(module, graph, values)(example.detach().requires_grad_().clone());
   for (std::size_t i = 0; i < results.size(); ++i) {
     // What does not come from the input keeps an empty shape, and so is never chosen.
     const at::Tensor& tensor = all.toTupleRef().elements()[i].toTensor();
@@ -66,7 +68,7 @@ std::vector<PassResult> survey(const torch::jit::Module& module, const at::Tenso
 
 }  // namespace
 
-TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& example, const std::string& layer) {
+TappedLayer tap_layer(const torch::jit::Module& module, const at::Tensor& example, const std::string& layer) {
   const ChosenLayer chosen = choose_layer(survey(module, example), layer, example.sizes().slice(1).vec());
 
   // What follows works on a copy, so that an in-place operator cannot overwrite the tapped values.
@@ -75,10 +77,10 @@ TappedGraph tap_layer(const torch::jit::Module& module, const at::Tensor& exampl
   const torch::jit::WithInsertPoint after(tapped->node()->next());
   Value* copy = graph->insert(torch::jit::aten::clone, {tapped});
   tapped->replaceAllUsesAfterNodeWith(copy->node(), copy);
-  return {chosen, returning(graph, {graph->outputs()[0], tapped})};
+  return {chosen, returning(module, graph, {graph->outputs()[0], tapped})};
 }
 
-std::shared_ptr<torch::jit::GraphFunction> tap_modules(const torch::jit::Module& module, const std::string& layer) {
+Tap tap_modules(const torch::jit::Module& module, const std::string& layer) {
   const auto graph = inlined_forward(module);
   std::vector<std::string> paths;
   for (const auto& part : module.named_modules()) {
@@ -92,11 +94,11 @@ std::shared_ptr<torch::jit::GraphFunction> tap_modules(const torch::jit::Module&
   std::vector<Value*> results;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (module_of(i) == module_of(i + 1) || std::ranges::find(paths, module_of(i)) == paths.end()) continue;
-    // A copy, since an operator that follows may work in place.
+    // The value is copied, since an operator that follows may work in place.
     const torch::jit::WithInsertPoint after(values[i]->node()->next());
     results.push_back(graph->insert(torch::jit::aten::clone, {values[i]}));
   }
-  return returning(graph, results);
+  return returning(module, graph, results);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the modules nest
@@ -110,7 +112,7 @@ torch::jit::Module with_parameters(const torch::jit::Module& module, const std::
     copy.setattr(name, at::tensor(values).view(old.sizes()).to(old.options()));
   }
   for (const auto& [name, child] : module.named_children()) {
-    copy.setattr(name, with_parameters(child, replaced, path + name + ".")._ivalue());
+    copy.register_module(name, with_parameters(child, replaced, path + name + "."));
   }
   return copy;
 }

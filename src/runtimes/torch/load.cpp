@@ -89,7 +89,7 @@ std::unique_ptr<Model> parse_torchscript(std::string_view bytes, const std::stri
                                          const RuntimeOptions& options) {
   require_torchscript(format_of(bytes.substr(0, 16), bytes));
   std::istringstream stream{std::string(bytes)};
-  return load(stream, {.name = name, .fingerprint = fmt::format("{:016x}", hash_bytes(bytes))}, options);
+  return load(stream, {.name = name, .fingerprint = hex(hash_bytes(bytes))}, options);
 }
 
 }  // namespace incompat

@@ -1,6 +1,7 @@
 #include <ATen/DeviceAccelerator.h>
 #include <c10/core/Event.h>
-#include <torch/csrc/autograd/autograd.h>
+#include <torch/autograd.h>
+#include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 
 #include <deque>
@@ -18,9 +19,6 @@
 
 namespace incompat::detail {
 namespace {
-
-using accel::Rewritable;
-using accel::TrunkAndHead;
 
 /// Returns the names of the last few of autograd's nodes, the last first.
 std::vector<std::string> last_operations(const at::Tensor& scores) {
@@ -59,6 +57,8 @@ auto guarded(const Shape& shape, const Call& call) {
   }
 }
 
+Vector flattened(const at::Tensor& tensor) { return download(tensor.detach().reshape({1, -1})).transpose(); }
+
 Outputs outputs_of(const at::Tensor& scores) { return {download(scores), scores.sizes().slice(1).vec()}; }
 
 /// Outputs on their way to the host. A GPU's are collected two batches late, so that it never waits for us.
@@ -90,7 +90,7 @@ class OutputQueue {
   std::deque<std::pair<at::Tensor, c10::Event>> pending_;
 };
 
-class TorchModel final : public Rewritable {
+class TorchModel final : public accel::Rewritable {
  public:
   TorchModel(const torch::jit::Module& module, ModelInfo info, Placement placement, std::string result)
       : Rewritable(std::move(info)), plain_{module, placement}, result_(std::move(result)) {
@@ -122,19 +122,16 @@ class TorchModel final : public Rewritable {
       auto tap = taps_.find({shape, layer});
       if (tap == taps_.end())
         tap = taps_.emplace(std::pair(shape, layer), tap_layer(plain_.module, batch, layer)).first;
-      const c10::IValue both = (*tap->second.function)({plain_.module._ivalue(), batch.clone()});
+      const c10::IValue both = tap->second.run(batch.clone());
       const at::Tensor values = both.toTupleRef().elements()[1].toTensor();
       const at::Tensor gradient =
           differentiate(scores_in(both.toTupleRef().elements()[0], 1, false, result_), values, weights);
-      const auto flat = [](const at::Tensor& tensor) -> Vector {
-        return download(tensor.reshape({1, -1})).transpose();
-      };
-      return tap->second.layer.with(flat(values), flat(gradient));
+      return tap->second.layer.with(flattened(values), flattened(gradient));
     });
   }
 
   void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
-    if (HostExpander::suits(for_forward(*masked.shape).placement)) return run_masks<HostExpander>(masked, kept, sink);
+    if (for_forward(*masked.shape).placement.is_float_on_cpu()) return run_masks<HostExpander>(masked, kept, sink);
     run_masks<MaskExpander>(masked, kept, sink);
   }
 
@@ -152,7 +149,7 @@ class TorchModel final : public Rewritable {
 
   Vector values_of_weights(const std::string& wanted) override {
     for (const auto& [name, tensor] : plain_.module.named_parameters()) {
-      if (name == wanted) return download(tensor.detach().reshape({1, -1})).transpose();
+      if (name == wanted) return flattened(tensor);
     }
     refuse("the model has no weights '{}'.", wanted);
   }
@@ -168,7 +165,7 @@ class TorchModel final : public Rewritable {
     const c10::InferenceMode inference;
     return guarded(shape, [&]() -> Rows {
       const at::Tensor batch = plain_.placement.upload(inputs.data(), inputs.rows(), shape);
-      const c10::IValue all = (*tap_modules(plain_.module, layer))({plain_.module._ivalue(), batch});
+      const c10::IValue all = tap_modules(plain_.module, layer)(batch);
       std::vector<at::Tensor> parts{at::zeros({inputs.rows(), 0}, batch.options())};
       for (const c10::IValue& result : all.toTupleRef().elements()) {
         const at::Tensor& tensor = result.toTensor();
@@ -178,13 +175,12 @@ class TorchModel final : public Rewritable {
     });
   }
 
-  std::optional<TrunkAndHead> split(const Shape& shape) override {
-    const bool suits = shape.size() == 3 && plain_.placement.device.is_cpu() && plain_.placement.type == at::kFloat;
-    if (!suits || info().precision != "fp32") return std::nullopt;
+  std::optional<accel::TrunkAndHead> split(const Shape& shape) override {
+    if (shape.size() != 3 || !plain_.placement.is_float_on_cpu() || info().precision != "fp32") return std::nullopt;
     try {
       torch::jit::Module frozen = frozen_copy(plain_.module);
       std::optional<std::vector<accel::Layer>> trunk = take_trunk_from(frozen, shape);
-      if (trunk) return TrunkAndHead{std::move(*trunk), with_module(frozen, plain_.placement)};
+      if (trunk) return accel::TrunkAndHead{std::move(*trunk), with_module(frozen, plain_.placement)};
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): not every module can be frozen
     }
     return std::nullopt;
@@ -249,7 +245,7 @@ class TorchModel final : public Rewritable {
     ModelInfo& found = mutable_info();
     std::vector<Notice> notices;
     const at::Tensor input = plain_.placement.upload(example.data(), 1, shape).requires_grad_().clone();
-    const auto source = input.grad_fn();  // which an in-place operator of the model would replace
+    const auto source = input.grad_fn();  // read now, since an in-place operator of the model would replace it
     at::Tensor scores;
     try {
       scores = run(plain_, input, &notices);
@@ -320,7 +316,7 @@ class TorchModel final : public Rewritable {
       if (!wants_bf16 || plain_.placement.type == at::kLong) return plain_;
       expected = run(plain_, plain_.placement.upload(example.data(), 1, shape)).to(at::kDouble);
     } catch (const std::exception&) {
-      return plain_;  // which reports the failure, if the real input has it too
+      return plain_;  // the real call reports the failure, if its input fails too
     }
     bf16_ = in_bf16(shape, example, expected);
     if (!bf16_) refuse("this model does not run in bf16. Use [[precision=fp32]].");
@@ -333,7 +329,7 @@ class TorchModel final : public Rewritable {
   bool is_examined_ = false;
   bool is_copy_ = false;  ///< copies with other weights are many, so they are not frozen and share the rest
   bool avoids_cudnn_ = false;
-  std::map<std::pair<Shape, std::string>, TappedGraph> taps_;
+  std::map<std::pair<Shape, std::string>, TappedLayer> taps_;
   Index largest_batch_ = std::numeric_limits<Index>::max();
 };
 

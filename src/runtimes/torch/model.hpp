@@ -4,9 +4,9 @@
 
 namespace incompat::detail {
 
-/// For a module that is in evaluation mode, and already in its place.
+/// The module must be in evaluation mode, and already on its device.
 [[nodiscard]] std::unique_ptr<Model> model_of(const torch::jit::Module& module, ModelInfo info, Placement placement,
-                                              const std::string& result = "");
+                                              const std::string& result);
 
 /// The one line of a LibTorch error that says what went wrong.
 [[nodiscard]] std::string cause_of(const std::exception& error);

@@ -20,7 +20,7 @@ class CallSettings {
   }
 
 #if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 10
-  /// By operation, since the older getters throw once a program has used these.
+  /// Each operation is set apart, since the older, global getters throw once a program has used these setters.
   void allow_tf32(bool allowed) {
     constexpr auto kCuda = at::Float32Backend::CUDA;
     using enum at::Float32Precision;

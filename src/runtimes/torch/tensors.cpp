@@ -67,7 +67,7 @@ at::Tensor Placement::arrange(const at::Tensor& batch) const {
 at::Tensor Placement::upload(const double* values, Index count, const Shape& shape) const {
   Shape whole{count};
   whole.insert(whole.end(), shape.begin(), shape.end());
-  // Always a copy, since a model may write to its input.
+  // The values are always copied, since a model may write to its input.
   if (type != at::kFloat) return arrange(view_of(values, whole, at::kDouble).to(type, false, /*copy=*/true).to(device));
   const at::Tensor floats = at::empty(whole, at::kFloat);
   convert(values, floats.numel(), floats.mutable_data_ptr<float>());

@@ -12,12 +12,14 @@ struct Placement {
   at::ScalarType type = at::kFloat;
   bool channels_last = false;
 
-  /// A batch, in the memory order that the module prefers.
+  [[nodiscard]] bool is_float_on_cpu() const { return device.is_cpu() && type == at::kFloat; }
+
+  /// Returns the batch in the memory order that the module prefers.
   [[nodiscard]] at::Tensor arrange(const at::Tensor& batch) const;
   [[nodiscard]] at::Tensor upload(const double* values, Index count, const Shape& shape) const;
 };
 
-/// One row for each item along the first axis.
+/// Copies a tensor to the host, with one row for each item along its first axis.
 [[nodiscard]] Rows download(const at::Tensor& batch);
 
 /// The scores in whatever a model returned for `count` inputs, with the batch on the first axis: a tensor, the first
@@ -45,14 +47,10 @@ class MaskExpander {
   Shape mask_shape_;
 };
 
-/// The same for masks of bits, where the module takes floats on the CPU.
+/// Builds masked inputs from masks of bits on the host, for a module that takes floats on the CPU.
 class HostExpander {
  public:
   HostExpander(const MaskedInput& masked, const Placement& placement);
-
-  [[nodiscard]] static bool suits(const Placement& placement) {
-    return placement.device.is_cpu() && placement.type == at::kFloat;
-  }
 
   [[nodiscard]] at::Tensor operator()(const BitRows& kept, Index first, Index count) const;
 
