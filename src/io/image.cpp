@@ -6,7 +6,7 @@
 namespace incompat::detail {
 namespace {
 
-/// Tag 274 of the first directory: 1 is upright, and 2 to 8 are the mirrorings and quarter turns.
+/// Reads EXIF tag 274 of the first directory: 1 is upright, and 2 to 8 are the mirrorings and quarter turns.
 std::size_t orientation_in(std::string_view exif) {
   const auto number = [&](std::size_t at, std::size_t width) {
     std::size_t value = 0;

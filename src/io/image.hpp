@@ -21,7 +21,7 @@ struct Image {
   }
 };
 
-/// PNG or JPEG, told apart by content. Unless it is kept as a last channel, alpha is dropped, as by Pillow's
+/// These read PNG or JPEG, told apart by content. Unless it is kept as a last channel, alpha is dropped, as by Pillow's
 /// convert("RGB").
 [[nodiscard]] Image decode_image(std::string_view bytes, bool keeps_alpha = false);
 [[nodiscard]] Image read_image(const std::filesystem::path& path, bool keeps_alpha = false);

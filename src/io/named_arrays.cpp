@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "io/encoding.hpp"
-#include "io/npy.hpp"
 #include "io/zip.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "io/file.hpp"
@@ -20,7 +19,7 @@ static_assert(std::endian::native == std::endian::little, "The file readers assu
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::string_view kDamagedHeader = "the .npy header is damaged. Save the array again with numpy.save.";
 
-/// The text after "'key':" in the header's dictionary.
+/// Returns the text after "'key':" in the header's dictionary.
 std::string_view value_after(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
   require(colon != std::string_view::npos, kDamagedHeader);
@@ -59,14 +58,6 @@ Shape parse_shape(std::string_view text) {
   return shape;
 }
 
-double from_half(std::uint16_t bits) {
-  const int exponent = (bits >> 10U) & 31;
-  const int fraction = bits & 1023;
-  double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
-  return (bits >> 15U) != 0 ? -size : size;
-}
-
 template <class Stored>
 void convert(const char* data, bool swapped, Vector& values) {
   if (std::is_same_v<Stored, double> && !swapped && values.size() > 0) {
@@ -81,12 +72,12 @@ void convert(const char* data, bool swapped, Vector& values) {
   }
 }
 
-template <class Signed, class Unsigned>
+template <class Signed>
 void convert_integers(const char* data, const NpyHeader& header, Vector& values) {
   if (header.kind == 'i') {
     convert<Signed>(data, header.swapped, values);
   } else {
-    convert<Unsigned>(data, header.swapped, values);
+    convert<std::make_unsigned_t<Signed>>(data, header.swapped, values);
   }
 }
 
@@ -117,16 +108,18 @@ Array decode_values(const NpyHeader& header, const char* data) {
     convert<float>(data, header.swapped, values);
     array.rounding = kFloat32;
   } else if (header.item_size == 8) {
-    convert_integers<std::int64_t, std::uint64_t>(data, header, values);
+    convert_integers<std::int64_t>(data, header, values);
   } else if (header.item_size == 4) {
-    convert_integers<std::int32_t, std::uint32_t>(data, header, values);
+    convert_integers<std::int32_t>(data, header, values);
   } else if (header.item_size == 2) {
-    convert_integers<std::int16_t, std::uint16_t>(data, header, values);
+    convert_integers<std::int16_t>(data, header, values);
   } else {
-    convert_integers<std::int8_t, std::uint8_t>(data, header, values);
+    convert_integers<std::int8_t>(data, header, values);
   }
   if (header.kind == 'f' && header.item_size == 2) {
-    for (double& value : values) value = from_half(static_cast<std::uint16_t>(value));
+    // The values so far are the bits of float16 numbers.
+    for (double& value : values)
+      value = static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(static_cast<std::uint16_t>(value)));
     array.rounding = 0x1p-10;
   }
   if (header.fortran_order && header.shape.size() > 1 && values.size() > 0) values = to_row_major(values, header.shape);

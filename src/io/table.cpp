@@ -28,24 +28,7 @@ bool is_grouped(std::string_view whole, char mark) {
          std::all_of(groups.begin() + 1, groups.end(), has_three);
 }
 
-std::optional<double> cell_value(std::string text, char decimal) {
-  if (lower(text) == "true" || lower(text) == "false") return lower(text) == "true" ? 1 : 0;
-  replace_all(text, "\u2212", "-");
-  replace_all(text, "\u00A0", " ");
-  replace_all(text, "\u202F", " ");
-  for (const char mark : {decimal == '.' ? ',' : '.', ' ', '\''}) {
-    const std::size_t last = text.rfind(mark);
-    if (last == std::string::npos) continue;
-    const std::size_t point = text.find(decimal);
-    if (point < last || !is_grouped(std::string_view(text).substr(0, point), mark)) return std::nullopt;
-    std::erase(text, mark);
-  }
-  std::ranges::replace(text, decimal, '.');
-  const auto value = parse_number(text);
-  return value && std::isfinite(*value) ? value : std::nullopt;
-}
-
-bool is_number(const std::string& cell) { return cell_value(cell, '.') || cell_value(cell, ','); }
+bool is_number(const std::string& cell) { return number_in_cell(cell, '.') || number_in_cell(cell, ','); }
 
 /// Whether every cell is a number or a missing value.
 bool is_data(const TextRow& record) {
@@ -187,8 +170,8 @@ char decimal_mark(std::span<const TextRow> rows, const std::vector<TableColumn>&
   for (const TextRow& row : rows) {
     for (const TableColumn& column : columns) {
       const std::string& cell = cell_at(row, column);
-      const auto with_point = cell_value(cell, '.');
-      const auto with_comma = cell_value(cell, ',');
+      const auto with_point = number_in_cell(cell, '.');
+      const auto with_comma = number_in_cell(cell, ',');
       if (with_point.has_value() != with_comma.has_value()) return with_point ? '.' : ',';
       const bool usual = separator != ';' && cell.find(',') == std::string::npos;
       if (with_point != with_comma && !usual && doubt.empty()) {
@@ -201,12 +184,27 @@ char decimal_mark(std::span<const TextRow> rows, const std::vector<TableColumn>&
   return '.';
 }
 
-std::optional<double> number_in_cell(const std::string& cell) {
-  const std::size_t last_mark = cell.find_last_of(".,");
-  return cell_value(cell, last_mark == std::string::npos ? '.' : cell[last_mark]);
+std::optional<double> number_in_cell(std::string text, char decimal) {
+  if (lower(text) == "true" || lower(text) == "false") return lower(text) == "true" ? 1 : 0;
+  replace_all(text, "\u2212", "-");
+  replace_all(text, "\u00A0", " ");
+  replace_all(text, "\u202F", " ");
+  for (const char mark : {decimal == '.' ? ',' : '.', ' ', '\''}) {
+    const std::size_t last = text.rfind(mark);
+    if (last == std::string::npos) continue;
+    const std::size_t point = text.find(decimal);
+    if (point < last || !is_grouped(std::string_view(text).substr(0, point), mark)) return std::nullopt;
+    std::erase(text, mark);
+  }
+  std::ranges::replace(text, decimal, '.');
+  const auto value = parse_number(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-std::optional<double> number_in_cell(const std::string& cell, char decimal) { return cell_value(cell, decimal); }
+std::optional<double> number_in_cell(const std::string& cell) {
+  const std::size_t last_mark = cell.find_last_of(".,");
+  return number_in_cell(cell, last_mark == std::string::npos ? '.' : cell[last_mark]);
+}
 
 bool is_missing(const std::string& cell) {
   const auto marks = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "<na>"};
@@ -233,7 +231,7 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
     if (sections.header != nullptr && row.cells == sections.header->cells) continue;  // files joined end to end
     for (const TableColumn& column : columns) {
       const std::string& cell = cell_at(row, column);
-      const auto value = cell_value(cell, decimal);
+      const auto value = number_in_cell(cell, decimal);
       if (value) {
         values.push_back(*value);
         continue;

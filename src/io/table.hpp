@@ -49,7 +49,7 @@ struct TableColumn {
 
 /// The finite number that a cell holds. Unless the decimal mark is given, it is the cell's last point or comma.
 [[nodiscard]] std::optional<double> number_in_cell(const std::string& cell);
-[[nodiscard]] std::optional<double> number_in_cell(const std::string& cell, char decimal);
+[[nodiscard]] std::optional<double> number_in_cell(std::string text, char decimal);
 
 /// Whether a cell is empty, or holds a mark for a missing value such as NA.
 [[nodiscard]] bool is_missing(const std::string& cell);

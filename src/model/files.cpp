@@ -7,7 +7,7 @@
 namespace incompat::detail {
 
 ModelFormat format_of(std::string_view start, std::string_view end) {
-  if (start.starts_with('\x08')) return ModelFormat::kOnnx;  // which starts with its version: field 1, a number
+  if (start.starts_with('\x08')) return ModelFormat::kOnnx;  // ONNX starts with protobuf field 1, its version
   const auto lists = [&](std::string_view name) { return end.find(name) != std::string_view::npos; };
   const bool is_archive = start.starts_with("PK");
   require(!is_archive || lists("PK\x05\x06"), "the model file is cut off. Export or copy it again.");

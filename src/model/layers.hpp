@@ -1,4 +1,4 @@
-/// Finding Grad-CAM's layer from the names and shapes of one pass, so that the runtimes and Python choose alike.
+/// Finds Grad-CAM's layer from the names and shapes of one pass, so that the runtimes and Python choose alike.
 #pragma once
 
 #include "incompat/model/model.hpp"

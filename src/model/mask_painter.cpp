@@ -66,7 +66,7 @@ void MaskPainter<Number>::paint_by_runs(const BitRows& kept, Index row, Number* 
 
 template <class Number>
 void MaskPainter<Number>::paint_by_entries(const BitRows& kept, Index row, Number* copy) const {
-  // By an index and not by a branch, which random masks would mislead half of the time.
+  // The source is chosen by an index, since a branch would be mispredicted half of the time on random masks.
   const std::array sources{baseline_.data(), input_.data()};
   for (std::size_t entry = 0; entry < owner_.size(); ++entry) {
     copy[entry] = sources.at(static_cast<std::size_t>(kept(row, owner_[entry])))[entry];

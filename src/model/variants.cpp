@@ -13,7 +13,7 @@ std::string layer_of(const std::string& tensor) {
 
 bool is_bias(const WeightTensor& tensor) { return tensor.name.ends_with("bias"); }
 
-/// The layer's first matrix or kernel; null for a normalisation, which has only vectors.
+/// Returns the layer's first matrix or kernel, or null for a normalisation, which has only vectors.
 const WeightTensor* kernel_of(const WeightedLayer& layer) {
   const auto found = std::ranges::find_if(layer.tensors, [](const WeightTensor& one) { return one.shape.size() > 1; });
   return found == layer.tensors.end() ? nullptr : &*found;
@@ -46,7 +46,8 @@ Model& ModelVariants::randomised(const Randomisation& how, Index layers) {
   auto& made = randomised_[fmt::format("{} {} {}", how.from_output, how.on_unit_interval, how.seed)];
   if (made.contains(layers)) return *made.at(layers);
 
-  // It is a copy of the nearest one before it, so that all of them together hold each layer's weights once.
+  // Each copy is made from the one with the next fewer layers drawn, so that the copies together hold each layer's
+  // weights once.
   const auto next = made.lower_bound(layers);
   const Index done = next == made.begin() ? 0 : std::prev(next)->first;
   const std::vector<WeightedLayer>& all = this->layers();

@@ -24,7 +24,7 @@ class ModelVariants {
   /// The model must outlive this.
   explicit ModelVariants(Model& model) : model_(&model) {}
 
-  /// From the input to the output; none for a model that does not show its weights.
+  /// Lists the layers from the input to the output. A model that does not show its weights has none.
   [[nodiscard]] const std::vector<WeightedLayer>& layers();
 
   /// The model with so many layers drawn anew. A layer's weights are the same in every copy that has it drawn.
@@ -33,7 +33,8 @@ class ModelVariants {
   /// The model whose first bias undoes a shift of every entry of the input. Null if its first layer has no bias.
   [[nodiscard]] Model* undoing_shift(double shift);
 
-  /// Whether a copy's outputs follow its weights; empty until that has been tried. A model may call another's.
+  /// Whether a copy's outputs follow its weights; empty until that has been tried. They do not if it calls the
+  /// original.
   std::optional<bool> weights_matter;
 
  private:
