@@ -72,7 +72,7 @@ InputResult Member::result() const {
 
 std::string Member::view() const {
   const Record stored = record();
-  return file(stored, view_path_in(stored.entry));
+  return file(stored, stored.entry.at("view"));
 }
 
 Array ReportState::array(const std::string& path) const {

@@ -22,10 +22,9 @@ void flag(auto& io, const char* key, auto& value, const Json& if_set, const Json
       [&](const Json& stored) { return stored == if_set; });
 }
 
-/// Format 1 has no such key.
-template <class Io>
-void signal_verdict(Io& io, Fields<Io, bool>& no_signal) {
-  if (!Io::kReads || io.json().contains("verdict"))
+/// Stores `no_signal` as a verdict. Format 1 has no such key.
+void signal_verdict(auto& io, auto& no_signal) {
+  if (!Reader<decltype(io)> || io.json().contains("verdict"))
     flag(io, "verdict", no_signal, to_string(Outcome::kNoSignal), Json());
 }
 
@@ -33,10 +32,9 @@ void per_feature(auto& io, const char* key, auto& values, const std::string& nam
   io.array(key, values, layout::kArrays, name, kMostInline);
 }
 
-/// The attribution that is best on these scores: its name and its file, or null.
-template <class Io>
-void best_attribution(Io& io, Fields<Io, Vector>& values, const std::vector<std::string>& scores) {
-  if constexpr (Io::kReads) {
+/// Stores the attribution that is best on these scores as its name and its file, or as null.
+void best_attribution(auto& io, auto& values, const std::vector<std::string>& scores) {
+  if constexpr (Reader<decltype(io)>) {
     if (const Json& best = io.json().at("attribution"); !best.is_null()) values = io.values_in(best.at("file"));
   } else if (values.size() == 0) {
     io.json()["attribution"] = nullptr;
@@ -48,9 +46,8 @@ void best_attribution(Io& io, Fields<Io, Vector>& values, const std::vector<std:
 }
 
 /// The matrix has one vector in each column, and its file one in each row.
-template <class Io>
-void vectors(Io& io, const char* key, Fields<Io, Matrix>& columns, Index count, const std::string& name) {
-  if constexpr (Io::kReads) {
+void vectors(auto& io, const char* key, auto& columns, Index count, const std::string& name) {
+  if constexpr (Reader<decltype(io)>) {
     const Vector values = io.values_in(io.json().value(key, Json()));
     if (values.size() > 0 && count > 0) columns = values.reshaped(values.size() / count, count);
   } else if (columns.size() > 0) {
@@ -65,22 +62,22 @@ template <> std::vector<std::string> stored_words<Verdict>() { return words_up_t
 template <> std::vector<std::string> stored_words<Outcome>() { return words_up_to(Outcome::kNoFrontier); }
 template <> std::vector<std::string> stored_words<Certainty>() { return words_up_to(Certainty::kFound); }
 template <> std::vector<std::string> stored_words<Family>() { return words_up_to(Family::kAxioms); }
-template <> std::vector<std::string> stored_words<Solver>() { return {"automatic", "dense", "low_rank", "iterative"}; }
-template <> std::vector<std::string> stored_words<BandResult::Dominant>() { return {"first", "second", "neither"}; }
+template <> std::vector<std::string> stored_words<Solver>() { return {kSolverWords.begin(), kSolverWords.end()}; }
+template <> std::vector<std::string> stored_words<BandResult::Dominant>() {
+  return {kDominantWords.begin(), kDominantWords.end()};
+}
 template <> std::vector<std::string> stored_words<DataSetRecord::Reduction>() {
   return {"neighbours agree", "equals agree", "correlation"};
 }
 // clang-format on
 
-template <class Io>
-void fields(Io& io, Fields<Io, Estimate>& estimate) {
+void fields(auto& io, Is<Estimate> auto& estimate) {
   io("value", estimate.value);
   io("low", estimate.low);
   io("high", estimate.high);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, MetricResult>& metric) {
+void fields(auto& io, Is<MetricResult> auto& metric) {
   io("name", metric.name);
   io("minimum", metric.minimum);
   io("minimum_estimate", metric.minimum_estimate);
@@ -93,8 +90,8 @@ void fields(Io& io, Fields<Io, MetricResult>& metric) {
   per_feature(io, "optimum", metric.optimum, "optimum of " + metric.name);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, PairIndices>& pair) {
+/// The keys that a PairResult and a SweptPair share.
+void pair_indices(auto& io, auto& pair) {
   io("first", pair.first);
   io("second", pair.second);
   io("verdict", pair.verdict);
@@ -114,8 +111,7 @@ void fields(Io& io, Fields<Io, PairIndices>& pair) {
   io.optional("joint_estimate", pair.joint_estimate);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Mode>& mode) {
+void fields(auto& io, Is<Mode> auto& mode) {
   io("mu", mode.mu);
   io.converted("lambda", mode.lambda, std::identity(),
                [](const Json& stored) { return optional_in<double>(stored).value_or(HUGE_VAL); });
@@ -127,8 +123,7 @@ void fields(Io& io, Fields<Io, Mode>& mode) {
 }
 
 /// A sweep stores its bands without pictures.
-template <class Io>
-void fields(Io& io, Fields<Io, BandResult>& band) {
+void fields(auto& io, Is<BandResult> auto& band) {
   io("mu_low", band.mu_low);
   io("mu_high", band.mu_high);
   io("first_mode", band.first_mode);
@@ -142,11 +137,10 @@ void fields(Io& io, Fields<Io, BandResult>& band) {
 }
 
 /// `label` names the files of the band's pair.
-template <class Io>
-void fields(Io& io, Fields<Io, BandResult>& band, const std::string& label) {
+void fields(auto& io, Is<BandResult> auto& band, const std::string& label) {
   fields(io, band);
   per_feature(io, "picture", band.picture, fmt::format("band {} of {}", io.position(), label));
-  if constexpr (!Io::kReads) {
+  if constexpr (!Reader<decltype(io)>) {
     if (band.picture.size() == 0) io.json()["picture"] = nullptr;
   }
 }
@@ -159,8 +153,7 @@ void conflict_pictures(auto& io, auto& conflict, const std::string& label) {
   io("pictures_are_noise", conflict.pictures_are_noise);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, FrontierPoint>& point) {
+void fields(auto& io, Is<FrontierPoint> auto& point) {
   io("weight", point.weight);
   io("balance", point.balance);
   io("first", point.scores[0]);
@@ -168,23 +161,20 @@ void fields(Io& io, Fields<Io, FrontierPoint>& point) {
   io("corrected", point.corrected);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Regret>& regret) {
+void fields(auto& io, Is<Regret> auto& regret) {
   io("total", regret.total);
   io("unavoidable", regret.unavoidable);
   io("own", regret.own);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, PairScores>& scores) {
+void fields(auto& io, Is<PairScores> auto& scores) {
   io("first", scores.first);
   io("second", scores.second);
   io("regret", scores.regret);
   io("corrected_regret", scores.corrected_regret);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, MethodPoint>& point) {
+void fields(auto& io, Is<MethodPoint> auto& point) {
   io("name", point.name);
   io("given", point.given);
   io("multiple", point.multiple);
@@ -193,10 +183,9 @@ void fields(Io& io, Fields<Io, MethodPoint>& point) {
 }
 
 /// `labels` name the files of each pair.
-template <class Io>
-void fields(Io& io, Fields<Io, PairResult>& pair, const std::vector<std::string>& labels) {
+void fields(auto& io, Is<PairResult> auto& pair, const std::vector<std::string>& labels) {
   const std::string& label = labels.at(io.position());
-  fields(io, static_cast<Fields<Io, PairIndices>&>(pair));
+  pair_indices(io, pair);
   io("solver", pair.solver);
   io("converged", pair.converged);
   io("modes_converged", pair.modes_converged);
@@ -209,22 +198,19 @@ void fields(Io& io, Fields<Io, PairResult>& pair, const std::vector<std::string>
   vectors(io, "paper_vectors", pair.paper_vectors, std::ssize(pair.modes), "paper modes of " + label);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Change>& change) {
+void fields(auto& io, Is<Change> auto& change) {
   io("index", change.index);
   io("joint_share", change.joint_share);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, SweptPair>& pair) {
-  fields(io, static_cast<Fields<Io, PairIndices>&>(pair));
+void fields(auto& io, Is<SweptPair> auto& pair) {
+  pair_indices(io, pair);
   io.optional("bands", pair.bands);
   io.optional("change", pair.change);
   io.optional("change_from_first", pair.change_from_first);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, SweepStep>& step) {
+void fields(auto& io, Is<SweepStep> auto& step) {
   io("setting", step.setting);
   io("value", step.value);
   io("features", step.features);
@@ -232,15 +218,14 @@ void fields(Io& io, Fields<Io, SweepStep>& step) {
 }
 
 /// The struct knows a metric by its position, and the JSON by its name.
-template <class Io>
-void fields(Io& io, Fields<Io, SetResult>& set, const std::vector<MetricResult>& metrics) {
+void fields(auto& io, Is<SetResult> auto& set, const std::vector<MetricResult>& metrics) {
   io("verdict", set.verdict);
   io("finding", set.finding);
   io("index", set.index);
   io("estimate", set.estimate);
   io("joint_share", set.joint_share);
   io("joint_estimate", set.joint_estimate);
-  if constexpr (Io::kReads) set.parts = set.corrected_parts = Vector::Constant(std::ssize(metrics), NAN);
+  if constexpr (Reader<decltype(io)>) set.parts = set.corrected_parts = Vector::Constant(std::ssize(metrics), NAN);
   for (Index i = 0; i < set.parts.size(); ++i) {
     io.member("parts", metrics[i].name, set.parts[i]);
     io.member("corrected_parts", metrics[i].name, set.corrected_parts[i]);
@@ -258,37 +243,33 @@ void fields(Io& io, Fields<Io, SetResult>& set, const std::vector<MetricResult>&
   io("all_subsets_tried", set.all_subsets_tried);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, DataSetRecord>& record) {
+void fields(auto& io, Is<DataSetRecord> auto& record) {
   io("reduction", record.reduction);
   io("values", record.values);
   io("reach", record.reach);
 }
 
 /// Only the curve is stored as an object. A score's other fields stand under their own keys of the method.
-template <class Io>
-void fields(Io& io, Fields<Io, MethodScore>& score) {
+void fields(auto& io, Is<MethodScore> auto& score) {
   io("fraction", score.fractions);
   io("output", score.curve);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, CellInteraction>& pair) {
+void fields(auto& io, Is<CellInteraction> auto& pair) {
   io("cells", pair.cells);
   io("value", pair.value);
   io("from", pair.from);
   io("to", pair.to);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, MethodResult>& method) {
+void fields(auto& io, Is<MethodResult> auto& method) {
   io("name", method.name);
   io("control", method.control);
   io("given", method.given);
   io.array("file", method.values, layout::kAttributions, method.name);
   io("settings", method.settings);
   io.optional("diagnostics", method.diagnostics);
-  if constexpr (Io::kReads) {
+  if constexpr (Reader<decltype(io)>) {
     for (const auto& score : io.json().at("scores").items())
       method.scores.push_back({score.key(), io.json().at("best_scores").contains(score.key())});
   } else {
@@ -308,8 +289,7 @@ void fields(Io& io, Fields<Io, MethodResult>& method) {
   io.optional("interactions", method.interactions, !method.interactions.empty());
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, ScoreResult>& score) {
+void fields(auto& io, Is<ScoreResult> auto& score) {
   io("name", score.name);
   io("higher_is_better", score.higher_is_better);
   io("ceiling", score.ceiling);
@@ -318,8 +298,7 @@ void fields(Io& io, Fields<Io, ScoreResult>& score) {
   io.optional("passes", score.passes);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Place>& place) {
+void fields(auto& io, Is<Place> auto& place) {
   io("name", place.name);
   io("score", place.score);
   io("behind_leader", place.behind_leader);
@@ -327,14 +306,13 @@ void fields(Io& io, Fields<Io, Place>& place) {
   signal_verdict(io, place.no_signal);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Ranking>& ranking, const std::vector<MethodResult>& methods) {
+void fields(auto& io, Is<Ranking> auto& ranking, const std::vector<MethodResult>& methods) {
   io("metric", ranking.metric);
   io("higher_is_better", ranking.higher_is_better);
   io("places", ranking.places);
   io.optional("as_given", ranking.as_given);
-  if constexpr (Io::kReads) {
-    // A ranking that does not list its controls was held against all that the entry has.
+  if constexpr (Reader<decltype(io)>) {
+    // A ranking that does not list its controls was compared with all the controls of the entry.
     for (const MethodResult& method : methods) {
       if (method.control) ranking.controls.push_back(method.name);
     }
@@ -342,16 +320,14 @@ void fields(Io& io, Fields<Io, Ranking>& ranking, const std::vector<MethodResult
   io.optional("controls", ranking.controls);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Winner>& winner) {
+void fields(auto& io, Is<Winner> auto& winner) {
   io("name", winner.name);
   io("clear", winner.clear);
   io.optional("noise_left_out", winner.noise_left_out);
   io("places", winner.places);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Takeaway>& takeaway) {
+void fields(auto& io, Is<Takeaway> auto& takeaway) {
   io("name", takeaway.name);
   io.array("file", takeaway.values, layout::kTakeaways, takeaway.name);
   io("scores", takeaway.scores);
@@ -361,8 +337,7 @@ void fields(Io& io, Fields<Io, Takeaway>& takeaway) {
   io.optional("own_sensitivity", takeaway.own_sensitivity, !takeaway.shares.empty());
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Ceiling>& ceiling) {
+void fields(auto& io, Is<Ceiling> auto& ceiling) {
   io("score", ceiling.score);
   io("best", ceiling.best);
   io("floor", ceiling.floor);
@@ -376,17 +351,15 @@ void fields(Io& io, Fields<Io, Ceiling>& ceiling) {
   best_attribution(io, ceiling.attribution, {ceiling.score});
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, MethodGap>& gap) {
+void fields(auto& io, Is<MethodGap> auto& gap) {
   io("name", gap.name);
   io("shares", gap.shares);
   io("own", gap.own);
   io("unavoidable", gap.unavoidable);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, Tradeoff>& tradeoff) {
-  if constexpr (Io::kReads) {
+void fields(auto& io, Is<Tradeoff> auto& tradeoff) {
+  if constexpr (Reader<decltype(io)>) {
     const Json& json = io.json();
     (json.contains("scores") ? json["scores"] : Json::array({json.at("first"), json.at("second")}))
         .get_to(tradeoff.scores);
@@ -414,9 +387,8 @@ void fields(Io& io, Fields<Io, Tradeoff>& tradeoff) {
 }
 
 /// An analysis of forms has no subject, and its `target` is null.
-template <class Io>
-void subject_fields(Io& io, Fields<Io, InputResult>& result) {
-  if constexpr (Io::kReads) {
+void subject_fields(auto& io, Is<InputResult> auto& result) {
+  if constexpr (Reader<decltype(io)>) {
     if (!io.json().at("target").is_null()) result.subject.emplace();
   } else {
     io.json()["target"] = nullptr;
@@ -438,8 +410,7 @@ void subject_fields(Io& io, Fields<Io, InputResult>& result) {
   io("inert_features", subject.inert_features);
 }
 
-template <class Io>
-void fields(Io& io, Fields<Io, InputResult>& result, const std::vector<std::string>& pair_labels) {
+void fields(auto& io, Is<InputResult> auto& result, const std::vector<std::string>& pair_labels) {
   io("name", result.name);
   subject_fields(io, result);
   io("setting", result.setting);
@@ -452,7 +423,7 @@ void fields(Io& io, Fields<Io, InputResult>& result, const std::vector<std::stri
   io.optional("search_passes", result.search_passes);
   io("set_index", result.set_index);
   // The set is stored before the metrics, but it can only be read after them.
-  if constexpr (!Io::kReads) io.json()["set"] = nullptr;
+  if constexpr (!Reader<decltype(io)>) io.json()["set"] = nullptr;
   io("metrics", result.metrics);
   if (io.json().contains("set")) io("set", result.set, result.metrics);
   io("pairs", result.pairs, pair_labels);
@@ -461,7 +432,7 @@ void fields(Io& io, Fields<Io, InputResult>& result, const std::vector<std::stri
   io("rankings", result.rankings, result.methods);
   io("winner", result.winner);
   io("takeaways", result.takeaways);
-  if constexpr (!Io::kReads) io.json()["view"] = layout::view_of(result.name);
+  if constexpr (!Reader<decltype(io)>) io.json()["view"] = layout::view_of(result.name);
   io.optional("sweep", result.sweep, result.subject.has_value());
 }
 
@@ -489,11 +460,6 @@ InputResult result_in(const Json& entry, const ArrayReader& read) {
   return result;
 }
 
-Json json_of(const std::optional<Estimate>& estimate) {
-  if (!estimate) return {};
-  return {{"value", estimate->value}, {"low", estimate->low}, {"high", estimate->high}};
-}
-
 Json names_json(const std::vector<std::string>& scores) {
   return scores.size() == 2 ? Json{{"first", scores[0]}, {"second", scores[1]}} : Json{{"scores", scores}};
 }
@@ -501,8 +467,6 @@ Json names_json(const std::vector<std::string>& scores) {
 Json frontier_json(const std::vector<std::array<double, 2>>& points) {
   return list_of(points, [](const auto& point) { return Json{{"first", point[0]}, {"second", point[1]}}; });
 }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json json_of(const std::vector<Notice>& notices) { return list_of(notices, &Notice::line); }
 

@@ -19,24 +19,16 @@ using ArrayReader = std::function<Vector(const std::string& path)>;
 
 [[nodiscard]] InputResult result_in(const Json& entry, const ArrayReader& read = {});
 
-/// The path of the entry's view.
-[[nodiscard]] std::string view_path_in(const Json& entry);
-
 /// The entry with its view inside it, and without the arrays that the view has at the size that is drawn.
 [[nodiscard]] Json entry_for_page(Json entry, std::string_view view);
 
 // The words for each value of Solver and of BandResult::Dominant, in report.json and in Python's typed results.
-inline constexpr std::array<std::string_view, 4> kSolverWords{"automatic", "dense", "low_rank", "iterative"};
-inline constexpr std::array<std::string_view, 3> kDominantWords{"first", "second", "neither"};
-
-[[nodiscard]] Json json_of(const std::optional<Estimate>& estimate);
+inline constexpr std::array kSolverWords{"automatic", "dense", "low_rank", "iterative"};
+inline constexpr std::array kDominantWords{"first", "second", "neither"};
 
 /// A pair's scores are `first` and `second`, and a larger set's a list.
 [[nodiscard]] Json names_json(const std::vector<std::string>& scores);
 [[nodiscard]] Json frontier_json(const std::vector<std::array<double, 2>>& points);
-
-/// Null for no text.
-[[nodiscard]] Json text_or_null(const std::string& text);
 
 /// Notices are stored as their lines, in which "Warning: " marks the severity.
 [[nodiscard]] Json json_of(const std::vector<Notice>& notices);

@@ -1,12 +1,11 @@
 /// Writes a struct's fields as JSON and reads them back, from one list of its keys. The list is an overload of
 /// `fields`:
 ///
-///     template <class Io>
-///     void fields(Io& io, Fields<Io, Estimate>& estimate) {
+///     void fields(auto& io, Is<Estimate> auto& estimate) {
 ///       io("value", estimate.value);
 ///     }
 ///
-/// `Io` is a FieldWriter or a FieldReader. Arguments after the value are passed on to that value's own `fields`.
+/// `io` is a FieldWriter or a FieldReader. Arguments after the value are passed on to that value's own `fields`.
 #pragma once
 
 #include "archive/entry.hpp"
@@ -15,9 +14,9 @@
 
 namespace incompat::detail {
 
-/// A reader fills a struct in, and a writer only looks at it.
-template <class Io, class T>
-using Fields = std::conditional_t<Io::kReads, T, const T>;
+/// The struct with or without `const`, since a reader fills it in and a writer only looks at it.
+template <class T, class Struct>
+concept Is = std::same_as<const T, const Struct>;
 
 template <class T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
@@ -32,8 +31,6 @@ template <class Enum>
 
 class FieldWriter {
  public:
-  static constexpr bool kReads = false;
-
   /// Arrays that go into files are added to `files`, in the folders of the input that has this name.
   FieldWriter(const std::string& input, Files& files, std::size_t position = 0)
       : input_(&input), files_(&files), position_(position) {}
@@ -71,7 +68,7 @@ class FieldWriter {
 
   std::string add_file(std::string_view folder, const std::string& name, std::string_view extension,
                        std::string bytes) {
-    std::string path = fmt::format("{}/{}{}", layout::folder_of(*input_, folder), file_name_for(name), extension);
+    std::string path = fmt::format("{}/{}/{}{}", folder, file_name_for(*input_), file_name_for(name), extension);
     (*files_)[path] = std::move(bytes);
     return path;
   }
@@ -109,8 +106,6 @@ class FieldWriter {
 /// Has the same functions as FieldWriter. It throws Json::exception where a key is missing or has the wrong type.
 class FieldReader {
  public:
-  static constexpr bool kReads = true;
-
   FieldReader(const Json& json, const ArrayReader& read, std::size_t position = 0)
       : json_(&json), read_(&read), position_(position) {}
 
@@ -176,5 +171,8 @@ class FieldReader {
   const ArrayReader* read_;
   std::size_t position_;
 };
+
+template <class Io>
+concept Reader = std::same_as<Io, FieldReader&>;
 
 }  // namespace incompat::detail

@@ -41,13 +41,15 @@ bool is_own_page(const Store& store, const std::string& path) {
   return start.starts_with('{') && holds("\"format\"") && holds("\"settings\"") && holds("\"version\"");
 }
 
-bool is_same_shard(const Share& one, const Share& other) {
-  return one.count == other.count && one.index % one.count == other.index % other.count;
+[[noreturn]] void refuse_foreign_file(const Store& folder, const std::string& path) {
+  refuse("{} was not written by incompat, so it is left alone. Move it away, or choose another folder.",
+         (fs::path(folder.name()) / path).string());
 }
 
 std::vector<std::string> differences(const Manifest& earlier, const Manifest& run) {
   std::vector<std::string> changed = differences(earlier.identity, run.identity);
-  if (!is_same_shard(earlier.shard, run.shard)) changed.emplace_back("shard");
+  const auto from_zero = [](const Share& shard) { return std::pair(shard.index % shard.count, shard.count); };
+  if (from_zero(earlier.shard) != from_zero(run.shard)) changed.emplace_back("shard");
   return changed;
 }
 
@@ -88,17 +90,8 @@ RunFolder::RunFolder(const fs::path& folder, Index worker)
 
 void RunFolder::require_own_pages() const {
   for (const char* page : {layout::kReport, layout::kPage}) {
-    require(!home_->has(page) || is_own_page(*home_, page),
-            "{} was not written by incompat, so it is left alone. Move it away, or choose another folder.",
-            (fs::path(home_->name()) / page).string());
+    if (home_->has(page) && !is_own_page(*home_, page)) refuse_foreign_file(*home_, page);
   }
-}
-
-bool RunFolder::has_results() const {
-  return std::ranges::any_of(home_->list(layout::kRecords), [&](const std::string& path) {
-    const std::optional<Record> record = read_record_at(*home_, path);
-    return record && record->has_result();
-  });
 }
 
 /// Whether this run resumes an interrupted overwrite. It needs the same settings, and either `overwrite` or a stored
@@ -117,18 +110,18 @@ void RunFolder::admit(const Manifest& run, bool overwrite, const LookAhead& look
   const bool starts_over = overwrite && has_broken_manifest(*home_);
   const std::optional<Manifest> earlier = starts_over ? std::nullopt : read_manifest(*home_);
   // Results without their run.json could be of any settings.
-  const bool is_used = starts_over || earlier || has_results();
+  const bool is_used = starts_over || earlier || has_results(*home_);
   const bool continues = is_used && continues_replacement(run, overwrite, look_ahead);
   replaces_ = continues || (is_used && overwrite);
   if (is_used && !replaces_) {
     const std::vector<std::string> changed = earlier ? differences(*earlier, run) : std::vector<std::string>{"unknown"};
     // Nothing is lost with a run in which no input succeeded, or with an analysis of forms, which takes no time.
-    if (!changed.empty() && (!earlier || earlier->identity.has_model()) && has_results()) {
+    if (!changed.empty() && (!earlier || earlier->identity.has_model()) && has_results(*home_)) {
       refuse_other_settings(*home_, earlier, changed);
     }
     replaces_ = !changed.empty();
     if (!replaces_) look_ahead(*home_);
-    if (!replaces_ && earlier && has_results()) resumed_ = earlier->identity;
+    if (!replaces_ && earlier && has_results(*home_)) resumed_ = earlier->identity;
   }
 
   // Nothing was written up to here, so a refusal leaves the folder as it was.
@@ -183,9 +176,7 @@ std::string RunFolder::free_path_for(const std::string& path, const Record& reco
 
 void RunFolder::put_record(const Record& record, Files files) {
   const std::string path = layout::record_of(record.name);
-  require(may_write(path),
-          "{} was not written by incompat, so it is left alone. Move it away, or choose another folder.",
-          (fs::path(home_->name()) / path).string());
+  if (!may_write(path)) refuse_foreign_file(*home_, path);
   if (!replaces_) {
     std::vector<std::string> paths{path};
     for (const auto& [file, bytes] : files) paths.push_back(file);

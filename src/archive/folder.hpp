@@ -72,7 +72,6 @@ class RunFolder {
   [[nodiscard]] bool may_write(const std::string& path) const;
   [[nodiscard]] bool is_spared(const std::string& path) const;
   [[nodiscard]] std::string free_path_for(const std::string& path, const Record& record, const std::string& bytes);
-  [[nodiscard]] bool has_results() const;
   [[nodiscard]] bool continues_replacement(const Manifest& run, bool overwrite, const LookAhead& look_ahead) const;
   void put_record(const Record& record, Files files);
   void replace_by_next(const Manifest& run);

@@ -1,10 +1,11 @@
 #include "archive/identity.hpp"
 
-#include "archive/format1.hpp"
+#include "io/file.hpp"
 #include "model/files.hpp"
 #include "registry/dependencies.hpp"
 #include "support/hash.hpp"
 #include "support/options.hpp"
+#include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -58,6 +59,30 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
   return Json::parse(text_of(settings));
 }
 
+/// One hash for the files that the options name, and for any label map or baseline given as an array. Format 1 has no
+/// other hash of them, so later runs store this one too, and can be compared with it.
+std::string hash_of_named_files(const ReportOptions& options) {
+  std::vector<std::string> texts = options.methods.value_or(std::vector<std::string>{});
+  texts.insert(texts.end(), options.metrics.begin(), options.metrics.end());
+  texts.insert(texts.end(), {options.probe.features, options.probe.baseline});
+  std::uint64_t state = 0;
+  for (const std::string& text : texts) {
+    std::vector<std::string> paths{text};
+    for (const std::string& piece : split(text, ':')) {
+      if (piece.find('=') != std::string::npos) paths.push_back(piece.substr(piece.find('=') + 1));
+    }
+    for (const std::string& path : paths) {
+      std::error_code ignored;
+      if (extension_of(path).empty() || !std::filesystem::is_regular_file(path, ignored)) continue;
+      state = hash_bytes(read_file(path), state);
+    }
+  }
+  for (const auto* array : {&options.probe.labels, &options.probe.baseline_values}) {
+    if (*array) state = hash_of(**array, state);
+  }
+  return hex(state);
+}
+
 Json fingerprint_of(Json settings, const ModelInfo& model, const ReportOptions& options, const Request& request) {
   // A search that is off, or has nothing to seek, changes no result, and so matches a folder that had none.
   const auto is_sought = [](const ScoreChoice& score) { return score.entry->of == ScoreKind::Of::kAttribution; };
@@ -66,7 +91,7 @@ Json fingerprint_of(Json settings, const ModelInfo& model, const ReportOptions& 
   for (const char* key : {"command", "batch", "device", "version"}) settings.erase(key);
   for (Json& given : settings["attributions"]) given.erase("file");  // a map belongs to its input
   if (!model.fingerprint.empty()) settings["model"] = model.fingerprint;
-  settings[kNamedFiles] = format1::hash_of_named_files(options);
+  settings[kNamedFiles] = hash_of_named_files(options);
   return settings;
 }
 

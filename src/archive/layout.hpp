@@ -34,6 +34,7 @@ inline constexpr const char* kNext = ".incompat/next";
 inline constexpr const char* kInUse = "in-use";
 inline constexpr const char* kJournal = "journal.json";
 
+/// Each of these has a subfolder for each input.
 inline constexpr const char* kAttributions = "attributions";
 inline constexpr const char* kTakeaways = "takeaways";
 inline constexpr const char* kForms = "forms";
@@ -45,11 +46,6 @@ inline constexpr const char* kArrays = "arrays";
 
 [[nodiscard]] inline std::string view_of(const std::string& input) {
   return fmt::format("views/{}.json", file_name_for(input));
-}
-
-/// The input's own folder within kAttributions, kTakeaways, kForms or kArrays.
-[[nodiscard]] inline std::string folder_of(const std::string& input, std::string_view within) {
-  return fmt::format("{}/{}", within, file_name_for(input));
 }
 
 }  // namespace incompat::detail::layout

@@ -1,9 +1,8 @@
 #include "archive/manifest.hpp"
 
-#include "archive/entry.hpp"
-#include "archive/format1.hpp"
 #include "archive/layout.hpp"
 #include "archive/record.hpp"
+#include "support/text.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -29,6 +28,49 @@ Provenance provenance_in(const Json& json) {
           json.at("files").get<std::map<std::string, std::string>>(), json.at("labels")};
 }
 
+/// In format 1, a partial merge left each missing shard as a failed input, named "shard 1/3" or "shard 0/3 (or 3/3)".
+std::optional<Share> missing_shard_in(const Record& record) {
+  const std::vector<std::string> words = split(record.name, ' ');
+  if (record.error != "it is missing" || words.size() < 2) return std::nullopt;
+  const std::vector<std::string> numbers = split(words[1], '/');
+  return Share{parse_integer(numbers.front()).value_or(0), parse_integer(numbers.back()).value_or(0)};
+}
+
+std::vector<Sharding> gaps_of_partial_merge(const Store& store) {
+  std::map<Index, std::set<Index>> missing;
+  for (const std::string& path : store.list(layout::kRecords)) {
+    if (!path.starts_with(fmt::format("{}/shard ", layout::kRecords))) continue;
+    const std::optional<Record> record = read_record_at(store, path);
+    const std::optional<Share> shard = record ? missing_shard_in(*record) : std::nullopt;
+    if (!shard) continue;
+    // A later merge into the same folder may have filled the gap, and left this record behind.
+    const std::optional<std::string> report = store.find(layout::kReport);
+    if (!report || report->find(text_of(Json(record->name))) != std::string::npos) {
+      missing[shard->count].insert(shard->index);
+    }
+  }
+  std::vector<Sharding> splits;
+  for (const auto& [count, indices] : missing) {
+    Sharding& split = splits.emplace_back(Sharding{.count = count});
+    for (Index i = 0; i < std::min(count, limits::kInputs); ++i) {
+      if (!indices.contains(i)) split.present.insert(i);
+    }
+  }
+  return splits;
+}
+
+/// Fills in the splits and positions, which format 1 does not store.
+void complete_format1(Manifest& manifest, Index total, const Store& store) {
+  const Index count = manifest.shard.count;
+  if (count == 1) {
+    manifest.splits = gaps_of_partial_merge(store);
+    return;
+  }
+  const Index first = manifest.shard.index % count;
+  manifest.splits = {{count, total, {first}}};
+  for (Index i = 0; i < std::ssize(manifest.inputs); ++i) manifest.positions.push_back(first + i * count);
+}
+
 /// Reads run.json's content. The result is empty if a value is out of range.
 std::optional<Manifest> manifest_in(const Json& json, const Store& store) {
   const Json& shard = json.at("shard");
@@ -41,7 +83,7 @@ std::optional<Manifest> manifest_in(const Json& json, const Store& store) {
     return std::nullopt;
   }
   if (json.at("format") == 1) {
-    format1::complete(manifest, shard.at("total"), store);
+    complete_format1(manifest, shard.at("total"), store);
   } else {
     if (!json.at("provenance").is_null()) manifest.identity.provenance = provenance_in(json["provenance"]);
     manifest.splits = items_of(json.at("splits"), split_in);
@@ -89,11 +131,7 @@ std::string text_of(const Manifest& manifest) {
 bool has_broken_manifest(const Store& store) {
   const std::optional<std::string> text = store.find(layout::kManifest);
   if (!text || Json::accept(*text)) return false;
-  const auto is_record = [&](const std::string& path) {
-    const std::optional<Record> record = read_record_at(store, path);
-    return record && record->has_result();
-  };
-  return !store.list(layout::kLedgers).empty() || std::ranges::any_of(store.list(layout::kRecords), is_record);
+  return !store.list(layout::kLedgers).empty() || has_results(store);
 }
 
 std::optional<Manifest> read_manifest(const Store& store) {
@@ -112,11 +150,6 @@ std::optional<Manifest> read_manifest(const Store& store) {
   }
   require(manifest.has_value(), "{} is damaged, or is not ours. Move it away, or use another folder.", path);
   return manifest;
-}
-
-std::string model_name_in(const std::filesystem::path& folder) {
-  const std::optional<Manifest> manifest = read_manifest(Store(folder));
-  return manifest ? manifest->identity.model_name() : "";
 }
 
 }  // namespace incompat::detail

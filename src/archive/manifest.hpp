@@ -41,7 +41,4 @@ struct Manifest {
 /// Whether the store has a run.json that is not JSON at all, as when it was cut off, and that seems to have been ours.
 [[nodiscard]] bool has_broken_manifest(const Store& store);
 
-/// The name of the model whose run a folder holds; empty if it holds none.
-[[nodiscard]] std::string model_name_in(const std::filesystem::path& folder);
-
 }  // namespace incompat::detail

@@ -56,6 +56,13 @@ std::optional<Record> read_record(const Store& store, const std::string& input) 
   return read_record_at(store, layout::record_of(input));
 }
 
+bool has_results(const Store& store) {
+  return std::ranges::any_of(store.list(layout::kRecords), [&](const std::string& path) {
+    const std::optional<Record> record = read_record_at(store, path);
+    return record && record->has_result();
+  });
+}
+
 std::string text_of(const Record& record) {
   Json json{{"name", record.name}};
   if (!record.error.empty()) json["error"] = record.error;

@@ -47,6 +47,9 @@ struct Record {
 [[nodiscard]] std::optional<Record> read_record_at(const Store& store, const std::string& path);
 [[nodiscard]] std::string text_of(const Record& record);
 
+/// Whether any record of the store holds a result.
+[[nodiscard]] bool has_results(const Store& store);
+
 [[nodiscard]] std::map<std::string, FileMark> marks_of(const Files& files);
 
 /// One of the record's files; empty unless it is there as it was written.

@@ -6,6 +6,13 @@
 namespace incompat::detail {
 namespace {
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json estimate_json(const std::optional<Estimate>& estimate) {
+  if (!estimate) return {};
+  return {{"value", estimate->value}, {"low", estimate->low}, {"high", estimate->high}};
+}
+
 Json statistics_json(const Statistics& statistics) {
   Json json{{"mean", json_of(statistics.mean)},
             {"median", json_of(statistics.median)},
@@ -113,8 +120,8 @@ Json covers_json(const std::vector<Cover>& set) {
 Json redundancy_json(const Redundancy& found) {
   return {{"score", found.score},
           {"other", found.other},
-          {"agreement", json_of(found.agreement)},
-          {"transfer", json_of(found.transfer)},
+          {"agreement", estimate_json(found.agreement)},
+          {"transfer", estimate_json(found.transfer)},
           {"agrees", found.agrees},
           {"covers", found.covers}};
 }
@@ -278,7 +285,7 @@ std::string page_data(const ReportState& state, const std::vector<std::size_t>& 
     if (bytes > most_bytes) break;
     const Member& member = state.inputs[i];
     Record record = member.record();
-    const std::string view = member.file(record, view_path_in(record.entry));
+    const std::string view = member.file(record, record.entry.at("view"));
     bytes += view.size();
     record.entry["findings"] = json_of(findings_of(state, result_in(record.entry)));
     try {
@@ -306,7 +313,5 @@ void write_pages(const ReportState& state, std::string_view html, RunFolder& run
   json.commit();
   write_file(folder.place_of(layout::kPage), html);
 }
-
-std::filesystem::path page_path_in(const std::filesystem::path& folder) { return folder / layout::kPage; }
 
 }  // namespace incompat::detail

@@ -30,6 +30,4 @@ void write_json(const ReportState& state, const std::function<void(std::string_v
 /// Writes report.json, report.html and the files for a paper into a run's folder.
 void write_pages(const ReportState& state, std::string_view html, RunFolder& run);
 
-[[nodiscard]] std::filesystem::path page_path_in(const std::filesystem::path& folder);
-
 }  // namespace incompat::detail

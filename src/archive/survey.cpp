@@ -35,16 +35,10 @@ void Surveyor::see_witness(const Example& example, Probe& probe, const Request& 
       witness.functions.erase(label);
     }
   }
-  survey_.witness = std::move(witness);
+  witness_ = std::move(witness);
 }
 
-Survey Surveyor::survey() const {
-  Survey result = survey_;
-  result.names = hex(names_);
-  result.targets = hex(targets_);
-  result.maps = hex(maps_);
-  return result;
-}
+Survey Surveyor::survey() const { return {hex(names_), hex(targets_), hex(maps_), samples_, witness_}; }
 
 std::vector<std::string> differences(const Survey& one, const Survey& other, const Rounding& rounding) {
   if (one.names != other.names) return {"the list of inputs, or its order"};

@@ -35,14 +35,12 @@ class Surveyor {
   void see_name(Index position, const std::string& name);
 
   [[nodiscard]] bool wants_sample(Index position) const;
-  void see_sample(Index position, const Example& example) { survey_.samples[position] = key_of(example); }
+  void see_sample(Index position, const Example& example) { samples_[position] = key_of(example); }
 
-  [[nodiscard]] bool wants_witness() const { return !survey_.witness; }
+  [[nodiscard]] bool wants_witness() const { return !witness_; }
   void see_witness(const Example& example, Probe& probe, const Request& request);
 
-  /// Only a survey of the whole list can be compared with another.
-  void complete() { is_complete_ = true; }
-  [[nodiscard]] bool is_complete() const { return is_complete_; }
+  /// Call this at the end of the list, since only a survey of the whole list can be compared with another.
   [[nodiscard]] Survey survey() const;
 
  private:
@@ -51,8 +49,8 @@ class Surveyor {
   std::uint64_t names_ = 0;
   std::uint64_t targets_ = 0;
   std::uint64_t maps_ = 0;
-  Survey survey_;
-  bool is_complete_ = false;
+  std::map<Index, std::string> samples_;
+  std::optional<Witness> witness_;
 };
 
 /// What differs between two shards' lists, models or functions; empty if nothing does.

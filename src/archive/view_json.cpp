@@ -54,8 +54,6 @@ Json json_of(const View& view) {
   return json;
 }
 
-std::string view_path_in(const Json& entry) { return entry.at("view"); }
-
 Json entry_for_page(Json entry, std::string_view view) {
   entry["view"] = Json::parse(view);
   for (Json& metric : entry["metrics"]) metric.erase("optimum");

@@ -39,12 +39,11 @@ Report merge(const std::vector<std::filesystem::path>& folders, const MergeOptio
 }
 
 std::string summary_text(const Report& report) {
-  std::string text = "No input was studied.\n";
-  if (report.size() > 0) {
-    const InputResult first = result_in(report.state().inputs[0].record().entry);  // without its arrays
-    text = report.size() == 1 ? input_text(first) : data_set_text(report.size(), report.summary(), first);
-  }
-  return text + run_text(report.notices(), report.failed());
+  const std::string ending = run_text(report.notices(), report.failed());
+  if (report.size() == 0) return "No input was studied.\n" + ending;
+  if (report.size() > 1) return data_set_text(findings_of(report.state()), report.summary()) + ending;
+  const InputResult only = result_in(report.state().inputs[0].record().entry);  // without its arrays
+  return input_text(findings_of(report.state(), only), only) + ending;
 }
 
 std::string latex(const Report& report, const std::vector<std::string>& scores) {

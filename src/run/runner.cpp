@@ -14,31 +14,6 @@ Index size_of_part(Index total, const Share& share) {
 
 }  // namespace
 
-/// The stream's current example. It is loaded at most once, when it is first needed.
-class Runner::LazyExample {
- public:
-  LazyExample(Runner& runner, Index position, std::string name)
-      : runner_(&runner), position_(position), name_(std::move(name)) {}
-
-  const Example& example() {
-    if (error_) throw InvalidInput(*error_);
-    try {
-      if (!example_) example_ = runner_->with_run_options(runner_->job_->examples->load(), position_, name_);
-      return *example_;
-    } catch (const InvalidInput& error) {
-      error_ = error;
-      throw;
-    }
-  }
-
- private:
-  Runner* runner_;
-  Index position_;
-  std::string name_;
-  std::optional<Example> example_;
-  std::optional<InvalidInput> error_;
-};
-
 Runner::Runner(const Job& job, RunFolder& folder)
     : job_(&job),
       folder_(&folder),
@@ -47,7 +22,6 @@ Runner::Runner(const Job& job, RunFolder& folder)
       length_(job.examples->size()),
       files_read_(job.options->analysis.files_read) {
   const ReportOptions& options = *job.options;
-  if (options.shard.count > 1 && options.worker.index == 0) surveyor_.emplace(job.listed, length_);
   for (const GivenAttribution& given : options.analysis.attributions) files_read_.push_back(given.file);
   if (options.regions) files_read_.push_back(options.regions->file);
   for (const GivenScore& given : options.given_scores) {
@@ -89,8 +63,7 @@ Manifest Runner::manifest() const {
     }
   }
   if (shard.count == 1) return manifest;
-  manifest.splits = {{shard.count, length_, {shard.index % shard.count}}};
-  if (surveyor_ && surveyor_->is_complete()) manifest.splits[0].survey = surveyor_->survey();
+  manifest.splits = {{shard.count, length_, {shard.index % shard.count}, survey_}};
   manifest.positions = positions_;
   return manifest;
 }
@@ -111,7 +84,7 @@ Example Runner::with_run_options(Example example, Index position, const std::str
         example.scores[given.name][job_->request.aims.name_for(method)] = values[position];
     }
   }
-  if (!example.target) example.target = job_->options->probe.target;
+  if (!example.target) example.target = options.probe.target;
   const std::filesystem::path& file = example.input.file;
   if (!file.empty() && (files_read_.empty() || files_read_.back() != file)) {
     files_read_.push_back(file);
@@ -153,14 +126,17 @@ bool Runner::verify_first_stored(const Store& store) {
 
 void Runner::run() {
   const Share& worker = job_->options->worker;
+  std::optional<Surveyor> surveyor;
+  if (job_->options->shard.count > 1 && worker.index == 0) surveyor.emplace(job_->listed, length_);
   std::set<std::string> seen;
   std::vector<std::string> names;
   std::vector<Index> positions;
   Index position = 0;
   for (; const std::optional<std::string> name = job_->examples->next(); ++position) {
     require(seen.insert(*name).second, "two inputs are named '{}'. Rename one.", *name);
-    LazyExample lazy(*this, position, *name);
-    survey(position, *name, lazy);
+    const LazyExample lazy =
+        std::async(std::launch::deferred, [&] { return with_run_options(job_->examples->load(), position, *name); });
+    if (surveyor) survey(*surveyor, position, *name, lazy);
     if (!is_in_shard(position)) continue;
     const bool is_mine = std::ssize(names) % worker.count == worker.index;
     names.push_back(*name);
@@ -183,7 +159,7 @@ void Runner::run() {
   names_ = std::move(names);
   positions_ = std::move(positions);
   length_ = position;
-  if (surveyor_) surveyor_->complete();
+  if (surveyor) survey_ = surveyor->survey();
 }
 
 /// Writes failures to the folder only after a success, since a run where everything fails was probably mistyped and
@@ -195,16 +171,14 @@ void Runner::record_failures() {
 }
 
 /// In a sharded run, fingerprints the whole stream, so that `merge` can check that all shards saw the same data.
-void Runner::survey(Index position, const std::string& name, LazyExample& lazy) {
-  if (!surveyor_) return;
-  Surveyor& surveyor = *surveyor_;
+void Runner::survey(Surveyor& surveyor, Index position, const std::string& name, const LazyExample& lazy) {
   surveyor.see_name(position, name);
   if (!surveyor.wants_sample(position)) return;
   try {
-    surveyor.see_sample(position, lazy.example());
+    surveyor.see_sample(position, lazy.get());
     if (!surveyor.wants_witness()) return;
-    Probe probe = probe_for(lazy.example());
-    surveyor.see_witness(lazy.example(), probe, job_->request);
+    Probe probe = probe_for(lazy.get());
+    surveyor.see_witness(lazy.get(), probe, job_->request);
   } catch (const InvalidInput&) {
     return;  // the shard that has this input will record why it fails
   }
@@ -222,17 +196,17 @@ bool Runner::keeps_unreadable_result(Index position, const std::optional<Record>
   return subject && subject->target.index == wanted.value_or(subject->target.predicted);
 }
 
-void Runner::reuse_or_study(Index position, const std::string& name, LazyExample& lazy) {
+void Runner::reuse_or_study(Index position, const std::string& name, const LazyExample& lazy) {
   if (name == verified_input_) return;
   const Store& store = *folder_->working();
   const std::optional<Record> stored = read_record(store, name);
   try {
-    static_cast<void>(lazy.example());
+    static_cast<void>(lazy.get());
   } catch (const InvalidInput& error) {
     if (!keeps_unreadable_result(position, stored, error)) throw;
     return checker_.accept_unread(name);
   }
-  const Example& example = lazy.example();
+  const Example& example = lazy.get();
   Probe probe = probe_for(example);
   const InputKeys keys = keys_of(example, probe);
   if (stored && Checker::matches(store, *stored, keys, probe)) {

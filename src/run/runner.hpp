@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <future>
 
 #include "archive/folder.hpp"
 #include "archive/resume.hpp"
@@ -47,13 +48,15 @@ class Runner {
 
  private:
   using Clock = std::chrono::steady_clock;
-  class LazyExample;
+
+  /// The stream's current example. The first `get` loads it, and later ones give the same example or the same error.
+  using LazyExample = std::shared_future<Example>;
 
   [[nodiscard]] bool is_in_shard(Index position) const;
   [[nodiscard]] Example with_run_options(Example example, Index position, const std::string& name);
   [[nodiscard]] Probe probe_for(const Example& example);
-  void survey(Index position, const std::string& name, LazyExample& lazy);
-  void reuse_or_study(Index position, const std::string& name, LazyExample& lazy);
+  void survey(Surveyor& surveyor, Index position, const std::string& name, const LazyExample& lazy);
+  void reuse_or_study(Index position, const std::string& name, const LazyExample& lazy);
   [[nodiscard]] bool keeps_unreadable_result(Index position, const std::optional<Record>& stored,
                                              const InvalidInput& error) const;
   void study(const Example& example, Probe& probe, const InputKeys& keys);
@@ -64,7 +67,7 @@ class Runner {
   RunFolder* folder_;
   Identity identity_;
   Checker checker_;
-  std::optional<Surveyor> surveyor_;
+  std::optional<Survey> survey_;  ///< of a sharded run, once the stream has ended
   Tracker tracker_;
 
   std::vector<std::string> names_;  ///< of this shard's inputs

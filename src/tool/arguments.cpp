@@ -7,7 +7,7 @@
 #include "support/options.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
-#include "tool/targets.hpp"
+#include "tool/commands.hpp"
 
 namespace incompat::tool {
 namespace {

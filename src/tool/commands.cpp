@@ -1,3 +1,4 @@
+// The commands, and the call that dispatches to them. Each command returns the exit status.
 #include "tool/commands.hpp"
 
 #ifdef _OPENMP
@@ -6,9 +7,12 @@
 
 #include <thread>
 
+#include "archive/layout.hpp"
 #include "archive/report_json.hpp"
 #include "games/removal.hpp"
 #include "incompat/render/figure.hpp"
+#include "io/array_file.hpp"
+#include "io/encoding.hpp"
 #include "io/file.hpp"
 #include "io/npy.hpp"
 #include "io/zip.hpp"
@@ -17,10 +21,7 @@
 #include "render/sentences.hpp"
 #include "run/calls.hpp"
 #include "support/text.hpp"
-#include "tool/digit_model.hpp"
 #include "tool/progress.hpp"
-#include "tool/score_values.hpp"
-#include "tool/targets.hpp"
 #include "tool/tasks.hpp"
 
 namespace incompat::embedded {
@@ -93,7 +94,7 @@ int finish(const Report& result, const Arguments& arguments, const std::filesyst
     write_json(result.state(), [](std::string_view piece) { fmt::print("{}", piece); });
   } else {
     fmt::print("{}", summary_text(result));
-    if (!folder.empty()) fmt::print("\nOpen {}\n", printable(page_path_in(folder).string()));
+    if (!folder.empty()) fmt::print("\nOpen {}\n", printable((folder / layout::kPage).string()));
   }
   if (result.failures() == 0) return 0;
   fmt::print(stderr, "incompat: finished, but {} failed; report.json lists them under \"failures\".\n",
@@ -105,8 +106,6 @@ int save_and_finish(const Report& result, const Arguments& arguments) {
   if (arguments.out.empty()) return finish(result, arguments, {});
   return finish(written_report(result, arguments.out, arguments.report.overwrite), arguments, arguments.out);
 }
-
-}  // namespace
 
 int run_demo(const Arguments& arguments, Host& /*host*/) {
   const Array digits = ZipReader(embedded::demo_digits()).array("pixels");
@@ -128,8 +127,24 @@ int run_demo(const Arguments& arguments, Host& /*host*/) {
                     "insertion_correlation", "mu_fidelity",   "average_sensitivity"};
   options.save_forms = true;
   // An earlier demo may be replaced, and a run of the user's may not.
-  options.overwrite = model_name_in(options.folder) == model->info().name;
+  const std::optional<Manifest> earlier = read_manifest(Store(options.folder));
+  options.overwrite = earlier && earlier->identity.model_name() == model->info().name;
   return finish(run_with_progress(*model, inputs, options, arguments.quiet), arguments, options.folder);
+}
+
+/// Loads the model and reports on the inputs, for `report` and `evaluate`.
+int report_on_files(const Arguments& arguments, Host& host, ReportOptions options) {
+  const auto model = host.load_model(arguments.model, runtime_options(arguments));
+  const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
+  require(arguments.targets.empty() || arguments.target.empty(), "give --target or --targets, and not both.");
+  complete_for(*model, arguments, options);
+  if (!arguments.targets.empty()) add_targets(arguments, inputs, model->info().labels, options);
+  for (const std::string& text : arguments.score_values) add_score_values(text, arguments, inputs, options);
+  const bool leads = options.worker.index == 0;
+  const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
+  if (leads) return finish(result, arguments, options.folder);
+  print_notices(result.notices());  // about the inputs that this worker studied
+  return 0;
 }
 
 int run_report(const Arguments& arguments, Host& host) {
@@ -137,22 +152,7 @@ int run_report(const Arguments& arguments, Host& host) {
   ReportOptions options = report_options(arguments);
   std::optional<TaskBarrier> barrier;
   join_workers(host, barrier, options);
-  const auto model = host.load_model(arguments.model, runtime_options(arguments));
-  const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
-  require(arguments.targets.empty() || arguments.target.empty(), "give --target or --targets, and not both.");
-  complete_for(*model, arguments, options);
-  if (!arguments.targets.empty()) {
-    Targets targets = read_targets(arguments.targets, arguments.encoding, inputs, model->info().labels);
-    options.targets = std::move(targets.classes);
-    options.notices = std::move(targets.notices);
-    options.analysis.files_read.emplace_back(arguments.targets);
-  }
-  for (const std::string& text : arguments.score_values) add_score_values(text, arguments, inputs, options);
-  const bool leads = options.worker.index == 0;
-  const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
-  if (leads) return finish(result, arguments, options.folder);
-  print_notices(result.notices());  // about the inputs that this worker studied
-  return 0;
+  return report_on_files(arguments, host, std::move(options));
 }
 
 int run_evaluate(const Arguments& arguments, Host& host) {
@@ -168,10 +168,7 @@ int run_evaluate(const Arguments& arguments, Host& host) {
                                           : arguments.metrics)) {
     (options.registry.is_score(name) ? options.scores : options.metrics).push_back(name);
   }
-  const auto model = host.load_model(arguments.model, runtime_options(arguments));
-  const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
-  complete_for(*model, arguments, options);
-  return finish(run_with_progress(*model, inputs, options, arguments.quiet), arguments, options.folder);
+  return report_on_files(arguments, host, std::move(options));
 }
 
 int run_explain(const Arguments& arguments, Host& host) {
@@ -242,6 +239,70 @@ int run_export(const Arguments& arguments, Host& host) {
 
 int run_merge(const Arguments& arguments, Host& /*host*/) {
   return save_and_finish(merge(paths_in(arguments), {.partial = arguments.partial}), arguments);
+}
+
+Matrix basis_in(const std::string& path, const std::string& encoding) {
+  const Array basis = read_array(path, encoding);
+  if (basis.shape.size() == 1) return basis.values;
+  require(basis.shape.size() == 2, "{} has shape {}. A basis has one row for each feature.", path,
+          shape_text(basis.shape));
+  return basis.matrix();
+}
+
+int run_combine(const Arguments& arguments, Host& /*host*/) {
+  require(extension_of(arguments.out) == ".npz", "--out must name a file that ends in .npz.");
+  std::vector<SampledForm> forms;
+  for (const std::string& path : arguments.paths) {
+    std::error_code ignored;
+    require(!std::filesystem::equivalent(path, arguments.out, ignored),
+            "--out names one of the forms. Choose another file.");
+    forms.push_back(read_form(path, arguments.encoding));
+  }
+  const std::vector<double> multiples = numbers_in(arguments.multiples, "--times");
+  SampledForm form = weighted_sum(forms, Vector::Map(multiples.data(), std::ssize(multiples)));
+  if (!arguments.basis.empty() || !arguments.offset.empty()) {
+    require(!arguments.basis.empty(), "--offset needs --basis, whose columns span the attributions that are allowed.");
+    const Vector offset = arguments.offset.empty() ? Vector() : read_array(arguments.offset, arguments.encoding).values;
+    form = form.restricted(basis_in(arguments.basis, arguments.encoding), offset);
+  }
+  write_form(arguments.out, form);
+  fmt::print("Wrote {}: {} features, {}\n", printable(arguments.out), form.form().dimension(),
+             form.draws() == 0 ? "exact" : fmt::format("{} draws", form.draws()));
+  return 0;
+}
+
+int fail(int status, std::string_view message) {
+  std::fputs(fmt::format("incompat: {}\n", printable(message)).c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+
+void Host::export_model(const std::string& /*name*/, const std::filesystem::path& /*file*/, const Shape& /*size*/) {
+  refuse("only the Python package can export. Install it, and run: python -m incompat export NAME FILE.pt");
+}
+
+int run(const std::vector<std::string>& arguments, Host& host) {
+  try {
+    Arguments parsed;
+    if (const auto status = parse(arguments, parsed)) return *status;
+    require_known_encoding(parsed.encoding);
+    const std::map<std::string, int (*)(const Arguments&, Host&)> commands{
+        {"demo", run_demo},       {"report", run_report},     {"analyze", run_analyze},
+        {"explain", run_explain}, {"evaluate", run_evaluate}, {"merge", run_merge},
+        {"hsic", run_hsic},       {"export", run_export},     {"combine", run_combine}};
+    const int status = commands.at(parsed.command)(parsed, host);
+    return std::fflush(stdout) == 0 ? status : fail(1, "cannot write to standard output.");
+  } catch (const InvalidInput& error) {
+    return fail(2, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(1, "out of memory. Use a smaller --batch, or fewer features or draws.");
+  } catch (const std::system_error& error) {
+    return fail(1, fmt::format("{}. Nothing that was finished is lost; run the command again once that is mended.",
+                               error.what()));
+  } catch (const std::exception& error) {
+    return fail(1, error.what());
+  }
 }
 
 }  // namespace incompat::tool

@@ -1,12 +1,11 @@
 // The network of tools/demo/train.py. Each of its layers is a convolution, since a dense layer is one whose window
 // covers its whole input. A feature map is a matrix with a row for each channel and a column for each pixel.
-#include "tool/digit_model.hpp"
-
 #include "io/zip.hpp"
 #include "model/layers.hpp"
 #include "support/hash.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
+#include "tool/commands.hpp"
 
 namespace incompat::embedded {
 
@@ -58,7 +57,7 @@ class Convolution {
     return output.reshaped<Eigen::RowMajor>();
   }
 
-  /// From the gradient at the output to the one at the input.
+  /// Returns the gradient at the input, given the one at the output.
   [[nodiscard]] Vector backward(const Vector& above) const {
     const Rows patches = weights_.transpose() * Eigen::Map<const Rows>(above.data(), bias_.size(), side_ * side_);
     Vector padded = Vector::Zero(input_size_ + 1);
@@ -133,7 +132,7 @@ class DigitModel final : public Model {
     return outputs;
   }
 
-  /// At what enters the given step, from the gradient at the outputs.
+  /// Returns the gradient at the input of step `first`, given the one at the outputs.
   [[nodiscard]] Vector gradient_before(std::size_t first, const Pass& pass, Vector gradient) const {
     for (std::size_t step = pass.size(); step-- > first;) {
       if (step % 2 == 0) {

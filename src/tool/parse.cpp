@@ -54,9 +54,23 @@ class Flags {
     return *this;
   }
 
-  template <class Value>
-  Flags& add(const std::string& name, const std::string& type, Value& value, const std::string& help) {
-    last_ = command_->add_option(name, value, help)->type_name(type)->group(group_);
+  CLI::Option* option(const std::string& name, const std::string& type, auto& value, const std::string& help) {
+    return command_->add_option(name, value, help)->type_name(type)->group(group_);
+  }
+
+  Flags& add(const std::string& name, const std::string& type, auto& value, const std::string& help) {
+    option(name, type, value, help);
+    return *this;
+  }
+
+  Flags& required(const std::string& name, const std::string& type, auto& value, const std::string& help) {
+    option(name, type, value, help)->required();
+    return *this;
+  }
+
+  /// Adds a flag that may be repeated, and takes one word each time.
+  Flags& repeated(const std::string& name, const std::string& type, auto& value, const std::string& help) {
+    option(name, type, value, help)->allow_extra_args(false);
     return *this;
   }
 
@@ -65,33 +79,19 @@ class Flags {
     return *this;
   }
 
-  Flags& required() {
-    last_->required();
-    return *this;
-  }
-
-  /// The flag may be repeated, and takes one word each time.
-  Flags& repeated() {
-    last_->allow_extra_args(false);
-    return *this;
-  }
-
   void footer(const std::string& text) { command_->footer(text); }
 
  private:
   CLI::App* command_;
-  CLI::Option* last_ = nullptr;
   std::string group_ = "Options";
 };
 
 void add_model_flags(Flags& flags, Arguments& given) {
   ProbeOptions& probe = given.report.probe;
-  flags
-      .add("--model", "FILE|NAME", given.model,
-           "TorchScript or ONNX; with Python, also .pt2 or a timm or Hugging Face name. Load only what you trust")
-      .required();
-  flags.add("--input", "PATH", given.paths, "PNG, JPEG, .npy, .npz, CSV or TSV; folders; .txt lists of paths")
-      .required();
+  flags.required(
+      "--model", "FILE|NAME", given.model,
+      "TorchScript or ONNX; with Python, also .pt2 or a timm or Hugging Face name. Load only what you trust");
+  flags.required("--input", "PATH", given.paths, "PNG, JPEG, .npy, .npz, CSV or TSV; folders; .txt lists of paths");
   flags.group("What is explained")
       .add("--features", "KIND", probe.features,
            "grid:N, grid:RxC, pixels, entries, slic:N, time:N, channels, time_and_channels:N or LABELS.npy [grid:7 for "
@@ -116,8 +116,7 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .add("--interpolation", "KIND", given.interpolation, "nearest, bilinear, bicubic or lanczos")
       .add("--mean", "LIST", given.mean, "subtracted from each channel, on a scale of 0 to 1")
       .add("--std", "LIST", given.std, "which is then divided by this")
-      .add("--label-column", "NAME", given.label_columns, "a table's column to leave out, by name or from 1")
-      .repeated()
+      .repeated("--label-column", "NAME", given.label_columns, "a table's column to leave out, by name or from 1")
       .add("--header", "yes|no", given.header, "whether a table's first row names its columns")
       .add("--decimal", "point|comma", given.decimal, "a table's decimal mark, where it is in doubt")
       .add("--encoding", "NAME", given.encoding, kEncodingHelp);
@@ -131,11 +130,9 @@ void add_model_flags(Flags& flags, Arguments& given) {
 }
 
 void add_analysis_flags(Flags& flags, Arguments& given) {
-  flags.add("--attribution", "NAME=FILE", given.attributions, "your own map; add :pool=sum, mean or abs [sum]")
-      .repeated()
-      .add("--weights", "NAME=W,...", given.weights,
-           "metrics' weights, for the joint optimum, the mixture and a winner")
-      .repeated()
+  flags.repeated("--attribution", "NAME=FILE", given.attributions, "your own map; add :pool=sum, mean or abs [sum]")
+      .repeated("--weights", "NAME=W,...", given.weights,
+                "metrics' weights, for the joint optimum, the mixture and a winner")
       .add("--negligible", "X", given.report.analysis.negligible,
            "an index, or a loss of joint share, under this is negligible [0.02]")
       .flag("--save-modes", given.report.analysis.save_modes,
@@ -147,16 +144,15 @@ void add_analysis_flags(Flags& flags, Arguments& given) {
 void add_report(CLI::App& app, Arguments& given) {
   Flags flags(app, "report", "Find which scores conflict on a model's inputs, and where each method stands");
   add_model_flags(flags, given);
-  flags.add("--out", "DIR", given.out, "for report.html, report.json, paper/ and the arrays; the same command resumes")
-      .required()
-      .add("--metrics", "LIST|none", given.metrics, "[deletion_infidelity,insertion_infidelity,sensitivity,sparsity]")
-      .repeated()
-      .add("--methods", "LIST|none", given.methods,
-           "[gradient_input,integrated_gradients,smoothgrad,gradcam,occlusion,hsic and the two controls]")
-      .repeated()
-      .add("--scores", "LIST|none", given.scores,
-           "[without --metrics: deletion_auc,insertion_auc,deletion_correlation,insertion_correlation]")
-      .repeated()
+  flags
+      .required("--out", "DIR", given.out,
+                "for report.html, report.json, paper/ and the arrays; the same command resumes")
+      .repeated("--metrics", "LIST|none", given.metrics,
+                "[deletion_infidelity,insertion_infidelity,sensitivity,sparsity]")
+      .repeated("--methods", "LIST|none", given.methods,
+                "[gradient_input,integrated_gradients,smoothgrad,gradcam,occlusion,hsic and the two controls]")
+      .repeated("--scores", "LIST|none", given.scores,
+                "[without --metrics: deletion_auc,insertion_auc,deletion_correlation,insertion_correlation]")
       .add("--search", "N|exact", given.search, "passes in each input's search for the best orders; 0 is none [2048]")
       .add("--samples", "N", given.report.samples,
            "draws for each mask or noise metric, and the two correlations [1024]")
@@ -169,9 +165,8 @@ void add_report(CLI::App& app, Arguments& given) {
            "the mixture also minimises W times its own sensitivity")
       .add("--targets", "FILE", given.targets, "one class for each input, or a table of their names and classes")
       .add("--regions", "PATH", given.regions, kRegionsHelp)
-      .add("--score-values", "NAME=FILE", given.score_values,
-           "a score from elsewhere: a table with a column for each method; add :lower if that is better")
-      .repeated()
+      .repeated("--score-values", "NAME=FILE", given.score_values,
+                "a score from elsewhere: a table with a column for each method; add :lower if that is better")
       .add("--shard", "I/N", given.shard, "take every N-th input, for `merge` to join")
       .flag("--save-forms", given.report.save_forms, "write forms/<input>/<metric>.npz, which `analyze` reads");
   add_analysis_flags(flags, given);
@@ -182,11 +177,10 @@ void add_report(CLI::App& app, Arguments& given) {
 void add_single_commands(CLI::App& app, Arguments& given) {
   Flags explain(app, "explain", "Write one method's attribution, and a picture of it");
   add_model_flags(explain, given);
-  explain.add("--method", "NAME", given.methods, "with its options, as in hsic:samples=1536")
-      .required()
-      .repeated()
-      .add("--out", "FILE.npy", given.out, "one float64 for each feature")
-      .required()
+  explain.option("--method", "NAME", given.methods, "with its options, as in hsic:samples=1536")
+      ->required()
+      ->allow_extra_args(false);
+  explain.required("--out", "FILE.npy", given.out, "one float64 for each feature")
       .add("--picture", "FILE.svg|none", given.picture, "[beside the array]")
       .flag("--raw", given.raw, "write the method's own map, before pooling");
   explain.footer(listing("Methods", given.report.registry.methods()));
@@ -194,13 +188,10 @@ void add_single_commands(CLI::App& app, Arguments& given) {
   Flags evaluate(app, "evaluate", "Score attributions, with any metric or score");
   add_model_flags(evaluate, given);
   evaluate
-      .add("--attribution", "[NAME=]FILE", given.attributions,
-           "a value for each feature, pixel or entry; add :pool=sum, mean or abs [sum]")
-      .repeated()
-      .add("--methods,--method", "LIST", given.methods, "our methods, to score as well")
-      .repeated()
-      .add("--metrics,--scores", "LIST", given.metrics, "[deletion_auc,insertion_auc,mu_fidelity]")
-      .repeated()
+      .repeated("--attribution", "[NAME=]FILE", given.attributions,
+                "a value for each feature, pixel or entry; add :pool=sum, mean or abs [sum]")
+      .repeated("--methods,--method", "LIST", given.methods, "our methods, to score as well")
+      .repeated("--metrics,--scores", "LIST", given.metrics, "[deletion_auc,insertion_auc,mu_fidelity]")
       .add("--samples", "N", given.report.samples, "draws for each mask or noise metric [1024]")
       .add("--regions", "PATH", given.regions, kRegionsHelp)
       .add("--out", "DIR", given.out, "also write a page with the curves")
@@ -212,46 +203,36 @@ void add_single_commands(CLI::App& app, Arguments& given) {
 
 void add_other_commands(CLI::App& app, Arguments& given) {
   Flags analyze(app, "analyze", "Find the conflicts among quadratic forms in files");
-  analyze.add("forms", "FORM", given.paths, ".npz or .json, with A, b, c or with rows G, y and weights w")
-      .required()
+  analyze.required("forms", "FORM", given.paths, ".npz or .json, with A, b, c or with rows G, y and weights w")
       .add("--out", "DIR", given.out, "for report.html and report.json")
       .add("--total", "X", given.report.analysis.total, "hold every attribution to this sum")
       .add("--encoding", "NAME", given.encoding, kEncodingHelp);
   add_analysis_flags(analyze, given);
 
   Flags(app, "combine", "Write a sum, a multiple or a restriction of forms, which keeps their draws")
-      .add("forms", "FORM", given.paths, "as `analyze` reads them")
-      .required()
-      .add("--out", "FILE.npz", given.out, "the file to write")
-      .required()
+      .required("forms", "FORM", given.paths, "as `analyze` reads them")
+      .required("--out", "FILE.npz", given.out, "the file to write")
       .add("--times", "LIST", given.multiples, "one multiple for each form [all 1]")
       .add("--basis", "FILE", given.basis, "then write the form of theta, for attributions offset + basis theta")
       .add("--offset", "FILE", given.offset, "one value for each feature [all 0]")
       .add("--encoding", "NAME", given.encoding, kEncodingHelp);
 
   Flags(app, "merge", "Join the folders of shards, or of runs with the same settings, into one report")
-      .add("folders", "DIR", given.paths, "that `report` wrote")
-      .required()
-      .add("--out", "DIR", given.out, "for the whole report")
-      .required()
+      .required("folders", "DIR", given.paths, "that `report` wrote")
+      .required("--out", "DIR", given.out, "for the whole report")
       .flag("--partial", given.partial, "go on without missing shards and inputs, and exit 3")
       .flag("--json", given.json, "print report.json in place of the summary")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
 
   Flags(app, "export", "Write a timm or Hugging Face image classifier, or DETR, as a TorchScript file")
-      .add("model", "NAME", given.model, "a hub name, such as timm/resnet18.a1_in1k, or a folder")
-      .required()
-      .add("out", "FILE.pt", given.out, "the file to write")
-      .required()
+      .required("model", "NAME", given.model, "a hub name, such as timm/resnet18.a1_in1k, or a folder")
+      .required("out", "FILE.pt", given.out, "the file to write")
       .add("--size", "N|HxW", given.resize, "resize images to this [the model's own]");
 
   Flags(app, "hsic", "Measure how a table's outputs depend on each of its inputs")
-      .add("table", "FILE", given.paths, "CSV, TSV or .npy, with one draw in each row")
-      .required()
-      .add("--output-column", "NAME", given.output_columns, "by name or from 1; may be repeated [the last]")
-      .repeated()
-      .add("--label-column", "NAME", given.label_columns, "a column to leave out, by name or from 1")
-      .repeated()
+      .required("table", "FILE", given.paths, "CSV, TSV or .npy, with one draw in each row")
+      .repeated("--output-column", "NAME", given.output_columns, "by name or from 1; may be repeated [the last]")
+      .repeated("--label-column", "NAME", given.label_columns, "a column to leave out, by name or from 1")
       .add("--header", "yes|no", given.header, "whether the first row names the columns")
       .add("--decimal", "point|comma", given.decimal, "the decimal mark, where it is in doubt")
       .add("--encoding", "NAME", given.encoding, kEncodingHelp)
@@ -263,8 +244,7 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .flag("--centre,--center", given.centre, "make the kernel decomposable under the inputs' own law")
       .flag("--ranks", given.ranks, "replace each input by its rank, scaled to [0, 1]")
       .flag("--interactions", given.interactions, "also give every pair's interaction")
-      .add("--subset", "LIST", given.subsets, "also give these columns' total and their own term")
-      .repeated()
+      .repeated("--subset", "LIST", given.subsets, "also give these columns' total and their own term")
       .flag("--json", given.json, "print JSON");
 }
 

@@ -1,11 +1,11 @@
-#include "tool/score_values.hpp"
-
+// Reads the tables that --score-values names.
 #include "inputs/files.hpp"
 #include "io/file.hpp"
 #include "io/table.hpp"
 #include "support/options.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
+#include "tool/commands.hpp"
 
 namespace incompat::tool {
 namespace {

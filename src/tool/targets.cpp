@@ -1,5 +1,4 @@
-#include "tool/targets.hpp"
-
+// Reads the classes that --target and --targets name.
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -11,6 +10,7 @@
 #include "io/records.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
+#include "tool/commands.hpp"
 
 namespace incompat::tool {
 namespace {
@@ -27,11 +27,13 @@ std::optional<double> number_in(std::string cell) {
   return parse_number(cell);
 }
 
-std::optional<Index> class_if_any(const std::string& cell, const Labels& labels) {
+bool is_number_or_label(const std::string& cell, const Labels& labels) {
+  if (number_in(cell)) return true;
   try {
-    return class_in(cell, labels).position;
+    static_cast<void>(class_named(labels, cell));
+    return true;
   } catch (const InvalidInput&) {
-    return std::nullopt;
+    return false;
   }
 }
 
@@ -65,7 +67,7 @@ struct Sheet {
 Sheet sheet_of(const std::vector<TextRow>& rows, const Labels& labels) {
   auto body =
       std::ranges::find_if(rows, [](const TextRow& row) { return std::ranges::any_of(row.cells, heads_classes); });
-  const auto is_class = [&](const std::string& cell) { return number_in(cell) || class_if_any(cell, labels); };
+  const auto is_class = [&](const std::string& cell) { return is_number_or_label(cell, labels); };
   body = body != rows.end()
              ? body + 1
              : std::ranges::find_if(rows, [&](const TextRow& row) { return std::ranges::any_of(row.cells, is_class); });
@@ -168,7 +170,7 @@ void prefer(std::vector<const Column*>& columns, const std::function<bool(const 
 
 const Column& column_of_classes(const Sheet& sheet, const std::vector<InputSource>& inputs, const Labels& labels) {
   const auto holds_classes = [&](const Column& column) {
-    const auto is_class = [&](const std::string& cell) { return number_in(cell) || class_if_any(cell, labels); };
+    const auto is_class = [&](const std::string& cell) { return is_number_or_label(cell, labels); };
     return 2 * std::ranges::count_if(column.cells, is_class) >= std::ssize(column.cells);
   };
   std::vector<const Column*> found =
@@ -187,77 +189,65 @@ const Column& column_of_classes(const Sheet& sheet, const std::vector<InputSourc
   return *found[0];
 }
 
-class TargetReader {
- public:
-  TargetReader(const std::vector<InputSource>& inputs, const Labels& labels) : inputs_(&inputs), labels_(&labels) {}
+/// Returns the class that a cell names. Only the first warning about a class goes into `notices`.
+Index class_at(const std::string& cell, std::size_t line, const Labels& labels, std::vector<Notice>& notices) {
+  require(!cell.empty(), "row {} has no class. Fill it in.", line);
+  const ChosenClass chosen = concerning(fmt::format("row {}", line), [&] { return class_in(cell, labels); });
+  if (!chosen.warning.empty() && notices.empty()) notices.push_back({Severity::kWarning, chosen.warning});
+  return chosen.position;
+}
 
-  Targets in_order(const Cells& cells, const std::vector<std::size_t>& lines) {
-    for (std::size_t row = 0; row < cells.size(); ++row) targets_.classes.push_back(class_at(cells[row], lines[row]));
-    if (auto notice =
-            pairing_notice("The list of targets", *inputs_, "To pair them by name, add a column of file names.")) {
-      targets_.notices.push_back(std::move(*notice));
-    }
-    return targets_;
+void add_in_order(const Cells& cells, const std::vector<std::size_t>& lines, const std::vector<InputSource>& inputs,
+                  const Labels& labels, ReportOptions& options) {
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    options.targets.push_back(class_at(cells[row], lines[row], labels, options.notices));
   }
+  const auto notice =
+      pairing_notice("The list of targets", inputs, "To pair them by name, add a column of file names.");
+  if (notice) options.notices.push_back(*notice);
+}
 
-  Targets from(const Sheet& sheet) {
-    const Column& classes = column_of_classes(sheet, *inputs_, *labels_);
-    const auto others = columns_where(sheet, [&](const Column& column) { return &column != &classes; });
-    const std::vector<Pairing> pairings = best_pairings(others, *inputs_);
-    if (pairings.empty()) {
-      const auto names_files = [](const Column* column) {
-        return is_image_file(column->cells[0]) || extension_of(column->cells[0]) == ".npy";
-      };
-      require(std::ranges::none_of(others, names_files) && (others.empty() || sheet.lines.size() == inputs_->size()),
-              "it has no class for {}. Add a row with that name.", inputs_->front().name);
-      return in_order(classes.cells, sheet.lines);
-    }
-    for (std::size_t input = 0; input < inputs_->size(); ++input) {
-      targets_.classes.push_back(class_of(input, pairings, classes, sheet.lines));
-    }
-    require_own_rows(pairings[0]);
-    return targets_;
+/// Files of one name in two folders are different inputs, so each needs a row of its own.
+void require_own_rows(const Pairing& pairing, const std::vector<InputSource>& inputs) {
+  std::map<std::size_t, std::size_t> taken_by;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    const auto [other, is_new] = taken_by.emplace(pairing.rows[input][0], input);
+    require(is_new, "one row fits both {} and {}. Give each a row, with its whole path.", inputs[other->second].name,
+            inputs[input].name);
   }
+}
 
- private:
-  Index class_at(const std::string& cell, std::size_t line) {
-    require(!cell.empty(), "row {} has no class. Fill it in.", line);
-    const ChosenClass chosen = concerning(fmt::format("row {}", line), [&] { return class_in(cell, *labels_); });
-    if (!chosen.warning.empty() && targets_.notices.empty())
-      targets_.notices.push_back({Severity::kWarning, chosen.warning});
-    return chosen.position;
+void add_from_sheet(const Sheet& sheet, const std::vector<InputSource>& inputs, const Labels& labels,
+                    ReportOptions& options) {
+  const Column& classes = column_of_classes(sheet, inputs, labels);
+  const auto others = columns_where(sheet, [&](const Column& column) { return &column != &classes; });
+  const std::vector<Pairing> pairings = best_pairings(others, inputs);
+  if (pairings.empty()) {
+    const auto names_files = [](const Column* column) {
+      return is_image_file(column->cells[0]) || extension_of(column->cells[0]) == ".npy";
+    };
+    require(std::ranges::none_of(others, names_files) && (others.empty() || sheet.lines.size() == inputs.size()),
+            "it has no class for {}. Add a row with that name.", inputs.front().name);
+    return add_in_order(classes.cells, sheet.lines, inputs, labels, options);
   }
-
-  Index class_of(std::size_t input, const std::vector<Pairing>& pairings, const Column& classes,
-                 const std::vector<std::size_t>& lines) {
-    const std::string& name = (*inputs_)[input].name;
+  const auto class_of = [&](std::size_t row) {
+    return class_at(classes.cells[row], sheet.lines[row], labels, options.notices);
+  };
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    const std::string& name = inputs[input].name;
     require(!pairings[0].rows[input].empty(), "it has no class for {}. Add a row with that name.", name);
     const std::size_t first = pairings[0].rows[input][0];
-    const Index found = class_at(classes.cells[first], lines[first]);
+    options.targets.push_back(class_of(first));
     for (const Pairing& pairing : pairings) {
       for (const std::size_t row : pairing.rows[input]) {
-        require(class_at(classes.cells[row], lines[row]) == found,
+        require(class_of(row) == options.targets.back(),
                 "rows {} and {} both fit {}, and give it different classes. Remove one, or write the whole paths.",
-                lines[first], lines[row], name);
+                sheet.lines[first], sheet.lines[row], name);
       }
     }
-    return found;
   }
-
-  /// Files of one name in two folders are different inputs, so each needs a row of its own.
-  void require_own_rows(const Pairing& pairing) const {
-    std::map<std::size_t, std::size_t> taken_by;
-    for (std::size_t input = 0; input < inputs_->size(); ++input) {
-      const auto [other, is_new] = taken_by.emplace(pairing.rows[input][0], input);
-      require(is_new, "one row fits both {} and {}. Give each a row, with its whole path.",
-              (*inputs_)[other->second].name, (*inputs_)[input].name);
-    }
-  }
-
-  const std::vector<InputSource>* inputs_;
-  const Labels* labels_;
-  Targets targets_;
-};
+  require_own_rows(pairings[0], inputs);
+}
 
 }  // namespace
 
@@ -270,18 +260,21 @@ ChosenClass class_in(const std::string& text, const Labels& labels) {
   return chosen;
 }
 
-Targets read_targets(const std::string& path, const std::string& encoding, const std::vector<InputSource>& inputs,
-                     const Labels& labels) {
-  TargetReader reader(inputs, labels);
+void add_targets(const Arguments& arguments, const std::vector<InputSource>& inputs, const Labels& labels,
+                 ReportOptions& options) {
+  const std::string& path = arguments.targets;
+  options.analysis.files_read.emplace_back(path);
   if (extension_of(path) == ".npy" || extension_of(path) == ".npz") {
     Cells cells;
     for (const double value : read_array(path).values) cells.push_back(fmt::format("{}", value));
     std::vector<std::size_t> lines(cells.size());
     std::iota(lines.begin(), lines.end(), 1);
-    return concerning(path, [&] { return reader.in_order(cells, lines); });
+    return concerning(path, [&] { add_in_order(cells, lines, inputs, labels, options); });
   }
   const std::string bytes = read_file(path, limits::kTextBytes);
-  return concerning(path, [&] { return reader.from(sheet_of(parse_records(bytes, encoding).rows, labels)); });
+  concerning(path, [&] {
+    add_from_sheet(sheet_of(parse_records(bytes, arguments.encoding).rows, labels), inputs, labels, options);
+  });
 }
 
 }  // namespace incompat::tool

@@ -1,7 +1,5 @@
 // One input's typed results, which are the structs of incompat/study/results.hpp. Enumerations become the words that
 // report.json has for them.
-#include <nanobind/stl/string_view.h>
-
 #include "archive/report_json.hpp"
 #include "common.hpp"
 #include "incompat/run/report.hpp"
@@ -22,15 +20,13 @@ std::string repr_of_fields(nb::handle self, const std::vector<const char*>& fiel
   return fmt::format("{}({})", nb::str(self.type().attr("__name__")).c_str(), fmt::join(parts, ", "));
 }
 
-auto repr_with(std::vector<const char*> fields) {
-  return [fields = std::move(fields)](nb::handle self) { return repr_of_fields(self, fields); };
-}
-
-/// A class whose repr gives the `shown` fields.
+/// A class whose repr gives the `shown` fields. It refuses pickle, since a base's pickle would lack its own fields.
 template <class... StructAndBase>
 nb::class_<StructAndBase...> result_class(nb::module_& module, const char* name, const char* description,
                                           std::vector<const char*> shown) {
-  return nb::class_<StructAndBase...>(module, name, description).def("__repr__", repr_with(std::move(shown)));
+  return nb::class_<StructAndBase...>(module, name, description)
+      .def("__repr__", [shown = std::move(shown)](nb::handle self) { return repr_of_fields(self, shown); })
+      .def("__reduce__", [](nb::handle) { throw nb::type_error("a result cannot be pickled. Pickle its report."); });
 }
 
 /// A getter that gives an enumeration's field as its word.
@@ -40,7 +36,7 @@ auto word_of(Enum Struct::* field) {
 }
 
 template <class Struct, class Enum, std::size_t Count>
-auto word_of(Enum Struct::* field, const std::array<std::string_view, Count>& words) {
+auto word_of(Enum Struct::* field, const std::array<const char*, Count>& words) {
   return [field, &words](const Struct& self) { return words.at(static_cast<std::size_t>(self.*field)); };
 }
 
