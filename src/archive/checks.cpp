@@ -169,21 +169,19 @@ FunctionChecks run_functions(Probe& probe, const Example& example, const Request
   return function_checks(take_measurements(probe, example, reduced, plan, silent), request);
 }
 
-SpotChecks spot_checks_in(const InputResult& result) {
-  if (!result.subject) return {};
-  const Vector ends = Eigen::Vector2d(result.subject->value, result.subject->baseline_value);
-  return result.subject->target.output == "probability" ? SpotChecks{.probabilities = ends} : SpotChecks{.own = ends};
-}
-
-FunctionChecks function_checks_in(const InputResult& result) {
-  FunctionChecks checks;
+Checks checks_from(const InputResult& result) {
+  Checks checks;
+  if (const std::optional<Subject>& subject = result.subject) {
+    Vector& ends = subject->target.output == "probability" ? checks.spots.probabilities : checks.spots.own;
+    ends = Eigen::Vector2d(subject->value, subject->baseline_value);
+  }
   for (const MetricResult& metric : result.metrics) {
     // A tolerance may have added draws to a sampled metric, and then a fresh first sample would not match it.
     if (metric.settings.contains("samples")) continue;
-    checks[label_of("metric", metric.name)] = {levels_of(metric.score_of_zero, metric.gain)};
+    checks.functions[label_of("metric", metric.name)] = {levels_of(metric.score_of_zero, metric.gain)};
   }
   for (const MethodResult& method : result.methods)
-    checks[label_of("method", method.name)] = {sketch_of(method.values)};
+    checks.functions[label_of("method", method.name)] = {sketch_of(method.values)};
   return checks;
 }
 
@@ -212,26 +210,20 @@ std::vector<std::string> Rounding::differing(const FunctionChecks& one, const Fu
   return labels;
 }
 
-Json json_of(const SpotChecks& checks) {
-  return {{"own", json_of(checks.own)}, {"probabilities", json_of(checks.probabilities)}, {"steady", checks.steady}};
-}
-
-Json json_of(const FunctionChecks& checks) {
-  Json json = Json::object();
-  for (const auto& [label, parts] : checks)
-    json[label] = list_of(parts, [](const Vector& part) { return json_of(part); });
-  return json;
-}
-
-SpotChecks spot_checks_from(const Json& json) {
-  return {vector_in(json.at("own")), vector_in(json.at("probabilities")), json.at("steady")};
-}
-
-FunctionChecks function_checks_from(const Json& json) {
-  FunctionChecks checks;
-  for (const auto& [label, parts] : json.items()) {
-    checks[label] = items_of(parts, [](const Json& part) { return vector_in(part); });
+Json json_of(const Checks& checks) {
+  Json functions = Json::object();
+  for (const auto& [label, parts] : checks.functions) {
+    functions[label] = list_of(parts, [](const Vector& part) { return json_of(part); });
   }
+  const auto& [own, probabilities, steady] = checks.spots;
+  return {{"spots", {{"own", json_of(own)}, {"probabilities", json_of(probabilities)}, {"steady", steady}}},
+          {"functions", functions}};
+}
+
+Checks checks_in(const Json& json) {
+  const Json& spots = json.at("spots");
+  Checks checks{{vector_in(spots.at("own")), vector_in(spots.at("probabilities")), spots.at("steady")}};
+  for (const auto& [label, parts] : json.at("functions").items()) checks.functions[label] = items_of(parts, &vector_in);
   return checks;
 }
 

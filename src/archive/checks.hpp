@@ -39,9 +39,13 @@ using FunctionChecks = std::map<std::string, std::vector<Vector>>;
 
 [[nodiscard]] bool has_users_functions(const Request& request);
 
-/// Format 1 stores no checks. These take the nearest thing to them from a stored result.
-[[nodiscard]] SpotChecks spot_checks_in(const InputResult& result);
-[[nodiscard]] FunctionChecks function_checks_in(const InputResult& result);
+struct Checks {
+  SpotChecks spots{};
+  FunctionChecks functions{};
+};
+
+/// Format 1 stores no checks, so this takes the nearest thing to them from a stored result.
+[[nodiscard]] Checks checks_from(const InputResult& result);
 
 /// How far results may move when nothing has changed but the batch size, the threads or the device.
 class Rounding {
@@ -58,10 +62,8 @@ class Rounding {
   double factor_;
 };
 
-[[nodiscard]] Json json_of(const SpotChecks& checks);
-[[nodiscard]] Json json_of(const FunctionChecks& checks);
-[[nodiscard]] SpotChecks spot_checks_from(const Json& json);
-[[nodiscard]] FunctionChecks function_checks_from(const Json& json);
+[[nodiscard]] Json json_of(const Checks& checks);
+[[nodiscard]] Checks checks_in(const Json& json);
 
 [[nodiscard]] std::uint64_t hash_of(const Array& array, std::uint64_t state);
 

@@ -37,11 +37,11 @@ struct ReportState {
 /// Puts a report's records into a folder, as a run would have left them, and returns the report that is then there.
 [[nodiscard]] ReportState save(const ReportState& state, RunFolder& folder, bool overwrite);
 
-/// A whole report as bytes that need no folder, and back. They are for passing between processes of one release.
+/// These turn a report into bytes that need no folder, and back, to pass it between processes of one release.
 [[nodiscard]] std::string pack(const ReportState& state);
 [[nodiscard]] ReportState unpack(std::string_view bytes);
 
-/// One report from run folders. `partial` lists what is missing as failures, where it would otherwise be refused.
+/// Joins run folders into one report. `partial` lists what is missing as failures, where it would otherwise be refused.
 [[nodiscard]] ReportState merge_folders(const std::vector<std::filesystem::path>& folders, bool partial);
 
 }  // namespace incompat::detail

@@ -31,11 +31,12 @@ class RunFolder {
   /// Refuses a folder whose report.json or report.html is someone else's.
   void require_own_pages() const;
 
-  /// For the leader. The run goes on in the folder if that is new or has the same settings. With `overwrite` it is made
-  /// beside the folder's own, which stays whole until `finish`. Anything else is refused, unless nothing would be lost.
+  /// The leader calls this. The run goes on in the folder if that is new or has the same settings. With `overwrite` it
+  /// is made beside the folder's own, which stays whole until `finish`. Anything else is refused, unless nothing would
+  /// be lost.
   void admit(const Manifest& run, bool overwrite, const LookAhead& look_ahead);
 
-  /// For every worker, once the leader has admitted the run.
+  /// Every worker calls this, once the leader has admitted the run.
   void join();
 
   [[nodiscard]] const std::shared_ptr<Store>& home() const { return home_; }
@@ -44,7 +45,7 @@ class RunFolder {
   [[nodiscard]] const std::shared_ptr<Store>& working() const { return replaces_ ? next_ : home_; }
   [[nodiscard]] bool replaces() const { return replaces_; }
 
-  /// For the leader: the identity of the run whose results this one goes on from.
+  /// The identity of the run that this one resumes. Only the leader knows it.
   [[nodiscard]] const std::optional<Identity>& resumed() const { return resumed_; }
 
   /// Marks a file that the run reads. It is then never replaced or removed, even if an earlier run wrote it.
@@ -60,12 +61,12 @@ class RunFolder {
   /// Sets or clears the reason why an input is not in the report. Any result of it stays.
   void set_error(const std::string& input, const std::string& error);
 
-  /// For the leader: notes that the run is at work, and then that it is complete.
+  /// With these the leader notes that the run is at work, and then that it is complete.
   void begin(Manifest run);
   [[nodiscard]] bool has_begun() const { return begun_; }
   void finish(const Manifest& run);
 
-  /// Says which files were left alone.
+  /// These notices say which files were left alone.
   [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
 
  private:

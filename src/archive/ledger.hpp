@@ -22,8 +22,8 @@ class Ledger {
   /// Replaces every worker's list by these paths.
   void keep_only(const std::set<std::string>& paths);
 
-  /// For a run folder that has no ledger: one of format 1, or one that was copied without its hidden files. Enters what
-  /// its records list, and the record and the view of each of its inputs.
+  /// Enters the files that the records list, and the record and the view of each input. A run folder needs this if it
+  /// is of format 1, or was copied without its hidden files.
   void rebuild(const std::vector<std::string>& inputs);
 
  private:

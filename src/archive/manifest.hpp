@@ -7,7 +7,7 @@
 
 namespace incompat::detail {
 
-/// One way in which a list was dealt out to shards, and which of those a folder holds.
+/// One way in which a list was divided among shards, and which of those a folder holds.
 struct Sharding {
   Index count = 1;
   std::optional<Index> total{};  ///< the length of the whole list
@@ -35,7 +35,7 @@ struct Manifest {
 
 [[nodiscard]] std::string text_of(const Manifest& manifest);
 
-/// Empty if the store has none. Refuses one that is damaged, someone else's, or of a later release.
+/// Returns nothing if the store has no manifest. Refuses one that is damaged, someone else's, or of a later release.
 [[nodiscard]] std::optional<Manifest> read_manifest(const Store& store);
 
 /// Whether the store has a run.json that is not JSON at all, as when it was cut off, and that seems to have been ours.

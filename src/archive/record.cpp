@@ -13,9 +13,8 @@ Record record_in(Json& json) {
   const Json hashes = json.value("hashes", Json::object());
   for (const auto& [path, size] : json["files"].items()) record.files[path] = {size, hashes.value(path, "")};
   if (json.contains("checks")) {
-    const Json& checks = json["checks"];
-    record.checks = {spot_checks_from(checks.at("spots")), function_checks_from(checks.at("functions")),
-                     checks.at("stamp")};
+    record.checks = checks_in(json["checks"]);
+    record.stamp = json["checks"].at("stamp").get<std::string>();
   }
   record.entry = std::move(json["entry"]);
   return record;
@@ -30,12 +29,6 @@ bool looks_written(const std::string& bytes) { return !bytes.empty() && bytes.fr
 bool Record::is_of(const InputKeys& input) const {
   if (keys.identity.empty() || input.identity.empty()) return keys.key == input.key;
   return keys.identity == input.identity;
-}
-
-Checks Record::checks_or_entry(const ArrayReader& read) const {
-  if (checks) return *checks;
-  const InputResult result = result_in(entry, read);
-  return {spot_checks_in(result), read ? function_checks_in(result) : FunctionChecks{}};
 }
 
 std::optional<Record> read_record_at(const Store& store, const std::string& path) {
@@ -76,9 +69,8 @@ std::string text_of(const Record& record) {
     if (!mark.hash.empty()) json["hashes"][path] = mark.hash;
   }
   if (record.checks) {
-    json["checks"] = {{"spots", json_of(record.checks->spots)},
-                      {"functions", json_of(record.checks->functions)},
-                      {"stamp", record.checks->stamp}};
+    json["checks"] = json_of(*record.checks);
+    json["checks"]["stamp"] = record.stamp;
   }
   json["entry"] = record.entry;
   return text_of(json);

@@ -12,20 +12,15 @@ struct FileMark {
   std::string hash{};  ///< empty in format 1
 };
 
-struct Checks {
-  SpotChecks spots{};
-  FunctionChecks functions{};
-
-  /// Shared by records whose functions are known to be the same, so that checking one of them checks all.
-  std::string stamp{};
-};
-
 struct Record {
   std::string name;
   InputKeys keys{};  ///< format 1 has no identity; a record that a later run's settings outdated has neither
   std::map<std::string, FileMark> files{};
   std::optional<Checks> checks{};  ///< empty in format 1, and for an analysis of forms
   Json entry{};                    ///< null if the input was never finished
+
+  /// Records whose functions are known to be the same share a stamp, so that checking one of them checks all.
+  std::string stamp{};
 
   /// Why the last run failed on this input. An earlier entry stays beside it, out of the report.
   std::string error{};
@@ -38,11 +33,13 @@ struct Record {
   /// Format 1 is matched by the key alone.
   [[nodiscard]] bool is_of(const InputKeys& input) const;
 
-  /// The stored checks, or in format 1 those that the entry yields. Checks of functions then need `read`.
-  [[nodiscard]] Checks checks_or_entry(const ArrayReader& read = {}) const;
+  /// Returns the stored checks, or in format 1 those that the entry yields. Checks of functions then need `read`.
+  [[nodiscard]] Checks checks_or_entry(const ArrayReader& read = {}) const {
+    return checks ? *checks : checks_from(result_in(entry, read));
+  }
 };
 
-/// Empty if there is none, or if the file is damaged or someone else's.
+/// These return nothing if there is no record, or if its file is damaged or someone else's.
 [[nodiscard]] std::optional<Record> read_record(const Store& store, const std::string& input);
 [[nodiscard]] std::optional<Record> read_record_at(const Store& store, const std::string& path);
 [[nodiscard]] std::string text_of(const Record& record);
@@ -52,7 +49,7 @@ struct Record {
 
 [[nodiscard]] std::map<std::string, FileMark> marks_of(const Files& files);
 
-/// One of the record's files; empty unless it is there as it was written.
+/// Returns one of the record's files, or nothing unless it is there as it was written.
 [[nodiscard]] std::optional<std::string> intact_file(const Store& store, const Record& record, const std::string& path);
 
 /// The first of the record's files that is missing or damaged.

@@ -41,7 +41,7 @@ bool Checker::passes(const Store& store, const Record& record, const Example& ex
     return decode_npy(intact_file(store, record, path).value_or("")).values;
   };
   const Checks stored = record.checks_or_entry(has_functions_ ? read : ArrayReader());
-  return has_same_model(record, stored.spots, probe) && has_same_functions(record, stored, example, probe);
+  return has_same_model(record, stored.spots, probe) && has_same_functions(record, stored.functions, example, probe);
 }
 
 void Checker::reject(const Phrase& cause) const {
@@ -62,13 +62,14 @@ bool Checker::has_same_model(const Record& record, const SpotChecks& stored, Pro
   return false;
 }
 
-bool Checker::has_same_functions(const Record& record, const Checks& stored, const Example& example, Probe& probe) {
+bool Checker::has_same_functions(const Record& record, const FunctionChecks& stored, const Example& example,
+                                 Probe& probe) {
   // If the model is random, every function's result varies, so none can be checked.
-  if (!has_functions_ || passed_stamps_.contains(stored.stamp) || unsteady_.contains(kModel)) return true;
+  if (!has_functions_ || passed_stamps_.contains(record.stamp) || unsteady_.contains(kModel)) return true;
   const Rounding rounding(probe.model().precision);
   const auto run = [&] { return concerning(record.name, [&] { return run_functions(probe, example, *request_); }); };
   const FunctionChecks fresh = run();
-  std::vector<std::string> changed = rounding.differing(stored.functions, fresh);
+  std::vector<std::string> changed = rounding.differing(stored, fresh);
   if (!changed.empty() && !overwrite_) {
     const std::vector<std::string> unsteady = rounding.differing(fresh, run());
     unsteady_.insert(unsteady.begin(), unsteady.end());
@@ -79,16 +80,15 @@ bool Checker::has_same_functions(const Record& record, const Checks& stored, con
                   record.name, changed[0]));
     return false;
   }
-  passed_stamps_.insert(stored.stamp);
-  if (stamp_.empty()) stamp_ = stored.stamp;
+  passed_stamps_.insert(record.stamp);
+  if (stamp_.empty()) stamp_ = record.stamp;
   return true;
 }
 
-Checks Checker::checks_for(Probe& probe, const Measurements& measured) {
-  Checks checks{spot_checks(probe), function_checks(measured, *request_)};
-  if (has_functions_ && stamp_.empty()) stamp_ = hex(hash_bytes(text_of(json_of(checks.functions))));
-  checks.stamp = stamp_;
-  return checks;
+void Checker::add_checks(Record& record, Probe& probe, const Measurements& measured) {
+  record.checks = Checks{spot_checks(probe), function_checks(measured, *request_)};
+  if (has_functions_ && stamp_.empty()) stamp_ = hex(hash_bytes(text_of(json_of(*record.checks).at("functions"))));
+  record.stamp = stamp_;
 }
 
 std::vector<Notice> Checker::notices() const {

@@ -26,8 +26,8 @@ class Checker {
   /// already passed. Throws Outdated if a result differs.
   [[nodiscard]] bool passes(const Store& store, const Record& record, const Example& example, Probe& probe);
 
-  /// The checks to store with a new result.
-  [[nodiscard]] Checks checks_for(Probe& probe, const Measurements& measured);
+  /// Gives a new record its checks and its stamp.
+  void add_checks(Record& record, Probe& probe, const Measurements& measured);
 
   /// Notes that a stored result is kept although its input could not be read.
   void accept_unread(const std::string& input) { unread_.push_back(input); }
@@ -37,7 +37,7 @@ class Checker {
 
  private:
   [[nodiscard]] bool has_same_model(const Record& record, const SpotChecks& stored, Probe& probe);
-  [[nodiscard]] bool has_same_functions(const Record& record, const Checks& stored, const Example& example,
+  [[nodiscard]] bool has_same_functions(const Record& record, const FunctionChecks& stored, const Example& example,
                                         Probe& probe);
   void reject(const Phrase& cause) const;
 

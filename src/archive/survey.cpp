@@ -26,7 +26,8 @@ bool Surveyor::wants_sample(Index position) const { return position < kSamples |
 void Surveyor::see_witness(const Example& example, Probe& probe, const Request& request) {
   // `merge` cannot run anything again, so whatever disagrees with itself is found out here, and left out.
   const Rounding rounding(probe.model().precision);
-  Witness witness{keys_of(example, probe).identity, spot_checks(probe)};
+  Witness witness{{}, keys_of(example, probe).identity};
+  witness.spots = spot_checks(probe);
   if (!witness.spots.steady || !rounding.agree(witness.spots, spot_checks(probe))) {
     witness.spots = {.steady = false};
   } else if (has_users_functions(request)) {
@@ -57,9 +58,8 @@ std::vector<std::string> differences(const Survey& one, const Survey& other, con
 Json json_of(const Survey& survey) {
   Json json{{"names", survey.names}, {"targets", survey.targets}, {"maps", survey.maps}, {"samples", survey.samples}};
   if (survey.witness) {
-    json["witness"] = {{"identity", survey.witness->identity},
-                       {"spots", json_of(survey.witness->spots)},
-                       {"functions", json_of(survey.witness->functions)}};
+    json["witness"] = {{"identity", survey.witness->identity}};
+    json["witness"].update(json_of(*survey.witness));
   }
   return json;
 }
@@ -67,11 +67,7 @@ Json json_of(const Survey& survey) {
 Survey survey_in(const Json& json) {
   Survey survey{json.at("names"), json.at("targets"), json.at("maps"),
                 json.at("samples").get<std::map<Index, std::string>>()};
-  if (json.contains("witness")) {
-    const Json& witness = json["witness"];
-    survey.witness = {witness.at("identity"), spot_checks_from(witness.at("spots")),
-                      function_checks_from(witness.at("functions"))};
-  }
+  if (json.contains("witness")) survey.witness = Witness{checks_in(json["witness"]), json["witness"].at("identity")};
   return survey;
 }
 

@@ -8,10 +8,9 @@
 namespace incompat::detail {
 
 /// The results of the model and of the user's functions on the first input of the whole list that could be read.
-struct Witness {
+/// Its checks leave out a model or a function that disagrees with itself.
+struct Witness : Checks {
   std::string identity;
-  SpotChecks spots{};          ///< empty for a model that disagrees with itself
-  FunctionChecks functions{};  ///< without the functions that disagree with themselves
 };
 
 struct Survey {

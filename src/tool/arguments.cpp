@@ -95,6 +95,7 @@ ReportOptions report_options(const Arguments& arguments) {
   options.folder = arguments.out;
   options.write_pages = true;
   options.probe.encoding = arguments.encoding;
+  options.analysis.encoding = arguments.encoding;
   options.probe.box = numbers_in(arguments.box, "--box");
   options.scores = items_in(arguments.scores);
   // Naming metrics adds no scores, even if they are the default ones.

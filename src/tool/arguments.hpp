@@ -77,7 +77,7 @@ struct Arguments {
 /// Parses N or HxW.
 [[nodiscard]] Shape sides_in(const std::string& text, std::string_view flag);
 
-/// Empty when the flag was not given.
+/// Parses yes or no, and returns nothing if the flag was not given.
 [[nodiscard]] std::optional<bool> yes_or_no(const std::string& text, std::string_view flag);
 
 /// Adds the options that mean something only beside a model: the target, and the background.

@@ -89,3 +89,10 @@ def test_file_names_that_are_not_utf8_stay_apart():
         Path(name).rename(os.fsdecode(f"in/{name}".encode("latin-1")))
     tool("report", "--model", "model.pt", "--input", "in", "--out", "out", "--returns", "logits", "--methods", "none")
     assert [entry["name"] for entry in report_in("out")["inputs"]] == [r"\xE9.npy", r"\xFC.npy"]
+
+
+def test_analyze_reads_forms_in_the_named_encoding():
+    for name, b in (("one.json", [1, 0]), ("other.json", [0, 1])):
+        Path(name).write_text(json.dumps({"A": [[1, 0], [0, 1]], "b": b, "c": 1}), encoding="utf-16-be")
+    found = json.loads(tool("analyze", "one.json", "other.json", "--encoding", "utf-16-be", "--json").stdout)
+    assert found["inputs"][0]["pairs"][0]["index"] == pytest.approx(1)

@@ -89,6 +89,7 @@ void bind_parts(nb::module_& module) {
 }
 
 void bind_finding(nb::module_& module) {
+  // Only pickles hold this enumeration. The attribute `verdict` is a word.
   nb::enum_<Verdict>(module, "Verdict")
       .value("conflict", Verdict::kConflict)
       .value("negligible", Verdict::kNegligible)

@@ -1,5 +1,7 @@
 // One input's typed results, which are the structs of incompat/study/results.hpp. Enumerations become the words that
 // report.json has for them.
+#include <nanobind/stl/string_view.h>
+
 #include "archive/report_json.hpp"
 #include "common.hpp"
 #include "incompat/run/report.hpp"

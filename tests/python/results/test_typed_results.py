@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import incompat
-from cubic import TABLE, Cubic, run
+from cubic import TABLE, Cubic, run, scaled_by
 from incompat import Form, InvalidInput
 
 METRICS = ["deletion_infidelity", "insertion_infidelity", "noise_infidelity"]
@@ -111,6 +111,14 @@ def test_the_findings_are_those_of_the_json_and_the_terminal(report):
     assert report.headline in " ".join(str(report).split())
 
 
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_the_terminal_says_where_an_own_method_stands(inputs):
+    options = {"returns": "values", "scores": SCORES[:2], "methods": ["occlusion", scaled_by(2)], "out": None}
+    report = run(Cubic(), TABLE[:inputs], **options)
+    (standing,) = report.findings["own_methods"]
+    assert standing in " ".join(str(report).split())
+
+
 def test_a_part_outlives_its_result_and_cannot_be_changed(report):
     values, place = report.input(0).method("occlusion").values, report.input(0).ranking(METRICS[0]).places[0]
     gc.collect()
@@ -125,6 +133,12 @@ def test_a_pickled_report_has_them(report):
     copy = pickle.loads(pickle.dumps(report))
     assert copy.input_names == ["input-0", "input-1"]
     assert copy.input(np.int64(0)).method("occlusion").values.tolist() == [7, 6, 6]
+
+
+def test_a_band_is_not_pickled_as_its_base(report):
+    band = report.input(0).pair(*METRICS[:2]).bands[0]
+    with pytest.raises(TypeError, match="Pickle its report"):
+        pickle.dumps(band)
 
 
 @pytest.mark.parametrize("which", [2, -3, "input-2", 0.5, None])

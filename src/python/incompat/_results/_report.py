@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import json
 import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -108,9 +108,6 @@ class Report:
     def _entry(self, which: int | str) -> Json:
         """One item of report.json's "inputs"."""
         return dict(json.loads(_core.input_json(self._report, self._position(which))))
-
-    def _entries(self) -> Iterator[Json]:
-        return map(self._entry, self._positions)
 
     def _view(self, which: int | str) -> Json:
         return dict(json.loads(self._report.view(self._position(which))))
@@ -229,7 +226,7 @@ class Report:
                 f"'{kind}' is not a table.",
                 f"Use {', '.join(_tables.ROW_MAKERS)}, paper, ranking, families or evidence.",
             )
-        return _tables.by_input(kind, self._entries())
+        return _tables.by_input(kind, map(self._entry, self._positions))
 
     def latex(self, scores: str | Sequence[str] = ()) -> str:
         """The table for a paper, as a LaTeX tabular that needs no package.
