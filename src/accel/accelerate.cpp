@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include "io/npy.hpp"
 #include "support/hash.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail::accel {
@@ -119,11 +119,7 @@ struct InputState {
   std::map<const Rewrite*, Index> agreed_at_batch;  ///< the batch size at which each rewrite gave those outputs
 };
 
-BitRows rows_from(const BitRows& kept, Index first) {
-  std::vector<Index> rows(kept.rows() - first);
-  std::iota(rows.begin(), rows.end(), first);
-  return kept.select(rows);
-}
+BitRows rows_from(const BitRows& kept, Index first) { return kept.select(indices_between(first, kept.rows())); }
 
 Rows rows_from(const Rows& kept, Index first) { return kept.bottomRows(kept.rows() - first); }
 

@@ -1,8 +1,8 @@
 // Joining run folders, and refusing those that do not belong together.
-#include <numeric>
 
 #include "archive/collection.hpp"
 #include "archive/layout.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -129,8 +129,7 @@ std::vector<Copy> best_copies(const std::vector<Part>& parts) {
     }
   }
   // An input of a run that was not split stays where it was met.
-  std::vector<Index> order(found.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = indices_below(std::ssize(found));
   std::ranges::stable_sort(order, {}, [&](Index i) { return found[i].position.value_or(i); });
   std::vector<Copy> sorted;
   for (const Index i : order) sorted.push_back(found[i]);

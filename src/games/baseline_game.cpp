@@ -1,5 +1,4 @@
 // The game in which a removed feature's entries take a baseline's values, or those of each background row in turn.
-#include <numeric>
 
 #include "games/removal.hpp"
 #include "games/road.hpp"
@@ -9,6 +8,7 @@
 #include "model/batches.hpp"
 #include "support/hash.hpp"
 #include "support/limits.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -65,8 +65,7 @@ std::shared_ptr<TensorGame> game_on(Model& model, Input input, std::shared_ptr<c
   require_model_takes_missing(model, input, rows, has_background ? "the background" : "the baseline");
   if (rows.rows() > 1 && input.shape.size() == 1) input.column_spreads = spreads_of_columns(rows);
   if (model.info().takes_codes && (input.values.array() == input.values.array().floor()).all()) {
-    input.discrete.resize(input.values.size());
-    std::iota(input.discrete.begin(), input.discrete.end(), 0);
+    input.discrete = indices_below(input.values.size());
   }
   replacement->explained =
       std::make_shared<ExplainedInput>(ExplainedInput{input.shape, input.values, rows.row(0), features->owner()});

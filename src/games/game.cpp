@@ -1,7 +1,6 @@
 #include "incompat/probe/game.hpp"
 
-#include <numeric>
-
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -17,9 +16,7 @@ Outputs Game::blend(const Rows& /*kept*/) {
 
 void Game::play_batches(const BitRows& kept, Index batch, const OutputSink& sink) {
   for (Index first = 0; first < kept.rows(); first += batch) {
-    std::vector<Index> rows(std::min(batch, kept.rows() - first));
-    std::iota(rows.begin(), rows.end(), first);
-    sink(play(kept.select(rows)));
+    sink(play(kept.select(detail::indices_between(first, std::min(first + batch, kept.rows())))));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "forms/curvature.hpp"
 #include "methods/output_kernel.hpp"
 #include "support/interrupt.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -104,12 +105,6 @@ InputKernels kernels_for(const Matrix& inputs, const HsicOptions& options) {
 double distance_from_uniform(Vector column) {
   std::sort(column.data(), column.data() + column.size());
   return (column - Vector::LinSpaced(column.size(), 0, 1)).cwiseAbs().maxCoeff();
-}
-
-Order every_input(Index count) {
-  Order all(count);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
 }
 
 }  // namespace
@@ -220,7 +215,7 @@ Matrix Hsic::sum_over_pairs(Index rows, Index columns, std::span<const Index> in
 
 Vector Hsic::effects() const {
   if (binary_) return output_kernel_->quadratic_forms(inputs_, Vector::Ones(inputs_.rows())) / 2;
-  return sum_over_pairs(inputs_.cols(), 1, every_input(inputs_.cols()),
+  return sum_over_pairs(inputs_.cols(), 1, indices_below(inputs_.cols()),
                         [](const Matrix& K, const Vector& m) { return Vector(K.transpose() * m); });
 }
 
@@ -234,7 +229,7 @@ Matrix Hsic::interactions() const {
       result.row(i).tail(d - i - 1) = output_kernel_->quadratic_forms(inputs_.rightCols(d - i - 1), inputs_.col(i)) / 4;
     }
   } else {
-    result = sum_over_pairs(d, d, every_input(d), [](const Matrix& K, const Vector& m) {
+    result = sum_over_pairs(d, d, indices_below(d), [](const Matrix& K, const Vector& m) {
       return product(K, m.asDiagonal() * K, Transposed::kYes);
     });
   }

@@ -3,9 +3,9 @@
 #include <Eigen/SparseCore>
 #include <algorithm>
 #include <numbers>
-#include <numeric>
 
 #include "support/limits.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -72,8 +72,7 @@ class SparseKernel final : public OutputKernel {
  public:
   SparseKernel(Matrix outputs, double width) : outputs_(std::move(outputs)), width_(width) {
     const Index p = outputs_.rows();
-    Order sorted(p);
-    std::iota(sorted.begin(), sorted.end(), 0);
+    Order sorted = indices_below(p);
     std::ranges::sort(sorted, {}, [&](Index draw) { return outputs_(draw); });
     for (Index first = 0, end = 1; end <= p; ++end) {
       if (end < p && outputs_(sorted[end]) - outputs_(sorted[end - 1]) <= kClusterGap * width_) continue;

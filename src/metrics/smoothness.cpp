@@ -1,6 +1,6 @@
-#include <numeric>
 
 #include "metrics/built_in.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -32,8 +32,7 @@ std::vector<Edge> neighbours_in(const Probe& probe) {
 
 /// Returns the rank of the graph's Laplacian, which is the number of edges in a spanning forest.
 Index rank_of(const std::vector<Edge>& edges, Index features) {
-  Order parent(features);
-  std::iota(parent.begin(), parent.end(), 0);
+  Order parent = indices_below(features);
   const auto root = [&](Index node) {
     while (parent[node] != node) node = parent[node] = parent[parent[node]];
     return node;

@@ -1,6 +1,6 @@
-#include <numeric>
 
 #include "metrics/built_in.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -13,9 +13,7 @@ SampledForm run_sparsity(Probe& probe, Options& options) {
   options.settle("k", static_cast<Index>(std::ceil(options.number("fraction") * active * (1 - 1e-12))));
   const Index k = options.count("k");
   require(k <= d, "sparsity: k is {}, and there are {} features. Use at most that.", k, d);
-  Order order(d);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](Index i, Index j) { return size[i] > size[j]; });
+  const Order order = descending_order(size);
   order.resize(k);
   Vector outside = Vector::Ones(d);
   outside(order).setZero();

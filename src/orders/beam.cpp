@@ -100,8 +100,9 @@ class Beam {
     if (const std::optional<double> known = seen_->find_output(kept, score.output)) return *known;
     // The noise is a function of the mask, so that both beams see the same.
     SearchRandom random(kept ^ seed_);
+    const double first = random.uniform();  // drawn apart, since C++ leaves the order of two calls in a sum open
     return surrogate_->output(curve.kept, curve.sums(move.feature, move.from), score.output,
-                              noise_ * (random.uniform() - random.uniform()));
+                              noise_ * (first - random.uniform()));
   }
 
   [[nodiscard]] Move move_of(Index from, Index feature, Index size) const {

@@ -1,11 +1,11 @@
 // The picture that `incompat explain` writes beside an attribution.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "incompat/render/figure.hpp"
 #include "methods/interactions.hpp"
 #include "render/canvas.hpp"
+#include "support/ranks.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -187,9 +187,7 @@ Drawing bars(const Probe& probe, const Vector& values) {
   constexpr double kRow = 18;
   constexpr double kLongestBar = 200;
   constexpr double kLeastNamesEnd = 230;
-  std::vector<Index> shown(values.size());
-  std::iota(shown.begin(), shown.end(), 0);
-  std::ranges::stable_sort(shown, std::greater{}, [&](Index i) { return std::abs(values[i]); });
+  std::vector<Index> shown = descending_order(values.cwiseAbs());
   shown.resize(std::min(shown.size(), kMostBars));
   std::ranges::sort(shown);
   const std::vector<std::string> names = probe.game().feature_names();

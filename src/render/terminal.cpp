@@ -296,6 +296,8 @@ std::string data_set_text(const Findings& findings, const Summary& summary) {
   std::string without_frontier;
   if (findings.without_frontier.size() <= kMostWithoutFrontier) {
     for (const Statement& statement : findings.without_frontier) without_frontier += statement_text(statement);
+  } else {
+    without_frontier = wrapped(fmt::format("{} pairs. report.json lists them.", findings.without_frontier.size()), 2);
   }
   return text + section("Pairs without a frontier", without_frontier) + least_set_text(summary) + pairs_text(findings) +
          section("Warnings", paragraphs(findings.warnings)) +

@@ -8,14 +8,6 @@ namespace incompat::detail {
 [[nodiscard]] std::string input_text(const Findings& findings, const InputResult& result);
 [[nodiscard]] std::string data_set_text(const Findings& findings, const Summary& summary);
 
-// Until `summary_text` passes the findings itself.
-[[nodiscard]] inline std::string input_text(const InputResult& result) {
-  return input_text(findings_of(result, {.negligible = 0.02}), result);
-}
-[[nodiscard]] inline std::string data_set_text(Index inputs, const Summary& summary, const InputResult& first) {
-  return data_set_text(findings_of(inputs, summary, first, {.negligible = 0.02}), summary);
-}
-
 /// The notices on the run as a whole, and the inputs that failed.
 [[nodiscard]] std::string run_text(const std::vector<Notice>& notices, const std::vector<Failure>& failures);
 

@@ -40,7 +40,7 @@ Report merge(const std::vector<std::filesystem::path>& folders, const MergeOptio
 
 std::string summary_text(const Report& report) {
   const std::string ending = run_text(report.notices(), report.failed());
-  if (report.size() == 0) return "No input was studied.\n" + ending;
+  if (report.size() == 0) return fmt::format("{}.\n{}", detail::kHeadlineWithoutInputs, ending);
   if (report.size() > 1) return data_set_text(findings_of(report.state()), report.summary()) + ending;
   const InputResult only = result_in(report.state().inputs[0].record().entry);  // without its arrays
   return input_text(findings_of(report.state(), only), only) + ending;

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "scores/built_in.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -52,9 +53,7 @@ Score consistency(Probe& probe, Options& options, const Scored& scored) {
   const Vector& values = *scored.attribution;
   const Index k = std::min(values.size(), options.count("k"));
   if (options.is("code", "first")) return recorded(Reduction::kEqualsAgree, values.head(k).cwiseAbs().cwiseSign());
-  Order largest(values.size());
-  std::iota(largest.begin(), largest.end(), 0);
-  std::ranges::stable_sort(largest, std::greater{}, [&](Index i) { return std::abs(values[i]); });
+  Order largest = descending_order(values.cwiseAbs());
   Vector code(k);
   for (Index i = 0; i < k; ++i) code[i] = values(largest).cwiseSign()[i] * static_cast<double>(largest[i] + 1);
   std::sort(code.begin(), code.end());  // NOLINT(modernize-use-ranges): Eigen 3.4's vectors are no ranges

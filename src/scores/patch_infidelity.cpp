@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "scores/built_in.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -13,8 +14,7 @@ struct PatchDrops {
   PatchDrops(const Probe& probe, const Options& options)
       : removing(probe_for_baseline(probe, baseline_in(options))),
         patches(patches_for(probe, options, kDefaultInfidelityPatch).value_or(probe.features())) {
-    Order reading_order(patches.count());
-    std::iota(reading_order.begin(), reading_order.end(), 0);
+    const Order reading_order = indices_below(patches.count());
     const Vector outputs = outputs_along(removing, patches, reading_order, 1, true, reading_in(options));
     drops = outputs[0] - outputs.tail(patches.count()).array();
   }

@@ -1,6 +1,7 @@
 #include "scores/ranking.hpp"
 
 #include "scores/built_in.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -167,9 +168,7 @@ Order RankedGame::active() const {
   // Inert features are left out by fixing their attribution at 0. A ranking by magnitude would always put them last, so
   // it treats all cells as active.
   if (!terms_.values && !is_additive() && !terms_.by_size) return probe_.active(cells());
-  Order all(cells().count());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return indices_below(cells().count());
 }
 
 Vector RankedGame::seen(const Vector& attribution) const {

@@ -1,10 +1,9 @@
 #include "study/least_set.hpp"
 
-#include <numeric>
-
 #include "forms/linalg.hpp"
 #include "sampling/random.hpp"
 #include "study/statistics.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -77,8 +76,8 @@ using Graph = Eigen::Array<bool, Eigen::Dynamic, Eigen::Dynamic>;
 /// Branch and bound. Some chosen score must cover the one that the fewest can, so the branches stay few.
 class CoverSearch {
  public:
-  CoverSearch(Graph covers, Vector costs) : covers_(std::move(covers)), costs_(std::move(costs)), best_(costs_.size()) {
-    std::iota(best_.begin(), best_.end(), 0);
+  CoverSearch(Graph covers, Vector costs)
+      : covers_(std::move(covers)), costs_(std::move(costs)), best_(indices_below(costs_.size())) {
     Order chosen;
     extend(chosen, Flags::Constant(costs_.size(), true), Flags::Constant(costs_.size(), true));
     std::ranges::sort(best_);

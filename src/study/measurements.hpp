@@ -3,7 +3,7 @@
 
 #include "forms/constraints.hpp"
 #include "incompat/study/results.hpp"
-#include "methods/entries.hpp"
+#include "methods/built_in.hpp"
 #include "study/request.hpp"
 #include "support/require.hpp"
 

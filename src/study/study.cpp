@@ -1,6 +1,5 @@
 #include "study/study.hpp"
-
-#include <numeric>
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -62,8 +61,7 @@ Study study_forms(std::vector<MeasuredMetric> metrics, std::vector<MeasuredMetho
   const Index features = metrics.at(0).form.form().dimension();
   Measurements measured{.forms = {.features = features, .metrics = std::move(metrics)},
                         .methods = std::move(methods),
-                        .active = std::vector<Index>(features)};
-  std::iota(measured.active.begin(), measured.active.end(), 0);
+                        .active = indices_below(features)};
   for (const MeasuredMetric& metric : measured.forms.metrics) {
     if (metric.form.draws() == 0 && metric.form.form().minimum() < 0) {
       measured.remarks.push_back(

@@ -7,11 +7,20 @@
 
 namespace incompat::detail {
 
-/// Returns 0, 1, ..., count - 1.
-[[nodiscard]] inline std::vector<Index> indices_below(Index count) {
-  std::vector<Index> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
+/// Returns first, first + 1, ..., end - 1.
+[[nodiscard]] inline std::vector<Index> indices_between(Index first, Index end) {
+  std::vector<Index> indices(end - first);
+  std::iota(indices.begin(), indices.end(), first);
   return indices;
+}
+
+[[nodiscard]] inline std::vector<Index> indices_below(Index count) { return indices_between(0, count); }
+
+/// Returns the positions of the values, from the largest value to the smallest. Equal values keep their order.
+[[nodiscard]] inline std::vector<Index> descending_order(const Vector& values) {
+  std::vector<Index> order = indices_below(values.size());
+  std::ranges::stable_sort(order, std::greater{}, [&](Index i) { return values[i]; });
+  return order;
 }
 
 /// Whether two values differ by no more than the rounding of a sum of doubles.

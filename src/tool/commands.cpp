@@ -16,7 +16,7 @@
 #include "io/file.hpp"
 #include "io/npy.hpp"
 #include "io/zip.hpp"
-#include "methods/entries.hpp"
+#include "methods/built_in.hpp"
 #include "probe/options.hpp"
 #include "render/sentences.hpp"
 #include "run/calls.hpp"

@@ -1,7 +1,5 @@
 #include "incompat/attribution/hsic.hpp"
 
-#include <numeric>
-
 #include "inputs/geometry.hpp"
 #include "io/file.hpp"
 #include "io/json.hpp"
@@ -21,8 +19,7 @@ Table table_of_array(const std::string& path, const std::vector<std::string>& le
   const Array array = read_array(path);
   require(array.shape.size() == 2, "{} has shape {}. It must have one draw in each row.", path,
           shape_text(array.shape));
-  std::vector<Index> kept(array.shape[1]);
-  std::iota(kept.begin(), kept.end(), 0);
+  std::vector<Index> kept = indices_below(array.shape[1]);
   for (const std::string& number : leave_out) {
     require(std::erase(kept, parse_integer(number).value_or(0) - 1) > 0,
             "there is no column '{}' to leave out. Give its number from 1 to {}.", number, array.shape[1]);

@@ -1,7 +1,7 @@
 #include "tradeoffs/attribution_builder.hpp"
+#include "support/ranks.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <span>
 
 namespace incompat::detail {
@@ -21,8 +21,7 @@ AttributionBuilder::AttributionBuilder(Index features, Order active)
 }
 
 Order AttributionBuilder::order_of(const Vector& attribution) const {
-  Order order(attribution.size());
-  std::iota(order.begin(), order.end(), 0);
+  Order order = indices_below(attribution.size());
   // Active features at 0 come after the inert ones, so that those stay together.
   std::ranges::stable_sort(order, std::greater{},
                            [&](Index i) { return std::pair<double, bool>(attribution[i], is_inert_[i]); });

@@ -1,8 +1,7 @@
 #include "tradeoffs/order_searches.hpp"
 
-#include <numeric>
-
 #include "games/removal.hpp"
+#include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -20,9 +19,7 @@ constexpr Index kMostKept = 1 << 16;
 /// Returns the masks that were run last. Linking n masks into paths costs O(n²), and more add nothing to a search.
 BitRows latest_of(const BitRows& masks) {
   constexpr Index kMostKnown = 16384;
-  Order rows(std::min(masks.rows(), kMostKnown));
-  std::iota(rows.begin(), rows.end(), masks.rows() - std::ssize(rows));
-  return masks.select(rows);
+  return masks.select(indices_between(std::max<Index>(0, masks.rows() - kMostKnown), masks.rows()));
 }
 
 /// Returns, for each feature of an image, the cell of the default grid that holds its first entry.
