@@ -31,5 +31,5 @@ def imported_by(path):
 
 def test_the_import_graph_has_no_cycle():
     graph = {name: set(imported_by(path)) for name, path in MODULES.items()}
-    assert "incompat._models._torch._module" in graph["incompat._models._choice"]  # which is imported inside a function
+    assert "incompat._models._torch._loading" in graph["incompat._models._choice"]  # it is imported inside a function
     TopologicalSorter(graph).prepare()

@@ -37,9 +37,12 @@ void bind_scores(nb::module_& module);
 void bind_errors(nb::module_& module);
 void bind_tool(nb::module_& module);
 
-/// An adapter from _adapter.py as a model. It must be destroyed while the interpreter is held.
+/// Wraps an adapter from _adapter.py as a model. It must be destroyed while the interpreter is held.
 [[nodiscard]] std::unique_ptr<Model> model_of(nb::object adapter, const std::string& description,
                                               std::string fingerprint);
+
+/// Reads what a model or a game returned, which must have one row for each input.
+[[nodiscard]] Outputs outputs_of(const Array& batch);
 
 /// The adapter behind one of the package's models, or behind a copy of it with other weights.
 [[nodiscard]] nb::object adapter_of(Model& model);

@@ -22,7 +22,7 @@ std::string literal_of(const std::string& value) {
 
 std::string as_keyword(const Argument& argument) {
   const std::string& name = argument.name;
-  // The tool's flags that are no argument of their own here.
+  // These flags of the tool have no argument of the same name in Python.
   if (name == "resize" || name == "crop" || name == "mean" || name == "std") {
     return fmt::format("`preprocessing={{\"{}\": ...}}`", name);
   }
@@ -62,9 +62,7 @@ void rethrow_if_invalid_input(const nb::python_error& error) {
 
 void bind_errors(nb::module_& module) {
   nb::register_exception_translator(translate);
-  module.def(
-      "spelled", [](const std::string& name, const std::string& value) { return spelling()({name, value}); },
-      nb::arg("name"), nb::arg("value") = "");
+  module.def("spelled", [](const std::string& name) { return spelling()({name, ""}); });
   module.def("set_error_type", [](const nb::type_object& type) { error_type() = type.inc_ref(); });
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 using namespace nb::literals;  // NOLINT(google-build-using-namespace): nanobind's argument names
 
-/// The least that a snapshot needs to rebuild the plain form: no draws, unless its matrix is a product with them.
+/// Drops the draws, which a snapshot of the plain form needs only if its matrix is a product with them.
 SampledForm without_spare_draws(const SampledForm& form) {
   const StructuredMatrix* parts = detail::curvature_of(form.form()).structure();
   return parts != nullptr && parts->product ? form : SampledForm(form.form());
@@ -106,7 +106,7 @@ void bind_form(nb::module_& module) {
       "set_index", [](const std::vector<SampledForm>& forms) { return set_index(plain_forms(forms)); }, WithoutGil());
 }
 
-/// The draws of one batch, as from_draws takes them.
+/// Adds one batch of draws, which come as from_draws takes them.
 void add_batch(SampledFormBuilder& builder, const Matrix& G, const Vector& y, const Vector& weights, Index rows,
                const std::vector<std::int64_t>& groups) {
   const Index draws = G.rows() / rows;

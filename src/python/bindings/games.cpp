@@ -7,7 +7,6 @@
 #include "model/metadata.hpp"
 #include "probe/options.hpp"
 #include "run/calls.hpp"
-#include "support/require.hpp"
 
 namespace incompat::python {
 namespace {
@@ -61,15 +60,9 @@ class PythonGame final : public Game {
       background_rows[i] = (first + i) % rows_per_mask_;
     }
     return in_python([&] {
-      return from_array(game_.attr("play")(nb::cast(std::move(masks)), nb::cast(std::move(background_rows))));
+      return outputs_of(
+          nb::cast<Array>(game_.attr("play")(nb::cast(std::move(masks)), nb::cast(std::move(background_rows)))));
     });
-  }
-
-  static Outputs from_array(const nb::object& result) {
-    const auto rows = nb::cast<Array>(result);
-    detail::require(!rows.shape.empty() && rows.shape[0] > 0, "the model must return one row for each input.");
-    return {Eigen::Map<const Rows>(rows.values.data(), rows.shape[0], rows.values.size() / rows.shape[0]),
-            Shape(rows.shape.begin() + 1, rows.shape.end())};
   }
 
   nb::object game_;

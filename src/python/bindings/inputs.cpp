@@ -6,13 +6,6 @@
 namespace incompat::python {
 namespace {
 
-Input input_with(Array values, std::string name, const std::string& layout) {
-  return {.name = std::move(name),
-          .shape = values.shape,
-          .values = std::move(values.values),
-          .layout = layout == "tokens" ? Layout::kTokens : detail::layout_named(layout)};
-}
-
 /// The image in a PNG file's bytes, after the preprocessing that a description holds.
 Array preprocessed(const nb::bytes& png, const std::string& description) {
   ModelInfo info;
@@ -25,7 +18,10 @@ void bind_input(nb::module_& module) {
   nb::class_<Input>(module, "Input")
       .def("__init__",
            [](Input* self, Array values, std::string name, const std::string& layout) {
-             new (self) Input(input_with(std::move(values), std::move(name), layout));
+             new (self) Input{.name = std::move(name),
+                              .shape = values.shape,
+                              .values = std::move(values.values),
+                              .layout = layout == "tokens" ? Layout::kTokens : detail::layout_named(layout)};
            })
       .def_rw("name", &Input::name)
       .def_rw("entry_names", &Input::entry_names)
@@ -33,7 +29,6 @@ void bind_input(nb::module_& module) {
       .def_rw("column_spreads", &Input::column_spreads)
       .def_rw("discrete", &Input::discrete)
       .def_rw("shown", &Input::shown)
-      .def_rw("notices", &Input::notices)
       .def_rw("warnings", &Input::warnings)
       .def("is_image", [](const Input& self) { return detail::Geometry(self).is_image; })
       .def("owners", [](const Input& self, const std::string& features) { return Features(self, features).owner(); })

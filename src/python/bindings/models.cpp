@@ -40,12 +40,6 @@ nb::object floats_of(const Shape& shape, const Rows& inputs) {
   return batch;
 }
 
-Outputs outputs_of(const Array& batch) {
-  detail::require(!batch.shape.empty() && batch.shape[0] > 0, "the model must return one row for each input.");
-  return {Eigen::Map<const Rows>(batch.values.data(), batch.shape[0], batch.values.size() / batch.shape[0]),
-          Shape(batch.shape.begin() + 1, batch.shape.end())};
-}
-
 /// Reads an array of floats or of doubles.
 Rows rows_of(const nb::object& batch) {
   nb::ndarray<const float, nb::c_contig, nb::device::cpu> floats;
@@ -219,6 +213,12 @@ class PythonModel final : public Rewritable {
 };
 
 }  // namespace
+
+Outputs outputs_of(const Array& batch) {
+  detail::require(!batch.shape.empty() && batch.shape[0] > 0, "the model must return one row for each input.");
+  return {Eigen::Map<const Rows>(batch.values.data(), batch.shape[0], batch.values.size() / batch.shape[0]),
+          Shape(batch.shape.begin() + 1, batch.shape.end())};
+}
 
 std::unique_ptr<Model> model_of(nb::object adapter, const std::string& description, std::string fingerprint) {
   auto model = accel::accelerate(std::make_shared<PythonModel>(std::move(adapter), description));

@@ -40,9 +40,7 @@ void bind_outputs(nb::module_& module) {
 }
 
 void bind_layers(nb::module_& module) {
-  nb::class_<ChosenLayer>(module, "ChosenLayer")
-      .def_ro("position", &ChosenLayer::position)
-      .def_rw("name", &ChosenLayer::name);
+  nb::class_<ChosenLayer>(module, "ChosenLayer").def_ro("position", &ChosenLayer::position);
   module.def("choose_layer", [](const std::vector<std::tuple<std::string, std::string, Shape>>& given,
                                 const std::string& layer, const Shape& input) {
     std::vector<PassResult> results;

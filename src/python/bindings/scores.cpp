@@ -34,23 +34,18 @@ void bind_regions(nb::module_& module) {
   nb::class_<Region>(module, "Region").def("__init__", [](Region* self, Array values) {
     new (self) Region{std::move(values)};
   });
-  module.def(
-      "region_in_file",
-      [](const std::filesystem::path& file, const std::string& input, const std::string& encoding) {
-        const std::vector<InputSource> one{{input, {}}};
-        const GivenRegions given{.file = file, .encoding = encoding};
-        return detail::RegionSource(given, &one).at(0, input);
-      },
-      nb::arg("file"), nb::arg("input"), nb::arg("encoding") = "");
+  module.def("region_in_file",
+             [](const std::filesystem::path& file, const std::string& input, const std::string& encoding) {
+               const std::vector<InputSource> one{{input, {}}};
+               const GivenRegions given{.file = file, .encoding = encoding};
+               return detail::RegionSource(given, &one).at(0, input);
+             });
   module.def(
       "set_region", [](ProbeOptions& options, std::optional<Region> region) { options.region = std::move(region); },
       nb::arg(), nb::arg().none());
-  module.def(
-      "set_regions",
-      [](ReportOptions& options, const std::filesystem::path& file, const std::string& encoding) {
-        options.regions = GivenRegions{.file = file, .encoding = encoding};
-      },
-      nb::arg("options"), nb::arg("file"), nb::arg("encoding") = "");
+  module.def("set_regions", [](ReportOptions& options, const std::filesystem::path& file, const std::string& encoding) {
+    options.regions = GivenRegions{.file = file, .encoding = encoding};
+  });
   module.def("set_regions", [](ReportOptions& options, std::function<std::optional<Region>(Index)> of_input) {
     options.regions = GivenRegions{.of_input = from_python(std::move(of_input))};
   });

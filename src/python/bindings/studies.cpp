@@ -33,16 +33,11 @@ void bind_probe_options(nb::module_& module) {
       .def_rw("batch", &ProbeOptions::batch, nb::arg().none());
 }
 
-std::vector<std::string> warnings_among(const std::vector<Notice>& notices) {
+std::vector<std::string> warnings_of(const Report& report) {
   std::vector<std::string> texts;
-  for (const Notice& notice : notices) {
+  for (const Notice& notice : report.notices()) {
     if (notice.severity == Severity::kWarning) texts.push_back(notice.text);
   }
-  return texts;
-}
-
-std::vector<std::string> warnings_of(const Report& report) {
-  std::vector<std::string> texts = warnings_among(report.notices());
   for (const WarningSummary& warning : report.summary().warnings) {
     texts.push_back(report.size() == 1 ? warning.text : detail::text_of(warning));
   }
@@ -66,8 +61,7 @@ Vector values_at(Probe& probe, const Rows& kept) {
   return probe.values(bits, probe.features());
 }
 
-/// Each feature's value shared among its entries, and summed over the channels, whose axis becomes a first one of
-/// size 1.
+/// Divides each feature's value among its entries, and sums over the channels. Their axis comes first, with size 1.
 Array without_channels(const Probe& probe, const Vector& values) {
   const Features& features = probe.features();
   const Vector shared = features.to_entries(values.cwiseQuotient(features.sizes()));
@@ -109,10 +103,6 @@ void bind_probe(nb::module_& module) {
       .def("input", [](const Probe& self) { return Array{self.input().shape, self.input().values}; })
       .def("baseline", [](const Probe& self) { return Array{self.input().shape, baseline_of(self)}; })
       .def("region", detail::region_of, nb::rv_policy::copy)
-      .def("to_entries",
-           [](const Probe& self, const Vector& values) {
-             return Array{self.input().shape, self.features().to_entries(values)};
-           })
       .def("feature_sizes", [](const Probe& self) { return self.features().sizes(); })
       .def("features", [](const Probe& self) { return self.features().count(); })
       .def("feature_shape", [](const Probe& self) { return self.features().shape(); })
@@ -121,7 +111,6 @@ void bind_probe(nb::module_& module) {
            [](const Probe& self, const std::string& method) { return detail::title_of(method, self.target()); })
       .def("stream", [](const Probe& self, const std::string& name) { return self.stream(name); })
       .def("notices", [](const Probe& self) { return self.notices(); })
-      .def("warnings", [](const Probe& self) { return warnings_among(self.notices()); })
       .def("forward_passes", &Probe::forward_passes)
       .def(
           "rounding", [](const Probe& self) { return self.rounding(); }, WithoutGil())

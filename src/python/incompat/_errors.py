@@ -7,14 +7,20 @@ import importlib.util
 import inspect
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _core
 
 
 class InvalidInput(ValueError):
-    """Something that was given cannot be used. The message is `cause` and then `remedy`, which may be empty."""
+    """Something that was given cannot be used. The message is the cause, and then the remedy.
+
+    Parameters
+    ----------
+    cause, remedy : str
+        What is wrong, and what to do about it. The remedy may be empty.
+    """
 
     __module__ = "incompat"
     _by_model = False  # whether the model itself raised an error
@@ -28,7 +34,12 @@ _core.set_error_type(InvalidInput)
 
 
 class MissingPackage(InvalidInput, ModuleNotFoundError):
-    """It is caught as either."""
+    """An optional package is not installed. A caller may catch this as either of its bases."""
+
+
+def first_line(error: Exception) -> str:
+    """The first line of an error's message, or the name of its type if it has none."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
 
 
 def require_packages(purpose: str, *modules: str) -> None:
@@ -52,8 +63,24 @@ def warn(text: str) -> None:
 
 
 @contextlib.contextmanager
+def blaming_model(failures: list[Exception], describe: Callable[[Exception], str]) -> Iterator[None]:
+    """Turns an exception of a model or a game into an InvalidInput, and leaves the exception in `failures`."""
+    try:
+        yield
+    except (InvalidInput, MemoryError):
+        raise
+    except Exception as error:
+        if _core.is_out_of_memory(str(error)):
+            raise
+        failures[:] = [error]
+        failed = InvalidInput(describe(error))
+        failed._by_model = True
+        raise failed from error
+
+
+@contextlib.contextmanager
 def argument(name: str, value: Any, wanted: str) -> Iterator[None]:
-    """Around the passing of one argument to the core, whose own error for a wrong type would not name it."""
+    """Names the argument that is being passed to the core, whose own error for a wrong type would not."""
     try:
         yield
     except InvalidInput:

@@ -16,6 +16,7 @@ from incompat._models import _metadata, _processors
 from incompat._models._torch import _jit, _shared_state
 
 from . import _core
+from ._arrays import PathLike, is_path
 from ._errors import InvalidInput, warn
 
 
@@ -36,7 +37,7 @@ def _trace(module: Any, example: Any, result: str) -> Any:
 
     module = copy.deepcopy(module).cpu().eval()
     notices: list[_core.Notice] = []
-    with torch.no_grad(), _shared_state.ignoring(Warning):
+    with torch.no_grad(), _shared_state.ignoring_warnings():
         # Two inputs, since a trace of one may mistake the batch size for a constant.
         others = [example * (1 - i / 4) if example.is_floating_point() else example.roll(i) for i in range(3)]
         pair, three = torch.stack(others[:2]), torch.stack(others)
@@ -61,7 +62,7 @@ def _trace(module: Any, example: Any, result: str) -> Any:
 
 def export(
     model: Any,
-    path: str | os.PathLike[str],
+    path: PathLike,
     example: Any = None,
     *,
     preprocessing: Any = None,
@@ -100,7 +101,7 @@ def export(
     if output not in (None, *_metadata.OUTPUTS):
         raise InvalidInput(f"'{output}' is not an output.", f"Use one of: {', '.join(_metadata.OUTPUTS)}.")
     is_exact = True
-    if isinstance(model, str | os.PathLike):
+    if is_path(model):
         from incompat._interop._hub import load
 
         found = load(os.fspath(model))
@@ -130,12 +131,6 @@ def export(
     if not (is_exact and repeats_given):
         steps = None
         warn(f"{_processors.UNMATCHED} The file stores none.")
-    description = _metadata.encode(
-        one.shape,
-        steps,
-        known.get("labels") if labels is None else labels,
-        output,
-    )
-    archive = io.BytesIO()
-    _jit.save(_trace(model, one, str(result)), archive, {_metadata.FILE_NAME: description})
-    _core.write_file(Path(path), _without_source_paths(archive.getvalue()))
+    description = _metadata.encode(one.shape, steps, known.get("labels") if labels is None else labels, output)
+    archive = _jit.to_bytes(_trace(model, one, str(result)), {_metadata.FILE_NAME: description})
+    _core.write_file(Path(path), _without_source_paths(archive))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from . import _core
 from ._arrays import Floats, floats
+from ._errors import warn
 
 
 def _columns(values: Any, what: str) -> Floats:
@@ -55,7 +55,7 @@ class Hsic:
         x, y = _columns(inputs, "inputs"), _columns(outputs, "outputs")
         self._hsic = _core.Hsic(x, y, kernel or "auto", input_width, centred, output_width)
         for text in filter(None, [self._hsic.misfit(), "" if kernel == "auto" else self._hsic.choice()]):
-            warnings.warn(text, stacklevel=2)
+            warn(text)
         # Copies, since the caller may change its arrays before this is pickled.
         self._arguments = (x.copy(), y.copy(), kernel or "auto", input_width, centred, self.output_width)
 
@@ -67,7 +67,7 @@ class Hsic:
 
     def _warn(self) -> None:
         if warning := self._hsic.warning():
-            warnings.warn(warning, stacklevel=3)
+            warn(warning)
 
     @property
     def output_width(self) -> float:

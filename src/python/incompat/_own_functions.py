@@ -13,7 +13,8 @@ from ._errors import InvalidInput
 _UNSET = "off"
 
 
-def _parameters_of(function: Any) -> list[inspect.Parameter]:
+def parameters_of(function: Any) -> list[inspect.Parameter]:
+    """The list is empty for a function that does not show its signature."""
     try:
         return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
@@ -22,7 +23,7 @@ def _parameters_of(function: Any) -> list[inspect.Parameter]:
 
 def takes_probe(method: Any) -> bool:
     """Whether a method asks for a probe, in place of a batch and the target."""
-    return [one.name for one in _parameters_of(method)[:1]] == ["probe"]
+    return [one.name for one in parameters_of(method)[:1]] == ["probe"]
 
 
 def _declared(parameter: inspect.Parameter) -> tuple[str, str] | None:
@@ -54,7 +55,7 @@ class OwnFunction:
     def __init__(self, label: str, function: Callable[..., Any]) -> None:
         self.function = function
         named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
-        candidates = [one for one in _parameters_of(function)[1:] if one.kind in named]
+        candidates = [one for one in parameters_of(function)[1:] if one.kind in named]
         self.parameters = {one.name: one for one in candidates if _declared(one)}
         self.options = [(one.name, *found) for one in candidates if (found := _declared(one))]
         # A label may hold a colon of its own, so it is split only if every piece after the first sets an option.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -20,11 +20,10 @@ from . import _core
 from ._arrays import Floats, floats, numbers
 from ._errors import InvalidInput, argument, warn
 from ._forms import Form
-from ._options import Options, whole, with_shared_parameters
+from ._options import Options, functions_in, whole, with_shared_parameters
+from ._own_functions import OwnFunction, takes_probe
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from typing_extensions import Unpack
 
 
@@ -159,10 +158,10 @@ class Probe:
             yield
         if self._is_lent:
             return
-        for text in [one.text for one in self._setup.notices if one.is_warning()] + self._probe.warnings():
-            if text not in self._told:
-                self._told.add(text)
-                warn(text)
+        for notice in self._setup.notices + self._probe.notices():
+            if notice.is_warning() and notice.text not in self._told:
+                self._told.add(notice.text)
+                warn(notice.text)
 
     @property
     def game(self) -> Game | None:
@@ -334,23 +333,25 @@ class Probe:
         """
         method = attribution.method if isinstance(attribution, Attribution) else ""
         with self._explained():
-            found = self._probe.score(
-                self._registry, name, self.pool(attribution, pool), method, whole(samples, "samples")
-            )
-        return Score(
-            found.value,
-            found.reason,
-            found.higher_is_better,
-            found.settings,
-            found.fractions,
-            found.curve,
-            found.ceiling,
-        )
+            values = self.pool(attribution, pool)
+            found = self._probe.score(self._registry, name, values, method, whole(samples, "samples"))
+        return Score(**{one.name: getattr(found, one.name) for one in fields(Score)})
+
+
+def _explain_by_probe(entry: OwnFunction, setup: Setup, probe: _core.Probe, settings: dict[str, str]) -> Floats:
+    return floats(entry(Probe._lent(setup, probe), settings), f"the result of {entry.name}")
 
 
 def registry_for(setup: Setup) -> _core.Registry:
-    """A new registry, in which the user's own methods can be named."""
-    return setup.registry(one_map, partial(Probe._lent, setup))
+    """A new registry, with the built-in entries and the user's own methods."""
+    registry = _core.Registry()
+    for name, explainer in functions_in(setup.options.get("explainers", {})).items():
+        if takes_probe(explainer):
+            entry = OwnFunction(name, explainer)
+            registry.add_method(entry.name, entry.options, partial(_explain_by_probe, entry, setup))
+        else:
+            setup.add_explainer(registry, name, explainer, one_map)
+    return registry
 
 
 @with_shared_parameters

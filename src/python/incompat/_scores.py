@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from incompat._games._game import are_games
+from incompat._games._model_setup import ModelSetup
 from incompat._games._setup import Setup
 from incompat._interop import _quantus
 
@@ -19,12 +19,14 @@ from . import _core
 from ._arrays import Floats, floats, is_frame, is_path
 from ._errors import InvalidInput, warn
 from ._options import Options, with_shared_parameters
+from ._own_functions import parameters_of
 from ._probe import Attribution, Probe, Score
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Outcome = tuple[float | None, str]  # a value, or why there is none
+Scorer = Callable[[Probe, Floats, str], Outcome]  # the text names the attribution's method
 
 _USUAL_METRICS = ("deletion_auc", "insertion_auc", "mu_fidelity")
 
@@ -78,15 +80,8 @@ def scores_in(items: Any, what: str = "scores") -> Iterator[Named]:
 
 def _roles_of(score: Named) -> list[str]:
     """What each of a function's required parameters is given: the attribution, probe, model, x or target."""
-    try:
-        given = inspect.signature(score.source).parameters.values()
-    except (TypeError, ValueError):
-        return ["attribution"]
-    names = [
-        one.name
-        for one in given
-        if one.default is one.empty and one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)
-    ]
+    required = [one for one in parameters_of(score.source) if one.default is one.empty]
+    names = [one.name for one in required if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)]
     if len(names) <= 1:
         return ["attribution"]
     others = [name for name in names if name not in ("probe", "model", "x", "target")]
@@ -104,7 +99,7 @@ def _outcome_of(score: Named, roles: list[str], setup: Setup, probe: Probe, valu
     makers: dict[str, Callable[[], Any]] = {
         "attribution": lambda: values,
         "probe": lambda: probe,
-        "model": lambda: setup.model_as_given(probe._probe),
+        "model": lambda: setup.adapter.as_given() if isinstance(setup, ModelSetup) else probe.game,
         "x": lambda: probe.input if probe.game is None else probe.game,
         "target": lambda: probe.target,
     }
@@ -120,15 +115,13 @@ def _outcome_of(score: Named, roles: list[str], setup: Setup, probe: Probe, valu
     return numbers.item(), ""
 
 
-def _function_for(score: Named, setup: Setup) -> Callable[[Probe, Floats, str], Outcome]:
+def _function_for(score: Named, setup: Setup) -> Scorer:
     if _quantus.is_metric(score.source):
         return _quantus.scorer(score.source, setup)
     return partial(_outcome_of, score, _roles_of(score), setup)
 
 
-def _on_core(
-    function: Callable[[Probe, Floats, str], Outcome], setup: Setup, probe: _core.Probe, values: Floats, method: str
-) -> Outcome:
+def _on_core(function: Scorer, setup: Setup, probe: _core.Probe, values: Floats, method: str) -> Outcome:
     return function(Probe._lent(setup, probe), values, method)
 
 

@@ -68,24 +68,18 @@ def _named(what: str, items: Any, own: dict[str, Any]) -> list[str]:
     return [name for item in items for name in _named(what, item, own)]
 
 
-def _measure(metric: Metric, setup: Setup, probe: _core.Probe, _settings: dict[str, str]) -> _core.Form:
-    return core_form(metric if isinstance(metric, Form) else metric(Probe._lent(setup, probe)))
-
-
-def _measure_with_options(entry: OwnFunction, setup: Setup, probe: _core.Probe, settings: dict[str, str]) -> _core.Form:
-    return core_form(entry(Probe._lent(setup, probe), settings))
+def _measure(entry: OwnFunction, setup: Setup, probe: _core.Probe, settings: dict[str, str]) -> _core.Form:
+    is_made = isinstance(entry.function, Form)
+    return core_form(entry.function if is_made else entry(Probe._lent(setup, probe), settings))
 
 
 def _add_metrics(registry: _core.Registry, metrics: Mapping[str, Metric], setup: Setup) -> None:
     functions: dict[str, Metric] = {}
     for label, metric in metrics.items():
-        entry = None if isinstance(metric, Form) else OwnFunction(label, metric)
-        if entry is None or not entry.options:
-            registry.add_metric(label, [], partial(_measure, metric, setup))
-        elif functions.setdefault(entry.name, metric) is metric:
-            registry.add_metric(entry.name, entry.options, partial(_measure_with_options, entry, setup))
-        else:
+        entry = OwnFunction(label, metric)
+        if entry.options and functions.setdefault(entry.name, metric) is not metric:
             raise InvalidInput(f"two functions are both the metric '{entry.name}'.", "Give each a name of its own.")
+        registry.add_metric(entry.name, entry.options, partial(_measure, entry, setup))
 
 
 def _analysis(

@@ -21,15 +21,16 @@ from ._game import Masks
 from ._model_setup import ModelSetup
 from ._setup import names_for
 from ._tensor import TensorSetup, ways_to_call
-from ._with_entries import GameWithEntries, Positions, SetupWithEntries
-
-#: One call on a frame costs as much as a few thousand rows do.
-_USUAL_BATCH = 8192
+from ._with_entries import GameWithEntries, Positions, SetupWithEntries, background_of
 
 
 def _as_frame(rows: Any) -> Any:
     """Turns a Series back into a frame of one row, and infers the column types that it has lost."""
     return rows.to_frame().T.infer_objects() if isinstance(rows, pd.Series) else rows
+
+
+def _has_numbered_categories(dtype: Any) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "fiub"
 
 
 def _text_of(value: Any) -> str:
@@ -74,15 +75,11 @@ class FrameSetup(SetupWithEntries):
         # Arrays are quicker, so a function gets a frame only if it needs one.
         as_arrays = [partial(self._as_arrays, way) for way in ways_to_call(adapter, None, np.dtype(float))]
         as_frames = [partial(self._as_frames, adapter)] if adapter.takes_objects else []
-        are_numbers = all(dtype.kind in "fiub" or self._has_numbered_categories(dtype) for dtype in self.frame.dtypes)
+        are_numbers = all(dtype.kind in "fiub" or _has_numbered_categories(dtype) for dtype in self.frame.dtypes)
         if isinstance(adapter, Estimator) and (adapter.info.columns is not None or not are_numbers):
             self.take_first(as_frames)
         else:
             self.take_first(as_arrays + as_frames if are_numbers else as_frames or as_arrays)
-
-    @staticmethod
-    def _has_numbered_categories(dtype: Any) -> bool:
-        return isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "fiub"
 
     def _baseline_and_background(self) -> tuple[Any, Any]:
         """The baseline is a word, a number or a frame. The background is a frame or None."""
@@ -150,7 +147,8 @@ class FrameSetup(SetupWithEntries):
         self._encode(as_numbers=False)
         self.takes_one_array = False
         self.builder = builder = _columns.FrameBuilder(self.codecs, self.frame.columns, self._order_for(adapter))
-        self.use(Packed(adapter, lambda batch: Call([builder.frame_of(builder.decode(batch))]), _USUAL_BATCH))
+        # One call on a frame costs as much as a few thousand rows do, as with an estimator.
+        self.use(Packed(adapter, lambda batch: Call([builder.frame_of(builder.decode(batch))]), Estimator.usual_batch))
         # The model may fail on a row only for its missing values, so complete rows are tried first.
         has_gaps = np.isnan(self.table).any(1)
         rows = self.table[np.argsort(has_gaps, kind="stable")[: min(3, self.options.get("batch") or 3)]]
@@ -204,8 +202,7 @@ class FrameSetup(SetupWithEntries):
 
     def _constant_row(self, value: float) -> Any:
         for name, codec in zip(self.columns, self.codecs, strict=True):
-            is_category = self._has_numbered_categories(codec.dtype)
-            if isinstance(codec, _columns.Codes) and not is_category:
+            if isinstance(codec, _columns.Codes) and not _has_numbered_categories(codec.dtype):
                 kind = "dates" if codec.dtype.kind in "Mm" else "text"
                 raise InvalidInput(
                     f"the column '{name}' holds {kind}, which {value:g} cannot stand in for.",
@@ -219,7 +216,7 @@ class FrameSetup(SetupWithEntries):
         for i, codec in enumerate(self.codecs):
             value = baseline.iat[0, i]
             if (
-                self._has_numbered_categories(codec.dtype)
+                _has_numbered_categories(codec.dtype)
                 and isinstance(value, float)
                 and value not in codec.dtype.categories
             ):
@@ -246,10 +243,7 @@ class FrameSetup(SetupWithEntries):
             )
         self.set_baseline(options, baseline)
         if self.background is not None:
-            rows = _columns.encode(self.codecs, self.background, "the background")
-            options.background = [
-                _core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)
-            ]
+            options.background = background_of(_columns.encode(self.codecs, self.background, "the background"))
 
 
 def setup_for_frame(adapter: Adapter, x: Any, options: Options) -> ModelSetup:

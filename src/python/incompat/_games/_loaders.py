@@ -106,19 +106,15 @@ class StreamSetup(TensorSetup):
         if first is None:
             raise InvalidInput("the data set is empty.", "Give at least one input.")
         super().__init__(adapter, first().input, {**options, "stack": False})
-        self.readers, self.length = itertools.chain([first], readers), _count_of(x)
+        self.readers, self.count = itertools.chain([first], readers), _count_of(x)
         self.is_shuffled = _is_of_torch(getattr(x, "sampler", None), *_SHUFFLERS)
         if self.is_shuffled:
             self.warn("The loader shuffles, so an input's name is its place in this run alone. Pass shuffle=False.")
         self.positions = defaultdict(int)
         self.targets = []
-        self.given_targets = targets_in(options.get("target"), self.labels, self.length or 1, self.warn)
+        self.given_targets = targets_in(options.get("target"), self.labels, self.count or 1, self.warn)
         self.arrangements: dict[tuple[int, ...], _core.Arrangement] = {}
         self.position, self.read, self.item = -1, first, Item(None)
-
-    @property
-    def count(self) -> int | None:
-        return self.length
 
     def name_at(self, position: int) -> str:
         return f"input-{position}"
@@ -129,13 +125,15 @@ class StreamSetup(TensorSetup):
                 f"the loader shuffles, so {what} cannot be paired with its inputs.", "Pass shuffle=False."
             )
 
-    def own_regions(self, key: Any) -> Callable[[int], _core.Region | None] | None:
-        parts = self.read().parts
+    def set_regions(self, run: _core.ReportOptions) -> None:
+        """`regions` may also be the position or the key of a part of each item."""
+        key = self.options.get("regions")
+        parts = None if key is None else self.read().parts
         if not isinstance(key, int) and not (isinstance(parts, Mapping) and isinstance(key, str) and key in parts):
-            return None
+            return super().set_regions(run)
         if isinstance(key, int) and (not isinstance(parts, list | tuple) or not 0 <= key < len(parts)):
             raise InvalidInput(f"`regions` is {key}, and the data set's items have no such part.", "Count them from 0.")
-        return lambda position: region_in(self.item.parts[key], self.name_at(position), self.encoding)
+        return _core.set_regions(run, lambda at: region_in(self.item.parts[key], self.name_at(at), self.encoding))
 
     def _next(self) -> str | None:
         reader = next(self.readers, None)
@@ -178,9 +176,9 @@ class StreamSetup(TensorSetup):
         return self._input_of(self.item.input, self.name_at(self.position)), self._target()
 
     def report(self, run: _core.ReportOptions) -> _core.Report:
-        if len(self.given_targets) > 1 and len(self.given_targets) != self.length:
+        if len(self.given_targets) > 1 and len(self.given_targets) != self.count:
             raise InvalidInput(
-                f"there are {len(self.given_targets)} targets for {self.length or 'a stream of'} inputs.",
+                f"there are {len(self.given_targets)} targets for {self.count or 'a stream of'} inputs.",
                 "Give one, or one for each.",
             )
-        return _core.report_on_stream(self.model, self._next, self._load, self.length, run)
+        return _core.report_on_stream(self.model, self._next, self._load, self.count, run)

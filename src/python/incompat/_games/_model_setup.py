@@ -75,9 +75,6 @@ class ModelSetup(Setup):
     def columns_at(self, position: int) -> list[str]:
         return self.columns
 
-    def model_as_given(self, probe: _core.Probe) -> Any:
-        return self.adapter.as_given()
-
     def undisturbed(self) -> contextlib.AbstractContextManager[None]:
         return self.adapter.undisturbed()
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from incompat import _core
 from incompat._arrays import Floats, floats
-from incompat._errors import InvalidInput
+from incompat._errors import InvalidInput, blaming_model
 from incompat._models import _metadata
 from incompat._models._adapter import Signature
 from incompat._options import Explainer, Options, whole
@@ -37,17 +37,9 @@ class _CheckedGame:
         self.features, self.feature_names = game.features, game.feature_names
 
     def play(self, kept: Masks, _background_rows: Any = None) -> Floats:
-        try:
+        failed = f"the game failed on masks of shape {kept.shape}"
+        with blaming_model(self.failures, lambda error: f"{failed}: {type(error).__name__}: {error}"):
             result = self.game.values(kept.copy())  # the function may write to its argument
-        except (InvalidInput, MemoryError):
-            raise
-        except Exception as error:
-            if _core.is_out_of_memory(str(error)):
-                raise
-            self.failures[:] = [error]
-            failed = InvalidInput(f"the game failed on masks of shape {kept.shape}: {type(error).__name__}: {error}")
-            failed._by_model = True
-            raise failed from error
         outputs = floats(result, "the game's result")
         if outputs.ndim not in (1, 2) or len(outputs) != len(kept) or outputs.size == 0:
             raise InvalidInput(
@@ -127,10 +119,6 @@ class GameSetup(Setup):
 
     def columns_at(self, position: int) -> list[str]:
         return self.games[position].feature_names
-
-    def model_as_given(self, probe: _core.Probe) -> Game:
-        checked: _CheckedGame = _core.game_behind(probe)
-        return checked.game
 
     def add_explainer(self, registry: _core.Registry, name: str, explainer: Explainer, read_map: MapReader) -> None:
         def explain(probe: _core.Probe, _settings: dict[str, str]) -> Floats:

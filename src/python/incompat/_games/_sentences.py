@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,8 @@ class Sentence:
     spans: list[tuple[int, int]]  # where each word starts and ends in the text
     word_of: Whole  # the word of each inner token
     ids: Whole  # the ids of all tokens
-    inner: slice = field(default_factory=lambda: slice(None))  # the tokens between the special ones at the ends
-    is_special: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, bool))  # for each inner token
+    inner: slice  # the tokens between the special ones at the ends
+    is_special: NDArray[np.bool_]  # for each inner token
 
     @property
     def words(self) -> list[str]:
@@ -81,7 +81,7 @@ def by_function(text: str, split: Any) -> Sentence:
     _require_words(text, len(spans))
     # A word's id is a checksum of its letters. It only has to differ from 0, and to tell sentences apart.
     ids = np.array([1 + sum(i * ord(letter) for i, letter in enumerate(text[slice(*span)], 1)) for span in spans])
-    return Sentence(text, spans, np.arange(len(spans)), ids)
+    return Sentence(text, spans, np.arange(len(spans)), ids, slice(None), np.zeros(len(spans), bool))
 
 
 def by_length(kept: NDArray[np.bool_]) -> tuple[list[tuple[Whole, Whole]], Whole]:

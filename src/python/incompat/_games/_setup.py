@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,13 @@ import numpy as np
 from incompat import _core
 from incompat._arrays import Floats, floats, is_path
 from incompat._errors import InvalidInput
-from incompat._options import Explainer, Options, functions_in, whole
-from incompat._own_functions import OwnFunction, takes_probe
+from incompat._options import Explainer, Options, whole
 
 from ._regions import regions_by_position
 from ._targets import targets_in
 
 #: Turns a user's map for the input at a position into an array that the core can pool.
 MapReader = Callable[["Setup", Any, int], Floats]
-
-
-def _explain_by_probe(
-    entry: OwnFunction, wrap_probe: Callable[[_core.Probe], Any], probe: _core.Probe, settings: dict[str, str]
-) -> Floats:
-    return floats(entry(wrap_probe(probe), settings), f"the result of {entry.name}")
 
 
 def names_for(count: int, is_stack: bool, stem: str = "input") -> list[str]:
@@ -55,10 +48,6 @@ class Setup(ABC):
     @abstractmethod
     def columns_at(self, position: int) -> list[str]:
         """The names to which the columns of a map or a baseline are matched; empty if there are none."""
-
-    @abstractmethod
-    def model_as_given(self, probe: _core.Probe) -> Any:
-        """What a user's score gets as `model`."""
 
     @abstractmethod
     def add_explainer(self, registry: _core.Registry, name: str, explainer: Explainer, read_map: MapReader) -> None:
@@ -100,7 +89,7 @@ class Setup(ABC):
     def positions(self) -> dict[str, int]:
         return {source.name: i for i, source in enumerate(self.sources)}
 
-    @property
+    @cached_property
     def count(self) -> int | None:
         """The number of inputs; None for a stream of unknown length."""
         return len(self.sources)
@@ -111,16 +100,9 @@ class Setup(ABC):
     def require_order(self, what: str) -> None:  # noqa: B027
         """Refuses to pair something with the inputs by position if they come in a random order, as a loader's may."""
 
-    def own_regions(self, key: Any) -> Callable[[int], _core.Region | None] | None:
-        """The regions that a data set's items hold under this key; None if they hold none."""
-        return None
-
     def set_regions(self, run: _core.ReportOptions) -> None:
         given = self.options.get("regions")
         if given is None:
-            return
-        if (own := self.own_regions(given)) is not None:
-            _core.set_regions(run, own)
             return
         self.require_order("`regions`")
         if is_path(given) and not (self.is_stream and Path(given).suffix == ".npy"):
@@ -137,17 +119,6 @@ class Setup(ABC):
         options.seed = whole(given.get("seed", 0), "seed")
         options.batch = None if given.get("batch") is None else whole(given["batch"], "batch")
         return options
-
-    def registry(self, read_map: MapReader, wrap_probe: Callable[[_core.Probe], Any]) -> _core.Registry:
-        """A new registry, with the built-in entries and the user's own methods."""
-        registry = _core.Registry()
-        for name, explainer in functions_in(self.options.get("explainers", {})).items():
-            if takes_probe(explainer):
-                entry = OwnFunction(name, explainer)
-                registry.add_method(entry.name, entry.options, partial(_explain_by_probe, entry, wrap_probe))
-            else:
-                self.add_explainer(registry, name, explainer, read_map)
-        return registry
 
     def in_order(self, values: Any, names: Sequence[Any], axis: int, what: str, position: int = 0) -> Any:
         """Puts the named columns along `axis` into the order of the input's columns."""

@@ -20,7 +20,7 @@ from incompat._options import Options
 from ._game import Masks
 from ._setup import names_for
 from ._tensor import ways_to_call
-from ._with_entries import GameWithEntries, Positions, SetupWithEntries
+from ._with_entries import GameWithEntries, Positions, SetupWithEntries, background_of
 
 #: These say how to read the other inputs, so they reach the model as they are and have no features.
 _NOT_EXPLAINED = ("attention_mask", "token_type_ids", "position_ids", "pixel_mask")
@@ -68,7 +68,9 @@ class Arguments:
         self.parts, self.by_name, self.position, self.torch = parts, by_name, position, adapter.as_torch()
 
     def on_device(self, values: Any) -> Any:
-        return values if self.torch is None else sys.modules["torch"].as_tensor(values, device=self.torch.torch_device)
+        if self.torch is None:
+            return values
+        return sys.modules["torch"].as_tensor(values, device=self.torch.placement.device)
 
     def _in_own_type(self, rows: Any, part: Part) -> Any:
         if self.torch is None:
@@ -76,7 +78,7 @@ class Arguments:
         torch = sys.modules["torch"]
         own = part.given.dtype if is_tensor(part.given) else torch.as_tensor(part.rows[:0]).dtype
         keeps_type = part.holds_codes or self.torch.info.is_plain_function
-        return torch.as_tensor(rows).to(self.torch.torch_device, own if keeps_type else self.torch.torch_dtype)
+        return torch.as_tensor(rows).to(self.torch.placement.device, own if keeps_type else self.torch.placement.dtype)
 
     def split(self, batch: Any) -> list[Any]:
         """One value for each part, from rows of entries."""
@@ -225,10 +227,7 @@ class SeveralInputsSetup(SetupWithEntries):
             options, self._joined(baseline, "`baseline`") if isinstance(baseline, tuple | Mapping) else baseline
         )
         if (background := self.options.get("background")) is not None:
-            rows = self._joined(background, "`background`")
-            options.background = [
-                _core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)
-            ]
+            options.background = background_of(self._joined(background, "`background`"))
 
     def record_removal(self, run: _core.ReportOptions) -> None:
         """Stored folders know such a background by each input's key, which has its mean and its spreads."""

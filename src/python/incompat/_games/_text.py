@@ -141,7 +141,7 @@ class TextSetup(SetupWithEntries):
 
         from ._embeddings import table_of
 
-        ids = torch.tensor([self.tokenizer("a few plain words to try")["input_ids"]], device=adapter.torch_device)
+        ids = torch.tensor([self.tokenizer("a few plain words to try")["input_ids"]], device=adapter.placement.device)
         with adapter.running(tuple(ids.shape[1:])):
             self.table = table_of(adapter.module, self.caller.call_with(ids))
 

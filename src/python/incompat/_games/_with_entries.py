@@ -28,6 +28,10 @@ from ._model_setup import ModelSetup
 Positions = NDArray[np.int64]
 
 
+def background_of(rows: Floats) -> list[_core.Source]:
+    return [_core.Source(f"row {i}", partial(_core.Input, row, "", "plain")) for i, row in enumerate(rows)]
+
+
 class GameWithEntries(Game, ABC):
     def __init__(self, adapter: Adapter, entries: _core.Entries) -> None:
         """`entries` is the same game as a function of real numbers, and must agree with `play` on every mask."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from incompat._errors import InvalidInput, require_packages
+from incompat._errors import InvalidInput, first_line, require_packages
 from incompat._models import _metadata, _processors
 
 
@@ -83,11 +83,11 @@ def load(name: str) -> Pretrained:
         return _from_transformers(name, configuration)
     except InvalidInput:
         raise
-    except ImportError as error:
-        cause = str(error).strip().splitlines()[0]  # a model may need more than its library does, as DETR needs timm
-        raise InvalidInput(f"{name} needs a package ({cause}).", "Run: pip install timm transformers") from error
-    except Exception as error:
-        lines = str(error).strip().splitlines() or [type(error).__name__]
+    except ImportError as error:  # a model may need more than its library does, as DETR needs timm
         raise InvalidInput(
-            f"{name} cannot be loaded ({lines[0]}).", "Check the name or path, and the network."
+            f"{name} needs a package ({first_line(error)}).", "Run: pip install timm transformers"
+        ) from error
+    except Exception as error:
+        raise InvalidInput(
+            f"{name} cannot be loaded ({first_line(error)}).", "Check the name or path, and the network."
         ) from error

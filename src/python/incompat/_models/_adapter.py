@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,8 @@ from numpy.typing import NDArray
 
 from incompat import _core
 from incompat._arrays import Floats
-from incompat._errors import InvalidInput
+from incompat._errors import InvalidInput, blaming_model
+from incompat._own_functions import parameters_of
 
 from ._metadata import Json
 from ._outputs import ResultReader
@@ -41,11 +41,7 @@ class Signature:
 
     @classmethod
     def of(cls, function: Any) -> Signature:
-        try:
-            parameters = inspect.signature(function).parameters.values()
-        except (TypeError, ValueError):
-            return cls([])
-        plain = [one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+        plain = [one for one in parameters_of(function) if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
         needed = [one for one in plain if one.default is one.empty and one.kind != one.KEYWORD_ONLY]
         return cls([one.name for one in plain], len(needed))
 
@@ -143,23 +139,16 @@ class Adapter(ABC):
         """
         raise NotImplementedError
 
-    @contextlib.contextmanager
-    def guarded(self, shape: tuple[int, ...]) -> Iterator[None]:
+    def guarded(self, shape: tuple[int, ...]) -> contextlib.AbstractContextManager[None]:
         """Turns an exception of the model into an InvalidInput that names the input's shape."""
-        try:
-            yield
-        except (InvalidInput, MemoryError):
-            raise
-        except Exception as error:
-            if _core.is_out_of_memory(str(error)):
-                raise
-            self.info.failures[:] = [error]
+
+        def describe(error: Exception) -> str:
             # TorchScript puts its traceback first, and other libraries put their advice last.
             lines = str(error).strip().splitlines() or [""]
             cause = lines[-1] if "Traceback" in str(error) else lines[0]
-            failed = InvalidInput(f"the model failed on an input of shape {shape}: {type(error).__name__}: {cause}")
-            failed._by_model = True
-            raise failed from error
+            return f"the model failed on an input of shape {shape}: {type(error).__name__}: {cause}"
+
+        return blaming_model(self.info.failures, describe)
 
     # Gradients, layers and weights, as `Model` in model.hpp describes them
 
@@ -222,8 +211,7 @@ class Adapter(ABC):
 
     def native(self, values: Floats) -> Any:
         """Returns one input as a batch that the model takes."""
-        call = self.call_for(values[None])
-        return call.named or (call.positional[0] if len(call.positional) == 1 else tuple(call.positional))
+        return self.call_for(values[None]).positional[0]
 
     def undisturbed(self) -> contextlib.AbstractContextManager[None]:
         """Holds the model in the state in which it is explained, while a user's own code calls it."""

@@ -19,9 +19,6 @@ from ._outputs import ResultReader
 #: These are in order of preference. `predict` is last, since the number of a predicted class means nothing.
 METHODS = ("predict_proba", "decision_function", "inplace_predict", "predict")
 
-#: A pipeline's overhead for one call costs as much as a few thousand rows.
-_USUAL_BATCH = 8192
-
 
 def method_of(model: Any) -> Any:
     return next((getattr(model, name) for name in METHODS if hasattr(model, name)), None)
@@ -94,7 +91,7 @@ class _BinaryMarginReader(ResultReader):
 class Estimator(Function):
     """One of an estimator's methods."""
 
-    usual_batch = _USUAL_BATCH
+    usual_batch = 8192  # a pipeline's overhead for one call costs as much as a few thousand rows
 
     def signature(self) -> Signature:
         return Signature([])

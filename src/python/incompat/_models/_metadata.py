@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+
+from incompat._errors import InvalidInput
 
 FORMAT = 1
 FILE_NAME = "incompat.json"
@@ -36,6 +39,16 @@ def encode(
             "output": output,
         }
     )
+
+
+def decode(text: str, file: Path) -> Json:
+    """Returns the description that a file stores. Its text is empty if there is none."""
+    try:
+        return dict(json.loads(text or "{}"))
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(
+            f"{file}: the model's stored description is damaged ({error}).", "Export it again."
+        ) from error
 
 
 def from_timm(config: Json) -> Json:

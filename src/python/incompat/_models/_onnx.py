@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +32,7 @@ def _description_in(session: Any, path: Path) -> _metadata.Json:
     """Returns the stored description without its null entries, which would hide the graph's own shape."""
     stored = session.get_modelmeta().custom_metadata_map
     text = next((stored[key] for key in _core.onnx_metadata_keys() if key in stored), "")
-    try:
-        return {key: value for key, value in json.loads(text or "{}").items() if value is not None}
-    except (ValueError, AttributeError) as error:
-        raise InvalidInput(
-            f"{path}: the model's stored description is damaged ({error}).", "Export it again."
-        ) from error
+    return {key: value for key, value in _metadata.decode(text, path).items() if value is not None}
 
 
 class Onnx(Adapter):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -25,20 +23,3 @@ def uncompiled(module: Any) -> Any:
 def is_compiled(module: torch.nn.Module) -> bool:
     """Whether any part of the module went through `torch.compile` or its own `compile`."""
     return any(uncompiled(part) is not part or vars(part).get("_compiled_call_impl") for part in module.modules())
-
-
-def shallow_copy(module: Any, replaced: Mapping[int, torch.Tensor], copy_child: Callable[[Any], Any]) -> Any:
-    """Returns an uncompiled copy in evaluation mode, which shares all parameters but those whose ids are `replaced`.
-
-    A deep copy fails on many modules, and `torch.func.functional_call` changes the original while it runs.
-    """
-    made = object.__new__(type(module))
-    vars(made).update(
-        vars(module),
-        training=False,
-        _compiled_call_impl=None,
-        _parameters={name: replaced.get(id(old), old) for name, old in module._parameters.items()},
-        _modules={name: None if child is None else copy_child(child) for name, child in module._modules.items()},
-        _forward_hooks=copy.copy(module._forward_hooks),
-    )
-    return made

@@ -6,7 +6,7 @@ PyTorch 2.16 has no public `load` or `trace`, so those come from the private mod
 from __future__ import annotations
 
 import importlib
-from typing import IO, Any
+from typing import Any
 
 from incompat._errors import InvalidInput
 
@@ -20,7 +20,7 @@ def _call(module: str, name: str, *positional: Any, **named: Any) -> Any:
         raise InvalidInput(
             "this PyTorch has no TorchScript.", "Use a live module or a .pt2 file, or run: pip install 'torch<2.17'"
         ) from error
-    with _shared_state.ignoring(Warning):
+    with _shared_state.ignoring_warnings():
         return function(*positional, **named)
 
 
@@ -28,9 +28,9 @@ def load(file: Any, device: str | None = None, extras: dict[str, str] | None = N
     return _call("_serialization", "load", file, device, extras)
 
 
-def save(module: Any, file: IO[bytes], extras: dict[str, str] | None = None) -> None:
-    with _shared_state.ignoring(Warning):
-        file.write(module.save_to_buffer(_extra_files=extras or {}))
+def to_bytes(module: Any, extras: dict[str, str] | None = None) -> bytes:
+    with _shared_state.ignoring_warnings():
+        return bytes(module.save_to_buffer(_extra_files=extras or {}))
 
 
 def trace(module: Any, example: Any, strict: bool = True) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import torch
 
 from incompat import _core
 from incompat._arrays import Floats
-from incompat._errors import InvalidInput
+from incompat._errors import InvalidInput, first_line
 from incompat._interop._hub import Pretrained
 from incompat._models import _metadata, _processors
 from incompat._models._adapter import Info, reader_for
@@ -91,20 +90,10 @@ def _device_for(runtime: _core.RuntimeOptions) -> str:
 
 
 def _cannot_load(path: Path, error: Exception) -> InvalidInput:
-    cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
     return InvalidInput(
-        f"{path}: PyTorch {torch.__version__} cannot load the model ({cause}).",
+        f"{path}: PyTorch {torch.__version__} cannot load the model ({first_line(error)}).",
         "Export it again with this PyTorch, or pass the live module to incompat.report.",
     )
-
-
-def _description_in(path: Path, extras: dict[str, str]) -> _metadata.Json:
-    try:
-        return dict(json.loads(extras[_metadata.FILE_NAME] or "{}"))
-    except (TypeError, ValueError) as error:
-        raise InvalidInput(
-            f"{path}: the model's stored description is damaged ({error}).", "Export it again."
-        ) from error
 
 
 def from_script_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
@@ -116,7 +105,7 @@ def from_script_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
     _scripts.move_constants(module, device)
     if place_of(module)[1].itemsize < 4:
         _scripts.widen_to_float32(module)
-    return _adapter(module, str(path), device, _description_in(path, extras), runtime, path)
+    return _adapter(module, str(path), device, _metadata.decode(extras[_metadata.FILE_NAME], path), runtime, path)
 
 
 def _batch_sizes(program: Any, size: Any) -> tuple[int, int | None]:
@@ -133,7 +122,7 @@ def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
     device, extras = _device_for(runtime), {_metadata.FILE_NAME: ""}
     try:
         # PyTorch takes a path only if it ends in .pt2, so it gets an open file.
-        with _shared_state.ignoring(Warning), path.open("rb") as file:
+        with _shared_state.ignoring_warnings(), path.open("rb") as file:
             from torch.export.passes import move_to_device_pass
 
             program = move_to_device_pass(torch.export.load(file, extra_files=extras), device)
@@ -143,7 +132,7 @@ def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
     examples = [node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
     least, most = _batch_sizes(program, examples[0].shape[0])
     whole = module if (least, most) == (1, None) or len(examples) > 1 else InBatchesOf(module, least, most)
-    description = _description_in(path, extras)
+    description = _metadata.decode(extras[_metadata.FILE_NAME], path)
     description.setdefault("input_shape", [n if isinstance(n, int) else -1 for n in examples[0].shape[1:]])
     adapter = _adapter(whole, str(path), device, description, runtime, path)
     if least == most:

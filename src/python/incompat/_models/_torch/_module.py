@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -91,52 +91,43 @@ class Torch(Adapter):
             self.has_gradients = self.has_layers = False
             self.takes_codes = self.is_examined = True
 
-    @property
-    def torch_device(self) -> torch.device:
-        return self.placement.device
-
-    @property
-    def torch_dtype(self) -> torch.dtype:
-        return self.placement.dtype
-
     # Other ways to call the module
 
     def as_torch(self) -> Torch:
         return self
 
-    def _in_type(self, dtype: torch.dtype) -> Placement:
-        return Placement(self.torch_device, dtype, self.placement.autocasts)
-
-    def _variant(self, module: torch.nn.Module, entry: torch.nn.Module, placement: Placement) -> Torch:
+    def _variant(self, module: torch.nn.Module, entry: torch.nn.Module, **changes: Any) -> Torch:
+        """Returns an adapter of the same model, with these changes to its placement."""
+        placement = replace(self.placement, **changes)
         return Torch(module, self.info, self.reader, placement, entry=entry, gives_scores=self.gives_scores, like=self)
 
     def on_integers(self, dtype: Any) -> Torch:
         integers = torch.int32 if dtype == np.int32 else torch.bool if dtype == np.bool_ else torch.int64
-        return self._variant(self.module, self.entry, self._in_type(integers))
+        return self._variant(self.module, self.entry, dtype=integers)
 
     def unpacking(self, pack: Callable[[torch.Tensor], Call], has_gradients: bool = True) -> Torch:
         """Returns an adapter for a module that does not take one tensor. `pack` makes its arguments from a batch.
 
         The batch is in float64, which holds any token's id exactly, unless the device lacks that type.
         """
-        placement = self._in_type(torch.float32 if self.torch_device.type == "mps" else torch.float64)
-        entry = Unpacking(self.module, pack)
+        dtype = torch.float32 if self.placement.device.type == "mps" else torch.float64
+        placement, entry = replace(self.placement, dtype=dtype), Unpacking(self.module, pack)
         return Torch(self.module, self.info, self.reader, placement, entry=entry, has_gradients=has_gradients)
 
     def around(self, wrapper: torch.nn.Module, dtype: torch.dtype) -> Torch:
         """Returns an adapter whose batches, of type `dtype`, go to `wrapper`. That gets its result from `scores`."""
-        return Torch(self.module, self.info, self.reader, self._in_type(dtype), entry=wrapper, gives_scores=True)
+        placement = replace(self.placement, dtype=dtype)
+        return Torch(self.module, self.info, self.reader, placement, entry=wrapper, gives_scores=True)
 
     def rearranged(self, shape: list[int]) -> Torch | None:
         """Convolutions on colour images are faster with channels last. A transformer's only one gains nothing."""
-        if len(shape) != 3 or shape[0] == 1 or not self.torch_dtype.is_floating_point:
+        if len(shape) != 3 or shape[0] == 1 or not self.placement.dtype.is_floating_point:
             return None
         kernels = sum(tensor.dim() == 4 for tensor in self.module.state_dict().values() if torch.is_tensor(tensor))
-        placement = Placement(self.torch_device, self.torch_dtype, self.placement.autocasts, channels_last=True)
-        return None if kernels == 1 else self._variant(self.module, self.entry, placement)
+        return None if kernels == 1 else self._variant(self.module, self.entry, channels_last=True)
 
     def split(self, shape: list[int]) -> tuple[_core.Trunk, Adapter] | None:
-        is_supported = self.torch_device.type == "cpu" and self.takes_float32() and not self.placement.autocasts
+        is_supported = self.placement.device.type == "cpu" and self.takes_float32() and not self.placement.autocasts
         # One convolution makes no trunk, so a transformer is spared the pass that would show it.
         if len(shape) != 3 or not is_supported or self.entry is not self.module or _is_vision_transformer(self.module):
             return None
@@ -164,7 +155,7 @@ class Torch(Adapter):
     @contextlib.contextmanager
     def running(self, shape: tuple[int, ...], gradients: bool = False) -> Iterator[None]:
         """Holds the module in evaluation mode and in the precision that was asked for, and guards its errors."""
-        on_gpu, unchanged = self.torch_device.type == "cuda", contextlib.nullcontext()
+        on_gpu, unchanged = self.placement.device.type == "cuda", contextlib.nullcontext()
         in_bf16 = self.placement.autocasts and not gradients
         with (
             _shared_state.tf32(torch.backends, self.info.precision == "tf32") if on_gpu else unchanged,
@@ -174,7 +165,7 @@ class Torch(Adapter):
             # The settings below are each thread's own.
             torch.inference_mode(False),  # which would leave tensors that the module caches unfit for training
             torch.set_grad_enabled(gradients),
-            torch.autocast(self.torch_device.type, torch.bfloat16) if in_bf16 else unchanged,
+            torch.autocast(self.placement.device.type, torch.bfloat16) if in_bf16 else unchanged,
             torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
         ):
             yield
@@ -185,7 +176,7 @@ class Torch(Adapter):
 
     def run(self, call: Call, count: int) -> Floats:
         def moved(part: Any) -> Any:
-            return torch.as_tensor(part, device=self.torch_device) if isinstance(part, np.ndarray) else part
+            return torch.as_tensor(part, device=self.placement.device) if isinstance(part, np.ndarray) else part
 
         positional, named = list(map(moved, call.positional)), {name: moved(part) for name, part in call.named.items()}
         shapes = (tuple(part.shape[1:]) for part in (*positional, *named.values()) if torch.is_tensor(part))
@@ -193,9 +184,9 @@ class Torch(Adapter):
             return self.reader.read(self.module(*positional, **named), count)
 
     def _tensor(self, batch: Floats) -> torch.Tensor:
-        if not self.torch_dtype.is_floating_point:
+        if not self.placement.dtype.is_floating_point:
             _core.require_whole_numbers(batch.reshape(1, -1))
-        return torch.tensor(batch, dtype=self.torch_dtype).to(self.torch_device)
+        return torch.tensor(batch, dtype=self.placement.dtype).to(self.placement.device)
 
     def _call(self, batch: torch.Tensor) -> Any:
         channels_last = self.placement.channels_last
@@ -239,7 +230,7 @@ class Torch(Adapter):
         return outputs if len(batch) == 1 and not self.placement.autocasts else self._plain_forward(batch)
 
     def takes_float32(self) -> bool:
-        return self.torch_dtype == torch.float32
+        return self.placement.dtype == torch.float32
 
     def run_masks(
         self,
@@ -261,7 +252,7 @@ class Torch(Adapter):
 
         with self.running(x.shape):
             expand: Callable[[NDArray[Any]], torch.Tensor]
-            if masks.dtype == np.uint8 and self.torch_device.type == "cpu" and self.takes_float32():
+            if masks.dtype == np.uint8 and self.placement.device.type == "cpu" and self.takes_float32():
                 expand = HostExpander(x, baseline, owner, self.placement.channels_last)
             else:
                 expand = MaskExpander(self.native(x), self.native(baseline), owner)
@@ -274,10 +265,10 @@ class Torch(Adapter):
                         raise
                     batch_size = len(part) // 2
                     continue
-                if self.torch_device.type == "cuda" and not self.detects:
+                if self.placement.device.type == "cuda" and not self.detects:
                     # A GPU's results are collected two batches late, so that it never waits for us.
                     result = self._choose(result, len(part)).to("cpu", non_blocking=True)
-                    event = torch.cuda.current_stream(self.torch_device).record_event()
+                    event = torch.cuda.current_stream(self.placement.device).record_event()
                 pending.append((result, len(part), event))
                 masks = masks[len(part) :]
                 drain(0 if event is None else 2)
@@ -290,7 +281,7 @@ class Torch(Adapter):
         try:
             with self.running(batch.shape[1:], gradients=True):
                 # `work` hands the module a copy, so this tensor can share the batch's memory.
-                return work(torch.from_numpy(batch).to(self.torch_dtype).to(self.torch_device).requires_grad_())
+                return work(torch.from_numpy(batch).to(self.placement.dtype).to(self.placement.device).requires_grad_())
         except InvalidInput as error:
             if self.avoids_cudnn or not error._by_model:
                 raise
@@ -331,7 +322,7 @@ class Torch(Adapter):
         }
         entry = _weights.copy_with(self.entry, tensors)
         paths = (path for path, part in self.entry.named_modules() if part is self.module)
-        return self._variant(next(map(entry.get_submodule, paths), self.module), entry, self.placement)
+        return self._variant(next(map(entry.get_submodule, paths), self.module), entry)
 
     # For a user's own methods and scores, and for run folders
 
@@ -351,20 +342,3 @@ class Torch(Adapter):
         for tensor in (*self.module.parameters(), *self.module.buffers()):
             digest.update(floats(tensor, "a weight").tobytes())
         return digest.hexdigest()
-
-
-# OLD: the games still use these. They go once the games use the declared members.
-def _old_around(self: Any, wrapper: Any, dtype: Any = None, own: Any = Torch.around) -> Any:
-    if dtype is not None:
-        return own(self, wrapper, dtype)
-    return Torch(self.module, self.info, self.reader, self.placement, entry=wrapper)
-
-
-for _name, _member in {
-    "around": _old_around,
-    "place": Torch.torch_device,
-    "kind": property(lambda self: self.torch_dtype, lambda self, dtype: self._place(self._in_type(dtype))),
-    "on_whole_numbers": Torch.on_integers,
-    "of_function": staticmethod(lambda function, like: function.on_tensors(like)),
-}.items():
-    setattr(Torch, _name, _member)

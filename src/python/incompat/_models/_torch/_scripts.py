@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -26,11 +26,12 @@ def _nodes_in(block: Any) -> Iterator[Any]:
             yield from _nodes_in(inner)
 
 
-def _own_nodes(part: Any) -> Iterator[tuple[Any, Any]]:
-    """Yields the nodes of one module's own methods, each with its graph."""
-    for name in part._c._method_names():
-        graph = part._c._get_method(name).graph
-        yield from ((graph, node) for node in _nodes_in(graph))
+def _nodes_of(parts: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+    """Yields the nodes of each module's own methods, each with its graph."""
+    for part in parts:
+        for name in part._c._method_names():
+            graph = part._c._get_method(name).graph
+            yield from ((graph, node) for node in _nodes_in(graph))
 
 
 def _set_input(graph: Any, node: Any, position: int, value: Any) -> None:
@@ -43,9 +44,7 @@ def _training_normalisations(module: Any) -> list[tuple[Any, Any]]:
     """Finds them only in PyTorch's own layers, since other code uses a batch's statistics on purpose."""
     return [
         (graph, node)
-        for part in module.modules()
-        if hasattr(part, "num_batches_tracked")
-        for graph, node in _own_nodes(part)
+        for graph, node in _nodes_of(part for part in module.modules() if hasattr(part, "num_batches_tracked"))
         if node.kind() == "aten::batch_norm"
         and node.inputsAt(_RUNNING_MEAN).type().kind() == "TensorType"
         and node.inputsAt(_TRAINING).toIValue() is True
@@ -56,33 +55,28 @@ def in_evaluation_mode(module: Any) -> Any:
     """Returns a corrected copy if batch normalisation was traced in training mode, and else the script itself."""
     if not _training_normalisations(module):
         return module
-    with io.BytesIO() as file:  # a deep copy would share the original's graphs
-        _jit.save(module, file)
-        file.seek(0)
-        copy = _jit.load(file)
+    copy = _jit.load(io.BytesIO(_jit.to_bytes(module)))  # a deep copy would share the original's graphs
     for graph, node in _training_normalisations(copy):
         _set_input(graph, node, _TRAINING, False)
     return copy
 
 
 def move_constants(module: Any, device: str) -> None:
-    for part in module.modules():
-        for graph, node in _own_nodes(part):
-            if node.kind() == "aten::device" and isinstance(node.inputsAt(0).toIValue(), str):
-                _set_input(graph, node, 0, device)
-            elif node.kind() == "prim::Constant" and node.output().type().kind() == "DeviceObjType":
-                node.s_("value", device)
+    for graph, node in _nodes_of(module.modules()):
+        if node.kind() == "aten::device" and isinstance(node.inputsAt(0).toIValue(), str):
+            _set_input(graph, node, 0, device)
+        elif node.kind() == "prim::Constant" and node.output().type().kind() == "DeviceObjType":
+            node.s_("value", device)
 
 
 def widen_to_float32(module: Any) -> None:
     module.float()
-    for part in module.modules():
-        for graph, node in _own_nodes(part):
-            if not node.kind().startswith("aten::") or " dtype" not in node.schema():
-                continue
-            for position, argument in enumerate(torch._C.parse_schema(node.schema()).arguments):
-                if argument.name == "dtype" and node.inputsAt(position).toIValue() in (_FLOAT16, _BFLOAT16):
-                    _set_input(graph, node, position, _FLOAT32)
+    for graph, node in _nodes_of(module.modules()):
+        if not node.kind().startswith("aten::") or " dtype" not in node.schema():
+            continue
+        for position, argument in enumerate(torch._C.parse_schema(node.schema()).arguments):
+            if argument.name == "dtype" and node.inputsAt(position).toIValue() in (_FLOAT16, _BFLOAT16):
+                _set_input(graph, node, position, _FLOAT32)
 
 
 def computed_in(module: Any) -> tuple[Any, list[Any]]:

@@ -124,8 +124,8 @@ without_cudnn = _Flag(lambda backends, _: [_set(backends.cudnn, "enabled", False
 
 
 @contextlib.contextmanager
-def ignoring(category: type[Warning]) -> Iterator[None]:
+def ignoring_warnings() -> Iterator[None]:
     """Hides warnings, for one thread at a time. TorchScript's tracer, which runs under it, needs that too."""
     with _filters_lock, warnings.catch_warnings():
-        warnings.simplefilter("ignore", category)
+        warnings.simplefilter("ignore")
         yield

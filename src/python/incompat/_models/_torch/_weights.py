@@ -19,7 +19,18 @@ def _copy_of_script(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
     return copied.eval()
 
 
-def copy_with(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
+def _copy_of_one(module: Any) -> Any:
+    """Returns an uncompiled copy with its own tables of parameters, children and hooks, which shares all else.
+
+    A deep copy fails on many modules, and `torch.func.functional_call` changes the original while it runs.
+    """
+    state, made = torch.nn.Module.__getstate__(module), object.__new__(type(module))
+    tables = {name: copy.copy(state[name]) for name in vars(torch.nn.Module()) if name in state}
+    vars(made).update(state | tables, training=False)
+    return made
+
+
+def copy_with(module: Any, replaced: Mapping[str, torch.nn.Parameter]) -> Any:
     """Returns a copy in evaluation mode, with the named parameters replaced wherever they are used."""
     by_identity = {id(old): replaced[name] for name, old in module.named_parameters() if name in replaced}
 
@@ -28,7 +39,14 @@ def copy_with(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
         if isinstance(part, torch.jit.ScriptModule):
             own = {name: by_identity[id(old)] for name, old in part.named_parameters() if id(old) in by_identity}
             return _copy_of_script(part, replaced if part is module else own)
-        return _internals.shallow_copy(part, by_identity, copy_of)
+        made = _copy_of_one(part)
+        for name, old in part.named_parameters(recurse=False, remove_duplicate=False):
+            if id(old) in by_identity:
+                made.register_parameter(name, by_identity[id(old)])
+        for name, child in part.named_modules(remove_duplicate=False):  # `named_children` skips a repeated child
+            if name and "." not in name:
+                made.add_module(name, copy_of(child))
+        return made
 
     return copy_of(module)
 
@@ -43,11 +61,8 @@ def _results_of_script(module: Any, x: torch.Tensor, paths: set[str]) -> list[An
         for value, owner, after in zip(values, owners, [*owners[1:], None], strict=True)
         if owner not in (None, after)
     ]
-    return (
-        list(_scripts.run_with(module, graph, [_scripts.copy_after(graph, value) for value in last], x)[1:])
-        if last
-        else []
-    )
+    copies = [_scripts.copy_after(graph, value) for value in last]
+    return list(_scripts.run_with(module, graph, copies, x)[1:]) if copies else []
 
 
 def results_of_layers(module: Any, x: torch.Tensor, layer: str) -> list[torch.Tensor]:
