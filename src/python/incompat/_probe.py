@@ -166,7 +166,7 @@ class Probe:
     @property
     def game(self) -> Game | None:
         """The Game that was given; None for a model and an input."""
-        checked = _core.game_behind(self._probe)
+        checked: Any = _core.game_behind(self._probe)
         return None if checked is None else checked.game
 
     def _require_model(self, what: str) -> None:

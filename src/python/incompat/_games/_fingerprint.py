@@ -92,8 +92,13 @@ class StateReader:
             return self.large[id(item)][1]
         array = item
         if is_tensor(item):
+            torch = sys.modules["torch"]
+            if isinstance(item, torch.nn.UninitializedParameter | torch.nn.UninitializedBuffer):
+                return ""
             dense = (item.dequantize() if item.is_quantized else item.to_dense()).detach()
-            array = np.empty(0) if dense.is_meta else dense.cpu().reshape(-1).view(sys.modules["torch"].uint8).numpy()
+            # A strided tensor cannot be viewed as bytes, even if it has only one value, so it is copied.
+            flat = dense.flatten().clone(memory_format=torch.contiguous_format)
+            array = np.empty(0) if flat.is_meta else flat.cpu().view(torch.uint8).numpy()
         array = np.ascontiguousarray(array)
         data = repr(array.tolist()).encode() if array.dtype.hasobject else array.reshape(-1).view(np.uint8)
         found = f"{array.dtype} {tuple(item.shape)} {_hash(data)}"

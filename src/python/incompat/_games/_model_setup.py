@@ -82,6 +82,8 @@ class ModelSetup(Setup):
         options = super().probe_options()
         with self.with_tracebacks():
             self.set_removal(options)
+        if self.options.get("background") is not None and not options.background:
+            raise InvalidInput("`background` is empty.", "Give at least one row, or leave it out.")
         return options
 
     def set_features(self, options: _core.ProbeOptions) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -121,8 +121,8 @@ class GameSetup(Setup):
         return self.games[position].feature_names
 
     def add_explainer(self, registry: _core.Registry, name: str, explainer: Explainer, read_map: MapReader) -> None:
-        def explain(probe: _core.Probe, _settings: dict[str, str]) -> Floats:
-            checked: _CheckedGame = _core.game_behind(probe)
+        def explain(probe: _core.Probe, _settings: Mapping[str, str]) -> Floats:
+            checked = cast(_CheckedGame, _core.game_behind(probe))
             named = {"model": checked.game} if "model" in Signature.of(explainer).names[2:] else {}
             return read_map(self, explainer(checked.game, probe.target(), **named), checked.position)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,14 +71,15 @@ def by_function(text: str, split: Any) -> Sentence:
     """Splits a text into words with a function such as `str.split`. Each word is one token."""
     spans, end = [], 0
     for word in split(text):
-        start = text.lower().find(word.lower(), end) if isinstance(word, str) else -1
-        if start < 0:
+        # The text is not put in lower case, since that changes the length of some letters.
+        found = re.compile(re.escape(word), re.IGNORECASE).search(text, end) if isinstance(word, str) else None
+        if found is None:
             raise InvalidInput(
                 f"`tokenizer` gives {word!r}, which is not in the text.",
                 "It must return the text's words, or be one of Hugging Face's.",
             )
-        end = start + len(word)
-        spans.append((start, end))
+        end = found.end()
+        spans.append(found.span())
     _require_words(text, len(spans))
     # A word's id is a checksum of its letters. It only has to differ from 0, and to tell sentences apart.
     ids = np.array([1 + sum(i * ord(letter) for i, letter in enumerate(text[slice(*span)], 1)) for span in spans])

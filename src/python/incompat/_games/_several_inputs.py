@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from ._game import Masks
 from ._setup import names_for
 from ._tensor import ways_to_call
 from ._with_entries import GameWithEntries, Positions, SetupWithEntries, background_of
+
+if TYPE_CHECKING:
+    from incompat._models._torch._module import Torch
 
 #: These say how to read the other inputs, so they reach the model as they are and have no features.
 _NOT_EXPLAINED = ("attention_mask", "token_type_ids", "position_ids", "pixel_mask")
@@ -65,7 +68,8 @@ class Arguments:
     """Makes the model's arguments for one input: tensors on its device for a torch model, and else arrays."""
 
     def __init__(self, parts: list[Part], by_name: bool, position: int, adapter: Adapter) -> None:
-        self.parts, self.by_name, self.position, self.torch = parts, by_name, position, adapter.as_torch()
+        self.parts, self.by_name, self.position = parts, by_name, position
+        self.torch: Torch | None = adapter.as_torch()
 
     def on_device(self, values: Any) -> Any:
         if self.torch is None:
@@ -135,12 +139,14 @@ class SeveralInputsSetup(SetupWithEntries):
             raise InvalidInput("none of the inputs is an array.", "Give arrays or tensors, with a batch axis.")
         could_be_batches = len(lengths) == 1 and lengths != {()} and options.get("stack") is not False
         readings = [True] * could_be_batches + [False] * (options.get("stack") is not True or not could_be_batches)
-        ways = ways_to_call(adapter, values, np.dtype(float))
+        ways = ways_to_call(adapter, values[0], np.dtype(float))
         attempts = [partial(self._read, way, _parts_of(names, values, reading)) for way in ways for reading in readings]
         self.take_first(attempts, reported=len(readings) if len(ways) > 1 and is_tensor(values[0]) else 0)
 
     def _read(self, adapter: Adapter, parts: list[Part]) -> list[_core.Source]:
         self.parts, self.explained_parts = parts, [part for part in parts if part.start is not None]
+        if not self.explained_parts or any(part.rows.size == 0 for part in self.explained_parts):
+            raise InvalidInput("the inputs have no values to explain.", "Give arrays that are not empty.")
         self.use(adapter)
         self._group_entries()
         count = len(self.explained_parts[0].rows)

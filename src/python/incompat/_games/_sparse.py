@@ -10,6 +10,7 @@ import numpy as np
 
 from incompat import _core
 from incompat._arrays import Floats, floats, is_sparse
+from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter, Call, Packed
 from incompat._options import Options
 
@@ -45,8 +46,11 @@ class SparseSetup(SetupWithEntries):
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
         self.rows = rows = (x.reshape(1, -1) if x.ndim == 1 else x).tocsr()
+        if 0 in rows.shape:
+            raise InvalidInput("the matrix is empty.", "Give at least one row and one column.")
         self.columns, self.means = self.names, np.asarray(rows.mean(0), np.float64).ravel()
-        self.to_sparse = to_sparse = partial(type(rows), dtype=rows.dtype if rows.dtype.kind == "f" else np.float64)
+        sparse_type: Callable[..., Any] = type(rows)
+        self.to_sparse = to_sparse = partial(sparse_type, dtype=rows.dtype if rows.dtype.kind == "f" else np.float64)
         self.takes_one_array = not adapter.takes_objects
         self.use(adapter if self.takes_one_array else Packed(adapter, lambda batch: Call([to_sparse(batch)])))
         self.sources = self.sources_named(names_for(rows.shape[0], True))

@@ -40,9 +40,9 @@ def _array_of(x: Any, what: str) -> Any:
     )
 
 
-def ways_to_call(adapter: Adapter, x: Any, dtype: Any) -> list[Adapter]:
+def ways_to_call(adapter: Adapter, like: Any, dtype: Any) -> list[Adapter]:
     """The adapters to try, in order. Arrays come before tensors, and floats before the input's own integers."""
-    ways = [way for way in (adapter, adapter.on_tensors(_listed(x)[0])) if way is not None]
+    ways = [way for way in (adapter, adapter.on_tensors(like)) if way is not None]
     on_integers = [] if dtype.kind == "f" else [way.on_integers(dtype) for way in ways]
     return ways + [way for way in on_integers if way is not None]
 
@@ -58,9 +58,9 @@ class TensorSetup(ModelSetup):
             trials = [partial(self._try_files, way, x) for way in ways if len(ways) > 1]
             self.take_first([*trials, partial(self._read_files, adapter, x)])
             return
-        array = _array_of(x, "the input")
-        ways = ways_to_call(adapter if array.dtype == np.float32 else adapter.in_float64(), x, array.dtype)
-        wants_tensors = len(ways) > 1 and ways[1].has_gradients and is_tensor(_listed(x)[0])
+        array, first = _array_of(x, "the input"), next(iter(_listed(x)), None)
+        ways = ways_to_call(adapter if array.dtype == np.float32 else adapter.in_float64(), first, array.dtype)
+        wants_tensors = len(ways) > 1 and ways[1].has_gradients and is_tensor(first)
         self.take_first([partial(self.read_array, way, array) for way in ways], reported=int(wants_tensors))
 
     def reading(self, stack: bool | None) -> _core.InputOptions:

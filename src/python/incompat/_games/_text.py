@@ -106,7 +106,7 @@ class TextSetup(SetupWithEntries):
             if options.get(name) is not None:
                 raise InvalidInput(f"`{name}` does not apply to text, whose features are words.", "Leave it out.")
         self.use(adapter)
-        self.torch = adapter.as_torch()
+        self.torch: Torch | None = adapter.as_torch()
         self.caller = self._caller_for(options.get("baseline"))
         self.sentence_at = lru_cache(8)(self._read)
         if self.has_ids and self.torch is not None:

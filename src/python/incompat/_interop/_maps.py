@@ -149,7 +149,8 @@ def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Fl
         raise InvalidInput(f"{what} is one table, and the games differ in their features.", "Give a list of maps.")
     stack: Any = _unwrapped(setup, given, what)
     if setup.inputs_differ and isinstance(stack, Sized) and len(stack) == count:
-        return lambda position: one_map(setup, stack[position], position, what)
+        maps: Any = stack
+        return lambda position: one_map(setup, maps[position], position, what)
     if isinstance(setup, SeveralInputsSetup):
         return setup.map_for(0, stack, what)
     if not isinstance(stack, list | tuple):

@@ -1,4 +1,4 @@
-"""The questions about a live module that PyTorch answers only through private members."""
+"""Whether a live module has hooks or compiled parts. PyTorch shows neither through a public member."""
 
 from __future__ import annotations
 

@@ -147,9 +147,10 @@ class Torch(Adapter):
         inner = _internals.uncompiled(self.module)
         while isinstance(inner, torch.nn.DataParallel):
             inner = _internals.uncompiled(inner.module)
+        forward: Any = inner.forward
         if not isinstance(inner, torch.jit.ScriptModule):
-            return Signature.of(inner.forward)
-        given = inner.forward.schema.arguments[1:]
+            return Signature.of(forward)
+        given = forward.schema.arguments[1:]
         return Signature([one.name for one in given], sum(not one.has_default_value() for one in given))
 
     @contextlib.contextmanager
