@@ -1,7 +1,5 @@
 """Converts arrays, tensors and sparse matrices to the arrays that the core takes."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import Any, TypeGuard

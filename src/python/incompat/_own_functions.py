@@ -1,7 +1,5 @@
 """A user's function of a probe as a metric or a method. Its keyword parameters are its options."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import math

@@ -1,7 +1,5 @@
 """Choosing the setup for whatever was given as the input."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

@@ -3,8 +3,6 @@
 A quantity is its own entry. Any other value has a code, which never gets noise and so can always be decoded.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from typing import Any

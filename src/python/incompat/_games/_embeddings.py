@@ -1,7 +1,5 @@
 """A text model as a function of its words' embeddings, so that gradients have something to reach."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

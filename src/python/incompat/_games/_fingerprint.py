@@ -5,8 +5,6 @@ numbers, texts, arrays and weights that it reaches through closures, globals and
 its type alone, and the folder's checks of the outputs cover it as they do a model.
 """
 
-from __future__ import annotations
-
 import hashlib
 import site
 import sys

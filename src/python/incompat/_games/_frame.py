@@ -1,7 +1,5 @@
 """Rows of a data frame. They reach the model as frames with their own column types, or as arrays if it takes those."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import Any

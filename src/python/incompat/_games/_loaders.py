@@ -1,7 +1,5 @@
 """PyTorch's data sets and loaders, and other streams of inputs. Only one batch is held at a time."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sized

@@ -1,7 +1,5 @@
 """What the setups of all inputs that go to a model share."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from abc import abstractmethod

@@ -1,7 +1,5 @@
 """The user's own games, as the inputs of a call."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """Regions as users hold them: masks, mask images and boxes, for one input or for each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sized
 from pathlib import Path
 from typing import Any

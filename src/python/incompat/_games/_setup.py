@@ -1,7 +1,5 @@
 """The inputs of a call, made ready for the core. Each kind of input has a subclass, in a module of its own."""
 
-from __future__ import annotations
-
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Rows of a SciPy sparse matrix. A function or an estimator gets them as sparse rows, and a network as dense ones."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

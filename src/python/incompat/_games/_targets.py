@@ -1,7 +1,5 @@
 """Targets as users hold them: positions, labels and one-hot rows, in lists, arrays, tensors and columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Inputs that reach the model as one array: arrays, tensors, images and files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

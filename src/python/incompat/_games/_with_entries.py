@@ -8,8 +8,6 @@ A new kind of input takes two classes: a `GameWithEntries` that plays masks, and
 such game for each input.
 """
 
-from __future__ import annotations
-
 import weakref
 from abc import ABC, abstractmethod
 from functools import cached_property, partial

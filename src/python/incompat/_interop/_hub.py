@@ -1,7 +1,5 @@
 """Pretrained models from timm and Hugging Face, by name or folder."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Attributions as other libraries return them. None of those is imported here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sized
 from typing import Any
 

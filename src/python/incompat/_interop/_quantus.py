@@ -1,7 +1,5 @@
 """Quantus's metric objects as scores. Quantus is never imported here."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 from collections.abc import Callable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Choosing the adapter for whatever was given as the model."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Estimators in scikit-learn's style, and the boosters of XGBoost and LightGBM. None of those is imported here."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """The adapter for a Python function."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """The description that an exported model stores, as docs/files.md specifies it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from pathlib import Path

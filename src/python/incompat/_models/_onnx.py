@@ -1,7 +1,5 @@
 """The adapter for an ONNX file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

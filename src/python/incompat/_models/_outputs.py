@@ -1,7 +1,5 @@
 """From whatever a model returns to one row of scores for each input."""
 
-from __future__ import annotations
-
 import dataclasses
 import sys
 from collections.abc import Mapping

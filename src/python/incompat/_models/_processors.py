@@ -1,7 +1,5 @@
 """The steps of a timm transform or a Hugging Face image processor, checked against the real one on test images."""
 
-from __future__ import annotations
-
 import io
 import itertools
 from collections.abc import Callable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Gradients of a module's scores, and what autograd's graph shows about them."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 

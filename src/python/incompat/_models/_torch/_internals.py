@@ -1,7 +1,5 @@
 """Whether a live module has hooks or compiled parts. PyTorch shows neither through a public member."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

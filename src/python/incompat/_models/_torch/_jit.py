@@ -3,8 +3,6 @@
 PyTorch 2.16 has no public `load` or `trace`, so those come from the private modules that define them.
 """
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 

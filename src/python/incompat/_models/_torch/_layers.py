@@ -1,7 +1,5 @@
 """Finding Grad-CAM's layer in a live module or in TorchScript, by the same rule as the tool."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 from collections.abc import Callable

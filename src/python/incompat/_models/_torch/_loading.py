@@ -1,7 +1,5 @@
 """Making the adapter for a live module, a function of tensors, a file or a hub's model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Building a batch of masked inputs from its masks, where the module runs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -3,8 +3,6 @@
 PyTorch has no public interface to these graphs, so this file is the one that uses `torch._C` and a script's `_c`.
 """
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterable, Iterator

@@ -5,8 +5,6 @@ So the first call in changes it and the last call out restores it. No lock is he
 run side by side, and one may start another.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import threading

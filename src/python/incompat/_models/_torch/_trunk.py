@@ -9,8 +9,6 @@ The dispatch mode that watches the operators is private to PyTorch. No public in
 operator, and docs/speed.md gives what it gains.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

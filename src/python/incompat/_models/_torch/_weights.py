@@ -1,7 +1,5 @@
 """Copies of a module that share its tensors: with other weights, or with hooks. The module itself is never touched."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping
 from typing import Any

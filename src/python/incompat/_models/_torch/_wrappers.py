@@ -1,7 +1,5 @@
 """Modules that stand between the core's one tensor and what a model takes or returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
