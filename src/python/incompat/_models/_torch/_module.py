@@ -322,8 +322,9 @@ class Torch(Adapter):
             if name in replaced
         }
         entry = _weights.copy_with(self.entry, tensors)
-        paths = (path for path, part in self.entry.named_modules() if part is self.module)
-        return self._variant(next(map(entry.get_submodule, paths), self.module), entry)
+        parts = dict(entry.named_modules())  # a script has no `get_submodule`
+        copies = (parts[path] for path, part in self.entry.named_modules() if part is self.module)
+        return self._variant(next(copies, self.module), entry)
 
     # For a user's own methods and scores, and for run folders
 
