@@ -215,7 +215,7 @@ Matrix Hsic::sum_over_pairs(Index rows, Index columns, std::span<const Index> in
 
 Vector Hsic::effects() const {
   if (binary_) return output_kernel_->quadratic_forms(inputs_, Vector::Ones(inputs_.rows())) / 2;
-  return sum_over_pairs(inputs_.cols(), 1, indices_below(inputs_.cols()),
+  return sum_over_pairs(inputs_.cols(), 1, detail::indices_below(inputs_.cols()),
                         [](const Matrix& K, const Vector& m) { return Vector(K.transpose() * m); });
 }
 
@@ -229,7 +229,7 @@ Matrix Hsic::interactions() const {
       result.row(i).tail(d - i - 1) = output_kernel_->quadratic_forms(inputs_.rightCols(d - i - 1), inputs_.col(i)) / 4;
     }
   } else {
-    result = sum_over_pairs(d, d, indices_below(d), [](const Matrix& K, const Vector& m) {
+    result = sum_over_pairs(d, d, detail::indices_below(d), [](const Matrix& K, const Vector& m) {
       return product(K, m.asDiagonal() * K, Transposed::kYes);
     });
   }

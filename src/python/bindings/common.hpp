@@ -24,6 +24,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_forms(nb::module_& module);
 void bind_findings(nb::module_& module);
+void bind_results(nb::module_& module);
 void bind_hsic(nb::module_& module);
 void bind_entries(nb::module_& module);
 void bind_models(nb::module_& module);

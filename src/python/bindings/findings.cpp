@@ -123,7 +123,8 @@ void bind_finding(nb::module_& module) {
       .def_ro("bands", &Finding::bands)
       .def_ro("frontier", &Finding::frontier)
       .def(
-          "mode_vector", [](const Finding& self, Index mode) { return self.plain.mode_vector(mode); }, "mode"_a)
+          "mode_vector", [](const Finding& self, Index mode) { return self.plain.mode_vector(mode); }, "mode"_a,
+          "One mode's vector.\n\nParameters\n----------\nmode : int\n    Its position in `modes`.")
       .def(
           "mode_vectors", [](const Finding& self) -> Rows { return self.plain.mode_vectors().transpose(); },
           "One in each row, with v' (A1 + A2) v = 1.")
@@ -138,10 +139,13 @@ void bind_finding(nb::module_& module) {
           "One in each row, with v' A2 v = 1.")
       .def(
           "change_from", [](const Finding& self, const Finding& other) { return change(other, self); }, "other"_a,
-          "This pair's index and joint share minus the other's, with paired intervals.")
+          "This pair's index and joint share minus the other's, with paired intervals.\n\n"
+          "Parameters\n----------\nother : Incompatibility\n    The pair to compare with.")
       .def(
           "best_attribution", [](const Finding& self, double weight) { return self.plain.best_attribution(weight); },
-          "weight"_a, "The minimiser of weight * Q1 + (1 - weight) * Q2.")
+          "weight"_a,
+          "The minimiser of weight * Q1 + (1 - weight) * Q2.\n\n"
+          "Parameters\n----------\nweight : float\n    The first metric's weight, from 0 to 1.")
       .def("__repr__", [](const Finding& self) {
         return fmt::format("Incompatibility({}, index={:.4g}, relative_index={:.4g}{})", to_string(self.verdict),
                            self.plain.index, self.plain.relative_index,
@@ -185,13 +189,10 @@ void bind_set(nb::module_& module) {
 
 }  // namespace
 
-void bind_results(nb::module_& module);
-
 void bind_findings(nb::module_& module) {
   bind_parts(module);
   bind_finding(module);
   bind_set(module);
-  bind_results(module);  // after the classes above, from which some of its own derive
 }
 
 }  // namespace incompat::python

@@ -30,6 +30,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   });
   incompat::python::bind_errors(module);
   incompat::python::bind_findings(module);
+  incompat::python::bind_results(module);  // after the findings, from which some of its classes derive
   incompat::python::bind_forms(module);
   incompat::python::bind_hsic(module);
   incompat::python::bind_rules(module);
