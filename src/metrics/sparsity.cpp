@@ -13,7 +13,7 @@ SampledForm run_sparsity(Probe& probe, Options& options) {
   options.settle("k", static_cast<Index>(std::ceil(options.number("fraction") * active * (1 - 1e-12))));
   const Index k = options.count("k");
   require(k <= d, "sparsity: k is {}, and there are {} features. Use at most that.", k, d);
-  const Order order = descending_order(size);
+  Order order = descending_order(size);
   order.resize(k);
   Vector outside = Vector::Ones(d);
   outside(order).setZero();

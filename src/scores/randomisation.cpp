@@ -142,7 +142,7 @@ Score input_invariance(Probe& probe, Options& options, const Scored& scored) {
                "no bias undoes a shift in this model, as when its first layer pads with zeros");
     return mean_maps(other, shifted, methods, 0);
   };
-  const Vector& map = cached_per_method(probe, key_of_options(options), scored, make, /*on_other_model=*/true);
+  const Vector map = cached_per_method(probe, key_of_options(options), scored, make, /*on_other_model=*/true);
   return {.value =
               static_cast<double>((map - *scored.attribution).cwiseAbs().maxCoeff() <= options.number("tolerance"))};
 }
