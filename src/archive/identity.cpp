@@ -164,7 +164,8 @@ std::optional<Phrase> argument_for(const std::string& name, const Json& settings
       "save_forms", "save_modes", "sweep",    "tolerance"};
   const Json value = settings.value(name, name == "search" ? Json(0) : Json());  // format 1 had no search
   if (!typed.contains(name) || value == "labels" || value == "given") return std::nullopt;
-  if (value.is_null() || value == "" || value == false || value == "default") return phrase("no [[{}]]", name);
+  const bool is_empty_text = value.is_string() && value.get<std::string>().empty();
+  if (value.is_null() || is_empty_text || value == false || value == "default") return phrase("no [[{}]]", name);
   if (value == true) return Phrase(Argument{name});
   std::vector<std::string> words;
   for (const Json& item : value) words.push_back(item.is_string() ? item.get<std::string>() : text_of(item));

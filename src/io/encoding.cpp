@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <map>
 #include <memory>
 
@@ -48,7 +49,7 @@ bool convert_bytes(const Converter& converter, std::string_view bytes, std::stri
     char* output = buffer.data();
     std::size_t output_left = buffer.size();
     const std::size_t status = iconv(converter.get(), is_last ? nullptr : &input, &input_left, &output, &output_left);
-    const bool has_failed = status == static_cast<std::size_t>(-1) && errno != E2BIG;
+    const bool has_failed = status == SIZE_MAX && errno != E2BIG;
     text.append(buffer.data(), output);
     if (has_failed) return false;
   }

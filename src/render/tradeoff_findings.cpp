@@ -44,7 +44,7 @@ const GapSummary* best_method_on(const TradeoffSummary& tradeoff) {
 
 /// The end of a trade-off's sentence, as in "joint share found is 0.90, and the best method, hsic, reaches 0.58".
 std::string shares_reached(const TradeoffSummary& tradeoff, const std::string& joint_share) {
-  const std::string text = fmt::format("joint share {}is {}", was_searched(tradeoff) ? "found " : "", joint_share);
+  std::string text = fmt::format("joint share {}is {}", was_searched(tradeoff) ? "found " : "", joint_share);
   const GapSummary* best = best_method_on(tradeoff);
   if (best == nullptr) return text;
   return fmt::format("{}, and the best method, {}, reaches {}", text, best->name,

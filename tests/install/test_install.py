@@ -52,6 +52,11 @@ def test_the_installed_tool_and_library_give_the_same_report():
         run("cmake", "--build", folder)
         assert run(f"{folder}/function").startswith("index 30, joint optimum 0.25")
         assert run(f"{folder}/own_entries") == "index 4.5\nocclusion 3\nalone 1\n"
+        # By hand: Deletion takes both eyes first, for 0.7375, and Insertion one eye and then the rest, for 1.1375.
+        printed = run(f"{folder}/tradeoffs")
+        assert printed.startswith(
+            "deletion_auc: best 0.74, exact\ninsertion_auc: best 1.14, exact\non_whiskers: best 1.00"
+        )
         assert "torch" not in run("ldd", f"{folder}/function")
         check_the_sweep(run(f"{folder}/sweep"))
         run(f"{folder}/model_file", DIGIT_MODEL, "x.npy", f"{folder}/out")

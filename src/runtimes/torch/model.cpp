@@ -245,7 +245,8 @@ class TorchModel final : public accel::Rewritable {
     ModelInfo& found = mutable_info();
     std::vector<Notice> notices;
     const at::Tensor input = plain_.placement.upload(example.data(), 1, shape).requires_grad_().clone();
-    const auto source = input.grad_fn();  // read now, since an in-place operator of the model would replace it
+    // The node is copied now, since an in-place operator of the model would replace it.
+    const auto source = input.grad_fn();  // NOLINT(performance-unnecessary-copy-initialization)
     at::Tensor scores;
     try {
       scores = run(plain_, input, &notices);
