@@ -28,7 +28,8 @@ nb::class_<StructAndBase...> result_class(nb::module_& module, const char* name,
                                           std::vector<const char*> shown) {
   return nb::class_<StructAndBase...>(module, name, description)
       .def("__repr__", [shown = std::move(shown)](nb::handle self) { return repr_of_fields(self, shown); })
-      .def("__reduce__", [](nb::handle) { throw nb::type_error("a result cannot be pickled. Pickle its report."); });
+      .def("__reduce__",
+           [](nb::handle) -> nb::tuple { throw nb::type_error("a result cannot be pickled. Pickle its report."); });
 }
 
 /// A getter that gives an enumeration's field as its word.
