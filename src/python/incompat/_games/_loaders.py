@@ -81,6 +81,13 @@ def readers_of(x: Any) -> Iterator[Callable[[], Item]]:
     return (partial(Item, item.parts) for item in items)
 
 
+def sentences_in(x: Any, options: Options) -> tuple[list[Any], Options]:
+    """A stream's sentences, which are small and so are all read at once, and the options with their targets."""
+    items = [read() for read in readers_of(x)]
+    labels = [item.target.item() if is_tensor(item.target) else item.target for item in items]
+    return [item.input for item in items], {"target": None if None in labels else labels, **options}
+
+
 def _count_of(x: Any) -> int | None:
     is_loader = _is_of_torch(x, "DataLoader")
     if _is_of_torch(x.dataset if is_loader else x, "IterableDataset") or not isinstance(x, Sized):

@@ -29,6 +29,7 @@ class Setup(ABC):
     sources: list[_core.Source]
     labels: list[str]  # of the classes
     is_stream = False
+    row_names: list[str] | None = None  # the index of a frame's rows, to which other indexed things are joined
     inputs_differ = False  # whether each input has its own features, so that their maps do not form one array
 
     def __init__(self, options: Options, failures: list[Exception]) -> None:

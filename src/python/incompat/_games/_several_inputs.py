@@ -29,6 +29,15 @@ if TYPE_CHECKING:
 _NOT_EXPLAINED = ("attention_mask", "token_type_ids", "position_ids", "pixel_mask")
 
 
+def are_several(adapter: Adapter, x: Any) -> bool:
+    """Whether `x` holds several arguments. A tuple is a stack, unless the model needs several or its items differ."""
+    if not isinstance(x, tuple) or len(x) < 2:
+        return isinstance(x, Mapping)
+    signature = adapter.signature()
+    are_unlike = len({tuple(item.shape) for item in x if hasattr(item, "shape")}) > 1
+    return signature.required > 1 or (are_unlike and all(is_tensor(item) or hasattr(item, "dtype") for item in x))
+
+
 @dataclass
 class Part:
     """One of the model's arguments, for all the inputs."""

@@ -1,0 +1,3 @@
+"""Hugging Face text models, with their own tokenizers."""
+
+CASES = {}  # by name, a function that makes a Case
