@@ -28,8 +28,6 @@ def _parts_of_pipeline(pipeline: Any, options: Options) -> tuple[Any, Options]:
     if applied is not None:
         options = {"returns": by_function[str(getattr(applied, "value", applied)).lower()], **options}
     kind = type(pipeline).__name__
-    if kind == "TextClassificationPipeline":
-        return _text_pipeline.parts_of(pipeline, options)
     if kind == "ImageClassificationPipeline":
         return _image_pipeline.parts_of(pipeline, options)
     raise InvalidInput(
@@ -55,7 +53,11 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
     if options.get("baseline", "") is None:
         options = options.copy()
         del options["baseline"]
-    if is_instance(model, "transformers.pipelines.base", "Pipeline"):
+    text_pipeline = None
+    if is_instance(model, "transformers.pipelines.text_classification", "TextClassificationPipeline"):
+        text_pipeline, tokenizer = model, _text_pipeline.tokenizer_of(model, options.get("tokenizer"))
+        model, options = model.model, {"returns": _text_pipeline.returns_of(model), **options, "tokenizer": tokenizer}
+    elif is_instance(model, "transformers.pipelines.base", "Pipeline"):
         model, options = _parts_of_pipeline(model, options)
     adapter = adapter_for(model, options)
     if is_stream(x) and options.get("tokenizer") is None:
@@ -63,7 +65,7 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
     if is_stream(x):
         x, options = sentences_in(x, options)
     if options.get("tokenizer") is not None:
-        return TextSetup(adapter, x, options)
+        return TextSetup(adapter, x, options, text_pipeline)
     _require_no_sentence(x[0] if isinstance(x, list | tuple) and x else x)
     if is_frame(x) or is_series(x):
         from ._frame import setup_for_frame

@@ -1,98 +1,126 @@
 """Sentences as words and tokens."""
 
-import re
-from dataclasses import dataclass
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from incompat._arrays import numbers
 from incompat._errors import InvalidInput
+
+from . import _words
+from ._texts import Text
+from ._words import Piece, Span
 
 Whole = NDArray[np.int64]
 
 
 @dataclass
 class Sentence:
-    """A text as words and tokens. The special tokens at its two ends belong to no word. One in between belongs to the
-    word before it, and is never removed."""
+    """A text, or a pair, as words and tokens. The special tokens at its two ends belong to no word. One in between
+    belongs to the word before it, and is never removed."""
 
-    text: str
-    spans: list[tuple[int, int]]  # where each word starts and ends in the text
+    text: Text
+    spans_by_part: list[list[Span]]  # where each word starts and ends in its own sentence
     word_of: Whole  # the word of each inner token
     ids: Whole  # the ids of all tokens
     inner: slice  # the tokens between the special ones at the ends
     is_special: NDArray[np.bool_]  # for each inner token
+    extras: dict[str, NDArray[Any]] = field(default_factory=dict)  # what else the tokenizer gives for each token
+
+    @property
+    def spans(self) -> list[Span]:
+        """Where each word lies in the text, or in a pair's sentences joined by a space."""
+        shifts = (0, len(self.text.parts[0]) + 1)
+        return [(a + by, b + by) for by, spans in zip(shifts, self.spans_by_part, strict=False) for a, b in spans]
 
     @property
     def words(self) -> list[str]:
-        return [self.text[start:end].strip() for start, end in self.spans]
+        joined = " ".join(self.text.parts)
+        return [joined[start:end].strip() for start, end in self.spans]
+
+    def without(self, removed: Sequence[bool]) -> Any:
+        """The text in the form that it was given in, without some words."""
+        count = len(self.spans_by_part[0])
+        parts = zip(self.text.parts, self.spans_by_part, (removed[:count], removed[count:]), strict=False)
+        return self.text.like_given([_words.without(*part) for part in parts])
 
 
-def _require_words(text: str, count: int) -> None:
-    if count == 0:
-        raise InvalidInput(f"the sentence {text[:40]!r} has no word.", "Leave it out.")
+def _require_words(text: Text, spans_by_part: list[list[Span]]) -> None:
+    if not any(spans_by_part):
+        raise InvalidInput(f"the sentence {text.parts[0][:40]!r} has no word.", "Leave it out.")
 
 
-def by_tokenizer(text: str, tokenizer: Any, most_tokens: int) -> Sentence:
-    """Splits a text into words and tokens with a Hugging Face tokenizer."""
-    if not getattr(tokenizer, "is_fast", False):
+def _pieces_by_offsets(text: Text, encoding: Any, is_plain: list[bool]) -> list[dict[int, Piece]]:
+    """For each sentence, its tokens by their positions."""
+    found: list[dict[int, Piece]] = [{} for _ in text.parts]
+    tokens = zip(encoding.sequence_ids, encoding.word_ids, encoding.offsets, strict=True)
+    for position, (part, word, (start, end)) in enumerate(tokens):
+        if is_plain[position] and word is not None:
+            found[part or 0][position] = Piece(start, end, word)
+    return found
+
+
+def _pieces_without_offsets(text: Text, tokenizer: Any, ids: Whole, special: set[int]) -> list[dict[int, Piece]]:
+    """For each sentence, its tokens by their positions, under a tokenizer that is written in Python."""
+
+    def encode(part: str) -> list[int]:
+        return [one for one in tokenizer.encode(part, add_special_tokens=False, verbose=False) if one not in special]
+
+    positions = [position for position, one in enumerate(ids.tolist()) if one not in special]
+    tokens = [
+        (number, one, piece)
+        for number, part in enumerate(text.parts)
+        for one, piece in zip(encode(part), _words.pieces_by_prefixes(part, encode), strict=True)
+    ]
+    if len(text.parts) == 1:  # it may have been truncated
+        tokens = tokens[len(tokens) - len(positions) :] if tokenizer.truncation_side == "left" else tokens
+        tokens = tokens[: len(positions)]
+    if [one for _, one, _ in tokens] != ids[positions].tolist():
         raise InvalidInput(
-            "the tokenizer does not say which word each token belongs to.", "Load it with use_fast=True."
+            "the tokenizer does not say where in the text its tokens lie.",
+            "Load it with use_fast=True, or give a function of strings with tokenizer=str.split.",
         )
-    found = tokenizer(text, return_offsets_mapping=True, verbose=False)
-    ids = np.array(found["input_ids"], np.int64)
-    if len(ids) > most_tokens:
-        raise InvalidInput(
-            f"the sentence has {len(ids)} tokens, and the model takes {most_tokens}.", "Shorten or split it."
-        )
+    found: list[dict[int, Piece]] = [{} for _ in text.parts]
+    for position, (number, _, piece) in zip(positions, tokens, strict=True):
+        found[number][position] = piece
+    return found
+
+
+def by_tokenizer(text: Text, tokenizer: Any, encoded: Any) -> Sentence:
+    """Finds the words in what a Hugging Face tokenizer has made of a text, as a batch of one."""
+    extras = {name: numbers(values, f"the tokenizer's {name}")[0] for name, values in encoded.items()}
+    ids = extras.pop("input_ids").astype(np.int64)
     special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
-    spans: list[tuple[int, int]] = []
-    owners, last_word = [], None
-    for token, word, (start, end) in zip(ids.tolist(), found.word_ids(), found["offset_mapping"], strict=True):
-        if word is None or token in special:
-            owners.append(-1)
-            continue
-        # Some tokenizers make a word of a space. A picture could not show it, so it joins the next word.
-        if word != last_word and (not spans or text[slice(*spans[-1])].strip()):
-            spans.append((start, end))
-        spans[-1], last_word = (spans[-1][0], end), word
-        owners.append(len(spans) - 1)
-    _require_words(text, sum(bool(text[start:end].strip()) for start, end in spans))
-    in_words = np.flatnonzero(np.array(owners) >= 0)
+    if getattr(encoded, "encodings", None):
+        parts = _pieces_by_offsets(text, encoded.encodings[0], [one not in special for one in ids.tolist()])
+    else:
+        parts = _pieces_without_offsets(text, tokenizer, ids, special)
+    owners = np.full(len(ids), -1, np.int64)
+    spans_by_part: list[list[Span]] = []
+    for part, pieces in zip(text.parts, parts, strict=True):
+        spans, of_pieces = _words.words_of(part, list(pieces.values()))
+        if spans:
+            owners[list(pieces)] = np.array(of_pieces) + sum(map(len, spans_by_part))
+        spans_by_part.append(spans)
+    _require_words(text, spans_by_part)
+    in_words = np.flatnonzero(owners >= 0)
     inner = slice(int(in_words[0]), int(in_words[-1]) + 1)
-    own = np.array(owners[inner], np.int64)
-    return Sentence(text, spans, np.maximum.accumulate(own), ids, inner, own < 0)
+    own = owners[inner]
+    word_of = own[np.maximum.accumulate(np.where(own < 0, 0, np.arange(len(own))))]
+    return Sentence(text, spans_by_part, word_of, ids, inner, own < 0, extras)
 
 
-def by_function(text: str, split: Any) -> Sentence:
+def by_function(text: Text, split: Any) -> Sentence:
     """Splits a text into words with a function such as `str.split`. Each word is one token."""
-    spans, end = [], 0
-    for word in split(text):
-        # The text is not put in lower case, since that changes the length of some letters.
-        found = re.compile(re.escape(word), re.IGNORECASE).search(text, end) if isinstance(word, str) else None
-        if found is None:
-            raise InvalidInput(
-                f"`tokenizer` gives {word!r}, which is not in the text.",
-                "It must return the text's words, or be one of Hugging Face's.",
-            )
-        end = found.end()
-        spans.append(found.span())
-    _require_words(text, len(spans))
+    spans = [_words.spans_of(part, [word for word in split(part) if word != ""]) for part in text.parts]
+    _require_words(text, spans)
+    words = [part[slice(*span)] for part, own in zip(text.parts, spans, strict=True) for span in own]
     # A word's id is a checksum of its letters. It only has to differ from 0, and to tell sentences apart.
-    ids = np.array([1 + sum(i * ord(letter) for i, letter in enumerate(text[slice(*span)], 1)) for span in spans])
-    return Sentence(text, spans, np.arange(len(spans)), ids, slice(None), np.zeros(len(spans), bool))
-
-
-def by_length(kept: NDArray[np.bool_]) -> tuple[list[tuple[Whole, Whole]], Whole]:
-    """Groups the rows that keep equally many tokens, so that no batch needs padding.
-
-    It returns each group's rows and the positions of their tokens, and the order that puts the groups' joined results
-    back into the rows' order. A row that keeps nothing gets its first token, since no model takes an empty sequence.
-    """
-    kept = kept.copy()
-    kept[~kept.any(1), 0] = True
-    lengths = kept.sum(1)
-    groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
-    places = [np.nonzero(kept[rows])[1].reshape(len(rows), -1) for rows in groups]
-    return list(zip(groups, places, strict=True)), np.argsort(np.concatenate(groups))
+    ids = np.array([1 + sum(i * ord(letter) for i, letter in enumerate(word, 1)) for word in words])
+    if text.parts != (" ".join(words),):  # what lies between the words tells sentences apart too
+        ids[0] += zlib.crc32(ascii(text.parts).encode()) % 2**23
+    return Sentence(text, spans, np.arange(len(words)), ids, slice(0, len(words)), np.zeros(len(words), bool))

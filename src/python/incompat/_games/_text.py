@@ -2,61 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from incompat import _core
-from incompat._arrays import Floats, floats, is_tensor
+from incompat._arrays import Floats, floats, is_frame, is_series, is_tensor
 from incompat._errors import InvalidInput
-from incompat._models._adapter import Adapter, Call, Signature, Wrapper
+from incompat._models._adapter import Adapter
 from incompat._options import Options
 
-from . import _sentences
+from . import _referee, _sentences, _text_pipeline
 from ._game import Masks
 from ._sentences import Sentence
 from ._setup import names_for
+from ._text_calls import OnIds, TextCaller
+from ._texts import is_one_text, texts_in
 from ._with_entries import GameWithEntries, Positions, SetupWithEntries
 
 if TYPE_CHECKING:
     from incompat._models._torch._module import Torch
 
-
-@dataclass(frozen=True)
-class TextCaller:
-    """Runs a model on a sentence without some of its tokens."""
-
-    signature: Signature
-    takes_ids: bool  # and otherwise strings
-    filler: int  # the id that a masked token gets
-    deletes: bool
-
-    def call_with(self, ids: Any) -> Call:
-        """The arguments for a batch of ids. No row is padded, so all tokens are attended to."""
-        names = self.signature.names
-        more = {"attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        named = {
-            name: value
-            for name, value in more.items()
-            if name in names[: self.signature.required] or (name == "attention_mask" and name in names)
-        }
-        return Call([], {"input_ids": ids, **named}) if "input_ids" in names else Call([ids], named)
-
-    def run(self, adapter: Adapter, sentence: Sentence, removed_inner: Masks) -> Floats:
-        """`removed_inner` has a column for each token between the special ones at the sentence's ends."""
-        removed = np.zeros((len(removed_inner), len(sentence.ids)), bool)
-        removed[:, sentence.inner] = removed_inner
-        with adapter.guarded(removed_inner.shape[1:]):
-            if not self.takes_ids:
-                words = np.array(sentence.words, object)
-                return adapter.run(Call([[" ".join(words[~row]) for row in removed]]), len(removed))
-            ids = np.where(removed, self.filler, sentence.ids)
-            groups, order = _sentences.by_length(~(removed & self.deletes))
-            parts = [adapter.run(self.call_with(ids[rows[:, None], places]), len(rows)) for rows, places in groups]
-            return np.concatenate(parts)[order]
+_NO_EMBEDDINGS = (
+    "The model's output does not follow from its words' embeddings and their gradient alone, so methods and scores that "
+    "need gradients or noise do not apply."
+)
 
 
 class SentenceGame(GameWithEntries):
@@ -70,32 +45,15 @@ class SentenceGame(GameWithEntries):
         return self.caller.run(self.adapter, self.sentence, ~kept[:, self.sentence.word_of] & ~self.sentence.is_special)
 
 
-class _OnIds(Wrapper):
-    """Where no embeddings can be reached, the entries are the tokens' ids, and a token with another id is removed."""
-
-    def __init__(self, adapter: Adapter, sentence: Sentence, caller: TextCaller) -> None:
-        super().__init__(adapter)
-        self.sentence, self.caller = sentence, caller
-
-    def forward(self, batch: Floats) -> Floats:
-        return self.caller.run(self.inner, self.sentence, batch[..., 0] != self.sentence.ids[self.sentence.inner])
-
-
-def _texts_in(x: Any) -> list[str]:
-    texts = [x] if isinstance(x, str) else list(x) if isinstance(x, Iterable) and not isinstance(x, dict) else []
-    if not texts or not all(isinstance(text, str) for text in texts):
-        raise InvalidInput("with a tokenizer, the input is text.", "Give a string, or a list of strings.")
-    return texts
-
-
 class TextSetup(SetupWithEntries):
     uses_stated_shape = False
     inputs_differ = True
     table: Any = None  # the model's embeddings, where they can be reached
 
-    def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
+    def __init__(self, adapter: Adapter, x: Any, options: Options, pipeline: Any = None) -> None:
+        """`pipeline` is Hugging Face's, if the model and the tokenizer come from one."""
         super().__init__(adapter, options)
-        self.tokenizer, self.texts = options["tokenizer"], _texts_in(x)
+        self.tokenizer, self.texts, self.pipeline = options["tokenizer"], texts_in(x), pipeline
         self.has_ids = hasattr(self.tokenizer, "all_special_ids")
         if not self.has_ids and not (callable(self.tokenizer) and adapter.takes_objects):
             raise InvalidInput(
@@ -106,13 +64,22 @@ class TextSetup(SetupWithEntries):
             if options.get(name) is not None:
                 raise InvalidInput(f"`{name}` does not apply to text, whose features are words.", "Leave it out.")
         self.use(adapter)
-        self.torch: Torch | None = adapter.as_torch()
+        self.config = getattr(adapter.as_given(), "config", None)
         self.caller = self._caller_for(options.get("baseline"))
         self.sentence_at = lru_cache(8)(self._read)
-        if self.has_ids and self.torch is not None:
-            with self.with_tracebacks():
-                self._find_embeddings(self.torch)
-        self.sources = self.sources_named(names_for(len(self.texts), not isinstance(x, str)))
+        self.sources = self.sources_named(names_for(len(self.texts), not is_one_text(x)))
+        if is_series(x) or is_frame(x):
+            self.row_names = [str(name) for name in x.index]
+        if self.has_ids:
+            self._find_call(adapter)
+
+    @property
+    def torch(self) -> Torch | None:
+        found: Torch | None = self.adapter.as_torch()
+        return found
+
+    def _is_padding(self, token: int) -> bool:
+        return bool(token == getattr(self.config, "pad_token_id", self.tokenizer.pad_token_id))
 
     def _caller_for(self, baseline: Any) -> TextCaller:
         if baseline is not None and not (isinstance(baseline, str) and baseline in ("mask", "delete")):
@@ -121,29 +88,72 @@ class TextSetup(SetupWithEntries):
         kind = next((one for one in kinds if getattr(self.tokenizer, f"{one}_token_id", None) is not None), None)
         if kind is None and baseline == "mask":
             raise InvalidInput("the tokenizer has no token to mask a word with.", 'Pass baseline="delete".')
+        filler = 0 if kind is None else getattr(self.tokenizer, f"{kind}_token_id")
         if kind not in (None, "mask") and baseline is None:
             token = getattr(self.tokenizer, f"{kind}_token")
             self.warn(
                 f'The tokenizer has no mask token, so {token} stands in. Pass baseline="mask" or "delete" to choose.'
             )
-        filler = 0 if kind is None else getattr(self.tokenizer, f"{kind}_token_id")
         return TextCaller(self.adapter.signature(), self.has_ids, filler, deletes=baseline == "delete" or kind is None)
 
     def _read(self, position: int) -> Sentence:
+        text = self.texts[position]
         if not self.has_ids:
-            return _sentences.by_function(self.texts[position], self.tokenizer)
-        config = None if self.torch is None else getattr(self.torch.module, "config", None)
-        most = min(self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", None) or 2**31)
-        return _sentences.by_tokenizer(self.texts[position], self.tokenizer, most)
+            return _sentences.by_function(text, self.tokenizer)
+        if self.pipeline is None:
+            encoded = self.tokenizer(*text.parts, return_tensors="np", verbose=False)
+        else:
+            encoded = _text_pipeline.encode(self.pipeline, text)
+        sentence = _sentences.by_tokenizer(text, self.tokenizer, encoded)
+        most = getattr(self.config, "max_position_embeddings", None) or 0  # XLNet's -1 means no limit
+        if 0 < most < len(sentence.ids):
+            raise InvalidInput(
+                f"the sentence has {len(sentence.ids)} tokens, and the model takes {most}.",
+                "Shorten or split it, or give a pipeline with truncation=True.",
+            )
+        return sentence
 
-    def _find_embeddings(self, adapter: Torch) -> None:
-        import torch
+    def _readable(self) -> Iterator[Sentence]:
+        """The sentences that can be read. Each of the others fails in its own turn."""
+        for position in range(len(self.texts)):
+            with contextlib.suppress(InvalidInput):
+                yield self.sentence_at(position)
 
-        from ._embeddings import table_of
+    def _find_call(self, adapter: Adapter) -> None:
+        """Finds how the model takes its tokens. Arrays come before tensors, and all the tokenizer's output before a part."""
+        ways = [way for way in (adapter, adapter.on_tensors(None)) if way is not None]
+        samples = list(itertools.islice(self._readable(), 3))  # the model may fail on one, as on any input
+        attempts = [partial(self._try, *one) for one in itertools.product(samples, ways, (True, False))]
+        if attempts:
+            self.take_first(attempts, reported=1)
 
-        ids = torch.tensor([self.tokenizer("a few plain words to try")["input_ids"]], device=adapter.placement.device)
-        with adapter.running(tuple(ids.shape[1:])):
-            self.table = table_of(adapter.module, self.caller.call_with(ids))
+    def _try(self, sentence: Sentence, adapter: Adapter, takes_all: bool) -> list[_core.Source]:
+        caller = replace(self.caller, takes_all=takes_all)
+        caller.run_whole(adapter, sentence)
+        try:
+            caller.run_whole(adapter, sentence, copies=2)
+        except InvalidInput:
+            caller = replace(caller, takes_batches=False)
+        self.caller = caller
+        self.use(adapter)
+        if self.torch is not None:
+            self._find_embeddings(self.torch, sentence)
+        return self.sources
+
+    def _find_embeddings(self, adapter: Torch, sentence: Sentence) -> None:
+        from ._embeddings import carry_everything, table_of
+
+        table, other = table_of(adapter, self.caller, sentence), self.caller.filler
+        if table is None:
+            return
+        # A model may find its padding by the ids, whatever their embeddings are.
+        if self._is_padding(other) or other in sentence.ids:
+            taken = {*self.tokenizer.all_special_ids, sentence.ids[sentence.inner][0]}
+            other = next((one for one in range(len(table)) if one not in taken and not self._is_padding(one)), other)
+        if carry_everything(adapter, table, sentence, self.caller, other):
+            self.table = table
+        else:
+            self.notices.append(_core.Notice(_NO_EMBEDDINGS, False))
 
     def _values_of(self, ids: Any) -> Floats:
         """The entries: one row for each token, with its embedding or else its id."""
@@ -159,15 +169,22 @@ class TextSetup(SetupWithEntries):
         return found
 
     def _on_entries(self, sentence: Sentence) -> Adapter:
-        torch, caller = self.torch, self.caller
-        if torch is None or self.table is None:
-            return _OnIds(self.adapter, sentence, caller)
-        from ._embeddings import OnEmbeddings
+        if self.torch is None or self.table is None:
+            return OnIds(self.adapter, sentence, self.caller)
+        from ._embeddings import on_embeddings
 
-        def run(ids: Any) -> Any:
-            return torch.scores(caller.call_with(ids))
+        return on_embeddings(self.torch, self.table, sentence, self.caller)
 
-        return torch.around(OnEmbeddings(run, self.table, sentence, caller.filler, caller.deletes), self.table.dtype)
+    def _require_one_function(self, embedded: Adapter, sentence: Sentence) -> None:
+        """Refuses a sentence on which the model gives one thing for its embeddings and another for its ids."""
+        ours = embedded.forward(self._values_of(sentence.ids[sentence.inner])[None])
+        theirs, rounding = self.caller.run_whole(self.adapter, sentence), _referee.rounding_of(self.adapter)
+        if _referee.agree(ours, theirs, rounding):
+            return
+        # A model that answers differently each time can be compared with nothing.
+        if _referee.agree(self.caller.run_whole(self.adapter, sentence), theirs, rounding):
+            remedy = "Give a function from a list of strings to their scores, with tokenizer=str.split."
+            _referee.require_agreement(ours, theirs, "the model on the tokenizer's output", remedy, rounding)
 
     def set_removal(self, options: _core.ProbeOptions) -> None:
         """This only names the removal among a report's settings, since each sentence has its own baseline."""
@@ -182,18 +199,58 @@ class TextSetup(SetupWithEntries):
         masked = np.where(sentence.is_special, sentence.ids[sentence.inner], self.caller.filler)
         removal.baseline_values = self._values_of(masked)
         adapter = self._on_entries(sentence)
+        if self.pipeline is not None and self.options.get("result", "logits") in ("", "logits"):
+            outputs = self.caller.run_whole(self.adapter, sentence)
+            _text_pipeline.require_agreement(self.pipeline, sentence.text, self.adapter, outputs)
+        if self.table is not None:
+            self._require_one_function(adapter, sentence)
         entries = _core.entries_of(self.model_of(adapter), given, _core.Removal(removal))
         return SentenceGame(adapter, entries, sentence, self.caller)
 
     def native(self, position: int, values: Floats) -> Any:
-        return [self.texts[position]]
+        return [self.texts[position].given]
 
     def map_for(self, position: int, given: Any, what: str) -> Floats:
         """Takes a map of words or of tokens, and drops the values of special tokens and of padding."""
         sentence = self.sentence_at(position)
         values = floats(given if is_tensor(given) else np.asarray(np.asarray(given).tolist()), what)
-        values = values[0] if values.ndim > 1 and len(values) == 1 and len(sentence.spans) > 1 else values
-        extra = len(values) - len(sentence.ids) if values.ndim > 0 else -1
-        if extra < 0 or not self.has_ids:
+        words, tokens = len(sentence.spans), len(sentence.word_of)
+        classes = len(self.labels)
+        # For one word, a first axis of length 1 may be the word's, and the second then has the classes.
+        is_by_class = words == 1 and classes > 1 and values.shape == (1, classes)
+        if is_by_class and classes in (tokens, len(sentence.ids)):
+            raise InvalidInput(
+                f"{what} has shape {values.shape}, which may be one word's classes or one sentence's tokens.",
+                "Give a vector, with a value for each word or for each token.",
+            )
+        has_batch_axis = values.ndim > 1 and len(values) == 1
+        if has_batch_axis and (words > 1 or values.ndim > 2 or values.shape[1] in (tokens, len(sentence.ids))):
+            values = values[0]
+        if values.ndim == 0 or not self.has_ids:
+            return self._for_target(position, values)
+        if len(values) >= len(sentence.ids):
+            values = self._without_padding(values, len(sentence.ids), what)[sentence.inner]
+        if len(values) == tokens:
+            values = values.copy()
+            values[sentence.is_special] = 0
+        return self._for_target(position, values)
+
+    def _without_padding(self, values: Floats, length: int, what: str) -> Floats:
+        start = (len(values) - length) * (self.tokenizer.padding_side == "left")
+        own, padding = values[start : start + length], np.delete(values, np.s_[start : start + length], 0)
+        if (np.abs(padding) > 1e-6 * np.abs(own).max()).any():
+            raise InvalidInput(
+                f"{what} has {len(values)} values, the model reads {length} tokens, and the rest are not zeros of padding.",
+                "Give a value for each word, or for each token that the model reads.",
+            )
+        return own
+
+    def _for_target(self, position: int, values: Floats) -> Floats:
+        """Picks the target's from the values of one word for each class, which the core would take for a vector."""
+        is_entries = self.table is not None and values.shape == (1, self.table.shape[1])
+        if values.ndim != 2 or len(values) != 1 or values.size == 1 or is_entries:
             return values
-        return values[extra * (self.tokenizer.padding_side == "left") :][: len(sentence.ids)][sentence.inner]
+        probe = self.probe(position, self.probe_options())
+        if values.size != probe.classes():
+            return values
+        return values[:, self.targets[position] if self.targets else probe.target()]
