@@ -25,7 +25,9 @@ def byte_pairs(special=SPECIAL, space="Ġ"):
     from tokenizers.pre_tokenizers import ByteLevel
 
     merges = [(space, letter) for letter in LETTERS] + [("r", "y")]
-    alphabet = sorted(ByteLevel.alphabet()) if space == "Ġ" else [space, *LETTERS, *(f"<0x{i:02X}>" for i in range(256))]
+    alphabet = (
+        sorted(ByteLevel.alphabet()) if space == "Ġ" else [space, *LETTERS, *(f"<0x{i:02X}>" for i in range(256))]
+    )
     return {"vocab": _numbered([*special, *alphabet, *map("".join, merges)]), "merges": merges}
 
 
@@ -129,7 +131,9 @@ def _as_pipeline(family, is_pair=False, settings=None, **arguments):
     best = pipeline(x, top_k=1)[0]
     scores = {one["label"]: one["score"] for one in pipeline(shorter, top_k=None)}
     masked = None if "truncation" in arguments else (np.arange(8 if is_pair else 4) != 1, scores[best["label"]])
-    options = {"baseline": "delete"} | ({} if arguments.get("function_to_apply") == "none" else {"output": "probability"})
+    options = {"baseline": "delete"} | (
+        {} if arguments.get("function_to_apply") == "none" else {"output": "probability"}
+    )
     return Case(pipeline, x, pipeline.model.config.label2id[best["label"]], best["score"], options, masked)
 
 

@@ -110,7 +110,11 @@ def test_the_forms_of_a_pair(x):
 
 @pytest.mark.parametrize(
     ("x", "cause"),
-    [((TEXT, SECOND), "one pair or two"), (pd.DataFrame({"a": [TEXT], "b": [SECOND]}), "which of"), ({TEXT}, "no order")],
+    [
+        ((TEXT, SECOND), "one pair or two"),
+        (pd.DataFrame({"a": [TEXT], "b": [SECOND]}), "which of"),
+        ({TEXT}, "no order"),
+    ],
     ids=["tuple", "frame", "set"],
 )
 def test_texts_in_doubt_are_refused(x, cause):
@@ -140,7 +144,9 @@ def test_a_pipeline_with_steps_of_its_own_is_right_or_refused():
             return super().postprocess({"logits": outputs["logits"] / 3}, **arguments)
 
     parts = dict(zip(("model", "tokenizer"), built("bert"), strict=True), device="cpu")
-    assert close(incompat.Probe(Plain(**parts), TEXT, output="probability").value, Plain(**parts)(TEXT)[0]["score"], 1e-5)
+    assert close(
+        incompat.Probe(Plain(**parts), TEXT, output="probability").value, Plain(**parts)(TEXT)[0]["score"], 1e-5
+    )
     for kind, cause in ((Prompted, "rewrites its text"), (Tempered, "the pipeline gives")):
         with pytest.raises(incompat.InvalidInput, match=cause):
             incompat.Probe(kind(**parts), TEXT)

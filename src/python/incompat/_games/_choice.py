@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from incompat import _options
-from incompat._arrays import is_frame, is_instance, is_series, is_sparse
+from incompat._arrays import is_instance, is_sparse, is_table
 from incompat._errors import InvalidInput
 from incompat._models._choice import adapter_for
 from incompat._options import Options
@@ -67,7 +67,7 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
     if options.get("tokenizer") is not None:
         return TextSetup(adapter, x, options, text_pipeline)
     _require_no_sentence(x[0] if isinstance(x, list | tuple) and x else x)
-    if is_frame(x) or is_series(x):
+    if is_table(x):
         from ._frame import setup_for_frame
 
         return setup_for_frame(adapter, x, options)

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from incompat import _core
-from incompat._arrays import Floats, floats, is_frame, is_series, is_tensor
+from incompat._arrays import Floats, floats, is_tensor
 from incompat._errors import InvalidInput
-from incompat._models._adapter import Adapter
+from incompat._models._adapter import Adapter, Call
 from incompat._options import Options
 
 from . import _referee, _sentences, _text_pipeline
@@ -22,7 +22,7 @@ from ._game import Masks
 from ._sentences import Sentence
 from ._setup import names_for
 from ._text_calls import OnIds, TextCaller
-from ._texts import is_one_text, texts_in
+from ._texts import is_one_text, plain_texts, texts_in
 from ._with_entries import GameWithEntries, Positions, SetupWithEntries
 
 if TYPE_CHECKING:
@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 _NO_EMBEDDINGS = (
     "The model's output does not follow from its words' embeddings and their gradient alone, so methods and scores that "
     "need gradients or noise do not apply."
+)
+_MASKS_WITH_PADDING = (
+    "Words are masked with the model's pad token, so a decoder classifies at the last word that is kept. Gradients are "
+    "taken at the sentence's last word."
 )
 
 
@@ -53,6 +57,7 @@ class TextSetup(SetupWithEntries):
     def __init__(self, adapter: Adapter, x: Any, options: Options, pipeline: Any = None) -> None:
         """`pipeline` is Hugging Face's, if the model and the tokenizer come from one."""
         super().__init__(adapter, options)
+        x, self.row_names = plain_texts(x)
         self.tokenizer, self.texts, self.pipeline = options["tokenizer"], texts_in(x), pipeline
         self.has_ids = hasattr(self.tokenizer, "all_special_ids")
         if not self.has_ids and not (callable(self.tokenizer) and adapter.takes_objects):
@@ -68,8 +73,6 @@ class TextSetup(SetupWithEntries):
         self.caller = self._caller_for(options.get("baseline"))
         self.sentence_at = lru_cache(8)(self._read)
         self.sources = self.sources_named(names_for(len(self.texts), not is_one_text(x)))
-        if is_series(x) or is_frame(x):
-            self.row_names = [str(name) for name in x.index]
         if self.has_ids:
             self._find_call(adapter)
 
@@ -94,6 +97,8 @@ class TextSetup(SetupWithEntries):
             self.warn(
                 f'The tokenizer has no mask token, so {token} stands in. Pass baseline="mask" or "delete" to choose.'
             )
+        if kind is not None and baseline != "delete" and filler == getattr(self.config, "pad_token_id", None):
+            self.notices.append(_core.Notice(_MASKS_WITH_PADDING, False))
         return TextCaller(self.adapter.signature(), self.has_ids, filler, deletes=baseline == "delete" or kind is None)
 
     def _read(self, position: int) -> Sentence:
@@ -175,16 +180,26 @@ class TextSetup(SetupWithEntries):
 
         return on_embeddings(self.torch, self.table, sentence, self.caller)
 
-    def _require_one_function(self, embedded: Adapter, sentence: Sentence) -> None:
-        """Refuses a sentence on which the model gives one thing for its embeddings and another for its ids."""
-        ours = embedded.forward(self._values_of(sentence.ids[sentence.inner])[None])
-        theirs, rounding = self.caller.run_whole(self.adapter, sentence), _referee.rounding_of(self.adapter)
-        if _referee.agree(ours, theirs, rounding):
+    def _require_own_call(self, on_entries: Adapter, sentence: Sentence) -> None:
+        """Refuses a sentence on which the masks' path differs from the pipeline, or from the embeddings' path."""
+        has_pipeline = self.pipeline is not None and self.options.get("result", "") in ("", "logits")
+        if not has_pipeline and self.table is None:
+            return  # the game is then the user's own call
+        on_ids = partial(self.caller.run_whole, self.adapter, sentence)
+        outputs = on_ids()
+        if has_pipeline:
+            _text_pipeline.require_agreement(self.pipeline, sentence.text, self.adapter, outputs)
+        if self.table is None:
             return
+        ours = on_entries.forward(self._values_of(sentence.ids[sentence.inner])[None])
+        rounding = _referee.rounding_of(self.adapter)
         # A model that answers differently each time can be compared with nothing.
-        if _referee.agree(self.caller.run_whole(self.adapter, sentence), theirs, rounding):
-            remedy = "Give a function from a list of strings to their scores, with tokenizer=str.split."
-            _referee.require_agreement(ours, theirs, "the model on the tokenizer's output", remedy, rounding)
+        if not _referee.agree(ours, outputs, rounding) and _referee.agree(on_ids(), outputs, rounding):
+            call = "the model on the tokenizer's output"
+            _referee.require_agreement(ours, outputs, call, _text_pipeline.AS_FUNCTION, rounding)
+
+    def own_call(self, positions: range) -> Call | None:
+        return None if self.has_ids else Call([[self.texts[position].given for position in positions]])
 
     def set_removal(self, options: _core.ProbeOptions) -> None:
         """This only names the removal among a report's settings, since each sentence has its own baseline."""
@@ -199,11 +214,7 @@ class TextSetup(SetupWithEntries):
         masked = np.where(sentence.is_special, sentence.ids[sentence.inner], self.caller.filler)
         removal.baseline_values = self._values_of(masked)
         adapter = self._on_entries(sentence)
-        if self.pipeline is not None and self.options.get("result", "logits") in ("", "logits"):
-            outputs = self.caller.run_whole(self.adapter, sentence)
-            _text_pipeline.require_agreement(self.pipeline, sentence.text, self.adapter, outputs)
-        if self.table is not None:
-            self._require_one_function(adapter, sentence)
+        self._require_own_call(adapter, sentence)
         entries = _core.entries_of(self.model_of(adapter), given, _core.Removal(removal))
         return SentenceGame(adapter, entries, sentence, self.caller)
 
@@ -214,26 +225,33 @@ class TextSetup(SetupWithEntries):
         """Takes a map of words or of tokens, and drops the values of special tokens and of padding."""
         sentence = self.sentence_at(position)
         values = floats(given if is_tensor(given) else np.asarray(np.asarray(given).tolist()), what)
-        words, tokens = len(sentence.spans), len(sentence.word_of)
-        classes = len(self.labels)
+        is_one_word, lengths = len(sentence.spans) == 1, (len(sentence.word_of), len(sentence.ids))
         # For one word, a first axis of length 1 may be the word's, and the second then has the classes.
-        is_by_class = words == 1 and classes > 1 and values.shape == (1, classes)
-        if is_by_class and classes in (tokens, len(sentence.ids)):
-            raise InvalidInput(
-                f"{what} has shape {values.shape}, which may be one word's classes or one sentence's tokens.",
-                "Give a vector, with a value for each word or for each token.",
-            )
-        has_batch_axis = values.ndim > 1 and len(values) == 1
-        if has_batch_axis and (words > 1 or values.ndim > 2 or values.shape[1] in (tokens, len(sentence.ids))):
+        if is_one_word and self._is_by_class(sentence, values):
+            if values.size in lengths:
+                raise InvalidInput(
+                    f"{what} has shape {values.shape}, which may be one word's classes or one sentence's tokens.",
+                    "Give a vector, with a value for each word or for each token.",
+                )
+        elif values.ndim > 1 and len(values) == 1 and (not is_one_word or values.ndim > 2 or values.size in lengths):
             values = values[0]
-        if values.ndim == 0 or not self.has_ids:
-            return self._for_target(position, values)
-        if len(values) >= len(sentence.ids):
-            values = self._without_padding(values, len(sentence.ids), what)[sentence.inner]
-        if len(values) == tokens:
-            values = values.copy()
-            values[sentence.is_special] = 0
-        return self._for_target(position, values)
+        if self.has_ids and values.ndim > 0:
+            if len(values) >= len(sentence.ids):
+                values = self._without_padding(values, len(sentence.ids), what)[sentence.inner]
+            if len(values) == len(sentence.word_of):
+                values = values.copy()
+                values[sentence.is_special] = 0
+        if is_one_word and self._is_by_class(sentence, values):  # the core would take this row for a vector of words
+            target = self.targets[position] if self.targets else self.probe(position, self.probe_options()).target()
+            return values[:, target]
+        return values
+
+    def _is_by_class(self, sentence: Sentence, values: Floats) -> bool:
+        """Whether the values are one row, with a column for each of several classes."""
+        if values.ndim != 2 or len(values) != 1 or values.size == 1:
+            return False
+        is_embedding = self.table is not None and values.size == self.table.shape[1]
+        return not is_embedding and values.size == self.caller.run_whole(self.adapter, sentence).size
 
     def _without_padding(self, values: Floats, length: int, what: str) -> Floats:
         start = (len(values) - length) * (self.tokenizer.padding_side == "left")
@@ -244,13 +262,3 @@ class TextSetup(SetupWithEntries):
                 "Give a value for each word, or for each token that the model reads.",
             )
         return own
-
-    def _for_target(self, position: int, values: Floats) -> Floats:
-        """Picks the target's from the values of one word for each class, which the core would take for a vector."""
-        is_entries = self.table is not None and values.shape == (1, self.table.shape[1])
-        if values.ndim != 2 or len(values) != 1 or values.size == 1 or is_entries:
-            return values
-        probe = self.probe(position, self.probe_options())
-        if values.size != probe.classes():
-            return values
-        return values[:, self.targets[position] if self.targets else probe.target()]

@@ -11,7 +11,7 @@ from incompat._models._adapter import Adapter
 from . import _referee
 from ._texts import Text
 
-_AS_FUNCTION = "Give a function from a list of strings to their scores, with tokenizer=str.split."
+AS_FUNCTION = "Give a function from a list of strings to their scores, with tokenizer=str.split."
 
 
 def returns_of(pipeline: Any) -> str:
@@ -28,7 +28,11 @@ def returns_of(pipeline: Any) -> str:
 
 def tokenizer_of(pipeline: Any, given: Any) -> Any:
     own = pipeline.tokenizer
-    if given is not None and given is not own and not (type(given) is type(own) and given.get_vocab() == own.get_vocab()):
+    if (
+        given is not None
+        and given is not own
+        and not (type(given) is type(own) and given.get_vocab() == own.get_vocab())
+    ):
         raise InvalidInput("a pipeline has its own tokenizer.", "Leave `tokenizer` out, or give the pipeline's model.")
     return own
 
@@ -41,7 +45,7 @@ def encode(pipeline: Any, text: Text) -> Any:
     encoded = pipeline.preprocess(given, **arguments)
     plain = TextClassificationPipeline.preprocess(pipeline, given, **arguments)
     if encoded["input_ids"].tolist() != plain["input_ids"].tolist():
-        raise InvalidInput("the pipeline rewrites its text, so its tokens are not those of the words.", _AS_FUNCTION)
+        raise InvalidInput("the pipeline rewrites its text, so its tokens are not those of the words.", AS_FUNCTION)
     return encoded
 
 
@@ -58,4 +62,4 @@ def require_agreement(pipeline: Any, text: Text, adapter: Adapter, outputs: Floa
     theirs, rounding = own_call(), _referee.rounding_of(adapter)
     # A model that answers differently each time can be compared with nothing.
     if not _referee.agree(ours, theirs, rounding) and _referee.agree(own_call(), theirs, rounding):
-        _referee.require_agreement(ours, theirs, "the pipeline", _AS_FUNCTION, rounding)
+        _referee.require_agreement(ours, theirs, "the pipeline", AS_FUNCTION, rounding)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from incompat._arrays import as_pandas, is_frame, is_series
 from incompat._errors import InvalidInput
 
 _KEYS = ("text", "text_pair")
@@ -50,13 +51,26 @@ def _text_of(item: Any) -> Text:
     return Text(tuple(map(str, parts)), item)
 
 
+def plain_texts(x: Any) -> tuple[Any, list[str] | None]:
+    """Any library's table or column of sentences as Python's own containers, and its index if it has one."""
+    x = as_pandas(x)
+    if is_series(x) and set(x.index) == set(_KEYS):  # one row of a frame of pairs
+        return x.to_dict(), None
+    if not is_series(x) and not is_frame(x):
+        return x.to_pylist() if hasattr(x, "to_pylist") else x, None
+    is_column = is_series(x) or x.shape[1] == 1
+    return x.to_numpy().ravel().tolist() if is_column else x.to_dict("list"), [str(name) for name in x.index]
+
+
 def is_one_text(x: Any) -> bool:
     return isinstance(x, str) or (isinstance(x, Mapping) and isinstance(x.get("text"), str))
 
 
 def _rows_of(columns: Mapping[Any, Any]) -> list[dict[str, Any]]:
     _require_keys(columns)
-    if any(isinstance(column, str) or np.shape(column) != (len(columns["text"]),) for column in columns.values()):
+    if not isinstance(columns["text"], Iterable):
+        return [dict(columns)]
+    if any(isinstance(one, str) or np.shape(one) != np.shape(columns["text"]) for one in columns.values()):
         raise InvalidInput("`text` and `text_pair` differ in length.", "Give one second sentence for each first.")
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -71,10 +85,7 @@ def texts_in(x: Any) -> list[Text]:
         )
     if isinstance(x, Set):
         raise InvalidInput("a set of sentences has no order.", "Give a list.")
-    if hasattr(x, "columns"):  # a frame would iterate over the names of its columns
-        x = {name: list(x[name]) for name in x.columns}
-        x = next(iter(x.values())) if len(x) == 1 else x
-    items = _rows_of(x) if isinstance(x, Mapping) else x.to_pylist() if hasattr(x, "to_pylist") else x
+    items = _rows_of(x) if isinstance(x, Mapping) else x
     texts = [_text_of(item) for item in items] if isinstance(items, Iterable) else []
     if not texts:
         raise InvalidInput("with a tokenizer, the input is text.", _FORMS)
