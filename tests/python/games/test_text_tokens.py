@@ -77,6 +77,12 @@ def test_gradients_that_miss_a_path_are_refused(leak):
         probe.explain("integrated_gradients")
 
 
+def test_a_model_that_answers_differently_each_time_is_not_taken_for_another():
+    model, tokenizer = built("bert")
+    model.classifier.register_forward_hook(lambda _, __, logits: logits + torch.randn_like(logits))
+    assert incompat.Probe(pipeline_of(model, tokenizer), TEXT).explain("gradient_input").values.shape == (4,)
+
+
 def test_a_function_of_tensors_gets_what_it_takes():
     model, tokenizer = built("bert")
     pair, options = {"text": TEXT, "text_pair": SECOND}, {"tokenizer": tokenizer, "target": 0, "returns": "logits"}

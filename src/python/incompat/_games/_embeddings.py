@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def table_of(adapter: Torch, caller: TextCaller, sentence: Sentence) -> torch.Te
 
 
 class _OnEmbeddings(torch.nn.Module):
-    """Maps a batch of one sentence's embeddings to the scores. A token at the embedding of the filler counts as removed,
+    """Maps a batch of one sentence's embeddings to the scores. A token at the filler's embedding counts as removed,
     so that this agrees with the sentence's game on every mask."""
 
     def __init__(
@@ -107,18 +108,16 @@ def on_embeddings(
 def carry_everything(adapter: Torch, table: torch.Tensor, sentence: Sentence, caller: TextCaller, other: int) -> bool:
     """Whether all that the words do to the output goes through these embeddings, and gradients follow it.
 
-    The words' embeddings are replaced by that of the token `other`, which must give what its id gives. A model that also
-    reads the ids in another way fails that. The gradient along this change is then compared with a finite difference.
+    The words' embeddings are replaced by that of the token `other`, which must give what its id gives. A model that
+    also reads the ids in another way fails that. The gradient along this change is compared with a finite difference.
     """
     ids = sentence.ids.copy()
     ids[sentence.inner] = np.where(sentence.is_special, ids[sentence.inner], other)
     x, end = (floats(table[one[sentence.inner]], "the embeddings")[None] for one in (sentence.ids, ids))
     embedded = on_embeddings(adapter, table, sentence, caller, removes=False)
-    whole, again = caller.run_whole(adapter, sentence), caller.run_whole(adapter, sentence)
-    if not np.array_equal(whole, again) and not _referee.agree(whole, again, _referee.rounding_of(adapter)):
-        return True  # a model that answers differently each time can be compared with nothing
-    ours = np.concatenate([embedded.forward(x), embedded.forward(end)])
-    theirs = np.concatenate([whole, caller.run_whole(adapter, replace(sentence, ids=ids))])
-    if not _referee.agree(ours, theirs, _referee.rounding_of(adapter)):
-        return False
+    on_ids = partial(caller.run_whole, adapter, replace(sentence, ids=ids))
+    ours, theirs, rounding = embedded.forward(end), on_ids(), _referee.rounding_of(adapter)
+    if not _referee.agree(ours, theirs, rounding):
+        # A model that answers differently each time can be compared with nothing.
+        return not _referee.agree(on_ids(), theirs, rounding)
     return not embedded.has_gradients or _referee.has_true_gradient(embedded, x, end - x)

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from incompat._models._torch._module import Torch
 
 _NO_EMBEDDINGS = (
-    "The model's output does not follow from its words' embeddings and their gradient alone, so methods and scores that "
-    "need gradients or noise do not apply."
+    "The model's output does not follow from its words' embeddings and their gradient alone, so methods and scores "
+    "that need gradients or noise do not apply."
 )
 _MASKS_WITH_PADDING = (
     "Words are masked with the model's pad token, so a decoder classifies at the last word that is kept. Gradients are "
@@ -125,7 +125,7 @@ class TextSetup(SetupWithEntries):
                 yield self.sentence_at(position)
 
     def _find_call(self, adapter: Adapter) -> None:
-        """Finds how the model takes its tokens. Arrays come before tensors, and all the tokenizer's output before a part."""
+        """Finds how to call the model. Arrays come before tensors, and all the tokenizer's output before a part."""
         ways = [way for way in (adapter, adapter.on_tensors(None)) if way is not None]
         samples = list(itertools.islice(self._readable(), 3))  # the model may fail on one, as on any input
         attempts = [partial(self._try, *one) for one in itertools.product(samples, ways, (True, False))]
@@ -134,11 +134,11 @@ class TextSetup(SetupWithEntries):
 
     def _try(self, sentence: Sentence, adapter: Adapter, takes_all: bool) -> list[_core.Source]:
         caller = replace(self.caller, takes_all=takes_all)
-        caller.run_whole(adapter, sentence)
         try:
             caller.run_whole(adapter, sentence, copies=2)
         except InvalidInput:
             caller = replace(caller, takes_batches=False)
+            caller.run_whole(adapter, sentence)
         self.caller = caller
         self.use(adapter)
         if self.torch is not None:
@@ -258,7 +258,8 @@ class TextSetup(SetupWithEntries):
         own, padding = values[start : start + length], np.delete(values, np.s_[start : start + length], 0)
         if (np.abs(padding) > 1e-6 * np.abs(own).max()).any():
             raise InvalidInput(
-                f"{what} has {len(values)} values, the model reads {length} tokens, and the rest are not zeros of padding.",
+                f"{what} has {len(values)} values, the model reads {length} tokens, "
+                "and the rest are not zeros of padding.",
                 "Give a value for each word, or for each token that the model reads.",
             )
         return own
