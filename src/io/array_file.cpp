@@ -10,11 +10,6 @@ namespace incompat::detail {
 
 namespace fs = std::filesystem;
 
-bool is_image_file(const fs::path& path) {
-  const std::string extension = extension_of(path);
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg" || extension == ".jfif";
-}
-
 bool is_table_file(const fs::path& path) {
   const std::string extension = extension_of(path);
   return extension == ".csv" || extension == ".tsv" || extension == ".tab";

@@ -1,5 +1,7 @@
 #include "io/image.hpp"
 
+#include <algorithm>
+
 #include "io/file.hpp"
 #include "support/require.hpp"
 
@@ -29,6 +31,11 @@ void require_image_signature(std::string_view start) {
 }
 
 }  // namespace
+
+bool is_image_file(const std::filesystem::path& path) {
+  const auto known = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".tif", ".tiff"};
+  return std::ranges::find(known, extension_of(path)) != known.end();
+}
 
 void require_within_pixel_limit(std::int64_t height, std::int64_t width) {
   require(static_cast<double>(height) * static_cast<double>(width) <= limits::kPixels,

@@ -21,6 +21,12 @@ struct Image {
   }
 };
 
+/// The formats that are read, for messages.
+inline constexpr std::string_view kImageFormats = "PNG, JPEG, WebP, BMP or TIFF";
+
+/// Whether a file's extension is that of one of `kImageFormats`.
+[[nodiscard]] bool is_image_file(const std::filesystem::path& path);
+
 /// These read PNG or JPEG, told apart by content. Unless it is kept as a last channel, alpha is dropped, as by Pillow's
 /// convert("RGB").
 [[nodiscard]] Image decode_image(std::string_view bytes, bool keeps_alpha = false);
