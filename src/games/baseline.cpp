@@ -120,7 +120,7 @@ BaselineChoice baseline_of_image(Image read) {
 BaselineChoice BaselineChoice::of_values(Array values) {
   return {[given = std::move(values)](Input& input, Spelling /*spelling*/) {
     Array ordered = given;
-    if (const auto doubt = match_columns(ordered, input.entry_names, "The baseline")) input.warnings.push_back(*doubt);
+    match_columns(ordered, input.entry_names, "the baseline");
     return baseline_from(input, ordered);
   }};
 }
@@ -183,7 +183,7 @@ std::shared_ptr<const Rows> Background::of(Input& input) const {
   if (shape.size() == 1 && !names.empty() && names != input.entry_names) {
     Array table = Array::of_matrix(*rows);
     table.names = names;
-    if (const auto doubt = match_columns(table, input.entry_names, "The background")) input.warnings.push_back(*doubt);
+    match_columns(table, input.entry_names, "the background");
     fitted = std::make_shared<const Rows>(table.matrix());
   }
   require(shape.size() == 1 ? fitted->cols() == input.values.size() : squeezed(shape) == squeezed(input.shape),

@@ -117,7 +117,6 @@ std::vector<InputSource> find_inputs(const std::vector<fs::path>& paths, Model& 
         const auto load = [read = std::move(source.load), file] {
           Input input = read();
           input.file = file.path;
-          if (!file.warning.empty()) input.warnings.push_back(file.warning);
           return input;
         };
         sources.push_back({source.name, load, source.name == file.name ? file.path : fs::path()});
