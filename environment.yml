@@ -19,6 +19,8 @@ dependencies:
   - openblas=0.3.*=openmp*
   - libjpeg-turbo=3
   - libpng=1.6
+  - libtiff=4
+  - libwebp-base=1
   - zlib=1
   - libzip=1
   - libiconv=1
@@ -48,6 +50,7 @@ dependencies:
   - pytest-xdist
   - scipy
   - scikit-image
+  - tifffile
   - scikit-learn
   - pandas
   - matplotlib-base

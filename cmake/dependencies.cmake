@@ -35,19 +35,37 @@ if(NOT INCOMPAT_ICONV_INCLUDE_DIR)
   incompat_lacks(iconv libiconv libc6-dev)
 endif()
 
+# The CMake packages of these libraries differ between distributions, so their files are found directly too.
+set(image_libraries)
+set(image_headers)
+function(incompat_need_codec library header conda debian)
+  find_path(INCOMPAT_${library}_INCLUDE_DIR ${header})
+  find_library(INCOMPAT_${library}_LIBRARY ${library})
+  if(NOT INCOMPAT_${library}_INCLUDE_DIR OR NOT INCOMPAT_${library}_LIBRARY)
+    incompat_lacks(lib${library} ${conda} ${debian})
+  endif()
+  set(image_libraries ${image_libraries} ${INCOMPAT_${library}_LIBRARY} PARENT_SCOPE)
+  set(image_headers ${image_headers} ${INCOMPAT_${library}_INCLUDE_DIR} PARENT_SCOPE)
+endfunction()
+incompat_need_codec(tiff tiffio.h libtiff libtiff-dev)
+incompat_need_codec(webpdemux webp/demux.h libwebp-base libwebp-dev)
+incompat_need_codec(webp webp/decode.h libwebp-base libwebp-dev)
+incompat_need_codec(turbojpeg turbojpeg.h libjpeg-turbo libturbojpeg0-dev)  # which reads BMP
+
 # The installed package defines this target again, for programs that link the static library.
-set(INCOMPAT_IO_LIBRARIES ${INCOMPAT_ZIP_LIBRARY} ${INCOMPAT_ICONV_LIBRARY})
+set(INCOMPAT_IO_LIBRARIES ${INCOMPAT_ZIP_LIBRARY} ${INCOMPAT_ICONV_LIBRARY} ${image_libraries})
 list(FILTER INCOMPAT_IO_LIBRARIES EXCLUDE REGEX "-NOTFOUND$")
-add_library(incompat::zip_and_iconv INTERFACE IMPORTED GLOBAL)
-target_link_libraries(incompat::zip_and_iconv INTERFACE ${INCOMPAT_IO_LIBRARIES})
-target_include_directories(incompat::zip_and_iconv INTERFACE ${INCOMPAT_ZIP_INCLUDE_DIR} ${INCOMPAT_ICONV_INCLUDE_DIR})
+add_library(incompat::io_libraries INTERFACE IMPORTED GLOBAL)
+target_link_libraries(incompat::io_libraries INTERFACE ${INCOMPAT_IO_LIBRARIES})
+target_include_directories(incompat::io_libraries INTERFACE ${INCOMPAT_ZIP_INCLUDE_DIR} ${INCOMPAT_ICONV_INCLUDE_DIR} ${image_headers})
 
 # A wheel carries the libraries of one prefix, so the module must be compiled against those and no others.
 if(INCOMPAT_BUNDLES)
   list(GET CMAKE_PREFIX_PATH 0 bundled_prefix)
   foreach(found fmt_DIR hwy_DIR PNG_PNG_INCLUDE_DIR PNG_LIBRARY_RELEASE JPEG_INCLUDE_DIR JPEG_LIBRARY_RELEASE
                 INCOMPAT_LAPACKE_INCLUDE_DIR INCOMPAT_BLAS_LIBRARY INCOMPAT_ZIP_INCLUDE_DIR INCOMPAT_ZIP_LIBRARY
-                INCOMPAT_ICONV_INCLUDE_DIR INCOMPAT_ICONV_LIBRARY)
+                INCOMPAT_ICONV_INCLUDE_DIR INCOMPAT_ICONV_LIBRARY INCOMPAT_tiff_INCLUDE_DIR INCOMPAT_tiff_LIBRARY
+                INCOMPAT_webp_INCLUDE_DIR INCOMPAT_webp_LIBRARY INCOMPAT_webpdemux_LIBRARY INCOMPAT_turbojpeg_LIBRARY)
     cmake_path(IS_PREFIX bundled_prefix "${${found}}" NORMALIZE is_bundled)
     if(NOT is_bundled)
       message(FATAL_ERROR "The wheel would carry the libraries of ${bundled_prefix}, but ${found} is ${${found}}. "

@@ -6,6 +6,7 @@ import importlib.metadata
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 #: The conda packages whose code ends up in the wheel, as a library or compiled into ours.
 _PACKAGES = (
     *("libopenblas", "libgfortran5", "libgomp", "libgcc", "libstdcxx", "libhwy", "libjpeg-turbo", "libpng", "libzlib"),
+    *("libtiff", "libwebp-base", "libdeflate", "liblzma", "zstd"),
     *("libzip", "bzip2", "openssl", "libiconv"),
     *("fmt", "eigen", "libboost-headers", "nlohmann_json", "cli11"),
 )
@@ -35,6 +37,21 @@ def _add_highway(prefix: Path, folder: Path, module: Path) -> None:
         _run("patchelf", "--set-soname", private, folder / private)
     _run("patchelf", "--replace-needed", "libgcc_s.so.1", runtime, folder / highway)
     _run("patchelf", "--replace-needed", "libhwy.so.1", highway, module)
+
+
+def _leave_out_lerc(folder: Path) -> None:
+    """Gives libtiff a Lerc that reports failure, because the real one needs a newer libstdc++ than older systems have.
+
+    Lerc compresses maps of terrain. A TIFF file that uses it is then refused like any other that cannot be decoded.
+    """
+    name = "libLerc-incompat.so.4"
+    code = "".join(f"unsigned lerc_{call}() {{ return 1; }}" for call in ("decode", "encodeForVersion", "getBlobInfo"))
+    compiler = [*shlex.split(os.environ.get("CXX", "c++")), "-x", "c", "-", "-shared", "-fPIC", "-nostdlib"]
+    subprocess.run([*compiler, f"-Wl,-soname,{name}", "-o", folder / name], input=code, text=True, check=True)
+    _run("patchelf", "--remove-rpath", folder / name)
+    tiff = next(folder.glob("libtiff-*"))
+    _run("patchelf", "--replace-needed", "libLerc.so.4", name, tiff)
+    _run("patchelf", "--set-rpath", "$ORIGIN", tiff)
 
 
 def _add_openmp(prefix: Path, folder: Path) -> None:
@@ -110,13 +127,14 @@ def with_libraries(bare: Path, prefix: Path, platform: str) -> Path:
         _run("patchelf", "--remove-rpath", next(Path(root).glob(_MODULE)))
 
     repair = ["auditwheel", "repair", "--strip", "--only-plat", "--plat", platform, "--wheel-dir", str(repaired)]
-    by_hand = ["--exclude", "libgomp.so.1", "--exclude", "libhwy.so.1"]
+    by_hand = ["--exclude", "libgomp.so.1", "--exclude", "libhwy.so.1", "--exclude", "libLerc.so.4"]
     _run(sys.executable, "-m", *repair, *by_hand, without_rpath / bare.name, libraries=str(prefix / "lib"))
     (wheel,) = repaired.glob("*.whl")  # its name now has the platform's tag
     with InWheel(wheel, finished / wheel.name) as root:
         folder = Path(root, "incompat.libs")
         require_copies_from(prefix, folder)
         _add_openmp(prefix, folder)
+        _leave_out_lerc(folder)
         _add_highway(prefix, folder, next(Path(root).glob(_MODULE)))
         _add_licences(prefix, next(Path(root).glob("*.dist-info")) / "licenses/bundled")
     return finished / wheel.name

@@ -17,7 +17,7 @@ target_compile_definitions(incompat_core PUBLIC EIGEN_MAX_ALIGN_BYTES=64
                                          PRIVATE EIGEN_DONT_PARALLELIZE)
 set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS INCOMPAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(incompat_core PUBLIC Eigen3::Eigen
-                                    PRIVATE incompat::lapack incompat::zip_and_iconv fmt::fmt hwy::hwy PNG::PNG JPEG::JPEG
+                                    PRIVATE incompat::lapack incompat::io_libraries fmt::fmt hwy::hwy PNG::PNG JPEG::JPEG
                                             Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 target_precompile_headers(incompat_core PRIVATE <Eigen/Core> <fmt/format.h> <fmt/ranges.h> <filesystem> <map> <mutex>)
 

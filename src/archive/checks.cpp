@@ -121,7 +121,9 @@ SpotChecks spot_checks(Probe& probe) {
   }
   SpotChecks checks{Vector(2 + found.rows()), Vector(2 + found.rows()), is_deterministic(probe)};
   checks.own << probe.values(ends, features, Reading::kOwn), found.col(0);
-  checks.probabilities << probe.values(ends, features, Reading::kProbability), found.col(1);
+  checks.probabilities << probe.values(ends, features,
+                                       probe.target().probability ? Reading::kProbability : Reading::kOwn),
+      found.col(1);
   return checks;
 }
 

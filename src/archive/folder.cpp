@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "archive/layout.hpp"
+#include "support/hash.hpp"
 
 namespace incompat::detail {
 
@@ -39,6 +40,12 @@ bool is_own_page(const Store& store, const std::string& path) {
   if (start.empty() || start.front() == '\0') return store.has(layout::kManifest);
   if (path == layout::kPage) return holds("<title>incompat report</title>");
   return start.starts_with('{') && holds("\"format\"") && holds("\"settings\"") && holds("\"version\"");
+}
+
+/// For each file in paper/, the hashes of the contents that a run may have left there.
+Json paper_marks(const Store& store) {
+  const Json marks = Json::parse(store.find(layout::kPaperMarks).value_or(""), nullptr, /*allow_exceptions=*/false);
+  return marks.is_object() ? marks : Json::object();
 }
 
 [[noreturn]] void refuse_foreign_file(const Store& folder, const std::string& path) {
@@ -122,6 +129,13 @@ void RunFolder::admit(const Manifest& run, bool overwrite, const LookAhead& look
     replaces_ = !changed.empty();
     if (!replaces_) look_ahead(*home_);
     if (!replaces_ && earlier && has_results(*home_)) resumed_ = earlier->identity;
+  }
+
+  for (const char* path :
+       {layout::kTableAsLatex, layout::kTableAsCsv, layout::kSharesFigure, layout::kFrontierFigure}) {
+    if (!is_edited(path)) continue;
+    notices_.push_back({.text = fmt::format("{} was edited, so it is left alone. The new file is {}.", path,
+                                            path_beside_edited(path))});
   }
 
   // Nothing was written up to here, so a refusal leaves the folder as it was.
@@ -213,16 +227,43 @@ void RunFolder::begin(Manifest run) {
   working()->put(layout::kManifest, text_of(run));
 }
 
+bool RunFolder::is_edited(const std::string& path) const {
+  if (!path.starts_with("paper/")) return false;
+  const Json known = paper_marks(*home_).value(path, Json());
+  const std::string bytes = home_->find(path).value_or("");
+  return known.is_array() && !bytes.empty() && std::find(known.begin(), known.end(), hash_bytes(bytes)) == known.end();
+}
+
+std::string RunFolder::path_beside_edited(const std::string& path) const {
+  const fs::path given(path);
+  std::string other = path;
+  for (int number = 2; is_edited(other) || (other != path && !may_write(other)); ++number) {
+    other = fmt::format("{}-{}{}", fs::path(given).replace_extension().string(), number, given.extension().string());
+  }
+  return other;
+}
+
 void RunFolder::put_beside(Files files) {
-  for (auto& [path, bytes] : files) {
+  Json marks = paper_marks(*home_);
+  const Json before = marks;
+  for (auto& [wanted, bytes] : files) {
+    const std::string path = path_beside_edited(wanted);
     if (!may_write(path) || (bytes.empty() && !home_->has(path))) continue;
     if (bytes.empty()) {
       home_->remove(path);
-    } else {
-      ledger_.add({path});
-      home_->put(path, std::move(bytes));
+      continue;
     }
+    const std::uint64_t mark = hash_bytes(bytes);
+    // Both contents count as ours while the file is replaced, so that a crash does not look like an edit.
+    if (const auto earlier = home_->find(path); earlier && *earlier != bytes) {
+      marks[path] = Json::array({hash_bytes(*earlier), mark});
+      home_->put(layout::kPaperMarks, marks.dump());
+    }
+    marks[path] = Json::array({mark});
+    ledger_.add({path});
+    home_->put(path, std::move(bytes));
   }
+  if (marks != before) home_->put(layout::kPaperMarks, marks.dump());
 }
 
 void RunFolder::finish(const Manifest& run) {
@@ -251,7 +292,7 @@ void RunFolder::replace_by_next(const Manifest& run) {
   }
   std::vector<std::string> removed;
   for (const std::string& path : ledger_.paths()) {
-    if (is_spared(path)) kept.insert(path);
+    if (is_spared(path) || is_edited(path)) kept.insert(path);
     if (!moved.contains(path) && !kept.contains(path)) removed.push_back(path);
   }
   for (const char* page : {layout::kReport, layout::kPage}) {

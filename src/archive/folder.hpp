@@ -55,7 +55,7 @@ class RunFolder {
   void commit(Record record, Files files);
 
   /// Writes the files that are made from the finished report, and removes those given as empty. Someone else's file is
-  /// left as it is.
+  /// left as it is. So is one that was edited, and the new one then goes beside it.
   void put_beside(Files files);
 
   /// Sets or clears the reason why an input is not in the report. Any result of it stays.
@@ -71,6 +71,8 @@ class RunFolder {
 
  private:
   [[nodiscard]] bool may_write(const std::string& path) const;
+  [[nodiscard]] bool is_edited(const std::string& path) const;
+  [[nodiscard]] std::string path_beside_edited(const std::string& path) const;
   [[nodiscard]] bool is_spared(const std::string& path) const;
   [[nodiscard]] std::string free_path_for(const std::string& path, const Record& record, const std::string& bytes);
   [[nodiscard]] bool continues_replacement(const Manifest& run, bool overwrite, const LookAhead& look_ahead) const;

@@ -24,6 +24,9 @@ inline constexpr const char* kRecords = "done";
 /// One list for each worker, of the paths that runs have written.
 inline constexpr const char* kLedgers = ".incompat/written";
 
+/// The hashes of what was written into paper/, by which a file that was edited since is known.
+inline constexpr const char* kPaperMarks = ".incompat/paper.json";
+
 /// Where the tasks of one launch meet.
 inline constexpr const char* kTasks = ".incompat/tasks";
 

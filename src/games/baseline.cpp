@@ -66,31 +66,25 @@ Vector blurred(const Input& input, std::optional<double> width) {
 }
 
 /// The `mean` baseline averages only like quantities: a column over the table's rows, or a channel over its pixels.
-Vector means_in(Input& input, Spelling spelling) {
+Vector means_in(const Input& input) {
   if (input.column_means.size() == input.values.size()) return input.column_means;
   const Geometry geometry(input);
   if (!geometry.is_plain()) {
     return baseline_from(input, Array::of(means_of_columns(geometry.planes(input.values).transpose())));
   }
-  if (input.shape.size() == 1 && seems_of_unlike_scale(input.values)) {
-    input.warnings.push_back(
-        phrase("The baseline is the mean over one row, whose entries seem to be unlike quantities. "
-               "Give the columns' means as [[baseline]], or a [[background]].")
-            .text(spelling));
-  }
-  const Index signals = input.shape.size() > 1 ? input.shape[0] : 1;
-  if (squeezed(input.shape).size() > 1) {
-    input.warnings.push_back(phrase("The mean baseline takes the first axis of {} for the channels. Name the axes with "
-                                    "[[layout]], such as ct or tc.",
-                                    shape_text(input.shape))
-                                 .text(spelling));
-  }
-  const Index length = input.values.size() / signals;
-  return means_of_columns(input.values.reshaped(length, signals)).transpose().replicate(length, 1).reshaped();
+  require(squeezed(input.shape).size() <= 1,
+          "the mean baseline is each channel's mean, and it is not known which axis of {} holds the channels. Name the "
+          "axes with [[layout]], such as ct, tc or hw, or give the values as [[baseline]].",
+          shape_text(input.shape));
+  const bool has_columns = input.values.size() > 1 && std::ssize(input.entry_names) == input.values.size();
+  require(!has_columns && !seems_of_unlike_scale(input.values),
+          "one row has no means of its columns, and its own mean would mix unlike quantities. Give the columns' means "
+          "as [[baseline]], or a [[background]]; or pass [[layout=ct]] if it is one signal.");
+  return baseline_from(input, Array::of(means_of_columns(input.values)));
 }
 
 Vector mean_baseline(Input& input, Spelling spelling) {
-  Vector means = means_in(input, spelling);
+  Vector means = means_in(input);
   if (input.column_means.size() > 0 && means == input.values) {
     input.warnings.push_back(phrase("The mean of the table is this row itself, so removing a feature changes nothing. "
                                     "Give the data's means as [[baseline]], or a [[background]].")

@@ -61,12 +61,11 @@ class Fitter {
     if (info.is_plain_function) {
       other.warnings.push_back(fmt::format("The function fails on shape {}, so it gets each input as {}.",
                                            shape_text(given.shape), shape_text(other.shape)));
-    } else if (has_own_layout && given.shape != other.shape && takes(given)) {
-      other.warnings.push_back(phrase("The model takes both {} and {}, and gets the channels first. If it wants them "
-                                      "last, leave [[layout]] out.",
-                                      shape_text(given.shape), shape_text(other.shape))
-                                   .text(options_->spelling));
     }
+    require(!has_own_layout || given.shape == other.shape || !takes(given),
+            "the model takes both {} and {}, so it is not known where it wants the channels. Put the array's axes in "
+            "the model's order, and leave [[layout]] out.",
+            shape_text(given.shape), shape_text(other.shape));
     return other;
   }
 
@@ -100,6 +99,20 @@ bool seems_unprocessed(const Vector& values, const Preprocessing& steps) {
   const double least_std = steps.std.empty() ? 1 : std::ranges::min(steps.std);
   return values.minCoeff() >= 0 && values.maxCoeff() > 2 / least_std &&
          (values.array() == values.array().floor()).all();
+}
+
+/// Whether an image could have come out of the preprocessing, by its size and by its values' sign.
+bool may_be_processed(const Input& input, const Preprocessing& steps) {
+  const Geometry plane(input);
+  if (!plane.is_image) return true;
+  if (!steps.mean.empty() && std::ranges::min(steps.mean) > 0 && input.values.minCoeff() >= 0 &&
+      input.values.maxCoeff() > 0) {
+    return false;
+  }
+  const Shape& size = steps.crop.empty() ? steps.resize : steps.crop;
+  if (size.empty() || (steps.crop.empty() && steps.fit_inside)) return true;
+  if (steps.crop.empty() && size.size() == 1) return std::min(plane.height, plane.width) == size[0];
+  return plane.height == size.front() && plane.width == size.back();
 }
 
 [[noreturn]] void refuse_shape(const Shape& shape, Model& model, bool stack) {
@@ -137,18 +150,20 @@ std::pair<int, bool> channels_wanted(const ModelInfo& info, const Preprocessing&
 }
 
 /// A plain function gets an image as `layout` says, or else in the order that it does not fail on.
-bool wants_channels_last(Model& model, const Shape& first, const InputOptions& options, Input& input) {
+bool wants_channels_last(Model& model, const Array& first, const InputOptions& options) {
   if (!model.info().is_plain_function || !model.info().input_shape.empty()) return false;
-  if (options.layout != Layout::kAutomatic)
-    return options.layout == Layout::kHwc && accepts(model, turned(first, false));
-  const bool takes_last = accepts(model, turned(first, false));
-  if (!takes_last || !accepts(model, first)) return takes_last;
-  if (first[0] > 1) {
-    input.warnings.push_back(phrase("The function gets the image as {}, with its channels first. Pass [[layout=chw]] "
-                                    "or hwc to say what it takes.",
-                                    shape_text(first))
-                                 .text(options.spelling));
+  if (options.layout != Layout::kAutomatic) {
+    return options.layout == Layout::kHwc && accepts(model, turned(first.shape, false));
   }
+  const bool takes_last = accepts(model, turned(first.shape, false));
+  if (!takes_last || !accepts(model, first.shape)) return takes_last;
+  const Array last = channels_last(first);
+  const Rows one = model.forward(first.shape, first.values.transpose()).values;
+  const Rows other = model.forward(last.shape, last.values.transpose()).values;
+  require(one.cols() == other.cols() && one.isApprox(other, 1e-6),
+          "the function takes the image both as {} and as {}, and answers differently. Pass [[layout=chw]] or "
+          "[[layout=hwc]] to say which it is meant for.",
+          shape_text(first.shape), shape_text(last.shape));
   return false;
 }
 
@@ -176,32 +191,37 @@ Arrangement arrange(const Shape& shape, Model& model, const InputOptions& option
   auto& [one, many] = fits;
   const Shape item(shape.begin() + 1, shape.end());
 
-  // Some models take any shape. A stack of images is then the likelier reading, and so is a matrix with one row for
-  // each input, if the model answers each of its rows.
+  // Some models take any shape. A named series of two axes is then one input. A stack of images is the likelier
+  // reading, and so is a matrix with one row for each input, if the model answers each of its rows.
+  if (one && shape.size() == 2 && turned(options.layout)) many.reset();
   const bool doubtful = one && many;
   if (doubtful &&
       (many->layout != Layout::kPlain || model.forward(shape, Rows::Zero(1, count_of(shape))).shape.size() >
                                              model.forward(item, Rows::Zero(1, count_of(item))).shape.size())) {
     one.reset();
   }
+  // A first axis of 1 reads alike either way, and that of an image holds its channels.
+  require(!doubtful || !one || shape[0] == 1 || one->layout != Layout::kPlain,
+          "the model takes the array of shape {} both whole and item by item. Pass [[stack=yes]] if its first axis "
+          "lists inputs, or [[stack=no]] if it is one input.",
+          shape_text(shape));
   Arrangement result = one ? *one : many.value();
   result.stack = !one;
-  result.preprocessing = model.info().preprocessing;
+  result.preprocessing = options.preprocessing ? options.preprocessing : model.info().preprocessing;
+  result.is_preprocessing_given = options.preprocessing.has_value();
   if (doubtful) {
-    // A note is enough for a stack, which was chosen on evidence, and for a first axis of 1, which reads alike either
-    // way.
-    (one && shape[0] > 1 ? result.warnings : result.notices)
-        .push_back(phrase("The array of shape {} is read as {}. Pass [[stack={}]] for the other reading.",
-                          shape_text(shape), one ? "one input" : "a stack of inputs", one ? "yes" : "no")
-                       .text(options.spelling));
+    result.notices.push_back(phrase("The array of shape {} is read as {}. Pass [[stack={}]] for the other reading.",
+                                    shape_text(shape), one ? "one input" : "a stack of inputs", one ? "yes" : "no")
+                                 .text(options.spelling));
   }
+  // Networks have their channels first by convention, and no image is one pixel high.
   const Shape& taken = result.shape;
-  if (options.layout == Layout::kAutomatic && result.layout == Layout::kChw && (taken[2] == 1 || taken[2] == 3)) {
-    result.warnings.push_back(phrase("Shape {} could have its channels first or last; it is read as first. Pass "
-                                     "[[layout=chw]] or hwc to say which.",
-                                     shape_text(taken))
-                                  .text(options.spelling));
-  }
+  require(
+      options.layout != Layout::kAutomatic || result.layout != Layout::kChw || !model.info().is_plain_function ||
+          taken[0] == 1 || (taken[2] != 1 && taken[2] != 3),
+      "shape {} could have its channels first or last. Pass [[layout=chw]] or [[layout=hwc]], or [[layout=plain]] if "
+      "it is no image.",
+      shape_text(taken));
   return result;
 }
 
@@ -215,12 +235,14 @@ Input Arrangement::input_of(Array item, const std::string& name) const {
               .transposed = transposed,
               .notices = notices,
               .warnings = warnings};
-  if (preprocessing && seems_unprocessed(input.values, *preprocessing)) {
-    input.warnings.push_back(fmt::format(
-        "The array holds whole numbers up to {}, and the model expects a normalised image. An array reaches it as it "
-        "is, so normalise it first, or give the image itself.",
-        input.values.maxCoeff()));
-  }
+  if (!preprocessing) return input;
+  require(!seems_unprocessed(input.values, *preprocessing),
+          "the array holds whole numbers up to {}, and the model expects a normalised image. Give it as uint8, which "
+          "is preprocessed as an image is, or normalise it first.",
+          input.values.maxCoeff());
+  require(!is_preprocessing_given || may_be_processed(input, *preprocessing),
+          "a preprocessing is given, which the array does not seem to have had, and it is applied only to images and "
+          "uint8 arrays. Give one of those, or leave the preprocessing out if the array is what the model takes.");
   return input;
 }
 
@@ -228,22 +250,20 @@ Input input_from_image(const Image& image, const std::string& name, Model& model
   const ModelInfo& info = model.info();
   Input input{.name = name, .layout = Layout::kChw, .source_size = {image.height, image.width}};
   input.preprocessing = options.preprocessing ? options.preprocessing : info.preprocessing;
-  if (!input.preprocessing) {
-    input.preprocessing.emplace();
-    input.warnings.push_back(
-        phrase("The model stores no preprocessing, so the image is scaled to [0, 1] at its own size. Pass [[resize]], "
-               "[[crop]], [[mean]] and [[std]] if the model was trained with them.")
-            .text(options.spelling));
-  }
-  auto [channels, last] = channels_wanted(info, *input.preprocessing);
+  require(
+      input.preprocessing.has_value(),
+      "the model stores no preprocessing, so it is not known how it takes an image. Give the [[resize]], [[crop]], "
+      "[[mean]] and [[std]] that it was trained with. A mean of 0 alone scales the image to [0, 1] at its own size.");
+  const Preprocessing steps = input.preprocessing.value();
+  auto [channels, last] = channels_wanted(info, steps);
   const bool has_no_channel_axis =
       info.input_shape.size() == 2 || (info.is_plain_function && options.layout == Layout::kHw);
   if (has_no_channel_axis) channels = 1;
-  Array array = preprocess(image, *input.preprocessing, channels == 0 ? image.channels : channels);
-  last = last || wants_channels_last(model, array.shape, options, input);
+  Array array = preprocess(image, steps, channels == 0 ? image.channels : channels);
+  last = last || wants_channels_last(model, array, options);
   if (channels == 0 && !last && !accepts(model, array.shape)) {
     const int other = 4 - image.channels;
-    if (accepts(model, {other, array.shape[1], array.shape[2]})) array = preprocess(image, *input.preprocessing, other);
+    if (accepts(model, {other, array.shape[1], array.shape[2]})) array = preprocess(image, steps, other);
   }
   if (last) {
     array = channels_last(array);

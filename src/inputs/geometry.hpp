@@ -76,7 +76,8 @@ struct Arrangement {
   bool transposed = false;
   std::vector<std::string> notices{};
   std::vector<std::string> warnings{};
-  std::optional<Preprocessing> preprocessing{};  ///< the model's own, which the array is taken to have had
+  std::optional<Preprocessing> preprocessing{};  ///< which the array is taken to have had
+  bool is_preprocessing_given = false;           ///< by the user, who may expect it to be applied
 
   [[nodiscard]] Input input_of(Array item, const std::string& name) const;
 };

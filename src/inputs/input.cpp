@@ -4,6 +4,7 @@
 #include "inputs/columns.hpp"
 #include "inputs/files.hpp"
 #include "inputs/geometry.hpp"
+#include "inputs/pixels.hpp"
 #include "io/encoding.hpp"
 #include "io/file.hpp"
 #include "io/npy.hpp"
@@ -19,21 +20,14 @@ namespace fs = std::filesystem;
 
 using Sources = std::vector<InputSource>;
 
-Sources sources_of(const Shape& shape, const std::function<Array(std::optional<Index>)>& read, const std::string& name,
-                   const std::string& stem, Model& model, const InputOptions& options) {
-  const auto arrangement = std::make_shared<Arrangement>(arrange(shape, model, options));
-  // The rows of a matrix are a table's, whose columns may be of unlike scale.
-  const bool is_table =
-      arrangement->stack && arrangement->shape.size() == 1 && shape[0] > 1 && count_of(shape) <= limits::kInputEntries;
-  const auto spreads = std::make_shared<Vector>(is_table ? spreads_if_unlike(read(std::nullopt).matrix()) : Vector());
-  const auto source = [&](const std::string& label, std::optional<Index> item) {
-    return InputSource{label, [arrangement, read, label, item, spreads] {
-                         Input input = arrangement->input_of(read(item), label);
-                         input.column_spreads = *spreads;
-                         return input;
-                       }};
-  };
-  if (!arrangement->stack) return {source(name, std::nullopt)};
+/// Reads a whole array, or one item of it.
+using ReadArray = std::function<Array(std::optional<Index>)>;
+
+/// The source of the one input in an array, or those of the items of a stack.
+template <class Make>
+Sources each_item(const Shape& shape, bool stack, const std::string& name, const std::string& stem,
+                  const Make& source) {
+  if (!stack) return {source(name, std::nullopt)};
   require(shape[0] <= limits::kInputs, "{} inputs are past the limit of {}. Split the array.", shape[0],
           limits::kInputs);
   Sources sources;
@@ -41,11 +35,37 @@ Sources sources_of(const Shape& shape, const std::function<Array(std::optional<I
   return sources;
 }
 
+/// `from_image` is set only for an array of bytes, which may be pixels.
+Sources sources_of(const Shape& shape, const ReadArray& read, const std::string& name, const std::string& stem,
+                   Model& model, const InputOptions& options, const FromImage& from_image) {
+  if (const auto axes = from_image ? pixel_axes(shape, model.info(), options) : std::nullopt) {
+    const auto make = std::make_shared<FromImage>(from_image);
+    return each_item(shape, axes->stack, name, stem, [&](const std::string& label, std::optional<Index> item) {
+      return InputSource{label, [=, found = *axes] { return (*make)(found.image_of(read(item)), label); }};
+    });
+  }
+  const bool may_be_raw = from_image && model.info().has_gradients && !model.info().is_plain_function;
+  const auto arrangement = std::make_shared<Arrangement>(arrange(shape, model, options));
+  // The rows of a matrix are a table's, whose columns may be of unlike scale.
+  const bool is_table =
+      arrangement->stack && arrangement->shape.size() == 1 && shape[0] > 1 && count_of(shape) <= limits::kInputEntries;
+  const auto spreads = std::make_shared<Vector>(is_table ? spreads_if_unlike(read(std::nullopt).matrix()) : Vector());
+  const auto source = [&](const std::string& label, std::optional<Index> item) {
+    return InputSource{label, [arrangement, read, label, item, spreads, may_be_raw] {
+                         Input input = arrangement->input_of(read(item), label);
+                         if (may_be_raw) require_no_raw_pixels(input);
+                         input.column_spreads = *spreads;
+                         return input;
+                       }};
+  };
+  return each_item(shape, arrangement->stack, name, stem, source);
+}
+
 Sources sources_in_memory(Array array, const std::string& name, const std::string& stem, Model& model,
-                          const InputOptions& options) {
+                          const InputOptions& options, const FromImage& from_image = {}) {
   const auto whole = std::make_shared<Array>(std::move(array));
   const auto read = [whole](std::optional<Index> item) { return item ? item_of(*whole, *item) : *whole; };
-  return sources_of(whole->shape, read, name, stem, model, options);
+  return sources_of(whole->shape, read, name, stem, model, options, from_image);
 }
 
 /// `columns` are those of the first table with a header, whose order later tables take.
@@ -54,8 +74,12 @@ Sources sources_in_table(const fs::path& path, const std::string& stem, Model& m
   const auto table = std::make_shared<Table>(read_table(
       path, {options.label_columns, options.decimal, options.header, options.encoding, /*allows_missing=*/true}));
   if (columns.empty()) columns = table->names;
-  if (const auto order = positions_by_name(columns, table->names); order && columns.size() == table->names.size()) {
-    if (!columns.empty()) table->values = table->values(Eigen::placeholders::all, *order).eval();
+  if (!table->names.empty() && table->names != columns) {
+    const auto order = positions_by_name(columns, table->names);
+    require(order && columns.size() == table->names.size(),
+            "{} has other columns than the first table, which has {}. Give every table the same header.", path.string(),
+            printable(fmt::format("{}", fmt::join(columns, ", "))));
+    table->values = table->values(Eigen::placeholders::all, order.value()).eval();
     table->names = columns;
   }
   const Index width = table->values.cols();
@@ -66,11 +90,12 @@ Sources sources_in_table(const fs::path& path, const std::string& stem, Model& m
   if (table->missing && !takes_missing_values(model, {width}, table->values))
     throw table->missing->after(path.string() + ": ");
 
-  const auto any_row = std::make_shared<Input>(Input{.shape = {width},
-                                                     .layout = Layout::kPlain,
-                                                     .entry_names = table->names,
-                                                     .column_means = means_of_columns(table->values),
-                                                     .column_spreads = spreads_if_unlike(table->values)});
+  const auto any_row = std::make_shared<Input>(
+      Input{.shape = {width},
+            .layout = Layout::kPlain,
+            .entry_names = table->names,
+            .column_means = table->values.rows() > 1 ? means_of_columns(table->values) : Vector(),
+            .column_spreads = spreads_if_unlike(table->values)});
   for (const Phrase& guess : table->guesses) any_row->warnings.push_back(guess.text(options.spelling));
   Sources sources;
   for (Index i = 0; i < table->values.rows(); ++i) {
@@ -86,34 +111,46 @@ Sources sources_in_table(const fs::path& path, const std::string& stem, Model& m
 }
 
 Sources sources_in_file(const fs::path& path, const std::string& name, Model& model, const InputOptions& options,
-                        std::vector<std::string>& columns) {
+                        const FromImage& from_image, std::vector<std::string>& columns) {
   const std::string stem = name.substr(0, name.size() - path.extension().string().size());
   const std::string start = read_part(path, 0, 6);
   if (is_table_file(path)) return sources_in_table(path, stem, model, options, columns);
   if (start == "\x93NUMPY" || extension_of(path) == ".npy") {
-    const Shape shape = read_npy_header(path).shape;
+    const NpyHeader header = read_npy_header(path);
+    const FromImage from_bytes = header.holds_bytes() ? from_image : FromImage();
     const auto read = [path](std::optional<Index> item) { return item ? read_npy_item(path, *item) : read_npy(path); };
-    return concerning(path.string(), [&] { return sources_of(shape, read, name, stem, model, options); });
+    return concerning(path.string(),
+                      [&] { return sources_of(header.shape, read, name, stem, model, options, from_bytes); });
   }
   if (extension_of(path) == ".npz") {
-    Array array = read_array(path);
-    return concerning(path.string(), [&] { return sources_in_memory(std::move(array), name, stem, model, options); });
+    OnlyArray only = read_only_array(path);
+    const FromImage from_bytes = only.holds_bytes ? from_image : FromImage();
+    return concerning(path.string(),
+                      [&] { return sources_in_memory(std::move(only.array), name, stem, model, options, from_bytes); });
   }
-  return {{name, [path, name, &model, options] {
+  return {{name, [path, name, from_image] {
              const Image image = read_image(path);
-             return concerning(path.string(), [&] { return input_from_image(image, name, model, options); });
+             return concerning(path.string(), [&] { return from_image(image, name); });
            }}};
 }
 
 }  // namespace
 
 std::vector<InputSource> find_inputs(const std::vector<fs::path>& paths, Model& model, const InputOptions& options) {
+  const auto from_image = [&model, options](const Image& image, const std::string& name) {
+    return input_from_image(image, name, model, options);
+  };
+  return find_inputs_with(from_image, paths, model, options);
+}
+
+std::vector<InputSource> detail::find_inputs_with(const FromImage& from_image, const std::vector<fs::path>& paths,
+                                                  Model& model, const InputOptions& options) {
   require_known_encoding(options.encoding);
   std::vector<InputSource> sources;
   std::vector<std::string> columns;
   for (const InputFile& file : files_in(paths, options.encoding)) {
     try {
-      for (InputSource& source : sources_in_file(file.path, file.name, model, options, columns)) {
+      for (InputSource& source : sources_in_file(file.path, file.name, model, options, from_image, columns)) {
         const auto load = [read = std::move(source.load), file] {
           Input input = read();
           input.file = file.path;

@@ -1,6 +1,7 @@
 #include "io/array_file.hpp"
 
 #include "io/file.hpp"
+#include "io/npy.hpp"
 #include "io/table.hpp"
 #include "io/zip.hpp"
 #include "support/require.hpp"
@@ -17,19 +18,23 @@ bool is_table_file(const fs::path& path) {
 
 Array read_array(const fs::path& path, const std::string& encoding) {
   if (is_table_file(path) || extension_of(path) == ".txt") {
-    Table table = read_table(path, {.encoding = encoding});
+    Table table = read_table(path, {.encoding = encoding, .asks_for_header = false});
     Array array = Array::of_matrix(table.values);
     array.names = std::move(table.names);
     return array;
   }
-  if (extension_of(path) != ".npz") return read_npy(path);
+  return extension_of(path) == ".npz" ? read_only_array(path).array : read_npy(path);
+}
+
+OnlyArray read_only_array(const fs::path& path) {
   const std::string bytes = read_file(path);
   return concerning(path.string(), [&] {
     const ZipReader archive(bytes);
     const auto names = archive.array_names();
     require(names.size() == 1, "it holds {} arrays ({}). Save the one that is meant on its own.", names.size(),
             printable(fmt::format("{}", fmt::join(names, ", "))));
-    return archive.array(names[0]);
+    const std::string npy = archive.npy(names[0]);
+    return OnlyArray{decode_npy(npy), parse_npy_header(npy, std::ssize(npy)).holds_bytes()};
   });
 }
 

@@ -8,6 +8,14 @@ namespace incompat::detail {
 /// Reads the one array in a .npy or .npz file, or the numbers of a table whose text has this encoding.
 [[nodiscard]] Array read_array(const std::filesystem::path& path, const std::string& encoding = {});
 
+struct OnlyArray {
+  Array array;
+  bool holds_bytes = false;  ///< whether it was stored as uint8
+};
+
+/// Reads the one array in a .npz file.
+[[nodiscard]] OnlyArray read_only_array(const std::filesystem::path& path);
+
 [[nodiscard]] bool is_table_file(const std::filesystem::path& path);
 
 }  // namespace incompat::detail

@@ -25,9 +25,18 @@ std::size_t orientation_in(std::string_view exif) {
   return 1;
 }
 
-void require_image_signature(std::string_view start) {
-  require(start.starts_with("\x89PNG") || start.starts_with("\xFF\xD8"),
-          "this is not a PNG or JPEG image, or it is cut off. Convert it to one of those, or to .npy.");
+using Decoder = Image (*)(std::string_view bytes, bool keeps_alpha);
+
+constexpr std::int64_t kSignatureBytes = 12;
+
+Decoder decoder_for(std::string_view start) {
+  if (start.starts_with("\x89PNG")) return decode_png;
+  if (start.starts_with("\xFF\xD8")) return [](std::string_view bytes, bool) { return decode_jpeg(bytes); };
+  if (start.starts_with("BM")) return [](std::string_view bytes, bool) { return decode_bmp(bytes); };
+  if (start.starts_with("RIFF") && start.find("WEBP", 8) == 8) return decode_webp;
+  require(start.starts_with("II*") || start.starts_with("II+") || start.starts_with(std::string_view("MM\0", 3)),
+          "this is not a {} image, or it is cut off. Convert it to one of those, or to .npy.", kImageFormats);
+  return decode_tiff;
 }
 
 }  // namespace
@@ -43,19 +52,27 @@ void require_within_pixel_limit(std::int64_t height, std::int64_t width) {
 }
 
 Image decode_image(std::string_view bytes, bool keeps_alpha) {
-  require_image_signature(bytes);
-  return bytes[0] == '\xFF' ? decode_jpeg(bytes) : decode_png(bytes, keeps_alpha);
+  return decoder_for(bytes.substr(0, kSignatureBytes))(bytes, keeps_alpha);
 }
 
 Image read_image(const std::filesystem::path& path, bool keeps_alpha) {
-  const std::string start = read_part(path, 0, 4);
-  concerning(path.string(), [&] { require_image_signature(start); });
+  const std::string start = read_part(path, 0, kSignatureBytes);
+  const Decoder decode = concerning(path.string(), [&] { return decoder_for(start); });
   const std::string bytes = read_file(path, limits::kImageBytes);
-  return concerning(path.string(), [&] { return decode_image(bytes, keeps_alpha); });
+  return concerning(path.string(), [&] { return decode(bytes, keeps_alpha); });
 }
 
-Image upright(Image image, std::string_view exif) {
-  const std::size_t orientation = orientation_in(exif);
+Image at_own_depth(Image image) {
+  if (image.white == 255 || std::ranges::any_of(image.samples, [](int sample) { return sample % 257 != 0; }))
+    return image;
+  for (auto& sample : image.samples) sample >>= 8U;
+  image.white = 255;
+  return image;
+}
+
+Image upright(Image image, std::string_view exif) { return turned_upright(std::move(image), orientation_in(exif)); }
+
+Image turned_upright(Image image, std::size_t orientation) {
   if (orientation < 2 || orientation > 8) return image;
   const bool transposed = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;

@@ -27,13 +27,16 @@ inline constexpr std::string_view kImageFormats = "PNG, JPEG, WebP, BMP or TIFF"
 /// Whether a file's extension is that of one of `kImageFormats`.
 [[nodiscard]] bool is_image_file(const std::filesystem::path& path);
 
-/// These read PNG or JPEG, told apart by content. Unless it is kept as a last channel, alpha is dropped, as by Pillow's
+/// These tell the formats apart by content. Unless it is kept as a last channel, alpha is dropped, as by Pillow's
 /// convert("RGB").
 [[nodiscard]] Image decode_image(std::string_view bytes, bool keeps_alpha = false);
 [[nodiscard]] Image read_image(const std::filesystem::path& path, bool keeps_alpha = false);
 
 [[nodiscard]] Image decode_png(std::string_view bytes, bool keeps_alpha = false);
 [[nodiscard]] Image decode_jpeg(std::string_view bytes);
+[[nodiscard]] Image decode_webp(std::string_view bytes, bool keeps_alpha = false);
+[[nodiscard]] Image decode_bmp(std::string_view bytes);
+[[nodiscard]] Image decode_tiff(std::string_view bytes, bool keeps_alpha = false);
 
 /// An image of 8-bit samples as a PNG file.
 [[nodiscard]] std::string encode_png(const Image& image);
@@ -42,6 +45,12 @@ void require_within_pixel_limit(std::int64_t height, std::int64_t width);
 
 /// Turns an image as the orientation in an EXIF block asks. A damaged block changes nothing.
 [[nodiscard]] Image upright(Image image, std::string_view exif);
+
+/// `orientation` is as EXIF and TIFF number it.
+[[nodiscard]] Image turned_upright(Image image, std::size_t orientation);
+
+/// A 16-bit image that only repeats each byte becomes the 8-bit image that it is, and so is resampled like one.
+[[nodiscard]] Image at_own_depth(Image image);
 
 /// Grey from RGB by the ITU-R 601 weights, or RGB from grey.
 [[nodiscard]] Image with_channels(Image image, int channels);

@@ -20,6 +20,8 @@ struct NpyHeader {
   bool swapped = false;
   bool fortran_order = false;
   std::int64_t data_offset = 0;
+
+  [[nodiscard]] bool holds_bytes() const { return kind == 'u' && item_size == 1; }
 };
 
 /// Reads the header from the first bytes of a file, and checks it against the file's whole size.

@@ -80,7 +80,6 @@ Image decode_png(std::string_view bytes, bool keeps_alpha) {
     png_set_swap(png);
     passes = png_set_interlace_handling(png);
   });
-  const bool deep = png_get_bit_depth(png, info) == 16;
   reader.guarded([&] { png_read_update_info(png, info); });
   image.channels = png_get_channels(png, info);
   const auto row_size = static_cast<std::size_t>(image.width * image.channels);
@@ -92,16 +91,11 @@ Image decode_png(std::string_view bytes, bool keeps_alpha) {
   }
   reader.guarded([&] { png_read_end(png, info); });
 
-  // A 16-bit file that only repeats each byte is an 8-bit image, and is resampled like one.
-  if (deep && std::ranges::any_of(image.samples, [](int sample) { return sample % 257 != 0; })) {
-    image.white = 65535;
-  } else {
-    for (auto& sample : image.samples) sample >>= 8U;
-  }
+  image.white = 65535;
   png_bytep exif = nullptr;
   png_uint_32 exif_size = 0;
   png_get_eXIf_1(png, info, &exif_size, &exif);
-  return upright(std::move(image), {reinterpret_cast<const char*>(exif), exif_size});
+  return upright(at_own_depth(std::move(image)), {reinterpret_cast<const char*>(exif), exif_size});
 }
 
 std::string encode_png(const Image& image) {

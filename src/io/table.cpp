@@ -58,11 +58,28 @@ bool counts_columns(const TextRow& record) {
   return filled(record) > 2;
 }
 
+bool is_bracketed(const std::string& cell) {
+  return (cell.starts_with('(') && cell.ends_with(')')) || (cell.starts_with('[') && cell.ends_with(']'));
+}
+
+/// A row of dashes alone is missing data, and a number in round brackets is an accountant's negative one.
 bool gives_units(const TextRow& record) {
-  return std::ranges::any_of(record.cells, [](const std::string& cell) {
-    return cell == "-" || (cell.starts_with('(') && cell.ends_with(')')) ||
-           (cell.starts_with('[') && cell.ends_with(']'));
+  const auto is_unit = [](const std::string& cell) {
+    return cell == "-" || (is_bracketed(cell) && (cell[0] == '[' || !is_number(cell.substr(1, cell.size() - 2))));
+  };
+  return std::ranges::any_of(record.cells, is_unit) && !is_data(record);
+}
+
+/// Whether a row holds only whole numbers and gaps, as one that counts the columns does.
+bool is_whole(const TextRow& record) {
+  return std::ranges::all_of(record.cells, [](const std::string& cell) {
+    const double value = number_in_cell(cell).value_or(0);
+    return value == std::floor(value);
   });
+}
+
+[[noreturn]] void refuse_first_row() {
+  refuse("the first row could name the columns, or be an input. Pass [[header=yes]] or [[header=no]].");
 }
 
 struct Sections {
@@ -72,7 +89,8 @@ struct Sections {
 
 /// The body starts at the first row that holds about as many numbers as any. The header is the row before it, if
 /// that is about as wide; whatever stands above is a title.
-Sections sections_of(const std::vector<TextRow>& rows, std::optional<bool> has_header, Table& table) {
+Sections sections_of(const std::vector<TextRow>& rows, const TableOptions& options, Table& table) {
+  const std::optional<bool> has_header = options.header;
   if (has_header == true && rows.size() > 1) return {rows.data(), std::span(rows).subspan(1)};
   if (has_header == false && !rows.empty()) return {nullptr, rows};
   std::size_t most = 0;
@@ -92,8 +110,15 @@ Sections sections_of(const std::vector<TextRow>& rows, std::optional<bool> has_h
     table.guesses.emplace_back("The row under the header is left out as a row of units.");
     return {&start[-2], {start, rows.end()}};
   }
+  const auto is_negative = [](const std::string& cell) {
+    return is_bracketed(cell) && is_number(cell.substr(1, cell.size() - 2));
+  };
+  // Such a row under a header is data, and is then refused by its cell.
+  if (start - rows.begin() >= 2 && is_wide(start[-2]) && std::ranges::any_of(start[-1].cells, is_negative)) --start;
   if (start != rows.begin() && is_wide(start[-1])) return {&start[-1], {start, rows.end()}};
   if (counts_columns(*start) && start + 1 != rows.end()) {
+    const bool has_index = start->cells[0].empty();
+    if (options.asks_for_header && !has_index && std::all_of(start + 1, rows.end(), is_whole)) refuse_first_row();
     table.guesses.push_back(
         phrase("The first row counts 0, 1, 2, …, so it is read as the header. Pass [[header=no]] if it is an input."));
     return {&*start, {start + 1, rows.end()}};
@@ -222,7 +247,7 @@ std::vector<TextRow> without_title(std::vector<TextRow> rows) {
 Table parse_table(std::string_view bytes, const TableOptions& options) {
   Records records = parse_records(bytes, options.encoding);
   Table table;
-  Sections sections = sections_of(records.rows, options.header, table);
+  Sections sections = sections_of(records.rows, options, table);
   const std::vector<TableColumn> columns = columns_of(sections, options, table);
   const char decimal = decimal_mark(sections.body, columns, records.separator, options.decimal);
 
@@ -256,9 +281,8 @@ Table parse_table(std::string_view bytes, const TableOptions& options) {
   for (const TableColumn& column : columns) table.numbers.push_back(static_cast<Index>(column.position) + 1);
   if (sections.header != nullptr) {
     for (const TableColumn& column : columns) table.names.push_back(column.name);
-  } else if (!options.header.has_value() && may_name_columns(table.values)) {
-    table.guesses.push_back(phrase(
-        "The first row is read as an input, though it may name the columns. Say which with [[header=yes]] or no."));
+  } else if (options.asks_for_header && !options.header.has_value() && may_name_columns(table.values)) {
+    refuse_first_row();
   }
   return table;
 }

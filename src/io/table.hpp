@@ -16,7 +16,7 @@ namespace incompat::detail {
 struct Table {
   std::vector<std::string> names;  ///< empty when the file has no header
   Rows values;
-  std::vector<Phrase> guesses;  ///< warnings on what was assumed about the header
+  std::vector<Phrase> guesses;  ///< what was left out by the conventions of pandas and spreadsheets
 
   /// The error that names the first missing value, if the options allow any. Missing values are NaN in `values`.
   std::optional<InvalidInput> missing;
@@ -30,6 +30,7 @@ struct TableOptions {
   std::optional<bool> header{};        ///< whether the first row names the columns; found from the cells when empty
   std::string encoding{};              ///< UTF-8 when empty
   bool allows_missing = false;
+  bool asks_for_header = true;  ///< whether the user can give `header`, so that a first row in doubt is refused
 };
 
 /// Reads CSV or TSV as spreadsheets save it. The separator and the decimal mark are found from the content; a title

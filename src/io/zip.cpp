@@ -71,6 +71,11 @@ std::vector<std::string> ZipReader::array_names() const {
 }
 
 Array ZipReader::array(const std::string& name) const {
+  const std::string bytes = npy(name);
+  return concerning(name, [&] { return decode_npy(bytes); });
+}
+
+std::string ZipReader::npy(const std::string& name) const {
   return concerning(name, [&] {
     require(archive_->positions.contains(name), "the archive has no such array.");
     const zip_uint64_t position = archive_->positions.at(name);
@@ -91,7 +96,7 @@ Array ZipReader::array(const std::string& name) const {
     read_member(member.get(), entry.size, bytes);
     char past_the_end = 0;  // libzip compares the checksum only when a read meets the end
     require(zip_fread(member.get(), &past_the_end, 1) == 0, kDamaged);
-    return decode_npy(bytes);
+    return bytes;
   });
 }
 

@@ -19,6 +19,9 @@ class ZipReader {
   /// Unpacks the member NAME.npy. Its header is checked against the limits before the rest is unpacked.
   [[nodiscard]] Array array(const std::string& name) const;
 
+  /// The member NAME.npy, as the bytes of a file.
+  [[nodiscard]] std::string npy(const std::string& name) const;
+
   /// The sorted names of the .npy members, without the extension.
   [[nodiscard]] std::vector<std::string> array_names() const;
 

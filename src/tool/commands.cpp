@@ -171,6 +171,13 @@ int run_evaluate(const Arguments& arguments, Host& host) {
   return report_on_files(arguments, host, std::move(options));
 }
 
+/// Whether a file starts as the pictures of `figure` do. An editor that saves one again changes that.
+bool is_own_picture(const std::filesystem::path& path) {
+  const std::string start = read_part(path, 0, 300);
+  return start.starts_with(R"(<svg xmlns="http://www.w3.org/2000/svg" width=")") &&
+         start.find(R"(<rect width="100%" height="100%" fill="#fff"/><g font-size=)") != std::string::npos;
+}
+
 int run_explain(const Arguments& arguments, Host& host) {
   require(arguments.paths.size() == 1 && arguments.methods.size() == 1,
           "explain takes one input and one method. Use `report` for more.");
@@ -184,6 +191,10 @@ int run_explain(const Arguments& arguments, Host& host) {
   std::error_code ignored;
   require(!std::filesystem::equivalent(out, arguments.paths[0], ignored),
           "--out names the input. Choose another file.");
+  require(!arguments.picture.empty() || !std::filesystem::exists(picture, ignored) || is_own_picture(picture),
+          "{} was not written by incompat, so it is left alone. Name the picture's file with --picture, or pass "
+          "--picture none.",
+          picture.string());
   prepare_folder(out.has_parent_path() ? out.parent_path() : ".");
 
   const MethodChoice method = arguments.report.registry.method(arguments.methods[0]);

@@ -91,7 +91,7 @@ void add_model_flags(Flags& flags, Arguments& given) {
   flags.required(
       "--model", "FILE|NAME", given.model,
       "TorchScript or ONNX; with Python, also .pt2 or a timm or Hugging Face name. Load only what you trust");
-  flags.required("--input", "PATH", given.paths, "PNG, JPEG, .npy, .npz, CSV or TSV; folders; .txt lists of paths");
+  flags.required("--input", "PATH", given.paths, "images, .npy, .npz, CSV or TSV; folders; .txt lists of paths");
   flags.group("What is explained")
       .add("--features", "KIND", probe.features,
            "grid:N, grid:RxC, pixels, entries, slic:N, time:N, channels, time_and_channels:N or LABELS.npy [grid:7 for "

@@ -109,3 +109,11 @@ def test_a_file_of_another_kind_is_named_as_that():
     for path, cause in (("form.mat", "MATLAB"), ("form.csv", "a table")):
         with pytest.raises(incompat.InvalidInput, match=f"{cause}.*numpy.savez"):
             Form.load(path)
+
+
+def test_axes_of_length_one_are_taken_as_in_a_file():
+    A, b, c = np.diag([2.0, 1]), np.array([[[2.0, 3]]]), np.array([[11.0]])
+    for form in (Form(A, b, c), loaded(A=A, b=b, c=c), Form.structured(b, c, columns=np.sqrt(A)[..., None])):
+        assert form([1, 1]) == pytest.approx(4)
+    with pytest.raises(incompat.InvalidInput, match="one number"):
+        Form(A, b, [1, 2])

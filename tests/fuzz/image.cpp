@@ -1,4 +1,4 @@
-// EXIF blocks, and our handling of libpng and libjpeg.
+// EXIF blocks, and our handling of the libraries that decode images.
 #include "io/image.hpp"
 #include "fuzz.hpp"
 

@@ -38,3 +38,12 @@ exif[0x0112] = 6
 (image / "exif").write_bytes(exif.tobytes()[6:])
 for mode, name in (("RGB", "a.jpg"), ("CMYK", "b.jpg"), ("P", "a.png"), ("LA", "b.png"), ("I;16", "c.png")):
     Image.new(mode, (3, 2)).save(image / name, exif=exif, progressive=mode == "CMYK")
+for mode, name in (
+    ("RGBA", "a.webp"),
+    ("P", "a.bmp"),
+    ("RGB", "b.bmp"),
+    ("P", "a.tif"),
+    ("LA", "b.tif"),
+    ("I;16", "c.tif"),
+):
+    Image.new(mode, (3, 2)).save(image / name, exif=exif)

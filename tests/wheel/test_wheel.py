@@ -66,7 +66,8 @@ def test_it_is_small_and_for_old_systems_and_new_pythons(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     assert "incompat/_core.pyi" in names
     shared = ("libopenblas", "libgomp", "libhwy", "libjpeg-turbo", "libpng", "libzip", "openssl", "bzip2", "libiconv")
-    for part in (*shared, "fmt", "eigen", "cli11", "nanobind", "robin_map"):
+    codecs = ("libtiff", "libwebp-base", "libdeflate", "liblzma", "zstd")
+    for part in (*shared, *codecs, "fmt", "eigen", "cli11", "nanobind", "robin_map"):
         assert any(f"licenses/bundled/{part}/" in name and not name.endswith("/") for name in names), part
 
 
@@ -96,7 +97,7 @@ def test_the_demo_needs_only_numpy_and_equals_the_native_one(bare):
 
 def test_it_loads_no_library_from_the_build(bare):
     loaded = bare.run("python", "-c", "import incompat; print(open('/proc/self/maps').read())")
-    for name in ("openblas", "gomp", "hwy", "jpeg", "png", "fmt", "zip", "iconv"):
+    for name in ("openblas", "gomp", "hwy", "jpeg", "png", "tiff", "webp", "fmt", "zip", "iconv"):
         paths = set(re.findall(rf"/\S*/lib{name}\S*", loaded))
         assert paths
         assert all(Path(path).is_relative_to(bare.folder) for path in paths), paths

@@ -20,6 +20,14 @@ def _vector(values: Any, what: str) -> Floats:
     return np.empty(0) if values is None else floats(values, what, 1)
 
 
+def _number(value: Any, what: str) -> float:
+    """One number, which other tools may save with axes of length 1."""
+    array = floats(value, what)
+    if array.size != 1:
+        raise InvalidInput(f"{what} has shape {array.shape}.", "It must be one number.")
+    return float(array.item())
+
+
 def _labels_of(groups: Any) -> list[int]:
     """The draws' groups as integers. Fractional labels are numbered, since rounding them could merge two groups."""
     labels = _vector(groups, "groups")
@@ -50,7 +58,8 @@ def _draws(G: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[Flo
 def _columns_of(columns: Any, features: int) -> Floats:
     if columns is None:
         return np.empty((0, 0))
-    values = np.column_stack([floats(columns, "columns")])
+    values = floats(columns, "columns")
+    values = np.column_stack([values.squeeze() if values.ndim > 2 else values])
     return np.ascontiguousarray(_upright(values, (features, values.size // max(features, 1))))
 
 
@@ -99,7 +108,7 @@ class Form:
     _recipe: tuple[Callable[..., Form], tuple[Any, ...]] | None = None
 
     def __init__(self, A: Any, b: Any, c: float = 0.0) -> None:
-        self._form = _core.Form.from_matrices(floats(A, "A", 2), floats(b, "b", 1), float(c), rounding_of(A, b))
+        self._form = _core.Form.from_matrices(floats(A, "A", 2), floats(b, "b", 1), _number(c, "c"), rounding_of(A, b))
 
     @classmethod
     def _of(cls, form: _core.Form) -> Form:
@@ -201,7 +210,7 @@ class Form:
             sparse = csc_matrix(sparse, dtype=np.float64)
         return cls._from_parts(
             b,
-            float(c),
+            _number(c, "c"),
             _vector(diagonal, "diagonal"),
             _columns_of(columns, len(b)),
             _vector(weights, "weights"),

@@ -56,7 +56,7 @@ def test_the_mean_baseline_and_the_noise_follow_the_channels():
     probe = incompat.Probe(weighing(WEIGHTS.T), x, layout="tc", baseline="mean", features="channels")
     assert close(probe.explain("occlusion").values, ((x - x.mean(0)) * WEIGHTS.T).sum(0), 1e-9)
     assert np.abs(probe.measure("sensitivity").optimum - probe.explain("occlusion").values)[0] < 1
-    with pytest.warns(UserWarning, match="takes the first axis .* for the channels"):
+    with pytest.raises(incompat.InvalidInput, match=r"which axis .* holds the channels"):
         incompat.Probe(weighing(WEIGHTS.T), x, baseline="mean")
     with pytest.raises(incompat.InvalidInput, match="which axis is time"):
         incompat.Probe(weighing(WEIGHTS.T), x, features="time")
@@ -112,8 +112,9 @@ def test_a_function_gets_the_layout_that_was_named_and_a_network_its_own():
             expected,
             1e-9,
         )
-    with pytest.warns(UserWarning, match="channels first or last"):
-        incompat.explain(convolution(weights), x)
+        assert close(incompat.explain(convolution(weights), x).values, expected, 1e-5)
+    with pytest.raises(incompat.InvalidInput, match="channels first or last"):
+        incompat.explain(weighing(weights), x, "occlusion")
     maps = incompat.quantus_explain(convolution(weights), last[None], [0], layout="hwc")
     assert maps.shape == (1, 1, 3, 3)
     assert close(maps, expected, 1e-5)
@@ -123,12 +124,29 @@ def test_an_image_file_reaches_a_function_in_that_layout():
     pixels = RNG.integers(0, 256, (4, 5, 3), np.uint8)
     Image.fromarray(pixels).save("a.png")
     options = {"features": "pixels", "preprocessing": {}}
-    for x in ("a.png", Image.open("a.png")):
+    for x in ("a.png", Image.open("a.png"), pixels):
         with silence():
             found = incompat.explain(lambda b: b[..., 2].sum((1, 2)), x, "occlusion", layout="hwc", **options)
         assert close(found.values, pixels[..., 2] / 255, 1e-6)
-        with pytest.warns(UserWarning, match="with its channels first"):
+        with pytest.raises(incompat.InvalidInput, match="answers differently"):
             incompat.explain(lambda b: b[..., 2].sum((1, 2)), x, "occlusion", **options)
+
+
+def test_a_model_that_takes_any_shape_must_be_told_what_the_axes_are():
+    def total(batch):
+        return batch.reshape(len(batch), -1).sum(1)
+
+    with pytest.raises(incompat.InvalidInput, match="stack=True"):
+        incompat.Probe(total, SERIES)
+    for options in ({"stack": False}, {"layout": "ct"}):
+        assert incompat.Probe(total, SERIES, **options).value == pytest.approx(SERIES.sum())
+    with pytest.raises(incompat.InvalidInput, match="where it wants the channels"):
+        incompat.Probe(nn.Sequential(nn.Flatten(), nn.Linear(60, 1)), np.ones((4, 5, 3)), layout="hwc", stack=False)
+
+
+def test_the_mean_of_a_column_vector_is_not_the_vector():
+    probe = incompat.Probe(weighing(np.ones((3, 1))), np.array([[1.0], [2], [6]]), baseline="mean")
+    assert close(probe.explain("occlusion").values.ravel(), [-2, -1, 3], 1e-12)
 
 
 def test_a_model_that_looks_at_its_batch_is_run_on_one_input_at_a_time():
