@@ -152,8 +152,12 @@ void Hsic::prepare_kernels() {
   }
   if (binary_) {
     for (auto column : inputs_.colwise()) column = 2 * (column.array() == column.maxCoeff()).cast<double>() - 1;
-    if (inputs_.colwise().mean().cwiseAbs().maxCoeff() > 5 * noise) {
-      warn("An input does not take its two values equally often");
+    if (inputs_.colwise().mean().cwiseAbs().maxCoeff() <= 5 * noise) return;
+    if (options_.kernel == InputKernel::kDirac) return warn("An input does not take its two values equally often");
+    // On two values the centred kernel is still s s' / 2, for the signs s less their mean m, over the root of 1 + m^2.
+    for (auto column : inputs_.colwise()) {
+      const double mean = column.mean();
+      column = (column.array() - mean) / std::hypot(1.0, mean);
     }
   } else if (options_.centred) {
     Matrix means(p, inputs_.cols());

@@ -46,7 +46,7 @@ Attribution run_hsic(Probe& probe, Options& options) {
                     std::ssize(probe.active(cells.features())));
   warn_if_few_moved(probe, options.name(), outputs);
   if (outputs_are_flat(probe, options.name(), outputs)) outputs.setConstant(median_of(outputs));
-  HsicOptions settings;
+  HsicOptions settings{.kernel = InputKernel::kDirac};
   if (options.is("width", "median_output")) {
     settings.output_width = std::abs(median_of(outputs));
     require(settings.output_width > 0,

@@ -25,7 +25,7 @@ Attribution run_kernel_shap(Probe& probe, Options& options) {
   // An inert feature's Shapley value is 0, and leaving it out changes no other's.
   const std::vector<Index> players = probe.active(cells.features());
   const Index d = std::ssize(players);
-  const Index budget = options.count("samples");
+  const Index budget = settle_regression_masks(options, d);
   const double total = probe.value() - probe.base_value();
   Vector values = Vector::Zero(cells.count());
   if (d == 1) values[players[0]] = total;
@@ -36,19 +36,20 @@ Attribution run_kernel_shap(Probe& probe, Options& options) {
 
   const auto [masks, weights] = coalitions_of(d, budget, stream_for(probe, options));
   const bool drawn = weights.size() == 0;
+  if (drawn) require_enough_masks(options.name(), budget, d);
   BitRows kept(masks.rows(), cells.count());
   for (Index i = 0; i < masks.rows(); ++i) masks.for_each_one(i, [&](Index player) { kept.set(i, players[player]); });
   const Vector outputs = probe.values(kept, cells.features());
   Vector with_ends(outputs.size() + 2);
   with_ends << outputs, probe.value(), probe.base_value();
-  if (drawn) warn_if_few_moved(probe, options.name(), outputs);
+  if (drawn) require_enough_moved(probe, options.name(), outputs);
   if (outputs_are_flat(probe, options.name(), with_ends)) return cells.attribution(values);
 
   const Vector gains = outputs.array() - probe.base_value();
   const auto fitted = [&](const Matrix& rows, const Vector& targets, Index unknowns) {
     const QuadraticForm form = QuadraticForm::from_rows(rows, targets, weights);
     // Masks repeat, and a complement adds no information, so the rank is checked as well as their number.
-    if (drawn) warn_if_few_masks(probe, options.name(), budget, d, form.rank() >= unknowns);
+    if (drawn) require_enough_masks(options.name(), budget, d, form.rank() >= unknowns);
     return form.optimum();
   };
   Matrix G = masks.dense();
@@ -65,18 +66,25 @@ Attribution run_kernel_shap(Probe& probe, Options& options) {
   return cells.attribution(values);
 }
 
+double work_of_kernel_shap(const Probe& probe, Options options) {
+  return static_cast<double>(
+      settle_regression_masks(options, std::ssize(probe.active(Cells(probe, options).features()))));
+}
+
 }  // namespace
 
 Method kernel_shap_method() {
-  return {.about = {.name = "kernel_shap",
-                    .summary = "Shapley values by regression on paired draws; exact when every mask fits the budget",
-                    .options = Cells::options(
-                        {count_option("samples", 1024, "masks", 2),
-                         word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
-                         seed_option()})},
-          .work = work_of_samples,
-          .run = run_kernel_shap,
-          .values_are_effects = true};
+  return {
+      .about = {.name = "kernel_shap",
+                .summary = "Shapley values by regression on paired draws; exact when every mask fits the budget",
+                .options = Cells::options(
+                    {count_option("samples", 1024, "masks; unless given, 4 for each cell where there are over 341", 2),
+                     word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
+                     seed_option()}),
+                .revision = 2},
+      .work = work_of_kernel_shap,
+      .run = run_kernel_shap,
+      .values_are_effects = true};
 }
 
 }  // namespace incompat::detail

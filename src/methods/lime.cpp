@@ -30,15 +30,12 @@ Vector lasso(const Matrix& A, const Vector& b, double penalty) {
 Attribution run_lime(Probe& probe, Options& options) {
   const Cells cells(probe, options);
   const Index d = cells.count();
-  const Index count = options.count("samples");
+  const Index count = settle_regression_masks(options, d);
   require(d <= limits::kDenseFeatures && count * d <= limits::kArrayElements,
           "lime: {} draws of {} cells are past the limits on a dense regression. Use a coarser grid.", count, d);
   const std::uint64_t stream = stream_for(probe, options);
   BitRows kept(count, d);
   for (Index i = 0; i < count; ++i) Random(stream, i).bernoulli(kept, i, 0.5);
-  Vector y = probe.values(kept, cells.features());
-  warn_if_few_moved(probe, options.name(), y);
-  if (outputs_are_flat(probe, options.name(), y)) return cells.attribution(Vector::Zero(d));
   Matrix G = kept.dense();
 
   // A mask's weight is a Gaussian of its cosine distance from the full mask.
@@ -49,32 +46,46 @@ Attribution run_lime(Probe& probe, Options& options) {
 
   // Centring takes care of the intercept, which is not penalised.
   G.rowwise() -= (weights.transpose() * G).eval();
-  y.array() -= weights.dot(y);
   G = weights.cwiseSqrt().asDiagonal() * G;
   Matrix A = gram(G);
   // A narrow kernel leaves nearly all the weight on a few masks.
   const auto counted = static_cast<Index>((weights.array() > kMinRelativeWeight * weights.maxCoeff()).count());
-  const bool determined = Factor::of_matrix(A, Vector::Ones(d), kMinMaskVariance).rank() == d;
-  warn_if_few_masks(probe, options.name(), counted, d, determined);
+  if (options.number("lasso") > 0) {  // it is meant for more features than masks
+    warn_if_few_masks(probe, options.name(), counted, d);
+  } else {
+    const bool determined = Factor::of_matrix(A, Vector::Ones(d), kMinMaskVariance).rank() == d;
+    require_enough_masks(options.name(), counted, d, determined);
+  }
+
+  Vector y = probe.values(kept, cells.features());
+  require_enough_moved(probe, options.name(), y);
+  if (outputs_are_flat(probe, options.name(), y)) return cells.attribution(Vector::Zero(d));
+  y.array() -= weights.dot(y);
   A.diagonal().array() += options.number("ridge");
   const Vector b = G.transpose() * weights.cwiseSqrt().cwiseProduct(y);
   if (options.number("lasso") > 0) return cells.attribution(lasso(A, b, options.number("lasso")));
   return cells.attribution(QuadraticForm::from_matrices(A, b, weights.dot(y.cwiseAbs2())).optimum());
 }
 
+double work_of_lime(const Probe& probe, Options options) {
+  return static_cast<double>(settle_regression_masks(options, Cells(probe, options).count()));
+}
+
 }  // namespace
 
 Method lime_method() {
-  return {.about = {.name = "lime",
-                    .summary = "weighted ridge regression of the output on binary masks",
-                    .options = Cells::options(
-                        {count_option("samples", 1024, "masks", 2),
-                         number_option("width", 0.25, "of the kernel on a mask's cosine distance", 1e-6, 1e30),
-                         number_option("ridge", 0.00001, "the penalty on squares, beside the mean loss", 0, 1e30),
-                         number_option("lasso", 0, "the penalty on absolute values", 0, 1e30), seed_option()})},
-          .work = work_of_samples,
-          .run = run_lime,
-          .values_are_effects = true};
+  return {
+      .about = {.name = "lime",
+                .summary = "weighted ridge regression of the output on binary masks",
+                .options = Cells::options(
+                    {count_option("samples", 1024, "masks; unless given, 4 for each cell where there are over 341", 2),
+                     number_option("width", 0.25, "of the kernel on a mask's cosine distance", 1e-6, 1e30),
+                     number_option("ridge", 0.00001, "the penalty on squares, beside the mean loss", 0, 1e30),
+                     number_option("lasso", 0, "the penalty on absolute values", 0, 1e30), seed_option()}),
+                .revision = 2},
+      .work = work_of_lime,
+      .run = run_lime,
+      .values_are_effects = true};
 }
 
 }  // namespace incompat::detail

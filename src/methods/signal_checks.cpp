@@ -5,6 +5,8 @@
 #include "forms/sample.hpp"
 #include "methods/output_kernel.hpp"
 #include "probe/rounding.hpp"
+#include "support/limits.hpp"
+#include "support/require.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -24,6 +26,23 @@ double total_effect(Probe& probe) {
   const Vector ends{{probe.value(), probe.base_value()}};
   const double effect = std::abs(ends[0] - ends[1]);
   return effect > kRoundingMargin * rounding_in(probe, ends) ? effect : 0;
+}
+
+bool few_moved(Probe& probe, const Vector& outputs) {
+  const double rounding = rounding_in(probe, outputs);
+  const Eigen::ArrayXd deviations = (outputs.array() - median_of(outputs)).abs();
+  // Return early in the usual case, since the checks below may cost passes on the input and the baseline.
+  if ((deviations > kRoundingMargin * rounding).count() >= kMinTrialsWithEffect) return false;
+  const Index moved = (deviations > smallest_effect(probe, rounding)).count();
+  // At most half of the outputs can be asked to differ from their median.
+  return too_few_effects(probe, moved, std::max<Index>(1, outputs.size() / 2));
+}
+
+std::string text_on_few_moved(const std::string& method, Index masks) {
+  return fmt::format(
+      "{} saw the output move on too few of its {} masks to say which features move it. Give it more "
+      "masks, or use fewer features.",
+      method, masks);
 }
 
 }  // namespace
@@ -54,25 +73,38 @@ bool outputs_are_flat(Probe& probe, const std::string& method, const Vector& out
 }
 
 void warn_if_few_moved(Probe& probe, const std::string& method, const Vector& outputs) {
-  const double rounding = rounding_in(probe, outputs);
-  const Eigen::ArrayXd deviations = (outputs.array() - median_of(outputs)).abs();
-  // Return early in the usual case, since the checks below may cost passes on the input and the baseline.
-  if ((deviations > kRoundingMargin * rounding).count() >= kMinTrialsWithEffect) return;
-  const Index moved = (deviations > smallest_effect(probe, rounding)).count();
-  // At most half of the outputs can be asked to differ from their median.
-  if (!too_few_effects(probe, moved, std::max<Index>(1, outputs.size() / 2))) return;
-  probe.notice(fmt::format("{} saw the output move on too few of its {} masks to say which features move it. Give it "
-                           "more masks, or use fewer features.",
-                           method, outputs.size()),
+  if (few_moved(probe, outputs)) probe.notice(text_on_few_moved(method, outputs.size()), Severity::kWarning);
+}
+
+void require_enough_moved(Probe& probe, const std::string& method, const Vector& outputs) {
+  if (few_moved(probe, outputs)) refuse("{}", text_on_few_moved(method, outputs.size()));
+}
+
+void warn_if_few_masks(Probe& probe, const std::string& method, Index masks, Index cells) {
+  if (masks >= kTellingRowsPerFeature * cells) return;
+  probe.notice(fmt::format("{} has {} draws that count for {} features, too few for a steady map: another seed will "
+                           "give another. Raise its samples option.",
+                           method, masks, cells),
                Severity::kWarning);
 }
 
-void warn_if_few_masks(Probe& probe, const std::string& method, Index masks, Index cells, bool determined) {
-  if (determined && masks >= kTellingRowsPerFeature * cells) return;
-  probe.notice(fmt::format("{} has {} draws that count for {} features, too few to tell them apart. Raise its samples "
-                           "option.",
-                           method, masks, cells),
-               Severity::kWarning);
+Index settle_regression_masks(Options& options, Index cells) {
+  const Index usual = options.count("samples");
+  if (!options.is_named("samples") && usual < kTellingRowsPerFeature * cells) {
+    // One more for each cell than is needed leaves room for masks that repeat.
+    options.set("samples", std::min((kTellingRowsPerFeature + 1) * cells, limits::kDraws));
+  }
+  return options.count("samples");
+}
+
+void require_enough_masks(const std::string& method, Index masks, Index cells, bool determined) {
+  require(masks >= kTellingRowsPerFeature * cells,
+          "{} has {} draws that count for {} features, too few to tell them apart. Raise its samples option until {} "
+          "count, or use fewer features.",
+          method, masks, cells, kTellingRowsPerFeature * cells);
+  require(determined,
+          "{} has too few different masks among its {} to tell {} features apart. Raise its samples option.", method,
+          masks, cells);
 }
 
 }  // namespace incompat::detail

@@ -21,11 +21,18 @@ inline constexpr double kRoundingMargin = 8;
 [[nodiscard]] bool outputs_are_flat(Probe& probe, const std::string& method, const Vector& outputs,
                                     std::optional<double> anchor = {});
 
-/// Warns if almost all the outputs on random masks equal their median.
+/// These check whether almost all the outputs on random masks equal their median. A mean over the masks is then only
+/// noisy, but a regression hands the few effects to the wrong features, so it is refused.
 void warn_if_few_moved(Probe& probe, const std::string& method, const Vector& outputs);
+void require_enough_moved(Probe& probe, const std::string& method, const Vector& outputs);
 
-/// Warns if there are too few informative masks (neither empty nor full) for the cells, or if a regression on them is
-/// rank-deficient (`determined` is false).
-void warn_if_few_masks(Probe& probe, const std::string& method, Index masks, Index cells, bool determined = true);
+/// Warns if a mean over masks has too few informative ones (neither empty nor full) for the cells.
+void warn_if_few_masks(Probe& probe, const std::string& method, Index masks, Index cells);
+
+/// Returns a regression's option `samples`, after raising a default that is too small for the cells.
+Index settle_regression_masks(Options& options, Index cells);
+
+/// Refuses a regression that has too few informative masks for the cells, or is rank-deficient (not `determined`).
+void require_enough_masks(const std::string& method, Index masks, Index cells, bool determined = true);
 
 }  // namespace incompat::detail

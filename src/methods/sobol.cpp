@@ -32,7 +32,9 @@ Attribution run_sobol(Probe& probe, Options& options) {
     outputs << at_A, probe.values(Rows(both.rightCols(d)), cells.features());
   }
   if (n < kMinDesignPoints) {
-    probe.notice(fmt::format("sobol has {} draws for each feature, too few to tell them apart. Raise its n option.", n),
+    probe.notice(fmt::format("sobol has {} draws for each feature, too few for a steady map: another seed will give "
+                             "another. Raise its n option.",
+                             n),
                  Severity::kWarning);
   }
   warn_if_few_moved(probe, options.name(), outputs);

@@ -1,6 +1,9 @@
 #include "metrics/reference.hpp"
 
+#include <fmt/ranges.h>
+
 #include "methods/built_in.hpp"
+#include "probe/memo.hpp"
 
 namespace incompat {
 
@@ -14,7 +17,11 @@ Reference Reference::in(const Probe& probe, const Options& options, const std::s
 }
 
 Vector Reference::attribution(Probe& probe) const {
-  if (method) return explain(probe, *method).values;
+  if (method) {
+    // A report reads it again, to see whether one of the user's maps is the same.
+    const std::string key = fmt::format("reference {} {}", method->label, method->options.settings());
+    return remembered(probe, key, [&] { return explain(probe, *method).values; });
+  }
   const Array map = read_array(file, probe.options().encoding);
   return concerning(file.string(), [&] { return pooled(probe, map); });
 }

@@ -125,9 +125,27 @@ void note_missing_values(const InputResult& result, Names& notes) {
     notes.push_back(fmt::format("{} {} {}.", fmt::join(names, ", "), names.size() == 1 ? "is" : "are", reason));
 }
 
+/// A method that has a value and no place is what the score or metric measures against.
+void note_own_truths(const InputResult& result, Names& notes) {
+  NameGroups unranked;
+  for (const Ranking& ranking : result.rankings) {
+    for (const MethodResult& method : result.methods) {
+      const auto score = std::ranges::find(method.scores, ranking.metric, &MethodScore::name);
+      const bool has_value = score != method.scores.end() && (score->is_metric ? score->best : score->value);
+      if (has_value && std::ranges::count(ranking.places, method.name, &Place::name) == 0)
+        unranked.add(method.name, ranking.metric);
+    }
+  }
+  for (const auto& [method, scores] : unranked.groups) {
+    notes.push_back(fmt::format("{} is not ranked on {}, since its own map stands for the truth there.", method,
+                                scores_named(scores)));
+  }
+}
+
 void add_method_notes(const InputResult& result, Names& notes) {
   if (result.winner) notes.push_back(sentence_on(*result.winner));
   note_missing_values(result, notes);
+  note_own_truths(result, notes);
   Names random;
   for (const MethodResult& method : result.methods) {
     if (method.is_random && !method.control) random.push_back(method.name);
@@ -261,6 +279,7 @@ Findings findings_of(Index inputs, const Summary& summary, const InputResult& fi
   add_tradeoffs(summary, context.negligible, findings);
   add_standings(summary.methods, first.methods, context, findings);
   add_method_notes(summary, findings.method_notes);
+  note_own_truths(first, findings.method_notes);
   return findings;
 }
 

@@ -196,6 +196,9 @@ Sweep parse_sweep(const std::string& text, const Registry& registry, std::vector
       step.moved.emplace(metric.label, at_value(metric, option, step.value, registry));
     if (lacks_default(metric, option)) metric = sweep.steps.front().moved.at(metric.label);
   }
+  require(!sweep.steps.front().moved.empty(),
+          "the sweep over {} moves no metric, since these fix it in their names: {}. Leave it out of one's name.",
+          option, fmt::join(sweep.held, ", "));
   return sweep;
 }
 
@@ -272,6 +275,9 @@ Request parse_request(const ReportOptions& options) {
     if (chosen.has("samples")) chosen.settle("samples", options.samples);
   }
   request.sweep = parse_sweep(options.sweep, registry, request.metrics);
+  require(request.sweep.steps.empty() || (options.compare && request.metrics.size() > 1),
+          "[[sweep]] repeats the pairs of quadratic metrics, and this report has no such pair. Name two [[metrics]]; "
+          "or, for scores and methods, make a report at each value.");
   return request;
 }
 

@@ -6,6 +6,7 @@
 #include "probe/derived_probes.hpp"
 #include "probe/memo.hpp"
 #include "scores/applicability.hpp"
+#include "scores/inert.hpp"
 #include "scores/perturbation.hpp"
 #include "scores/ranking.hpp"
 #include "scores/statistics.hpp"

@@ -96,8 +96,9 @@ const Vector& map_after(Probe& probe, const Options& options, const Scored& scor
 /// Averages Spearman's correlation with the original map over the steps. A constant new map counts as 0.
 Score rank_correlations(Probe& probe, Options& options, const Scored& scored) {
   const Order steps = steps_in(probe, options);
+  const Order compared = compared_features(probe, options, *scored.attribution);
   const auto ranked = [&](Index layers) -> Vector {
-    const Vector& map = map_after(probe, options, scored, layers);
+    const Vector map = map_after(probe, options, scored, layers)(compared);
     return options.is("sign", "absolute") ? map.cwiseAbs() : map;
   };
   const Vector own = ranks_of(ranked(0));
@@ -122,10 +123,11 @@ double entropy_of_histogram(const Vector& values) {
 }
 
 Score rise_in_entropy(Probe& probe, Options& options, const Scored& scored) {
-  const double before = entropy_of_histogram(*scored.attribution);
+  const Order compared = compared_features(probe, options, *scored.attribution);
+  const double before = entropy_of_histogram((*scored.attribution)(compared));
   if (before <= 0) return {.reason = "the attribution is the same everywhere, so it has no entropy"};
-  return {.value =
-              entropy_of_histogram(map_after(probe, options, scored, steps_in(probe, options).back())) / before - 1};
+  const Vector& after = map_after(probe, options, scored, steps_in(probe, options).back());
+  return {.value = entropy_of_histogram(after(compared)) / before - 1};
 }
 
 Score input_invariance(Probe& probe, Options& options, const Scored& scored) {
@@ -151,7 +153,7 @@ std::vector<Option> weight_options(std::vector<std::string> orders, std::vector<
   more.insert(more.end(), {word_option("order", std::move(orders), "of the layers"),
                            number_option("fraction", 1, "of the layers that are random in the end", 1e-9, 1),
                            word_option("weights", {"fresh", "unit"}, "as a new layer has them, or uniform on [0, 1)"),
-                           seed_option()});
+                           inert_option(), seed_option()});
   return more;
 }
 
@@ -185,17 +187,24 @@ std::vector<ScoreKind> randomisation_scores() {
   const Option sign = word_option("sign", {"absolute", "signed"}, "of the values that are ranked");
   const Option samples = count_option("samples", 50, "inputs, of which one is clean");
   const Option sigma = number_option("sigma", 0.1, "the noise, as a share of the input's range", 0, 1e9);
-  return {
-      altered_model_score({"model_randomisation", "rank correlation with the map once layers get random weights (MPRT)",
-                           weight_options({"top_down", "bottom_up"}, {steps, sign})},
-                          kLowerIsBetter, "Adebayo et al., 2018", rank_correlations),
-      altered_model_score({"smooth_randomisation", "the same, with each map averaged over noisy inputs (sMPRT)",
-                           weight_options({"bottom_up", "top_down"}, {samples, sigma, steps, sign})},
-                          kLowerIsBetter, "Hedström et al., 2023", rank_correlations),
-      altered_model_score({"efficient_randomisation",
-                           "the relative rise in the entropy of the map's histogram on random weights (eMPRT)",
-                           weight_options({"top_down", "bottom_up"}, {})},
-                          kHigherIsBetter, "Hedström et al., 2023", rise_in_entropy)};
+  return {altered_model_score({"model_randomisation",
+                               "rank correlation with the map once layers get random weights (MPRT)",
+                               weight_options({"top_down", "bottom_up"}, {steps, sign}),
+                               {},
+                               /*revision=*/2},
+                              kLowerIsBetter, "Adebayo et al., 2018", rank_correlations),
+          altered_model_score({"smooth_randomisation",
+                               "the same, with each map averaged over noisy inputs (sMPRT)",
+                               weight_options({"bottom_up", "top_down"}, {samples, sigma, steps, sign}),
+                               {},
+                               /*revision=*/2},
+                              kLowerIsBetter, "Hedström et al., 2023", rank_correlations),
+          altered_model_score({"efficient_randomisation",
+                               "the relative rise in the entropy of the map's histogram on random weights (eMPRT)",
+                               weight_options({"top_down", "bottom_up"}, {}),
+                               {},
+                               /*revision=*/2},
+                              kHigherIsBetter, "Hedström et al., 2023", rise_in_entropy)};
 }
 
 ScoreKind input_invariance_score() {

@@ -85,7 +85,9 @@ std::string key_of_copies(const Options& options, const MethodChoice* method) {
 
 const MapChanges& map_changes_at(Probe& probe, const InputCopies& copies, const Scored& scored) {
   return cached_per_method(probe, "moves at " + copies.key, scored, [&](const std::vector<Scored>& methods) {
-    std::vector<MapChanges> changes(methods.size(), {Vector(copies.count), Vector(copies.count), Vector(copies.count)});
+    const Vector unset = Vector::Zero(copies.count);
+    std::vector<MapChanges> changes(methods.size(), {unset, unset, unset, unset});
+    const Order active = probe.active(probe.features());
     std::vector<Vector> divisors;
     std::vector<Vector> scaled;
     for (const Scored& one : methods) {
@@ -95,7 +97,9 @@ const MapChanges& map_changes_at(Probe& probe, const InputCopies& copies, const 
     explain_copies(probe, copies, methods, [&](std::size_t m, Index copy, const Vector& values) {
       const Vector change = values - *methods[m].attribution;
       changes[m].absolute[copy] = change.blueNorm();
-      changes[m].relative[copy] = change.cwiseQuotient(divisors[m]).norm();
+      const Vector relative = change.cwiseQuotient(divisors[m]);
+      changes[m].relative[copy] = relative.norm();
+      changes[m].relative_where_active[copy] = relative(active).norm();
       changes[m].normalised[copy] = (scaled_by_max(values) - scaled[m]).norm();
     });
     return changes;

@@ -54,8 +54,9 @@ template <class Make>
 /// The Euclidean norm of an attribution's change at each copy.
 struct MapChanges {
   Vector absolute;
-  Vector relative;    ///< with each feature's change divided by its original value
-  Vector normalised;  ///< with each map first divided by its largest magnitude
+  Vector relative;               ///< with each feature's change divided by its original value
+  Vector relative_where_active;  ///< the same without the inert features
+  Vector normalised;             ///< with each map first divided by its largest magnitude
 };
 
 [[nodiscard]] const MapChanges& map_changes_at(Probe& probe, const InputCopies& copies, const Scored& scored);

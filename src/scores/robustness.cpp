@@ -48,7 +48,8 @@ using Observable = std::function<Rows(const Rows& inputs)>;
 struct Shifts {
   Vector absolute;
   Vector relative;
-  double size = 0;  ///< the quantity's norm at the clean input
+  Vector relative_where_nonzero;  ///< without the entries that are 0, to which no change is relative
+  double size = 0;                ///< the quantity's norm at the clean input
 };
 
 const Shifts& shifts_in(Probe& probe, const InputCopies& copies, const std::string& name, Index batch,
@@ -56,7 +57,7 @@ const Shifts& shifts_in(Probe& probe, const InputCopies& copies, const std::stri
   return remembered(probe, fmt::format("shifts in {} at {}", name, copies.key), [&] {
     const Vector clean = observe(probe.input().values.transpose()).transpose();
     const Vector divisor = safe_divisor(clean);
-    Shifts shifts{Vector(copies.count), Vector(copies.count), clean.norm()};
+    Shifts shifts{Vector(copies.count), Vector(copies.count), Vector(copies.count), clean.norm()};
     for (Index first = 0; first < copies.count; first += batch) {
       Rows inputs(std::min(batch, copies.count - first), probe.input().values.size());
       for (Index i = 0; i < inputs.rows(); ++i) copies.fill(first + i, inputs.row(i));
@@ -67,7 +68,9 @@ const Shifts& shifts_in(Probe& probe, const InputCopies& copies, const std::stri
         const Vector change =
             (observed.row(i).transpose() - clean).unaryExpr([](double one) { return std::isnan(one) ? 0 : one; });
         shifts.absolute[first + i] = change.norm();
-        shifts.relative[first + i] = (change.array() == 0).select(0, change.cwiseQuotient(divisor)).norm();
+        const Vector relative = (change.array() == 0).select(0, change.cwiseQuotient(divisor));
+        shifts.relative[first + i] = relative.norm();
+        shifts.relative_where_nonzero[first + i] = (clean.array() == 0).select(0, relative).norm();
       }
     }
     return shifts;
@@ -132,6 +135,8 @@ ScoreKind stability_score(About about, const Shifts& (*shifts_of)(Probe&, const 
   std::ranges::copy(noise_options(200, 0.2), std::back_inserter(about.options));
   about.options.push_back(
       word_option("division", {"entries", "norms"}, "a change is relative entry by entry, or as a whole"));
+  about.options.push_back(inert_option());
+  about.revision = 2;
   const auto measure = [=](Probe& probe, const Options& options, const InputCopies& copies,
                            const Scored& scored) -> Score {
     const Shifts& shifts = shifts_of(probe, options, copies);
@@ -141,8 +146,13 @@ ScoreKind stability_score(About about, const Shifts& (*shifts_of)(Probe&, const 
     if (size == 0) return {.reason = kZeroNormReason};
     const MapChanges& changes = map_changes_at(probe, copies, scored);
     const bool by_entry = options.is("division", "entries");
-    const Vector numerator = by_entry ? changes.relative : changes.absolute / size;
-    const Vector of_entries = is_relative ? shifts.relative : shifts.absolute;
+    // A change in a 0 would be divided by 1e-6, and so outweigh all the others.
+    const bool skips = by_entry && skips_inert(options);
+    if (skips && probe.active(probe.features()).empty()) return {.reason = "the input equals the baseline"};
+    const Vector& of_features = skips ? changes.relative_where_active : changes.relative;
+    const Vector numerator = by_entry ? of_features : changes.absolute / size;
+    const Vector& relative = skips ? shifts.relative_where_nonzero : shifts.relative;
+    const Vector& of_entries = is_relative ? relative : shifts.absolute;
     const Vector denominator = by_entry ? of_entries : shifts.absolute / shifts.size;
     return max_over_draws(numerator.cwiseQuotient(safe_divisor(denominator))(same_class));
   };

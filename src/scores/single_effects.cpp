@@ -1,5 +1,6 @@
 // Scores that compare an attribution with the effects of removing single features, or small sets of them.
 #include "scores/built_in.hpp"
+#include "scores/own_truth.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -40,12 +41,17 @@ Vector drops_for(const Probe& probe, const Options& options) {
   return are_even ? Vector::Constant(drops.size(), drops.mean()) : drops;
 }
 
-/// Returns masks that split the features, in descending order of value, into groups of `step`.
-BitRows groups_of(const Probe& probe, const Options& options, const Vector& values) {
-  const Order order = descending_order(values, stream_for(probe, options));
+/// Returns the features whose effects are compared with a map. What is inert depends on the score's own baseline.
+Order removed_features(const Probe& probe, const Options& options) {
+  return compared_features(probe_for_baseline(probe, baseline_in(options)), options);
+}
+
+/// Returns masks that split the `compared` features, in descending order of value, into groups of `step`.
+BitRows groups_of(const Probe& probe, const Options& options, const Vector& values, const Order& compared) {
+  const Order order = descending_order(values(compared), stream_for(probe, options));
   const Index step = options.count("step");
-  BitRows groups((values.size() + step - 1) / step, values.size());
-  for (Index place = 0; place < values.size(); ++place) groups.set(place / step, order[place]);
+  BitRows groups((std::ssize(order) + step - 1) / step, values.size());
+  for (Index place = 0; place < std::ssize(order); ++place) groups.set(place / step, compared[order[place]]);
   return groups;
 }
 
@@ -65,9 +71,11 @@ std::optional<CorrelationDraws> random_sets(Probe& probe, Options& options) {
 }
 
 Score faithfulness_estimate(Probe& probe, Options& options, const Scored& scored) {
-  if (options.count("step") == 1) return correlation_score(pearson(*scored.attribution, drops_for(probe, options)));
+  const Order compared = removed_features(probe, options);
+  if (options.count("step") == 1)
+    return correlation_score(pearson((*scored.attribution)(compared), drops_for(probe, options)(compared)));
   Probe removing = probe_for_baseline(probe, baseline_in(options));
-  const BitRows groups = groups_of(probe, options, *scored.attribution);
+  const BitRows groups = groups_of(probe, options, *scored.attribution, compared);
   const Vector outputs = removing.values(groups.flipped(), removing.features(), reading_in(options));
   return correlation_score(pearson(groups.times(*scored.attribution), -outputs));
 }
@@ -75,11 +83,12 @@ Score faithfulness_estimate(Probe& probe, Options& options, const Scored& scored
 std::optional<CorrelationDraws> single_sets(Probe& probe, Options& options) {
   const Index d = probe.features().count();
   if (options.count("step") > 1 || d > kMaxDenseFeatures) return std::nullopt;
-  BitRows sets(d, d);
-  for (Index i = 0; i < d; ++i) sets.set(i, i);
+  const Order compared = removed_features(probe, options);
+  BitRows sets(std::ssize(compared), d);
+  for (Index i = 0; i < sets.rows(); ++i) sets.set(i, compared[i]);
   return CorrelationDraws{.sets = std::move(sets),
-                          .effects = drops_for(probe, options),
-                          .weights = Vector::Ones(d),
+                          .effects = drops_for(probe, options)(compared),
+                          .weights = Vector::Ones(std::ssize(compared)),
                           .rounding = probe.rounding(reading_in(options))};
 }
 
@@ -90,7 +99,8 @@ std::optional<Vector> drops_if_single(Probe& probe, Options& options) {
 
 /// Computes Kendall's tau-b.
 Score leave_one_out_tau(Probe& probe, Options& options, const Scored& scored) {
-  const PairCounts pairs = count_pairs(*scored.attribution, drops_for(probe, options));
+  const Order compared = removed_features(probe, options);
+  const PairCounts pairs = count_pairs((*scored.attribution)(compared), drops_for(probe, options)(compared));
   const double untied = (pairs.all - pairs.tied_in_first) * (pairs.all - pairs.tied_in_second);
   return untied > 0 ? Score{.value = (pairs.concordant - pairs.discordant) / std::sqrt(untied)}
                     : Score{.reason = kNoVarianceReason};
@@ -126,7 +136,8 @@ Vector squared_changes(Probe& probe, const Options& options, const BitRows& grou
 const Vector& single_squared_changes(Probe& probe, const Options& options) {
   return remembered(probe, key_of_options(options), [&] {
     const Index d = probe.features().count();
-    return squared_changes(probe, options, groups_of(probe, options, -Vector::LinSpaced(d, 1, static_cast<double>(d))));
+    const Vector falling = -Vector::LinSpaced(d, 1, static_cast<double>(d));
+    return squared_changes(probe, options, groups_of(probe, options, falling, indices_below(d)));
   });
 }
 
@@ -137,8 +148,12 @@ std::optional<Vector> changes_if_single(Probe& probe, Options& options) {
 /// The paper divides each change by the squared output. That changes no rank, so it is left out.
 Score monotonicity_correlation(Probe& probe, Options& options, const Scored& scored) {
   const Vector sizes = scored.attribution->cwiseAbs();
-  if (options.count("step") == 1) return correlation_score(spearman(sizes, single_squared_changes(probe, options)));
-  const BitRows groups = groups_of(probe, options, sizes);
+  // A random fill changes an inert feature like any other.
+  const Order compared =
+      fills_at_random(probe, options) ? indices_below(sizes.size()) : removed_features(probe, options);
+  if (options.count("step") == 1)
+    return correlation_score(spearman(sizes(compared), single_squared_changes(probe, options)(compared)));
+  const BitRows groups = groups_of(probe, options, sizes, compared);
   return correlation_score(spearman(groups.times(sizes), squared_changes(probe, options, groups)));
 }
 
@@ -163,6 +178,16 @@ std::string key_of_effects(const Options& options, const MethodChoice* method) {
 
 }  // namespace
 
+bool compares_with_occlusion(const Probe& probe, const ScoreChoice& score) {
+  constexpr std::array kNames{"faithfulness_estimate", "leave_one_out_tau", "monotonicity_correlation",
+                              "non_sensitivity"};
+  const About& about = score.entry->about;
+  if (!about.built_in || std::ranges::find(kNames, about.name) == kNames.end()) return false;
+  const Options& options = score.options;
+  return options.is("baseline", "auto") && (!options.has("step") || options.count("step") == 1) &&
+         !(options.has("samples") && fills_at_random(probe, options));
+}
+
 ScoreKind faithfulness_correlation_score() {
   return {.about = {"faithfulness_correlation",
                     "correlation of a set's attribution with the drop on removing it, over sets of one size",
@@ -179,7 +204,10 @@ ScoreKind faithfulness_correlation_score() {
 ScoreKind faithfulness_estimate_score() {
   return {.about = {"faithfulness_estimate",
                     "correlation with the drops on removing each feature alone",
-                    {step_option(), output_option({"logit", "probability"}), baseline_option(), seed_option()}},
+                    {step_option(), output_option({"logit", "probability"}), baseline_option(), inert_option(),
+                     seed_option()},
+                    {},
+                    /*revision=*/2},
           .work = pass_per_step,
           .run = faithfulness_estimate,
           .draws = single_sets,
@@ -192,7 +220,9 @@ ScoreKind faithfulness_estimate_score() {
 ScoreKind leave_one_out_tau_score() {
   return {.about = {"leave_one_out_tau",
                     "Kendall's tau with the drops on removing each feature alone",
-                    {output_option(), baseline_option()}},
+                    {output_option(), baseline_option(), inert_option()},
+                    {},
+                    /*revision=*/2},
           .work = pass_per_feature,
           .run = leave_one_out_tau,
           .optimum = drops_if_single,
@@ -207,7 +237,9 @@ ScoreKind monotonicity_correlation_score() {
                     {step_option(), count_option("samples", 100, "uniform fills"), output_option(),
                      text_option("baseline", "auto",
                                  "uniform, or a baseline; auto is uniform on an image, and else the run's"),
-                     seed_option()}},
+                     inert_option(), seed_option()},
+                    {},
+                    /*revision=*/2},
           .work =
               [](const Probe& probe, const Options& options, const MethodChoice* method) {
                 return pass_per_step(probe, options, method) *

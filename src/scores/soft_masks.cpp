@@ -54,6 +54,8 @@ ScoreKind masked_score(About about, bool higher_is_better, std::string paper,
 /// fraction of the input that is masked out, and `faithfulness`.
 ScoreKind harmonic_score(About about, std::string paper,
                          const std::function<double(Probe&, const Options&, const Vector&)>& faithfulness) {
+  about.options.push_back(inert_option());
+  about.revision = 2;
   const auto run = [faithfulness](Probe& probe, Options& options, const Scored& scored) -> Score {
     need_noise(probe);
     if (scored.method == nullptr) return {.reason = kFixedMapReason};
@@ -63,7 +65,8 @@ ScoreKind harmonic_score(About about, std::string paper,
     Probe masked =
         probe.moved_to(baseline_of(probe) + entry_mask.cwiseProduct(probe.input().values - baseline_of(probe)));
     const Vector again = explain(masked, reseeded_if_control(*scored.method, 0)).values.cwiseAbs();
-    const Eigen::Array3d parts((1 + pearson(*mask, again).value_or(0)) / 2, 1 - entry_mask.mean(),
+    const Order compared = compared_features(probe, options, *scored.attribution);
+    const Eigen::Array3d parts((1 + pearson((*mask)(compared), again(compared)).value_or(0)) / 2, 1 - entry_mask.mean(),
                                faithfulness(probe, options, *mask));
     return {.value = parts.minCoeff() > 0 ? 3 / parts.inverse().sum() : 0};
   };

@@ -1,6 +1,7 @@
 // The step "measure": the metrics' forms, the methods' attributions, and their scores.
 #include "metrics/measure.hpp"
 #include "probe/work.hpp"
+#include "scores/own_truth.hpp"
 #include "scores/score.hpp"
 #include "scores/work.hpp"
 #include "study/study.hpp"
@@ -177,6 +178,18 @@ class Measurer {
       add_scores(kind, request_->complete && kind.entry->has_best() ? as_reported : as_made, example);
     }
     for (std::size_t i = 0; i < ran.size(); ++i) add_changes(result_.methods[i], as_made[i]);
+    for (std::size_t i = 0; i < as_made.size(); ++i) find_own_truths(result_.methods[i], as_made[i]);
+  }
+
+  void find_own_truths(MeasuredMethod& method, const Scored& scored) {
+    for (const MetricChoice& metric : plan_->metrics) {
+      const bool is_compared = metric.entry->ranks_methods || std::ranges::count(request_->traded, metric.label) > 0;
+      if (is_compared && is_own_truth(*probe_, metric, scored)) method.own_truth_of.insert(metric.label);
+    }
+    for (std::size_t s = 0; s < request_->scores.size(); ++s) {
+      const ScoreChoice& kind = request_->scores[s];
+      if (method.scores[s].score.value && is_own_truth(*probe_, kind, scored)) method.own_truth_of.insert(kind.label);
+    }
   }
 
   /// Scores all methods in one stage of progress, because the first may do the work of the others.

@@ -1,6 +1,8 @@
 /// Everything that a study learns from the model. The later steps work on these alone.
 #pragma once
 
+#include <set>
+
 #include "forms/constraints.hpp"
 #include "incompat/study/results.hpp"
 #include "methods/built_in.hpp"
@@ -62,6 +64,9 @@ struct MeasuredMethod {
   std::vector<NamedScore> scores{};
   bool is_random = false;
   Rows changes{};  ///< how it changes under noise; only if the mixture is to minimise its own sensitivity
+
+  /// The metrics and scores that measure against this very attribution, and so do not rank it.
+  std::set<std::string> own_truth_of{};
 };
 
 /// A notice in which the names of arguments are not spelled yet.

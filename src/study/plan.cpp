@@ -71,11 +71,8 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   if (request.default_methods) plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
   for (const auto& [from, to] : request.aims.renamed) plan.remarks.push_back(remark_on_renaming(from, to));
   if (const Sweep& sweep = request.sweep; !sweep.held.empty()) {
-    const bool moves_none = sweep.steps.front().moved.empty();
     plan.remarks.push_back(
-        {phrase("The sweep over {} leaves these as they are named: {}.{}", sweep.setting, fmt::join(sweep.held, ", "),
-                moves_none ? " So it moves no metric; leave the option out of one's name." : ""),
-         moves_none ? Severity::kWarning : Severity::kNote});
+        {phrase("The sweep over {} leaves these as they are named: {}.", sweep.setting, fmt::join(sweep.held, ", "))});
   }
 
   // A missing ability is refused here, before any passes are spent on sampling.

@@ -55,6 +55,10 @@ Ranking ranked_on_forms(const std::string& name, const Measurements& measured, c
   std::vector<ScoredMethod> scored;
   for (std::size_t m = 0; m < measured.methods.size(); ++m) {
     scored.push_back(as_given ? multiples.as_given(m, weights) : multiples.scored(m, weights));
+    for (Index i = 0; i < weights.size(); ++i) {
+      if (weights[i] > 0 && measured.methods[m].own_truth_of.contains(measured.forms.metrics[i].name))
+        scored.back().value.reset();
+    }
   }
   return ranked({.metric = name, .as_given = as_given}, measured.methods, scored);
 }
@@ -118,7 +122,8 @@ void rank_on_scores(const std::vector<MeasuredMethod>& methods, InputResult& res
       const Score& score = methods[m].scores[s].score;
       passes += methods[m].scores[s].passes / static_cast<double>(methods.size());
       const double sign = first.higher_is_better ? -1 : 1;
-      if (score.value) scored[m] = {.value = sign * *score.value, .pseudo_values = sign * score.pseudo_values};
+      if (score.value && !methods[m].own_truth_of.contains(named.name))
+        scored[m] = {.value = sign * *score.value, .pseudo_values = sign * score.pseudo_values};
     }
     result.rankings.push_back(ranked({named.name, first.higher_is_better}, methods, scored, named.is_of_explainer));
     result.scores.push_back({named.name, first.higher_is_better, first.ceiling, first.settings, named.family, passes});
@@ -174,9 +179,23 @@ std::optional<Winner> winner_of(const Measurements& measured, const Aims& aims, 
   return Winner{places[0].name, !noise_left_out && places[1].behind_leader.low > 0, places, noise_left_out};
 }
 
+/// A score's own truth may be its best attribution, but it has no share to hold against the other methods'.
+void drop_shares_of_truths(const MeasuredMethod& method, Tradeoffs& found) {
+  const auto is_truth_of = [&](const std::string& score) { return method.own_truth_of.contains(score); };
+  const auto is_method = [&](const auto& one) { return one.name == method.name; };
+  for (Ceiling& ceiling : found.ceilings) {
+    if (is_truth_of(ceiling.score)) std::erase_if(ceiling.shares, is_method);
+  }
+  const auto drop_gap = [&](Tradeoff& tradeoff) {
+    if (std::ranges::any_of(tradeoff.scores, is_truth_of)) std::erase_if(tradeoff.methods, is_method);
+  };
+  std::ranges::for_each(found.pairs, drop_gap);
+  if (found.all) drop_gap(*found.all);
+}
+
 }  // namespace
 
-void rank_methods(const Measurements& measured, const Aims& aims, InputResult& result) {
+void rank_methods(Measurements& measured, const Aims& aims, InputResult& result) {
   if (measured.methods.empty()) return;
   const BestMultiples multiples(measured);
   for (const MeasuredMethod& method : measured.methods) result.methods.push_back(result_of(method));
@@ -185,6 +204,7 @@ void rank_methods(const Measurements& measured, const Aims& aims, InputResult& r
   for (std::size_t p = 0; p < result.pairs.size(); ++p) {
     result.pairs[p].points = points_beside(measured.forms.pairs[p], measured, multiples);
   }
+  for (const MeasuredMethod& method : measured.methods) drop_shares_of_truths(method, measured.tradeoffs);
   result.winner = winner_of(measured, aims, multiples);
 }
 

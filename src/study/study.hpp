@@ -66,7 +66,7 @@ void compare_metrics(Measurements& measured, const Aims& aims, const Sweep& swee
 void assess_pairs(FormSet& forms, const Aims& aims);
 
 /// Adds the methods, their scores and rankings, and their points beside each pair's frontier.
-void rank_methods(const Measurements& measured, const Aims& aims, InputResult& result);
+void rank_methods(Measurements& measured, const Aims& aims, InputResult& result);
 
 inline constexpr const char* kJointName = "joint";
 inline constexpr const char* kMixtureName = "mixture";

@@ -34,11 +34,15 @@ TEST_CASE("kernel_shap and the shapley metric give the Shapley values") {
   }
 }
 
-TEST_CASE("kernel_shap with more features than draws keeps the sum, and warns") {
-  const auto model = interacting_model(50);
-  Probe probe(*model, ones(50));
-  CHECK(explain(probe, "kernel_shap:samples=20").values.sum() == about(probe.value() - probe.base_value()));
-  CHECK(probe.notices().at(0).severity == Severity::kWarning);
+TEST_CASE("a regression with more features than draws is refused, and its default grows with them") {
+  const Vector weights = Vector::LinSpaced(600, -1, 2);
+  const auto model = linear_model(weights);
+  Probe probe(*model, ones(600));
+  for (const std::string method : {"kernel_shap", "lime"}) {
+    CHECK_REFUSED(explain(probe, method + ":samples=500"), "too few");
+    CHECK(distance(explain(probe, method).values, weights) < 1e-2);
+  }
+  CHECK(probe.notices().empty());
 }
 
 TEST_CASE("sobol gives the Ishigami function's total indices") {

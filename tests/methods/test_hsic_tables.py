@@ -42,6 +42,19 @@ def test_each_column_gets_a_kernel_that_fits_it_whatever_its_units():
         assert close(incompat.Hsic(np.c_[X, table[:, 3]], y, "auto").effects(), expected, 1e-9)
 
 
+def test_rare_flags_are_centred_unless_a_kernel_is_named():
+    flags = (X < [0.1, 0.5, 0.8]) * 1.0
+    y = flags[:, 0] + flags[:, 1] * flags[:, 2]
+    with silence():
+        found, expected = incompat.Hsic(flags, y), incompat.Hsic(flags, y, "dirac", centred=True)
+        assert close(found.effects(), expected.effects(), 1e-9)
+        assert close(found.interactions(), expected.interactions(), 1e-9)
+        assert found.total([0, 1, 2]) == pytest.approx(expected.total([0, 1, 2]))
+        assert found.term([0, 1, 2]) == pytest.approx(expected.term([0, 1, 2]))
+    with pytest.warns(UserWarning, match="equally often"):
+        incompat.Hsic(flags, y, "dirac").interactions()
+
+
 def test_a_kernel_or_a_width_that_does_not_fit_gets_a_warning():
     with pytest.warns(UserWarning, match="each kernel is as wide as its own"):
         assert incompat.Hsic(X * UNITS, X[:, 0], "rbf").effects().argmax() == 0

@@ -6,6 +6,7 @@ import quantus
 import torch
 import xplique.attributions
 import xplique.metrics
+import xplique.metrics.randomization
 
 import incompat
 import peers
@@ -138,3 +139,14 @@ def test_quantus_calls_our_methods_and_agrees_on_gini_and_entropy():
     adapter = {"explain_func": incompat.quantus_explain, "explain_func_kwargs": {"method": "integrated_gradients"}}
     for name, metric in (("gini_sparseness", quantus.Sparseness), ("entropy", quantus.Complexity)):
         assert metric(disable_warnings=True)(**given, **adapter)[0] == pytest.approx(found[name], rel=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(14, 15), (8, 13)])
+def test_xplique_s_random_logit(shape):
+    torch.manual_seed(2)
+    model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(shape[0] * shape[1], 2))
+    model[1].weight.data[1] += 3 * model[1].weight.data[0]
+    maps = model[1].weight.detach().numpy().reshape(2, *shape, 1)
+    probe = incompat.Probe(model, torch.rand(1, *shape), features="pixels", target=0, returns="logits")
+    found = probe.score("random_logit:window=gaussian", probe.explain("gradient")).value
+    assert found == pytest.approx(float(xplique.metrics.randomization.ssim(*maps)), abs=1e-4)

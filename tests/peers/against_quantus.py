@@ -41,8 +41,8 @@ def ours(name, attribution=MAP):
 @pytest.mark.parametrize(
     ("name", "metric", "options"),
     [
-        ("faithfulness_estimate", quantus.FaithfulnessEstimate, {}),
-        ("faithfulness_estimate:step=4", quantus.FaithfulnessEstimate, {"features_in_step": 4}),
+        ("faithfulness_estimate:inert=count", quantus.FaithfulnessEstimate, {}),
+        ("faithfulness_estimate:step=4:inert=count", quantus.FaithfulnessEstimate, {"features_in_step": 4}),
         ("patch_infidelity:values=gradients", quantus.Infidelity, {}),
         ("pixel_flipping:area=steps", quantus.PixelFlipping, {"return_auc_per_sample": True}),
         ("region_perturbation:patch=2:steps=5", quantus.RegionPerturbation, {"patch_size": 2, "regions_evaluation": 5}),
@@ -52,7 +52,7 @@ def ours(name, attribution=MAP):
             {"patch_size": 2, "regions_evaluation": 5, "order": "lerf"},
         ),
         (
-            "monotonicity_correlation:baseline=0",
+            "monotonicity_correlation:baseline=0:inert=count",
             quantus.MonotonicityCorrelation,
             {"perturb_baseline": 0.0, "nr_samples": 1},
         ),
@@ -120,7 +120,9 @@ def test_random_logit():
     two_classes[-1] = torch.nn.Linear(6, 2)
     found = theirs(quantus.RandomLogit, gradients(two_classes, IMAGE[None], [TARGET]), model=two_classes, num_classes=2)
     probe = incompat.Probe(two_classes, IMAGE, **OPTIONS)
-    assert probe.score("random_logit:shape=flat", probe.explain("gradient")).value == approx(found[0], rel=1e-4)
+    assert probe.score("random_logit:shape=flat:inert=count", probe.explain("gradient")).value == approx(
+        found[0], rel=1e-4
+    )
 
 
 def test_scores_of_a_data_set():
@@ -144,16 +146,76 @@ def test_its_metric_objects_are_scores():
     same = {
         "gini_sparseness": quantus.Sparseness(**quiet),
         "relevance_rank": quantus.RelevanceRankAccuracy(**quiet),
-        "faithfulness_estimate": quantus.FaithfulnessEstimate(**quiet),
+        "faithfulness_estimate:inert=count": quantus.FaithfulnessEstimate(**quiet),
         "entropy": quantus.Complexity(**quiet),
     }
     robustness = quantus.AvgSensitivity(nr_samples=100, **quiet)
     scores = [*same, *same.values(), robustness, "average_sensitivity:radius=0.2:samples=100"]
-    options = {"methods": "gradient,occlusion", "metrics": "none", "search": 0, "progress": False, **OPTIONS}
-    table = incompat.report(MODEL, IMAGE, scores=scores, **options).table("paper").loc[["gradient", "occlusion"]]
+    methods = ["gradient", "occlusion:patch=2"]
+    options = {"methods": methods, "metrics": "none", "search": 0, "progress": False, **OPTIONS}
+    table = incompat.report(MODEL, IMAGE, scores=scores, **options).table("paper").loc[methods]
     for name, metric in same.items():
         assert table[type(metric).__name__].tolist() == approx(table[name].tolist(), rel=1e-4)
         assert table[f"{type(metric).__name__}_better"].tolist() == table[f"{name}_better"].tolist()
     assert table["AvgSensitivity"].tolist() == approx(table[scores[-1]].tolist(), rel=0.15)
     with pytest.raises(incompat.InvalidInput, match="neighbour_sufficiency"):
         incompat.report(MODEL, IMAGE, scores=[quantus.Sufficiency(**quiet)], **options)
+
+
+def linear_on(shape):
+    torch.manual_seed(1)
+    layers = torch.nn.Flatten(), torch.nn.Linear(int(np.prod(shape)), 5), torch.nn.Tanh(), torch.nn.Linear(5, 2)
+    return torch.nn.Sequential(*layers).eval(), torch.rand(shape).numpy()
+
+
+@pytest.mark.parametrize(
+    ("layout", "shape"),
+    [
+        ("tc", (9, 2)),
+        ("tc", (2, 9)),
+        ("tc", (4, 4)),
+        ("ct", (9, 2)),
+        ("hwc", (4, 5, 3)),
+        ("chw", (3, 2, 2)),
+        ("hw", (5, 4)),
+    ],
+)
+def test_a_metric_object_gets_each_entry_s_value_in_any_layout(layout, shape):
+    model, x = linear_on(shape)
+    phi = np.random.default_rng(0).normal(size=shape)
+    metric = quantus.FaithfulnessEstimate(perturb_baseline=0.0, disable_warnings=True)
+    (expected,) = metric(model, x[None], np.array([1]), phi[None], channel_first=True, device="cpu")
+    found = incompat.evaluate(model, x, phi, [metric], layout=layout, features="entries", target=1, returns="logits")
+    assert found["FaithfulnessEstimate"] == approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("layout", "shape", "features"), [("tc", (9, 2), "time"), ("hwc", (4, 5, 3), "pixels")])
+def test_metric_objects_with_the_channels_last(layout, shape, features):
+    model, x = linear_on(shape)
+    quiet = {"disable_warnings": True}
+    ours = ["entropy", "average_sensitivity:radius=0.2:samples=150"]
+    scores = [*ours, quantus.Complexity(**quiet), quantus.AvgSensitivity(nr_samples=150, **quiet)]
+    options = {"layout": layout, "features": features, "returns": "logits", "metrics": "none", "search": 0}
+    report = incompat.report(model, x, methods="gradient", scores=[*scores, quantus.Selectivity(**quiet)], **options)
+    (method,) = report.data["inputs"][0]["methods"]
+    assert method["scores"]["Complexity"] == approx(method["scores"]["entropy"], rel=1e-4)
+    assert method["scores"]["AvgSensitivity"] == approx(method["scores"][ours[1]], rel=0.2)
+    assert "first axis" in method["undefined"]["Selectivity"]
+
+
+def test_features_that_quantus_would_merge_get_no_value():
+    model, x = linear_on((9, 2))
+    metric = quantus.Sparseness(disable_warnings=True)
+    found = incompat.evaluate(model, x, [1.0, 5.0], [metric], layout="tc", features="channels", returns="logits")
+    assert found["Sparseness"] is None
+
+
+def test_its_randomisation_metrics():
+    options = {"methods": "gradient", "metrics": "none", "search": 0, "progress": False, **OPTIONS}
+    torch.manual_seed(7)
+    before = torch.get_rng_state()
+    report = incompat.report(MODEL, IMAGE, scores=[quantus.MPRT(disable_warnings=True)], **options)
+    assert abs(report.data["inputs"][0]["methods"][0]["scores"]["MPRT"]) < 1
+    assert torch.equal(torch.get_rng_state(), before)
+    with pytest.raises(incompat.InvalidInput, match="smooth_randomisation"):
+        incompat.report(MODEL, IMAGE, scores=[quantus.SmoothMPRT(disable_warnings=True)], **options)

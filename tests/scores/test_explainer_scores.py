@@ -180,7 +180,11 @@ def test_random_logit():
         structural_similarity(own, other, data_range=span)
     )
     gaussian = structural_similarity(own, other, data_range=span, gaussian_weights=True, use_sample_covariance=False)
-    assert ours("random_logit:class=2:shape=flat:window=gaussian", "gradient") == near(gaussian)
+    assert ours("random_logit:class=2:shape=flat:window=gaussian:scale=each", "gradient") == near(gaussian)
+    unscaled = OWN.reshape(SIDE, SIDE), gradient(X, target=2).reshape(SIDE, SIDE)
+    assert ours("random_logit:class=2:scale=none", "gradient") == near(
+        structural_similarity(*unscaled, data_range=np.ptp(unscaled))
+    )
     drawn = {probe(seed=seed).score("random_logit", OWN).settings["class"] for seed in range(12)}
     assert drawn == {"0", "2"}
 

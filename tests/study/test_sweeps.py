@@ -84,8 +84,14 @@ def test_an_option_that_a_metric_names_stays_as_named(named):
     expected = study(metrics=[held, "deletion_infidelity:p=0.5"]).data["inputs"][0]["pairs"][0]
     assert entry["sweep"][1]["pairs"][0]["index"] == expected["index"]
     assert any(f"leaves these as they are named: {held}." in notice for notice in entry["notices"])
-    with pytest.warns(UserWarning, match="moves no metric"):
+    with pytest.raises(incompat.InvalidInput, match="moves no metric"):
         study(metrics=[held, "deletion_infidelity:p=0.2"], sweep="p=0.1,0.5")
+
+
+@pytest.mark.parametrize(("metrics", "sweep"), [("none", "grid=2,3"), ("deletion_infidelity", "p=0.1,0.5")])
+def test_a_sweep_without_a_pair_of_metrics_is_refused(metrics, sweep):
+    with pytest.raises(incompat.InvalidInput, match="no such pair"):
+        incompat.report(DIGIT_MODEL, DIGITS[0], metrics=metrics, scores="deletion_auc,insertion_auc", sweep=sweep)
 
 
 def test_a_sweep_shows_the_index_and_the_joint_share_everywhere():
