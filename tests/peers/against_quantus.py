@@ -162,10 +162,11 @@ def test_its_metric_objects_are_scores():
         incompat.report(MODEL, IMAGE, scores=[quantus.Sufficiency(**quiet)], **options)
 
 
-def linear_on(shape):
+def network_on(shape):
+    """The first layer mixes the last axis, so that the network takes its input in no other order."""
     torch.manual_seed(1)
-    layers = torch.nn.Flatten(), torch.nn.Linear(int(np.prod(shape)), 5), torch.nn.Tanh(), torch.nn.Linear(5, 2)
-    return torch.nn.Sequential(*layers).eval(), torch.rand(shape).numpy()
+    first, last = torch.nn.Linear(shape[-1], shape[-1]), torch.nn.Linear(int(np.prod(shape)), 2)
+    return torch.nn.Sequential(first, torch.nn.Tanh(), torch.nn.Flatten(), last).eval(), torch.rand(shape).numpy()
 
 
 @pytest.mark.parametrize(
@@ -181,7 +182,7 @@ def linear_on(shape):
     ],
 )
 def test_a_metric_object_gets_each_entry_s_value_in_any_layout(layout, shape):
-    model, x = linear_on(shape)
+    model, x = network_on(shape)
     phi = np.random.default_rng(0).normal(size=shape)
     metric = quantus.FaithfulnessEstimate(perturb_baseline=0.0, disable_warnings=True)
     (expected,) = metric(model, x[None], np.array([1]), phi[None], channel_first=True, device="cpu")
@@ -191,7 +192,7 @@ def test_a_metric_object_gets_each_entry_s_value_in_any_layout(layout, shape):
 
 @pytest.mark.parametrize(("layout", "shape", "features"), [("tc", (9, 2), "time"), ("hwc", (4, 5, 3), "pixels")])
 def test_metric_objects_with_the_channels_last(layout, shape, features):
-    model, x = linear_on(shape)
+    model, x = network_on(shape)
     quiet = {"disable_warnings": True}
     ours = ["entropy", "average_sensitivity:radius=0.2:samples=150"]
     scores = [*ours, quantus.Complexity(**quiet), quantus.AvgSensitivity(nr_samples=150, **quiet)]
@@ -204,7 +205,7 @@ def test_metric_objects_with_the_channels_last(layout, shape, features):
 
 
 def test_features_that_quantus_would_merge_get_no_value():
-    model, x = linear_on((9, 2))
+    model, x = network_on((9, 2))
     metric = quantus.Sparseness(disable_warnings=True)
     found = incompat.evaluate(model, x, [1.0, 5.0], [metric], layout="tc", features="channels", returns="logits")
     assert found["Sparseness"] is None

@@ -13,7 +13,7 @@ INKED = np.flatnonzero(np.arange(D) % 8 >= 5)
 SPARSE = without(np.setdiff1d(np.arange(D), INKED)).reshape(X.shape)
 ROWS = np.random.default_rng(5).random((12, *X.shape))
 PIXELS = {"features": "pixels", "target": TARGET, "returns": "logits"}
-QUIET = {**PIXELS, "progress": False, "samples": 256, "search": 0}
+QUIET = {**PIXELS, "progress": False, "samples": 256, "search": 200}
 
 
 def value_of(name, method, x=SPARSE, **options):
@@ -65,7 +65,7 @@ def test_scores_are_their_formulas_on_the_features_that_differ_from_the_baseline
     assert value_of("faithfulness_estimate", phi) == pytest.approx(stats.pearsonr(phi[INKED], drops[logit])[0])
     assert value_of("leave_one_out_tau", phi) == pytest.approx(stats.kendalltau(phi[INKED], drops[probability])[0])
     tau = stats.kendalltau(abs(phi[INKED]), abs(drops[logit]))[0]
-    assert value_of("pairwise_rank_agreement:reference=occlusion", phi) == pytest.approx((1 + tau) / 2)
+    assert value_of("pairwise_rank_agreement:reference=occlusion+grid=8", phi) == pytest.approx((1 + tau) / 2)
     # The gradient has a value at the background, so a 0 there is a real disagreement.
     assert value_of("rank_correlation", phi) == pytest.approx(stats.spearmanr(abs(phi), abs(gradient(SPARSE)))[0])
 
@@ -100,8 +100,8 @@ def twice_saliency(batch, target, model):
         ("pairwise_rank_agreement", "saliency"),
         ("rank_correlation", twice_saliency),
         ("rank_correlation:reference=occlusion", "occlusion"),
-        ("faithfulness_estimate", "occlusion"),
-        ("leave_one_out_tau", "occlusion"),
+        ("faithfulness_estimate", "occlusion:grid=8"),
+        ("leave_one_out_tau", "occlusion:grid=8"),
         ("sparsity", "gradient_input"),
         ("alignment:reference=occlusion", "occlusion"),
     ],
