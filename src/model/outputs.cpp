@@ -69,16 +69,23 @@ std::string kind_made_by(const std::vector<std::string>& operations) {
 ChosenResult choose_result(const std::vector<NamedResult>& results, const std::string& wanted, Spelling spelling) {
   require(!results.empty(), "the model returns nothing. It must return its scores.");
   if (!wanted.empty()) return {position_asked_for(results, wanted)};
-  const auto real_results = std::ranges::count_if(results, &NamedResult::real);
-  auto found = std::ranges::find_if(results, [](const NamedResult& one) { return one.real && one.name == "logits"; });
-  const bool is_certain = found != results.end() || real_results == 1;
-  if (found == results.end()) found = std::ranges::find_if(results, &NamedResult::real);
-  const auto position = static_cast<std::size_t>(found == results.end() ? 0 : found - results.begin());
-  if (results.size() == 1 || real_results == 1) return {position};
-  return {position, Notice{is_certain ? Severity::kNote : Severity::kWarning,
-                           phrase("The model has the results {}, and {} is explained. Choose one with [[result]].",
+  // Converted classifiers put the predicted label beside the scores.
+  if (std::ranges::count_if(results, &NamedResult::real) <= 1) {
+    const auto real = std::ranges::find_if(results, &NamedResult::real);
+    return {static_cast<std::size_t>(real == results.end() ? 0 : real - results.begin())};
+  }
+  for (const std::string_view name : {"logits", "probabilities"}) {
+    const auto found =
+        std::ranges::find_if(results, [&](const NamedResult& one) { return one.real && one.name == name; });
+    if (found == results.end()) continue;
+    const auto position = static_cast<std::size_t>(found - results.begin());
+    return {position,
+            Notice{.text = phrase("The model has the results {}, and {} is explained. Choose one with [[result]].",
                                   titles_of(results), title_of(results, position))
                                .text(spelling)}};
+  }
+  refuse("the model has the results {}, and more than one could be its scores. Choose one with [[result]].",
+         titles_of(results));
 }
 
 Index class_named(const std::vector<std::string>& labels, const std::string& name) {

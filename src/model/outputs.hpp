@@ -24,8 +24,8 @@ struct ChosenResult {
   std::optional<Notice> notice{};
 };
 
-/// Chooses the result that `wanted` names or numbers. Without that it is the real one named "logits", or else the first
-/// real one, since converted classifiers put the predicted label first.
+/// Chooses the result that `wanted` names or numbers. Without that it is the only real one, or the one named "logits"
+/// or else "probabilities". Any other choice would be a guess, and is refused.
 [[nodiscard]] ChosenResult choose_result(const std::vector<NamedResult>& results, const std::string& wanted,
                                          Spelling spelling = as_flag);
 

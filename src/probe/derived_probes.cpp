@@ -10,6 +10,8 @@ namespace {
 
 /// The outputs of another model or class may be of any size, so they must not inform the given probe's rounding gauge.
 std::shared_ptr<ProbeFamily> new_family(const Probe& probe) {
+  Probe checked = probe;
+  check_batching(checked);  // the new family inherits the batch size that this settles
   const std::shared_ptr<ProbeFamily>& own = probe.state().family;
   const ProbeOptions options{.baseline = own->options.baseline,
                              .output = own->options.output,
@@ -98,6 +100,7 @@ Rows activations_at(Probe& probe, const Rows& inputs, const std::string& layer) 
 
 Index predicted_class(const Probe& probe, const Outputs& outputs, Index row) {
   const Readout& readout = *probe.state().family->readout;
+  readout.require_settled(Reading::kIsPredicted);
   if (readout.is_detection() || !readout.target().probability) return 0;
   if (outputs.values.cols() == 1) return outputs.values(row, 0) > (readout.reads_probabilities() ? 0.5 : 0) ? 1 : 0;
   Index likeliest = 0;

@@ -78,18 +78,15 @@ void settle_readout(ProbeState& state) {
 
   // A model may learn what it is from its first pass, so its description is read only now.
   const ModelInfo& model = state.game->model();
-  family.readout = std::make_shared<const Readout>(model, family.options, at_input[0], at_baseline[0]);
+  const auto explore = [&](const Rows& seen) { return reach_of_outputs(state, seen); };
+  family.readout = std::make_shared<const Readout>(model, family.options, at_input[0], at_baseline[0], explore);
   for (const Notice& notice : model.notices) family.notice(notice);
   for (const Notice& notice : family.readout->notices()) family.notice(notice);
-  family.warn_of_guess(Reading::kChosen);
 
   const Rows& first = at_input[0].values;
   if (again.cols() != first.cols() || again.rows() != first.rows() ||
       (again - first).norm() > kSameAnswerWithin * first.norm()) {
-    family.is_deterministic = false;
-    family.notice({Severity::kWarning,
-                   "the model gives two answers for one input. Its own noise counts as infidelity; export it in "
-                   "evaluation mode, without dropout."});
+    family.note_randomness();
   }
   add_to_pool(state, nothing, at_baseline);
   add_to_pool(state, everything, at_input);
@@ -105,8 +102,8 @@ Vector read_through_pool(Probe& probe, const std::vector<std::uint64_t>& keys, R
   for (Index i = 0; i < std::ssize(keys); ++i) {
     if (!pool.has(keys[i]) && queued.insert(keys[i]).second) fresh.push_back(i);
   }
+  family.admit(reading);
   if (fresh.size() > 1) check_batching(probe);
-  family.warn_of_guess(reading);
   const auto found = family.read_masks(std::ssize(fresh), probe.game().rows_per_mask(),
                                        [&](const OutputSink& sink) { play(fresh, sink); });
   for (std::size_t i = 0; i < fresh.size(); ++i) pool.add(keys[fresh[i]], found[i]);
@@ -222,7 +219,7 @@ Matrix Probe::readings(const BitRows& kept, const std::vector<Reading>& wanted, 
     }
   }
   if (fresh.size() > 1) check_batching(*this);
-  for (const Reading reading : wanted) family.warn_of_guess(reading);
+  for (const Reading reading : wanted) family.admit(reading);
   const auto play = [&](const OutputSink& sink) { game().play_batches(kept.select(fresh), batch(), sink); };
   const std::vector<Readings> found = family.read_masks(std::ssize(fresh), game().rows_per_mask(), play);
   for (std::size_t i = 0; i < fresh.size(); ++i) put(fresh[i], found[i]);

@@ -8,15 +8,28 @@
 namespace incompat::detail {
 namespace {
 
-/// Probabilities in 16 bits may miss a sum of 1 by about this much.
-constexpr double kSumsWithin = 1e-2;
-
 bool sum_to_one(const Rows& values) {
   return values.cols() > 1 && values.minCoeff() >= 0 &&
          ((values.rowwise().sum().array() - 1).abs() < kSumsWithin).all();
 }
 
-bool lie_from_zero_to_one(const Rows& values) { return values.minCoeff() >= 0 && values.maxCoeff() <= 1 + kSumsWithin; }
+bool asks_for_probability(const ProbeOptions& options) { return !options.output.empty() && options.output != "logit"; }
+
+/// A network's unbounded outputs for several classes are logits, by the field's convention.
+OutputKind kind_of_several_outputs(const Rows& ends, const Explore& explore) {
+  if (sum_to_one(ends)) return OutputKind::kProbabilities;
+  const OutputReach reach = explore(ends);
+  if (reach == OutputReach::kUnbounded) return OutputKind::kLogits;
+  return reach == OutputReach::kSaturates ? OutputKind::kIndependentProbabilities : OutputKind::kUnknown;
+}
+
+[[noreturn]] void refuse_target_of_one_output(Index target) {
+  refuse(
+      "the model has one output, and the target {} could be a class or a position among the outputs. Pass "
+      "[[returns=logits]] or [[returns=probabilities]] for a classifier of two classes, or leave [[target]] out to "
+      "explain the output itself.",
+      target);
+}
 
 double sigmoid(double logit) { return 1 / (1 + std::exp(-logit)); }
 
@@ -46,8 +59,7 @@ void require_output_words(const ProbeOptions& options) {
 }
 
 Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input,
-                 const Outputs& at_baseline)
-    : spelling_(options.spelling) {
+                 const Outputs& at_baseline, const Explore& explore) {
   require_output_words(options);
   require_finite(at_input, 0);
   if (explains_a_detection(info, options)) {
@@ -64,34 +76,42 @@ Readout::Readout(const ModelInfo& info, const ProbeOptions& options, const Outpu
   Rows ends(2, outputs_);
   ends << at_input.values.row(0), at_baseline.values.row(0);
 
-  const OutputKind kind = settle_kind(info, options, ends);
+  const OutputKind kind = settle_kind(info, options, ends, explore);
   settle_quantity(kind, options);
   choose_class(info, options, kind, ends.row(0));
+  require_settled(Reading::kChosen);
   if (reads_probabilities_ || has_link()) target_.probability = read(at_input, 0)[1];
 }
 
-/// The kind stays unknown only for a model with one output, of which no probability is asked.
-OutputKind Readout::settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends) {
+OutputKind Readout::kind_of_one_output(const ModelInfo& info, const ProbeOptions& options, const Rows& ends,
+                                       const Explore& explore) {
+  const bool is_network = !info.is_plain_function && (info.has_gradients || !info.input_shape.empty());
+  const bool classifies = info.labels.size() == 2 || asks_for_probability(options);
+  if (!is_network && !classifies && !options.target) {
+    is_bare_number_ = true;
+    return OutputKind::kUnknown;
+  }
+  const OutputReach reach = explore(ends);
+  if (reach == OutputReach::kSaturates) return OutputKind::kIndependentProbabilities;
+  if (reach == OutputReach::kUnbounded && classifies) return OutputKind::kLogits;
+  // A function's unbounded number is a value, whose position is 0. Were the target 1 taken for a class, a data set's
+  // labels 0 and 1 would both explain class 1.
+  is_bare_number_ = reach == OutputReach::kUnbounded && !is_network;
+  if (is_bare_number_ && options.target == 1) refuse_target_of_one_output(1);
+  // A probability and a value are both used as they are, so an output that is no logit leaves no doubt.
+  is_in_doubt_ = classifies || (is_network && reach == OutputReach::kUnbounded);
+  return OutputKind::kUnknown;
+}
+
+OutputKind Readout::settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends,
+                                const Explore& explore) {
   using enum OutputKind;
   OutputKind kind = options.returns.empty() ? info.output : output_kind_named(options.returns).value_or(kUnknown);
-  if (kind == kUnknown && sum_to_one(ends)) kind = kProbabilities;
-  if (kind == kUnknown && sum_to_one(ends.array().exp().matrix())) kind = kLogits;  // a log-softmax
-  const bool asks_for_probability = !options.output.empty() && options.output != "logit";
-  if (kind == kUnknown && outputs_ > 1) {
-    kind = kLogits;
-    guess_ = phrase(
-                 "The model's outputs are taken for logits, and passed through a softmax{}. Say what they are with "
-                 "[[returns=logits]], independent_logits, independent_probabilities or values.",
-                 lie_from_zero_to_one(ends) ? ", though they lie from 0 to 1 as a multi-label model's do" : "")
-                 .text(options.spelling);
+  if (kind == kUnknown && outputs_ == 1) {
+    kind = kind_of_one_output(info, options, ends, explore);
   } else if (kind == kUnknown) {
-    if (asks_for_probability) kind = kLogits;
-    guess_ = phrase(
-                 "The model returns one number, which is {}. Say what it is with [[returns=logits]], probabilities "
-                 "or values.",
-                 asks_for_probability ? "taken for the logit of class 1 and passed through a sigmoid"
-                                      : "used as it is where a score wants a probability")
-                 .text(options.spelling);
+    kind = kind_of_several_outputs(ends, explore);
+    is_in_doubt_ = kind == kUnknown;
   }
   reads_probabilities_ = kind == kProbabilities || kind == kIndependentProbabilities;
   require(!reads_probabilities_ || options.returns.empty() || lie_from_zero_to_one(ends),
@@ -102,37 +122,45 @@ OutputKind Readout::settle_kind(const ModelInfo& info, const ProbeOptions& optio
   return kind;
 }
 
+void Readout::require_settled(Reading reading) const {
+  if (!is_in_doubt_ || position_of(reading) == 0) return;
+  require(outputs_ > 1,
+          "a probability is needed, and the model's one output could be a logit, a probability or a value. Pass "
+          "[[returns=logits]] to put it through a sigmoid, or [[returns=probabilities]] or [[returns=values]] to use "
+          "it as it is.");
+  refuse(
+      "a probability is needed, and the model's outputs stay within bounds without summing to 1, so they may not be "
+      "logits. Pass [[returns=independent_probabilities]] for a multi-label model, [[returns=logits]] to put them "
+      "through a softmax, or [[returns=values]].");
+}
+
 void Readout::settle_quantity(OutputKind kind, const ProbeOptions& options) {
   const std::string& output = options.output;
-  const bool asks_for_own = output.empty() || output == "logit";
+  const bool asks_for_own = !asks_for_probability(options);
   if (kind == OutputKind::kValues) {
-    require(asks_for_own || options.returns.empty(), "values have no {}. Leave [[output]] out, or change [[returns]].",
+    require(asks_for_own, "values have no {}. Leave [[output]] out, or pass [[returns=logits]] if they are logits.",
             output);
-    if (!asks_for_own) {
-      warn(
-          phrase("The model returns values, which have no {}, so they are explained as they are. If they are "
-                 "logits, pass [[returns=logits]].",
-                 output));
-    }
     target_.output = "value";
     return;
   }
+  require(!reads_probabilities_ || output != "logit",
+          "the model returns probabilities, and has no logits. Pass [[output=log_odds]] for log(p / (1 - p)), or leave "
+          "[[output]] out to explain the probability.");
   if (output == "probability") quantity_ = Quantity::kProbability;
   if (output == "log_odds") quantity_ = Quantity::kLogOdds;
   if (output == "log_probability") quantity_ = Quantity::kLogProbability;
   target_.output = asks_for_own ? (reads_probabilities_ ? "probability" : "logit") : output;
-  if (reads_probabilities_ && output == "logit") {
-    warn(
-        phrase("The model returns probabilities and has no logits, so the probability is explained. Pass "
-               "[[output=log_odds]] for log(p / (1 - p))."));
-  } else if (reads_probabilities_ && options.returns.empty() && target_.output == "probability") {
+  if (reads_probabilities_ && options.returns.empty() && target_.output == "probability") {
     notices_.push_back(
         {.text = "The model returns probabilities, so they are used as they are: no logits, and no second softmax."});
   }
 }
 
 void Readout::choose_class(const ModelInfo& info, const ProbeOptions& options, OutputKind kind, const Row& at_input) {
-  // A target of 0 is otherwise the position of the one output.
+  const bool could_be_class = outputs_ == 1 && kind != OutputKind::kValues && !is_bare_number_;
+  if (could_be_class && options.target == 0 && options.returns.empty() && info.labels.empty()) {
+    refuse_target_of_one_output(0);
+  }
   is_binary_ = outputs_ == 1 && kind != OutputKind::kValues &&
                (options.returns == "logits" || options.returns == "probabilities" || info.labels.size() == 2 ||
                 options.target == 1);
@@ -144,15 +172,10 @@ void Readout::choose_class(const ModelInfo& info, const ProbeOptions& options, O
           classes() - 1);
   target_.label = label_of(info, target_.index);
 
-  if (is_binary_ && kind == OutputKind::kUnknown) notices_.push_back({Severity::kWarning, guess_});
-  if (outputs_ == 1 && !is_binary_ && options.target && options.returns.empty() && guess_.empty() &&
-      kind != OutputKind::kValues) {
-    warn(
-        phrase("The target 0 is the model's one output, which is class 1's. With [[returns=logits]] or "
-               "probabilities, it is class 0."));
-  }
   if (kind == OutputKind::kValues && outputs_ > 1 && !options.target && info.labels.empty()) {
-    warn(phrase("The model has {} outputs, and the largest is explained. Choose one with [[target]].", outputs_));
+    const Phrase text =
+        phrase("The model has {} outputs, and the largest is explained. Choose one with [[target]].", outputs_);
+    notices_.push_back({Severity::kWarning, text.text(options.spelling)});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "incompat/probe/probe.hpp"
+#include "probe/output_reach.hpp"
 
 namespace incompat::detail {
 
@@ -15,14 +16,19 @@ using Readings = std::array<double, 4>;
 /// Refuses an `output` or a `returns` that is no such word.
 void require_output_words(const ProbeOptions& options);
 
+/// Runs the model at other inputs, to find how far its outputs reach beyond these rows.
+using Explore = std::function<OutputReach(const Rows& seen)>;
+
 /// Turns a row of a model's outputs into the one number f that is explained.
 class Readout {
  public:
   /// A probability under this has no logarithm that means anything, as when no tree of a forest votes for a class.
   static constexpr double kLeastProbability = 1e-12;
 
-  /// Settles the target and the kind of output from the model's answers at the input and at the baseline.
-  Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input, const Outputs& at_baseline);
+  /// Settles the target and the kind of output from the model's answers at the input and at the baseline. `explore` is
+  /// called only if those leave the kind open.
+  Readout(const ModelInfo& info, const ProbeOptions& options, const Outputs& at_input, const Outputs& at_baseline,
+          const Explore& explore);
 
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] Index classes() const { return is_binary_ ? 2 : outputs_; }
@@ -38,9 +44,13 @@ class Readout {
   [[nodiscard]] bool has_link() const { return has_link_; }
   [[nodiscard]] bool reads_probabilities() const { return reads_probabilities_; }
 
-  /// The notices are shown at once. The guess at the kind of the outputs is shown only when a probability is used.
   [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
-  [[nodiscard]] const std::string& guess() const { return guess_; }
+
+  /// Refuses a reading that depends on the kind of the outputs, if that is in doubt.
+  void require_settled(Reading reading) const;
+
+  /// Whether a function's one number stands in for a probability.
+  [[nodiscard]] bool is_bare_number() const { return is_bare_number_; }
 
   [[nodiscard]] Readings read(const Outputs& outputs, Index row) const;
   [[nodiscard]] int position_of(Reading reading) const;
@@ -55,10 +65,12 @@ class Readout {
   enum class Quantity : std::uint8_t { kOwn, kProbability, kLogOdds, kLogProbability };
   using Row = Eigen::Ref<const Eigen::RowVectorXd>;
 
-  [[nodiscard]] OutputKind settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends);
+  [[nodiscard]] OutputKind settle_kind(const ModelInfo& info, const ProbeOptions& options, const Rows& ends,
+                                       const Explore& explore);
+  [[nodiscard]] OutputKind kind_of_one_output(const ModelInfo& info, const ProbeOptions& options, const Rows& ends,
+                                              const Explore& explore);
   void settle_quantity(OutputKind kind, const ProbeOptions& options);
   void choose_class(const ModelInfo& info, const ProbeOptions& options, OutputKind kind, const Row& at_input);
-  void warn(const Phrase& text) { notices_.push_back({Severity::kWarning, text.text(spelling_)}); }
 
   /// The model's own number for the target, which for class 0 of a binary model is the opposite of its output.
   [[nodiscard]] double own_in(const Row& outputs) const;
@@ -73,7 +85,6 @@ class Readout {
 
   Target target_;
   Index outputs_ = 0;
-  Spelling spelling_;
   bool has_link_ = false;  ///< it is a softmax if the outputs are exclusive, and else a sigmoid
   Quantity quantity_ = Quantity::kOwn;
   bool reads_probabilities_ = false;
@@ -81,7 +92,8 @@ class Readout {
   bool is_binary_ = false;      ///< one output stands for two classes, and is class 1's
   Vector reference_;            ///< the detection to explain
   std::vector<Notice> notices_;
-  std::string guess_;
+  bool is_in_doubt_ = false;  ///< only the model's own number can be read
+  bool is_bare_number_ = false;
 };
 
 [[nodiscard]] inline std::string label_of(const ModelInfo& info, Index index) {

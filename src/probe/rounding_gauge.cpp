@@ -161,7 +161,7 @@ Vector RoundingGauge::errors_in(const ModelInfo& model, const Readout& readout, 
                                 const Vector& values) const {
   const BitsSeen::Evidence evidence = evidence_from(model);
   const double error =
-      std::max(own_.error(evidence), readout.is_detection() ? 0 : kDeviationsInError * measured_noise_);
+      std::max({own_.error(evidence), model_noise_, readout.is_detection() ? 0 : kDeviationsInError * measured_noise_});
   if (readout.has_link() && readout.position_of(reading) == 1) {
     // We take the softmax in double precision, and its slope p (1 - p) passes the logits' error on.
     const Eigen::ArrayXd p = values;

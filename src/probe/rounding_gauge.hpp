@@ -60,6 +60,9 @@ class RoundingGauge {
   /// Takes the model's own outputs on `blends_on_a_line`, after `add` has seen them, or none if the game refused them.
   void tried_blends(const std::vector<double>& along_line);
 
+  /// Takes the standard deviation of a random model's answers, which hides as much as a rounding error of that size.
+  void allow_for_noise(double deviation) { model_noise_ = deviation; }
+
   /// The largest error in any value so far, and the error in one value.
   [[nodiscard]] double largest_error(const ModelInfo& model, const Readout& readout, Reading reading) const;
   [[nodiscard]] Vector errors_in(const ModelInfo& model, const Readout& readout, Reading reading,
@@ -73,6 +76,7 @@ class RoundingGauge {
   Readings largest_{};
   double nearest_half_ = 0;  ///< of the probabilities, where a softmax is steepest
   double measured_noise_ = 0;
+  double model_noise_ = 0;
   bool tried_blends_ = false;
   bool blended_ = false;
 };

@@ -43,8 +43,20 @@ void ProbeFamily::notice(const Notice& notice) {
   if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(notice);
 }
 
-void ProbeFamily::warn_of_guess(Reading reading) {
-  if (readout->position_of(reading) > 0 && !readout->guess().empty()) notice({Severity::kWarning, readout->guess()});
+void ProbeFamily::admit(Reading reading) {
+  readout->require_settled(reading);
+  if (!readout->is_bare_number() || readout->position_of(reading) == 0) return;
+  notice({Severity::kWarning,
+          phrase("The model returns one number, so scores that usually read a probability read that number itself. "
+                 "Pass [[returns=values]] to confirm it, or [[returns=logits]] for its sigmoid.")
+              .text(options.spelling)});
+}
+
+void ProbeFamily::note_randomness() {
+  is_deterministic = false;
+  notice({Severity::kWarning,
+          "The model gives two answers for one input, and the results include that noise. Run it in evaluation mode, "
+          "without dropout, or seed it in each call."});
 }
 
 Readings ProbeFamily::read(const Outputs& outputs, Index row) {

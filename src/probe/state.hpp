@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "games/tensor_game.hpp"
+#include "probe/checks.hpp"
 #include "probe/memo.hpp"
 #include "probe/rounding_gauge.hpp"
 
@@ -30,6 +31,7 @@ struct ProbeFamily {
   Index gradient_batch = std::numeric_limits<Index>::max();
   bool is_deterministic = true;
   bool has_checked_batching = false;
+  std::optional<ModelNoise> noise{};  ///< measured only when two answers have differed
   std::vector<Notice> notices{};
   Index forward_passes = 0;
   Index gradient_passes = 0;
@@ -43,8 +45,11 @@ struct ProbeFamily {
 
   void notice(const Notice& notice);
 
-  /// Warns if the kind of the outputs was guessed, and this reading depends on the guess.
-  void warn_of_guess(Reading reading);
+  /// Refuses a reading that the kind of the outputs leaves in doubt, and says so if a bare number stands in for it.
+  void admit(Reading reading);
+
+  /// Records that the model gives two answers for one input, and warns of it.
+  void note_randomness();
 
   /// Reads one row of outputs, and shows it to the gauge.
   Readings read(const Outputs& outputs, Index row);

@@ -75,7 +75,7 @@ const Rows& background_of(const Probe& probe) { return probe.state().required_te
 
 Vector values_at(Probe& probe, Index count, const InputFill& fill, Reading reading) {
   ProbeFamily& family = *probe.state().family;
-  family.warn_of_guess(reading);
+  family.admit(reading);
   const TensorGame& game = probe.state().required_tensor();
   if (count > 1) check_batching(probe);
   Vector result(count);

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "probe/checks.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
 #include "tradeoffs/candidates.hpp"
@@ -15,6 +16,21 @@ namespace {
 
 /// A black box's best candidate is blended with the next ones, up to this many in all.
 constexpr std::size_t kLeadersBlended = 3;
+
+/// A search over a random model's answers finds bests that are too good, by up to so many deviations of the noise.
+constexpr double kDeviationsGainedBySearch = 4;
+
+/// Takes back each conflict that the model's noise, given as a share of its signal, could explain.
+void allow_for_model_noise(Tradeoffs& found, double noise, double negligible) {
+  const auto review = [&](Tradeoff& one) {
+    const bool is_conflict = one.verdict == Outcome::kConflict || one.verdict == Outcome::kApparentConflict;
+    if (is_conflict && 1 - one.joint_share.value_or(0) <= negligible + kDeviationsGainedBySearch * noise) {
+      one.verdict = Outcome::kTooFewDraws;
+    }
+  };
+  std::ranges::for_each(found.pairs, review);
+  if (found.all) review(*found.all);
+}
 
 void require_solvable(const Probe& probe, const Objectives& objectives, const TradeoffOptions& options) {
   std::set<std::string> names;
@@ -118,6 +134,8 @@ Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOption
   // The bests are read last, because any candidate may turn out to be the best that is found for an objective.
   Tradeoffs found = detail::results_of(problem, floors, sets, options.negligible);
   for (Ceiling& ceiling : found.ceilings) ceiling.on_others = std::move(on_others[ceiling.score]);
+  // This comes last, so that it can compare new answers with those that the search got.
+  detail::allow_for_model_noise(found, detail::require_steady(probe), options.negligible);
   return found;
 }
 

@@ -1,4 +1,4 @@
-"""What a model's outputs are, which of them is explained, and that every guess is shown."""
+"""What a model's outputs are, which of them is explained, and that what is in doubt is refused."""
 
 import collections
 
@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 from torch import nn
 
 import incompat
-from helpers import Function, close, refusal, run_explain, run_report, saved, silence, tool, traced
+from helpers import Function, close, refusal, run_explain, run_report, saved, silence, traced
 
 RNG = np.random.default_rng(0)
 W = np.array([[2.0, -1, 0.5], [0.3, 1, -2], [-1, 0.2, 1], [1, 1, 0]])
@@ -72,25 +72,66 @@ def test_a_networks_last_operation_settles_it_everywhere(last, expected):
         assert not any("Warning" in notice for notice in report["inputs"][0]["notices"])
 
 
-def test_a_guess_is_shown_by_every_entry_point_that_uses_it():
+def entry_for(model, x=X, **options):
+    return incompat.report(model, x, methods="occlusion", metrics="none", **QUICK, **options).data["inputs"][0]
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda b: b @ W, softmax(X @ W)),
+        (lambda b: 0.5 + b @ W / 20, softmax(X @ W / 20)),
+        (lambda b: expit(b @ W), expit(X @ W)),
+        (lambda b: expit(b @ W / 10 - 2), expit(X @ W / 10 - 2)),
+    ],
+    ids=["logits", "logits that start out from 0 to 1", "several labels", "several rare labels"],
+)
+def test_the_model_shows_whether_it_returns_logits(function, expected):
+    with silence():
+        assert entry_for(function, scores="deletion_auc")["probability"] == pytest.approx(expected.max())
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lambda b: 0.5 + np.tanh(b @ W) / 4, lambda b: 100 * softmax(b @ W, axis=1), linear(weights=W[:, :1])],
+    ids=["bounded", "percentages", "a network's one output"],
+)
+def test_a_doubt_is_refused_only_where_a_probability_is_needed(model):
     for call in (
-        lambda: incompat.report(linear(), X, **QUICK),
-        lambda: incompat.evaluate(linear(), X, ALL, "deletion_auc"),
-        lambda: incompat.explain(linear(), X, output="probability"),
-        lambda: incompat.Probe(linear(), X).score("insertion_auc", ALL),
+        lambda: entry_for(model, scores="deletion_auc"),
+        lambda: incompat.evaluate(model, X, ALL, "insertion_auc"),
     ):
-        with pytest.warns(UserWarning, match="taken for logits") as caught:
+        with pytest.raises(incompat.InvalidInput, match=r"(?s)a probability is needed.*logits.*values"):
             call()
-        assert caught[0].filename == __file__
-    words = ["--model", traced("model.pt", linear(), X[None]), "--input", saved("x.npy", X)]
-    assert (
-        "taken for logits"
-        in tool("explain", *words, "--method", "gradient", "--output", "probability", "--out", "a.npy").stderr
-    )
-    assert "taken for logits" in tool("evaluate", *words, "--methods", "gradient").stdout
-    assert "taken for" not in tool("evaluate", *words, "--methods", "gradient", "--returns", "logits").stdout
-    with silence():  # the logit itself rests on no guess
-        incompat.explain(linear(), X)
+    with silence():
+        assert entry_for(model, scores="deletion_auc:output=logit")["probability"] is None
+        assert entry_for(model, scores="deletion_auc", returns="logits")["probability"] is not None
+
+
+@pytest.mark.parametrize("function", [lambda b: b @ W[:, 0], lambda b: expit(b @ W[:, 0])], ids=["logit", "sigmoid"])
+def test_the_log_odds_of_one_number(function):
+    with silence():
+        assert incompat.Probe(function, X, output="log_odds").value == pytest.approx(X @ W[:, 0])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        linear(nn.Sigmoid(), weights=W[:, :1]),
+        linear(weights=W[:, :1]),
+        lambda b: expit(b @ W[:, 0]),
+        lambda b: b @ W[:, 0],
+    ],
+    ids=["sigmoid network", "logit network", "sigmoid function", "logit function"],
+)
+@pytest.mark.parametrize("targets", [[0, 1], [1, 0]], ids=str)
+def test_the_labels_of_two_classes_need_returns_where_there_is_one_output(model, targets):
+    with pytest.raises(incompat.InvalidInput, match="could be a class or a position"):
+        entry_for(model, np.stack([X, -X]), target=targets, stack=True, scores="deletion_auc:output=logit")
+
+
+def test_the_target_0_of_a_function_is_its_one_value():
+    assert incompat.Probe(lambda b: b @ W[:, 0], X, target=0).value == pytest.approx(X @ W[:, 0])
 
 
 @pytest.mark.parametrize(("returns", "last"), [("logits", nn.Identity()), ("probabilities", nn.Sigmoid())])
@@ -147,7 +188,7 @@ def test_a_multi_label_estimator():
 
 def test_probabilities_have_no_logit_and_zero_has_no_logarithm():
     forest = RandomForestClassifier(5, random_state=0).fit(ROWS, CLASSES)
-    with pytest.warns(UserWarning, match="log_odds"):
+    with pytest.raises(incompat.InvalidInput, match="log_odds"):
         incompat.Probe(forest, ROWS[0], output="logit")
     with pytest.warns(UserWarning, match="cut off"):
         assert np.isfinite(incompat.explain(forest, ROWS[0], "occlusion", output="log_odds").values).all()
@@ -183,8 +224,8 @@ Pair = collections.namedtuple("Pair", ["features", "scores"])
 )
 def test_one_of_several_results(wrap, name):
     model = Function(lambda x: wrap(x, 3 * x))
-    with pytest.warns(UserWarning, match="is explained. Choose one with `result`"):
-        assert close(incompat.explain(model, X, "gradient", target=0).values, [1, 0, 0, 0], 0)
+    with pytest.raises(incompat.InvalidInput, match="Choose one with `result`"):
+        incompat.explain(model, X, "gradient", target=0)
     with silence():
         assert close(incompat.explain(model, X, "gradient", target=0, result=name).values, [3, 0, 0, 0], 0)
     torch.jit.trace(model, torch.ones(1, 4), strict=False).save("model.pt")
@@ -193,8 +234,14 @@ def test_one_of_several_results(wrap, name):
         run_explain("model.pt", saved("x.npy", X), "gradient", "--target", 0, "--result", name), [3, 0, 0, 0], 0
     )
     words = ("explain", "--model", "model.pt", "--input", "x.npy", "--method", "gradient", "--out", "a.npy")
-    assert "Choose one with --result" in tool(*words).stderr
+    assert "Choose one with --result" in refusal(*words)
     assert "no result 'other'" in refusal(*words, "--result", "other")
+
+
+@pytest.mark.parametrize("model", [lambda b: (b, b @ W), Function(lambda x: {"hidden": x, "out": x @ x.new_tensor(W)})])
+def test_the_result_that_fits_the_labels_is_explained(model):
+    with silence():
+        assert incompat.Probe(model, X, labels=["a", "b", "c"], target="b").value == pytest.approx(X @ W[:, 1])
 
 
 def test_a_predicted_label_beside_the_scores_is_passed_over():

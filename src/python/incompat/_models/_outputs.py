@@ -35,19 +35,31 @@ def _is_real(value: Any) -> bool:
     )
 
 
+def _candidates_among(items: list[tuple[str, Any]], classes: int) -> list[tuple[str, bool]]:
+    """Returns each result's name, and whether it could be the scores. One row with a number for each class could."""
+    real = [(name, _is_real(value)) for name, value in items]
+    if any(name == "logits" for name, _ in items):
+        return real
+    shapes = [tuple(getattr(value, "shape", ()))[1:] for _, value in items]
+    # One output may stand for two classes.
+    fit = [shape == (classes,) or (classes <= 2 and shape in ((), (1,))) for shape in shapes]
+    narrowed = [(name, is_real and fits) for (name, is_real), fits in zip(real, fit, strict=True)]
+    return narrowed if classes and any(is_real for _, is_real in narrowed) else real
+
+
 def scores_in(
-    result: Any, wanted: str = "", notices: list[_core.Notice] | None = None, count: int | None = None
+    result: Any, wanted: str = "", notices: list[_core.Notice] | None = None, count: int | None = None, classes: int = 0
 ) -> Any:
-    """Returns the result that `wanted` names, or else the one that the core chooses."""
+    """Returns the result that `wanted` names, or else the one that the core chooses. `classes` is 0 if unknown."""
     items = items_in(result, count)
     if items is None:
         if wanted not in ("", "0"):
             raise InvalidInput(f"the model has one result, so there is none named '{wanted}'.", "Leave `result` out.")
         return result
-    position, notice = _core.choose_result([(name, _is_real(value)) for name, value in items], wanted)
+    position, notice = _core.choose_result(_candidates_among(items, classes), wanted)
     if notice is not None and notices is not None:
         notices.append(notice)
-    return scores_in(items[position][1], "", notices, count)
+    return scores_in(items[position][1], "", notices, count, classes)
 
 
 def _padded_boxes(result: list[Any]) -> Floats:
@@ -70,10 +82,11 @@ class ResultReader:
     rounding: float | None = None
     returns: str = ""
     has_chosen: bool = False
+    classes: int = 0  # the number of labels, by which the scores are known among several results
 
     def choose(self, result: Any, count: int | None) -> Any:
         """Returns the scores among several results, unconverted."""
-        scores = scores_in(result, self.wanted, None if self.has_chosen else self.notices, count)
+        scores = scores_in(result, self.wanted, None if self.has_chosen else self.notices, count, self.classes)
         self.has_chosen = True
         return scores
 
