@@ -16,8 +16,10 @@ constexpr double kOfLevel = 1e-4;
 constexpr double kOfSpread = 1e-3;
 constexpr double kShortFloats = 200;
 
-/// Answers that differ by less than this share of their spread are not worth the passes that would measure the noise.
-constexpr double kSlightOfSpread = 1e-4;
+/// Answers that differ by less than this share of their spread are taken as equal. The pool's may be further from new
+/// ones, since some are older than a rewrite of the model.
+constexpr double kSlightOfSpread = 1e-6;
+constexpr double kSlightOfSpreadInPool = 1e-4;
 
 /// Noise of up to this many rounding errors is what a device gives when it sums in another order each time.
 constexpr double kErrorsInReordering = 4;
@@ -45,6 +47,14 @@ double allowed_between_batches(const ModelInfo& model, const Vector& seen) {
          (has_short_floats ? kShortFloats : 1);
 }
 
+/// The error of the outputs' type alone. The gauge's own figure may include the noise that is to be compared with it.
+double error_of_type(const Probe& probe, Reading reading) {
+  RoundingGauge gauge = probe.state().family->gauge;
+  gauge.tried_blends({});
+  gauge.allow_for_noise(0);
+  return gauge.largest_error(probe.model(), *probe.state().family->readout, reading);
+}
+
 /// Masks that keep nothing and everything in turn.
 BitRows end_masks(const Probe& probe, Index count) {
   BitRows ends(count, probe.features().count());
@@ -68,7 +78,6 @@ void measure_noise(const Probe& probe, double least = 0) {
   const Matrix second = replay(probe, kept);
 
   ProbeFamily& family = *probe.state().family;
-  family.gauge.allow_for_noise(0);
   ModelNoise noise;
   for (const Reading reading : {Reading::kOwn, Reading::kProbability}) {
     const Index column = reading == Reading::kOwn ? 0 : 1;
@@ -77,8 +86,7 @@ void measure_noise(const Probe& probe, double least = 0) {
     if (deviation == 0) continue;
     if (column == 0) noise.deviation = deviation;
     const Vector mean = (first.col(column) + second.col(column)) / 2;
-    const double rounding = std::max(family.gauge.largest_error(probe.model(), *family.readout, reading),
-                                     kFloat32 * mean.cwiseAbs().maxCoeff());
+    const double rounding = std::max(error_of_type(probe, reading), kFloat32 * mean.cwiseAbs().maxCoeff());
     const bool is_rounding = deviation <= kErrorsInReordering * rounding;
     // A probability that is pinned at 0 or 1 has no signal for its rounding to be compared with.
     if (is_rounding && column == 1) continue;
@@ -139,8 +147,7 @@ bool depends_on_batch(Probe& probe) {
   if (!family.is_deterministic || (gap > kSlightOfSpread * spread_among(seen) && two.alone() != alone)) {
     measure_noise(probe);
   }
-  return gap >
-         allowed_between_batches(probe.model(), seen) + kBeyondNoise * family.noise.value_or(ModelNoise{}).deviation;
+  return gap > allowed_between_batches(probe.model(), seen) + kBeyondNoise * noise_of_model(probe).deviation;
 }
 
 /// Noise that is rare, or that only some masks have, escapes the two inputs of `depends_on_batch`.
@@ -154,9 +161,9 @@ void run_masks_again(Probe& probe) {
   const Vector change = replay(probe, kept).col(0) - before;
   const double gap = change.cwiseAbs().maxCoeff();
   const ProbeFamily& family = *probe.state().family;
-  const double known = std::max(kSlightOfSpread * spread_among(before),
-                                (family.noise ? kBeyondNoise : kErrorsInReordering) *
-                                    family.gauge.largest_error(probe.model(), *family.readout, Reading::kOwn));
+  const double known =
+      std::max({kSlightOfSpreadInPool * spread_among(before), kErrorsInReordering * error_of_type(probe, Reading::kOwn),
+                kBeyondNoise * noise_of_model(probe).deviation});
   if (gap <= known && (family.noise || family.is_deterministic)) return;
   // A model that drifts, or that depends on its batch in another way, may still agree with itself on the same batch.
   const bool has_moved = gap > allowed_between_batches(probe.model(), before);
@@ -174,6 +181,8 @@ Matrix replay(const Probe& probe, const BitRows& kept) {
 }
 
 bool is_deterministic(const Probe& probe) { return probe.state().family->is_deterministic; }
+
+ModelNoise noise_of_model(const Probe& probe) { return probe.state().family->noise.value_or(ModelNoise{}); }
 
 void check_batching(Probe& probe) {
   ProbeFamily& family = *probe.state().family;
@@ -197,7 +206,7 @@ double require_steady(Probe& probe) {
   } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch)
     // A study of gradients alone may have a model that takes no batch of masks.
   }
-  const ModelNoise noise = probe.state().family->noise.value_or(ModelNoise{});
+  const ModelNoise noise = noise_of_model(probe);
   require(noise.is_rounding || noise.of_signal <= kMostNoiseOfSignal,
           "the model gives two answers for one input, and that noise is {:.0f}% of what removing features changes, so "
           "it could explain any verdict. Run the model in evaluation mode, without dropout, or seed it in each call, "

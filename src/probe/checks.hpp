@@ -18,6 +18,9 @@ struct ModelNoise {
   bool is_rounding = true;  ///< it is no more than summing in another order gives
 };
 
+/// The noise that has been measured so far. It is 0 for a model whose answers have not differed.
+[[nodiscard]] ModelNoise noise_of_model(const Probe& probe);
+
 /// Runs two inputs together and alone, once for each probe and before its first batch. If the answers differ by chance,
 /// the noise is measured. If they differ by their batch, the probe runs one input at a time.
 void check_batching(Probe& probe);

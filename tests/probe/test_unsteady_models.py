@@ -41,7 +41,7 @@ def test_a_game_that_is_random_only_between_its_ends_is_refused():
         incompat.report(game, progress=False)
 
 
-@pytest.mark.parametrize("size", [1e-7, 1e-3, 0.05])
+@pytest.mark.parametrize("size", [1e-7, 1e-5, 1e-3, 0.05])
 def test_slight_noise_on_an_additive_model_makes_no_conflict_and_no_leader(size):
     found = incompat.report(with_noise(size), ROWS, **OPTIONS).data
     assert len(found["inputs"]) == len(ROWS)
@@ -49,6 +49,12 @@ def test_slight_noise_on_an_additive_model_makes_no_conflict_and_no_leader(size)
     assert verdicts
     assert not any("conflict" in verdict for verdict in verdicts)
     assert not any(method["leads_clearly"] for method in found["summary"]["methods"])
+
+
+def test_a_real_lead_survives_slight_noise():
+    found = incompat.report(with_noise(1e-3), ROWS, **{**OPTIONS, "methods": "occlusion,random"}).data["summary"]
+    bold = [(method["metric"], method["name"]) for method in found["methods"] if method["leads_clearly"]]
+    assert ("deletion_auc", "occlusion") in bold
 
 
 def test_a_real_conflict_survives_slight_noise():
