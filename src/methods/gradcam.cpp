@@ -5,6 +5,7 @@ namespace incompat::detail {
 namespace {
 
 constexpr Abilities kGradcamNeeds{.layers = true, .image = true};
+constexpr int kGradcamRevision = 2;
 
 using ChannelWeights = Vector (*)(const LayerGradient&, const Options&);
 
@@ -62,7 +63,7 @@ double work_of_gradcam(const Probe& /*probe*/, const Options& /*options*/) { ret
 
 Method gradcam_method() {
   return {.about = {"gradcam", "a spatial layer's channels, weighted by their mean gradients", layer_options(),
-                    kGradcamNeeds},
+                    kGradcamNeeds, kGradcamRevision},
           .by_default = true,
           .work = work_of_gradcam,
           .run = [](Probe& probe, Options& options) { return class_map(probe, options, mean_gradient); }};
@@ -71,7 +72,7 @@ Method gradcam_method() {
 Method gradcam_pp_method() {
   std::vector<Option> table = layer_options();
   table.push_back(word_option("reduce", {"sum", "mean"}, "how both sums over positions are taken"));
-  return {.about = {"gradcam_pp", "Grad-CAM++", table, kGradcamNeeds},
+  return {.about = {"gradcam_pp", "Grad-CAM++", table, kGradcamNeeds, kGradcamRevision},
           .work = work_of_gradcam,
           .run = [](Probe& probe, Options& options) { return class_map(probe, options, plus_plus_weights); }};
 }

@@ -1,9 +1,11 @@
 #include "model/layers.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <set>
 
+#include "io/npy.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -33,6 +35,11 @@ bool attends(const PassResult& result) {
 
 bool mixes_tokens(const PassResult& result) {
   return result.shape.size() >= 3 && (attends(result) || mentions(result, {"linear", "matmul", "bmm", "einsum"}));
+}
+
+bool only_rearranges(const PassResult& result) {
+  return mentions(result, {"view", "reshape", "flatten", "permute", "transpose", "movedim", "contiguous", "getitem",
+                           "slice", "squeeze", "dropout"});
 }
 
 /// The planes that tokens may lie on: those that convolutions made, and what merging patches makes of them. Without a
@@ -68,25 +75,79 @@ struct FeatureMap {
   MapLayout layout;
 };
 
-/// Attention also has four axes, so a map must have the height and width of something that the network made.
-std::vector<FeatureMap> feature_maps(const std::vector<PassResult>& results, const Shape& input) {
-  std::set<Plane> made;
-  std::set<Plane> planes = planes_for_tokens(made, input);
-  std::vector<FeatureMap> maps;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const Shape& shape = results[i].shape;
-    const Plane last_two = shape.size() == 4 ? Plane{shape[2], shape[3]} : Plane{};
-    if (sets_spatial_size(results[i]) && made.insert(last_two).second) planes = planes_for_tokens(made, input);
-    const std::optional<MapLayout> as_tokens = token_layout(shape, planes);
-    const bool fits_channels_first = last_two.first * last_two.second > 1 && made.contains(last_two);
-    if (as_tokens && (!fits_channels_first || normalises_tokens(results[i]))) {
-      maps.push_back({i, *as_tokens});
-    } else if (fits_channels_first) {
-      maps.push_back({i, {.height = last_two.first, .width = last_two.second}});
+/// Tells the feature maps of a pass from its other tensors, and which axis holds their channels.
+class MapFinder {
+ public:
+  MapFinder(const std::vector<PassResult>& results, const Shape& input)
+      : results_(&results),
+        input_(input),
+        has_attention_(std::ranges::any_of(results, attends)),
+        planes_(planes_for_tokens({}, input)) {}
+
+  std::vector<FeatureMap> find() && {
+    for (std::size_t i = 0; i < results_->size(); ++i) {
+      const PassResult& result = (*results_)[i];
+      const Shape& shape = result.shape;
+      if (sets_spatial_size(result) && made_.emplace(shape[2], shape[3]).second)
+        planes_ = planes_for_tokens(made_, input_);
+      std::optional<MapLayout> layout = token_layout(shape, planes_);
+      if (fits_channels_first(i) && !(layout && keeps_channels_last(i)))
+        layout = {.height = shape[2], .width = shape[3]};
+      if (!layout) continue;
+      maps_.push_back({i, *layout});
+      were_channels_last_[shape] = layout->channels_last;
     }
+    return std::move(maps_);
   }
-  return maps;
-}
+
+ private:
+  /// Returns the shape of the latest earlier result with as many values, which is what a rearrangement started from.
+  [[nodiscard]] Shape source_of(std::size_t position) const {
+    const Index size = count_of((*results_)[position].shape);
+    for (const PassResult& earlier : *results_ | std::views::take(position) | std::views::reverse) {
+      if (count_of(earlier.shape) == size) return earlier.shape;
+    }
+    return {};
+  }
+
+  /// A map has the height and width of something that the network made. Attention's heads, windows and weights have
+  /// four axes too, and may have those sizes by chance, so beside them a map must also continue an earlier one.
+  [[nodiscard]] bool fits_channels_first(std::size_t position) const {
+    const PassResult& result = (*results_)[position];
+    const Shape& shape = result.shape;
+    if (shape.size() != 4 || shape[2] * shape[3] <= 1 || !made_.contains({shape[2], shape[3]})) return false;
+    if (!has_attention_) return true;
+    if (shape[0] != 1) return false;
+    if (sets_spatial_size(result) || were_channels_last_.contains(shape)) return true;
+    if (maps_.empty()) return false;
+    const MapLayout& latest = maps_.back().layout;
+    if (!latest.channels_last) return latest.height == shape[2] && latest.width == shape[3];
+    const Shape source = source_of(position);
+    return source == Shape{1, shape[2], shape[3], shape[1]} || source == Shape{1, shape[1], shape[2] * shape[3]};
+  }
+
+  /// Settles a shape that fits both orders, as one with as many channels as rows does, by how it was made.
+  [[nodiscard]] bool keeps_channels_last(std::size_t position) const {
+    const PassResult& result = (*results_)[position];
+    const Shape& shape = result.shape;
+    if (sets_spatial_size(result) || mentions(result, {"batch_norm"})) return false;
+    if (mentions(result, {"linear"})) return true;
+    const Shape source = source_of(position);
+    if (only_rearranges(result) && source == Shape{1, shape[1], shape[2] * shape[3]}) return false;
+    const auto known = were_channels_last_.find(source);
+    const bool was_last =
+        known != were_channels_last_.end() ? known->second : !maps_.empty() && maps_.back().layout.channels_last;
+    return mentions(result, {"permute", "movedim"}) != was_last;
+  }
+
+  const std::vector<PassResult>* results_;
+  Shape input_;
+  bool has_attention_;
+  std::set<Plane> made_;
+  std::set<Plane> planes_;
+  std::vector<FeatureMap> maps_;
+  std::map<Shape, bool> were_channels_last_;  ///< of the latest map of each shape
+};
 
 /// TorchScript writes "aten::relu" where a live module has "relu".
 std::string without_namespace(const std::string& operation) { return split(operation, ':').back(); }
@@ -111,6 +172,34 @@ bool is_inside(const PassResult& result, const std::string& module) {
   });
 }
 
+/// Returns the last map of the stages after `early` that hold their channels last, or `early` if there are none.
+/// Where they attend, it is the map that enters the last attention, which is a residual sum if there are any.
+FeatureMap later_stage(const std::vector<PassResult>& results, const std::vector<FeatureMap>& maps,
+                       const FeatureMap& early, std::size_t last_attention) {
+  const bool attends_later = last_attention > early.position;
+  const std::string& attention = results[last_attention].path;
+  FeatureMap last = early;
+  std::optional<FeatureMap> last_sum;
+  bool is_new_stage = false;
+  for (std::size_t i = early.position + 1; attends_later && i < last_attention; ++i)
+    is_new_stage |= attends(results[i]);
+  for (const FeatureMap& map : maps) {
+    const PassResult& result = results[map.position];
+    const bool has_grown = map.layout.height * map.layout.width > early.layout.height * early.layout.width;
+    if (map.position <= early.position || has_grown) continue;
+    if (attends_later) {
+      if (map.position >= last_attention) break;
+      const bool is_part_of_it = !attention.empty() && is_inside(result, attention);
+      if (is_part_of_it && !attends(result)) continue;
+      if (mentions(result, {"add"}) && result.shape.size() == 3) last_sum = map;
+    } else {
+      is_new_stage |= mixes_tokens(result);
+    }
+    if (!only_rearranges(result)) last = map;
+  }
+  return is_new_stage ? last_sum.value_or(last) : early;
+}
+
 ChosenLayer usual_layer(const std::vector<PassResult>& results, const std::vector<FeatureMap>& maps) {
   std::size_t last_attention = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -118,10 +207,14 @@ ChosenLayer usual_layer(const std::vector<PassResult>& results, const std::vecto
   }
   std::optional<FeatureMap> chosen;
   for (const FeatureMap& map : maps) {
-    const bool is_late_enough = last_attention == 0 || map.position < last_attention;
-    if (!map.layout.channels_last || (normalises_tokens(results[map.position]) && is_late_enough)) chosen = map;
+    const PassResult& result = results[map.position];
+    const bool reaches_output = last_attention == 0 || map.position < last_attention;
+    // A head that reads a class token leaves the last patches unread, even if they are put back on their plane.
+    const bool is_unread = !reaches_output && chosen && chosen->layout.other_tokens > 0 && !sets_spatial_size(result);
+    if (map.layout.channels_last ? normalises_tokens(result) && reaches_output : !is_unread) chosen = map;
   }
   if (!chosen) refuse("the model has no spatial feature map. Use a method other than Grad-CAM.");
+  chosen = later_stage(results, maps, *chosen, last_attention);
   const auto after = results.begin() + static_cast<std::ptrdiff_t>(chosen->position) + 1;
   const auto is_convolution = [](const PassResult& result) { return mentions(result, {"conv"}); };
   const bool is_stem = !chosen->layout.channels_last && std::count_if(results.begin(), after, is_convolution) <= 1 &&
@@ -142,7 +235,7 @@ LayerGradient ChosenLayer::with(const Vector& values, const Vector& gradient) co
 }
 
 ChosenLayer choose_layer(const std::vector<PassResult>& results, const std::string& layer, const Shape& input) {
-  const std::vector<FeatureMap> maps = feature_maps(results, input);
+  const std::vector<FeatureMap> maps = MapFinder(results, input).find();
   if (layer.empty() || maps.empty()) return usual_layer(results, maps);
 
   std::optional<FeatureMap> in_module;

@@ -28,9 +28,10 @@ void require_precision(std::string_view text, bool on_cpu);
 /// Whether an error's text says that a smaller batch may work. The runtimes' types of error do not tell.
 [[nodiscard]] bool is_out_of_memory(std::string_view message);
 
-/// This is the notice for a model whose batch normalisation was traced while it trained.
+/// This is the notice for a model whose graph was recorded while it trained.
 inline constexpr const char* kTracedInTraining =
-    "The model was traced in training mode. Its batch normalisation is run on its stored statistics, as after eval().";
+    "The model was traced in training mode, and is run as after eval(): normalisation uses its stored statistics, and "
+    "dropout, which would give two answers for one input, is off.";
 
 /// Refuses fractions, which a cast for a model that takes integers would silently round.
 void require_whole_numbers(const Rows& inputs);

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
+from onnx import helper
 from torch import nn
 
 import incompat
@@ -70,8 +72,10 @@ def test_a_model_saved_while_training_is_put_in_evaluation_mode():
     torch.jit.script(model).save("scripted.pt")
     entry = run_report("scripted.pt", x, "scripted", *QUICK)["inputs"][0]
     assert entry["value"] == pytest.approx(model.eval()(torch.ones(4)).max().item(), rel=1e-5)
-    traced("noisy.pt", model.train(), torch.ones(1, 4))
-    assert "two answers" in str(run_report("noisy.pt", x, "noisy", *QUICK)["inputs"][0]["notices"])
+    traced("traced.pt", model.train(), torch.ones(1, 4))
+    mended = run_report("traced.pt", x, "traced", *QUICK)["inputs"][0]
+    assert mended["value"] == pytest.approx(entry["value"], rel=1e-5)
+    assert "traced in training mode" in str(mended["notices"])
 
 
 def test_gradcam_finds_its_layer_or_takes_its_name():
@@ -110,17 +114,60 @@ def test_a_model_that_cannot_be_used_exits_2_with_the_cause(kind):
 def test_onnx_gives_the_same_forms_as_torchscript(free_batch):
     model, x = small_cnn(), small_image()
     files = traced("model.pt", model, x[None]), onnx_file("model.onnx", model, np.stack([x] * 3), free_batch=free_batch)
-    script, onnx = (run_report(file, saved("x.npy", x), f"out-{file}", "--save-forms") for file in files)
+    script, portable = (run_report(file, saved("x.npy", x), f"out-{file}", "--save-forms") for file in files)
     for metric in ("deletion_infidelity", "insertion_infidelity"):
         first, second = (np.load(f"out-{file}/forms/x.npy/{metric}.npz") for file in files)
         assert (first["A"] == second["A"]).all()
         assert close(first["b"], second["b"], 1e-5)
-    assert "reference explainer is occlusion" in str(onnx["inputs"][0]["notices"])
-    assert len(onnx["inputs"][0]["methods"]) < len(script["inputs"][0]["methods"])
-    assert close(indices(incompat.report(files[1], "x.npy").data), indices(onnx), 1e-4)
+    assert "reference explainer is occlusion" in str(portable["inputs"][0]["notices"])
+    assert len(portable["inputs"][0]["methods"]) < len(script["inputs"][0]["methods"])
+    assert close(indices(incompat.report(files[1], "x.npy").data), indices(portable), 1e-4)
     assert "occlusion, rise, lime" in refusal(
         "explain", "--model", files[1], "--input", "x.npy", "--method", "saliency", "--out", "a.npy"
     )
+
+
+def onnx_cast(given, returned):
+    """A model that returns its three inputs in another type."""
+    x, y = (
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), ["batch", 3])
+        for name, kind in (("x", given), ("y", returned))
+    )
+    graph = helper.make_graph(
+        [helper.make_node("Cast", ["x"], ["y"], to=y.type.tensor_type.elem_type)], "cast", [x], [y]
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), "model.onnx")
+    return "model.onnx"
+
+
+@pytest.mark.parametrize(
+    "kind", ["bool", "float16", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
+)
+def test_onnx_gets_the_type_that_it_asks_for(kind):
+    file, x = onnx_cast(kind, "float16" if kind == "float16" else "float32"), np.array([0, 100, 3]).astype(kind)
+    expected = [0, float(x[1]), 0]
+    assert incompat.explain(file, x, "occlusion", target=1, returns="values").values.tolist() == expected
+    assert run_explain(file, saved("x.npy", x), "occlusion", "--target", 1, "--returns", "values").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "baseline"), [("uint8", -1), ("uint8", 256), ("int8", 128), ("bool", 2), ("uint16", 0.5)]
+)
+def test_a_number_that_an_onnx_input_cannot_hold_is_refused(kind, baseline):
+    file, x = onnx_cast(kind, "float32"), np.ones(3, kind)
+    with pytest.raises(incompat.InvalidInput, match="takes whole numbers"):
+        incompat.explain(file, x, "occlusion", baseline=baseline, returns="values", target=0)
+    words = ["--input", saved("x.npy", x), "--method", "occlusion", f"--baseline={baseline}", "--out", "a.npy"]
+    assert "takes whole numbers" in refusal("explain", "--model", file, *words)
+
+
+def test_whole_numbers_are_scores_only_if_they_are_named():
+    file, x = onnx_cast("float32", "int8"), np.array([1, 5, 2], np.float32)
+    with pytest.raises(incompat.InvalidInput, match="no output of real numbers"):
+        incompat.explain(file, x, "occlusion", target=1, returns="values")
+    assert incompat.explain(file, x, "occlusion", target=1, returns="values", result="y").values.tolist() == [0, 5, 0]
+    words = ["--target", 1, "--returns", "values", "--result", "y"]
+    assert run_explain(file, saved("x.npy", x), "occlusion", *words).tolist() == [0, 5, 0]
 
 
 def test_bf16_changes_outputs_a_little_and_gradients_not_at_all():

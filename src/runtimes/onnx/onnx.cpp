@@ -3,6 +3,8 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <utility>
 
 #include "model/files.hpp"
@@ -28,12 +30,45 @@ ONNXTensorElementDataType element_of(const Ort::TypeInfo& type) {
                                                 : ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
 }
 
+/// Calls `visit` with a number of the element's type. Returns false if the element is no number that is known here.
+template <class Visit>
+bool with_type(ONNXTensorElementDataType element, const Visit& visit) {
+  const auto one_of = [&]<class... Types>(Types... zeros) {
+    return ((element == Ort::TypeToTensorType<Types>::type && (visit(zeros), true)) || ...);
+  };
+  return one_of(float{}, double{}, Ort::Float16_t{}, bool{}, std::int8_t{}, std::int16_t{}, std::int32_t{},
+                std::int64_t{}, std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
+}
+
 bool is_real(ONNXTensorElementDataType element) {
-  return element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT || element == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE;
+  return element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT || element == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE ||
+         element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
 }
 
 bool is_whole(ONNXTensorElementDataType element) {
-  return element == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 || element == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32;
+  return !is_real(element) && with_type(element, [](auto /*zero*/) {});
+}
+
+/// ONNX Runtime's float16 converts only from and to float.
+template <class To, class From>
+To converted(From value) {
+  if constexpr (std::is_class_v<To> || std::is_class_v<From>) {
+    return static_cast<To>(static_cast<float>(value));
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+/// Refuses numbers that a cast would round or wrap around.
+template <class Whole>
+void require_fit(const Rows& inputs) {
+  using Limits = std::numeric_limits<Whole>;
+  require_whole_numbers(inputs);
+  require(
+      (inputs.array() >= static_cast<double>(Limits::min()) && inputs.array() < std::ldexp(1.0, Limits::digits)).all(),
+      "the model takes whole numbers from {} to {}, and was to get others. Give it an input and a [[baseline]] in "
+      "that range.",
+      +Limits::min(), +Limits::max());
 }
 
 /// scikit-learn's converter gives each input's probabilities as a map from the classes: its ZipMap.
@@ -99,7 +134,7 @@ class OnnxModel final : public Model {
     const Ort::TypeInfo input = session_.GetInputTypeInfo(0);
     takes_ = element_of(input);
     require(is_real(takes_) || is_whole(takes_),
-            "the model's input is not float32, float64, int32 or int64. Export it with one of those.");
+            "the model's input is not made of floats, integers or booleans. Export it with one of those.");
     mutable_info().takes_codes = is_whole(takes_);
     const Ort::AllocatorWithDefaultOptions allocator;
     input_name_ = session_.GetInputNameAllocated(0, allocator).get();
@@ -139,8 +174,12 @@ class OnnxModel final : public Model {
     const std::vector<NamedResult> results = results_of(session_);
     const ChosenResult chosen = choose_result(results, wanted);
     output_name_ = results[chosen.position].name;
-    require(results[chosen.position].real,
-            "the model has no output of real numbers, or '{}' is none. Export its scores.", output_name_);
+    const auto gives = element_of(session_.GetOutputTypeInfo(chosen.position));
+    require(results[chosen.position].real || (is_whole(gives) && !wanted.empty()),
+            "the model has no output of real numbers, or '{0}' is none. If it holds a class's number, export the "
+            "scores. If its whole numbers are scores, pass [[result={0}]].",
+            output_name_);
+    if (gives == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16) mutable_info().rounding = 0x1p-10;
     if (chosen.notice) mutable_info().notices.push_back(*chosen.notice);
 
     // Only a pass shows a map's keys.
@@ -152,21 +191,15 @@ class OnnxModel final : public Model {
   }
 
   Ort::Value call(const Shape& shape, const Rows& inputs) {
-    if (takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) return call_with<float>(shape, inputs);
-    if (takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE) return call_with<double>(shape, inputs);
-    require_whole_numbers(inputs);
-    return takes_ == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 ? call_with<std::int64_t>(shape, inputs)
-                                                         : call_with<std::int32_t>(shape, inputs);
-  }
-
-  template <class Real>
-  Ort::Value call_with(const Shape& shape, const Rows& inputs) {
-    Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> values = inputs.cast<Real>();
     Shape whole{inputs.rows()};
     whole.insert(whole.end(), shape.begin(), shape.end());
-    const auto memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-    const Ort::Value tensor =
-        Ort::Value::CreateTensor<Real>(memory, values.data(), values.size(), whole.data(), whole.size());
+    Ort::Value tensor =
+        Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), whole.data(), whole.size(), takes_);
+    with_type(takes_, [&]<class Type>(Type /*zero*/) {
+      if constexpr (std::is_integral_v<Type>) require_fit<Type>(inputs);
+      std::transform(inputs.data(), inputs.data() + inputs.size(), tensor.GetTensorMutableData<Type>(),
+                     [](double value) { return converted<Type>(value); });
+    });
     const char* const input = input_name_.c_str();
     const char* const output = output_name_.c_str();
     return std::move(session_.Run(Ort::RunOptions(), &input, &tensor, 1, &output, 1).at(0));
@@ -183,11 +216,11 @@ class OnnxModel final : public Model {
       const Index rows = found[0];
       const Index columns = static_cast<Index>(type.GetElementCount()) / std::max<Index>(1, rows);
       Outputs outputs{Rows(rows, columns), Shape(found.begin() + 1, found.end())};
-      if (type.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE) {
-        std::copy_n(result.GetTensorData<double>(), outputs.values.size(), outputs.values.data());
-      } else {
-        std::copy_n(result.GetTensorData<float>(), outputs.values.size(), outputs.values.data());
-      }
+      with_type(type.GetElementType(), [&]<class Type>(Type /*zero*/) {
+        const Type* values = result.GetTensorData<Type>();
+        std::transform(values, values + outputs.values.size(), outputs.values.data(),
+                       [](Type value) { return converted<double>(value); });
+      });
       return outputs;
     } catch (const Ort::Exception& error) {
       refuse(Fault::kModel, "the model failed on an input of shape {}: {}", shape_text(shape), printable(error.what()));

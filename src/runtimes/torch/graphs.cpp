@@ -28,25 +28,41 @@ void set_input(Node* node, std::size_t position, const c10::IValue& value) {
   node->replaceInput(position, node->owningGraph()->insertConstant(value));
 }
 
+/// Returns the position of a node's argument, or nothing if it has none of that name.
+std::optional<int> position_of(const Node* node, const char* argument) {
+  const c10::FunctionSchema* schema = node->kind().is_aten() ? node->maybeSchema() : nullptr;
+  return schema == nullptr ? std::nullopt : schema->argumentIndexWithName(argument);
+}
+
+/// Turns off what a node does only in training. Returns whether there was any.
+bool stop_training(Node* node) {
+  const std::optional<int> mean = position_of(node, "running_mean");
+  if (mean && !node->input(*mean)->type()->cast<c10::TensorType>()) return false;
+  for (const char* name : {"dropout_p", "train", "training", "use_input_stats"}) {
+    const std::optional<int> position = position_of(node, name);
+    const auto value = position ? torch::jit::toIValue(node->input(*position)) : std::nullopt;
+    if (!value || !(value->isBool() ? value->toBool() : value->isDouble() && value->toDouble() > 0)) continue;
+    set_input(node, position.value_or(0), value->isBool() ? c10::IValue(false) : c10::IValue(0.0));
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool put_in_evaluation_mode(torch::jit::Module& module) {
-  constexpr int kRunningMean = 3;
-  constexpr int kTraining = 5;
-  module.eval();
-  for (const at::Tensor& parameter : module.parameters()) parameter.set_requires_grad(false);
   bool was_training = false;
   for (const auto& part : module.modules()) {
-    // Elsewhere than in PyTorch's own layers, a batch's statistics are used on purpose.
-    if (!part.hasattr("num_batches_tracked")) continue;
+    // Outside PyTorch's own layers, a batch's statistics are used on purpose, and so is dropout after eval().
+    const bool keeps_statistics = part.hasattr("num_batches_tracked");
+    const bool follows_mode =
+        (part.hasattr("training") && part.is_training()) || part.type()->repr_str().starts_with("__torch__.torch.nn.");
     for_each_own_node(part, [&](Node* node) {
-      if (node->kind() == torch::jit::aten::batch_norm && node->input(kRunningMean)->type()->cast<c10::TensorType>() &&
-          torch::jit::constant_as<bool>(node->input(kTraining)) == true) {
-        set_input(node, kTraining, false);
-        was_training = true;
-      }
+      if (position_of(node, "running_mean") ? keeps_statistics : follows_mode) was_training |= stop_training(node);
     });
   }
+  module.eval();
+  for (const at::Tensor& parameter : module.parameters()) parameter.set_requires_grad(false);
   return was_training;
 }
 
@@ -65,8 +81,7 @@ void move_constants(torch::jit::Module& module, at::Device device) {
 void replace_type(torch::jit::Module& module, at::ScalarType from, at::ScalarType to) {
   for (const auto& part : module.modules()) {
     for_each_own_node(part, [&](Node* node) {
-      const c10::FunctionSchema* schema = node->kind().is_aten() ? node->maybeSchema() : nullptr;
-      const std::optional<int> position = schema == nullptr ? std::nullopt : schema->argumentIndexWithName("dtype");
+      const std::optional<int> position = position_of(node, "dtype");
       if (!position) return;
       const std::optional<c10::IValue> type = torch::jit::toIValue(node->input(*position));
       if (type && type->isInt() && type->toScalarType() == from) set_input(node, *position, to);

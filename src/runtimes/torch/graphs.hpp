@@ -8,7 +8,7 @@
 /// Rewrites a module's forward graph. LibTorch has no public interface to graphs, so this uses its private one.
 namespace incompat::detail {
 
-/// Sets evaluation mode, also in batch normalisation that was traced while it trained. Returns whether there was any.
+/// Sets evaluation mode, also in normalisation and dropout that were traced in training. Returns whether there was any.
 bool put_in_evaluation_mode(torch::jit::Module& module);
 
 /// A trace names the device and the type of the tensors that the model makes for itself. These change them.
@@ -38,6 +38,9 @@ struct TappedLayer {
 
 /// Taps the last result of the named module, or that of each module when the name is empty.
 [[nodiscard]] Tap tap_modules(const torch::jit::Module& module, const std::string& layer);
+
+/// Lists the weights that `forward` reads, layer by layer in the order in which they meet its input.
+[[nodiscard]] std::vector<WeightTensor> weights_in_running_order(const torch::jit::Module& module);
 
 /// A copy with other values in the named parameters. It shares the rest with the original.
 [[nodiscard]] torch::jit::Module with_parameters(const torch::jit::Module& module,

@@ -140,11 +140,8 @@ class TorchModel final : public accel::Rewritable {
   }
 
   std::vector<WeightTensor> weights() override {
-    std::vector<WeightTensor> all;
-    for (const auto& [name, tensor] : plain_.module.named_parameters()) {
-      if (tensor.is_floating_point()) all.push_back({name, tensor.sizes().vec()});
-    }
-    return all;
+    if (!weights_) weights_ = weights_in_running_order(plain_.module);
+    return *weights_;
   }
 
   Vector values_of_weights(const std::string& wanted) override {
@@ -157,6 +154,7 @@ class TorchModel final : public accel::Rewritable {
   std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
     auto copy = with_module(with_parameters(plain_.module, replaced), plain_.placement);
     copy->is_copy_ = true;
+    copy->weights_ = weights_;
     return copy;
   }
 
@@ -326,6 +324,7 @@ class TorchModel final : public accel::Rewritable {
 
   Variant plain_;
   std::optional<Variant> bf16_;
+  std::optional<std::vector<WeightTensor>> weights_;
   std::string result_;
   bool is_examined_ = false;
   bool is_copy_ = false;  ///< copies with other weights are many, so they are not frozen and share the rest

@@ -6,7 +6,8 @@ import torch
 from torch import nn
 
 import incompat
-from helpers import close, run_explain, saved, silence, small_cnn, small_image, traced
+from helpers import Function, close, run_explain, saved, silence, small_cnn, small_image, traced
+from referee.image_models import SIDE, from_timm
 
 RAW = "gradcam:relu=no:upsample=none"
 
@@ -97,10 +98,51 @@ class Plain(nn.Module):
         return tokens.mean(0)
 
 
-def test_the_stem_is_never_taken_silently():
-    with pytest.warns(UserWarning, match="first convolution"):
-        incompat.explain(Plain(), small_image(), "gradcam")
+def test_attention_without_normalisation_gives_the_tokens_that_enter_the_last():
+    model, x, kept = Plain(), torch.tensor(small_image()), []
+    with silence():
+        found = incompat.explain(model, x, RAW, target=1, returns="logits")
+    model.attend.register_forward_hook(lambda _, given, result: kept.append(result[0]))
+    (gradient,) = torch.autograd.grad(model(x[None])[0, 1], kept[0])
+    assert close(found.raw, (kept[0][:, 0] @ gradient[:, 0].mean(0)).detach(), 1e-4)
     assert incompat.explain(Plain(), small_image(), f"{RAW}:layer=attend").raw.shape == (4, 4)
+
+
+@pytest.mark.parametrize("width", [6, 8])  # at 8, the channels are as many as the rows and the columns
+def test_stages_that_hold_their_channels_last_are_not_passed_over(width):
+    torch.manual_seed(0)
+    stem = nn.Conv2d(3, width, 4, 4), Function(lambda x: x.permute(0, 2, 3, 1))
+    stages = nn.Linear(width, width), nn.GELU(), nn.Linear(width, width), nn.GELU()
+    model = nn.Sequential(*stem, *stages, Function(lambda x: x.mean((1, 2))), nn.Linear(width, 3)).eval()
+    x = torch.randn(3, 32, 32)
+    expected = by_hand(model, x, "5", (8, 8))
+    assert close(incompat.explain(model, x, RAW, target=1, returns="logits").raw, expected, 1e-4)
+    file = traced("model.pt", model, x[None])
+    assert close(run_explain(file, saved("x.npy", x), RAW, "--target", 1, "--raw"), expected, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "layer", "side"),
+    [
+        ("swin", "layers.1.blocks.1.norm1", 8),  # a window's attention is as large as the stem's plane
+        ("mambaout", "stages.3.blocks.0", 2),
+        ("levit", "stages.1.blocks.0", 2),
+        ("pit", "transformers.2.blocks.3.norm1", 2),
+    ],
+)
+def test_a_late_stage_is_told_from_attention_and_from_the_stem(family, layer, side):
+    model, x = from_timm(family).eval(), torch.randn(3, SIDE, SIDE)
+    with silence():
+        found = incompat.explain(model, x, RAW, target=1, returns="logits")
+    assert found.settings["layer"] == layer
+    assert close(found.raw, by_hand(model, x, layer, (side, side)), 1e-4)
+
+
+def test_the_stem_is_never_taken_silently():
+    cut = Function(lambda x: x.flatten(2)[..., :11].transpose(1, 2))  # these tokens lie on no plane
+    model = nn.Sequential(nn.Conv2d(3, 4, 7, 7), cut, nn.Linear(4, 5), nn.Linear(5, 3), Function(lambda x: x.mean(1)))
+    with pytest.warns(UserWarning, match="first convolution"):
+        incompat.explain(model, small_image(), "gradcam")
 
 
 class Frozen(nn.Module):

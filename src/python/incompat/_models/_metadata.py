@@ -1,7 +1,7 @@
 """The description that an exported model stores, as docs/files.md specifies it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,12 +66,21 @@ def from_timm(config: Json) -> Json:
     return steps
 
 
+def _in_order(names: Mapping[Any, Any], count: int = 0) -> list[str]:
+    """Lists names that are given by their classes' numbers. JSON turns those into text, and some may be missing."""
+    if all(isinstance(value, int) for value in names.values()) and not all(str(key).isdigit() for key in names):
+        names = {number: name for name, number in names.items()}
+    by_number = {int(key): str(name) for key, name in names.items() if str(key).isdigit()}
+    return [by_number.get(i, str(i)) for i in range(max(count, max(by_number, default=-1) + 1))]
+
+
 def timm_labels(model: Any) -> list[str] | None:
     """Returns the class names in a timm model's configuration, or ImageNet's."""
     from timm.data import ImageNetInfo, infer_imagenet_subset
 
     if names := model.pretrained_cfg.get("label_names"):
-        return list(names)
+        labels = _in_order(names, model.num_classes) if isinstance(names, Mapping) else list(names)
+        return labels if len(labels) == model.num_classes else None  # a new head keeps the old configuration
     subset = infer_imagenet_subset(model)
     if subset is None:
         return None
@@ -99,4 +108,4 @@ def of_module(module: Any) -> Json:
     names = getattr(getattr(module, "config", None), "id2label", None)
     if not names:
         return {}
-    return {"labels": [names.get(i, str(i)) for i in range(max(names) + 1)], "output": _output_of(module)}
+    return {"labels": _in_order(names), "output": _output_of(module)}

@@ -17,13 +17,26 @@ _CUDA = "CUDAExecutionProvider"
 _TYPES: dict[str, Any] = {
     "tensor(double)": np.float64,
     "tensor(float16)": np.float16,
-    "tensor(int64)": np.int64,
-    "tensor(int32)": np.int32,
     "tensor(bool)": np.bool_,
+    **{f"tensor({sign}int{bits})": np.dtype(f"{sign}int{bits}").type for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
 
 # scikit-learn's converter gives each input's probabilities as a map from the classes: its ZipMap.
 _REAL = ("tensor(float)", "tensor(double)", "tensor(float16)", "seq(map(")
+
+
+def _cast(values: Any, dtype: Any) -> Any:
+    """Converts to an input's type, and refuses numbers that would be rounded or wrap around."""
+    array = np.asarray(values)
+    if np.dtype(dtype).kind != "f" and array.dtype != dtype and array.size:
+        _core.require_whole_numbers(array.astype(float).reshape(1, -1))
+        least, most = (0, 1) if dtype == np.bool_ else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if not least <= array.min().item() <= array.max().item() <= most:
+            raise InvalidInput(
+                f"the model takes whole numbers from {least} to {most}, and was to get others.",
+                f"Give it an input and a {_core.spelled('baseline')} in that range.",
+            )
+    return array.astype(dtype, copy=False)
 
 
 def _description_in(session: Any, path: Path) -> _metadata.Json:
@@ -73,9 +86,13 @@ class Onnx(Adapter):
         position, notice = _core.choose_result([(one.name, one.type.startswith(_REAL)) for one in outputs], wanted)
         self.output = outputs[position]
         self.info.notices.extend([notice] if notice else [])
-        if not self.output.type.startswith(_REAL):  # whole numbers may still be scores, as a quantised model's are
-            text = f"{self.info.name} has no output of real numbers, so '{self.output.name}' is explained"
-            self.info.notices.append(_core.Notice(f"{text}, which may be a class's number. Export its scores.", True))
+        if not self.output.type.startswith(_REAL) and not (wanted and self.output.type in _TYPES):
+            name = self.output.name
+            raise InvalidInput(
+                f"the model has no output of real numbers, or '{name}' is none.",
+                "If it holds a class's number, export the scores. If its whole numbers are scores, as a quantised "
+                f"model's are, name it with {_core.spelled('result')}.",
+            )
         if self.output.type.startswith("seq(map(") and len(self.inputs) == 1 and -1 not in sizes[1:]:
             zeros = np.zeros([self.fixed_batch or 1, *sizes[1:]], self.dtype)  # only a pass shows the maps' keys
             keys = self.session.run([self.output.name], {self.inputs[0].name: zeros})[0][0]
@@ -83,6 +100,9 @@ class Onnx(Adapter):
 
     def signature(self) -> Signature:
         return Signature([one.name for one in self.inputs], len(self.inputs))
+
+    def call_for(self, batch: Floats) -> Call:
+        return Call([_cast(batch, self.dtype)])
 
     def run(self, call: Call, count: int) -> Floats:
         given = {**dict(zip(self.signature().names, call.positional, strict=False)), **call.named}
@@ -93,7 +113,8 @@ class Onnx(Adapter):
         for first in range(0, count, step):
             rows = np.arange(first, first + step) % count  # the last batch is filled up with copies
             feed = {
-                one.name: np.asarray(given[one.name], _TYPES.get(one.type, np.float32))[rows] for one in self.inputs
+                one.name: _cast(np.asarray(given[one.name])[rows], _TYPES.get(one.type, np.float32))
+                for one in self.inputs
             }
             scores = self.session.run([self.output.name], feed)[0]
             if isinstance(scores, list) and isinstance(scores[0], dict):

@@ -15,7 +15,7 @@ from incompat._models import _metadata, _processors
 from incompat._models._adapter import Info, reader_for
 from incompat._models._outputs import ResultReader
 
-from . import _jit, _scripts, _shared_state
+from . import _internals, _jit, _programs, _scripts, _shared_state, _weights
 from ._module import Placement, Torch, place_of
 from ._wrappers import Calling, Detections, InBatchesOf
 
@@ -39,6 +39,23 @@ class TorchFile(Torch):
         return super().forward(batch)
 
 
+def _in_evaluation_mode(module: Any) -> Any:
+    """Returns a corrected copy if the module is or holds a graph recorded in training mode, and else itself."""
+    if isinstance(module, torch.jit.ScriptModule):
+        return _scripts.in_evaluation_mode(module)
+    if _programs.is_program(module):
+        return _programs.in_evaluation_mode(module)
+    given = dict(_internals.uncompiled(module).named_children())
+    children = {name: _in_evaluation_mode(child) for name, child in given.items()}
+    mended = {name: child for name, child in children.items() if child is not given[name]}
+    if not mended:
+        return module
+    copied = _weights.copy_with(module, {})
+    for name, child in mended.items():
+        copied.add_module(name, child)
+    return copied
+
+
 def _adapter(
     module: torch.nn.Module,
     name: str,
@@ -47,10 +64,9 @@ def _adapter(
     runtime: _core.RuntimeOptions,
     file: Path | None = None,
 ) -> Torch:
-    notices = []
+    mended = _in_evaluation_mode(module)
+    module, notices = mended, [_core.Notice(_core.TRACED_IN_TRAINING, False)] * (mended is not module)
     if isinstance(module, torch.jit.ScriptModule):
-        if (mended := _scripts.in_evaluation_mode(module)) is not module:
-            module, notices = mended, [_core.Notice(_core.TRACED_IN_TRAINING, False)]
         # TorchScript caches its first inlined graph, and with the optimiser off it would inline only one level.
         getattr(module, "inlined_graph", None)
     placement = Placement(torch.device(device), place_of(module)[1], autocasts=runtime.precision == "bf16")
@@ -124,7 +140,11 @@ def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
             from torch.export.passes import move_to_device_pass
 
             program = move_to_device_pass(torch.export.load(file, extra_files=extras), device)
+            if was_training := _programs.is_training(program.graph_module):
+                _programs.stop_training(program.graph_module)
             module = torch.export.unflatten(program)
+    except InvalidInput:
+        raise
     except Exception as error:
         raise _cannot_load(path, error) from error
     examples = [node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
@@ -133,6 +153,8 @@ def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
     description = _metadata.decode(extras[_metadata.FILE_NAME], path)
     description.setdefault("input_shape", [n if isinstance(n, int) else -1 for n in examples[0].shape[1:]])
     adapter = _adapter(whole, str(path), device, description, runtime, path)
+    if was_training:
+        adapter.info.notices.append(_core.Notice(_core.TRACED_IN_TRAINING, False))
     if least == most:
         text = f"{path} takes batches of exactly {least}, which can be slow. Export it with a dynamic first axis."
         adapter.info.notices.append(_core.Notice(text, False))

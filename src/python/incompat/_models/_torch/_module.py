@@ -19,13 +19,17 @@ from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter, Call, Info, OutputWeights, Signature
 from incompat._models._outputs import ResultReader
 
-from . import _autograd, _internals, _layers, _shared_state, _trunk, _weights
+from . import _autograd, _internals, _layers, _modes, _order, _shared_state, _trunk, _weights
 from ._masks import HostExpander, MaskExpander
 from ._wrappers import Calling, Unpacking
 
 Result = TypeVar("Result")
 
 _NUMPY_TYPES = {torch.float64: np.float64, torch.int64: np.int64, torch.int32: np.int32, torch.bool: np.bool_}
+
+#: Fused kernels, which run only without autograd, sum in another order. That moves outputs by far less than this share.
+_PATH_TOLERANCE = 1e-3
+_TF32_EPSILON = 2**-10
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ class Torch(Adapter):
         self.is_examined: bool = like is not None and like.is_examined
         self.avoids_cudnn: bool = like is not None and like.avoids_cudnn
         self.chosen_layers: dict[Any, _layers.Choice] = {} if like is None else like.chosen_layers
+        self.example: torch.Tensor | None = None if like is None else like.example  # an input that it has run on
+        self.listed_weights: list[tuple[str, list[int]]] | None = None if like is None else like.listed_weights
         self._place(placement)
         # A transformer's wide layers fill the cache at half a CNN's batch, but MKL on Intel needs the larger batch.
         if _is_vision_transformer(module) and not (torch.backends.mkl.is_available() and _core.is_intel_processor()):
@@ -161,7 +167,7 @@ class Torch(Adapter):
         with (
             _shared_state.tf32(torch.backends, self.info.precision == "tf32") if on_gpu else unchanged,
             _shared_state.without_cudnn(torch.backends) if gradients and self.avoids_cudnn else unchanged,
-            _shared_state.evaluation_mode(self.parts),
+            _modes.evaluation_mode(self.parts),
             self.guarded(shape),
             # The settings below are each thread's own.
             torch.inference_mode(False),  # which would leave tensors that the module caches unfit for training
@@ -191,7 +197,10 @@ class Torch(Adapter):
 
     def _call(self, batch: torch.Tensor) -> Any:
         channels_last = self.placement.channels_last
-        return self.entry(batch.to(memory_format=torch.channels_last) if channels_last else batch.contiguous())
+        example = batch[:1].detach().clone() if self.example is None else self.example
+        result = self.entry(batch.to(memory_format=torch.channels_last) if channels_last else batch.contiguous())
+        self.example = example
+        return result
 
     def _choose(self, result: Any, count: int) -> Any:
         return result if self.gives_scores else self.reader.choose(result, count)
@@ -228,7 +237,23 @@ class Torch(Adapter):
             self.is_examined, self.has_gradients, self.has_layers = True, False, False
             return outputs
         self.is_examined = True
-        return outputs if len(batch) == 1 and not self.placement.autocasts else self._plain_forward(batch)
+        plain = self._plain_forward(batch[:1])
+        if not (self.detects or self.placement.autocasts):
+            self._compare_paths(batch[:1], outputs, plain)
+        return plain if len(batch) == 1 else self._plain_forward(batch)
+
+    def _compare_paths(self, one: Floats, under_autograd: Floats, plain: Floats) -> None:
+        """Masks run without autograd. A model that is another function under it has no gradients that fit them."""
+        if self._agree(under_autograd, plain) or not self._agree(self._plain_forward(one), plain):
+            return  # a model that is merely random is measured as that
+        self.has_gradients = self.has_layers = False
+        text = "The model gives other outputs under autograd than without, so its gradients are not used."
+        self.info.notices.append(_core.Notice(text, False))
+
+    def _agree(self, first: Floats, second: Floats) -> bool:
+        rounding = self.rounding or (_TF32_EPSILON if self.info.precision == "tf32" else 0)
+        allowed = max(_PATH_TOLERANCE, 8 * rounding) * np.abs(second[np.isfinite(second)]).max(initial=1)
+        return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=allowed, equal_nan=True)
 
     def takes_float32(self) -> bool:
         return self.placement.dtype == torch.float32
@@ -310,20 +335,40 @@ class Torch(Adapter):
         return np.hstack([np.empty((len(batch), 0)), *(floats(one.flatten(1), "a layer") for one in results)])
 
     def weights(self) -> list[tuple[str, list[int]]]:
-        return [(name, list(one.shape)) for name, one in self.entry.named_parameters() if one.is_floating_point()]
+        if self.listed_weights is None:
+            named = dict(self.entry.named_parameters())
+            names = [name for name, one in named.items() if one.is_floating_point() and one.layout == torch.strided]
+            self.listed_weights = [(name, list(named[name].shape)) for name in self._in_running_order(names)]
+        return self.listed_weights
+
+    def _in_running_order(self, names: list[str]) -> list[str]:
+        if self.example is None or not names:
+            return names
+        # A copy is not compiled and has empty caches, so it reads each weight in plain sight.
+        copied, given = _weights.copy_with(self.entry, {}), {_internals.uncompiled_name(name): name for name in names}
+        tensors = [(given[name], one) for name, one in copied.named_parameters() if name in given]
+        with self.running(tuple(self.example.shape[1:]), gradients=self.has_gradients):
+            x = self.example.clone().requires_grad_(self.has_gradients).clone()  # under autograd, no layers are fused
+            with _order.WeightReads([*tensors, *self.entry.named_parameters()], x) as reads:
+                copied(x)
+        return reads.in_order(names) or names
 
     def values_of_weights(self, name: str) -> Floats:
-        return floats(dict(self.entry.named_parameters())[name], "a weight")
+        named = {_internals.uncompiled_name(path): one for path, one in self.entry.named_parameters()}
+        return floats(named[_internals.uncompiled_name(name)], "a weight")
 
     def with_weights(self, replaced: dict[str, Floats]) -> Torch:
+        # A copy is never compiled, and still gets the original's names.
+        values = {_internals.uncompiled_name(name): one for name, one in replaced.items()}
         tensors = {
-            name: torch.nn.Parameter(torch.tensor(replaced[name]).to(old).view(old.shape), old.requires_grad)
+            name: torch.nn.Parameter(torch.tensor(new).to(old).view(old.shape), old.requires_grad)
             for name, old in self.entry.named_parameters()
-            if name in replaced
+            if (new := values.get(_internals.uncompiled_name(name))) is not None
         }
         entry = _weights.copy_with(self.entry, tensors)
         parts = dict(entry.named_modules())  # a script has no `get_submodule`
-        copies = (parts[path] for path, part in self.entry.named_modules() if part is self.module)
+        paths = (path for path, part in self.entry.named_modules() if part is self.module)
+        copies = (parts[_internals.uncompiled_name(f"{path}.").rstrip(".")] for path in paths)
         return self._variant(next(copies, self.module), entry)
 
     # For a user's own methods and scores, and for run folders
@@ -335,12 +380,13 @@ class Torch(Adapter):
         return self._tensor(values[None])
 
     def undisturbed(self) -> contextlib.AbstractContextManager[None]:
-        return _shared_state.evaluation_mode(self.parts)
+        return _modes.evaluation_mode(self.parts)
 
     def fingerprint(self) -> str | None:
         if self.info.is_plain_function or self.info.file is not None:
             return super().fingerprint()
         digest = hashlib.sha256(repr(self.module).encode())
         for tensor in (*self.module.parameters(), *self.module.buffers()):
-            digest.update(floats(tensor, "a weight").tobytes())
+            for values in _weights.bytes_of(tensor):
+                digest.update(values)
         return digest.hexdigest()

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from . import _jit
+from ._programs import IN_EVALUATION
 
-_RUNNING_MEAN, _TRAINING = 3, 5  # among batch_norm's arguments
 _FLOAT16, _FLOAT32, _BFLOAT16 = 5, 6, 15  # as a graph numbers them
 _MAX_NESTING = 32
 
@@ -38,24 +38,39 @@ def _set_input(graph: Any, node: Any, position: int, value: Any) -> None:
     node.replaceInput(position, constant)
 
 
-def _training_normalisations(module: Any) -> list[tuple[Any, Any]]:
-    """Finds them only in PyTorch's own layers, since other code uses a batch's statistics on purpose."""
-    return [
-        (graph, node)
-        for graph, node in _nodes_of(part for part in module.modules() if hasattr(part, "num_batches_tracked"))
-        if node.kind() == "aten::batch_norm"
-        and node.inputsAt(_RUNNING_MEAN).type().kind() == "TensorType"
-        and node.inputsAt(_TRAINING).toIValue() is True
-    ]
+def _arguments_of(node: Any) -> dict[str, int]:
+    """Returns the position of each of an operator's arguments."""
+    if not node.kind().startswith("aten::") or node.schema() == "(no schema)":
+        return {}
+    return {one.name: position for position, one in enumerate(torch._C.parse_schema(node.schema()).arguments)}
+
+
+def _training_flags(module: Any) -> Iterator[tuple[Any, Any, int, Any]]:
+    """Yields the graph, node, position and value in evaluation of each argument that was traced in training mode.
+
+    Outside PyTorch's own layers, a batch's statistics are used on purpose, and so is dropout after `eval`.
+    """
+    for part in module.modules():
+        follows_mode = getattr(part, "training", False) or part._c.qualified_name.startswith("__torch__.torch.nn.")
+        for graph, node in _nodes_of([part]):
+            arguments, is_meant = _arguments_of(node), follows_mode
+            if "running_mean" in arguments:
+                has_mean = node.inputsAt(arguments["running_mean"]).type().kind() == "TensorType"
+                is_meant = has_mean and hasattr(part, "num_batches_tracked")
+            name = next(
+                (one for one in IN_EVALUATION if one in arguments and node.inputsAt(arguments[one]).toIValue()), ""
+            )
+            if is_meant and name:
+                yield graph, node, arguments[name], IN_EVALUATION[name]
 
 
 def in_evaluation_mode(module: Any) -> Any:
-    """Returns a corrected copy if batch normalisation was traced in training mode, and else the script itself."""
-    if not _training_normalisations(module):
+    """Returns a corrected copy if the script was traced in training mode, and else the script itself."""
+    if next(_training_flags(module), None) is None:
         return module
     copy = _jit.load(io.BytesIO(_jit.to_bytes(module)))  # a deep copy would share the original's graphs
-    for graph, node in _training_normalisations(copy):
-        _set_input(graph, node, _TRAINING, False)
+    for flag in list(_training_flags(copy)):
+        _set_input(*flag)
     return copy
 
 
@@ -70,11 +85,9 @@ def move_constants(module: Any, device: str) -> None:
 def widen_to_float32(module: Any) -> None:
     module.float()
     for graph, node in _nodes_of(module.modules()):
-        if not node.kind().startswith("aten::") or " dtype" not in node.schema():
-            continue
-        for position, argument in enumerate(torch._C.parse_schema(node.schema()).arguments):
-            if argument.name == "dtype" and node.inputsAt(position).toIValue() in (_FLOAT16, _BFLOAT16):
-                _set_input(graph, node, position, _FLOAT32)
+        position = _arguments_of(node).get("dtype")
+        if position is not None and node.inputsAt(position).toIValue() in (_FLOAT16, _BFLOAT16):
+            _set_input(graph, node, position, _FLOAT32)
 
 
 def computed_in(module: Any) -> tuple[Any, list[Any]]:

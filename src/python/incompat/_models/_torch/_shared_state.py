@@ -9,10 +9,10 @@ import contextlib
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-_lock = threading.Condition()  # guards the counts below
+_lock = threading.Condition()
 _filters_lock = threading.RLock()
 
 
@@ -25,29 +25,10 @@ def _after_fork() -> None:
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
-# How many calls hold each module out of training mode, by id. Parts are counted, and not whole models, since two
-# models may share a part.
-_holders: dict[int, int] = {}
 
-
-@contextlib.contextmanager
-def evaluation_mode(parts: Iterable[Any]) -> Iterator[None]:
-    held = []
-    try:
-        with _lock:
-            for part in parts:
-                if id(part) in _holders or getattr(part, "training", False):
-                    _holders[id(part)] = _holders.get(id(part), 0) + 1
-                    held.append(part)
-                    part.training = False
-        yield
-    finally:
-        with _lock:
-            for part in held:
-                _holders[id(part)] -= 1
-                if not _holders[id(part)]:
-                    del _holders[id(part)]
-                    part.training = True
+def lock() -> threading.Condition:
+    """Returns the lock that guards all borrowed state."""
+    return _lock
 
 
 Undo = Callable[[], None]

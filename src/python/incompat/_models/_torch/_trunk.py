@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from incompat import _core
 from incompat._arrays import Floats
@@ -25,6 +24,7 @@ from incompat._models._adapter import Adapter, OutputWeights, Wrapper
 from incompat._models._outputs import items_in
 
 from . import _autograd
+from ._internals import OperatorMode
 
 #: The core would keep several copies of a larger dense layer, whose work dwarfs the cost of calling the module.
 _MAX_DENSE_WEIGHTS = 2**22
@@ -44,12 +44,6 @@ class _Step:
     others: list[torch.dtype] | None  # where it returns a tuple, the types of the rest, which nothing reads
 
 
-class _Mode(TorchDispatchMode):
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or else the first operator would import the compiler, which takes seconds
-
-
 def _numbers_in(constant: Any) -> NDArray[np.float32]:
     """Returns an empty array for anything that the core cannot take."""
     if type(constant) in (torch.Tensor, torch.nn.Parameter) and constant.is_cpu and not constant.is_sparse:
@@ -63,7 +57,7 @@ def _numbers_in(constant: Any) -> NDArray[np.float32]:
     return np.empty(0, np.float32)
 
 
-class _Watcher(_Mode):
+class _Watcher(OperatorMode):
     """Reports each operator that reads the input, or anything made from it, to the core's recorder."""
 
     def __init__(self, x: torch.Tensor) -> None:
@@ -104,7 +98,7 @@ class _Watcher(_Mode):
         return result
 
 
-class _Skipper(_Mode):
+class _Skipper(OperatorMode):
     """Gives empty tensors for the trunk's operators, and `features` for its last."""
 
     def __init__(self, steps: Sequence[_Step], x: torch.Tensor, features: torch.Tensor, gradients: bool) -> None:

@@ -1,12 +1,34 @@
 """Copies of a module that share its tensors: with other weights, or with hooks. The module itself is never touched."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
 
-from . import _internals, _scripts
+from incompat._arrays import floats
+
+from . import _internals, _modes, _scripts
+
+
+def bytes_of(tensor: torch.Tensor) -> Iterator[bytes]:
+    """Yields the values of a tensor of any layout and type, for a hash."""
+    if torch.nn.parameter.is_lazy(tensor) or tensor.is_meta:
+        return
+    tensor = tensor.detach()
+    if tensor.is_nested:
+        pieces = list(tensor.unbind())
+    elif tensor.is_quantized:
+        pieces = [tensor.dequantize()]
+    elif tensor.is_mkldnn:
+        pieces = [tensor.to_dense()]
+    elif tensor.layout != torch.strided:
+        sparse = tensor.to_sparse().coalesce()  # a graph's adjacency may not fit in memory when it is dense
+        pieces = [sparse.indices(), sparse.values()]
+    else:
+        pieces = [tensor]
+    for piece in pieces:
+        yield floats(torch.view_as_real(piece.resolve_conj()) if piece.is_complex() else piece, "a weight").tobytes()
 
 
 def _copy_of_script(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
@@ -18,19 +40,28 @@ def _copy_of_script(module: Any, replaced: Mapping[str, torch.Tensor]) -> Any:
 
 
 def _copy_of_one(module: Any) -> Any:
-    """Returns an uncompiled copy with its own tables of parameters, children and hooks, which shares all else.
+    """Returns an uncompiled copy with its own tables of parameters, children, hooks and caches, which shares all else.
 
     A deep copy fails on many modules, and `torch.func.functional_call` changes the original while it runs.
     """
     state, made = torch.nn.Module.__getstate__(module), object.__new__(type(module))
     tables = {name: copy.copy(state[name]) for name in vars(torch.nn.Module()) if name in state}
-    vars(made).update(state | tables, training=False)
+    caches = {name: dict(cache) for name, cache in _modes.caches_of(module).items()}
+    vars(made).update(state | tables | caches)
     return made
 
 
 def copy_with(module: Any, replaced: Mapping[str, torch.nn.Parameter]) -> Any:
     """Returns a copy in evaluation mode, with the named parameters replaced wherever they are used."""
-    by_identity = {id(old): replaced[name] for name, old in module.named_parameters() if name in replaced}
+    by_identity: dict[int, Any] = {
+        id(old): replaced[name] for name, old in module.named_parameters() if name in replaced
+    }
+    owners = _modes.switchable(list(module.modules()))
+    for old in {id(one): one for part in owners for one in _modes.tensors_at_stake(part)}.values():
+        values = by_identity.get(id(old), old).detach().clone()
+        by_identity[id(old)] = (
+            torch.nn.Parameter(values, old.requires_grad) if isinstance(old, torch.nn.Parameter) else values
+        )
 
     def copy_of(part: Any) -> Any:
         part = _internals.uncompiled(part)  # compiled code would go on calling the original
@@ -41,12 +72,24 @@ def copy_with(module: Any, replaced: Mapping[str, torch.nn.Parameter]) -> Any:
         for name, old in part.named_parameters(recurse=False, remove_duplicate=False):
             if id(old) in by_identity:
                 made.register_parameter(name, by_identity[id(old)])
+        for name, old in part.named_buffers(recurse=False, remove_duplicate=False):
+            if id(old) in by_identity:
+                setattr(made, name, by_identity[id(old)])
         for name, child in part.named_modules(remove_duplicate=False):  # `named_children` skips a repeated child
             if name and "." not in name:
                 made.add_module(name, copy_of(child))
         return made
 
-    return copy_of(module)
+    copied = copy_of(module)
+    # A method that was set on one instance belongs to the original, and would switch that.
+    if owners and not any({"train", "eval"} & vars(part).keys() for part in owners):
+        copied.train()  # which drops whatever a part has derived from the old weights
+        copied.eval()
+    else:
+        for part in copied.modules():
+            if getattr(part, "training", False):
+                part.training = False
+    return copied
 
 
 def _results_of_script(module: Any, x: torch.Tensor, paths: set[str]) -> list[Any]:
