@@ -127,6 +127,16 @@ def test_onnx_gives_the_same_forms_as_torchscript(free_batch):
     )
 
 
+@pytest.mark.parametrize("kind", [torch.float32, torch.float64])
+def test_a_batch_of_small_matrix_products_runs(kind):
+    torch.manual_seed(0)
+    head, x = nn.Linear(12, 2).to(kind), torch.randn(12, 12, dtype=kind, requires_grad=True)
+    model = nn.Sequential(Function(lambda batch: torch.bmm(batch, batch.transpose(1, 2)).mean(1)), head)
+    (expected,) = torch.autograd.grad(model(x[None])[0, 1], x)
+    file, given = traced("model.pt", model, x[None]), saved("x.npy", x.detach())
+    assert close(run_explain(file, given, "gradient", "--target", 1, "--output", "logit", "--raw"), expected, 1e-5)
+
+
 def onnx_cast(given, returned):
     """A model that returns its three inputs in another type."""
     x, y = (

@@ -69,7 +69,7 @@ def test_the_tool_randomises_as_python_does_whatever_the_declared_order(form):
     FORMS[form](models()[1]).save("model.pt")
     words = ["--scores", score, "--methods", "saliency", "--metrics", "none", "--returns", "logits"]
     run_report("model.pt", saved("x.npy", x), "out", *words)
-    assert incompat.merge("out").table("scores")["value"].tolist() == [pytest.approx(float(expected))]
+    assert incompat.merge("out").table("methods")["score"].tolist() == [pytest.approx(expected.value)]
 
 
 ODD_TENSORS = {

@@ -143,6 +143,8 @@ def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
             if was_training := _programs.is_training(program.graph_module):
                 _programs.stop_training(program.graph_module)
             module = torch.export.unflatten(program)
+            if was_training:
+                _programs.stop_training(module)  # unflattening adds the steps that store new statistics
     except InvalidInput:
         raise
     except Exception as error:

@@ -237,13 +237,20 @@ class Torch(Adapter):
             self.is_examined, self.has_gradients, self.has_layers = True, False, False
             return outputs
         self.is_examined = True
-        plain = self._plain_forward(batch[:1])
-        if not (self.detects or self.placement.autocasts):
-            self._compare_paths(batch[:1], outputs, plain)
-        return plain if len(batch) == 1 else self._plain_forward(batch)
+        is_network = self.entry is self.module and not (self.info.is_plain_function or self.detects)
+        if is_network and self.has_gradients and not self.placement.autocasts:
+            with contextlib.suppress(InvalidInput):  # the made-up input may be one that the model does not take
+                self._compare_paths(np.abs(np.sin(np.arange(1, batch[0].size + 1) ** 2.0)).reshape(batch[:1].shape))
+        return outputs if len(batch) == 1 and not self.placement.autocasts else self._plain_forward(batch)
 
-    def _compare_paths(self, one: Floats, under_autograd: Floats, plain: Floats) -> None:
-        """Masks run without autograd. A model that is another function under it has no gradients that fit them."""
+    def _compare_paths(self, one: Floats) -> None:
+        """Masks run without autograd. A model that is another function under it has no gradients that fit them.
+
+        The first pass is often on zeros, which hide a difference, so this takes an input of its own.
+        """
+        with self.running(one.shape[1:], gradients=True):
+            under_autograd = self._read(self._call(self._tensor(one).requires_grad_().clone()), 1)
+        plain = self._plain_forward(one)
         if self._agree(under_autograd, plain) or not self._agree(self._plain_forward(one), plain):
             return  # a model that is merely random is measured as that
         self.has_gradients = self.has_layers = False

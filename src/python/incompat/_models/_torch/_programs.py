@@ -1,6 +1,7 @@
 """Putting the graphs of `torch.export` in evaluation mode. They keep the mode of their export, whatever `eval` says."""
 
 import copy
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from incompat._errors import InvalidInput
 #: The arguments by which an operator is told to train, each with its value in evaluation.
 IN_EVALUATION = {"dropout_p": 0.0, "train": False, "training": False, "use_input_stats": False}
 
+_STATISTICS = re.compile("running_mean|running_var|num_batches_tracked")
 _DRAWS = ("bernoulli", "rand", "normal", "uniform")
 
 
@@ -59,14 +61,15 @@ def is_training(module: Any) -> bool:
 
 def stop_training(module: Any) -> None:
     """Changes the module's graphs in place."""
-    for node in _operators_in(module):
+    for node in list(_operators_in(module)):
         where = _training_argument(node)
         if isinstance(where, str):
             node.update_kwarg(where, IN_EVALUATION[where])
         elif where is not None:
             node.update_arg(where, IN_EVALUATION[node.target._schema.arguments[where].name])
-        elif node.target.name().startswith("aten::add") and str(node.args[0]).endswith("num_batches_tracked"):
-            node.update_arg(1, 0)
+        elif node.target.name().startswith(("aten::add_", "aten::copy_")) and _STATISTICS.search(str(node.args[0])):
+            node.replace_all_uses_with(node.args[0])
+            node.graph.erase_node(node)
     for part in module.modules():
         if isinstance(part, torch.fx.GraphModule):
             part.recompile()
