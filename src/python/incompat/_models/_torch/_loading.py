@@ -173,5 +173,5 @@ def from_hub(name: str, found: Pretrained, runtime: _core.RuntimeOptions) -> Tor
     }
     adapter = _adapter(found.module.eval().to(device), name, device, description, runtime)
     if not found.is_exact:
-        adapter.info.notices.append(_core.Notice(_processors.UNMATCHED, True))
+        adapter.info.notices.append(_core.Notice(_processors.UNMATCHED, False))  # an image is then refused
     return adapter
