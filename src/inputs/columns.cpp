@@ -51,22 +51,21 @@ std::optional<std::vector<Index>> positions_by_name(const std::vector<std::strin
   return exact ? exact : positions_by(loosely, wanted, given);
 }
 
-std::optional<std::string> match_columns(Array& array, const std::vector<std::string>& wanted,
-                                         const std::string& what) {
-  if (array.names.empty() || wanted.empty() || array.names == wanted) return std::nullopt;
+void match_columns(Array& array, const std::vector<std::string>& wanted, const std::string& what) {
+  if (array.names.empty() || wanted.empty() || array.names == wanted) return;
   if (const auto positions = positions_by_name(wanted, array.names)) {
     const Rows ordered = array.matrix()(Eigen::placeholders::all, *positions);
     array.values = ordered.reshaped<Eigen::RowMajor>();
     array.shape.back() = ordered.cols();
     array.names = wanted;
-    return std::nullopt;
+    return;
   }
   // A single heading over a list of values does not name columns, and neither do pandas' default numbers.
   const bool are_positions = array.names.front() == "0" && array.names.back() == std::to_string(array.names.size() - 1);
-  if (array.names.size() != wanted.size() || are_positions) return std::nullopt;
+  if (array.names.size() != wanted.size() || are_positions) return;
   const auto absent = std::ranges::find_if(
       wanted, [&](const std::string& name) { return std::ranges::find(array.names, name) == array.names.end(); });
-  return fmt::format("{} has no column '{}', so its columns are taken in their order and not by name.", what,
+  refuse("{} has no column '{}'. Give it the input's columns.", what,
                      printable(absent == wanted.end() ? wanted[0] : *absent));
 }
 

@@ -10,10 +10,9 @@ namespace incompat::detail {
 [[nodiscard]] std::optional<std::vector<Index>> positions_by_name(const std::vector<std::string>& wanted,
                                                                   const std::vector<std::string>& given);
 
-/// Puts an array's named columns in the order of the wanted names. If they have other names they stay as they are, and
-/// the result is a warning about `what`.
-[[nodiscard]] std::optional<std::string> match_columns(Array& array, const std::vector<std::string>& wanted,
-                                                       const std::string& what);
+/// Puts an array's named columns in the order of the wanted names, and refuses if one is missing. Columns that are only
+/// numbered stay as they are. `what` is the subject of the error's sentence, such as "the baseline".
+void match_columns(Array& array, const std::vector<std::string>& wanted, const std::string& what);
 
 /// Each column's mean and standard deviation, over the values that are not missing.
 [[nodiscard]] Vector means_of_columns(const Rows& table);

@@ -99,6 +99,16 @@ class Setup(ABC):
     def require_order(self, what: str) -> None:  # noqa: B027
         """Refuses to pair something with the inputs by position if they come in a random order, as a loader's may."""
 
+    def rows_in_order(self, names: Sequence[Any], what: str) -> list[int]:
+        """For each input, the position of its row among things that have this index. Refuses where that is in doubt."""
+        given, wanted = [str(name) for name in names], self.row_names or [source.name for source in self.sources]
+        if given == wanted or (len(given) == len(wanted) and not set(given) & set(wanted)):
+            return list(range(len(wanted)))
+        positions = _core.positions_by_name(wanted, given)
+        if positions is None:
+            raise InvalidInput(f"{what} has no row for some input.", "Give it the inputs' index.")
+        return positions
+
     def set_regions(self, run: _core.ReportOptions) -> None:
         given = self.options.get("regions")
         if given is None:
