@@ -1,7 +1,6 @@
 #include "inputs/columns.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -16,27 +15,6 @@ constexpr double kUnlike = 20;
 /// With fewer rows, a column's spread is often small by chance.
 constexpr Index kRowsForSpreads = 8;
 
-std::string loosely(const std::string& name) {
-  std::string key = lower(trim(name));
-  std::ranges::replace(key, ' ', '_');
-  return key;
-}
-
-template <class Key>
-std::optional<std::vector<Index>> positions_by(const Key& key, const std::vector<std::string>& wanted,
-                                               const std::vector<std::string>& given) {
-  std::multimap<std::string, Index> unused;  // a name that occurs twice is matched in its order
-  for (Index i = 0; i < std::ssize(given); ++i) unused.emplace(key(given[i]), i);
-  std::vector<Index> positions;
-  for (const std::string& name : wanted) {
-    const auto found = unused.lower_bound(key(name));
-    if (found == unused.end() || found->first != key(name)) return std::nullopt;
-    positions.push_back(found->second);
-    unused.erase(found);
-  }
-  return positions;
-}
-
 Vector present_in(const Vector& values) {
   std::vector<double> present(values.begin(), values.end());
   std::erase_if(present, [](double value) { return std::isnan(value); });
@@ -44,12 +22,6 @@ Vector present_in(const Vector& values) {
 }
 
 }  // namespace
-
-std::optional<std::vector<Index>> positions_by_name(const std::vector<std::string>& wanted,
-                                                    const std::vector<std::string>& given) {
-  const auto exact = positions_by(std::identity{}, wanted, given);
-  return exact ? exact : positions_by(loosely, wanted, given);
-}
 
 void match_columns(Array& array, const std::vector<std::string>& wanted, const std::string& what) {
   if (array.names.empty() || wanted.empty() || array.names == wanted) return;
@@ -60,12 +32,11 @@ void match_columns(Array& array, const std::vector<std::string>& wanted, const s
     array.names = wanted;
     return;
   }
-  // A single heading over a list of values does not name columns, and neither do pandas' default numbers.
-  const bool are_positions = array.names.front() == "0" && array.names.back() == std::to_string(array.names.size() - 1);
-  if (array.names.size() != wanted.size() || are_positions) return;
+  // A single heading over a list of values does not name columns, and the caller checks the count.
+  if (array.names.size() != wanted.size() || are_numbered(array.names)) return;
   const auto absent = std::ranges::find_if(
       wanted, [&](const std::string& name) { return std::ranges::find(array.names, name) == array.names.end(); });
-  refuse("{} has no column '{}'. Give it the input's columns.", what,
+  refuse("{} has no column '{}'. Give it the input's columns, or no names to go by their order.", what,
                      printable(absent == wanted.end() ? wanted[0] : *absent));
 }
 

@@ -2,13 +2,9 @@
 #pragma once
 
 #include "incompat/inputs/input.hpp"
+#include "inputs/join.hpp"
 
 namespace incompat::detail {
-
-/// For each wanted name, its position among the given ones; empty unless all are there. Where the names do not fit
-/// as they are, case does not count and a space equals an underscore, as some libraries store them.
-[[nodiscard]] std::optional<std::vector<Index>> positions_by_name(const std::vector<std::string>& wanted,
-                                                                  const std::vector<std::string>& given);
 
 /// Puts an array's named columns in the order of the wanted names, and refuses if one is missing. Columns that are only
 /// numbered stay as they are. `what` is the subject of the error's sentence, such as "the baseline".

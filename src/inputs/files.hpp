@@ -8,7 +8,7 @@ namespace incompat::detail {
 struct InputFile {
   std::filesystem::path path;
   std::string name;
-  std::string warning{};  ///< about the folder that the file was found in
+};  ///< about the folder that the file was found in
 };
 
 /// Expands folders, and .txt lists in this encoding. Files that would share a name are named by their paths, and a file
@@ -16,9 +16,10 @@ struct InputFile {
 [[nodiscard]] std::vector<InputFile> files_in(const std::vector<std::filesystem::path>& paths,
                                               const std::string& encoding);
 
-/// Says how a list without names is paired with inputs from separate files. It is a warning if their order is not that
-/// of the numbers in their names.
-[[nodiscard]] std::optional<Notice> pairing_notice(const std::string& list, const std::vector<InputSource>& inputs,
-                                                   std::string_view remedy);
+/// Whether the extension is that of an array, or of an image of any kind. One that cannot be read is a failed input.
+[[nodiscard]] bool is_input_file(const std::filesystem::path& path);
+
+/// The files in a folder and those below it that could be inputs, in the order of their names as text.
+[[nodiscard]] std::vector<InputFile> files_in_folder(const std::filesystem::path& folder);
 
 }  // namespace incompat::detail

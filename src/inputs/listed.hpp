@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "incompat/inputs/examples.hpp"
 #include "io/zip.hpp"
 
@@ -10,7 +8,7 @@ namespace incompat::detail {
 /// A given attribution's map for each input. An archive or a table is read once, and a .npy stack one item at a time.
 class MapStack {
  public:
-  /// Refuses a stack of another length. The attribution and the inputs must outlive this.
+  /// Refuses a stack of another length, and names that leave an input without a map. The attribution and the inputs must outlive this.
   MapStack(const GivenAttribution& given, const std::vector<InputSource>& inputs);
 
   [[nodiscard]] Array at(Index position) const;
@@ -18,19 +16,22 @@ class MapStack {
   /// A notice for the user, if a file's maps are paired with the inputs by their order.
   [[nodiscard]] std::optional<Notice> notice() const;
 
+  [[nodiscard]] bool is_by_name() const { return !places_.empty(); }
+
  private:
   [[nodiscard]] const std::optional<Array>& whole() const { return given_->map ? given_->map : read_; }
-  [[nodiscard]] bool is_by_name() const { return archive_ != nullptr || is_folder_; }
-  [[nodiscard]] Array named_for(const std::string& input) const;
+  void list_folder();
+  void read_rows();
   void open_archive();
 
   const GivenAttribution* given_;
   const std::vector<InputSource>* inputs_;
   std::optional<Array> read_;
-  bool is_folder_ = false;
+  std::vector<Index> places_;                  ///< of each input's map among the files, the members or the rows
+  std::vector<std::filesystem::path> files_;
   std::shared_ptr<const std::string> bytes_;  ///< of an archive with a map for each name
   std::shared_ptr<const ZipReader> archive_;
-  std::set<std::string> members_;
+  std::vector<std::string> members_;
 };
 
 /// A list of sources, with their targets and maps, as a stream. Unlike other streams it can also be read out of turn.

@@ -1,9 +1,9 @@
 #include "inputs/regions.hpp"
 
+#include "inputs/boxes.hpp"
 #include "inputs/files.hpp"
 #include "inputs/geometry.hpp"
 #include "io/file.hpp"
-#include "io/table.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -12,7 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Index kCorners = 4;
+/// Fractions may be rounded, or stick out of the image a little.
+constexpr double kMostOverhang = 0.05;
 
 Image mask_of_size(const Shape& size) {
   require_within_pixel_limit(size[0], size[1]);
@@ -20,12 +21,14 @@ Image mask_of_size(const Shape& size) {
 }
 
 /// A pixel is inside a box if its centre is.
-Image mask_of_boxes(Rows boxes, const Shape& size, std::string& doubt) {
+Image mask_of_boxes(Rows boxes, const Shape& size) {
   require(boxes.allFinite() && (boxes.rightCols(2).array() > boxes.leftCols(2).array()).all(),
           "a box of the region ends before it starts. Give x1, y1, x2, y2, and not a width and a height.");
   const Eigen::RowVector4d sides = Eigen::RowVector2d(size[1], size[0]).replicate(1, 2);
-  if (boxes.size() > 0 && boxes.maxCoeff() <= 1 && (boxes.array() != boxes.array().round()).any()) {
-    doubt = "The region's boxes lie from 0 to 1, so they are taken as shares of the image's width and height.";
+  const auto is_in_fractions = [](const auto& box) { return are_fractions(Array::of(box.transpose())); };
+  if (std::any_of(boxes.rowwise().begin(), boxes.rowwise().end(), is_in_fractions)) {
+    require(boxes.maxCoeff() <= 1 + kMostOverhang,
+            "the region's boxes are neither all fractions from 0 to 1 nor all in pixels. Give their corners in one unit.");
     boxes.array().rowwise() *= sides.array();
   }
   Image mask = mask_of_size(size);
@@ -48,17 +51,6 @@ Array preprocessed(Image mask, const Input& input) {
   return preprocess(std::move(mask), steps, 1);
 }
 
-std::string key_of(const std::string& name) { return fs::path(name).replace_extension().generic_string(); }
-
-/// Finds an input's entry by its whole name, then without its extension, and then without its folders too.
-template <class Value>
-const Value* entry_for(const std::map<std::string, Value>& entries, const std::string& name) {
-  for (const std::string& key : {name, key_of(name), fs::path(name).stem().string()}) {
-    if (entries.contains(key)) return &entries.at(key);
-  }
-  return nullptr;
-}
-
 /// The region is where a mask image is neither black nor transparent. If all its opaque pixels are black, it is those.
 /// JPEG blurs edges, so there a pixel must reach half the brightest value.
 Region region_in(const Image& mask, bool is_lossy) {
@@ -78,54 +70,21 @@ Region region_in(const Image& mask, bool is_lossy) {
   return {{{mask.height, mask.width}, inside.cast<double>()}};
 }
 
+/// Whether the file is a JPEG, or a WebP without the chunk of its lossless kind.
+bool is_lossy_file(const fs::path& file) {
+  const std::string bytes = read_file(file);
+  return bytes.starts_with("\xFF\xD8") || (bytes.starts_with("RIFF") && bytes.find("VP8L") == std::string::npos);
+}
+
 Region region_in_file(const fs::path& file) {
-  if (!is_image_file(file)) return {read_array(file)};
+  if (extension_of(file) == ".npy" || extension_of(file) == ".npz") return {read_array(file)};
   const Image mask = read_image(file, /*keeps_alpha=*/true);
-  return concerning(file.string(), [&] { return region_in(mask, /*is_lossy=*/extension_of(file) != ".png"); });
-}
-
-/// Which of a table's columns hold a box, and which names its input.
-struct BoxColumns {
-  std::array<std::size_t, kCorners> corners{0, 1, 2, 3};
-  bool has_sizes = false;  ///< the last two are the width and the height
-  std::optional<std::size_t> name{};
-};
-
-BoxColumns columns_named(const std::vector<std::string>& header) {
-  const auto position_of = [&](std::initializer_list<std::string_view> names) -> std::optional<std::size_t> {
-    for (const std::string_view name : names) {
-      const auto found = std::ranges::find(header, name, lower);
-      if (found != header.end()) return found - header.begin();
-    }
-    return std::nullopt;
-  };
-  const auto right = position_of({"x2", "xmax", "x_max", "right"});
-  const std::array found{position_of({"x1", "xmin", "x_min", "left", "x"}),
-                         position_of({"y1", "ymin", "y_min", "top", "y"}), right ? right : position_of({"w", "width"}),
-                         right ? position_of({"y2", "ymax", "y_max", "bottom"}) : position_of({"h", "height"})};
-  BoxColumns columns{.has_sizes = !right,
-                     .name = position_of({"file", "filename", "path", "name", "image", "input", "id"})};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    require(found.at(i).has_value(), "its header names no box. Head the columns file, x1, y1, x2, y2.");
-    columns.corners.at(i) = found.at(i).value_or(0);
-  }
-  return columns;
-}
-
-Eigen::Vector4d box_in(const TextRow& row, const BoxColumns& columns) {
-  Eigen::Vector4d box;
-  for (Index i = 0; i < kCorners; ++i) {
-    const std::string cell = columns.corners.at(i) < row.cells.size() ? row.cells[columns.corners.at(i)] : "";
-    box[i] = number_in_cell(cell).value_or(NAN);
-    require(std::isfinite(box[i]), "line {} has '{}' for a corner of a box. Give a number.", row.line, printable(cell));
-  }
-  if (columns.has_sizes) box.tail(2) += box.head(2);
-  return box;
+  return concerning(file.string(), [&] { return region_in(mask, is_lossy_file(file)); });
 }
 
 }  // namespace
 
-std::optional<Array> region_on_pixels(const Input& input, const Region& region, std::string& doubt) {
+std::optional<Array> region_on_pixels(const Input& input, const Region& region) {
   const Geometry geometry(input);
   if (geometry.is_series || geometry.is_volume || geometry.height == 1) return std::nullopt;
   const Array& given = region.values;
@@ -136,15 +95,24 @@ std::optional<Array> region_on_pixels(const Input& input, const Region& region, 
 
   Image mask;
   if (shape == size && !region.are_boxes) {
+    require_plain_mask(given);
     mask = mask_of_size(size);
     for (Index i = 0; i < given.values.size(); ++i) mask.samples[i] = given.values[i] != 0 ? mask.white : 0;
   } else if (region.are_boxes) {
-    mask = mask_of_boxes(given.values.reshaped<Eigen::RowMajor>(given.values.size() / kCorners, kCorners), size, doubt);
+    mask = mask_of_boxes(given.values.reshaped<Eigen::RowMajor>(given.values.size() / kCorners, kCorners), size);
   } else {
     return std::nullopt;
   }
   // An array has had its preprocessing already, and so its region is in its own pixels.
   return is_from_image ? preprocessed(std::move(mask), input) : preprocess(std::move(mask), {}, 1);
+}
+
+void require_plain_mask(const Array& mask) {
+  const auto values = mask.values.array();
+  require((values >= 0).all() && ((values == 0).any() || values.size() == 0 || (values == values[0]).all()),
+          "the region's mask has values from {} to {}, so 0 does not mark its outside. Give truth values, such as mask "
+          "== 1.",
+          values.size() == 0 ? 0 : values.minCoeff(), values.size() == 0 ? 0 : values.maxCoeff());
 }
 
 RegionSource::RegionSource(const GivenRegions& given, const std::vector<InputSource>* inputs)
@@ -156,77 +124,89 @@ RegionSource::RegionSource(const GivenRegions& given, const std::vector<InputSou
   if (!given.values && fs::is_directory(given.file, ignored)) {
     list_folder();
   } else if (!given.values && is_table_file(given.file)) {
-    concerning(given.file.string(), [&] { read_boxes(); });
+    read_boxes();
   } else if (!given.values && is_image_file(given.file)) {
-    in_order_.push_back(region_in_file(given.file));
+    listed_.emplace_back(region_in_file(given.file));
   } else {
     require(inputs != nullptr, "a stream cannot take its regions from a stack. Give them by name, or with each input.");
     stack_.emplace(as_maps_, *inputs);
   }
-  require(in_order_.empty() || inputs == nullptr || in_order_.size() == inputs->size(),
+  if (inputs == nullptr || stack_) return;
+  if (named_) places_ = concerning(given.file.string(), [&] { return named_->regions_for(*inputs); });
+  require(named_ || listed_.size() == inputs->size(),
           "{} holds {} regions, and there are {} inputs. Give one for each, in a folder or a table by name.",
-          given.file.string(), in_order_.size(), inputs == nullptr ? 0 : inputs->size());
-  const auto is_named = [&](const InputSource& input) {
-    return entry_for(files_, input.name) != nullptr || entry_for(boxes_, input.name) != nullptr;
-  };
-  if (stack_ || !in_order_.empty() || inputs == nullptr || std::ranges::any_of(*inputs, is_named)) return;
-  refuse("{} has no region for any input. Name each as its input, such as '{}'.", given.file.string(),
-         key_of(inputs->front().name));
+          given.file.string(), listed_.size(), inputs->size());
 }
 
 void RegionSource::list_folder() {
-  for (const fs::directory_entry& entry :
-       fs::recursive_directory_iterator(given_->file, fs::directory_options::follow_directory_symlink |
-                                                          fs::directory_options::skip_permission_denied)) {
-    const fs::path& file = entry.path();
-    if (!is_image_file(file) && extension_of(file) != ".npy") continue;
-    const auto [earlier, is_new] = files_.emplace(key_of(file.lexically_relative(given_->file).string()), file);
-    require(is_new, "{} and {} are both the region of one input. Remove one.", earlier->second.string(), file.string());
+  std::vector<std::string> names;
+  for (const InputFile& file : files_in_folder(given_->file)) {
+    files_.push_back(file.path);
+    names.push_back(as_utf8(fs::path(file.name).replace_extension().string()));
   }
+  named_.emplace(std::move(names));
 }
 
 void RegionSource::read_boxes() {
-  std::vector<TextRow> rows =
-      without_title(parse_records(read_file(given_->file, limits::kTextBytes), given_->encoding).rows);
-  require(!rows.empty(), "it holds no box. Give a row of x1, y1, x2, y2 for each.");
-  const std::vector<std::string> first = rows[0].cells;
-  BoxColumns columns;
-  const auto is_number = [](const std::string& cell) { return number_in_cell(cell).has_value(); };
-  if (std::ranges::none_of(first, is_number)) {
-    columns = columns_named(first);
-    rows.erase(rows.begin());
-  } else if (std::ssize(first) == kCorners + 1) {
-    columns = {.corners = {1, 2, 3, 4}, .name = 0};
-  } else {
-    require(std::ssize(first) == kCorners, "it has {} columns and no header. Head them file, x1, y1, x2, y2.",
-            first.size());
+  const std::string bytes = read_file(given_->file, limits::kTextBytes);
+  const std::vector<InputSource> none;
+  BoxTable table = concerning(given_->file.string(),
+                              [&] { return parse_boxes(bytes, given_->encoding, inputs_ != nullptr ? *inputs_ : none); });
+  listed_ = std::move(table.regions);
+  if (!table.names.empty()) named_.emplace(std::move(table.names));
+}
+
+std::optional<Index> RegionSource::place_of(Index position, const std::string& name) const {
+  if (!named_) return position < std::ssize(listed_) ? std::optional(position) : std::nullopt;
+  if (inputs_ != nullptr) return places_[position];
+  const std::optional<Index> place = named_->at_most_one_for({InputSource{name, {}}})[0];
+  if (!place) return std::nullopt;
+  const std::string& owner = owners_.emplace(*place, name).first->second;
+  require(owner == name, "one region fits both {} and {}. Name each input by its whole path.", owner, name);
+  return place;
+}
+
+std::optional<Region> RegionSource::as_given(Index position, const std::string& name) const {
+  if (given_->of_input) return given_->of_input(position);
+  if (stack_) return Region{stack_->at(position)};
+  const std::optional<Index> place = place_of(position, name);
+  if (!place) return std::nullopt;
+  return files_.empty() ? listed_[*place] : region_in_file(files_[*place]);
+}
+
+bool RegionSource::has_fractions() const {
+  for (Index i = 0; !has_fractions_ && inputs_ != nullptr && i < std::ssize(*inputs_); ++i) {
+    const std::optional<Region> other = as_given(i, (*inputs_)[i].name);
+    if (other && are_fractions(other->values)) has_fractions_ = true;
   }
-  for (const TextRow& row : rows) {
-    const Eigen::Vector4d box = box_in(row, columns);
-    const bool is_named = columns.name && *columns.name < row.cells.size();
-    Region& region = is_named ? boxes_[key_of(row.cells[*columns.name])] : in_order_.emplace_back();
-    Vector& corners = region.values.values;
-    corners.conservativeResize(corners.size() + kCorners);
-    corners.tail(kCorners) = box;
-    region.values.shape = {corners.size() / kCorners, kCorners};
-    region.are_boxes = true;
-  }
-  require(!boxes_.empty() || !in_order_.empty(), "it holds no box. Give a row of x1, y1, x2, y2 for each.");
+  has_fractions_ = has_fractions_.value_or(false);
+  return has_fractions_ == true;
 }
 
 std::optional<Region> RegionSource::at(Index position, const std::string& name) const {
-  if (given_->of_input) return given_->of_input(position);
-  if (stack_) return Region{stack_->at(position)};
-  if (position < std::ssize(in_order_)) return in_order_[position];
-  if (const Region* boxes = entry_for(boxes_, name)) return *boxes;
-  const fs::path* file = entry_for(files_, name);
-  return file == nullptr ? std::nullopt : std::optional(region_in_file(*file));
+  std::optional<Region> region = as_given(position, name);
+  if (!region || region->are_boxes) return region;
+  // All boxes have one unit, so among fractions 0, 0, 1, 1 is the whole image, and not the two lower quadrants.
+  if (are_fractions(region->values)) has_fractions_ = true;
+  if (is_unit_box(region->values) && has_fractions()) mark_as_fractions(region->values);
+  return region;
 }
 
 std::optional<Notice> RegionSource::notice() const {
   if (stack_) return stack_->notice();
-  if (in_order_.empty() || inputs_ == nullptr) return std::nullopt;
-  return pairing_notice("The table of boxes", *inputs_, "To pair them by name, add a column headed file.");
+  return is_in_order() && inputs_ != nullptr ? pairing_notice("The table of boxes", *inputs_) : std::nullopt;
+}
+
+void require_clear_order(const std::vector<GivenAttribution>& attributions, const std::optional<GivenRegions>& regions,
+                         const std::vector<InputSource>& inputs) {
+  const std::string doubt = doubt_about_order(inputs);
+  if (doubt.empty()) return;
+  for (const GivenAttribution& given : attributions) {
+    if (!given.file.empty() && !MapStack(given, inputs).is_by_name()) refuse_order(given.file.string(), doubt);
+  }
+  if (regions && !regions->file.empty() && RegionSource(*regions, &inputs).is_in_order()) {
+    refuse_order(regions->file.string(), doubt);
+  }
 }
 
 }  // namespace incompat::detail

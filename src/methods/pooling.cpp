@@ -33,10 +33,7 @@ bool fits(const Probe& probe, const Array& map) {
 
 /// Puts the map's named columns in the input's order. If there is a map for each class, it keeps the target's.
 Array aligned_with_input(const Probe& probe, Array map) {
-  // Copies of a probe share its notices.
-  if (const auto doubt = match_columns(map, probe.input().entry_names, "An attribution")) {
-    Probe(probe).notice(*doubt, Severity::kWarning);
-  }
+  match_columns(map, probe.input().entry_names, "the attribution");
   if (probe.classes() < 2 || fits(probe, map)) return map;
   const Shape shape = squeezed(map.shape);
   if (shape.size() < 2) return map;
@@ -51,11 +48,15 @@ Array aligned_with_input(const Probe& probe, Array map) {
   const bool last_fits = from_last && fits(probe, *from_last);
   const bool first_fits = from_first && fits(probe, *from_first);
   if (!last_fits && !first_fits) return map;
+  require(!last_fits || !first_fits || from_last->values == from_first->values,
+          "the attribution has shape {}, so its classes could lie along its first axis or its last. Give the target's "
+          "map alone.",
+          shape_text(map.shape));
+  // Copies of a probe share its notices.
   Probe(probe).notice(
-      fmt::format("An attribution of shape {} has a map for each class along its {} axis{}, and the target's is taken.",
-                  shape_text(map.shape), last_fits ? "last" : "first",
-                  last_fits && first_fits ? ", or else its first" : ""),
-      last_fits && first_fits ? Severity::kWarning : Severity::kNote);
+      fmt::format("An attribution of shape {} has a map for each class along its {} axis, and the target's is taken.",
+                  shape_text(map.shape), last_fits ? "last" : "first"),
+      Severity::kNote);
   return last_fits ? *from_last : *from_first;
 }
 

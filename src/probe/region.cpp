@@ -20,19 +20,21 @@ Vector entries_in(Probe& probe, Region region) {
   const Shape shape = squeezed(given.shape);
   const bool has_flags = (given.values.array() == 0 || given.values.array() == 1).all();
   const bool may_be_boxes = shape.size() <= 2 && !shape.empty() && shape.back() == 4;
-  std::string doubt;
-  std::optional<Array> pixels = region_on_pixels(input, region, doubt);
+  std::optional<Array> pixels = region_on_pixels(input, region);
   const Array inside{given.shape, (given.values.array() != 0).cast<double>()};
 
   if (!pixels && !region.are_boxes) {
-    if (const auto map = as_entry_map(input, inside)) return map->values;
     const bool is_of_features = shape == squeezed(features.shape()) || shape == squeezed({features.count()});
-    if (is_of_features && (has_flags || !may_be_boxes)) return features.to_entries(inside.values);
+    const auto of_entries = as_entry_map(input, inside);
+    if (of_entries || (is_of_features && (has_flags || !may_be_boxes))) {
+      require_plain_mask(given);
+      return of_entries ? of_entries->values : features.to_entries(inside.values);
+    }
     if (Geometry(input).is_image && has_flags && (shape == Shape{4} || shape == Shape{2, 2})) {
       return Features::grid(input, {2, 2}).to_entries(inside.values);  // the quadrants of a mosaic
     }
     region.are_boxes = may_be_boxes;
-    pixels = region_on_pixels(input, region, doubt);
+    pixels = region_on_pixels(input, region);
   }
   const auto map = pixels ? as_entry_map(input, *pixels) : std::nullopt;
   if (!map) {
@@ -42,7 +44,6 @@ Vector entries_in(Probe& probe, Region region) {
         shape_text(given.shape), features.count(), shape_text(input.shape),
         input.source_size.empty() ? "" : fmt::format(", or like its file, {}", shape_text(input.source_size)));
   }
-  if (!doubt.empty()) probe.notice(doubt, Severity::kWarning);
   return map->values;
 }
 

@@ -148,6 +148,9 @@ void Runner::run() {
     } catch (const Outdated&) {
       throw;
     } catch (const InvalidInput& error) {
+      // What the outputs mean is a fact about the model. Leaving out the inputs that show the doubt would bias the means.
+      const std::vector<Argument> asked = error.remedy().arguments();
+      if (std::ranges::find(asked, "returns", &Argument::name) != asked.end()) throw;
       if (!first_error_) first_error_ = error;
       pending_failures_.push_back({*name, error.message(job_->options->spelling)});
     }

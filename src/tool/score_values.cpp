@@ -1,11 +1,11 @@
 // Reads the tables that --score-values names.
-#include "inputs/files.hpp"
 #include "io/file.hpp"
 #include "io/table.hpp"
 #include "support/options.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 #include "tool/commands.hpp"
+#include "tool/table_rows.hpp"
 
 namespace incompat::tool {
 namespace {
@@ -26,24 +26,6 @@ double value_in(const TextRow& row, const TableColumn& column, char decimal) {
   return value.value_or(NAN);
 }
 
-/// Finds each input's row, by its name without the extension.
-std::vector<const TextRow*> rows_by_name(const std::vector<TextRow>& rows, std::size_t column,
-                                         const std::vector<InputSource>& inputs) {
-  const auto key_of = [](const std::string& name) { return std::filesystem::path(name).replace_extension().string(); };
-  std::map<std::string, const TextRow*> by_name;
-  for (const TextRow& row : rows) {
-    require(by_name.emplace(key_of(cell_at(row, column)), &row).second,
-            "line {} names '{}' again. Give each input once.", row.line, printable(cell_at(row, column)));
-  }
-  std::vector<const TextRow*> found;
-  for (const InputSource& input : inputs) {
-    require(by_name.contains(key_of(input.name)),
-            "it has no row for {}. Add one, with empty cells if it has no values.", input.name);
-    found.push_back(by_name.at(key_of(input.name)));
-  }
-  return found;
-}
-
 void read_values(const std::string& file, const Arguments& arguments, const std::vector<InputSource>& inputs,
                  GivenScore& score, ReportOptions& options) {
   Records records = parse_records(read_file(file, limits::kTextBytes), arguments.encoding);
@@ -51,34 +33,34 @@ void read_values(const std::string& file, const Arguments& arguments, const std:
   require(!rows.empty(), "it is empty. Head a column with each method's name.");
   const std::vector<std::string> header = rows[0].cells;
   rows.erase(rows.begin());
-  const auto names_inputs = [](const std::string& heading) {
-    return lower(heading) == "input" || lower(heading) == "file" || lower(heading) == "name";
+  const auto is_users = [&](const std::string& name) {
+    return std::ranges::count(options.analysis.attributions, name, &GivenAttribution::name) > 0;
   };
-  const std::size_t of_names = std::ranges::find_if(header, names_inputs) - header.begin();
-  std::vector<const TextRow*> of_inputs;
-  if (of_names < header.size()) {
-    of_inputs = rows_by_name(rows, of_names, inputs);
-  } else {
-    require(rows.size() == inputs.size(),
-            "it has {} rows for {} inputs. Give one for each, or name them in a column headed input.", rows.size(),
-            inputs.size());
-    for (const TextRow& row : rows) of_inputs.push_back(&row);
-    const auto notice = pairing_notice(fmt::format("The table of '{}'", score.name), inputs,
-                                       "To pair them by name, add a column headed input.");
-    if (notice) options.notices.push_back(*notice);
-  }
+  TableOfThings table{fmt::format("The table of '{}'", score.name), "row", {}, {}};
+  for (const TextRow& row : rows) table.lines.push_back(row.line);
   std::vector<TableColumn> columns;
-  for (std::size_t i = 0; i < header.size(); ++i) {
-    // A column without a heading is a data frame's index.
-    if (!header[i].empty() && i != of_names) columns.push_back({i, header[i]});
+  const std::vector<TextColumn> all = text_columns(header, rows);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const TextColumn& column = all[i];
+    const bool may_name = column.is_index() || column.is_headed_as_names() || (i == 0 && column.is_text());
+    if (may_name && !is_users(column.heading)) {
+      table.others.push_back(column);
+    } else {
+      columns.push_back({i, column.heading});
+    }
+  }
+  std::vector<const TextRow*> of_inputs;
+  for (const std::vector<Index>& own : rows_for_inputs(table, arguments, inputs, options)) {
+    require(own.size() == 1, "line {} names {} again. Give each input once.", rows[own.back()].line,
+            inputs[of_inputs.size()].name);
+    of_inputs.push_back(&rows[own[0]]);
   }
   const char decimal = decimal_mark(rows, columns, records.separator, arguments.decimal);
   for (const TableColumn& column : columns) {
-    // Our own methods' names are in lower case.
-    const bool is_users = std::ranges::count(options.analysis.attributions, column.name, &GivenAttribution::name) > 0;
     const Vector values =
         Vector::NullaryExpr(std::ssize(inputs), [&](Index i) { return value_in(*of_inputs[i], column, decimal); });
-    require(score.values.emplace(is_users ? column.name : lower(column.name), values).second,
+    // Our own methods' names are in lower case.
+    require(score.values.emplace(is_users(column.name) ? column.name : lower(column.name), values).second,
             "two columns are headed '{}'. Remove one.", printable(column.name));
   }
 }

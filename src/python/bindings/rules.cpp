@@ -5,6 +5,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "common.hpp"
+#include "inputs/classes.hpp"
 #include "inputs/columns.hpp"
 #include "model/files.hpp"
 #include "model/layers.hpp"
@@ -33,9 +34,12 @@ void bind_outputs(nb::module_& module) {
   });
   module.def("kind_made_by", kind_made_by);
   module.def("class_named", class_named);
-  module.def("class_numbered", [](const std::vector<std::string>& labels, Index number) {
-    const ChosenClass chosen = class_numbered(labels, number);
-    return std::pair(chosen.position, chosen.warning);
+  module.def("classes_in", [](const std::vector<std::string>& labels, const std::vector<std::string>& targets) {
+    const ClassReader reader(labels, targets);
+    std::vector<Index> positions;
+    positions.reserve(targets.size());
+    for (const std::string& target : targets) positions.push_back(reader.position_of(target));
+    return positions;
   });
 }
 
@@ -88,7 +92,6 @@ void bind_rules(nb::module_& module) {
   module.def("onnx_metadata_keys", [] { return kOnnxMetadataKeys; });
   module.def("require_precision", require_precision, nb::arg("precision"), nb::arg("on_cpu"));
   module.def("require_whole_numbers", require_whole_numbers);
-  module.def("positions_by_name", positions_by_name);
   module.def("means_of_columns", means_of_columns);
   module.def("spreads_if_unlike", spreads_if_unlike);
 }

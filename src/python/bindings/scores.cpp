@@ -2,6 +2,8 @@
 #include "archive/report_json.hpp"
 #include "common.hpp"
 #include "incompat/run/report.hpp"
+#include "inputs/boxes.hpp"
+#include "inputs/name_column.hpp"
 #include "inputs/regions.hpp"
 #include "render/paper.hpp"
 
@@ -35,11 +37,15 @@ void bind_regions(nb::module_& module) {
     new (self) Region{std::move(values)};
   });
   module.def("region_in_file",
-             [](const std::filesystem::path& file, const std::string& input, const std::string& encoding) {
-               const std::vector<InputSource> one{{input, {}}};
+             [](const std::filesystem::path& file, const InputSource& input, const std::string& encoding) {
+               const std::vector<InputSource> one{input};
                const GivenRegions given{.file = file, .encoding = encoding};
-               return detail::RegionSource(given, &one).at(0, input);
+               return detail::RegionSource(given, &one).at(0, input.name);
              });
+  module.def("parse_boxes", [](const std::string& text, const std::vector<InputSource>& inputs) {
+    detail::BoxTable table = detail::parse_boxes(text, "", inputs);
+    return std::pair(std::move(table.names), std::move(table.regions));
+  });
   module.def(
       "set_region", [](ProbeOptions& options, std::optional<Region> region) { options.region = std::move(region); },
       nb::arg(), nb::arg().none());
@@ -51,10 +57,31 @@ void bind_regions(nb::module_& module) {
   });
 }
 
+void bind_join(nb::module_& module) {
+  using Sources = std::vector<InputSource>;
+  nb::class_<detail::NamedThings>(module, "NamedThings")
+      .def(nb::init<std::vector<std::string>>())
+      .def("matched", [](const detail::NamedThings& self, const Sources& inputs) { return self.fit(inputs).matched; })
+      .def("one_for", [](const detail::NamedThings& self, const Sources& inputs) { return self.one_for(inputs, "row"); })
+      .def("at_most_one_for", &detail::NamedThings::at_most_one_for)
+      .def("regions_for", &detail::NamedThings::regions_for);
+  module.def("named_source", [](std::string name) { return InputSource{std::move(name), {}}; });
+  module.def("is_file", [](const InputSource& input) { return !input.file.empty(); });
+  module.def("heads_names", [](std::string heading) { return detail::TextColumn{std::move(heading), {}}.is_headed_as_names(); });
+  module.def("positions_by_name", detail::positions_by_name);
+  module.def("are_numbered", detail::are_numbered);
+  module.def("rows_by_index", detail::rows_by_index);
+  module.def("doubt_about_order", detail::doubt_about_order);
+  module.def("require_clear_order", [](const ReportOptions& options, const Sources& inputs) {
+    detail::require_clear_order(options.analysis.attributions, options.regions, inputs);
+  });
+}
+
 }  // namespace
 
 void bind_scores(nb::module_& module) {
   bind_regions(module);
+  bind_join(module);
   module.def("add_given_score",
              [](ReportOptions& options, std::string name, bool higher_is_better, std::map<std::string, Vector> values) {
                options.given_scores.push_back({std::move(name), higher_is_better, std::move(values)});
