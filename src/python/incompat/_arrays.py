@@ -131,6 +131,14 @@ def numbers(values: Any, what: str) -> NDArray[Any]:
     return array
 
 
+def is_of_other_library(value: Any) -> bool:
+    """Whether `value` is an array that `like` can make, and neither NumPy's nor PyTorch's."""
+    if isinstance(value, np.ndarray | np.generic) or is_tensor(value):
+        return False
+    is_known = is_instance(value, "xarray", "DataArray") or is_instance(value, "tensorflow", "Tensor")
+    return is_known or hasattr(value, "__array_namespace__")
+
+
 def like(given: Any, batch: NDArray[Any]) -> Any:
     """A batch as an array of the same library as `given`, which is one input or a stack; or else as it is."""
     if is_instance(given, "xarray", "DataArray") and batch.ndim - given.ndim in (0, 1):
@@ -143,7 +151,7 @@ def like(given: Any, batch: NDArray[Any]) -> Any:
         return type(given)(batch)
     if is_instance(given, "tensorflow", "Tensor"):
         return sys.modules["tensorflow"].constant(batch, given.dtype)
-    if hasattr(given, "__array_namespace__") and not isinstance(given, np.ndarray | np.generic):
+    if is_of_other_library(given) and hasattr(given, "__array_namespace__"):
         return given.__array_namespace__().asarray(batch)
     return batch
 

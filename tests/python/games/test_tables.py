@@ -206,7 +206,7 @@ def test_inputs_baselines_backgrounds_and_maps_are_matched_by_name():
         for name in ("occlusion", *maps):
             assert close(report.attribution(name), [6, 2, 4], 1e-9)
     assert close(incompat.explain(LINEAR, np.array([2.0, 3, 4]), "occlusion", baseline=base).values, [2, 4, 6], 1e-9)
-    with pytest.warns(UserWarning, match="has no column 'c', so its columns are taken in their order"):
+    with pytest.raises(incompat.InvalidInput, match="'c'"):
         incompat.evaluate(LINEAR, row, exact.rename({"c": "d"}), "deletion_auc")
 
 

@@ -4,7 +4,7 @@ A quantity is its own entry. Any other value has a code, which never gets noise 
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -96,9 +96,12 @@ def encode(columns: Sequence[Column], frame: Any, what: str) -> Floats:
 class FrameBuilder:
     """Makes the frames that a model takes, with its columns in its order."""
 
-    def __init__(self, columns: Sequence[Column], names: Any, order: Sequence[int]) -> None:
-        """`order` has the position among `columns` and `names` of each of the model's columns."""
-        self.columns, self.names, self.order = columns, names[order], order
+    def __init__(
+        self, columns: Sequence[Column], names: Any, order: Sequence[int], finish: Callable[[Any], Any]
+    ) -> None:
+        """`order` has the position among `columns` and `names` of each of the model's columns. `finish` turns a pandas
+        frame into the kind that the model gets."""
+        self.columns, self.names, self.order, self.finish = columns, names[order], order, finish
 
     def decode(self, rows: Floats) -> list[Any]:
         """One array for each of the input's columns."""
@@ -114,4 +117,4 @@ class FrameBuilder:
         }
         frame = pd.DataFrame(typed, pd.RangeIndex(len(arrays[0])), copy=False)
         frame.columns = self.names  # not as the dict's keys, because two columns may have one name
-        return frame
+        return self.finish(frame)

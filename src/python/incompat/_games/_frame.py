@@ -1,6 +1,6 @@
 """Rows of a data frame. They reach the model as frames with their own column types, or as arrays if it takes those."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from incompat import _core
-from incompat._arrays import Floats, floats, is_path
+from incompat._arrays import Floats, as_pandas, floats, is_path
 from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter, Call, Packed
 from incompat._models._estimators import Estimator
 from incompat._options import Options
 
 from . import _columns
+from ._frame_kinds import FrameKind, dense, kind_of
 from ._game import Masks
-from ._model_setup import ModelSetup
+from ._model_setup import Attempt, ModelSetup
+from ._own_call import OwnCall, chunks_of
 from ._setup import names_for
 from ._tensor import TensorSetup, ways_to_call
 from ._with_entries import GameWithEntries, Positions, SetupWithEntries, background_of
@@ -55,9 +57,14 @@ class FrameGame(GameWithEntries):
 
 
 class FrameSetup(SetupWithEntries):
+    adapter_takes_entries = True
+
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
-        frame = _as_frame(x)
+        given = as_pandas(x)
+        frame = _as_frame(given)
+        kind = kind_of(x, frame)
+        frame = kind.with_own_types(frame)
         named = [str(name) for name in frame.columns]
         if missing := [name for name in self.left_out if name not in named]:
             raise InvalidInput(f"there is no column '{missing[0]}'.", f"Use one of: {', '.join(named)}.")
@@ -67,17 +74,72 @@ class FrameSetup(SetupWithEntries):
         self.columns = [str(name) for name in self.frame.columns]
         self.baseline, self.background = self._baseline_and_background()
         others = self.baseline if self.background is None else self.background
-        if isinstance(x, pd.Series) and x.dtype == object and isinstance(others, pd.DataFrame):
+        if isinstance(given, pd.Series) and isinstance(others, pd.DataFrame):
             self._take_types_from(others)
+        if isinstance(given, pd.Series):
+            self.row_names = None if given.name is None else [str(given.name)]
+        elif given is x or not isinstance(given.index, pd.RangeIndex):  # converting a frame only numbers its rows
+            self.row_names = [str(name) for name in given.index]
+        self._choose_call(adapter, kind)
 
-        # Arrays are quicker, so a function gets a frame only if it needs one.
-        as_arrays = [partial(self._as_arrays, way) for way in ways_to_call(adapter, None, np.dtype(float))]
-        as_frames = [partial(self._as_frames, adapter)] if adapter.takes_objects else []
-        are_numbers = all(dtype.kind in "fiub" or _has_numbered_categories(dtype) for dtype in self.frame.dtypes)
-        if isinstance(adapter, Estimator) and (adapter.info.columns is not None or not are_numbers):
-            self.take_first(as_frames)
-        else:
-            self.take_first(as_arrays + as_frames if are_numbers else as_frames or as_arrays)
+    def _choose_call(self, adapter: Adapter, kind: FrameKind) -> None:
+        """The model gets the user's own kind of frame. Arrays are quicker, so it gets those if they give the same."""
+        as_arrays: list[Attempt] = [
+            partial(self._as_arrays, way) for way in ways_to_call(adapter, None, np.dtype(float))
+        ]
+        if not adapter.takes_objects:
+            self.take_first(as_arrays)
+            return
+        is_estimator, types = isinstance(adapter, Estimator), list(self.frame.dtypes)
+        are_plain = all(dtype.kind in "fiub" for dtype in types)
+        are_numbers = all(dtype.kind in "fiub" or _has_numbered_categories(dtype) for dtype in types)
+        if is_estimator and (adapter.info.columns is not None or adapter.info.has_categories or not are_plain):
+            as_arrays = []
+        if is_estimator and not kind.has_named_columns:
+            kind = FrameKind()
+        as_own_kind: Attempt = partial(self._as_frames, adapter, kind.from_pandas)
+        if own_calls := self._own_calls(adapter, kind):
+            # A model may read a category's number as its position, and the two can agree on the inputs by chance.
+            tries_arrays = are_plain and (is_estimator or kind.is_pandas)
+            attempts = [*as_arrays[: int(tries_arrays)], as_own_kind]
+            self.take_first([partial(self._checked, attempt, own_calls) for attempt in attempts], reported=-1)
+            return
+        # The model does not take the user's frame, as a function that was written for arrays may not.
+        as_frames = [as_own_kind] if kind.is_pandas else [partial(self._as_frames, adapter, dense), as_own_kind]
+        self.take_first(as_arrays + as_frames if are_numbers else as_frames)
+
+    def _own_calls(self, adapter: Adapter, kind: FrameKind) -> list[tuple[list[int], OwnCall]]:
+        """The model on the user's own rows, a batch at a time; an empty list if it does not take them."""
+        frame = self.frame.iloc[:, self._order_for(adapter)]
+
+        def call_on(rows: list[int]) -> OwnCall:
+            return OwnCall(adapter, lambda: Call([kind.rows_of(frame, rows)]), len(rows))
+
+        calls = []
+        for chunk in chunks_of(len(frame), adapter, self.options):
+            rows = list(chunk)
+            if (own := call_on(rows)).outputs is None:
+                # The model may fail only on missing values, and each such row is recorded in its turn.
+                rows = (chunk.start + np.flatnonzero(frame.iloc[rows].notna().all(axis=1))).tolist()
+                own = call_on(rows) if 0 < len(rows) < len(chunk) else own
+            if own.outputs is not None:
+                calls.append((rows, own))
+            elif rows and not calls:
+                return []
+        return calls
+
+    def _checked(self, attempt: Attempt, own_calls: list[tuple[list[int], OwnCall]]) -> list[_core.Source]:
+        sources = attempt()
+        for rows, own in own_calls:
+            own.require_same(
+                partial(self.adapter.forward, self.table[rows].reshape(-1, *self.shape)),
+                "the model on your frame",
+                "It reads more than the cells' values, such as the index. Make that a column, or give a function.",
+            )
+        return sources
+
+    def own_call(self, positions: range) -> Call:
+        return self.adapter.call_for(self.table[positions].reshape(-1, *self.shape))
 
     def _baseline_and_background(self) -> tuple[Any, Any]:
         """The baseline is a word, a number or a frame. The background is a frame or None."""
@@ -102,16 +164,18 @@ class FrameSetup(SetupWithEntries):
                 rows = rows.iloc[:, [0] * len(self.columns)].set_axis(self.columns, axis=1)
         if len(rows) == 0:
             raise InvalidInput(f"{what} is empty.", "Give at least one row, or leave it out.")
-        return rows.iloc[:, self.in_order(np.arange(rows.shape[1]), rows.columns, 0, what)]
+        return dense(rows).iloc[:, self.in_order(np.arange(rows.shape[1]), rows.columns, 0, what)]
 
     def _take_types_from(self, others: Any) -> None:
-        """Takes column types from the baseline or background, since a Series cannot show categories or missing text."""
+        """Takes column types from the baseline or background, since a Series has one type for all its cells."""
         self.frame = self.frame.copy()
         for i, dtype in enumerate(others.dtypes):
             own = self.frame.iloc[:, i]
             if isinstance(dtype, pd.CategoricalDtype):
                 if own.dropna().isin(dtype.categories).all():
                     self.frame.isetitem(i, own.astype(dtype))
+            elif isinstance(dtype, np.dtype) and dtype.kind in "iu" and own.dtype.kind == "f" and (own % 1 == 0).all():
+                self.frame.isetitem(i, own.astype(np.int64))
             elif own.isna().all() and (dtype.kind not in "fiub" or others.iloc[:, i].isna().all()):
                 self.frame.isetitem(i, own.astype(object if dtype.kind == "f" else dtype))
 
@@ -141,10 +205,11 @@ class FrameSetup(SetupWithEntries):
         arrangement = _core.arrange(self.table.shape, self.model, reading)
         return self._sources(list(arrangement.shape), arrangement.stack)
 
-    def _as_frames(self, adapter: Adapter) -> list[_core.Source]:
+    def _as_frames(self, adapter: Adapter, finish: Callable[[Any], Any]) -> list[_core.Source]:
         self._encode(as_numbers=False)
         self.takes_one_array = False
-        self.builder = builder = _columns.FrameBuilder(self.codecs, self.frame.columns, self._order_for(adapter))
+        builder = _columns.FrameBuilder(self.codecs, self.frame.columns, self._order_for(adapter), finish)
+        self.builder = builder
         # One call on a frame costs as much as a few thousand rows do, as with an estimator.
         self.use(Packed(adapter, lambda batch: Call([builder.frame_of(builder.decode(batch))]), Estimator.usual_batch))
         # The model may fail on a row only for its missing values, so complete rows are tried first.
@@ -248,5 +313,6 @@ def setup_for_frame(adapter: Adapter, x: Any, options: Options) -> ModelSetup:
     if options.get("layout") not in ("tc", "ct"):
         return FrameSetup(adapter, x, options)
     # With a layout in time, the frame is one series, and names its channels.
-    channels = [] if x.ndim == 1 else x.axes[options["layout"].index("c")]
-    return TensorSetup(adapter, floats(x, "the series"), {"feature_names": list(channels), **options})
+    frame = as_pandas(x)
+    channels = [] if frame.ndim == 1 else frame.axes[options["layout"].index("c")]
+    return TensorSetup(adapter, floats(frame, "the series"), {"feature_names": list(channels), **options})

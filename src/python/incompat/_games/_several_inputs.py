@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from incompat import _core
-from incompat._arrays import Floats, floats, is_path, is_tensor, numbers
+from incompat._arrays import Floats, as_pandas, floats, is_array, is_frame, is_path, is_table, is_tensor, like, numbers
 from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter, Call, Packed
 from incompat._options import Options
 
 from ._game import Masks
+from ._own_call import OwnCall
 from ._setup import names_for
 from ._tensor import ways_to_call
 from ._with_entries import GameWithEntries, Positions, SetupWithEntries, background_of
@@ -29,13 +30,45 @@ if TYPE_CHECKING:
 _NOT_EXPLAINED = ("attention_mask", "token_type_ids", "position_ids", "pixel_mask")
 
 
+def _inputs_of_keras(adapter: Adapter) -> int:
+    """How many inputs a Keras model states; 0 for any other model. It takes them all as one argument."""
+    model = adapter.as_given()
+    is_of_keras = any("keras" in base.__module__.partition(".")[0] for base in type(model).__mro__)
+    return len(getattr(model, "inputs", None) or ()) if is_of_keras else 0
+
+
+def _holds_values(value: Any) -> bool:
+    return is_array(value) or isinstance(value, list)
+
+
 def are_several(adapter: Adapter, x: Any) -> bool:
     """Whether `x` holds several arguments. A tuple is a stack, unless the model needs several or its items differ."""
+    if isinstance(x, tuple | list) and len(x) == _inputs_of_keras(adapter) > 1:
+        return True
     if not isinstance(x, tuple) or len(x) < 2:
         return isinstance(x, Mapping)
-    signature = adapter.signature()
     are_unlike = len({tuple(item.shape) for item in x if hasattr(item, "shape")}) > 1
-    return signature.required > 1 or (are_unlike and all(is_tensor(item) or hasattr(item, "dtype") for item in x))
+    return adapter.signature().required > 1 or (
+        are_unlike and all(is_array(item) or hasattr(item, "dtype") for item in x)
+    )
+
+
+#: Makes the model's call from the names and the values of its inputs.
+Packing = Callable[[list[str], list[Any]], Call]
+
+
+def _packings(x: Any, adapter: Adapter) -> list[Packing]:
+    """A model takes its inputs as separate arguments, or all together as its one argument."""
+    by_name = isinstance(x, Mapping)
+
+    def apart(names: list[str], values: list[Any]) -> Call:
+        return Call([], dict(zip(names, values, strict=True))) if by_name else Call(values)
+
+    def together(names: list[str], values: list[Any]) -> Call:
+        return Call([dict(zip(names, values, strict=True)) if by_name else tuple(values)])
+
+    # Keras would take a second argument for its `training`.
+    return [together] if _inputs_of_keras(adapter) else [apart, together]
 
 
 @dataclass
@@ -64,7 +97,7 @@ def _parts_of(names: list[str], values: list[Any], has_batch_axis: bool) -> list
     parts, start = [], 0
     for name, given in zip(names, values, strict=True):
         part = Part(name, given)
-        if is_tensor(given) or isinstance(given, np.ndarray | list):
+        if _holds_values(given):
             part.rows = numbers(given, f"the input '{name}'")
             part.rows = part.rows if has_batch_axis else part.rows[None]
         if part.rows is not None and name not in _NOT_EXPLAINED:
@@ -76,8 +109,8 @@ def _parts_of(names: list[str], values: list[Any], has_batch_axis: bool) -> list
 class Arguments:
     """Makes the model's arguments for one input: tensors on its device for a torch model, and else arrays."""
 
-    def __init__(self, parts: list[Part], by_name: bool, position: int, adapter: Adapter) -> None:
-        self.parts, self.by_name, self.position = parts, by_name, position
+    def __init__(self, parts: list[Part], packing: Packing, position: int, adapter: Adapter) -> None:
+        self.parts, self.packing, self.position = parts, packing, position
         self.torch: Torch | None = adapter.as_torch()
 
     def on_device(self, values: Any) -> Any:
@@ -106,8 +139,16 @@ class Arguments:
         return [value_of(part) for part in self.parts]
 
     def call(self, values: list[Any]) -> Call:
-        names = [part.name for part in self.parts]
-        return Call([], dict(zip(names, values, strict=True))) if self.by_name else Call(values)
+        def in_own_kind(part: Part, value: Any) -> Any:
+            if part.rows is None or self.torch is not None:
+                return value
+            if not is_table(part.given) or not is_frame(frame := as_pandas(part.given)):
+                return like(part.given, value)
+            from ._frame_kinds import kind_of
+
+            return kind_of(part.given, frame).from_pandas(like(frame, value))
+
+        return self.packing([part.name for part in self.parts], list(map(in_own_kind, self.parts, values)))
 
     def pack(self, batch: Any) -> Call:
         return self.call(self.split(batch))
@@ -140,19 +181,25 @@ class SeveralInputsSetup(SetupWithEntries):
 
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
-        self.by_name = isinstance(x, Mapping)
-        values = list(x.values() if self.by_name else x)
-        names = list(x) if self.by_name else [*adapter.signature().names, *map(str, range(len(values)))][: len(values)]
-        lengths = {np.shape(value)[:1] for value in values if is_tensor(value) or isinstance(value, np.ndarray | list)}
+        by_name = isinstance(x, Mapping)
+        values = list(x.values() if by_name else x)
+        names = list(x) if by_name else [*adapter.signature().names, *map(str, range(len(values)))][: len(values)]
+        lengths = {numbers(value, "an input").shape[:1] for value in values if _holds_values(value)}
         if not lengths:
             raise InvalidInput("none of the inputs is an array.", "Give arrays or tensors, with a batch axis.")
         could_be_batches = len(lengths) == 1 and lengths != {()} and options.get("stack") is not False
         readings = [True] * could_be_batches + [False] * (options.get("stack") is not True or not could_be_batches)
         ways = ways_to_call(adapter, values[0], np.dtype(float))
-        attempts = [partial(self._read, way, _parts_of(names, values, reading)) for way in ways for reading in readings]
+        attempts = [
+            partial(self._read, way, packing, _parts_of(names, values, reading), reading)
+            for packing in _packings(x, adapter)
+            for way in ways
+            for reading in readings
+        ]
         self.take_first(attempts, reported=len(readings) if len(ways) > 1 and is_tensor(values[0]) else 0)
 
-    def _read(self, adapter: Adapter, parts: list[Part]) -> list[_core.Source]:
+    def _read(self, adapter: Adapter, packing: Packing, parts: list[Part], are_batches: bool) -> list[_core.Source]:
+        self.packing, self.are_batches = packing, are_batches
         self.parts, self.explained_parts = parts, [part for part in parts if part.start is not None]
         if not self.explained_parts or any(part.rows.size == 0 for part in self.explained_parts):
             raise InvalidInput("the inputs have no values to explain.", "Give arrays that are not empty.")
@@ -163,6 +210,11 @@ class SeveralInputsSetup(SetupWithEntries):
         if len(outputs) != 1:
             raise InvalidInput(f"the model returns {len(outputs)} rows for one input.", "Give each input a batch axis.")
         return self.sources_named(names_for(count, count > 1))
+
+    def _as_tuple(self, value: Any) -> Any:
+        """Keras's users list its inputs, and so the parts of a baseline or a background too."""
+        is_listed = isinstance(value, list) and len(value) == _inputs_of_keras(self.adapter)
+        return tuple(value) if is_listed and all(map(is_array, value)) else value
 
     def _one_for_each(self, value: Any, what: str) -> list[Any]:
         """The item of a tuple or a dict for each part that is explained. Any other value serves them all."""
@@ -208,17 +260,27 @@ class SeveralInputsSetup(SetupWithEntries):
         return found
 
     def _arguments_at(self, position: int) -> Arguments:
-        return Arguments(self.parts, self.by_name, position, self.adapter)
+        return Arguments(self.parts, self.packing, position, self.adapter)
 
     def _on_entries(self, arguments: Arguments) -> Adapter:
         if arguments.torch is None:
             return Packed(self.adapter, arguments.pack)
         return arguments.torch.unpacking(arguments.pack, not any(part.holds_codes for part in self.explained_parts))
 
+    def _in_order_of(self, part: Part, item: Any, what: str) -> Any:
+        """Matches a table's columns by name to those of a part that is a table too."""
+        if not (is_table(part.given) and is_table(item)):
+            return item
+        table, wanted = as_pandas(item), list(as_pandas(part.given).axes[-1])
+        if set(wanted) != set(table.axes[-1]):
+            raise InvalidInput(f"{what} has other columns than '{part.name}'.", "Give it the same.")
+        return table[wanted]
+
     def _joined(self, value: Any, what: str) -> Floats:
         """Rows of entries, from a tuple or a dict of arrays or numbers."""
         pieces = []
         for part, item in zip(self.explained_parts, self._one_for_each(value, what), strict=True):
+            item = self._in_order_of(part, item, what)
             size, array = math.prod(part.shape), floats(0 if is_path(item) and item == "zero" else item, what)
             if array.size != 1 and array.size % size != 0:
                 raise InvalidInput(
@@ -233,7 +295,7 @@ class SeveralInputsSetup(SetupWithEntries):
     def set_removal(self, options: _core.ProbeOptions) -> None:
         if len(self.group_names) < len(self.groups):
             options.labels = self.groups
-        baseline = self.options.get("baseline", "zero")
+        baseline = self._as_tuple(self.options.get("baseline", "zero"))
         if is_path(baseline) and baseline != "zero":
             raise InvalidInput(
                 f"`baseline` is {baseline!r}.", "With several inputs it must be a number, or a tuple of one for each."
@@ -242,7 +304,7 @@ class SeveralInputsSetup(SetupWithEntries):
             options, self._joined(baseline, "`baseline`") if isinstance(baseline, tuple | Mapping) else baseline
         )
         if (background := self.options.get("background")) is not None:
-            options.background = background_of(self._joined(background, "`background`"))
+            options.background = background_of(self._joined(self._as_tuple(background), "`background`"))
 
     def record_removal(self, run: _core.ReportOptions) -> None:
         """Stored folders know such a background by each input's key, which has its mean and its spreads."""
@@ -250,11 +312,27 @@ class SeveralInputsSetup(SetupWithEntries):
     def game_at(self, position: int, given: _core.Input) -> GameWithEntries:
         arguments = self._arguments_at(position)
         adapter = self._on_entries(arguments)
+        self._require_own_outputs(adapter, position, given)
         return SeveralInputsGame(adapter, _core.entries_of(self.model_of(adapter), given, self.removal), arguments)
+
+    def _require_own_outputs(self, adapter: Adapter, position: int, given: _core.Input) -> None:
+        """Compares the game with the model on the user's own arrays. Without a batch axis there is no such call."""
+
+        def own_call() -> Call:
+            rows = slice(position, position + 1)
+            values = [part.given if part.rows is None else part.given[rows] for part in self.parts]
+            return self.packing([part.name for part in self.parts], values)
+
+        if self.are_batches:
+            OwnCall(self.adapter, own_call, 1).require_same(
+                lambda: adapter.forward(given.values()[None]),
+                "the model on your inputs",
+                "It reads more than their values as floats, as with integers beyond 2⁵³. Give a function.",
+            )
 
     def native(self, position: int, values: Floats) -> Any:
         call = self._arguments_at(position).pack(values[None])
-        return call.named or tuple(call.positional)
+        return call.named or (call.positional[0] if len(call.positional) == 1 else tuple(call.positional))
 
     def map_for(self, position: int, given: Any, what: str) -> Floats:
         return self._joined(given, what) if isinstance(given, tuple | Mapping) else floats(given, what)

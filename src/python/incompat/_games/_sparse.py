@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from incompat import _core
-from incompat._arrays import Floats, floats, is_sparse
+from incompat._arrays import Floats, floats, is_frame, is_series, is_sparse
 from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter, Call, Packed
 from incompat._options import Options
 
 from ._game import Masks
+from ._own_call import OwnCall, chunks_of
 from ._setup import names_for
 from ._with_entries import GameWithEntries, Positions, SetupWithEntries
 
@@ -41,17 +42,42 @@ class SparseGame(GameWithEntries):
 
 
 class SparseSetup(SetupWithEntries):
+    adapter_takes_entries = True
+
     def __init__(self, adapter: Adapter, x: Any, options: Options) -> None:
         super().__init__(adapter, options)
         self.rows = rows = (x.reshape(1, -1) if x.ndim == 1 else x).tocsr()
         if 0 in rows.shape:
             raise InvalidInput("the matrix is empty.", "Give at least one row and one column.")
-        self.columns, self.means = self.names, np.asarray(rows.mean(0), np.float64).ravel()
+        self.columns = [str(name) for name in adapter.info.columns or self.names]
+        self.means = np.asarray(rows.mean(0), np.float64).ravel()
         sparse_type: Callable[..., Any] = type(rows)
         self.to_sparse = to_sparse = partial(sparse_type, dtype=rows.dtype if rows.dtype.kind == "f" else np.float64)
         self.takes_one_array = not adapter.takes_objects
         self.use(adapter if self.takes_one_array else Packed(adapter, lambda batch: Call([to_sparse(batch)])))
         self.sources = self.sources_named(names_for(rows.shape[0], True))
+        # The game stores floats that are not zero. Only a matrix that holds anything else can be read differently.
+        if not self.takes_one_array and (rows.dtype.kind != "f" or not rows.data.all() or not rows.has_sorted_indices):
+            for chunk in chunks_of(rows.shape[0], adapter, options):
+                self._require_same_outputs(adapter, chunk)
+
+    def _require_same_outputs(self, adapter: Adapter, chunk: range) -> None:
+        own = OwnCall(adapter, lambda: Call([self.rows[chunk.start : chunk.stop].copy()]), len(chunk))
+        own.require_same(
+            lambda: adapter.run(self.own_call(chunk), len(chunk)),
+            "the model on your matrix",
+            "It tells a stored zero from an absent entry, or needs integers. Give floats, after `eliminate_zeros`.",
+        )
+
+    def own_call(self, positions: range) -> Call:
+        rows = self.to_sparse(self.rows[positions.start : positions.stop], copy=True)
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        return Call([rows])
+
+    def _without_names(self, values: Any, what: str) -> Any:
+        is_named = is_frame(values) or is_series(values)
+        return self.in_order(floats(values, what), values.axes[-1], -1, what) if is_named else values
 
     def input_at(self, position: int, name: str) -> _core.Input:
         found = _row_of(self.rows, position, name)
@@ -66,7 +92,7 @@ class SparseSetup(SetupWithEntries):
 
     def set_removal(self, options: _core.ProbeOptions) -> None:
         self.set_features(options)
-        self.set_baseline(options, self.options.get("baseline", "zero"))
-        if (background := self.options.get("background")) is not None:
+        self.set_baseline(options, self._without_names(self.options.get("baseline", "zero"), "The baseline"))
+        if (background := self._without_names(self.options.get("background"), "The background")) is not None:
             rows = background.tocsr() if is_sparse(background) else np.atleast_2d(floats(background, "`background`"))
             options.background = [_core.Source(f"row {i}", partial(_row_of, rows, i, "")) for i in range(rows.shape[0])]

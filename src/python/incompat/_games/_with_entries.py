@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from incompat import _core
 from incompat._arrays import Floats
-from incompat._models._adapter import Adapter
+from incompat._models._adapter import Adapter, Call
 
 from ._game import Game, Masks
 from ._model_setup import ModelSetup
@@ -54,6 +54,7 @@ class GameWithEntries(Game, ABC):
 
 class SetupWithEntries(ModelSetup):
     takes_one_array = False  # True where the model turns out to take the entries themselves, and so needs no such game
+    adapter_takes_entries = False  # whether the adapter in use makes the model's arguments from rows of entries
 
     @abstractmethod
     def input_at(self, position: int, name: str) -> _core.Input:
@@ -61,6 +62,15 @@ class SetupWithEntries(ModelSetup):
 
     @abstractmethod
     def game_at(self, position: int, given: _core.Input) -> GameWithEntries: ...
+
+    def own_call(self, positions: range) -> Call | None:
+        return None
+
+    def outputs_at(self, position: int, values: Floats | None = None) -> Floats:
+        if self.adapter_takes_entries:
+            return super().outputs_at(position, values)
+        game = self.game_at(position, self.sources[position].load())
+        return game.play(np.ones((1, game.entries.features()), bool), np.zeros(1, np.int64))[0].ravel()
 
     @cached_property
     def removal(self) -> _core.Removal:

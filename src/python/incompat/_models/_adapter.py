@@ -59,6 +59,8 @@ class Info:
     is_plain_function: bool = False  # it gets each array with its axes as given
     notices: list[_core.Notice] = field(default_factory=list)
     failures: list[Exception] = field(default_factory=list)  # the last exception that it raised, if any
+    has_categories: bool = False  # it was fitted to a frame's categories, and reads an array's numbers as their codes
+    predict: Callable[[Any], list[int] | None] | None = None  # a classifier's own choice of a class for each row
 
 
 def reader_for(info: Info, runtime: _core.RuntimeOptions) -> ResultReader:

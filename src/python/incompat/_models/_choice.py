@@ -43,19 +43,19 @@ def _from_path(path: Path, runtime: _core.RuntimeOptions) -> Adapter:
     return from_hub(str(path), found, runtime)
 
 
-def _from_function(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
+def _from_function(model: Any, runtime: _core.RuntimeOptions, are_values: bool) -> Adapter:
     function = model if callable(model) else _estimators.method_of(model)
     if function is None:
         raise InvalidInput(f"a {type(model).__name__} is not a model.", "Give a torch.nn.Module, a function or a file.")
     if runtime.device not in ("auto", "cpu") or runtime.precision != "fp32":
         raise InvalidInput("a function chooses its own device and precision.", "Leave those arguments out.")
     if _estimators.is_method(function):
-        return _estimators.from_method(function, runtime, named_by_user=function is model)
+        return _estimators.from_method(function, runtime, function is model, are_values)
     info = Info(name_of(function), precision="fp64", is_plain_function=True)
     return Function(function, info, reader_for(info, runtime))
 
 
-def adapter_from(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
+def adapter_from(model: Any, runtime: _core.RuntimeOptions, are_values: bool = False) -> Adapter:
     _core.require_precision(runtime.precision, on_cpu=False)
     gpu = _core.gpu_named(runtime.device)
     if ":" in runtime.device:
@@ -63,7 +63,7 @@ def adapter_from(model: Any, runtime: _core.RuntimeOptions) -> Adapter:
     if is_path(model):
         return _from_path(Path(model), runtime)
     if not is_instance(model, "torch.nn", "Module"):
-        return _from_function(model, runtime)
+        return _from_function(model, runtime, are_values)
     from ._torch._loading import from_module
 
     return from_module(model, runtime)
@@ -75,4 +75,4 @@ def adapter_for(model: Any, options: Options) -> Adapter:
     runtime.result = str(options.get("result", ""))
     asks_for_boxes = options.get("output") == "detection" or options.get("returns") == "detections"
     runtime.detector = "box" in options or asks_for_boxes
-    return adapter_from(model, runtime)
+    return adapter_from(model, runtime, options.get("returns") == "values")

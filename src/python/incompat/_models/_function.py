@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from incompat import _arrays
 from incompat._arrays import Floats
 
-from ._adapter import Adapter, Call, Info, Signature
+from ._adapter import Adapter, Call, Info, Packed, Signature
 from ._outputs import ResultReader
 
 
@@ -41,6 +42,8 @@ class Function(Adapter):
         return type(self)(self.function, self.info, self.reader, dtype)
 
     def on_tensors(self, like: Any) -> Adapter | None:
+        if _arrays.is_of_other_library(like):
+            return Packed(self, lambda batch: Call([_arrays.like(like, self.call_for(batch).positional[0])]))
         if "torch" not in sys.modules:
             return None
         from ._torch._loading import from_function
