@@ -214,8 +214,8 @@ def test_a_lone_row_of_unlike_columns_gets_warnings():
     row = pd.DataFrame({"a": [40.0], "b b": [50000.0], "c": [2.0]})
     with pytest.warns(UserWarning, match="unlike scale"):
         incompat.Probe(LINEAR, row).measure("sensitivity")
-    with pytest.warns(UserWarning, match="this row itself"):
-        assert not incompat.explain(LINEAR, row, "occlusion", baseline="mean").values.any()
+    with pytest.raises(incompat.InvalidInput, match="that row itself"):
+        incompat.explain(LINEAR, row, "occlusion", baseline="mean")
     with pytest.warns(UserWarning, match="unlike quantities"):
         incompat.Probe(LINEAR, row.to_numpy()[0], baseline="mean")
 

@@ -243,7 +243,7 @@ class FrameSetup(SetupWithEntries):
     def _sources(self, shape: list[int], is_stack: bool) -> list[_core.Source]:
         table, self.shape = self.table, shape
         self.means = self.spreads = np.empty(0)
-        if len(table) > 1 or (is_path(self.baseline) and self.baseline == "mean"):
+        if len(table) > 1:
             self.means = _core.means_of_columns(table) if np.isnan(table).any() else table.mean(0)
             for i in self.discrete:  # categories have no mean, so the commonest stands in
                 values, counts = np.unique(table[:, i], return_counts=True)
@@ -292,6 +292,8 @@ class FrameSetup(SetupWithEntries):
 
     def set_removal(self, options: _core.ProbeOptions) -> None:
         self.set_features(options)
+        if self.background is None:
+            self.require_rows_for_mean(len(self.frame))
         baseline = self.baseline
         has_codes = any(isinstance(codec, _columns.Codes) for codec in self.codecs)
         if has_codes and self.background is None and not isinstance(baseline, pd.DataFrame) and baseline != "mean":

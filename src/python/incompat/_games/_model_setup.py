@@ -111,9 +111,7 @@ class ModelSetup(Setup):
 
     def model_of(self, adapter: Adapter) -> _core.Model:
         known = adapter.info.description
-        steps, is_exact = _processors.steps_in(self.options.get("preprocessing"), known.get("preprocessing"))
-        if not is_exact:
-            self.warn(_processors.UNMATCHED)
+        steps, _ = _processors.steps_in(self.options.get("preprocessing"), known.get("preprocessing"))
         labels = self.options.get("labels", known.get("labels"))
         self.labels = [] if labels is None else [str(label) for label in labels]
         adapter.reader.classes = len(self.labels)

@@ -92,6 +92,7 @@ class SparseSetup(SetupWithEntries):
 
     def set_removal(self, options: _core.ProbeOptions) -> None:
         self.set_features(options)
+        self.require_rows_for_mean(self.rows.shape[0])
         self.set_baseline(options, self._without_names(self.options.get("baseline", "zero"), "The baseline"))
         if (background := self._without_names(self.options.get("background"), "The background")) is not None:
             rows = background.tocsr() if is_sparse(background) else np.atleast_2d(floats(background, "`background`"))

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from incompat import _core
 from incompat._arrays import Floats
+from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter, Call
 
 from ._game import Game, Masks
@@ -62,6 +63,14 @@ class SetupWithEntries(ModelSetup):
 
     @abstractmethod
     def game_at(self, position: int, given: _core.Input) -> GameWithEntries: ...
+
+    def require_rows_for_mean(self, count: int) -> None:
+        baseline = self.options.get("baseline")
+        if count == 1 and isinstance(baseline, str) and baseline == "mean":
+            raise InvalidInput(
+                "the mean of one row is that row itself, so removing a feature would change nothing.",
+                "Give the data's means as `baseline`, or some rows as `background`.",
+            )
 
     def own_call(self, positions: range) -> Call | None:
         return None

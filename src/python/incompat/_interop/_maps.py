@@ -205,6 +205,8 @@ def one_map(setup: Setup, given: Any, position: int, what: str = "the attributio
     """A user's map for the input at this position, as an array that the core can pool."""
     if isinstance(given, Answer):
         return _map_of(setup, given.result, Classes(setup, position, what, given))
+    if setup.count == 1 and _names_the_row(setup, given):
+        given = _rows_joined(setup, given, what)
     return _map_of(setup, given, Classes(setup, position, what))
 
 
@@ -274,7 +276,7 @@ def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Fl
     if count > 1 and _is_by_class(setup, given, 0):
         stacks = {key: all_maps(setup, item, what) for key, item in given.items()}
         return lambda position: _map_at(_of_target(stacks, Classes(setup, position, what)), position)
-    if count > 1 or _names_the_row(setup, given):
+    if count > 1:
         given = _rows_joined(setup, given, what)
     is_list = isinstance(given, list | tuple) and not (
         isinstance(given, tuple) and isinstance(setup, SeveralInputsSetup)

@@ -73,10 +73,14 @@ def _positions_predicted(owner: Any, classes: tuple[Any, ...], rows: Any) -> lis
     return [known[label] for label in labels] if all(label in known for label in labels) else None
 
 
-def _are_logits(margins: Floats, probabilities: Floats) -> bool:
-    logits = np.stack([0 * margins, margins], 1) if margins.ndim == 1 else margins
-    softmax = np.exp(logits - np.logaddexp.reduce(logits, 1, keepdims=True))
-    return softmax.shape == probabilities.shape and np.allclose(softmax, probabilities, rtol=1e-4, atol=1e-7)
+def _are_logits(margins: Floats, probabilities: Any) -> bool:
+    """The comparison is relative, since only the tiny probabilities tell two links apart on a confident row."""
+    if margins.ndim == 1:
+        expected, probabilities = np.exp(-np.logaddexp(0, -margins)), probabilities[:, -1]
+    else:
+        expected = np.exp(margins - np.logaddexp.reduce(margins, 1, keepdims=True))
+    least = float(np.finfo(np.result_type(probabilities, np.float32)).tiny)
+    return expected.shape == probabilities.shape and np.allclose(expected, probabilities, rtol=1e-3, atol=least)
 
 
 class _ProbabilityReader(ResultReader):
@@ -122,7 +126,7 @@ def _margins(owner: Any, classes: tuple[Any, ...], is_named: bool, reader: Resul
         """Whether they are logits depends on the loss, so the first call compares them with the probabilities."""
         found = owner.decision_function(rows)
         if not reader.returns:
-            are_logits = _are_logits(np.asarray(found, float), np.asarray(owner.predict_proba(rows), float))
+            are_logits = _are_logits(np.asarray(found, float), np.asarray(owner.predict_proba(rows)))
             reader.returns = "logits" if are_logits else "values"
         return found
 
