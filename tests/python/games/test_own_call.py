@@ -124,7 +124,8 @@ def test_several_inputs_keep_their_kinds_and_may_be_one_argument():
 def test_maps_meet_their_rows_by_the_index():
     rows = TABLE[:3]
     turned = rows.iloc[[2, 0, 1], ::-1]
-    for given in (turned, [row for _, row in turned.iterrows()], rows.to_dict("list")):
+    by_name = {name: rows.loc[name].to_numpy() for name in turned.index}
+    for given in (turned, [row for _, row in turned.iterrows()], rows.to_dict("list"), by_name):
         assert close(maps_in(LINEAR, rows, given), rows, 0)
     with pytest.raises(incompat.InvalidInput):
         maps_in(LINEAR, rows, TABLE[1:4])

@@ -74,7 +74,7 @@ class ModelSetup(Setup):
     def outputs_at(self, position: int, values: Floats | None = None) -> Floats:
         """All the model's outputs for an input, or for other values of its entries."""
         entries = self.sources[position].load().values() if values is None else values
-        return self.adapter.forward(entries[None])[0].ravel()
+        return self.adapter.forward(entries[None]).ravel()
 
     @cached_property
     def targets(self) -> list[int]:

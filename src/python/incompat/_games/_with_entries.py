@@ -79,7 +79,7 @@ class SetupWithEntries(ModelSetup):
         if self.adapter_takes_entries:
             return super().outputs_at(position, values)
         game = self.game_at(position, self.sources[position].load())
-        return game.play(np.ones((1, game.entries.features()), bool), np.zeros(1, np.int64))[0].ravel()
+        return game.play(np.ones((1, game.entries.features()), bool), np.zeros(1, np.int64)).ravel()
 
     @cached_property
     def removal(self) -> _core.Removal:

@@ -129,13 +129,11 @@ def _from_shap(setup: Setup, given: _Explanation, classes: Classes) -> Any:
     return classes.from_several(maps, outputs if len(outputs) == len(maps) else unknown, totals or unknown)
 
 
-def _is_by_class(setup: Setup, given: Any, position: int) -> bool:
-    """Whether a dict holds a map for each of some classes, and not a value for each column."""
-    if not isinstance(given, Mapping) or not given or isinstance(setup, SeveralInputsSetup):
-        return False
-    are_classes = all(str(key) in setup.labels or isinstance(key, int | np.integer) for key in given)
-    are_columns = set(map(str, given)) == set(setup.columns_at(position))
-    return are_classes and not are_columns and all(_needs_reading(one) or np.ndim(one) > 0 for one in given.values())
+def _is_by_class(setup: Setup, given: Any) -> bool:
+    """Whether a dict holds a map, or a stack of them, for each of some classes."""
+    return _holds_maps(setup, given) and all(
+        str(key) in setup.labels or isinstance(key, int | np.integer) for key in given
+    )
 
 
 def _of_target(given: Mapping[Any, Any], classes: Classes) -> Any:
@@ -168,8 +166,30 @@ def _unwrapped(setup: Setup, given: Any, what: str, position: int = 0) -> Any:
     return given
 
 
+def _holds_maps(setup: Setup, given: Any) -> bool:
+    """Whether `given` is a dict of maps or stacks, and not of the values of columns or of a model's arguments."""
+    if not isinstance(given, Mapping) or is_table(given) or not given or isinstance(setup, SeveralInputsSetup):
+        return False
+    has_columns = bool(set(map(str, given)) & set(setup.columns_at(0))) and len(given) == len(setup.columns_at(0))
+    return not has_columns and all(_needs_reading(one) or np.ndim(one) > 0 for one in given.values())
+
+
+def _is_stack(setup: Setup, given: Any) -> bool:
+    """Whether `given` has a map for each of several inputs."""
+    values = given.values if _is_of_shap(given) else given
+    if isinstance(values, list | tuple) and all(map(_needs_reading, values)):
+        return len(values) == len(setup.sources)
+    shape = () if _is_of_lime(values) else np.shape(values)
+    is_of_texts = _is_of_shap(given) and getattr(values, "dtype", None) == object
+    has_rows = shape[:1] == (len(setup.sources),) and (len(shape) > 1 or is_of_texts)
+    return has_rows and shape != setup.sources[0].load().values().shape
+
+
 def _rows_joined(setup: Setup, given: Any, what: str) -> Any:
-    """A table or a list of rows, in the order of the inputs whose names its rows have."""
+    """A table, a dict of maps or a list of rows, in the order of the inputs whose names they have."""
+    if _holds_maps(setup, given):
+        maps = list(given.values())
+        return [maps[i] for i in setup.rows_in_order(list(given), what)]
     if is_table(given) and (index := index_of(given)) is not None and is_frame(table := as_pandas(given)):
         return table.iloc[setup.rows_in_order(list(index), what)]
     # A Series that was a frame's row has that row's name, and any other may have a name of any kind.
@@ -183,7 +203,7 @@ def _map_of(setup: Setup, given: Any, classes: Classes) -> Floats:
     position, what = classes.position, classes.what
     if _is_of_lime(given):
         return _from_lime(setup, given, classes)
-    if _is_by_class(setup, given, position):
+    if _is_by_class(setup, given):
         return _map_of(setup, _of_target(given, classes), classes)
     if _is_of_shap(given):
         return setup.map_for(position, _from_shap(setup, _Explanation.of(given), classes), what)
@@ -218,7 +238,7 @@ def _rows_of_shap(given: Any) -> list[_Explanation]:
 def _maps_of_stream(setup: Setup, given: Any, what: str) -> Callable[[int], Floats]:
     """A function from an input's position to its map. A file is read one map at a time."""
     setup.require_order(what)
-    given = _rows_of_shap(given) if _is_of_shap(given) else given
+    given = _rows_of_shap(given) if _is_of_shap(given) else _rows_joined(setup, given, what)
     try:
         stack = np.load(given, mmap_mode="r") if is_path(given) else _unwrapped(setup, given, what)
     except (OSError, ValueError) as error:
@@ -273,10 +293,10 @@ def all_maps(setup: Setup, given: Any, what: str) -> Floats | Callable[[int], Fl
         given = _rows_of_shap(given)
         if len(given) != count:
             raise InvalidInput(f"{what} has {len(given)} maps, and there are {count} inputs.", "Explain the same.")
-    if count > 1 and _is_by_class(setup, given, 0):
+    if count > 1 and _is_by_class(setup, given) and all(_is_stack(setup, item) for item in given.values()):
         stacks = {key: all_maps(setup, item, what) for key, item in given.items()}
         return lambda position: _map_at(_of_target(stacks, Classes(setup, position, what)), position)
-    if count > 1:
+    if count > 1 or (_holds_maps(setup, given) and not _is_by_class(setup, given)):
         given = _rows_joined(setup, given, what)
     is_list = isinstance(given, list | tuple) and not (
         isinstance(given, tuple) and isinstance(setup, SeveralInputsSetup)
