@@ -54,9 +54,9 @@ def test_files_of_one_name_go_by_their_folders(words):
 
 
 def test_a_plain_list_says_how_it_is_paired(words):
-    targets, said = targets_from(words, ",label\n0,1\n1,2\n2,3\n", "in/a")
-    assert targets == [1, 2, 3]
-    assert "10.png comes before 2.png" in said
+    Path("in/a/10.png").rename("in/a/3.png")
+    assert targets_from(words, ",label\n0,1\n1,2\n2,3\n", "in/a")[0] == [1, 2, 3]
+    assert "from 1.png to 3.png" in str(report_in("out")["notices"])
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,9 @@ def test_a_plain_list_says_how_it_is_paired(words):
         (",file,label\n0,1.png,1\n1,2.png,\n2,10.png,0\n", "in/a", "row 3 has no class"),
         ("file,y,fold\n1.png,1,0\n2.png,3,0\n10.png,2,1\n", "in/a", "2 columns could hold the classes"),
         ("file,label\n1.png,1\n2.png,0\n", "in/a", "no class for 10.png"),
-        ("file,label\n1.png,1\n2.png,0\n10.png,0\n", "in", "one row fits both a/1.png and b/1.png"),
+        ("file,label\n1.png,1\n2.png,0\n10.png,0\n", "in", "'1.png' fits both a/1.png and b/1.png"),
+        ("id,label\n01,1\n02,0\n010,0\n", "in/a", "no class for 1.png"),
+        ("class_name,file,label\nw,1.png,1\nw,2.png,1\nw,10.png,1\n", "in/a", "the model calls it 'x'"),
     ],
 )
 def test_a_doubt_is_refused(words, text, folder, cause):
@@ -86,19 +88,19 @@ def test_maps_by_name_and_in_a_stack(words):
     for name, values in maps.items():
         saved(f"steps=5/{name}.npy", values)
     given = ["archive=maps.npz", "IG (steps=50)=steps=5", f"stack={saved('stack.npy', list(maps.values()))}"]
-    done = tool(*words, "--input", "in/a", *(f"--attribution={one}" for one in given))
+    Path("list.txt").write_text("in/a/1.png\nin/a/10.png\nin/a/2.png\n")
+    tool(*words, "--input", "list.txt", *(f"--attribution={one}" for one in given))
     report = incompat.merge("out")
     assert [report.attribution(name, "10.png")[0] for name in ("archive", "IG (steps=50)", "stack")] == [10, 10, 2]
-    assert done.stderr.count("10.png comes before 2.png") == 1
 
 
-def test_linked_folders_are_read_and_other_images_are_counted(words):
+def test_linked_folders_are_read_and_an_unread_image_is_a_failure(words):
     Path("set").mkdir()
     Path("set/linked").symlink_to("../in/b")
     Path("in/b/loop").symlink_to("../../set")
-    for name in ("x.webp", "y.BMP"):
-        Image.new("L", (2, 2)).save(f"set/{name}")
-    assert "2 images are left out, such as x.webp" in tool(*words, "--input", "set").stdout
+    Image.new("L", (2, 2)).save("set/x.gif")
+    tool(*words, "--input", "set", status=3)
+    assert [failure["name"] for failure in report_in("out")["failures"]] == ["x.gif"]
     assert [entry["name"] for entry in report_in("out")["inputs"]] == ["linked/1.png"]
 
 

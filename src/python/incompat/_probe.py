@@ -135,7 +135,7 @@ class Probe:
             raise InvalidInput(f"there are {count} inputs or targets, and one is needed.", "Loop, or use `report`.")
         probing = setup.probe_options()
         probing.target = setup.targets[0] if setup.targets else None
-        _core.set_region(probing, regions_by_position(options.get("regions"), 1, setup.name_at, setup.encoding)(0))
+        _core.set_region(probing, regions_by_position(setup, options.get("regions"))(0))
         self._told: set[str] = set()
         with self._explained():
             self._probe = setup.probe(0, probing)

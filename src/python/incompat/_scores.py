@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from incompat._games._game import are_games
+from incompat._games._join import with_names
 from incompat._games._model_setup import ModelSetup
 from incompat._games._setup import Setup
 from incompat._interop import _quantus
 
 from . import _core
-from ._arrays import Floats, floats, is_frame, is_path
+from ._arrays import Floats, floats, is_path, is_table
 from ._errors import InvalidInput, warn
 from ._options import Options, with_shared_parameters
 from ._own_functions import parameters_of
@@ -57,7 +58,7 @@ def _named(name: str | None, item: Any) -> Named:
     source, direction = item if _has_direction(item) else (item, None)
     if name is None:
         name = getattr(source, "__name__", type(source).__name__).strip("<>")
-    if not (callable(source) or isinstance(source, Mapping) or is_frame(source)):
+    if not (callable(source) or isinstance(source, Mapping) or is_table(source)):
         raise InvalidInput(
             f"the score '{name}' is {source!r}.", "Give a function, or {method: one value for each input}."
         )
@@ -125,12 +126,20 @@ def _on_core(function: Scorer, setup: Setup, probe: _core.Probe, values: Floats,
     return function(Probe._lent(setup, probe), values, method)
 
 
-def _values_of(score: Named) -> dict[str, Floats]:
-    def column(method: Any, values: Any) -> Floats:
-        listed = [np.nan if one is None else one for one in values] if isinstance(values, list | tuple) else values
-        return floats(listed, f"the score '{score.name}' of {method}", 1)
+def _values_of(score: Named, setup: Setup) -> dict[str, Floats]:
+    """Each method's values, in the inputs' order."""
+    table, names = (score.source, None) if isinstance(score.source, Mapping) else with_names(score.source)
 
-    return {str(method): column(method, values) for method, values in score.source.items()}
+    def column(method: Any, given: Any) -> Floats:
+        what = f"the score '{score.name}' of {method}"
+        values, own_names = with_names(given) if isinstance(table, Mapping) else (given, names)
+        listed = [np.nan if one is None else one for one in values] if isinstance(values, list | tuple) else values
+        if own_names is None:
+            setup.require_order(what)
+            return floats(listed, what, 1)
+        return floats(listed, what, 1)[setup.rows_in_order(own_names, what)]
+
+    return {str(method): column(method, values) for method, values in table.items()}
 
 
 def add_scores(run: _core.ReportOptions, scores: Sequence[Named], setup: Setup) -> None:
@@ -141,8 +150,7 @@ def add_scores(run: _core.ReportOptions, scores: Sequence[Named], setup: Setup) 
                 f"two scores are named '{score.name}'.", 'Name each, as in scores={"first": f, "second": g}.'
             )
         if not callable(score.source):
-            setup.require_order(f"the values of '{score.name}'")
-            _core.add_given_score(run, score.name, score.higher_is_better, _values_of(score))
+            _core.add_given_score(run, score.name, score.higher_is_better, _values_of(score, setup))
             continue
         traits = _quantus.traits_of(score.source) if _quantus.is_metric(score.source) else (False, 0.0, "other")
         run.registry.add_score(

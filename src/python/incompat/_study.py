@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from incompat._games._choice import setup_for
 from incompat._games._game import Game, are_games
+from incompat._games._join import with_names
 from incompat._games._setup import Setup
 from incompat._interop._maps import all_maps
 from incompat._results._report import Report
@@ -105,6 +106,10 @@ def _analysis(
     for name, given in attributions.items():
         what = f"the attribution '{name}'"
         maps: Floats | Callable[[int], Floats] | None
+        if setup is not None and (is_path(given) or with_names(given)[1] is not None):
+            setup.require_lasting_names(what)
+        elif setup is not None:
+            setup.require_order(what)
         if is_path(given) and not (setup and setup.is_stream):
             maps = None
         elif setup is None or isinstance(given, Attribution):
@@ -236,6 +241,7 @@ def report(
     if methods is not None:
         run.methods = _named("methods", methods, explainers)
     setup = setup_for(model, x, {**options, "explainers": explainers})
+    setup.note_order(x)
     run.probe = setup.probe_options()
     run.registry = registry_for(setup)
     run.analysis = _analysis(attributions, pool, weights, negligible, setup.encoding, setup)
@@ -248,6 +254,8 @@ def report(
     if scores is not None or metrics is not None:  # naming metrics adds no scores
         add_scores(run, list(scores_in(() if scores is None else scores)), setup)
     setup.set_regions(run)
+    if not setup.are_listed:
+        _core.require_clear_order(run, setup.sources)
     if search is not None:
         _set_search(run, search)
     run.samples, run.max_samples = whole(samples, "samples"), whole(max_samples, "max_samples")

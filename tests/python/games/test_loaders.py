@@ -5,7 +5,7 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.data import BatchSampler, DataLoader, Dataset, DistributedSampler, RandomSampler, Subset, TensorDataset, default_collate
 
 import incompat
 from helpers import small_cnn, small_image
@@ -49,6 +49,57 @@ def test_a_shuffled_loader_is_never_paired_by_position():
         found_in(loader, regions=2)
     with pytest.raises(incompat.InvalidInput, match="shuffle=False"):
         found_in(loader, regions=MASKS)
+
+
+@pytest.mark.parametrize("way", ["shuffle", "batches", "distributed", "a list"])
+@pytest.mark.parametrize(
+    "given", [{"target": LABELS}, {"attributions": {"mine": IMAGES}}, {"regions": {"input-0": MASKS[0]}}]
+)
+def test_nothing_is_paired_with_a_sampler_that_may_reorder(way, given):
+    data = TensorDataset(IMAGES)
+    sampling = {
+        "shuffle": {"shuffle": True},
+        "batches": {"batch_sampler": BatchSampler(RandomSampler(data), 2, False)},
+        "distributed": {"sampler": DistributedSampler(data, 1, 0)},
+        "a list": {"sampler": [4, 3, 2, 1, 0]},
+    }[way]
+    with pytest.raises(incompat.InvalidInput, match="shuffle=False"):
+        found_in(DataLoader(data, **sampling), **given)
+
+
+@pytest.mark.parametrize(
+    "collate",
+    [None, lambda items: default_collate(items), lambda items: tuple(zip(*items, strict=True)), list],  # noqa: PLW0108
+    ids=["default", "wrapped", "zipped", "as they are"],
+)
+def test_a_loader_is_read_as_its_data_set_is(collate):
+    items = [(IMAGES[i], int(LABELS[i]), [i, 2, 9 + i, 20], {"path": f"{i}.png", "size": (28, 28)}) for i in range(5)]
+    assert found_in(DataLoader(items, batch_size=4, collate_fn=collate), regions=2) == found_in(iter(items), regions=2)
+
+
+def count_good(texts):
+    return [[0.0, text.count("good")] for text in texts]
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_loader_of_sentences(batch):
+    options = {**QUICK, "methods": "occlusion", "scores": "entropy", "tokenizer": str.split, "returns": "logits"}
+    sentences = ["a good one", "not so"]
+    entries = incompat.report(count_good, DataLoader(sentences, batch), **options).data["inputs"]
+    assert [entry["feature_names"] for entry in entries] == [text.split() for text in sentences]
+    with pytest.raises(incompat.InvalidInput, match="shuffle=False"):
+        incompat.report(count_good, DataLoader(sentences, batch, shuffle=True), target=[0, 1], **options)
+
+
+def test_classes_that_both_sides_name_go_by_name():
+    data = TensorDataset(IMAGES, torch.tensor([0, 1, 2, 1, 0]))
+    data.classes = ["ant", "bee", "cat"]
+    loader = DataLoader(Subset(data, range(4)), batch_size=3)
+    labels = ["Cat", "dog", "bee, honeybee", "elk", "ant"]
+    assert [target for target, _ in found_in(loader, labels=labels)] == [4, 2, 0, 2]
+    assert [target for target, _ in found_in(loader, labels=[f"LABEL_{i}" for i in range(5)])] == [0, 1, 2, 1]
+    with pytest.raises(incompat.InvalidInput, match="the class 'ant'"):
+        found_in(loader, labels=[*labels[:4], "emu"])
 
 
 class Counted(Dataset):

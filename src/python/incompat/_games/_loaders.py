@@ -13,21 +13,18 @@ from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter
 from incompat._options import Options
 
+from ._batches import PartOfTheWholeBatch, is_of_torch, items_in
 from ._regions import region_in
-from ._targets import targets_in
+from ._targets import IMAGENET_CLASSES, OwnLabels, renumbering, targets_in
 from ._tensor import TensorSetup, from_image, is_image
 
 _INPUT_KEYS = ("pixel_values", "image", "img", "input", "x", "text", "sentence")
 _TARGET_KEYS = ("label", "labels", "target", "y")
-_SHUFFLERS = ("RandomSampler", "SubsetRandomSampler", "WeightedRandomSampler")
-
-
-def _is_of_torch(value: Any, *kinds: str) -> bool:
-    return any(is_instance(value, "torch.utils.data", kind) for kind in kinds)
+_SECOND_TEXT_KEYS = ("hypothesis", "sentence2", "question", "question2", "text2", "text_b", "context", "passage")
 
 
 def is_stream(x: Any) -> bool:
-    return _is_of_torch(x, "Dataset", "DataLoader") or isinstance(x, Iterator)
+    return is_of_torch(x, "Dataset", "DataLoader") or isinstance(x, Iterator)
 
 
 @dataclass
@@ -50,19 +47,56 @@ class Item:
                 "an item of the data set has no input.",
                 f"Give a pair, or use one of the keys {', '.join(_INPUT_KEYS)}.",
             )
+        if isinstance(found, PartOfTheWholeBatch):
+            raise InvalidInput("the loader's inputs are not listed on their first axis.", "Give the loader's data set.")
         return found
 
     @property
+    def sentence(self) -> Any:
+        """The text, or the pair of texts. A second text under another key would be lost."""
+        if not isinstance(self.parts, Mapping):
+            return self.input
+        if "text_pair" in self.parts:
+            return {"text": self.input, "text_pair": self.parts["text_pair"]}
+        for key in _SECOND_TEXT_KEYS:
+            if isinstance(self.parts.get(key), str):
+                raise InvalidInput(
+                    f"an item of the data set has a second text, '{key}'.", "Use the keys text and text_pair."
+                )
+        return self.input
+
+    @property
     def target(self) -> Any:
-        return self.part(1, _TARGET_KEYS)
+        found = self.part(1, _TARGET_KEYS)
+        return found.item() if is_tensor(found) and found.numel() == 1 else found
 
 
-def _items_in(batch: Any) -> Iterator[Item]:
-    for i in range(len(Item(batch).input)):
-        if isinstance(batch, Mapping):
-            yield Item({key: part[i] for key, part in batch.items() if not isinstance(part, Mapping)})
-        else:
-            yield Item([part[i] for part in batch] if isinstance(batch, list | tuple) else batch[i])
+def _classes_of(data: Any) -> list[str]:
+    """The names that a data set has for its labels' numbers, as torchvision and Hugging Face keep them; or none."""
+    if is_of_torch(data, "DataLoader", "Subset"):
+        return _classes_of(data.dataset)
+    if is_of_torch(data, "ConcatDataset"):
+        named = [classes for classes in map(_classes_of, data.datasets) if classes]
+        if any(classes != named[0] for classes in named):
+            raise InvalidInput(
+                "the joined data sets number their classes differently.", "Report on each apart, or pass `target`."
+            )
+        return named[0] if named else []
+    if getattr(data, "target_transform", None) is not None:
+        return []  # the numbers are then the user's own
+    features = getattr(data, "features", None)
+    label = Item(features).part(1, _TARGET_KEYS) if isinstance(features, Mapping) else None
+    classes = getattr(data, "classes", getattr(label, "names", None))
+    numbered = getattr(data, "class_to_idx", None)
+    if len(getattr(data, "wnids", ())) == IMAGENET_CLASSES:
+        classes = data.wnids
+    elif isinstance(numbered, Mapping) and not hasattr(data, "wnids"):
+        # A user who has renumbered the classes, and left gaps, has done so to match the model.
+        is_dense = sorted(numbered.values()) == list(range(len(numbered)))
+        classes = sorted(numbered, key=numbered.__getitem__) if is_dense else None
+    if not isinstance(classes, list | tuple):
+        return []
+    return [str(one[0] if isinstance(one, tuple) else one) for one in classes]
 
 
 def _item_at(data: Any, position: int) -> Item:
@@ -74,23 +108,25 @@ def _item_at(data: Any, position: int) -> Item:
 
 def readers_of(x: Any) -> Iterator[Callable[[], Item]]:
     """For each input, a function that gives it. A data set reads an item only when that is called."""
-    if _is_of_torch(x, "Dataset") and not _is_of_torch(x, "IterableDataset"):
+    if is_of_torch(x, "Dataset") and not is_of_torch(x, "IterableDataset"):
         return (partial(_item_at, x, position) for position in range(len(x)))
-    is_batched = _is_of_torch(x, "DataLoader") and x.batch_sampler is not None
-    items = itertools.chain.from_iterable(map(_items_in, x)) if is_batched else map(Item, x)
-    return (partial(Item, item.parts) for item in items)
+    is_batched = is_of_torch(x, "DataLoader") and x.batch_sampler is not None
+    return (partial(Item, parts) for parts in (items_in(x) if is_batched else x))
 
 
 def sentences_in(x: Any, options: Options) -> tuple[list[Any], Options]:
     """A stream's sentences, which are small and so are all read at once, and the options with their targets."""
     items = [read() for read in readers_of(x)]
-    labels = [item.target.item() if is_tensor(item.target) else item.target for item in items]
-    return [item.input for item in items], {"target": None if None in labels else labels, **options}
+    sentences, labels = [item.sentence for item in items], [item.target for item in items]
+    if "target" in options or all(label is None for label in labels):
+        return sentences, options
+    own: Any = OwnLabels(labels, _classes_of(x))
+    return sentences, {**options, "target": own}
 
 
 def _count_of(x: Any) -> int | None:
-    is_loader = _is_of_torch(x, "DataLoader")
-    if _is_of_torch(x.dataset if is_loader else x, "IterableDataset") or not isinstance(x, Sized):
+    is_loader = is_of_torch(x, "DataLoader")
+    if is_of_torch(x.dataset if is_loader else x, "IterableDataset") or not isinstance(x, Sized):
         return None
     loader: Any = x
     if not is_loader or loader.batch_sampler is None:
@@ -112,23 +148,16 @@ class StreamSetup(TensorSetup):
             raise InvalidInput("the data set is empty.", "Give at least one input.")
         super().__init__(adapter, first().input, {**options, "stack": False})
         self.readers, self.count = itertools.chain([first], readers), _count_of(x)
-        self.is_shuffled = _is_of_torch(getattr(x, "sampler", None), *_SHUFFLERS)
-        if self.is_shuffled:
-            self.warn("The loader shuffles, so an input's name is its place in this run alone. Pass shuffle=False.")
         self.positions = defaultdict(int)
         self.targets = []
-        self.given_targets = targets_in(options.get("target"), self.labels, self.count or 1, self.warn)
+        self.of_data_set = None if "target" in options else renumbering(_classes_of(x), self.labels)
+        self.listed_targets: list[int] = []
+        self.fatal: InvalidInput | None = None
         self.arrangements: dict[tuple[int, ...], _core.Arrangement] = {}
         self.position, self.read, self.item = -1, first, Item(None)
 
-    def name_at(self, position: int) -> str:
-        return f"input-{position}"
-
-    def require_order(self, what: str) -> None:
-        if self.is_shuffled:
-            raise InvalidInput(
-                f"the loader shuffles, so {what} cannot be paired with its inputs.", "Pass shuffle=False."
-            )
+    def source_at(self, position: int) -> _core.Source:
+        return _core.named_source(f"input-{position}")
 
     def set_regions(self, run: _core.ReportOptions) -> None:
         """`regions` may also be the position or the key of a part of each item."""
@@ -138,14 +167,16 @@ class StreamSetup(TensorSetup):
             return super().set_regions(run)
         if isinstance(key, int) and (not isinstance(parts, list | tuple) or not 0 <= key < len(parts)):
             raise InvalidInput(f"`regions` is {key}, and the data set's items have no such part.", "Count them from 0.")
-        return _core.set_regions(run, lambda at: region_in(self.item.parts[key], self.name_at(at), self.encoding))
+        return _core.set_regions(run, lambda at: region_in(self.item.parts[key], self.source_at(at), self.encoding))
 
     def _next(self) -> str | None:
+        if self.fatal is not None:
+            raise self.fatal
         reader = next(self.readers, None)
         if reader is None:
             return None
         self.position, self.read = self.position + 1, reader
-        return self.name_at(self.position)
+        return self.source_at(self.position).name
 
     def _input_of(self, given: Any, name: str) -> _core.Input:
         if is_image(given):
@@ -161,29 +192,29 @@ class StreamSetup(TensorSetup):
 
     def _target(self) -> int | None:
         if "target" in self.options:
-            targets = self.given_targets
+            targets = self.listed_targets
             return targets[min(self.position, len(targets) - 1)] if targets else None
-        label = self.item.target
         try:
-            found = targets_in(
-                label.item() if is_tensor(label) and label.numel() == 1 else label, self.labels, 1, self.warn
-            )
+            found = targets_in(self.item.target, self.labels, 1, self.of_data_set)
             if len(found) > 1:
                 raise InvalidInput(f"it holds {len(found)} values.")
         except InvalidInput as error:
-            raise InvalidInput(
-                f"an item's second part is no class: {error.cause}", "Pass `target`, or target=None for the prediction."
-            ) from error
+            remedy = f"{error.remedy} Or pass `target`, or target=None for the prediction.".lstrip()
+            refusal = InvalidInput(f"an item's second part is no certain class: {error.cause}", remedy)
+            # Leaving out only the items of some classes would bias the means, so this ends the run.
+            self.fatal = refusal
+            raise refusal from error
         return found[0] if found else None
 
     def _load(self) -> tuple[_core.Input, int | None]:
         self.item = self.read()
-        return self._input_of(self.item.input, self.name_at(self.position)), self._target()
+        return self._input_of(self.item.input, self.source_at(self.position).name), self._target()
 
     def report(self, run: _core.ReportOptions) -> _core.Report:
-        if len(self.given_targets) > 1 and len(self.given_targets) != self.count:
+        self.listed_targets = self.given_targets()
+        if len(self.listed_targets) > 1 and len(self.listed_targets) != self.count:
             raise InvalidInput(
-                f"there are {len(self.given_targets)} targets for {self.count or 'a stream of'} inputs.",
+                f"there are {len(self.listed_targets)} targets for {self.count or 'a stream of'} inputs.",
                 "Give one, or one for each.",
             )
         return _core.report_on_stream(self.model, self._next, self._load, self.count, run)

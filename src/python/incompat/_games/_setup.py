@@ -1,6 +1,7 @@
 """The inputs of a call, made ready for the core. Each kind of input has a subclass, in a module of its own."""
 
 import contextlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from incompat import _core
-from incompat._arrays import Floats, floats, is_path
+from incompat._arrays import Floats, floats, is_path, is_series
 from incompat._errors import InvalidInput
 from incompat._options import Explainer, Options, whole
 
+from ._batches import may_shuffle
+from ._join import concerning, rows_by_name, with_names
 from ._regions import regions_by_position
-from ._targets import targets_in
+from ._targets import OwnLabels, targets_in
 
 #: Turns a user's map for the input at a position into an array that the core can pool.
 MapReader = Callable[["Setup", Any, int], Floats]
@@ -30,6 +33,8 @@ class Setup(ABC):
     labels: list[str]  # of the classes
     is_stream = False
     row_names: list[str] | None = None  # the index of a frame's rows, to which other indexed things are joined
+    is_shuffled = False  # whether a loader may give the inputs in another order each time
+    are_listed = True  # whether the user chose the inputs' order, as they do not for a folder
     inputs_differ = False  # whether each input has its own features, so that their maps do not form one array
 
     def __init__(self, options: Options, failures: list[Exception]) -> None:
@@ -82,7 +87,26 @@ class Setup(ABC):
     @cached_property
     def targets(self) -> list[int]:
         """One class for each input, or an empty list for the predicted classes."""
-        return targets_in(self.options.get("target"), self.labels, len(self.sources), self.warn)
+        found = self.given_targets()
+        return found * len(self.sources) if len(found) == 1 else found
+
+    def given_targets(self) -> list[int]:
+        """The classes in `target`, in the inputs' order. One class is for all inputs."""
+        target, names = with_names(self.options.get("target"))
+        # A row of a one-hot frame is a Series too. Its index names the classes, and no input.
+        is_one_row = self.count == 1 and is_series(target) and len(target) > 1 and target.dtype.kind in "fiub"
+        is_one_row = is_one_row and not self._names_first_input([str(name) for name in target.index])
+        if names is None or is_one_row:
+            found = targets_in(target, self.labels, self.count or 1)
+            if len(found) > 1 and not isinstance(target, OwnLabels):
+                self.require_order("`target`")
+            return found
+        rows = self.rows_in_order(names, "`target`")
+        own = [target[row] for row in rows] if isinstance(target, list) else target.iloc[rows]
+        return targets_in(own, self.labels, len(rows))
+
+    def _names_first_input(self, names: list[str]) -> bool:
+        return bool(set(names) & set(self.row_names or ())) or _core.NamedThings(names).matched([self.source_at(0)]) > 0
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -93,32 +117,59 @@ class Setup(ABC):
         """The number of inputs; None for a stream of unknown length."""
         return len(self.sources)
 
-    def name_at(self, position: int) -> str:
-        return self.sources[position].name
+    def source_at(self, position: int) -> _core.Source:
+        return self.sources[position]
 
-    def require_order(self, what: str) -> None:  # noqa: B027
-        """Refuses to pair something with the inputs by position if they come in a random order, as a loader's may."""
+    def named_inputs(self, at_most: int) -> list[_core.Source]:
+        """The inputs, for joining things to their names. A stream of unknown length has `at_most` of them."""
+        return [self.source_at(i) for i in range(at_most if self.count is None else self.count)]
+
+    def note_order(self, x: Any) -> None:
+        """Finds out from the user's `x` whether things may be paired with the inputs by position."""
+        self.is_shuffled = may_shuffle(x)
+        paths = [] if self.options.get("tokenizer") is not None else filter(is_path, x if isinstance(x, list | tuple) else [x])
+        self.are_listed = not any(map(os.path.isdir, paths))
+        if self.is_shuffled:
+            self.warn("The loader shuffles, so an input's name is its place in this run alone. Pass shuffle=False.")
+        self.given_targets()
+
+    def require_lasting_names(self, what: str) -> None:
+        if self.is_shuffled:
+            raise InvalidInput(
+                f"the loader shuffles, or its sampler may, so {what} cannot be paired with its inputs.",
+                "Pass shuffle=False and no sampler, or give its data set or a Subset of that.",
+            )
+
+    def require_order(self, what: str) -> None:
+        """Refuses to pair something with the inputs by position if their order is in doubt."""
+        self.require_lasting_names(what)
+        if not self.are_listed and (doubt := _core.doubt_about_order(self.sources)):
+            raise InvalidInput(
+                f"{what} names no inputs, and their order is in doubt: {doubt}.",
+                "Give it by the inputs' names, or give the inputs as a list in its order.",
+            )
 
     def rows_in_order(self, names: Sequence[Any], what: str) -> list[int]:
         """For each input, the position of its row among things that have this index. Refuses where that is in doubt."""
-        given, wanted = [str(name) for name in names], self.row_names or [source.name for source in self.sources]
-        if given == wanted or (len(given) == len(wanted) and not set(given) & set(wanted)):
-            return list(range(len(wanted)))
-        positions = _core.positions_by_name(wanted, given)
-        if positions is None:
-            raise InvalidInput(f"{what} has no row for some input.", "Give it the inputs' index.")
-        return positions
+        self.require_lasting_names(what)
+        given, inputs = [str(name) for name in names], self.named_inputs(len(names))
+        with concerning(what):
+            if self.row_names is not None and not _core.NamedThings(given).matched(inputs):
+                return _core.rows_by_index(self.row_names, given)
+            rows = rows_by_name(names, inputs, self.are_listed)
+        if rows is None:
+            self.require_order(what)
+        return list(range(len(inputs))) if rows is None else rows
 
     def set_regions(self, run: _core.ReportOptions) -> None:
         given = self.options.get("regions")
         if given is None:
             return
-        self.require_order("`regions`")
         if is_path(given) and not (self.is_stream and Path(given).suffix == ".npy"):
+            self.require_lasting_names("`regions`")
             _core.set_regions(run, Path(given), self.encoding)
         else:
-            listed = np.load(given, mmap_mode="r") if is_path(given) else given
-            _core.set_regions(run, regions_by_position(listed, self.count, self.name_at, self.encoding))
+            _core.set_regions(run, regions_by_position(self, np.load(given, mmap_mode="r") if is_path(given) else given))
 
     def probe_options(self) -> _core.ProbeOptions:
         given, options = self.options, _core.ProbeOptions()
@@ -134,11 +185,13 @@ class Setup(ABC):
         given, columns = [str(name) for name in names], self.columns_at(position)
         if not columns:
             return values
-        if (positions := _core.positions_by_name(columns, given)) is not None:
+        with concerning(what):
+            positions = _core.positions_by_name(columns, given)
+        if positions is not None:
             return np.take(values, positions, axis)
+        if len(given) == len(columns) and _core.are_numbered(given):
+            return values
         absent = next((name for name in columns if name not in given), columns[0])
-        if len(given) != len(columns):
-            raise InvalidInput(f"{what} has no column '{absent}'.", "Give it the input's columns.")
-        if given not in ([f"{prefix}{i}" for i in range(len(given))] for prefix in ("", "Feature ")):
-            self.warn(f"{what} has no column '{absent}', so its columns are taken in their order and not by name.")
-        return values
+        raise InvalidInput(
+            f"{what} has no column '{absent}'.", "Give it the input's columns, or no names to go by their order."
+        )
