@@ -206,7 +206,7 @@ def test_inputs_baselines_backgrounds_and_maps_are_matched_by_name():
         for name in ("occlusion", *maps):
             assert close(report.attribution(name), [6, 2, 4], 1e-9)
     assert close(incompat.explain(LINEAR, np.array([2.0, 3, 4]), "occlusion", baseline=base).values, [2, 4, 6], 1e-9)
-    with pytest.warns(UserWarning, match="has no column 'c', so its columns are taken in their order"):
+    with pytest.raises(incompat.InvalidInput, match="'c'"):
         incompat.evaluate(LINEAR, row, exact.rename({"c": "d"}), "deletion_auc")
 
 
@@ -214,8 +214,8 @@ def test_a_lone_row_of_unlike_columns_gets_warnings():
     row = pd.DataFrame({"a": [40.0], "b b": [50000.0], "c": [2.0]})
     with pytest.warns(UserWarning, match="unlike scale"):
         incompat.Probe(LINEAR, row).measure("sensitivity")
-    with pytest.warns(UserWarning, match="this row itself"):
-        assert not incompat.explain(LINEAR, row, "occlusion", baseline="mean").values.any()
+    with pytest.raises(incompat.InvalidInput, match="that row itself"):
+        incompat.explain(LINEAR, row, "occlusion", baseline="mean")
     with pytest.warns(UserWarning, match="unlike quantities"):
         incompat.Probe(LINEAR, row.to_numpy()[0], baseline="mean")
 
