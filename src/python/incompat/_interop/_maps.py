@@ -180,7 +180,7 @@ def _is_stack(setup: Setup, given: Any) -> bool:
     if isinstance(values, list | tuple) and all(map(_needs_reading, values)):
         return len(values) == len(setup.sources)
     shape = () if _is_of_lime(values) else np.shape(values)
-    is_of_texts = _is_of_shap(given) and getattr(values, "dtype", None) == object
+    is_of_texts = _is_of_shap(given) and isinstance(values, np.ndarray) and values.dtype.kind == "O"
     has_rows = shape[:1] == (len(setup.sources),) and (len(shape) > 1 or is_of_texts)
     return has_rows and shape != setup.sources[0].load().values().shape
 
