@@ -105,7 +105,8 @@ class FrameSetup(SetupWithEntries):
             self.take_first([partial(self._checked, attempt, own_calls) for attempt in attempts], reported=-1)
             return
         # The model does not take the user's frame, as a function that was written for arrays may not.
-        as_frames = [as_own_kind] if kind.is_pandas else [partial(self._as_frames, adapter, dense), as_own_kind]
+        as_pandas_frames: Attempt = partial(self._as_frames, adapter, dense)
+        as_frames = [as_own_kind] if kind.is_pandas else [as_pandas_frames, as_own_kind]
         self.take_first(as_arrays + as_frames if are_numbers else as_frames)
 
     def _own_calls(self, adapter: Adapter, kind: FrameKind) -> list[tuple[list[int], OwnCall]]:

@@ -55,7 +55,7 @@ class Classes:
             except InvalidInput:
                 return False
             ends.append(probe.values(np.outer([1.0, 0.0], np.ones(probe.features()))))
-        return not np.allclose(*ends)
+        return not np.allclose(ends[0], ends[1])
 
     @property
     def _are_opposite(self) -> bool:

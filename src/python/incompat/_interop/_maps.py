@@ -100,7 +100,9 @@ class _Explanation:
     def row(self, i: int) -> "_Explanation":
         def of_row(field: Any, axes: int) -> Any:
             """A field with no more than `axes` axes serves all rows."""
-            is_listed = field is not None and not isinstance(field, str) and np.iterable(field) and len(field) > i
+            is_listed = (
+                isinstance(field, list | tuple | np.ndarray) and getattr(field, "ndim", 1) > 0 and len(field) > i
+            )
             return field[i] if is_listed and 1 + np.ndim(field[0]) > axes else field
 
         values, data = np.asarray(self.values[i]), None if self.data is None else self.data[i]
