@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from incompat import _core
 from incompat._arrays import Floats
-from incompat._models._adapter import Adapter
+from incompat._errors import InvalidInput
+from incompat._models._adapter import Adapter, Call
 
 from ._game import Game, Masks
 from ._model_setup import ModelSetup
@@ -54,6 +55,7 @@ class GameWithEntries(Game, ABC):
 
 class SetupWithEntries(ModelSetup):
     takes_one_array = False  # True where the model turns out to take the entries themselves, and so needs no such game
+    adapter_takes_entries = False  # whether the adapter in use makes the model's arguments from rows of entries
 
     @abstractmethod
     def input_at(self, position: int, name: str) -> _core.Input:
@@ -61,6 +63,23 @@ class SetupWithEntries(ModelSetup):
 
     @abstractmethod
     def game_at(self, position: int, given: _core.Input) -> GameWithEntries: ...
+
+    def require_rows_for_mean(self, count: int) -> None:
+        baseline = self.options.get("baseline")
+        if count == 1 and isinstance(baseline, str) and baseline == "mean":
+            raise InvalidInput(
+                "the mean of one row is that row itself, so removing a feature would change nothing.",
+                "Give the data's means as `baseline`, or some rows as `background`.",
+            )
+
+    def own_call(self, positions: range) -> Call | None:
+        return None
+
+    def outputs_at(self, position: int, values: Floats | None = None) -> Floats:
+        if self.adapter_takes_entries:
+            return super().outputs_at(position, values)
+        game = self.game_at(position, self.sources[position].load())
+        return game.play(np.ones((1, game.entries.features()), bool), np.zeros(1, np.int64)).ravel()
 
     @cached_property
     def removal(self) -> _core.Removal:
