@@ -49,7 +49,8 @@ char decimal_mark_of_boxes(const Records& records, const BoxColumns& columns) {
   try {
     return decimal_mark(records.rows, columns.corners, records.separator, "");
   } catch (const InvalidInput&) {
-    refuse("its numbers could have decimal marks or thousands marks. Write them without thousands marks, with a point.");
+    refuse(
+        "its numbers could have decimal marks or thousands marks. Write them without thousands marks, with a point.");
   }
 }
 
@@ -84,7 +85,8 @@ void settle_unit(std::vector<std::optional<Array>>& boxes) {
   require(!has_fractions || !has_pixels, "it has boxes in pixels and boxes in fractions. Give all in one unit.");
   for (std::optional<Array>& box : boxes) {
     if (!box || !is_unit_box(*box) || has_pixels) continue;
-    require(has_fractions, "the box 0, 0, 1, 1 could be one pixel or the whole image. Give it in pixels, or as a mask.");
+    require(has_fractions,
+            "the box 0, 0, 1, 1 could be one pixel or the whole image. Give it in pixels, or as a mask.");
     mark_as_fractions(*box);
   }
 }

@@ -64,9 +64,10 @@ Index ClassReader::position_of(const std::string& target) const {
   if (may_be_labels_ && !may_be_positions_) return as_label;
   const Index position = position_in(target);
   if (as_label < 0 || as_label == position || (may_be_positions_ && !may_be_labels_)) return position;
-  refuse("the model's classes are the numbers {0} to {1}, so the target {2} could be a label or a position from 0. "
-         "Write 'label:{2}' or 'position:{2}'.",
-         printable(labels_->front()), printable(labels_->back()), position);
+  refuse(
+      "the model's classes are the numbers {0} to {1}, so the target {2} could be a label or a position from 0. "
+      "Write 'label:{2}' or 'position:{2}'.",
+      printable(labels_->front()), printable(labels_->back()), position);
 }
 
 }  // namespace incompat::detail

@@ -37,7 +37,7 @@ void match_columns(Array& array, const std::vector<std::string>& wanted, const s
   const auto absent = std::ranges::find_if(
       wanted, [&](const std::string& name) { return std::ranges::find(array.names, name) == array.names.end(); });
   refuse("{} has no column '{}'. Give it the input's columns, or no names to go by their order.", what,
-                     printable(absent == wanted.end() ? wanted[0] : *absent));
+         printable(absent == wanted.end() ? wanted[0] : *absent));
 }
 
 Vector means_of_columns(const Rows& table) {

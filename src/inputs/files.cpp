@@ -92,8 +92,8 @@ std::vector<InputFile> files_in_folder(const fs::path& folder) {
 }
 
 bool is_input_file(const fs::path& path) {
-  const auto others = {".npy", ".npz",  ".gif", ".avif", ".heic", ".heif",
-                       ".jp2", ".jxl", ".ppm",  ".pgm", ".pbm", ".pnm",  ".tga", ".exr",  ".dcm",  ".jfif"};
+  const auto others = {".npy", ".npz", ".gif", ".avif", ".heic", ".heif", ".jp2", ".jxl",
+                       ".ppm", ".pgm", ".pbm", ".pnm",  ".tga",  ".exr",  ".dcm", ".jfif"};
   return is_image_file(path) || std::ranges::find(others, extension_of(path)) != others.end();
 }
 

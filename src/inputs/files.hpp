@@ -8,7 +8,6 @@ namespace incompat::detail {
 struct InputFile {
   std::filesystem::path path;
   std::string name;
-};  ///< about the folder that the file was found in
 };
 
 /// Expands folders, and .txt lists in this encoding. Files that would share a name are named by their paths, and a file

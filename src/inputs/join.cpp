@@ -279,9 +279,10 @@ std::string doubt_about_order(const std::vector<InputSource>& inputs) {
 }
 
 void refuse_order(const std::string& list, const std::string& doubt) {
-  refuse("{} names no inputs, and their order is in doubt: {}. Give it by the inputs' names, or list the inputs in a "
-         ".txt file in its order.",
-         list, doubt);
+  refuse(
+      "{} names no inputs, and their order is in doubt: {}. Give it by the inputs' names, or list the inputs in a "
+      ".txt file in its order.",
+      list, doubt);
 }
 
 std::optional<Notice> pairing_notice(const std::string& list, const std::vector<InputSource>& inputs) {

@@ -8,7 +8,8 @@ namespace incompat::detail {
 /// A given attribution's map for each input. An archive or a table is read once, and a .npy stack one item at a time.
 class MapStack {
  public:
-  /// Refuses a stack of another length, and names that leave an input without a map. The attribution and the inputs must outlive this.
+  /// Refuses a stack of another length, and names that leave an input without a map. The attribution and the inputs
+  /// must outlive this.
   MapStack(const GivenAttribution& given, const std::vector<InputSource>& inputs);
 
   [[nodiscard]] Array at(Index position) const;
@@ -27,7 +28,7 @@ class MapStack {
   const GivenAttribution* given_;
   const std::vector<InputSource>* inputs_;
   std::optional<Array> read_;
-  std::vector<Index> places_;                  ///< of each input's map among the files, the members or the rows
+  std::vector<Index> places_;  ///< of each input's map among the files, the members or the rows
   std::vector<std::filesystem::path> files_;
   std::shared_ptr<const std::string> bytes_;  ///< of an archive with a map for each name
   std::shared_ptr<const ZipReader> archive_;

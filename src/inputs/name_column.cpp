@@ -1,7 +1,6 @@
 #include "inputs/name_column.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "inputs/join.hpp"
 #include "io/table.hpp"
@@ -17,6 +16,11 @@ bool is_heading_among(const std::string& heading, std::initializer_list<std::str
   return std::ranges::find(words, plain) != words.end();
 }
 
+bool is_headed_as_classes(const TextColumn& column) {
+  return is_heading_among(column.heading,
+                          {"class", "classname", "classid", "label", "labelname", "category", "target"});
+}
+
 bool holds_file_names(const TextColumn& column) { return std::ranges::any_of(column.cells, is_file_name); }
 
 /// Whether the column could tell the inputs apart, whatever they are called.
@@ -30,8 +34,7 @@ bool may_identify(const TextColumn& column, const std::vector<InputSource>& inpu
       return parse_number(cell).value_or(NAN) < static_cast<double>(inputs.size());
     });
   }
-  if (is_heading_among(column.heading, {"class", "classname", "classid", "label", "labelname", "category", "target",
-                                        "width", "height", "area", "fold", "split"})) {
+  if (is_headed_as_classes(column) || is_heading_among(column.heading, {"width", "height", "area", "fold", "split"})) {
     return false;
   }
   const auto is_fraction = [](const std::string& cell) {
@@ -57,16 +60,25 @@ std::vector<const TextColumn*> likeliest_names(const std::vector<TextColumn>& co
   return found;
 }
 
+/// Whether the row that fits some input has that input's folder in this column.
+bool names_some_folder(const TextColumn& column, const NamedThings::Fit& fit, const std::vector<InputSource>& inputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (fit.things[i].empty() || inputs[i].file.empty()) continue;
+    std::string cell = "/" + column.cells[fit.things[i][0]];
+    std::ranges::replace(cell, '\\', '/');
+    if (!cell.ends_with('/')) cell += '/';
+    const std::filesystem::path file = std::filesystem::absolute(inputs[i].file).lexically_normal();
+    if (cell.ends_with("/" + file.parent_path().filename().string() + "/")) return true;
+  }
+  return false;
+}
+
 /// The way to name the rows that fits the inputs best so far.
 struct BestNaming {
-  /// Returns whether these names fit any input.
-  bool consider(const TextColumn& of_files, std::vector<std::string> its_names, const std::vector<InputSource>& inputs) {
-    NamedThings::Fit its_fit = NamedThings(its_names).fit(inputs);
-    if (its_fit.matched == 0) return false;
+  void consider(const TextColumn& of_files, std::vector<std::string> its_names, NamedThings::Fit its_fit) {
     const auto order = std::pair(its_fit.matched, its_fit.closeness) <=> std::pair(fit.matched, fit.closeness);
+    if (std::is_eq(order) && its_fit.things != fit.things) rival = &of_files;
     if (std::is_gt(order)) *this = {&of_files, nullptr, std::move(its_names), std::move(its_fit)};
-    else if (std::is_eq(order) && its_fit.things != fit.things) rival = &of_files;
-    return true;
   }
 
   const TextColumn* column = nullptr;
@@ -110,22 +122,20 @@ std::vector<std::string> names_of_rows(const std::vector<TextColumn>& columns, c
   const std::vector<const TextColumn*> candidates = likeliest_names(columns, inputs.size());
   BestNaming best;
   for (const TextColumn* files : candidates) {
-    if (!best.consider(*files, files->cells, inputs)) continue;
+    const NamedThings::Fit alone = NamedThings(files->cells).fit(inputs);
+    if (alone.matched == 0) continue;
+    bool has_folders = false;
     for (const TextColumn& folders : columns) {
-      if (&folders == files) continue;
+      // An image in one class's folder may have a box of another class.
+      if (&folders == files || (alone.doubt.empty() && is_headed_as_classes(folders))) continue;
       std::vector<std::string> paths = files->cells;
       for (std::size_t row = 0; row < paths.size(); ++row) paths[row] = folders.cells[row] + "/" + paths[row];
-      // A column holds folders if it brings some row closer, even where it shows other rows to be another file's.
-      const NamedThings::Fit with_folders = NamedThings(paths).fit(inputs);
-      const auto is_in_folder = [&](std::size_t input) {
-        const std::string folder = inputs[input].file.parent_path().filename().string();
-        return !with_folders.things[input].empty() && !folder.empty() &&
-               (folders.cells[with_folders.things[input][0]] + "/").find(folder + "/") != std::string::npos;
-      };
-      const bool holds_folders = std::ranges::any_of(std::views::iota(std::size_t{0}, inputs.size()), is_in_folder);
-      if (holds_folders && best.column == files && best.names == files->cells && folders.is_text()) best = {};
-      if (holds_folders) best.consider(*files, std::move(paths), inputs);
+      NamedThings::Fit fit = NamedThings(paths).fit(inputs);
+      if (!names_some_folder(folders, fit, inputs)) continue;
+      has_folders = has_folders || folders.is_text();  // then the file's name alone could be a namesake's
+      best.consider(*files, std::move(paths), std::move(fit));
     }
+    if (!has_folders) best.consider(*files, files->cells, alone);
   }
   if (best.column != nullptr && (best.fit.matched == std::ssize(inputs) || best.column->is_headed_as_names() ||
                                  best.column->is_text() || may_identify(*best.column, inputs))) {
@@ -142,9 +152,10 @@ std::vector<std::string> names_of_rows(const std::vector<TextColumn>& columns, c
   }
   for (const TextColumn& column : columns) {
     if (!may_identify(column, inputs)) continue;
-    refuse("a column holds names such as '{}', which fit no input. Write the inputs' names there, or remove it if the "
-           "rows are in the inputs' order.",
-           printable(column.cells[0]));
+    refuse(
+        "a column holds names such as '{}', which fit no input. Write the inputs' names there, or remove it if the "
+        "rows are in the inputs' order.",
+        printable(column.cells[0]));
   }
   return {};
 }

@@ -27,8 +27,9 @@ Image mask_of_boxes(Rows boxes, const Shape& size) {
   const Eigen::RowVector4d sides = Eigen::RowVector2d(size[1], size[0]).replicate(1, 2);
   const auto is_in_fractions = [](const auto& box) { return are_fractions(Array::of(box.transpose())); };
   if (std::any_of(boxes.rowwise().begin(), boxes.rowwise().end(), is_in_fractions)) {
-    require(boxes.maxCoeff() <= 1 + kMostOverhang,
-            "the region's boxes are neither all fractions from 0 to 1 nor all in pixels. Give their corners in one unit.");
+    require(
+        boxes.maxCoeff() <= 1 + kMostOverhang,
+        "the region's boxes are neither all fractions from 0 to 1 nor all in pixels. Give their corners in one unit.");
     boxes.array().rowwise() *= sides.array();
   }
   Image mask = mask_of_size(size);
@@ -133,9 +134,13 @@ RegionSource::RegionSource(const GivenRegions& given, const std::vector<InputSou
   }
   if (inputs == nullptr || stack_) return;
   if (named_) places_ = concerning(given.file.string(), [&] { return named_->regions_for(*inputs); });
-  require(named_ || listed_.size() == inputs->size(),
+  require_count(std::ssize(*inputs));
+}
+
+void RegionSource::require_count(Index inputs) const {
+  require(named_ || listed_.empty() || std::ssize(listed_) == inputs,
           "{} holds {} regions, and there are {} inputs. Give one for each, in a folder or a table by name.",
-          given.file.string(), listed_.size(), inputs->size());
+          given_->file.string(), listed_.size(), inputs);
 }
 
 void RegionSource::list_folder() {
@@ -150,8 +155,9 @@ void RegionSource::list_folder() {
 void RegionSource::read_boxes() {
   const std::string bytes = read_file(given_->file, limits::kTextBytes);
   const std::vector<InputSource> none;
-  BoxTable table = concerning(given_->file.string(),
-                              [&] { return parse_boxes(bytes, given_->encoding, inputs_ != nullptr ? *inputs_ : none); });
+  BoxTable table = concerning(given_->file.string(), [&] {
+    return parse_boxes(bytes, given_->encoding, inputs_ != nullptr ? *inputs_ : none);
+  });
   listed_ = std::move(table.regions);
   if (!table.names.empty()) named_.emplace(std::move(table.names));
 }

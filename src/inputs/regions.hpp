@@ -31,6 +31,9 @@ class RegionSource {
   /// Whether a file's regions go to the inputs by position.
   [[nodiscard]] bool is_in_order() const { return stack_ ? !stack_->is_by_name() : !named_ && !listed_.empty(); }
 
+  /// Refuses a table without names that has another number of rows, since a lost row would shift all those after it.
+  void require_count(Index inputs) const;
+
  private:
   void read_boxes();
   void list_folder();

@@ -12,6 +12,18 @@ Index size_of_part(Index total, const Share& share) {
   return (total + share.count - 1 - share.index % share.count) / share.count;
 }
 
+/// Things without names go by position, so one too few or too many would give some to the wrong inputs.
+void require_one_for_each(const Job& job, Index inputs) {
+  if (job.regions != nullptr) job.regions->require_count(inputs);
+  for (const GivenScore& given : job.options->given_scores) {
+    for (const auto& [method, values] : given.values) {
+      require(values.size() == inputs,
+              "the score '{}' has {} values for {}, and there are {} inputs. Give one for each.", given.name,
+              values.size(), method, inputs);
+    }
+  }
+}
+
 }  // namespace
 
 Runner::Runner(const Job& job, RunFolder& folder)
@@ -24,13 +36,7 @@ Runner::Runner(const Job& job, RunFolder& folder)
   const ReportOptions& options = *job.options;
   for (const GivenAttribution& given : options.analysis.attributions) files_read_.push_back(given.file);
   if (options.regions) files_read_.push_back(options.regions->file);
-  for (const GivenScore& given : options.given_scores) {
-    for (const auto& [method, values] : given.values) {
-      require(values.size() == length_.value_or(values.size()),
-              "the score '{}' has {} values for {}, and there are {} inputs. Give one for each.", given.name,
-              values.size(), method, length_.value_or(0));
-    }
-  }
+  if (length_) require_one_for_each(job, *length_);
   if (identity_.provenance) {
     for (const auto& [file, hash] : identity_.provenance->files) files_read_.emplace_back(file);
   }
@@ -148,7 +154,8 @@ void Runner::run() {
     } catch (const Outdated&) {
       throw;
     } catch (const InvalidInput& error) {
-      // What the outputs mean is a fact about the model. Leaving out the inputs that show the doubt would bias the means.
+      // What the outputs mean is a fact about the model. Leaving out the inputs that show the doubt would bias the
+      // means.
       const std::vector<Argument> asked = error.remedy().arguments();
       if (std::ranges::find(asked, "returns", &Argument::name) != asked.end()) throw;
       if (!first_error_) first_error_ = error;
@@ -159,6 +166,7 @@ void Runner::run() {
     if (++done_ % kInputsBetweenReleases == 0) release_free_memory();
   }
   require(position > 0, "there is no input. Give at least one.");
+  require_one_for_each(*job_, position);  // a stream may not have known its length
   names_ = std::move(names);
   positions_ = std::move(positions);
   length_ = position;

@@ -121,7 +121,8 @@ void add_from_sheet(const Sheet& sheet, const Arguments& arguments, const std::v
   const ClassWords is_class(labels);
   const TextColumn& classes = column_of_classes(sheet, inputs, is_class);
   const auto holds_labels = [&](const TextColumn& column) {
-    return column.is_text() && std::ranges::all_of(column.cells, [&](const auto& cell) { return is_class.has_label(cell); });
+    return column.is_text() &&
+           std::ranges::all_of(column.cells, [&](const auto& cell) { return is_class.has_label(cell); });
   };
   std::vector<TextColumn> others;
   for (const TextColumn& column : sheet.columns) {
@@ -169,7 +170,8 @@ void add_targets(const Arguments& arguments, const std::vector<InputSource>& inp
     sheet = sheet_of_array(read_array(path));
   } else {
     const std::string bytes = read_file(path, limits::kTextBytes);
-    sheet = concerning(path, [&] { return sheet_of(parse_records(bytes, arguments.encoding).rows, ClassWords(labels)); });
+    sheet =
+        concerning(path, [&] { return sheet_of(parse_records(bytes, arguments.encoding).rows, ClassWords(labels)); });
   }
   concerning(path, [&] { add_from_sheet(sheet, arguments, inputs, labels, options); });
 }

@@ -195,7 +195,9 @@ def test_position_needs_an_order_that_is_not_in_doubt():
             incompat.report("model.pt", "in", **given, **options)
     expected = dict(zip(names, range(3), strict=True))
     paths = [f"in/{name}" for name in names]
-    assert targets_in(incompat.report("model.pt", paths, target=pd.Series([0, 1, 2], [40, 7, 9]), **options)) == expected
+    assert (
+        targets_in(incompat.report("model.pt", paths, target=pd.Series([0, 1, 2], [40, 7, 9]), **options)) == expected
+    )
     assert targets_in(incompat.report("model.pt", "in", target={2: 2, 1: 0, 10: 1}, **options)) == expected
     table = pd.DataFrame({"label": [2, 0, 1], "file": ["2.png", "1.png", "10.png"]})
     assert targets_in(incompat.report("model.pt", "in", target=table, **options)) == expected
@@ -268,7 +270,13 @@ def test_numbers_are_labels_or_positions_only_where_that_is_certain():
         report = incompat.report(estimator, rows[:3], target=target, **options)
         return [int(entry["label"]) for entry in report.data["inputs"]]
 
-    for target in ([3, 1, 2], [2, 0, 1], ["3", "1", "2"], np.eye(3)[[2, 0, 1]], pd.get_dummies([3, 1, 2]).iloc[:, ::-1]):
+    for target in (
+        [3, 1, 2],
+        [2, 0, 1],
+        ["3", "1", "2"],
+        np.eye(3)[[2, 0, 1]],
+        pd.get_dummies([3, 1, 2]).iloc[:, ::-1],
+    ):
         assert labels_for(target) == [3, 1, 2]
     assert labels_for("position:1") == [2, 2, 2]
     with pytest.raises(incompat.InvalidInput, match="'label:1' or 'position:1'"):

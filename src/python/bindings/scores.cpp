@@ -62,12 +62,14 @@ void bind_join(nb::module_& module) {
   nb::class_<detail::NamedThings>(module, "NamedThings")
       .def(nb::init<std::vector<std::string>>())
       .def("matched", [](const detail::NamedThings& self, const Sources& inputs) { return self.fit(inputs).matched; })
-      .def("one_for", [](const detail::NamedThings& self, const Sources& inputs) { return self.one_for(inputs, "row"); })
+      .def("one_for",
+           [](const detail::NamedThings& self, const Sources& inputs) { return self.one_for(inputs, "row"); })
       .def("at_most_one_for", &detail::NamedThings::at_most_one_for)
       .def("regions_for", &detail::NamedThings::regions_for);
   module.def("named_source", [](std::string name) { return InputSource{std::move(name), {}}; });
   module.def("is_file", [](const InputSource& input) { return !input.file.empty(); });
-  module.def("heads_names", [](std::string heading) { return detail::TextColumn{std::move(heading), {}}.is_headed_as_names(); });
+  module.def("heads_names",
+             [](std::string heading) { return detail::TextColumn{std::move(heading), {}}.is_headed_as_names(); });
   module.def("positions_by_name", detail::positions_by_name);
   module.def("are_numbered", detail::are_numbered);
   module.def("rows_by_index", detail::rows_by_index);

@@ -5,7 +5,16 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from torch.utils.data import BatchSampler, DataLoader, Dataset, DistributedSampler, RandomSampler, Subset, TensorDataset, default_collate
+from torch.utils.data import (
+    BatchSampler,
+    DataLoader,
+    Dataset,
+    DistributedSampler,
+    RandomSampler,
+    Subset,
+    TensorDataset,
+    default_collate,
+)
 
 import incompat
 from helpers import small_cnn, small_image
@@ -69,7 +78,7 @@ def test_nothing_is_paired_with_a_sampler_that_may_reorder(way, given):
 
 @pytest.mark.parametrize(
     "collate",
-    [None, lambda items: default_collate(items), lambda items: tuple(zip(*items, strict=True)), list],  # noqa: PLW0108
+    [None, lambda items: default_collate(items), lambda items: tuple(zip(*items, strict=True)), list],
     ids=["default", "wrapped", "zipped", "as they are"],
 )
 def test_a_loader_is_read_as_its_data_set_is(collate):

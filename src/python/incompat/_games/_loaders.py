@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from incompat import _core
-from incompat._arrays import floats, is_instance, is_path, is_tensor, numbers
+from incompat._arrays import floats, is_path, is_tensor, numbers
 from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter
 from incompat._options import Options

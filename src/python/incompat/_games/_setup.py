@@ -127,7 +127,11 @@ class Setup(ABC):
     def note_order(self, x: Any) -> None:
         """Finds out from the user's `x` whether things may be paired with the inputs by position."""
         self.is_shuffled = may_shuffle(x)
-        paths = [] if self.options.get("tokenizer") is not None else filter(is_path, x if isinstance(x, list | tuple) else [x])
+        paths = (
+            []
+            if self.options.get("tokenizer") is not None
+            else filter(is_path, x if isinstance(x, list | tuple) else [x])
+        )
         self.are_listed = not any(map(os.path.isdir, paths))
         if self.is_shuffled:
             self.warn("The loader shuffles, so an input's name is its place in this run alone. Pass shuffle=False.")
@@ -169,7 +173,9 @@ class Setup(ABC):
             self.require_lasting_names("`regions`")
             _core.set_regions(run, Path(given), self.encoding)
         else:
-            _core.set_regions(run, regions_by_position(self, np.load(given, mmap_mode="r") if is_path(given) else given))
+            _core.set_regions(
+                run, regions_by_position(self, np.load(given, mmap_mode="r") if is_path(given) else given)
+            )
 
     def probe_options(self) -> _core.ProbeOptions:
         given, options = self.options, _core.ProbeOptions()

@@ -48,7 +48,9 @@ def renumbering(classes: Sequence[str], labels: list[str]) -> list[int] | None:
         return None
     # ImageNet's thousand classes are always in the order of their ids. And if all but one fit, so does the last.
     are_imagenets = len(classes) == IMAGENET_CLASSES and all(re.fullmatch(r"n\d{8}", name) for name in classes)
-    is_one_renamed = sum(position != i for i, position in enumerate(found)) == 1 and any(one is not None for one in found)
+    is_one_renamed = sum(position != i for i, position in enumerate(found)) == 1 and any(
+        one is not None for one in found
+    )
     if len(classes) == len(labels) and (are_imagenets or is_one_renamed):
         return own
     raise InvalidInput(
