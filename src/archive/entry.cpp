@@ -421,6 +421,7 @@ void fields(auto& io, Is<InputResult> auto& result, const std::vector<std::strin
   io.optional("tradeoffs", result.tradeoffs);
   io.optional("all_scores", result.all_scores);
   io.optional("search_passes", result.search_passes);
+  io.optional("model_noise", result.model_noise, result.model_noise > 0);
   io("set_index", result.set_index);
   // The set is stored before the metrics, but it can only be read after them.
   if constexpr (!Reader<decltype(io)>) io.json()["set"] = nullptr;

@@ -105,17 +105,4 @@ Index class_named(const std::vector<std::string>& labels, const std::string& nam
   return found[0];
 }
 
-ChosenClass class_numbered(const std::vector<std::string>& labels, Index number) {
-  const auto is_number = [](const std::string& label) { return parse_number(label).has_value(); };
-  if (labels.empty() || !std::ranges::all_of(labels, is_number)) return {number};
-  const std::vector<Index> named = positions_where(
-      labels, [&](const std::string& label) { return parse_number(label) == static_cast<double>(number); });
-  if (number < 0 || number >= std::ssize(labels)) return {named.empty() ? number : named[0]};
-  if (!named.empty() && named[0] == number) return {number};
-  return {number,
-          fmt::format("A target that is a whole number is a position from 0, and the model's classes are {}. So "
-                      "the target {} is the class {}.",
-                      first_few(labels), number, printable(labels[number]))};
-}
-
 }  // namespace incompat::detail

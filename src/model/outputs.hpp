@@ -33,13 +33,4 @@ struct ChosenResult {
 /// names with commas between them will do.
 [[nodiscard]] Index class_named(const std::vector<std::string>& labels, const std::string& name);
 
-struct ChosenClass {
-  Index position = 0;
-  std::string warning{};
-};
-
-/// Reads an integer as a position, with a warning if the labels are other integers. One that is past the last position
-/// is read as a label.
-[[nodiscard]] ChosenClass class_numbered(const std::vector<std::string>& labels, Index number);
-
 }  // namespace incompat::detail

@@ -18,6 +18,17 @@ double unit_of(const Ranking& ranking, const InputResult& result) {
   return has_scale ? metric->score_of_zero : 1;
 }
 
+/// Returns the lead that a random model's noise could give a method that averages it out better than its rivals do. It
+/// is the noise's share of the scores' scale, which for a metric is at least the score of an all-zero attribution.
+double lead_by_noise_in(const Ranking& ranking, const InputResult& result, double unit) {
+  if (result.model_noise == 0) return 0;
+  double scale = unit == 1 ? 0 : unit;
+  for (const Place& place : ranking.places) {
+    if (std::isfinite(place.score)) scale = std::max(scale, std::abs(place.score));
+  }
+  return result.model_noise * scale / unit;
+}
+
 }  // namespace
 
 std::size_t Standings::position_of(const std::string& metric) {
@@ -46,6 +57,7 @@ void Standings::add(const Ranking& ranking, const InputResult& result) {
   RankedScores& scores = rankings_[position_of(ranking.metric)];
   scores.higher_is_better = ranking.higher_is_better;
   const double unit = unit_of(ranking, result);
+  scores.lead_by_noise += lead_by_noise_in(ranking, result, unit);
   bool leads = true;
   for (const Place& place : ranking.places) {
     if (!std::isfinite(place.score)) continue;
@@ -91,10 +103,11 @@ bool Standings::RankedScores::leads_clearly(const std::string& method) const {
   const MethodScores& own = methods.at(method);
   double size = 0;
   for (const auto& [input, value] : own.by_input) size += std::abs(value) / static_cast<double>(own.by_input.size());
+  const double by_noise = lead_by_noise / static_cast<double>(std::max<std::size_t>(1, own.by_input.size()));
   bool has_rival = false;
   for (const auto& [name, other] : methods) {
     if (name == method || other.by_input.empty() || (other.control && !other.is_yardstick)) continue;
-    if (!(gap_between(name, method).low > kLeastLead * size)) return false;
+    if (!(gap_between(name, method).low > kLeastLead * size + by_noise)) return false;
     has_rival = true;
   }
   return has_rival && !own.control;

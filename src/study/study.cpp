@@ -1,4 +1,6 @@
 #include "study/study.hpp"
+
+#include "probe/checks.hpp"
 #include "support/ranks.hpp"
 
 namespace incompat::detail {
@@ -53,6 +55,7 @@ Study study_input(const Example& example, Probe& probe, const Request& request, 
   tracker.begin("analysis", 0);
   Study study = conclude(example.input.name, std::move(measured), request.aims, request.sweep);
   study.result.subject = subject_of(probe, study.measured);
+  study.result.model_noise = noise_of_model(probe).of_signal;
   return study;
 }
 

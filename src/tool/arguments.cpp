@@ -138,11 +138,7 @@ ReportOptions report_options(const Arguments& arguments) {
 }
 
 void complete_for(Model& model, const Arguments& arguments, ReportOptions& options) {
-  if (!arguments.target.empty()) {
-    const ChosenClass chosen = class_in(arguments.target, model.info().labels);
-    options.probe.target = chosen.position;
-    if (!chosen.warning.empty()) options.notices.push_back({Severity::kWarning, chosen.warning});
-  }
+  if (!arguments.target.empty()) options.probe.target = class_in(arguments.target, model.info().labels);
   if (arguments.background.empty()) return;
   InputOptions reading = input_options(arguments, model.info());
   reading.stack.reset();  // --stack describes the inputs, and not the background

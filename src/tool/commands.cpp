@@ -22,6 +22,7 @@
 #include "run/calls.hpp"
 #include "support/text.hpp"
 #include "tool/progress.hpp"
+#include "tool/table_rows.hpp"
 #include "tool/tasks.hpp"
 
 namespace incompat::embedded {
@@ -140,6 +141,7 @@ int report_on_files(const Arguments& arguments, Host& host, ReportOptions option
   complete_for(*model, arguments, options);
   if (!arguments.targets.empty()) add_targets(arguments, inputs, model->info().labels, options);
   for (const std::string& text : arguments.score_values) add_score_values(text, arguments, inputs, options);
+  require_clear_order(arguments, inputs, options);
   const bool leads = options.worker.index == 0;
   const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
   if (leads) return finish(result, arguments, options.folder);

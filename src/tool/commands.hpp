@@ -14,7 +14,7 @@ int run_hsic(const Arguments& arguments, Host& host);
 [[nodiscard]] std::unique_ptr<Model> digit_model();
 
 /// Finds the class that a text names, by its number or its label.
-[[nodiscard]] detail::ChosenClass class_in(const std::string& text, const std::vector<std::string>& labels);
+[[nodiscard]] Index class_in(const std::string& text, const std::vector<std::string>& labels);
 
 /// Reads the file of --targets into the options. It is an array or a list in the inputs' order, or a table that names
 /// the inputs by path, file name or stem.
@@ -22,7 +22,7 @@ void add_targets(const Arguments& arguments, const std::vector<InputSource>& inp
                  const std::vector<std::string>& labels, ReportOptions& options);
 
 /// Reads NAME=FILE or NAME=FILE:lower into the options, and names it among their scores. The table has a column for
-/// each method, and a row for each input: in their order, or by a first column headed input, file or name.
+/// each method, and a row for each input: in their order, or by a column of their names.
 void add_score_values(const std::string& text, const Arguments& arguments, const std::vector<InputSource>& inputs,
                       ReportOptions& options);
 

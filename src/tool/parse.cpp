@@ -99,7 +99,8 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .add("--target", "K", given.target, "the class's number or label, or the detector's row [the likeliest]")
       .add("--returns", "KIND", probe.returns,
            "what the outputs are: logits, probabilities, independent_logits, independent_probabilities or values")
-      .add("--result", "NAME|N", given.runtime.result, "which of several results is explained [logits, or the first]")
+      .add("--result", "NAME|N", given.runtime.result,
+           "which of several results is explained [logits, or probabilities]")
       .add("--output", "KIND", probe.output,
            "logit, probability, log_odds, log_probability or detection [the model's own]")
       .add("--box", "X1,Y1,X2,Y2,CLASS", given.box, "the detection to explain, in place of --target")

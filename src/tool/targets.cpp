@@ -157,9 +157,7 @@ Sheet sheet_of_array(const Array& array) {
 
 }  // namespace
 
-ChosenClass class_in(const std::string& text, const Labels& labels) {
-  return {ClassReader(labels, {text}).position_of(text)};
-}
+Index class_in(const std::string& text, const Labels& labels) { return ClassReader(labels, {text}).position_of(text); }
 
 void add_targets(const Arguments& arguments, const std::vector<InputSource>& inputs, const Labels& labels,
                  ReportOptions& options) {

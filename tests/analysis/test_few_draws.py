@@ -57,10 +57,7 @@ def test_own_rows_that_are_nearly_all_zero():
 @pytest.mark.parametrize(
     "method",
     [
-        "kernel_shap:samples=12",
-        "kernel_shap:samples=12:constraint=no",
-        "lime:samples=7",
-        "lime:width=0.001",
+        "lime:samples=7:lasso=0.1",
         "hsic:samples=12",
         "sobol:n=2",
         "rise:samples=12",
@@ -72,16 +69,33 @@ def test_a_method_with_too_few_masks_warns(method):
         incompat.explain(lambda batch: batch @ np.arange(1.0, 7), np.ones(6), method)
 
 
-@pytest.mark.filterwarnings("ignore:kernel_shap has")
-def test_kernel_shap_is_right_or_warns():
-    weights = np.arange(1.0, 7)
+@pytest.mark.parametrize(
+    "method", ["kernel_shap:samples=12", "kernel_shap:samples=12:constraint=no", "lime:samples=7", "lime:width=0.001"]
+)
+def test_a_regression_with_too_few_masks_is_refused(method):
+    with pytest.raises(incompat.InvalidInput, match="too few"):
+        incompat.explain(lambda batch: batch @ np.arange(1.0, 7), np.ones(6), method)
+
+
+def test_kernel_shap_is_right_or_refused():
+    weights, refusals = np.arange(1.0, 7), []
     for seed in range(100):
-        probe = incompat.Probe(lambda batch: batch @ weights, np.ones(6), seed=seed)
-        right = np.allclose(probe.explain("kernel_shap:samples=18").values, weights)
-        assert right != bool(probe.notices)
+        try:
+            found = incompat.explain(lambda batch: batch @ weights, np.ones(6), "kernel_shap:samples=18", seed=seed)
+            assert found.values == pytest.approx(weights)
+        except incompat.InvalidInput as error:
+            refusals.append(str(error))
+    assert 0 < len(refusals) < 50
+    assert all("too few different masks" in refusal for refusal in refusals)
 
 
-@pytest.mark.parametrize("method", ["lime", "hsic", "rise"])
+@pytest.mark.parametrize("method", ["lime", "kernel_shap"])
+def test_a_regression_that_never_sees_the_output_move_is_refused(method):
+    with pytest.raises(incompat.InvalidInput, match="too few"):
+        incompat.explain(all_of(24), np.ones(24), method)
+
+
+@pytest.mark.parametrize("method", ["hsic", "rise"])
 def test_a_method_that_never_sees_the_output_move_warns(method):
     with pytest.warns(UserWarning, match="too few"):
         incompat.explain(all_of(24), np.ones(24), method)

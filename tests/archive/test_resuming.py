@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("error:.*cannot be checked")
 
 
 CHECKS = 13  # the most rows that checking one stored input and trying the model may cost; studying one costs over 64
+RUN_AGAIN = 8  # the masks that a study runs twice, to see whether the model is random
 
 
 def as_files(*rows):
@@ -197,7 +198,7 @@ def test_what_changed_for_one_input_is_made_again_for_it_alone(changed):
     maps[1, 0] += changed == "map"
     report = run(model, x, target=target, attributions={"given": maps})
     assert report.data["inputs"][::2] == old[::2]
-    assert model.rows <= passes(report, 1) + 3 * CHECKS
+    assert model.rows <= passes(report, 1) + RUN_AGAIN + 3 * CHECKS
     assert report.attribution("occlusion", 1) == pytest.approx(drops(Cubic(), x[1])[:, target[1]])
     assert report.attribution("given", 1).tolist() == maps[1].tolist()
 
@@ -212,7 +213,7 @@ def test_a_row_added_to_a_table_costs_only_itself():
     old, model = run(Cubic(), TABLE[:2]).data["inputs"], Cubic()
     report = run(model, TABLE[:3])
     assert report.data["inputs"][:2] == old
-    assert model.rows <= passes(report, 2) + 3 * CHECKS
+    assert model.rows <= passes(report, 2) + RUN_AGAIN + 3 * CHECKS
     assert report.attribution("occlusion", 2) == pytest.approx(drops(Cubic(), TABLE[2])[:, 0])
 
 
@@ -250,7 +251,7 @@ def test_what_disagrees_with_itself_resumes_with_a_warning(unsteady):
         return 1 + rng.random() * (part == unsteady)
 
     def model(batch):
-        return factor("model") * Cubic()(batch)
+        return Cubic()(batch) + factor("model") / 10  # more noise than this gets no report
 
     functions = with_functions(
         {"mine": lambda batch, target: factor("method") * batch},
@@ -314,7 +315,7 @@ def test_an_interrupted_overwrite_leaves_the_old_run_and_is_resumed():
 
     model = Cubic(2)
     report = run(model, TABLE, overwrite=True)
-    assert model.rows <= passes(report, 3) + (3 + 4) * CHECKS
+    assert model.rows <= passes(report, 3) + RUN_AGAIN + (3 + 4) * CHECKS
     for i, row in enumerate(TABLE):
         assert report.attribution("occlusion", i) == pytest.approx(drops(Cubic(2), row)[:, 0])
     assert incompat.merge("run").data["inputs"] == report.data["inputs"]
@@ -341,7 +342,7 @@ def test_finished_inputs_outlast_an_own_function_that_raises():
         call(Cubic(), fails=True)
     model = Cubic()
     report = call(model, fails=False)
-    assert model.rows <= passes(report, 2) + 3 * CHECKS
+    assert model.rows <= passes(report, 2) + RUN_AGAIN + 3 * CHECKS
 
 
 @pytest.mark.parametrize("changed", ["model", "mine", "distance"])

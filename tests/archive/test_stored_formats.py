@@ -12,10 +12,11 @@ import incompat
 from folders import files_in
 from helpers import report_in, tool
 
+RUN_AGAIN = 8  # the masks that a study runs twice, to see whether the model is random
 CHECKS = 13  # the most rows that checking one stored input may cost
 OWN_METRIC = 17  # the rows that checking `halves` costs: its 16 masks and the input
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(taken for logits|leaves out 1)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*leaves out 1")
 
 FOLDERS = [f"{path.parent.name}/{path.stem}" for path in sorted(calls.DATA.glob("format-*/*.zip"))]
 in_both_formats = pytest.mark.parametrize("stored_format", ["format-1", "format-2"])
@@ -152,7 +153,7 @@ def test_an_added_input_costs_only_itself_in_python(stored_format):
     assert old == stored["inputs"]
     assert before.items() <= records_in("own").items()
     assert new["value"] == 3  # the larger output at (-2, 1, 2, 2): 1 * 2 + 2 * 2 / 4
-    assert model.rows <= new["forward_passes"] + 3 * CHECKS + 2 * OWN_METRIC
+    assert model.rows <= new["forward_passes"] + RUN_AGAIN + 3 * CHECKS + 2 * OWN_METRIC
     before = records_in("own")
     assert calls.own_run(model, count=3).data["inputs"] == [*old, new]
     assert records_in("own") == before

@@ -10,7 +10,7 @@ from stored_numbers import assert_same_numbers, differences
 
 from helpers import report_in
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(taken for logits|leaves out 1)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*leaves out 1")
 
 STORED = calls.DATA / "format-2"
 
@@ -18,10 +18,21 @@ STORED = calls.DATA / "format-2"
 FLOAT32, FLOAT64 = 1e-3, 1e-8
 
 
+def without_ranks_on_sparsity(part):
+    """The stored reports still ranked that metric's own reference. The methods' values on it are compared as before."""
+    if isinstance(part, dict):
+        return {key: without_ranks_on_sparsity(value) for key, value in part.items()}
+    if isinstance(part, list):
+        kept = [item for item in part if not (isinstance(item, dict) and item.get("metric") == "sparsity")]
+        return [without_ranks_on_sparsity(item) for item in kept]
+    return part
+
+
 @pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
 def test_a_report_and_its_arrays(call):
     stored = json.loads(gzip.decompress((STORED / f"{call.__name__}.json.gz").read_bytes()))
-    assert_same_numbers(call(), stored, FLOAT32 if call in (calls.tool_report, calls.tool_evaluate) else FLOAT64)
+    found, stored = without_ranks_on_sparsity([call(), stored])
+    assert_same_numbers(found, stored, FLOAT32 if call in (calls.tool_report, calls.tool_evaluate) else FLOAT64)
 
 
 @pytest.mark.parametrize("name", ["own", "defaults", "scores", "frame", "text", "arguments"])
@@ -30,7 +41,7 @@ def test_a_run_folder(name):
     shutil.rmtree(name)
     calls.RUNS[name](calls.Polynomial())
     for part in ("inputs", "summary"):
-        assert_same_numbers(report_in(name)[part], stored[part], FLOAT64)
+        assert_same_numbers(*without_ranks_on_sparsity([report_in(name)[part], stored[part]]), FLOAT64)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_the_same_output_is_explained(outputs, effect):
 def test_a_model_without_real_outputs_is_never_explained_silently():
     file = classifier(["label"])
     assert "no output of real numbers" in refusal(*WORDS, file, "--method", "occlusion")
-    with pytest.warns(UserWarning, match="no output of real numbers"):
+    with pytest.raises(incompat.InvalidInput, match="no output of real numbers"):
         incompat.explain(file, X, "occlusion")
 
 

@@ -175,7 +175,7 @@ def test_a_classifier_without_probabilities_is_explained_on_its_margins(names):
     with silence():
         assert close(incompat.explain(model, ROWS[2], "occlusion").values, weights * ROWS[2], 1e-9)
     if len(names) > 2:
-        with pytest.warns(UserWarning, match="gives a class"):
+        with pytest.raises(incompat.InvalidInput, match="no quantity"):
             incompat.Probe(model.predict, ROWS[2])
 
 
@@ -206,10 +206,10 @@ def test_targets_by_label():
         incompat.Probe(model, ROWS[0], target="dog")
 
 
-def test_a_whole_number_is_a_position_with_a_warning_where_the_classes_are_other_numbers():
+def test_a_number_that_could_be_a_label_or_a_position_is_refused():
     model = LogisticRegression().fit(ROWS, np.array([1, 2, 30])[CLASSES])
-    with pytest.warns(UserWarning, match="the target 1 is the class 2"):
-        assert incompat.Probe(model, ROWS[0], target=1).target == 1
+    with pytest.raises(incompat.InvalidInput, match="'label:1' or 'position:1'"):
+        incompat.Probe(model, ROWS[0], target=1)
     with silence():
         assert [incompat.Probe(model, ROWS[0], target=target).target for target in ("1", 30)] == [0, 2]
 

@@ -46,11 +46,11 @@ def test_the_remedy_for_an_image_of_the_wrong_size_works():
     assert incompat.explain("model.pt", image, preprocessing={"resize": 28}).values.size == 49
 
 
-def test_a_notice_names_arguments_too():
+def test_a_refused_input_of_a_report_names_arguments_too():
     image = Image.fromarray(np.uint8(255 * small_image().transpose(1, 2, 0)))
-    assert_names_preprocessing(" ".join(incompat.Probe(small_cnn(), image).notices))
-    notices = " ".join(run(small_cnn(), image, features="grid:2").data["inputs"][0]["notices"])
-    assert_names_preprocessing(notices)
+    with pytest.raises(InvalidInput, match="stores no preprocessing") as caught:
+        run(small_cnn(), image, features="grid:2")
+    assert_names_preprocessing(str(caught.value))
 
 
 def test_the_users_text_is_not_taken_for_a_flag():

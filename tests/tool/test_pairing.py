@@ -107,8 +107,8 @@ def test_linked_folders_are_read_and_an_unread_image_is_a_failure(words):
 @pytest.mark.parametrize(
     ("text", "flags", "rows", "warns"),
     [
-        ("2019,2020,2021\n1,5,2\n3,1,4\n", [], 3, True),
-        ("400,410,425\n0.1,0.5,0.2\n0.3,0.1,0.4\n", [], 3, True),
+        ("2019,2020,2021\n1,5,2\n3,1,4\n", ["--header=no"], 3, False),
+        ("0,1,2\n0.1,0.5,0.2\n0.3,0.1,0.4\n", [], 2, True),
         ("2019,2020,2021\n1,5,2\n3,1,4\n", ["--header=yes"], 2, False),
         ("0,1,2\n1,5,2\n", ["--header=no"], 2, False),
         ("1,2,4\n1,5,2\n3,1,4\n", [], 3, False),

@@ -97,8 +97,9 @@ def test_a_changed_header_is_made_again_for_its_table_alone():
     Path("second.csv").write_text("a,b,c\n3,5,-2\n-4,1,2\n")
     run("first.csv second.csv")
     arrays = arrays_of("run", "first-*")
-    Path("second.csv").write_text("a,b,z\n3,5,-2\n-4,1,2\n")
-    assert [entry["feature_names"][2] for entry in run("first.csv second.csv")["inputs"]] == list("cczz")
+    Path("second.csv").write_text("3,5,-2\n-4,1,2\n")
+    named = [entry.get("feature_names") == list("abc") for entry in run("first.csv second.csv")["inputs"]]
+    assert named == [True, True, False, False]
     assert arrays_of("run", "first-*") == arrays
 
 
@@ -118,7 +119,7 @@ def test_a_file_added_to_a_folder_or_a_bad_one_removed_costs_nothing_else():
 
 
 def test_a_model_that_disagrees_with_itself_resumes_with_a_notice():
-    traced("model.pt", Function(lambda x: cubic(x + torch.rand_like(x))), np.ones((2, 3), "f"))
+    traced("model.pt", Function(lambda x: cubic(x) + torch.rand_like(x[:, :1]) / 10), np.ones((2, 3), "f"))
     stored = run()["inputs"]
     done = tool(*words())
     assert "cannot be checked" in " ".join((done.stdout + done.stderr).split())

@@ -26,7 +26,7 @@ report = incompat.report(
         *("average_sensitivity", "max_sensitivity"),
         *("pointing_game", "relevance_rank", "region_auc", "relevance_mass"),
         *("gini_sparseness", "entropy"),
-        "model_randomisation",
+        "model_randomisation:inert=count",  # as Quantus has it; the page shows what the blank cells do to it
     ],
     metrics="none",
     out="study",

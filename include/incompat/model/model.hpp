@@ -28,7 +28,7 @@ struct Preprocessing {
 };
 
 enum class OutputKind : std::uint8_t {
-  kUnknown,  ///< taken for probabilities if they look like them, and else, with a warning, for logits
+  kUnknown,  ///< found out from how far the outputs reach, or else refused where a probability is needed
   kLogits,
   kProbabilities,
   kDetections,         ///< one row for each box: x1, y1, x2, y2, objectness, class scores

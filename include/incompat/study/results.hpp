@@ -239,6 +239,7 @@ struct InputResult {
   std::string setting{};  ///< the features, baseline and output, in words
   Index forward_passes = 0;
   Index gradient_passes = 0;  ///< those of them that took a gradient
+  double model_noise = 0;     ///< how far a random model's answers to one mask differ, as a share of its signal
   std::vector<Notice> notices{};
 
   std::vector<MetricResult> metrics{};

@@ -67,7 +67,8 @@ target : int, str or sequence
 returns : str
     What the outputs are: "logits", "probabilities", "independent_logits", "independent_probabilities" or "values".
 result : str or int
-    Which of the results in a model's tuple or dict is explained. By default it is "logits", or the first.
+    Which of the results in a model's tuple or dict is explained. By default it is "logits", or the only one that
+    could be the scores.
 output : str
     The number that is explained: "logit", "probability", "log_odds", "log_probability" or "detection". By default it is
     the model's own.
@@ -85,8 +86,8 @@ layout : str
     The array's axes: "chw", "hwc" or "hw"; "ct" or "tc" for a series; "cdhw", "dhwc" or "dhw"; or "plain".
 stack : bool
     Whether the array's first axis lists inputs. By default that is found from the model.
-preprocessing : dict or image processor
-    What is done to images: a Hugging Face image processor, or any of resize, crop, interpolation, mean and std.
+preprocessing : dict or callable
+    What is done to images: a transform or a processor, or any of resize, crop, interpolation, mean and std.
 tokenizer : tokenizer or callable
     Makes `x` text: a Hugging Face tokenizer, or a function such as `str.split` for a model that takes strings.
 labels : sequence of str

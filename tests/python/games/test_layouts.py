@@ -86,7 +86,7 @@ def test_a_missing_channel_axis_is_added(shape):
 )
 def test_every_method_and_metric_runs(features, layout):
     x = RNG.normal(size=(4, 5, 6) if layout == "dhw" else (6, 6))
-    methods = "saliency:channels=max,smoothgrad:samples=4,rise:samples=99,sobol,lime:samples=99,hsic:samples=99"
+    methods = "saliency:channels=max,smoothgrad:samples=4,rise:samples=99,sobol,lime:samples=400,hsic:samples=99"
     model = nn.Sequential(nn.Flatten(), nn.Linear(x.size, 3), nn.Tanh(), nn.Linear(3, 1))
     report = incompat.report(
         model,
@@ -115,7 +115,7 @@ def test_a_function_gets_the_layout_that_was_named_and_a_network_its_own():
         assert close(incompat.explain(convolution(weights), x).values, expected, 1e-5)
     with pytest.raises(incompat.InvalidInput, match="channels first or last"):
         incompat.explain(weighing(weights), x, "occlusion")
-    maps = incompat.quantus_explain(convolution(weights), last[None], [0], layout="hwc")
+    maps = incompat.quantus_explain(convolution(weights), last[None], [0], layout="hwc", returns="values")
     assert maps.shape == (1, 1, 3, 3)
     assert close(maps, expected, 1e-5)
 

@@ -216,7 +216,7 @@ def test_a_lone_row_of_unlike_columns_gets_warnings():
         incompat.Probe(LINEAR, row).measure("sensitivity")
     with pytest.raises(incompat.InvalidInput, match="that row itself"):
         incompat.explain(LINEAR, row, "occlusion", baseline="mean")
-    with pytest.warns(UserWarning, match="unlike quantities"):
+    with pytest.raises(incompat.InvalidInput, match="unlike quantities"):
         incompat.Probe(LINEAR, row.to_numpy()[0], baseline="mean")
 
 

@@ -90,7 +90,7 @@ Pair = namedtuple("Pair", ["features", "logits"])
         (lambda x: 2 * x, ""),
         (lambda x: (x, 2 * x), "1"),
         (lambda x: Pair(x, 2 * x), ""),
-        (lambda x: {"loss": x.sum(), "heads": [2 * x, x]}, "heads"),
+        (lambda x: {"loss": x.sum(), "heads": [2 * x, x.long()]}, "heads"),
     ],
 )
 def test_a_model_with_a_fixed_batch_keeps_its_several_results(results, wanted):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from incompat import _core
-from incompat._arrays import floats, is_path, is_tensor, numbers
+from incompat._arrays import is_tensor
 from incompat._errors import InvalidInput
 from incompat._models._adapter import Adapter
 from incompat._options import Options
@@ -16,7 +16,7 @@ from incompat._options import Options
 from ._batches import PartOfTheWholeBatch, is_of_torch, items_in
 from ._regions import region_in
 from ._targets import IMAGENET_CLASSES, OwnLabels, renumbering, targets_in
-from ._tensor import TensorSetup, from_image, is_image
+from ._tensor import TensorSetup
 
 _INPUT_KEYS = ("pixel_values", "image", "img", "input", "x", "text", "sentence")
 _TARGET_KEYS = ("label", "labels", "target", "y")
@@ -153,7 +153,6 @@ class StreamSetup(TensorSetup):
         self.of_data_set = None if "target" in options else renumbering(_classes_of(x), self.labels)
         self.listed_targets: list[int] = []
         self.fatal: InvalidInput | None = None
-        self.arrangements: dict[tuple[int, ...], _core.Arrangement] = {}
         self.position, self.read, self.item = -1, first, Item(None)
 
     def source_at(self, position: int) -> _core.Source:
@@ -178,18 +177,6 @@ class StreamSetup(TensorSetup):
         self.position, self.read = self.position + 1, reader
         return self.source_at(self.position).name
 
-    def _input_of(self, given: Any, name: str) -> _core.Input:
-        if is_image(given):
-            return from_image(self.model, self.reading(False), given, name)
-        if is_path(given):
-            return self._sources_in_files(given, False)[0].load()
-        shape = numbers(given, name).shape
-        if shape not in self.arrangements:
-            self.arrangements[shape] = _core.arrange(shape, self.model, self.reading(False))
-        found = self.arrangements[shape].input_of(floats(given, name), name)
-        found.entry_names = self.names
-        return found
-
     def _target(self) -> int | None:
         if "target" in self.options:
             targets = self.listed_targets
@@ -208,7 +195,7 @@ class StreamSetup(TensorSetup):
 
     def _load(self) -> tuple[_core.Input, int | None]:
         self.item = self.read()
-        return self._input_of(self.item.input, self.source_at(self.position).name), self._target()
+        return self.input_of(self.item.input, self.source_at(self.position).name), self._target()
 
     def report(self, run: _core.ReportOptions) -> _core.Report:
         self.listed_targets = self.given_targets()

@@ -281,7 +281,3 @@ def _input_in(arrangement: _core.Arrangement, adapter: Adapter, item: Any, name:
             adapter.info.failures.clear()
             _core.require_no_raw_pixels(found)
     return found
-
-
-def from_image(model: _core.Model, reading: _core.InputOptions, image: Any, name: str) -> _core.Input:
-    return _core.input_from_image(_processors.pixels_of(image), name, model, reading)
