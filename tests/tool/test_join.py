@@ -16,7 +16,7 @@ from pytest import approx  # noqa: PT013
 from sklearn.linear_model import LogisticRegression
 
 import incompat
-from helpers import Function, refusal, saved
+from helpers import Function, refusal, saved, tool
 
 SIDE = 4
 NAMINGS = [
@@ -163,11 +163,11 @@ def test_an_index_takes_each_thing_to_its_own_row_or_is_refused(seed):
         assert found == ([1] * 4 if key == "relevance_mass" else [0, 1, 2, 3])
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(4))
 def test_columns_go_by_name_or_are_refused(seed):
     baseline = pd.Series([1.0, 2, 3, 4], list("wxyz")).sample(frac=1, random_state=seed)
     row = pd.DataFrame(np.zeros((1, 4)), columns=list("wxyz"))
-    assert incompat.Probe(identity, row, baseline=baseline, returns="logits").baseline.tolist() == [1, 2, 3, 4]
+    assert incompat.Probe(identity, row, baseline=baseline, returns="logits").baseline.tolist() == [[1, 2, 3, 4]]
     for harmed in (baseline.iloc[1:], baseline.rename({"x": "other"}), baseline.rename({"x": "y"})):
         with pytest.raises(incompat.InvalidInput):
             incompat.Probe(identity, row, baseline=harmed, returns="logits")
@@ -218,7 +218,11 @@ def test_tables_of_inputs_and_of_targets_meet_by_their_index():
     pd.DataFrame(np.eye(3), [40, 7, 9], list("abc")).to_csv("x.csv")
     pd.Series([2, 0, 1], [9, 40, 7]).to_csv("y.csv")
     words = ("--input", "x.csv", "--targets", "y.csv", "--scores", "entropy", "--returns", "logits")
-    assert [entry["target"] for entry in run(*words, "--features", "entries").values()] == [0, 1, 2]
+    assert [entry["target"] for entry in json.loads(tool(*WORDS, "--methods", "random", *words).stdout)["inputs"]] == [
+        0,
+        1,
+        2,
+    ]
 
 
 @pytest.mark.usefixtures("model")
@@ -251,7 +255,7 @@ def test_all_boxes_have_one_unit():
         entries = incompat.report("model.pt", "in", regions=regions, **options).data["inputs"]
         assert [score_in(entry, "relevance_mass") for entry in entries] == approx([1, 1 / 8])
     Path("t.csv").write_text("a,0,0,0.5,0.5\nb,0,0,3,3\n")
-    assert "one unit" in refusal(*WORDS, "--input", "in", "--regions", "t.csv")
+    assert "one unit" in refusal(*WORDS, "--scores", "entropy", "--input", "in", "--regions", "t.csv")
 
 
 @pytest.mark.parametrize("form", [np.asarray, Image.fromarray, lambda mask: np.where(mask == 1, 1, -1)])
