@@ -48,7 +48,7 @@ def test_the_wheel_carries_the_version_that_was_compiled_against(load, bare_whee
     with pytest.raises(SystemExit, match="undefined symbol: added"):
         backend.require_import(bare_wheel)
 
-    for step in ("_add_openmp", "_add_highway", "_add_licences"):  # which need the real libraries
+    for step in ("_add_openmp", "_add_highway", "_leave_out_lerc", "_add_licences"):  # which need the real libraries
         monkeypatch.setattr(bundle, step, lambda *_: None)
     wheel = bundle.with_libraries(bare_wheel, Path("fetched").resolve(), "auto")
     shutil.rmtree("fetched")

@@ -122,12 +122,12 @@ TEST_CASE("a detector gets a score with 0, 1 or 2 boxes") {
   CHECK(distance(probe.values(Rows{{0, 0}, {1, 0}, {1, 1}}, probe.features()), vector_of({0, 0.15, 0.9})) < 1e-15);
 }
 
-TEST_CASE("the layout of a 3 x 3 x 3 array is never guessed silently") {
+TEST_CASE("the layout of a 3 x 3 x 3 array is never guessed") {
   const auto model = linear_model(Vector::Ones(27));
   const auto load = [&](Layout layout) {
     return inputs_in({{3, 3, 3}, Vector::Ones(27)}, "x", *model, {.layout = layout, .stack = false}).at(0).load();
   };
-  CHECK(has_notice(Probe(*model, load(Layout::kAutomatic)), "--layout"));
+  CHECK_THROWS_WITH_AS(load(Layout::kAutomatic), doctest::Contains("--layout"), InvalidInput);
   CHECK(load(Layout::kChw).warnings.empty());
 }
 

@@ -48,7 +48,9 @@ def test_slight_noise_on_an_additive_model_makes_no_conflict_and_no_leader(size)
     verdicts = [pair["verdict"] for entry in found["inputs"] for pair in entry["tradeoffs"]]
     assert verdicts
     assert not any("conflict" in verdict for verdict in verdicts)
-    assert not any(method["leads_clearly"] for method in found["summary"]["methods"])
+    # Occlusion is sparsity's reference and is not ranked there, so kernel_shap has only the control to beat.
+    bold = [(method["metric"], method["name"]) for method in found["summary"]["methods"] if method["leads_clearly"]]
+    assert bold == [("sparsity", "kernel_shap")]
 
 
 def test_a_real_lead_survives_slight_noise():

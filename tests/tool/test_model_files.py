@@ -59,7 +59,7 @@ def test_nested_modules_are_frozen_and_their_layers_found(resnet):
 
 
 @pytest.mark.parametrize(
-    "wrap", [lambda y: (y, 2 * y), lambda y: {"hidden": -y, "logits": y}, lambda y: y[:, 1], lambda y: y[:, 1:2]]
+    "wrap", [lambda y: (y, y.argmax(1)), lambda y: {"hidden": -y, "logits": y}, lambda y: y[:, 1], lambda y: y[:, 1:2]]
 )
 def test_a_tuple_a_dict_and_one_number_are_scores(wrap):
     weights = torch.tensor([[0.0, 1], [0, 2], [0, 3]])

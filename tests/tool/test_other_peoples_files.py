@@ -11,7 +11,7 @@ from helpers import refusal, saved, tool, traced
 def model_and_input():
     torch.manual_seed(0)
     model = traced("model.pt", torch.nn.Linear(4, 1), torch.ones(1, 4))
-    return "--model", model, "--input", saved("x.npy", np.arange(1.0, 5))
+    return "--model", model, "--input", saved("x.npy", np.arange(1.0, 5)), "--returns", "values"
 
 
 def test_a_picture_beside_the_array_is_replaced_only_if_it_is_ours():

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from incompat._games._choice import setup_for
 from incompat._games._game import Game, are_games
 from incompat._games._join import with_names
+from incompat._games._regions import set_regions
 from incompat._games._setup import Setup
 from incompat._interop._maps import all_maps
 from incompat._results._report import Report
@@ -253,7 +254,7 @@ def report(
         run.targets = targets
     if scores is not None or metrics is not None:  # naming metrics adds no scores
         add_scores(run, list(scores_in(() if scores is None else scores)), setup)
-    setup.set_regions(run)
+    set_regions(setup, run)
     if not setup.are_listed:
         _core.require_clear_order(run, setup.sources)
     if search is not None:

@@ -248,6 +248,8 @@ class TorchModel final : public accel::Rewritable {
     at::Tensor scores;
     try {
       scores = run(plain_, input, &notices);
+    } catch (const InvalidInput&) {
+      throw;  // the model took floats, and its results are what is refused
     } catch (const std::exception&) {
       scores = run(plain_, at::zeros_like(input, at::kLong), &notices);
       plain_.placement.type = at::kLong;

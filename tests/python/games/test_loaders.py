@@ -109,6 +109,15 @@ def test_classes_that_both_sides_name_go_by_name():
     assert [target for target, _ in found_in(loader, labels=[f"LABEL_{i}" for i in range(5)])] == [0, 1, 2, 1]
     with pytest.raises(incompat.InvalidInput, match="the class 'ant'"):
         found_in(loader, labels=[*labels[:4], "emu"])
+    with pytest.raises(incompat.InvalidInput, match="numbers its classes otherwise"):
+        found_in(loader, labels=labels, target=data.tensors[1][:4])
+    assert [target for target, _ in found_in(loader, labels=labels, target=["elk", "ant"] * 2)] == [3, 4, 3, 4]
+
+
+def test_a_loaders_iterator_is_never_paired_by_position():
+    items = iter(DataLoader(TensorDataset(IMAGES), batch_size=None, shuffle=True))
+    with pytest.raises(incompat.InvalidInput, match="cannot be paired"):
+        found_in(items, attributions={"mine": IMAGES})
 
 
 class Counted(Dataset):

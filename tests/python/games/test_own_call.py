@@ -141,3 +141,11 @@ def test_maps_by_class():
     assert close(maps_in(TREES, TABLE[:1], frame)[0], stacks[targets[0], 0], 0)
     with pytest.raises(incompat.InvalidInput, match="as many inputs as classes"):
         maps_in(TREES, TABLE[:3], list(stacks[:, :3]))
+
+
+def test_a_list_of_rows_keeps_their_names():
+    rows = [TABLE.iloc[0][["c", "a", "b"]], TABLE.iloc[1][["b", "c", "a"]]]
+    report = incompat.report(LINEAR, rows, **QUICK)
+    for i in range(2):
+        found = dict(zip(report.input(i).subject.feature_names, report.attribution("occlusion", i), strict=True))
+        assert found == pytest.approx(dict(TABLE.iloc[i] * [1, 2, 3]))

@@ -128,8 +128,8 @@ def test_tables_figures_and_the_notebook_view():
     assert [len(found.table(kind)) for kind in ("methods", "metrics", "ranking")] == [
         8 * (4 + 4),
         4,
-        8 * (3 + 4),
-    ]  # sensitivity ranks none
+        8 * (3 + 4) - 1,
+    ]  # sensitivity ranks none, and sparsity does not rank its reference
     for figure, panels in (
         (found.plot(), 2),
         (found.plot_pair("sparsity", "sensitivity"), 4),

@@ -36,7 +36,8 @@ def _keeps_order(sampler: Any) -> bool:
 def may_shuffle(x: Any) -> bool:
     """Whether `x` is a loader that is not known to keep its data set's order. Any sampler of a user's may shuffle."""
     if not is_of_torch(x, "DataLoader"):
-        return False
+        # A loader's iterator does not show its sampler.
+        return isinstance(x, Iterator) and type(x).__module__.startswith("torch.utils.data")
     if is_of_torch(x.dataset, "IterableDataset"):
         return bool(x.num_workers > 1)  # the workers' batches take turns
     if x.num_workers > 1 and not getattr(x, "in_order", True):

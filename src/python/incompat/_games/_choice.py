@@ -2,10 +2,11 @@
 
 import os
 import re
+import sys
 from typing import Any
 
 from incompat import _options
-from incompat._arrays import is_instance, is_sparse, is_table
+from incompat._arrays import is_instance, is_series, is_sparse, is_table
 from incompat._errors import InvalidInput
 from incompat._models._choice import adapter_for
 from incompat._options import Options
@@ -21,7 +22,7 @@ from ._tensor import TensorSetup
 from ._text import TextSetup
 
 
-def _parts_of_pipeline(pipeline: Any, options: Options) -> tuple[Any, Options]:
+def _parts_of_image_pipeline(pipeline: Any, options: Options) -> tuple[Any, Options]:
     """The model to explain, and the user's options with those that a Hugging Face pipeline implies."""
     applied = pipeline._postprocess_params.get("function_to_apply")
     by_function = {"sigmoid": "independent_logits", "softmax": "logits", "none": "values"}
@@ -58,7 +59,7 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
         text_pipeline, tokenizer = model, _text_pipeline.tokenizer_of(model, options.get("tokenizer"))
         model, options = model.model, {"returns": _text_pipeline.returns_of(model), **options, "tokenizer": tokenizer}
     elif is_instance(model, "transformers.pipelines.base", "Pipeline"):
-        model, options = _parts_of_pipeline(model, options)
+        model, options = _parts_of_image_pipeline(model, options)
     adapter = adapter_for(model, options)
     if is_stream(x) and options.get("tokenizer") is None:
         return StreamSetup(adapter, x, options)
@@ -67,6 +68,8 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
     if options.get("tokenizer") is not None:
         return TextSetup(adapter, x, options, text_pipeline)
     _require_no_sentence(x[0] if isinstance(x, list | tuple) and x else x)
+    if isinstance(x, list) and x and all(map(is_series, x)):
+        x = sys.modules["pandas"].concat(x, axis=1).T.infer_objects()  # which matches the rows' entries by name
     if is_table(x):
         from ._frame import setup_for_frame
 

@@ -61,7 +61,8 @@ class _Lookup(TorchFunctionMode):
 
 def table_of(adapter: Torch, caller: TextCaller, sentence: Sentence) -> torch.Tensor | None:
     """The embeddings of the tokens, if the model looks them up where that can be seen."""
-    with _Lookup(torch.as_tensor(sentence.ids[None])) as lookup:
+    lookup = _Lookup(torch.as_tensor(sentence.ids[None]))
+    with lookup:
         caller.run_whole(adapter, sentence)
     return lookup.table
 

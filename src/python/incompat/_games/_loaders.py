@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from incompat import _core
 from incompat._arrays import is_tensor
 from incompat._errors import InvalidInput
@@ -99,6 +101,22 @@ def _classes_of(data: Any) -> list[str]:
     return [str(one[0] if isinstance(one, tuple) else one) for one in classes]
 
 
+def _require_one_numbering(x: Any, target: Any, labels: list[str]) -> None:
+    """Refuses a number for each input, such as `data.targets`, if the data set and the model number classes apart."""
+    given = np.asarray(target.cpu() if is_tensor(target) else target)
+    if given.size < 2 or given.dtype.kind not in "fiub":
+        return
+    try:
+        positions = renumbering(_classes_of(x), labels)
+    except InvalidInput:
+        return  # the names do not fit, so the numbers can only be the model's
+    if positions is not None and positions != list(range(len(positions))):
+        raise InvalidInput(
+            "`target` holds numbers, and the data set numbers its classes otherwise than the model does.",
+            "Give the classes' names, or leave `target` out to take the data set's labels.",
+        )
+
+
 def _item_at(data: Any, position: int) -> Item:
     try:
         return Item(data[position])
@@ -151,6 +169,7 @@ class StreamSetup(TensorSetup):
         self.positions = defaultdict(int)
         self.targets = []
         self.of_data_set = None if "target" in options else renumbering(_classes_of(x), self.labels)
+        _require_one_numbering(x, options.get("target"), self.labels)
         self.listed_targets: list[int] = []
         self.fatal: InvalidInput | None = None
         self.position, self.read, self.item = -1, first, Item(None)
@@ -158,15 +177,13 @@ class StreamSetup(TensorSetup):
     def source_at(self, position: int) -> _core.Source:
         return _core.named_source(f"input-{position}")
 
-    def set_regions(self, run: _core.ReportOptions) -> None:
-        """`regions` may also be the position or the key of a part of each item."""
-        key = self.options.get("regions")
-        parts = None if key is None else self.read().parts
+    def own_regions(self, key: Any) -> Callable[[int], _core.Region | None] | None:
+        parts = self.read().parts
         if not isinstance(key, int) and not (isinstance(parts, Mapping) and isinstance(key, str) and key in parts):
-            return super().set_regions(run)
+            return None
         if isinstance(key, int) and (not isinstance(parts, list | tuple) or not 0 <= key < len(parts)):
             raise InvalidInput(f"`regions` is {key}, and the data set's items have no such part.", "Count them from 0.")
-        return _core.set_regions(run, lambda at: region_in(self.item.parts[key], self.source_at(at), self.encoding))
+        return lambda at: region_in(self.item.parts[key], self.source_at(at), self.encoding)
 
     def _next(self) -> str | None:
         if self.fatal is not None:

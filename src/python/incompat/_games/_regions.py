@@ -1,10 +1,8 @@
 """Regions as users hold them: masks, mask images and boxes, for one input or for each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sized
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +11,7 @@ from incompat._arrays import as_pandas, floats, is_frame, is_instance, is_path, 
 from incompat._errors import InvalidInput
 
 from ._join import concerning, with_names
-
-if TYPE_CHECKING:
-    from ._setup import Setup
+from ._setup import Setup
 
 
 def _mask_of(image: Any) -> Any:
@@ -111,3 +107,16 @@ def _by_name(setup: Setup, regions: list[Any], names: list[str]) -> Callable[[in
         return None if place is None else region_in(regions[place], setup.source_at(position), setup.encoding)
 
     return region_at
+
+
+def set_regions(setup: Setup, run: _core.ReportOptions) -> None:
+    given = setup.options.get("regions")
+    if given is None:
+        return
+    if (own := setup.own_regions(given)) is not None:
+        _core.set_regions(run, own)
+    elif is_path(given) and not (setup.is_stream and Path(given).suffix == ".npy"):
+        setup.require_lasting_names("`regions`")
+        _core.set_regions(run, Path(given), setup.encoding)
+    else:
+        _core.set_regions(run, regions_by_position(setup, np.load(given, mmap_mode="r") if is_path(given) else given))

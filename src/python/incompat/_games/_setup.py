@@ -5,7 +5,6 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from incompat._options import Explainer, Options, whole
 
 from ._batches import may_shuffle
 from ._join import concerning, rows_by_name, with_names
-from ._regions import regions_by_position
 from ._targets import OwnLabels, targets_in
 
 #: Turns a user's map for the input at a position into an array that the core can pool.
@@ -165,17 +163,9 @@ class Setup(ABC):
             self.require_order(what)
         return list(range(len(inputs))) if rows is None else rows
 
-    def set_regions(self, run: _core.ReportOptions) -> None:
-        given = self.options.get("regions")
-        if given is None:
-            return
-        if is_path(given) and not (self.is_stream and Path(given).suffix == ".npy"):
-            self.require_lasting_names("`regions`")
-            _core.set_regions(run, Path(given), self.encoding)
-        else:
-            _core.set_regions(
-                run, regions_by_position(self, np.load(given, mmap_mode="r") if is_path(given) else given)
-            )
+    def own_regions(self, key: Any) -> Callable[[int], _core.Region | None] | None:
+        """The regions that a data set's items hold under this key or position; None if they hold none."""
+        return None
 
     def probe_options(self) -> _core.ProbeOptions:
         given, options = self.options, _core.ProbeOptions()

@@ -68,9 +68,10 @@ def is_one_text(x: Any) -> bool:
 
 def _rows_of(columns: Mapping[Any, Any]) -> list[dict[str, Any]]:
     _require_keys(columns)
+    first: Any = columns["text"]
     if not isinstance(columns["text"], Iterable):
         return [dict(columns)]
-    if any(isinstance(one, str) or np.shape(one) != np.shape(columns["text"]) for one in columns.values()):
+    if any(isinstance(one, str) or np.shape(one) != np.shape(first) for one in columns.values()):
         raise InvalidInput("`text` and `text_pair` differ in length.", "Give one second sentence for each first.")
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
