@@ -231,6 +231,7 @@ bool RunFolder::is_edited(const std::string& path) const {
   if (!path.starts_with("paper/")) return false;
   const Json known = paper_marks(*home_).value(path, Json());
   const std::string bytes = home_->find(path).value_or("");
+  // NOLINTNEXTLINE(modernize-use-ranges): ranges cannot compare JSON with a number
   return known.is_array() && !bytes.empty() && std::find(known.begin(), known.end(), hash_bytes(bytes)) == known.end();
 }
 

@@ -2,6 +2,7 @@
 #include <webp/demux.h>
 
 #include <memory>
+#include <utility>
 
 #include "io/image.hpp"
 #include "support/require.hpp"
@@ -36,7 +37,8 @@ Image decode_webp(std::string_view bytes, bool keeps_alpha) {
                                                                                    WebPAnimDecoderDelete);
   WebPAnimInfo info{};
   require_sound_webp(decoder && WebPAnimDecoderGetInfo(decoder.get(), &info) != 0 &&
-                     info.canvas_height == image.height && info.canvas_width == image.width);
+                     std::cmp_equal(info.canvas_height, image.height) &&
+                     std::cmp_equal(info.canvas_width, image.width));
   require(info.frame_count <= 1, "the WebP file is an animation of {} frames. Save the one that is meant on its own.",
           info.frame_count);
   std::uint8_t* pixel = nullptr;

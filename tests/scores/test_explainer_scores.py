@@ -203,6 +203,7 @@ def test_a_live_module_a_script_and_the_tool_agree():
     words = "--scores", names, "--metrics", "none", "--methods", "saliency,gradcam", "--returns", "logits"
     by_tool = run_report(path, saved("x.npy", x), "out", *words)["inputs"][0]["methods"]
     assert all(value is not None for value in by_tool[0]["scores"].values())
+    incompat.explain(torch.jit.script(small_cnn(1)), x, "gradcam")  # which shares its graphs with the script below
     for given in (model, path, torch.jit.script(model), nn.Sequential(torch.jit.script(model[:5]), model[5:])):
         found = incompat.report(given, x, scores=names, metrics="none", methods="saliency", returns="logits").data[
             "inputs"

@@ -135,7 +135,7 @@ def _traced(module: torch.nn.Module, x: torch.Tensor) -> Any:
 def tap(module: torch.nn.Module, x: torch.Tensor, layer: str, forces_grad: bool, known: dict[Any, Choice]) -> Tapped:
     """Runs the module, and returns the layer, the result and the layer's values. `known` saves a second pass."""
     if isinstance(module, torch.jit.ScriptModule):
-        return _tap_script(module, x, layer)
+        return _tap_script(_scripts.with_paths(module), x, layer)
     # Scripted and compiled parts hide their operators. So the module is traced if it has scripts, and runs uncompiled.
     with torch.compiler.set_stance("force_eager") if _internals.is_compiled(module) else contextlib.nullcontext():
         has_scripts = any(isinstance(part, torch.jit.ScriptModule) for part in module.modules())

@@ -64,11 +64,16 @@ def _training_flags(module: Any) -> Iterator[tuple[Any, Any, int, Any]]:
                 yield graph, node, arguments[name], IN_EVALUATION[name]
 
 
+def _with_own_graphs(module: Any) -> Any:
+    """A deep copy would share the original's graphs."""
+    return _jit.load(io.BytesIO(_jit.to_bytes(module)))
+
+
 def in_evaluation_mode(module: Any) -> Any:
     """Returns a corrected copy if the script was traced in training mode, and else the script itself."""
     if next(_training_flags(module), None) is None:
         return module
-    copy = _jit.load(io.BytesIO(_jit.to_bytes(module)))  # a deep copy would share the original's graphs
+    copy = _with_own_graphs(module)
     for flag in list(_training_flags(copy)):
         _set_input(*flag)
     return copy
@@ -93,7 +98,8 @@ def widen_to_float32(module: Any) -> None:
 def computed_in(module: Any) -> tuple[Any, list[Any]]:
     """Returns a copy of a script's graph, and the tensors that it computes, in their order."""
     internals: Any = torch._C
-    graph = module.inlined_graph.copy()
+    with torch.jit.optimized_execution(True):  # the first inlining is kept, and without the optimiser it loses paths
+        graph = module.inlined_graph.copy()
     # A script that has run with the optimiser off is inlined only one level at a time.
     for _ in range(_MAX_NESTING):
         if graph.findNode("prim::CallMethod", recurse=False) is not None:
@@ -105,6 +111,16 @@ def computed_in(module: Any) -> tuple[Any, list[Any]]:
 def path_of(value: Any) -> str:
     """Returns the path of the module that computes a value."""
     return ".".join(name for name in re.findall(r"(\w+)\(", value.node().getModuleHierarchy()) if name != "SELF")
+
+
+def with_paths(module: Any) -> Any:
+    """Returns the script, or a copy if some of its values have lost their paths.
+
+    Scripts of one class share their graphs, and those forget which module a value belongs to once they have been run.
+    """
+    _, values = computed_in(module)
+    has_lost_some = any(value.node().getModuleHierarchy().startswith(".") for value in values)
+    return _with_own_graphs(module) if has_lost_some else module
 
 
 def copy_after(graph: Any, value: Any) -> Any:

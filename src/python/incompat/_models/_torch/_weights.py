@@ -108,7 +108,7 @@ def _results_of_script(module: Any, x: torch.Tensor, paths: set[str]) -> list[An
 
 def results_of_layers(module: Any, x: torch.Tensor, layer: str) -> list[torch.Tensor]:
     """Returns the results of the named module, or of each innermost one, if they have a batch axis."""
-    copied = module if isinstance(module, torch.jit.ScriptModule) else copy_with(module, {})
+    copied = _scripts.with_paths(module) if isinstance(module, torch.jit.ScriptModule) else copy_with(module, {})
     parts = {
         path: part
         for path, part in copied.named_modules()
