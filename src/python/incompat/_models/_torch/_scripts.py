@@ -98,7 +98,8 @@ def widen_to_float32(module: Any) -> None:
 def computed_in(module: Any) -> tuple[Any, list[Any]]:
     """Returns a copy of a script's graph, and the tensors that it computes, in their order."""
     internals: Any = torch._C
-    with torch.jit.optimized_execution(True):  # the first inlining is kept, and without the optimiser it loses paths
+    # The first inlining is kept, and without the optimiser it loses the modules' paths.
+    with torch.jit.optimized_execution(True):  # type: ignore[attr-defined]
         graph = module.inlined_graph.copy()
     # A script that has run with the optimiser off is inlined only one level at a time.
     for _ in range(_MAX_NESTING):
