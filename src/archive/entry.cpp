@@ -59,7 +59,7 @@ void vectors(auto& io, const char* key, auto& columns, Index count, const std::s
 
 // clang-format off
 template <> std::vector<std::string> stored_words<Verdict>() { return words_up_to(Verdict::kTooFewDraws); }
-template <> std::vector<std::string> stored_words<Outcome>() { return words_up_to(Outcome::kNoFrontier); }
+template <> std::vector<std::string> stored_words<Outcome>() { return words_up_to(Outcome::kNoRoom); }
 template <> std::vector<std::string> stored_words<Certainty>() { return words_up_to(Certainty::kFound); }
 template <> std::vector<std::string> stored_words<Family>() { return words_up_to(Family::kAxioms); }
 template <> std::vector<std::string> stored_words<Solver>() { return {kSolverWords.begin(), kSolverWords.end()}; }

@@ -51,6 +51,7 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
                        {"mixture_sensitivity", options.mixture_sensitivity},
                        {"compare", options.compare},
                        {"save_forms", options.save_forms}});
+  settings["search"] = "default";
   if (options.search) settings["search"] = options.search->exact ? Json("exact") : Json(options.search->passes);
   if (options.complete) settings["complete"] = true;
   if (!probe.returns.empty()) settings["returns"] = probe.returns;
@@ -84,6 +85,8 @@ std::string hash_of_named_files(const ReportOptions& options) {
 }
 
 Json fingerprint_of(Json settings, const ModelInfo& model, const ReportOptions& options, const Request& request) {
+  // The default starts from this budget, and a best that was found with more is no less true.
+  if (settings.value("search", Json()) == "default") settings["search"] = Search().passes;
   // A search that is off, or has nothing to seek, changes no result, and so matches a folder that had none.
   const auto is_sought = [](const ScoreChoice& score) { return score.entry->of == ScoreKind::Of::kAttribution; };
   if (settings.value("search", Json()) == 0 || std::ranges::none_of(request.scores, is_sought))

@@ -233,7 +233,7 @@ ReportOptions settled(ReportOptions options) {
   if (takes_default_scores) {
     options.scores = {"deletion_auc", "insertion_auc", "deletion_correlation", "insertion_correlation"};
   }
-  options.search = options.compare ? options.search.value_or(Search{}) : Search{.passes = 0};
+  if (!options.compare) options.search = Search{.passes = 0};
   options.probe.spelling = options.spelling;
   return options;
 }
@@ -253,7 +253,7 @@ Request parse_request(const ReportOptions& options) {
                   .max_samples = options.max_samples,
                   .aims = parse_aims(options.analysis, names),
                   .traded = names.scores,
-                  .search = options.search.value_or(Search{.passes = 0}),
+                  .search = options.search,
                   .complete = options.complete};
   request.aims.compare = options.compare;
   request.aims.mixture_sensitivity = options.mixture_sensitivity;

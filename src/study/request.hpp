@@ -59,7 +59,7 @@ struct Request {
 
   /// The scores, and any metrics that were named among them, in the user's order.
   std::vector<std::string> traded{};
-  Search search{.passes = 0};
+  std::optional<Search> search{};  ///< when empty, each input gets the passes that are usual for its features
   bool complete = false;
 };
 

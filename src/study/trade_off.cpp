@@ -11,9 +11,14 @@ namespace {
 /// Two values count as equal if they differ by less than this fraction.
 constexpr double kSameValue = 1e-6;
 
+Search search_of(const Probe& probe, const Request& request) {
+  return request.search.value_or(Search{.passes = usual_search_passes(probe)});
+}
+
 /// Returns an objective for each score that applies and each metric that was named among the scores.
 Objectives objectives_of(Probe& probe, const Request& request, const FormSet& forms) {
-  const bool may_search = request.search.exact || request.search.passes > 0;
+  const Search search = search_of(probe, request);
+  const bool may_search = search.exact || search.passes > 0;
   Objectives objectives;
   for (const std::string& name : request.traded) {
     const auto score = std::ranges::find(request.scores, name, &ScoreChoice::label);
@@ -31,9 +36,10 @@ Objectives objectives_of(Probe& probe, const Request& request, const FormSet& fo
   return objectives;
 }
 
-TradeoffOptions tradeoff_options(const Request& request, const std::vector<MeasuredMethod>& methods) {
-  TradeoffOptions options{.passes = request.search.passes,
-                          .exact = request.search.exact,
+TradeoffOptions tradeoff_options(const Search& search, const Request& request,
+                                 const std::vector<MeasuredMethod>& methods) {
+  TradeoffOptions options{.passes = search.passes,
+                          .exact = search.exact,
                           .negligible = request.aims.negligible,
                           .score_bests_on_others = std::ssize(methods) >= kLeastMethodsForSet};
   for (const MeasuredMethod& method : methods) {
@@ -97,29 +103,26 @@ double work_of_search(const Probe& probe, const Request& request) {
   };
   if (!request.aims.compare || std::ranges::none_of(request.scores, is_searched)) return 0;
   const Index active = std::ssize(probe.active(probe.features()));
-  if (request.search.exact) require_few_enough(active);
+  const Search search = search_of(probe, request);
+  if (search.exact) require_few_enough(active);
   const double masks = std::exp2(static_cast<double>(active));
-  return request.search.exact ? masks : std::min(masks, static_cast<double>(request.search.passes));
+  return search.exact ? masks : std::min(masks, static_cast<double>(search.passes));
 }
 
 void trade_off(Probe& probe, const Request& request, Tracker& tracker, Measurements& measured) {
   tracker.begin("search", work_of_search(probe, request));
+  const Search search = search_of(probe, request);
   Tradeoffs& found = measured.tradeoffs;
   found = incompat::solve(probe, objectives_of(probe, request, measured.forms),
-                          tradeoff_options(request, measured.methods));
+                          tradeoff_options(search, request, measured.methods));
   std::vector<std::string> incomplete;
   if (request.complete) incomplete = complete_bests(probe, request, measured.forms, found);
 
   if (found.budget_too_small) {
     measured.add_remark(probe, {phrase("{} passes do not suffice to score one order, so the scores of the ranking have "
                                        "no best. Raise [[search]].",
-                                       request.search.passes),
+                                       search.passes),
                                 Severity::kWarning});
-  }
-  if (found.grouped) {
-    measured.add_remark(probe, {phrase("With {} features, the search moved {} groups of them. A finer order may do "
-                                       "better than the bests found.",
-                                       found.grouped->features, found.grouped->groups)});
   }
   if (!incomplete.empty()) {
     measured.add_remark(probe, {phrase("These are not complete, since rescaling or shifting them would change their "

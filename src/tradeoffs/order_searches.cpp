@@ -57,7 +57,8 @@ std::vector<std::vector<RankingScore>> grouped_by_game(const std::vector<Ranking
 
 OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scores, const TradeoffOptions& options,
                              Index kept_back) {
-  const std::optional<Index> most = options.exact ? std::nullopt : std::optional(options.passes);
+  const Index passes = options.passes.value_or(usual_search_passes(probe));
+  const std::optional<Index> most = options.exact ? std::nullopt : std::optional(passes);
   // Games that rank the run's features by their signed values can be combined.
   std::vector<RankingScore> joinable;
   Index joinable_games = 0;
@@ -73,7 +74,7 @@ OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scor
   const bool fills_pool = joint_masks && *joint_masks <= kMostKept;
 
   // Games that can be enumerated are served first. The others divide what is left by their numbers of scores.
-  Index left = options.passes - kept_back;
+  Index left = passes - kept_back;
   Index searched_scores = 0;
   std::vector<SharedOrderSearch*> searching;
   for (SharedOrderSearch& search : by_game_) {
@@ -130,13 +131,5 @@ void OrderSearches::run(const std::vector<Goal>& side_goals) {
 }
 
 bool OrderSearches::lack_orders() const { return !std::ranges::all_of(by_game_, &SharedOrderSearch::has_orders); }
-
-std::optional<GroupedSearch> OrderSearches::grouped() const {
-  for (const SharedOrderSearch& search : by_game_) {
-    const OrderSolver& solver = search.solver();
-    if (search.has_orders() && solver.groups() > 0) return GroupedSearch{solver.space().active(), solver.groups()};
-  }
-  return std::nullopt;
-}
 
 }  // namespace incompat::detail

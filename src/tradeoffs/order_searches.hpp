@@ -35,9 +35,6 @@ class OrderSearches {
   /// Returns whether a search's budget was too small to score one order.
   [[nodiscard]] bool lack_orders() const;
 
-  /// Describes the first search that moved groups of features, if any did.
-  [[nodiscard]] std::optional<GroupedSearch> grouped() const;
-
  private:
   std::deque<SharedOrderSearch> by_game_;
 

@@ -71,7 +71,7 @@ void TradeoffProblem::divide_budget(const TradeoffOptions& options) {
       for_tuned += objective(i).cost().passes * others;
     }
   }
-  const auto budget = static_cast<double>(options.passes);
+  const auto budget = static_cast<double>(options.passes.value_or(usual_search_passes(*probe_)));
   if (candidates_take_passes) for_candidates_ = std::lround((rankings_take_passes ? kForCandidates : 1) * budget);
   const Index kept_back = for_candidates_ + std::lround(std::min(for_tuned, kForTuned * budget));
   searches_ = std::make_unique<detail::OrderSearches>(*probe_, rankings, options, kept_back);

@@ -37,8 +37,8 @@ const Tradeoff& detail::find_pair(const std::vector<Tradeoff>& pairs, std::strin
 }
 
 std::string to_string(Outcome outcome) {
-  constexpr std::array kWords{"conflict",  "apparent conflict", "compatible",
-                              "no signal", "too few draws",     "no frontier"};
+  constexpr std::array kWords{"conflict",      "apparent conflict", "compatible", "no signal",
+                              "too few draws", "no frontier",       "no room"};
   return kWords.at(static_cast<std::size_t>(outcome));
 }
 

@@ -40,8 +40,9 @@ void require_solvable(const Probe& probe, const Objectives& objectives, const Tr
     require(one->holds_for(probe), "the objective '{}' was made for another probe. Make it anew for this one.",
             one->name());
   }
-  require(options.passes >= 0 && options.passes <= limits::kSearchPasses,
-          "the search has {} passes. Give from 0 to the limit of {}.", options.passes, limits::kSearchPasses);
+  const Index passes = options.passes.value_or(0);
+  require(passes >= 0 && passes <= limits::kSearchPasses, "the search has {} passes. Give from 0 to the limit of {}.",
+          passes, limits::kSearchPasses);
   require(options.negligible >= 0 && options.negligible <= 1, "the negligible threshold must lie from 0 to 1.");
   for (const ComparedMethod& method : options.methods) {
     require(method.attribution.size() == probe.features().count() && method.attribution.allFinite(),
@@ -117,6 +118,8 @@ std::map<std::string, std::vector<NamedValue>> score_bests_on_others(TradeoffPro
 
 }  // namespace
 }  // namespace detail
+
+Index usual_search_passes(const Probe& /*probe*/) { return 2048; }
 
 Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOptions& options) {
   detail::require_solvable(probe, objectives, options);

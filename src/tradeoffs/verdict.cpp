@@ -105,6 +105,11 @@ class SetJudge {
       points = {{1, 1}};
     }
     result.verdict = verdict_of(result, negligible);
+    if (closed_form_ || result.by_construction) {
+      result.joint_scores.clear();
+      for (const std::size_t i : set_)
+        result.joint_scores.push_back(std::lerp(ceiling(i).floor, ceiling(i).best, result.joint_share.value()));
+    }
     if (set_.size() == 2) result.frontier = as_scores(hull_of(std::move(points)));
     result.methods = gaps(result.joint_share.value());
     return result;
@@ -161,7 +166,10 @@ class SetJudge {
       if (result.joint_share && mean < *result.joint_share + (candidate.is_tuned ? kEqualShares : -kEqualShares))
         continue;
       result.joint_share = std::max(mean, result.joint_share.value_or(mean));
-      if (!closed_form_) result.attribution = candidate.values;
+      if (closed_form_) continue;
+      result.attribution = candidate.values;
+      result.joint_scores.clear();
+      for (const std::size_t i : set_) result.joint_scores.push_back(candidate.scores[i].value());
     }
     if (result.estimate) {
       result.estimate->value = result.joint_share.value();
@@ -251,9 +259,7 @@ std::optional<ObjectiveRange> range_of(const TradeoffProblem& problem, std::size
 
 Tradeoffs results_of(const TradeoffProblem& problem, const std::vector<std::optional<Estimate>>& floors,
                      const std::vector<ObjectiveSet>& sets, double negligible) {
-  Tradeoffs found{.search_passes = problem.passes(),
-                  .budget_too_small = problem.searches().lack_orders(),
-                  .grouped = problem.searches().grouped()};
+  Tradeoffs found{.search_passes = problem.passes(), .budget_too_small = problem.searches().lack_orders()};
   ObjectiveRanges ranges;
   for (const std::size_t i : problem.all()) {
     if (const auto& range = ranges.emplace_back(range_of(problem, i, floors[i])))

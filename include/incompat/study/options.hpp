@@ -69,8 +69,8 @@ struct ReportOptions {
   // What is compared. In each list of names, {"none"} means an empty list.
   std::vector<std::string> metrics{"deletion_infidelity", "insertion_infidelity", "sensitivity", "sparsity"};
 
-  /// The default is gradient_input, integrated_gradients, smoothgrad, gradcam, occlusion, hsic and the two controls,
-  /// without those that the model cannot support.
+  /// The default is gradient_input, integrated_gradients, smoothgrad, gradcam, occlusion, hsic, kernel_shap and the
+  /// three controls, without those that the model cannot support.
   std::optional<std::vector<std::string>> methods{};
 
   /// With the default metrics, the default is deletion_auc, insertion_auc, deletion_correlation and
@@ -85,7 +85,7 @@ struct ReportOptions {
   /// Draws more, up to `max_samples` for each metric, until every interval on a relative index is at most this wide.
   std::optional<double> tolerance{};
   Index max_samples = 16384;
-  std::optional<Search> search{};  ///< empty means Search's defaults
+  std::optional<Search> search{};  ///< when empty, the passes are `usual_search_passes` of each input
 
   /// Repeats the pairs at each value of a metric's option, as in "sigma=0.05,0.1", or on each grid, as in "grid=4,7".
   /// It applies to every metric that has the option, unless that metric's text fixes it.
@@ -98,6 +98,10 @@ struct ReportOptions {
   /// Constrains every attribution to sum to f(input) - f(baseline), and to be 0 on inert features. Methods' values are
   /// shifted evenly to meet that, and a metric's gain is measured from equal values instead of from zeros.
   bool complete = false;
+
+  /// The joint bests and the leading methods are scored under this baseline too. "auto" chooses one that is unlike the
+  /// run's, and "none" saves those passes.
+  std::string other_baseline = "auto";
 
   // Where the results go.
 

@@ -232,6 +232,19 @@ struct SweepStep {
   std::vector<SweptPair> pairs{};
 };
 
+/// An attribution's scores of the ranking under the run's baseline, and under another.
+struct Rescored {
+  std::string name;  ///< of a method, or of a joint best as `name_of_best` gives it
+  std::vector<NamedValue> scores{};
+  std::vector<NamedValue> other_scores{};
+};
+
+/// Whether the bests hold when features are removed in another way. One that does not has exploited the baseline.
+struct OtherBaseline {
+  std::string baseline;                  ///< as ProbeOptions names it
+  std::vector<Rescored> attributions{};  ///< the joint bests, and then the leading methods
+};
+
 struct InputResult {
   std::string name;
   std::optional<Subject> subject{};  ///< empty for an analysis of forms, which has no model
@@ -257,6 +270,7 @@ struct InputResult {
   std::optional<Tradeoff> all_scores{};  ///< for those with a ceiling together, if they are three or more
   Index search_passes = 0;               ///< the search's budget that was used, or the masks that were enumerated
   std::optional<SetResult> set{};        ///< for three metrics or more
+  std::optional<OtherBaseline> other_baseline{};
 
   /// Each of these finds one by name, and throws InvalidInput with the names that there are. A pair's order is free.
   [[nodiscard]] const MetricResult& metric(std::string_view wanted) const;

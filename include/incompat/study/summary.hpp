@@ -114,13 +114,25 @@ struct ShareSummary {
   Statistics share{};
 };
 
-/// The shares are over the inputs on which the score has a signal.
+/// A Resolution over the inputs that have it.
+struct ResolutionSummary {
+  Index cells = 0;
+  Shape grid{};
+  Statistics share{};
+};
+
+/// A share's mean is (mean score - mean floor) / (mean best - mean floor), all over the same inputs, and its interval
+/// comes from resampling those. Its median and quartiles are of each input's own share.
 struct CeilingSummary {
   std::string score;
   bool higher_is_better = false;
   Statistics floor{};
   Statistics best{};
   std::vector<ShareSummary> methods{};
+  std::map<Certainty, Index> certainties{};  ///< how many inputs got each
+  Index without_room = 0;                    ///< the inputs on which the score has none
+  bool has_room = true;                      ///< false if it has none on any input that has a signal
+  std::vector<ResolutionSummary> resolutions{};
 };
 
 struct GapSummary {
@@ -131,7 +143,7 @@ struct GapSummary {
   Statistics unavoidable{};
 };
 
-/// A trade-off over the inputs on which it has a joint share.
+/// A trade-off over the inputs that have a joint best. Its shares are ratios of means, as in CeilingSummary.
 struct TradeoffSummary {
   std::vector<std::string> scores;
   Statistics joint_share{};
@@ -147,6 +159,16 @@ struct TradeoffSummary {
 
   /// Where there is no frontier: how alike the two scores were observed to rank the methods.
   Statistics rank_agreement{};
+  std::vector<ResolutionSummary> resolutions{};
+};
+
+/// One attribution on one score, under the run's baseline and under another, over the inputs that have both.
+struct RescoredSummary {
+  std::string name;
+  std::string score;
+  std::string other_baseline;
+  Statistics own{};
+  Statistics other{};
 };
 
 /// A warning that some of the inputs got.
@@ -166,6 +188,7 @@ struct Summary {
   std::vector<ScoreSummary> scores{};
   LeastSet least_set{};
   std::vector<std::string> method_names{};  ///< in the order in which they were named
+  std::vector<RescoredSummary> other_baseline{};
 };
 
 }  // namespace incompat

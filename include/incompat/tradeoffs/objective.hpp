@@ -73,6 +73,9 @@ class Objective {
     std::optional<Estimate> estimate{};  ///< the value that holds on new draws, if it was fitted to draws
     bool is_noisy = false;              ///< the attribution is mostly noise, so no candidate can be measured against it
     bool tested_against_floor = false;  ///< `obstacle` has already said whether the value is clear of the floor
+
+    /// How far apart the outputs would let two scores lie, or 0 if the objective reads none. Room is judged by it.
+    double span = 0;
   };
 
   /// Returns the best once all candidates are in, or nothing if there is none. The default is the best candidate.

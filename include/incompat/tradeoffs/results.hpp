@@ -25,6 +25,16 @@ struct BandResult : Band {
   std::optional<Estimate> estimate{};      ///< of the contribution
 };
 
+/// What the search found among attributions that are constant on each cell of one partition.
+struct Resolution {
+  Index cells = 0;
+  Shape grid{};  ///< rows and columns of an image's cells; empty for other groups, and for the features themselves
+
+  /// The largest mean share that was found at this resolution or a coarser one, on the run's own floors and bests.
+  double share = 0;
+  std::vector<double> scores{};  ///< of the attribution that has it, one for each score
+};
+
 /// A score's range on one input. An attribution's *share* of it is (score - floor) / (best - floor).
 struct Ceiling {
   std::string score;
@@ -45,6 +55,13 @@ struct Ceiling {
   /// By score: what the best attribution gets on each other score, with all that this score does not see left to
   /// chance. `TradeoffOptions::score_bests_on_others` asks for these; a report does if it has methods for a least set.
   std::vector<NamedValue> on_others{};
+
+  /// False if the best is within `negligible` of the floor, as a fraction of the outputs' range. The shares are then of
+  /// a sliver, so the score enters no conflict.
+  bool has_room = true;
+
+  /// From the coarsest partition that the search went through to the features; empty if it moved only the features.
+  std::vector<Resolution> resolutions{};
 };
 
 enum class Outcome : std::uint8_t {
@@ -54,9 +71,10 @@ enum class Outcome : std::uint8_t {
   kNoSignal,
   kTooFewDraws,
   kNoFrontier,  ///< a score has no value for a new attribution, as one of the explainer has not
+  kNoRoom,      ///< fewer than two of the scores have room between their floor and their best
 };
 
-/// "conflict", "apparent conflict", "compatible", "no signal", "too few draws" or "no frontier".
+/// "conflict", "apparent conflict", "compatible", "no signal", "too few draws", "no frontier" or "no room".
 [[nodiscard]] std::string to_string(Outcome outcome);
 
 /// How far a method's mean share falls short of 1, in two parts.
@@ -64,7 +82,7 @@ struct MethodGap {
   std::string name;
   std::vector<double> shares{};  ///< one for each score
   double own = 0;                ///< the part that a better attribution would not have
-  double unavoidable = 0;        ///< 1 minus the joint share
+  double unavoidable = 0;        ///< 1 minus the joint share; where that was only found, it is merely not closed
 };
 
 /// Where two correlations conflict: the modes and the map of their forms, each scaled to a gain of 1.
@@ -99,12 +117,14 @@ struct Tradeoff {
   /// Where there is no frontier: Spearman's correlation of the two scores over the methods, 1 if they rank them alike.
   std::optional<double> rank_agreement{};
   std::string finding{};  ///< the result in one sentence; only a report fills it in
-};
 
-/// A search that had too many features to move them singly.
-struct GroupedSearch {
-  Index features = 0;  ///< not counting the inert ones
-  Index groups = 0;
+  /// The scores of `attribution`, one for each. Under a closed form both stand at the joint share. They are given
+  /// wherever there is a joint share, and where there is no room.
+  std::vector<double> joint_scores{};
+
+  /// The scores without room. The joint share and the methods' gaps are means over the others.
+  std::vector<std::string> without_room{};
+  std::vector<Resolution> resolutions{};  ///< as in Ceiling, where one search served all of the scores
 };
 
 struct Tradeoffs {
@@ -114,7 +134,6 @@ struct Tradeoffs {
 
   Index search_passes = 0;        ///< the part of the budget that was used, or the masks that were enumerated
   bool budget_too_small = false;  ///< it did not cover one order, so some scores of the ranking have no ceiling
-  std::optional<GroupedSearch> grouped{};
 
   /// These look a result up by name, and throw InvalidInput if there is none. A pair's order is free.
   [[nodiscard]] const Ceiling& ceiling(std::string_view wanted) const;

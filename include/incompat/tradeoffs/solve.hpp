@@ -36,14 +36,19 @@ namespace incompat {
 /// at its best positive multiple.
 [[nodiscard]] std::shared_ptr<const Objective> objective(const Probe& probe, std::string name, SampledForm form);
 
+/// Returns the budget of a search that was given none: 2,048 passes, and more where there are many features.
+[[nodiscard]] Index usual_search_passes(const Probe& probe);
+
 struct TradeoffOptions {
-  /// The budget of forward passes. If it covers every mask, the best orders are exact; otherwise they are searched for.
-  Index passes = 2048;
+  /// The budget of forward passes, in which a gradient counts as four. If it covers every mask, the best orders are
+  /// exact; otherwise they are searched for. When empty it is `usual_search_passes`.
+  std::optional<Index> passes{};
 
   /// Runs every mask whatever the budget, for up to 24 features that are not inert.
   bool exact = false;
 
-  /// Objectives are compatible when their joint share is within this of 1.
+  /// Objectives are compatible when their joint share is within this of 1. A score has no room when its best is within
+  /// this fraction of the outputs' range from its floor.
   double negligible = 0.02;
 
   /// Attributions to place against the bests. They also start the search, so no best is worse than they are.

@@ -248,7 +248,8 @@ void bind_tradeoff_results(nb::module_& module) {
                          {"scores", "verdict", "joint_share", "certainty"})
       .def_ro("scores", &Tradeoff::scores, "their names")
       .def_prop_ro("verdict", word_of(&Tradeoff::verdict),
-                   R"("conflict", "apparent conflict", "compatible", "no signal", "too few draws" or "no frontier".)")
+                   R"("conflict", "apparent conflict", "compatible", "no signal", "too few draws", "no frontier" or
+"no room".)")
       .def_ro("finding", &Tradeoff::finding, "the verdict and its numbers, in one sentence")
       .def_prop_ro(
           "certainty",
