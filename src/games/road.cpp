@@ -134,6 +134,7 @@ class RoadGame final : public TensorGame {
       : TensorGame(std::move(parts)), imputation_(std::move(imputation)), noise_(noise), stream_(stream) {}
 
   const Vector& live_entries() const override { return ones_; }
+  bool removes_to_background() const override { return false; }
 
   Outputs play(const BitRows& kept) override {
     return runner().forward(input().shape, filled(partition(), kept, 0, kept.rows()));

@@ -48,6 +48,9 @@ class TensorGame : public Game {
   /// A vector that is not 0 at each entry that removal may change.
   [[nodiscard]] virtual const Vector& live_entries() const { return distances_; }
 
+  /// Whether removed entries take the background's values, so that a blend with it leads to the masked input.
+  [[nodiscard]] virtual bool removes_to_background() const { return true; }
+
   [[nodiscard]] bool has_missing_values() const { return has_missing_; }
 
   const ModelInfo& model() const override { return parts_.model->info(); }

@@ -79,6 +79,7 @@ class ExactSolver final : public OrderSolver {
       outputs_.middleRows(first, kept.rows()) = space().outputs(kept);
     }
     output_scales_ = outputs_.cwiseAbs().colwise().maxCoeff();
+    output_ranges_ = outputs_.colwise().maxCoeff() - outputs_.colwise().minCoeff();
   }
 
   Certainty certainty() const override { return Certainty::kExact; }
@@ -106,6 +107,7 @@ class ExactSolver final : public OrderSolver {
   };
 
   double output_scale(std::size_t score) const override { return output_scales_[space().scores()[score].output]; }
+  double output_range(std::size_t score) const override { return output_ranges_[space().scores()[score].output]; }
 
   Estimate floor_of(std::size_t score) const override {
     using Sum = long double;  // a million outputs that are all alike must give back their value
@@ -252,6 +254,7 @@ class ExactSolver final : public OrderSolver {
   Index sets_;
   Matrix outputs_;  ///< a row for each set that is kept
   Vector output_scales_;
+  Vector output_ranges_;
 
   // Kept between solves, since fresh pages of this size would take as long as the arithmetic.
   mutable std::vector<Vector> best_;

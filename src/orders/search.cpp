@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "orders/effects.hpp"
 #include "orders/surrogate.hpp"
 #include "support/interrupt.hpp"
 #include "support/ranks.hpp"
@@ -10,8 +11,7 @@
 namespace incompat::detail {
 namespace {
 
-/// The floors get the first of these fractions of the budget. The starting orders get at most the second, and so do the
-/// single features' effects.
+/// The floors get the first of these fractions of the budget. The starting orders get at most the second.
 constexpr double kForFloors = 0.08;
 constexpr double kForStarts = 0.25;
 
@@ -91,6 +91,11 @@ double SearchingSolver::value_of(const Goal& goal, const std::optional<Steps>& s
 double SearchingSolver::output_scale(std::size_t score) const {
   const Index column = space().scores()[score].output;
   return seen_.size() == 0 ? 0 : std::max(-seen_.lowest(column), seen_.highest(column));
+}
+
+double SearchingSolver::output_range(std::size_t score) const {
+  const Index column = space().scores()[score].output;
+  return seen_.size() == 0 ? 0 : seen_.highest(column) - seen_.lowest(column);
 }
 
 bool SearchingSolver::depends_on_size_alone(std::size_t score) const {
@@ -183,29 +188,15 @@ bool SearchingSolver::begin() {
   return true;
 }
 
-/// Runs the order that sorts the features by their effect alone plus their effect at the input. For an additive model,
-/// or a rising function of one, that order is the best, and a surrogate would only come near it.
-void SearchingSolver::try_single_effects() {
-  const Index count = space().active();
-  BitRows kept(2 * count, count);
-  for (Index i = 0; i < count; ++i) {
-    kept.set(i, i);
-    kept.set(count + i, i);
-    kept.flip(count + i);
+void SearchingSolver::try_effects() {
+  const bool is_small = space().active() <= kMostSearchedAtOnce;
+  for (Index column = 0; column < space().columns(); ++column) {
+    std::optional<Vector> effects = is_small ? std::nullopt : effects_by_slopes(seen_, column, random_);
+    // Gradients are cheap and their order is not, so it is run only where the game looks additive.
+    if (effects && !explains_outputs(*effects, seen_, column)) continue;
+    if (!effects) effects = single_effects(seen_, column);
+    if (effects) seen_.run(seen_.masks_of(steps_by(*effects, space()), space().all_scores()));
   }
-  if (kept.rows() > part_of_budget(kForStarts, seen_.left()) || !seen_.run(kept)) return;
-  const Index column = space().scores()[0].output;
-  const Link link(seen_, column);
-  const auto linked = [&](std::uint64_t key) { return link.from_output(seen_.find_output(key, column).value()); };
-  const std::uint64_t all = seen_.keys().of_all();
-  Vector effects(count);
-  for (Index i = 0; i < count; ++i) {
-    effects[i] = (linked(seen_.keys().of(i)) - linked(0)) + (linked(all) - linked(all ^ seen_.keys().of(i)));
-  }
-  Steps steps = indices_below(count);
-  std::ranges::stable_sort(steps, std::greater{}, [&](Index i) { return effects[i]; });
-  steps.insert(steps.begin() + (effects.array() > 0).count(), space().inert(), kInertStep);
-  seen_.run(seen_.masks_of(steps, space().all_scores()));
 }
 
 void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserve, Index most_rounds) {
@@ -244,12 +235,16 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
 void SearchingSolver::search(const std::vector<Goal>& side_goals) {
   const Index budget = seen_.left();
   if (!begin()) return;
-  try_single_effects();
+  try_effects();
   constexpr Index kEndless = std::numeric_limits<Index>::max();
   std::vector<GoalSearch> main;
   for (Goal& goal : main_goals()) main.push_back({std::move(goal), kFirstNoise});
   run_rounds(main, part_of_budget(kLeftForSideGoals, budget), kEndless);
+  try_side_goals(side_goals);
+  run_rounds(main, 0, kEndless);
+}
 
+void SearchingSolver::try_side_goals(const std::vector<Goal>& side_goals) {
   // A frontier ends at the two single bests, so each needs the other scores too.
   update_ceilings();
   for (const std::size_t score : space().all_scores()) {
@@ -262,7 +257,6 @@ void SearchingSolver::search(const std::vector<Goal>& side_goals) {
     for (Goal& goal : pair_goals()) side.push_back({std::move(goal), 0});
   }
   if (!side.empty()) run_rounds(side, 0, 1);
-  run_rounds(main, 0, kEndless);
 }
 
 }  // namespace incompat::detail

@@ -11,7 +11,7 @@ namespace incompat::detail {
 /// Answers with the best paths through the masks that it has seen. To choose those masks well, it fits a surrogate to
 /// them, lets the surrogate propose an order for each goal, runs those orders, and repeats.
 ///
-/// Another strategy derives from this class and overrides `search`, as grouped.cpp does: any order whose masks it runs
+/// Another strategy derives from this class and overrides `search`, as refine.cpp does: any order whose masks it runs
 /// then counts for every goal. `OrderSolver::make` chooses the strategy.
 class SearchingSolver : public OrderSolver {
  public:
@@ -31,13 +31,21 @@ class SearchingSolver : public OrderSolver {
   std::optional<Steps> best_path(const Goal& goal) const override;
   Estimate floor_of(std::size_t score) const override;
   double output_scale(std::size_t score) const override;
+  double output_range(std::size_t score) const override;
 
   /// Estimates the floors, and runs the starting orders. Returns whether the budget allowed that.
   bool begin();
 
+  /// Runs the order that sorts the features by their effects, if the budget allows.
+  void try_effects();
+
+  /// Lets the surrogate propose one order for each of these goals.
+  void try_side_goals(const std::vector<Goal>& side_goals);
+
   /// Returns the goals of all scores together, of each alone, and of each pair if the scores are few.
   [[nodiscard]] std::vector<Goal> main_goals() const;
   [[nodiscard]] SeenMasks& seen() { return seen_; }
+  [[nodiscard]] SearchRandom& random() { return random_; }
 
  private:
   /// The state of the search for one goal.
@@ -48,7 +56,6 @@ class SearchingSolver : public OrderSolver {
   };
 
   [[nodiscard]] std::vector<Goal> pair_goals() const;
-  void try_single_effects();
   void run_rounds(std::vector<GoalSearch>& searches, Index reserve, Index most_rounds);
   [[nodiscard]] bool depends_on_size_alone(std::size_t score) const;
 
@@ -67,6 +74,6 @@ class SearchingSolver : public OrderSolver {
   mutable Index paths_hold_for_ = 0;
 };
 
-[[nodiscard]] std::unique_ptr<OrderSolver> grouped_solver(OrderSpace space, const OrderOptions& options);
+[[nodiscard]] std::unique_ptr<OrderSolver> refining_solver(OrderSpace space, const OrderOptions& options);
 
 }  // namespace incompat::detail

@@ -10,6 +10,7 @@ SeenMasks::SeenMasks(const OrderSpace& space, Index budget)
       keys_(space.active()),
       graph_(space),
       budget_(budget),
+      has_slopes_(space.aids().slopes),
       width_((space.active() + 63) / 64),
       lowest_(Vector::Constant(space.columns(), std::numeric_limits<double>::infinity())),
       highest_(-lowest_) {}
@@ -56,6 +57,15 @@ std::optional<Index> SeenMasks::run(const BitRows& kept) {
   return fresh.rows();
 }
 
+std::optional<Slopes> SeenMasks::slopes(const Rows& kept, Index column) {
+  const Index passes = kept.rows() * space_->aids().passes_per_slope;
+  if (!has_slopes_ || passes > left()) return std::nullopt;
+  spent_ += passes;
+  std::optional<Slopes> found = space_->slopes(kept, column);
+  has_slopes_ = found.has_value();
+  return found;
+}
+
 BitRows SeenMasks::masks_of(const Steps& steps, const std::vector<std::size_t>& scores) const {
   Index count = 0;
   for (const std::size_t s : scores) count += (space_->scores()[s].weights.array() != 0).count();
@@ -72,6 +82,17 @@ BitRows SeenMasks::masks_of(const Steps& steps, const std::vector<std::size_t>& 
     }
   }
   return kept;
+}
+
+/// An output that only seemed to be a probability may leave the range later, so it is held to that.
+double Link::from_output(double output) const {
+  if (!is_probability_) return output;
+  const double held = std::clamp(output, 0.0, 1.0);
+  return std::log((held + least_) / (1 - held + least_));
+}
+
+double Link::to_output(double linked) const {
+  return is_probability_ ? (1 + 2 * least_) / (1 + std::exp(-linked)) - least_ : linked;
 }
 
 }  // namespace incompat::detail

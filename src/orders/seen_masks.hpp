@@ -23,6 +23,10 @@ class SeenMasks {
   /// Runs the masks that are new, if they all fit the budget. Returns how many those were.
   std::optional<Index> run(const BitRows& kept);
 
+  /// Takes the gradients at masks that keep features in part, if the game has them and they fit the budget.
+  [[nodiscard]] bool has_slopes() const { return has_slopes_; }
+  std::optional<Slopes> slopes(const Rows& kept, Index column);
+
   /// Adds masks whose outputs the caller has already, and so charges nothing for them.
   void adopt(const BitRows& kept) { add(new_among(kept)); }
 
@@ -52,12 +56,30 @@ class SeenMasks {
   SetGraph graph_;
   Index budget_;
   Index spent_ = 0;
+  bool has_slopes_;
   Index width_;
   std::vector<std::uint64_t> words_;
   std::vector<double> outputs_;
   std::unordered_map<std::uint64_t, Index> by_key_;
   Vector lowest_;
   Vector highest_;
+};
+
+/// Maps outputs to the scale on which they are closest to additive: the logit for a probability, and else the identity.
+class Link {
+ public:
+  /// Probabilities that are nearer than `least` to 0 or 1 are not told apart. By default that is where they begin to give
+  /// the same score.
+  Link(const SeenMasks& seen, Index column, double least = 1e-4)
+      : is_probability_(seen.lowest(column) >= 0 && seen.highest(column) <= 1), least_(least) {}
+
+  [[nodiscard]] bool is_probability() const { return is_probability_; }
+  [[nodiscard]] double from_output(double output) const;
+  [[nodiscard]] double to_output(double linked) const;
+
+ private:
+  bool is_probability_;
+  double least_;
 };
 
 /// Runs random sets of each size, at most `passes` of them, and returns each score's mean over all orders.

@@ -48,11 +48,12 @@ std::optional<double> joint_share_of(const OrderSolver& solver, const std::vecto
 
 }  // namespace
 
-std::unique_ptr<OrderSolver> OrderSolver::make(OrderProblem problem, const OrderOptions& options) {
+std::unique_ptr<OrderSolver> OrderSolver::make(OrderProblem problem, const OrderOptions& options, SearchAids aids) {
   require(options.passes.value_or(0) >= 0, "the search has {} passes. Give 0 or more.", options.passes.value_or(0));
-  OrderSpace space(std::move(problem));
+  if (!options.groups.empty()) aids.groupings = {{options.groups}};
+  OrderSpace space(std::move(problem), std::move(aids));
   if (enumerates(space, options.passes)) return exact_solver(std::move(space));
-  if (space.active() > kMostMovedSingly) return grouped_solver(std::move(space), options);
+  if (space.active() > tune("ATONCE",kMostSearchedAtOnce)) return refining_solver(std::move(space), options);
   return std::make_unique<SearchingSolver>(std::move(space), options);
 }
 
@@ -91,7 +92,9 @@ Goal OrderSolver::in_score_units(const Goal& in_shares) const {
   for (const std::size_t s : in_shares.scores()) {
     const OrderCeiling& ceiling = ceilings_[s];
     // Until a score shows a signal, the size of its outputs stands in for its range.
-    const double range = ceiling.has_signal ? std::abs(ceiling.best - ceiling.floor.value) : output_scale(s);
+    double range = ceiling.has_signal ? std::abs(ceiling.best - ceiling.floor.value) : output_scale(s);
+    // A sliver of room must not weigh as much as another score's whole range.
+    if (range < space_.aids().negligible * span_of(s)) range = span_of(s);
     goal.weights[static_cast<Index>(s)] *= direction_of(space_.scores()[s]) / (range > 0 ? range : 1);
   }
   return goal;
@@ -102,6 +105,11 @@ std::optional<Steps> OrderSolver::best(const Goal& in_shares) const { return bes
 double OrderSolver::share_of(double value, std::size_t score) const {
   const OrderCeiling& about = ceilings_[score];
   return (value - about.floor.value) / (about.best - about.floor.value);
+}
+
+double OrderSolver::span_of(std::size_t score) const {
+  const Vector& weights = space_.scores()[score].weights;
+  return output_range(score) * weights.segment(1, weights.size() - 2).cwiseAbs().sum();
 }
 
 /// A weighted sum finds only corners of the convex hull. The weights normal to the chord between two corners find the

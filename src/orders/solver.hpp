@@ -9,7 +9,7 @@ namespace incompat::detail {
 class OrderSolver {
  public:
   /// Returns an exact solver if the budget covers every mask, and else one that searches when `solve` is called.
-  [[nodiscard]] static std::unique_ptr<OrderSolver> make(OrderProblem problem, const OrderOptions& options);
+  [[nodiscard]] static std::unique_ptr<OrderSolver> make(OrderProblem problem, const OrderOptions& options, SearchAids aids = {});
 
   explicit OrderSolver(OrderSpace space) : space_(std::move(space)) {}
   OrderSolver(const OrderSolver&) = delete;
@@ -20,6 +20,9 @@ class OrderSolver {
   [[nodiscard]] virtual Certainty certainty() const = 0;
   [[nodiscard]] virtual Index passes() const = 0;
   [[nodiscard]] virtual Index groups() const { return 0; }
+
+  /// Returns, for each of the aids' groupings that a search went through, the orders of its groups that it found.
+  [[nodiscard]] virtual std::vector<std::vector<Steps>> orders_by_grouping() const { return {}; }
 
   /// Reads an order's masks for one score free of charge, since the caller has run them already.
   virtual void adopt(const Steps& /*steps*/, std::size_t /*score*/) {}
@@ -38,6 +41,9 @@ class OrderSolver {
 
   [[nodiscard]] double share_of(double value, std::size_t score) const;
 
+  /// Returns how far apart two values of a score could lie, given the range of its outputs; 0 if it runs no mask.
+  [[nodiscard]] double span_of(std::size_t score) const;
+
   /// Returns the corners of the hull of a pair's trade-offs, with the order of the joint share among them.
   [[nodiscard]] std::vector<OrderPoint> frontier(std::size_t first, std::size_t second) const;
 
@@ -54,8 +60,9 @@ class OrderSolver {
   [[nodiscard]] virtual std::optional<Steps> best_path(const Goal& goal) const = 0;
   [[nodiscard]] virtual Estimate floor_of(std::size_t score) const = 0;
 
-  /// Returns the largest absolute value of the outputs that a score reads.
+  /// These return the largest absolute value of the outputs that a score reads, and their largest difference.
   [[nodiscard]] virtual double output_scale(std::size_t score) const = 0;
+  [[nodiscard]] virtual double output_range(std::size_t /*score*/) const { return 0; }
 
   /// Finds each score's best among the masks that have been run. Returns whether all have one.
   bool update_ceilings();
@@ -69,8 +76,14 @@ class OrderSolver {
 /// The most features that are enumerated.
 inline constexpr Index kMostEnumerated = 24;
 
-/// With more active features than this, the search moves groups of them.
+/// With more active features than this, the search goes from coarse to fine.
+inline constexpr Index kMostSearchedAtOnce = 64;
+
+/// The surrogate serves for up to this many features or groups.
 inline constexpr Index kMostMovedSingly = 256;
+
+/// Among more features or groups than this, exchanging two changes too little to be worth its passes.
+inline constexpr Index kMostSwapped = 2048;
 
 /// Returns whether every mask can be run within the passes. An empty budget has no limit.
 [[nodiscard]] bool enumerates(const OrderSpace& space, std::optional<Index> passes);

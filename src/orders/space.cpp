@@ -25,7 +25,7 @@ std::vector<std::size_t> Goal::scores() const {
   return used;
 }
 
-OrderSpace::OrderSpace(OrderProblem problem) : problem_(std::move(problem)) {
+OrderSpace::OrderSpace(OrderProblem problem, SearchAids aids) : problem_(std::move(problem)), aids_(std::move(aids)) {
   const Index d = problem_.features;
   require(d > 0 && d <= limits::kFeatures, "the problem has {} features. It needs from 1 to {}.", d, limits::kFeatures);
   require(problem_.outputs && !scores().empty(), "the problem has nothing to score. Set its `outputs` and `scores`.");
@@ -36,6 +36,10 @@ OrderSpace::OrderSpace(OrderProblem problem) : problem_(std::move(problem)) {
         "from 0.",
         score.weights.size(), score.output, d);
     columns_ = std::max(columns_, score.output + 1);
+  }
+  for (const Grouping& grouping : aids_.groupings) {
+    require(std::ssize(grouping.labels) == d, "there are {} group labels for {} features. Give one for each.",
+            grouping.labels.size(), d);
   }
   place_.assign(d, 0);
   for (const Index feature : problem_.inert) {
@@ -66,6 +70,15 @@ Matrix OrderSpace::outputs(const BitRows& kept) const {
           "the outputs for {} masks are {} × {}, or are not finite. Give a row of {} finite numbers for each.",
           kept.rows(), found.rows(), found.cols(), columns_);
   return found.leftCols(columns_);
+}
+
+std::optional<Slopes> OrderSpace::slopes(const Rows& kept, Index column) const {
+  if (inert() == 0) return aids_.slopes(kept, column);
+  Rows of_all = Rows::Zero(kept.rows(), features());
+  of_all(Eigen::placeholders::all, active_) = kept;
+  std::optional<Slopes> found = aids_.slopes(of_all, column);
+  if (found) found->of_features = Rows(found->of_features(Eigen::placeholders::all, active_));
+  return found;
 }
 
 BitRows OrderSpace::on_active(const BitRows& of_all) const {
@@ -121,11 +134,14 @@ Vector OrderSpace::floor_weights(std::size_t score) const {
   return scores()[score].removes ? Vector(by_count.reverse()) : by_count;
 }
 
+double OrderSpace::rounding(Index column, double level) const {
+  const double given = problem_.rounding ? problem_.rounding(column) : 0;
+  return std::max(given, static_cast<double>(features() + 16) * kFloat64 * level);
+}
+
 double OrderSpace::resolution(std::size_t score, double level) const {
   const OrderScore& about = scores()[score];
-  const double given = problem_.rounding ? problem_.rounding(about.output) : 0;
-  const double of_sums = static_cast<double>(features() + 16) * kFloat64 * level;
-  return kRoundingMargin * std::max(given, of_sums) * about.weights.cwiseAbs().sum();
+  return kRoundingMargin * rounding(about.output, level) * about.weights.cwiseAbs().sum();
 }
 
 bool OrderSpace::weighs_evenly(const std::vector<std::size_t>& scores) const {

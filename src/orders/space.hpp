@@ -1,12 +1,12 @@
 /// A problem of orders as its solvers see it: on the features that are not inert, which are called active.
 #pragma once
 
-#include "forms/linalg.hpp"
-#include "incompat/analysis/orders.hpp"
+#include "orders/aids.hpp"
 #include "support/hash.hpp"
 
 namespace incompat::detail {
 
+inline double tune(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
 /// An order as positions among the active features, with kInertStep wherever an inert one moves.
 using Steps = std::vector<Index>;
 inline constexpr Index kInertStep = -1;
@@ -46,13 +46,14 @@ struct Goal {
 class OrderSpace {
  public:
   /// Refuses a problem whose parts do not fit together.
-  explicit OrderSpace(OrderProblem problem);
+  explicit OrderSpace(OrderProblem problem, SearchAids aids = {});
 
   [[nodiscard]] const std::vector<OrderScore>& scores() const { return problem_.scores; }
   [[nodiscard]] Index features() const { return problem_.features; }
   [[nodiscard]] Index active() const { return std::ssize(active_); }
   [[nodiscard]] Index inert() const { return std::ssize(problem_.inert); }
   [[nodiscard]] const Order& active_features() const { return active_; }
+  [[nodiscard]] const SearchAids& aids() const { return aids_; }
 
   /// Returns the positions of all scores.
   [[nodiscard]] std::vector<std::size_t> all_scores() const;
@@ -65,6 +66,7 @@ class OrderSpace {
 
   /// Returns the outputs at masks on the active features.
   [[nodiscard]] Matrix outputs(const BitRows& kept) const;
+  [[nodiscard]] std::optional<Slopes> slopes(const Rows& kept, Index column) const;
   [[nodiscard]] BitRows on_active(const BitRows& of_all) const;
 
   [[nodiscard]] Steps steps_of(const Order& order) const;
@@ -73,7 +75,9 @@ class OrderSpace {
   /// A score's floor is a sum over n of these weights times the mean output at n active features kept.
   [[nodiscard]] Vector floor_weights(std::size_t score) const;
 
-  /// Returns the distance within which two values of a score differ by rounding alone. `level` is the outputs' size.
+  /// These return the distance within which two outputs, or two values of a score, differ by rounding alone. `level` is
+  /// the outputs' size.
+  [[nodiscard]] double rounding(Index column, double level) const;
   [[nodiscard]] double resolution(std::size_t score, double level) const;
 
   /// Returns whether these scores weigh all sizes alike, except the ends. Some best order then moves the inert features
@@ -82,6 +86,7 @@ class OrderSpace {
 
  private:
   OrderProblem problem_;
+  SearchAids aids_;
   Order active_;
   Order place_;  ///< of each feature among the active ones, or kInertStep
   Index columns_ = 0;

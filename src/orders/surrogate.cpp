@@ -10,9 +10,6 @@ namespace {
 
 constexpr double kRidge = 1e-3;
 
-/// Probabilities this near to 0 or 1 give the same score, so the fit need not tell them apart.
-constexpr double kSaturated = 1e-4;
-
 constexpr Index kTrendTerms = 5;
 
 /// This fraction of the fitted masks are the latest, so that the surrogate learns from proposals that were turned down.
@@ -55,14 +52,6 @@ Order masks_to_fit(const SeenMasks& seen, const std::vector<BitRows>& focus, Ind
 }
 
 }  // namespace
-
-double Link::from_output(double output) const {
-  return is_probability_ ? std::log((output + kSaturated) / (1 - output + kSaturated)) : output;
-}
-
-double Link::to_output(double linked) const {
-  return is_probability_ ? (1 + 2 * kSaturated) / (1 + std::exp(-linked)) - kSaturated : linked;
-}
 
 Surrogate::Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most, Falloff falloff) {
   const Index features = seen.space().active();

@@ -8,18 +8,6 @@
 
 namespace incompat::detail {
 
-/// Maps outputs to the scale on which they are closest to additive: the logit for a probability, and else the identity.
-class Link {
- public:
-  Link(const SeenMasks& seen, Index column) : is_probability_(seen.lowest(column) >= 0 && seen.highest(column) <= 1) {}
-
-  [[nodiscard]] double from_output(double output) const;
-  [[nodiscard]] double to_output(double linked) const;
-
- private:
-  bool is_probability_;
-};
-
 /// How quickly the kernel falls: by exp(-with_distance) between a mask and its complement, and by another
 /// exp(-with_size) between the least and the largest size.
 struct Falloff {

@@ -4,6 +4,7 @@
 
 #include "inputs/geometry.hpp"
 #include "probe/checks.hpp"
+#include "probe/for_search.hpp"
 #include "probe/options.hpp"
 #include "probe/region.hpp"
 #include "probe/state.hpp"
@@ -64,7 +65,7 @@ void add_to_pool(ProbeState& state, const BitRows& mask, const std::vector<Outpu
     for (const Outputs& outputs : batches) sink(outputs);
   };
   state.pool.add(key, state.family->read_masks(1, state.game->rows_per_mask(), repeat, Counted::kNo)[0]);
-  state.pool.list(mask.words(0));
+  state.pool.list(mask, 0, 0);
 }
 
 /// Runs the masks that keep everything and nothing, whose outputs settle the target and the kind of output.
@@ -144,7 +145,7 @@ Index Probe::batch() const { return state_->family->batch; }
 Index Probe::forward_passes() const { return state_->family->forward_passes; }
 Index Probe::gradient_passes() const { return state_->family->gradient_passes; }
 std::uint64_t Probe::stream(std::string_view name) const { return hash_bytes(name, state_->family->stream_key); }
-BitRows Probe::masks_run() const { return state_->pool.masks(); }
+BitRows Probe::masks_run() const { return masks_run_on(*this, features()); }
 
 void Probe::notice(const std::string& text, Severity severity) { state_->family->notice({severity, text}); }
 
@@ -176,12 +177,13 @@ Vector Probe::values(const BitRows& kept, const Features& features, Reading read
     const BitRows masks = kept.select(fresh);
     if (state_->is_own(features)) {
       game().play_batches(masks, batch(), sink);
-      for (Index row = 0; row < masks.rows(); ++row) state_->pool.list(masks.words(row));
     } else if (state_->tensor != nullptr) {
       state_->tensor->play_on(features, masks, batch(), sink);
     } else {
       game().play_batches(ungrouped(masks, features), batch(), sink);
     }
+    const std::uint64_t of_features = state_->key_of(features, masks.columns());
+    for (Index row = 0; row < masks.rows(); ++row) state_->pool.list(masks, row, of_features);
   };
   return read_through_pool(*this, state_->keys_of(kept, features), reading, play);
 }

@@ -258,6 +258,15 @@ Eigen::RowVectorXd Readout::gradient_of_log_odds(const Row& outputs) const {
   return gradient;
 }
 
+Rows Readout::unsaturated_weights(const Rows& outputs, Reading reading) const {
+  require_as_many(outputs_, outputs.cols());
+  Rows weights = Rows::Zero(outputs.rows(), outputs.cols());
+  weights.col(column()).setConstant(is_binary_ && target_.index == 0 ? -1 : 1);
+  if (!reads_probabilities_ && !(has_link() && position_of(reading) != 0)) return weights;
+  for (Index row = 0; row < outputs.rows(); ++row) weights.row(row) = gradient_of_log_odds(outputs.row(row));
+  return weights;
+}
+
 Rows Readout::weights(const Rows& outputs) const {
   require_as_many(outputs_, outputs.cols());
   Rows weights = Rows::Zero(outputs.rows(), outputs.cols());

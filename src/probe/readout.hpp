@@ -61,6 +61,9 @@ class Readout {
   /// The gradient of f with respect to the outputs.
   [[nodiscard]] Rows weights(const Rows& outputs) const;
 
+  /// The gradient of a rising function of a reading, which does not vanish as a probability nears 0 or 1.
+  [[nodiscard]] Rows unsaturated_weights(const Rows& outputs, Reading reading) const;
+
  private:
   enum class Quantity : std::uint8_t { kOwn, kProbability, kLogOdds, kLogProbability };
   using Row = Eigen::Ref<const Eigen::RowVectorXd>;

@@ -110,7 +110,7 @@ void ProbeFamily::count_passes(Index passes, bool with_gradient, Index rows_per_
 }
 
 ProbeState::ProbeState(std::shared_ptr<Game> played, std::shared_ptr<ProbeFamily> shared)
-    : game(std::move(played)), family(std::move(shared)), tensor(tensor_of(*game)), pool(game->features()) {
+    : game(std::move(played)), family(std::move(shared)), tensor(tensor_of(*game)) {
   if (tensor != nullptr) return;
   listed_input = input_of_list(*game);
   listed_features = Features::entries(listed_input);

@@ -12,8 +12,12 @@ namespace incompat::detail {
 
 class ModelVariants;
 
-/// Refuses a model that did not return one row for each input.
+/// Refuses a model that did not return one row, or one whole gradient, for each input.
 void require_rows(Index returned, Index given);
+void require_shape_of_input(const Rows& gradients, Index inputs, const Probe& probe);
+
+/// The most gradients that are taken at once. Whoever runs out of memory lowers it.
+[[nodiscard]] Index& settled_gradient_batch(const Probe& probe);
 
 /// Whether rows of outputs count as passes and inform the rounding gauge. Those of a check do neither.
 enum class Counted : bool { kNo, kYes };
@@ -68,32 +72,32 @@ struct ProbeFamily {
 class MaskPool {
  public:
   /// Masks on more features than this are known only by their keys. They would take much memory, and a search over so
-  /// many features works on groups of them.
+  /// many features gains nothing from them.
   static constexpr Index kMostListed = 4096;
-
-  explicit MaskPool(Index features) : features_(features) {}
 
   [[nodiscard]] bool has(std::uint64_t key) const { return readings_.contains(key); }
   [[nodiscard]] const Readings& at(std::uint64_t key) const { return readings_.at(key); }
   void add(std::uint64_t key, const Readings& readings) { readings_[key] = readings; }
 
-  /// Also keeps the bits of a mask on the game's own features.
-  void list(std::span<const std::uint64_t> words) {
-    if (features_ <= kMostListed) words_.insert(words_.end(), words.begin(), words.end());
+  /// Also keeps the bits of a mask on the features that have this key.
+  void list(const BitRows& masks, Index row, std::uint64_t features) {
+    if (masks.columns() <= kMostListed) std::ranges::copy(masks.words(row), std::back_inserter(words_[features]));
   }
 
-  /// The masks that were listed, in the order in which they were played.
-  [[nodiscard]] BitRows masks() const {
-    const Index width = BitRows(0, features_).words_per_row();
-    BitRows result(std::ssize(words_) / width, features_);
-    for (Index row = 0; row < result.rows(); ++row) std::copy_n(&words_[row * width], width, result.words(row).begin());
+  /// The masks that were listed on `count` features, in the order in which they were played.
+  [[nodiscard]] BitRows masks(std::uint64_t features, Index count) const {
+    const auto found = words_.find(features);
+    const Index width = BitRows(0, count).words_per_row();
+    BitRows result(found == words_.end() ? 0 : std::ssize(found->second) / width, count);
+    for (Index row = 0; row < result.rows(); ++row) {
+      std::copy_n(&found->second[row * width], width, result.words(row).begin());
+    }
     return result;
   }
 
  private:
-  Index features_;
   std::unordered_map<std::uint64_t, Readings> readings_;
-  std::vector<std::uint64_t> words_;
+  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> words_;
 };
 
 /// One game, and everything that has been computed on it.

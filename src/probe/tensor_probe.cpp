@@ -69,6 +69,19 @@ Index gradient_batch_for(const ModelInfo& model, Index forward_batch, Index entr
 
 }  // namespace
 
+Index& detail::settled_gradient_batch(const Probe& probe) {
+  const Index usual = probe.options().batch
+                          ? probe.batch()
+                          : gradient_batch_for(probe.model(), probe.batch(), probe.input().values.size());
+  Index& batch = probe.state().family->gradient_batch;
+  return batch = std::min(batch, usual);
+}
+
+void detail::require_shape_of_input(const Rows& gradients, Index inputs, const Probe& probe) {
+  require(gradients.rows() == inputs && gradients.cols() == probe.input().values.size(),
+          "the model's gradient does not have the shape of its input.");
+}
+
 const Vector& baseline_of(const Probe& probe) { return probe.state().required_tensor().baseline(); }
 
 const Rows& background_of(const Probe& probe) { return probe.state().required_tensor().background(); }
@@ -101,10 +114,6 @@ void gradients_at(Probe& probe, Index count, const InputFill& fill,
   require(probe.abilities().gradients,
           "the model gives no gradients. Use a black-box method, such as occlusion or hsic.");
   if (count > 1) check_batching(probe);
-  const Index usual = probe.options().batch
-                          ? probe.batch()
-                          : gradient_batch_for(probe.model(), probe.batch(), probe.input().values.size());
-  family.gradient_batch = std::min(family.gradient_batch, usual);
   InputBatches inputs(probe, count, fill);
   const auto gradients_of = [&](const Rows& batch) {
     return probe.state().required_tensor().runner().gradient(probe.input().shape, batch, [&](const Rows& outputs) {
@@ -114,9 +123,8 @@ void gradients_at(Probe& probe, Index count, const InputFill& fill,
   };
   const auto run = [&](Index first, Index rows) { return inputs.with(first, rows, gradients_of); };
   Vector gradient;
-  in_batches(count, family.gradient_batch, run, [&](Index first, const Rows& gradients) {
-    require(gradients.rows() == inputs.size() && gradients.cols() == probe.input().values.size(),
-            "the model's gradient does not have the shape of its input.");
+  in_batches(count, settled_gradient_batch(probe), run, [&](Index first, const Rows& gradients) {
+    require_shape_of_input(gradients, inputs.size(), probe);
     for (Index i = 0; i < inputs.size(); ++i) {
       gradient = gradients.row(i);
       // Any NaN or infinity makes this sum NaN, which is far quicker than a test of each.

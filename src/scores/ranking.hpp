@@ -38,6 +38,9 @@ class RankedGame {
   [[nodiscard]] double rounding(Reading reading) const;
   [[nodiscard]] BitRows masks_run() const;
 
+  /// The probe whose outputs v is, or null if v is a function of the score's own.
+  [[nodiscard]] Probe* probe() const { return terms_.values || is_additive() ? nullptr : &probe_; }
+
   /// Returns the score and its curve, averaged over the orders that ties allow. Large ties are sampled, from `stream`.
   [[nodiscard]] Score score(const Vector& attribution, std::uint64_t stream) const;
 

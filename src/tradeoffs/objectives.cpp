@@ -75,6 +75,7 @@ class RankingObjective final : public RegistryObjective {
     Best found = Objective::best(problem).value_or(Best{});
     found.certainty = search.solver().certainty();
     found.tested_against_floor = true;
+    found.span = search.solver().span_of(search.index_of(place_in(problem).position));
     return found;
   }
 

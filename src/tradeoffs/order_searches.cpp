@@ -1,7 +1,7 @@
 #include "tradeoffs/order_searches.hpp"
 
-#include "games/removal.hpp"
 #include "support/ranks.hpp"
+#include "tradeoffs/search_aids.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -22,25 +22,12 @@ BitRows latest_of(const BitRows& masks) {
   return masks.select(indices_between(std::max<Index>(0, masks.rows() - kMostKnown), masks.rows()));
 }
 
-/// Returns, for each feature of an image, the cell of the default grid that holds its first entry.
-Order usual_cells_of(const Probe& probe, const Features& features) {
-  if (!probe.abilities().image) return {};
-  const Features cells = Features::grid(probe.input(), kUsualGrid);
-  Order groups(features.count());
-  for (std::size_t entry = features.owner().size(); entry-- > 0;)
-    groups[features.owner()[entry]] = cells.owner()[entry];
-  return groups;
-}
-
 OrderOptions options_of_search(const Probe& probe, const SharedOrderSearch& search, Index passes) {
   const Index each = search.game().terms().passes_per_mask;
-  OrderOptions options{.passes = each > 2 ? std::max(passes / each, kLeastCostlyMasks) : passes / each,
+  return {.passes = each > 2 ? std::max(passes / each, kLeastCostlyMasks) : passes / each,
                        .known = latest_of(search.game().masks_run()),
                        .seed = probe.stream("search"),
                        .effort = std::min(1.0, static_cast<double>(probe.features().owner().size()) / kLargeInput)};
-  if (std::ssize(search.active_cells()) > kMostMovedSingly)
-    options.groups = usual_cells_of(probe, search.game().cells());
-  return options;
 }
 
 std::vector<std::vector<RankingScore>> grouped_by_game(const std::vector<RankingScore>& scores) {
@@ -80,7 +67,7 @@ OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scor
   for (SharedOrderSearch& search : by_game_) {
     const std::optional<Index> masks = search.game().is_additive() ? 0 : search.masks_to_enumerate(most);
     if (masks) {
-      search.make_solver({.passes = std::nullopt, .seed = probe.stream("search")}, fills_pool);
+      search.make_solver({.passes = std::nullopt, .seed = probe.stream("search")}, {.negligible = options.negligible}, fills_pool);
       left -= std::min(*masks, left / 2);
     } else {
       searching.push_back(&search);
@@ -88,10 +75,12 @@ OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scor
     }
   }
   for (SharedOrderSearch* search : searching) {
-    search->make_solver(options_of_search(probe, *search, left * std::ssize(search->scores()) / searched_scores),
-                        false);
+    SearchAids aids = aids_for(probe, search->game(), search->readings());
+    aids.negligible = options.negligible;
+    const Index part = left * std::ssize(search->scores()) / searched_scores;
+    search->make_solver(options_of_search(probe, *search, part), std::move(aids), false);
   }
-  if (joint_masks) combined_.emplace(std::move(joinable)).make_solver({.passes = std::nullopt}, fills_pool);
+  if (joint_masks) combined_.emplace(std::move(joinable)).make_solver({.passes = std::nullopt}, {.negligible = options.negligible}, fills_pool);
 }
 
 const SharedOrderSearch& OrderSearches::of(std::size_t objective) const {

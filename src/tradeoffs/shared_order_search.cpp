@@ -37,6 +37,15 @@ Goal SharedOrderSearch::goal_of(const ObjectiveSet& set) const {
   return solver_->goal_of(indices);
 }
 
+std::vector<Reading> SharedOrderSearch::readings() const {
+  std::vector<Reading> different;
+  for (const RankingScore& score : scores_) {
+    const Reading reading = score.game->terms().reading;
+    if (std::ranges::find(different, reading) == different.end()) different.push_back(reading);
+  }
+  return different;
+}
+
 OrderProblem SharedOrderSearch::problem(bool fills_pool) const {
   OrderProblem problem{.features = game().cells().count()};
   std::vector<Columns> all;
@@ -74,13 +83,13 @@ std::optional<Index> SharedOrderSearch::masks_to_enumerate(std::optional<Index> 
   return enumerates(OrderSpace(problem(false)), most) ? std::optional(Index{1} << active) : std::nullopt;
 }
 
-void SharedOrderSearch::make_solver(const OrderOptions& options, bool fills_pool) {
+void SharedOrderSearch::make_solver(const OrderOptions& options, SearchAids aids, bool fills_pool) {
   const auto is_additive = [&](const RankingScore& score) {
     return score.game->is_additive() && score.game->key() == game().key();
   };
   solver_ = std::ranges::all_of(scores_, is_additive)
                 ? additive_solver(OrderSpace(problem(false)), game().terms().gains, options.seed)
-                : OrderSolver::make(problem(fills_pool), options);
+                : OrderSolver::make(problem(fills_pool), options, std::move(aids));
 }
 
 void SharedOrderSearch::adopt(const Order& order, std::size_t objective) {

@@ -37,11 +37,14 @@ class SharedOrderSearch {
   /// Returns the goal that weighs the shares of these objectives alike.
   [[nodiscard]] Goal goal_of(const ObjectiveSet& set) const;
 
+  /// Returns the different readings of the scores. They are the columns of the outputs, if there is one game.
+  [[nodiscard]] std::vector<Reading> readings() const;
+
   /// Returns how many masks an enumeration would take, or nothing if they are more than `most`.
   [[nodiscard]] std::optional<Index> masks_to_enumerate(std::optional<Index> most) const;
 
   /// With `fills_pool`, the probe's pool keeps the masks that the solver runs, so that another search can read them.
-  void make_solver(const OrderOptions& options, bool fills_pool);
+  void make_solver(const OrderOptions& options, SearchAids aids, bool fills_pool);
   void adopt(const Order& order, std::size_t objective);
   void run(const std::vector<Goal>& side_goals) { has_orders_ = solver_->solve(side_goals); }
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "orders/solver.hpp"
 #include "probe/checks.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
@@ -119,7 +120,15 @@ std::map<std::string, std::vector<NamedValue>> score_bests_on_others(TradeoffPro
 }  // namespace
 }  // namespace detail
 
-Index usual_search_passes(const Probe& /*probe*/) { return 2048; }
+/// Many features take passes to score each level's orders. While they are few enough to be tried singly, they also get
+/// one each for their effects, and more to be exchanged.
+Index usual_search_passes(const Probe& probe) {
+  constexpr Index kUsualPasses = 2048;
+  constexpr Index kMorePasses = 1024;
+  const Index active = std::ssize(probe.active(probe.features()));
+  if (active <= detail::kMostSearchedAtOnce) return kUsualPasses;
+  return kUsualPasses + kMorePasses + (active <= detail::kMostSwapped ? kMorePasses + active : 0);
+}
 
 Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOptions& options) {
   detail::require_solvable(probe, objectives, options);
@@ -131,6 +140,12 @@ Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOption
   // The floors come before the compromises, which may use up the budget.
   const std::vector<std::optional<Estimate>> floors = detail::find_floors(problem);
   for (const ObjectiveSet& set : sets) detail::propose_compromises(problem, set);
+  // The joint share of all leaves out the scores without room, so the others get a compromise of their own.
+  ObjectiveSet with_room = detail::with_best(problem);
+  const auto lacks_room = [&](std::size_t i) {
+    return !detail::has_room(objectives[i]->best(problem).value_or(Objective::Best{}), floors[i], options.negligible);
+  };
+  if (std::erase_if(with_room, lacks_room) > 0 && with_room.size() > 2) detail::propose_compromises(problem, with_room);
   std::map<std::string, std::vector<NamedValue>> on_others;
   if (options.score_bests_on_others) on_others = detail::score_bests_on_others(problem);
 

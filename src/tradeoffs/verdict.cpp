@@ -1,9 +1,8 @@
 #include "tradeoffs/verdict.hpp"
 
-#include <numeric>
-
 #include "support/ranks.hpp"
 #include "tradeoffs/order_searches.hpp"
+#include "tradeoffs/resolutions.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -21,7 +20,8 @@ constexpr Index kLeastMethodsForAgreement = 3;
 /// An objective's floor and best.
 struct ObjectiveRange {
   Ceiling ceiling;
-  bool is_noisy = false;  ///< as in Objective::Best
+  bool is_noisy = false;  ///< as in Objective::Best, and so is the span
+  double span = 0;
 };
 
 /// One for each objective of a problem; empty where it has no best.
@@ -29,10 +29,6 @@ using ObjectiveRanges = std::vector<std::optional<ObjectiveRange>>;
 
 double share_of(double score, const Ceiling& ceiling) {
   return (score - ceiling.floor) / (ceiling.best - ceiling.floor);
-}
-
-double mean_share(const std::vector<double>& shares) {
-  return std::accumulate(shares.begin(), shares.end(), 0.0) / static_cast<double>(shares.size());
 }
 
 std::vector<std::string> names_in(const TradeoffProblem& problem, const ObjectiveSet& set) {
@@ -76,6 +72,8 @@ class SetJudge {
       : problem_(&problem), ranges_(&ranges), set_(set) {
     if (set.size() == 2) closed_form_ = problem.objective(set[0]).solve_pair(problem, problem.objective(set[1]));
     for (const std::size_t i : set) {
+      if (!ceiling(i).has_room) continue;
+      with_room_.push_back(i);
       if (!problem.objective(i).structure().ignores_order) need_order_.push_back(i);
     }
   }
@@ -86,6 +84,10 @@ class SetJudge {
       result.verdict = *found;
       return result;
     }
+    for (const std::size_t i : set_) {
+      if (!ceiling(i).has_room) result.without_room.push_back(ceiling(i).score);
+    }
+    if (with_room_.size() < 2) return without_room(std::move(result));
     std::vector<Point> points;
     if (closed_form_) {
       result.joint_share = closed_form_->joint_share;
@@ -112,6 +114,9 @@ class SetJudge {
     }
     if (set_.size() == 2) result.frontier = as_scores(hull_of(std::move(points)));
     result.methods = gaps(result.joint_share.value());
+    std::vector<const Ceiling*> ceilings;
+    for (const std::size_t i : set_) ceilings.push_back(&ceiling(i));
+    if (result.without_room.empty()) result.resolutions = resolutions_of(*problem_, set_, ceilings);
     return result;
   }
 
@@ -153,6 +158,39 @@ class SetJudge {
     return shares;
   }
 
+  /// Returns the mean of the shares of the scores that have room.
+  [[nodiscard]] double mean_share(const std::vector<double>& shares) const {
+    double sum = 0;
+    for (std::size_t i = 0; i < set_.size(); ++i) sum += ceiling(set_[i]).has_room ? shares[i] : 0;
+    return sum / static_cast<double>(with_room_.size());
+  }
+
+  void take_scores(const Candidate& candidate, Tradeoff& result) const {
+    result.attribution = candidate.values;
+    result.joint_scores.clear();
+    for (const std::size_t i : set_) result.joint_scores.push_back(candidate.scores[i].value());
+  }
+
+  /// There is nothing to trade, but there is an attribution to give: the one that loses least, where a sliver counts by
+  /// its part of the span.
+  [[nodiscard]] Tradeoff without_room(Tradeoff result) const {
+    result.verdict = Outcome::kNoRoom;
+    double to_beat = -HUGE_VAL;
+    for (const Candidate& candidate : problem_->candidates()) {
+      const auto shares = shares_of(candidate);
+      if (!shares) continue;
+      double sum = 0;
+      for (std::size_t i = 0; i < set_.size(); ++i) {
+        const Ceiling& own = ceiling(set_[i]);
+        sum += (*shares)[i] * (own.has_room ? 1 : std::abs(own.best - own.floor) / range(set_[i]).span);
+      }
+      if (sum < to_beat) continue;
+      to_beat = sum;
+      take_scores(candidate, result);
+    }
+    return result;
+  }
+
   /// Raises the joint share to the best candidate's, and adds each candidate's shares to `points`. Beside a closed form
   /// only the methods count, because the other candidates were fitted to the draws' noise.
   void take_candidates(Tradeoff& result, std::vector<Point>& points) const {
@@ -166,10 +204,7 @@ class SetJudge {
       if (result.joint_share && mean < *result.joint_share + (candidate.is_tuned ? kEqualShares : -kEqualShares))
         continue;
       result.joint_share = std::max(mean, result.joint_share.value_or(mean));
-      if (closed_form_) continue;
-      result.attribution = candidate.values;
-      result.joint_scores.clear();
-      for (const std::size_t i : set_) result.joint_scores.push_back(candidate.scores[i].value());
+      if (!closed_form_) take_scores(candidate, result);
     }
     if (result.estimate) {
       result.estimate->value = result.joint_share.value();
@@ -200,7 +235,8 @@ class SetJudge {
   const TradeoffProblem* problem_;
   const ObjectiveRanges* ranges_;
   ObjectiveSet set_;
-  ObjectiveSet need_order_;
+  ObjectiveSet with_room_;
+  ObjectiveSet need_order_;  ///< those of them that depend on the order
   std::optional<Objective::PairSolution> closed_form_;
 };
 
@@ -231,7 +267,7 @@ bool is_clear_of(const Estimate& floor, double best, const Objective& objective)
 }
 
 std::optional<ObjectiveRange> range_of(const TradeoffProblem& problem, std::size_t position,
-                                       const std::optional<Estimate>& floor) {
+                                       const std::optional<Estimate>& floor, double negligible) {
   const Objective& objective = problem.objective(position);
   std::optional<Objective::Best> best = objective.has_best() ? objective.best(problem) : std::nullopt;
   if (!best) return std::nullopt;
@@ -245,6 +281,8 @@ std::optional<ObjectiveRange> range_of(const TradeoffProblem& problem, std::size
                   .estimate = best->estimate,
                   .has_signal = is_clear && best->attribution.size() > 0 && !objective.obstacle(problem)};
   if (ceiling.has_signal) {
+    ceiling.has_room = has_room(*best, floor, negligible);
+    if (ceiling.has_room) ceiling.resolutions = resolutions_of(problem, {position}, {&ceiling});
     ceiling.attribution = std::move(best->attribution);
     for (const Candidate& candidate : problem.candidates()) {
       const std::optional<double>& score = candidate.scores[position];
@@ -252,17 +290,21 @@ std::optional<ObjectiveRange> range_of(const TradeoffProblem& problem, std::size
         ceiling.shares.push_back({candidate.method->name, share_of(*score, ceiling)});
     }
   }
-  return ObjectiveRange{std::move(ceiling), best->is_noisy};
+  return ObjectiveRange{std::move(ceiling), best->is_noisy, best->span};
 }
 
 }  // namespace
+
+bool has_room(const Objective::Best& best, const std::optional<Estimate>& floor, double negligible) {
+  return !floor || std::abs(best.value - floor->value) >= negligible * best.span;
+}
 
 Tradeoffs results_of(const TradeoffProblem& problem, const std::vector<std::optional<Estimate>>& floors,
                      const std::vector<ObjectiveSet>& sets, double negligible) {
   Tradeoffs found{.search_passes = problem.passes(), .budget_too_small = problem.searches().lack_orders()};
   ObjectiveRanges ranges;
   for (const std::size_t i : problem.all()) {
-    if (const auto& range = ranges.emplace_back(range_of(problem, i, floors[i])))
+    if (const auto& range = ranges.emplace_back(range_of(problem, i, floors[i], negligible)))
       found.ceilings.push_back(range->ceiling);
   }
   const auto has_best = [&](std::size_t i) { return problem.objective(i).has_best(); };

@@ -10,4 +10,7 @@ namespace incompat::detail {
 [[nodiscard]] Tradeoffs results_of(const TradeoffProblem& problem, const std::vector<std::optional<Estimate>>& floors,
                                    const std::vector<ObjectiveSet>& sets, double negligible);
 
+/// Returns whether an objective's best so far lies further from its floor than `negligible` of its span.
+[[nodiscard]] bool has_room(const Objective::Best& best, const std::optional<Estimate>& floor, double negligible);
+
 }  // namespace incompat::detail

@@ -1,0 +1,53 @@
+#include "orders/level.hpp"
+
+#include "support/ranks.hpp"
+
+namespace incompat::detail {
+
+Level::Level(const OrderSpace& space, const Order& labels, const Order& within)
+    : space_(&space), unit_of_(space.active()), members_(within) {
+  std::ranges::stable_sort(members_, {}, [&](Index feature) { return labels[feature]; });
+  for (Index place = 0; place < space.active(); ++place) {
+    const Index feature = members_[place];
+    if (labels_.empty() || labels_.back() != labels[feature]) {
+      labels_.push_back(labels[feature]);
+      firsts_.push_back(place);
+    }
+    unit_of_[feature] = units() - 1;
+  }
+  firsts_.push_back(space.active());
+}
+
+UnitOrder Level::nearest_to(const Steps& steps) const {
+  Vector earliness = Vector::Zero(units());
+  Index moved = 0;
+  Index inert_moved = 0;
+  Index above = 0;
+  for (const Index step : steps) {
+    if (step != kInertStep) {
+      earliness[unit_of(step)] -= static_cast<double>(moved++) / static_cast<double>(members(unit_of(step)).size());
+    } else if (inert_moved++ == space_->inert() / 2) {
+      above = moved;
+    }
+  }
+  return {descending_order(earliness), above};
+}
+
+Steps Level::steps_of(const UnitOrder& order) const {
+  Steps steps;
+  steps.reserve(space_->features());
+  for (const Index unit : order.units) std::ranges::copy(members(unit), std::back_inserter(steps));
+  steps.insert(steps.begin() + order.above, space_->inert(), kInertStep);
+  return steps;
+}
+
+void Level::set_top(const Order& units, Index size, BitRows& sets, Index row) const {
+  for (const Index unit : units) {
+    for (const Index feature : members(unit)) {
+      if (size-- == 0) return;
+      sets.set(row, feature);
+    }
+  }
+}
+
+}  // namespace incompat::detail

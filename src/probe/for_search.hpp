@@ -1,0 +1,19 @@
+/// What a search for orders asks of a probe, beyond the outputs of masks.
+#pragma once
+
+#include "incompat/probe/probe.hpp"
+#include "orders/aids.hpp"
+
+namespace incompat::detail {
+
+/// The masks in the pool that are on these features, which need not be the game's own.
+[[nodiscard]] BitRows masks_run_on(const Probe& probe, const Features& features);
+
+/// Whether the game has gradients along the way from a removed feature to a kept one.
+[[nodiscard]] bool has_slopes(const Probe& probe);
+
+/// A reading and its slopes, at masks that keep these features in part. The masks take a background's rows in turn.
+/// Returns nothing if an output or a gradient is not finite, since a model need not be defined between its inputs.
+[[nodiscard]] std::optional<Slopes> slopes_at(Probe& probe, const Rows& kept, const Features& features, Reading reading);
+
+}  // namespace incompat::detail
