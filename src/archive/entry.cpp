@@ -1,12 +1,9 @@
 // The keys of an entry, in the order in which they are written. The one list serves for writing and for reading.
-#include "archive/entry_fields.hpp"
+#include "archive/tradeoff_fields.hpp"
 #include "forms/sample.hpp"
 
 namespace incompat::detail {
 namespace {
-
-/// A longer list of values goes into a file, whose path stands in the JSON.
-constexpr Index kMostInline = 4096;
 
 template <class Enum>
 std::vector<std::string> words_up_to(Enum last) {
@@ -26,23 +23,6 @@ void flag(auto& io, const char* key, auto& value, const Json& if_set, const Json
 void signal_verdict(auto& io, auto& no_signal) {
   if (!Reader<decltype(io)> || io.json().contains("verdict"))
     flag(io, "verdict", no_signal, to_string(Outcome::kNoSignal), Json());
-}
-
-void per_feature(auto& io, const char* key, auto& values, const std::string& name) {
-  io.array(key, values, layout::kArrays, name, kMostInline);
-}
-
-/// Stores the attribution that is best on these scores as its name and its file, or as null.
-void best_attribution(auto& io, auto& values, const std::vector<std::string>& scores) {
-  if constexpr (Reader<decltype(io)>) {
-    if (const Json& best = io.json().at("attribution"); !best.is_null()) values = io.values_in(best.at("file"));
-  } else if (values.size() == 0) {
-    io.json()["attribution"] = nullptr;
-  } else {
-    const std::string name = name_of_best(scores);
-    const std::string file = io.add_file(layout::kTakeaways, name, ".npy", encode_npy(Array::of(values)));
-    io.json()["attribution"] = {{"name", name}, {"file", file}};
-  }
 }
 
 /// The matrix has one vector in each column, and its file one in each row.
@@ -70,12 +50,6 @@ template <> std::vector<std::string> stored_words<DataSetRecord::Reduction>() {
   return {"neighbours agree", "equals agree", "correlation"};
 }
 // clang-format on
-
-void fields(auto& io, Is<Estimate> auto& estimate) {
-  io("value", estimate.value);
-  io("low", estimate.low);
-  io("high", estimate.high);
-}
 
 void fields(auto& io, Is<MetricResult> auto& metric) {
   io("name", metric.name);
@@ -109,48 +83,6 @@ void pair_indices(auto& io, auto& pair) {
   io.optional("level_share", pair.level_share);
   io.optional("joint_share", pair.joint_share);
   io.optional("joint_estimate", pair.joint_estimate);
-}
-
-void fields(auto& io, Is<Mode> auto& mode) {
-  io("mu", mode.mu);
-  io.converted("lambda", mode.lambda, std::identity(),
-               [](const Json& stored) { return optional_in<double>(stored).value_or(HUGE_VAL); });
-  io("beta1", mode.beta1);
-  io("beta2", mode.beta2);
-  io("contribution", mode.contribution);
-  io.optional("paper_beta1", mode.paper_beta1);
-  io.optional("paper_beta2", mode.paper_beta2);
-}
-
-/// A sweep stores its bands without pictures.
-void fields(auto& io, Is<BandResult> auto& band) {
-  io("mu_low", band.mu_low);
-  io("mu_high", band.mu_high);
-  io("first_mode", band.first_mode);
-  io("modes", band.modes);
-  io("contribution", band.contribution);
-  io("share", band.share);
-  io("corrected_contribution", band.corrected_contribution);
-  io("corrected_share", band.corrected_share);
-  io.optional("estimate", band.estimate);
-  io("dominant", band.dominant);
-}
-
-/// `label` names the files of the band's pair.
-void fields(auto& io, Is<BandResult> auto& band, const std::string& label) {
-  fields(io, band);
-  per_feature(io, "picture", band.picture, fmt::format("band {} of {}", io.position(), label));
-  if constexpr (!Reader<decltype(io)>) {
-    if (band.picture.size() == 0) io.json()["picture"] = nullptr;
-  }
-}
-
-/// The keys that a PairResult and a ConflictMap share.
-void conflict_pictures(auto& io, auto& conflict, const std::string& label) {
-  io("bands", conflict.bands, label);
-  per_feature(io, "feature_map", conflict.feature_map, "feature map of " + label);
-  io("map_from_halves", conflict.map_from_halves);
-  io("pictures_are_noise", conflict.pictures_are_noise);
 }
 
 void fields(auto& io, Is<FrontierPoint> auto& point) {
@@ -337,55 +269,6 @@ void fields(auto& io, Is<Takeaway> auto& takeaway) {
   io.optional("own_sensitivity", takeaway.own_sensitivity, !takeaway.shares.empty());
 }
 
-void fields(auto& io, Is<Ceiling> auto& ceiling) {
-  io("score", ceiling.score);
-  io("best", ceiling.best);
-  io("floor", ceiling.floor);
-  io("certainty", ceiling.certainty);
-  io("higher_is_better", ceiling.higher_is_better);
-  io("estimate", ceiling.estimate);
-  io("floor_estimate", ceiling.floor_estimate);
-  io("has_signal", ceiling.has_signal);
-  io("shares", ceiling.shares);
-  io.optional("on_others", ceiling.on_others);
-  best_attribution(io, ceiling.attribution, {ceiling.score});
-}
-
-void fields(auto& io, Is<MethodGap> auto& gap) {
-  io("name", gap.name);
-  io("shares", gap.shares);
-  io("own", gap.own);
-  io("unavoidable", gap.unavoidable);
-}
-
-void fields(auto& io, Is<Tradeoff> auto& tradeoff) {
-  if constexpr (Reader<decltype(io)>) {
-    const Json& json = io.json();
-    (json.contains("scores") ? json["scores"] : Json::array({json.at("first"), json.at("second")}))
-        .get_to(tradeoff.scores);
-    if (json.contains("modes")) tradeoff.conflict.emplace();
-  } else {
-    io.json() = names_json(tradeoff.scores);
-  }
-  io("certainty", tradeoff.certainty);
-  io("joint_share", tradeoff.joint_share);
-  io("estimate", tradeoff.estimate);
-  io("verdict", tradeoff.verdict);
-  io("finding", tradeoff.finding);
-  io("by_construction", tradeoff.by_construction);
-  io.converted("frontier", tradeoff.frontier, frontier_json, [](const Json& points) {
-    return items_of(points,
-                    [](const Json& at) { return std::array{number_in(at.at("first")), number_in(at.at("second"))}; });
-  });
-  io("methods", tradeoff.methods);
-  io("rank_agreement", tradeoff.rank_agreement);
-  best_attribution(io, tradeoff.attribution, tradeoff.scores);
-  if (!tradeoff.conflict) return;
-  io("index", tradeoff.conflict->index);
-  io("modes", tradeoff.conflict->modes);
-  conflict_pictures(io, *tradeoff.conflict, fmt::format("{}", fmt::join(tradeoff.scores, "+")));
-}
-
 /// An analysis of forms has no subject, and its `target` is null.
 void subject_fields(auto& io, Is<InputResult> auto& result) {
   if constexpr (Reader<decltype(io)>) {
@@ -421,6 +304,7 @@ void fields(auto& io, Is<InputResult> auto& result, const std::vector<std::strin
   io.optional("tradeoffs", result.tradeoffs);
   io.optional("all_scores", result.all_scores);
   io.optional("search_passes", result.search_passes);
+  io.optional("other_baseline", result.other_baseline);
   io.optional("model_noise", result.model_noise, result.model_noise > 0);
   io("set_index", result.set_index);
   // The set is stored before the metrics, but it can only be read after them.

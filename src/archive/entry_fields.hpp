@@ -59,6 +59,9 @@ class FieldWriter {
     json_[key] = write(value);
   }
 
+  /// States what the users of a result rely on. Only a reader checks it.
+  static void check(bool /*holds*/, const char* /*fault*/) {}
+
   /// Values stand in the JSON if there are at most `most_inline`. Otherwise the key has the path of their file.
   void array(const char* key, const Vector& values, std::string_view folder, const std::string& name,
              Index most_inline = -1) {
@@ -103,7 +106,7 @@ class FieldWriter {
   Json json_ = Json::object();
 };
 
-/// Has the same functions as FieldWriter. It throws Json::exception where a key is missing or has the wrong type.
+/// Has the same functions as FieldWriter. It throws Json::exception where a key is missing or its value is wrong.
 class FieldReader {
  public:
   FieldReader(const Json& json, const ArrayReader& read, std::size_t position = 0)
@@ -128,6 +131,11 @@ class FieldReader {
 
   void converted(const char* key, auto& value, const auto& /*write*/, const auto& read) {
     value = read(json_->at(key));
+  }
+
+  static void check(bool holds, const char* fault) {
+    constexpr int kUnknownError = 500;  // nlohmann's number for an error that has none of its own
+    if (!holds) throw Json::other_error::create(kUnknownError, fault, nullptr);
   }
 
   void array(const char* key, Vector& values, const auto&... /*place*/) { values = values_in(json_->at(key)); }

@@ -216,6 +216,13 @@ void bind_method_results(nb::module_& module) {
 }
 
 void bind_tradeoff_results(nb::module_& module) {
+  result_class<Resolution>(module, "Resolution",
+                           "What the search found among attributions that are constant on each cell of a partition.",
+                           {"cells", "share"})
+      .def_ro("cells", &Resolution::cells, "their number")
+      .def_ro("grid", &Resolution::grid, "rows and columns of an image's cells; empty for any other partition")
+      .def_ro("share", &Resolution::share, "the largest mean share found at this resolution or a coarser one")
+      .def_ro("scores", &Resolution::scores, "of the attribution that has it, one for each score");
   result_class<Ceiling>(module, "Ceiling",
                         "A score's range on one input. An attribution's share is (score - floor) / (best - floor).",
                         {"score", "floor", "best", "certainty"})
@@ -227,6 +234,9 @@ void bind_tradeoff_results(nb::module_& module) {
       .def_ro("floor_estimate", &Ceiling::floor_estimate, "None unless the floor was sampled")
       .def_ro("estimate", &Ceiling::estimate, "the best that holds on new draws; None unless it was sampled")
       .def_ro("has_signal", &Ceiling::has_signal, "whether the best is clear of the floor")
+      .def_ro("has_room", &Ceiling::has_room,
+              "False if the best is within `negligible` of the floor, as a fraction of the outputs' range")
+      .def_ro("resolutions", &Ceiling::resolutions, "from the coarsest that the search went through to the features")
       .def_ro("attribution", &Ceiling::attribution, "that reaches the best; empty without a signal")
       .def_prop_ro("shares", dict_of(&Ceiling::shares), "by method")
       .def_prop_ro("on_others", dict_of(&Ceiling::on_others), "by score: what that attribution gets on the others");
@@ -235,7 +245,8 @@ void bind_tradeoff_results(nb::module_& module) {
       .def_ro("name", &MethodGap::name)
       .def_ro("shares", &MethodGap::shares, "one for each score")
       .def_ro("own", &MethodGap::own, "the part that a better attribution would not have")
-      .def_ro("unavoidable", &MethodGap::unavoidable, "1 minus the joint share");
+      .def_ro("unavoidable", &MethodGap::unavoidable,
+              "1 minus the joint share; where that was only found, it is merely not closed");
   result_class<ConflictMap>(module, "ConflictMap", "Where two correlations conflict, with each scaled to a gain of 1.",
                             {"index"})
       .def_ro("index", &ConflictMap::index)
@@ -261,12 +272,24 @@ void bind_tradeoff_results(nb::module_& module) {
               "the largest mean of its shares that one attribution has, without sampling bias")
       .def_ro("estimate", &Tradeoff::estimate, "of the joint share, where that was sampled")
       .def_ro("attribution", &Tradeoff::attribution, "that has the joint share")
+      .def_ro("joint_scores", &Tradeoff::joint_scores, "that attribution's value on each score")
+      .def_ro("without_room", &Tradeoff::without_room, "the scores that the joint share and the gaps leave out")
+      .def_ro("resolutions", &Tradeoff::resolutions, "as in `Ceiling`, where one search served all of the scores")
       .def_ro("by_construction", &Tradeoff::by_construction, "whether no model could make these scores conflict")
       .def_ro("frontier", &Tradeoff::frontier, "for a pair: its two scores, from the second's best to the first's")
       .def_ro("methods", &Tradeoff::methods)
       .def_ro("conflict", &Tradeoff::conflict, "for two correlations")
       .def_ro("rank_agreement", &Tradeoff::rank_agreement,
               "where there is no frontier: Spearman's correlation of the two scores over the methods");
+  result_class<Rescored>(module, "Rescored", "An attribution's scores of the ranking under two baselines.",
+                         {"name", "scores", "other_scores"})
+      .def_ro("name", &Rescored::name, R"(of a method, or of a joint best: "best-SCORE+SCORE")")
+      .def_prop_ro("scores", dict_of(&Rescored::scores), "by score, under the run's baseline")
+      .def_prop_ro("other_scores", dict_of(&Rescored::other_scores), "by score, under the other baseline");
+  result_class<OtherBaseline>(module, "OtherBaseline",
+                              "Whether the bests hold when features are removed in another way.", {"baseline"})
+      .def_ro("baseline", &OtherBaseline::baseline, "as the argument `baseline` names it")
+      .def_ro("attributions", &OtherBaseline::attributions, "the joint bests, and then the methods");
 }
 
 void bind_input_result(nb::module_& module) {
@@ -315,6 +338,7 @@ void bind_input_result(nb::module_& module) {
       .def_ro("ceilings", &InputResult::ceilings)
       .def_ro("tradeoffs", &InputResult::tradeoffs, "for each pair of scores")
       .def_ro("all_scores", &InputResult::all_scores, "for the scores with a ceiling, if they are three or more")
+      .def_ro("other_baseline", &InputResult::other_baseline, "None where nothing was scored under another baseline")
       .def_ro("metrics", &InputResult::metrics)
       .def_ro("pairs", &InputResult::pairs, "for each pair of metrics")
       .def_ro("set_index", &InputResult::set_index, "of all the metrics together; None without pairs")
