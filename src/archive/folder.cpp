@@ -101,6 +101,16 @@ void RunFolder::require_own_pages() const {
   }
 }
 
+std::optional<Identity> RunFolder::identity_of_results() const {
+  try {
+    const std::optional<Manifest> stored = read_manifest(*home_);
+    if (!stored || !stored->identity.has_model() || !has_results(*home_)) return std::nullopt;
+    return stored->identity;
+  } catch (const InvalidInput&) {
+    return std::nullopt;  // `admit` refuses a damaged manifest
+  }
+}
+
 /// Whether this run resumes an interrupted overwrite. It needs the same settings, and either `overwrite` or a stored
 /// result that passes the spot checks.
 bool RunFolder::continues_replacement(const Manifest& run, bool overwrite, const LookAhead& look_ahead) const {

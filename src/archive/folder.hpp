@@ -31,6 +31,9 @@ class RunFolder {
   /// Refuses a folder whose report.json or report.html is someone else's.
   void require_own_pages() const;
 
+  /// The identity of the run on a model whose results the folder holds, if there is one. Every worker may ask.
+  [[nodiscard]] std::optional<Identity> identity_of_results() const;
+
   /// The leader calls this. The run goes on in the folder if that is new or has the same settings. With `overwrite` it
   /// is made beside the folder's own, which stays whole until `finish`. Anything else is refused, unless nothing would
   /// be lost.

@@ -3,6 +3,7 @@
 #include "io/file.hpp"
 #include "model/files.hpp"
 #include "registry/dependencies.hpp"
+#include "study/study.hpp"
 #include "support/hash.hpp"
 #include "support/options.hpp"
 #include "support/text.hpp"
@@ -11,6 +12,12 @@ namespace incompat::detail {
 namespace {
 
 constexpr const char* kNamedFiles = "files named in options";
+constexpr const char* kOtherBaseline = "other_baseline";
+
+/// Under this key a fingerprint numbers the list of default methods. The first list, without kernel_shap and
+/// smooth_random, has no key.
+constexpr const char* kDefaultMethods = "the default methods of its release";
+constexpr int kListOfDefaults = 2;
 
 Json settings_of(const AnalysisOptions& options) {
   const auto given_json = [](const GivenAttribution& given) {
@@ -28,7 +35,7 @@ Json settings_of(const AnalysisOptions& options) {
   return settings;
 }
 
-Json settings_of(const ModelInfo& model, const ReportOptions& options) {
+Json settings_of(const ModelInfo& model, const ReportOptions& options, const Request& request) {
   const ProbeOptions& probe = options.probe;
   Json settings = settings_of(options.analysis);
   settings.update(Json{{"model", model.name},
@@ -53,6 +60,7 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options) {
                        {"save_forms", options.save_forms}});
   settings["search"] = "default";
   if (options.search) settings["search"] = options.search->exact ? Json("exact") : Json(options.search->passes);
+  if (!request.other_baseline.empty()) settings[kOtherBaseline] = request.other_baseline;
   if (options.complete) settings["complete"] = true;
   if (!probe.returns.empty()) settings["returns"] = probe.returns;
   settings.update(Json(options.recorded));
@@ -91,6 +99,9 @@ Json fingerprint_of(Json settings, const ModelInfo& model, const ReportOptions& 
   const auto is_sought = [](const ScoreChoice& score) { return score.entry->of == ScoreKind::Of::kAttribution; };
   if (settings.value("search", Json()) == 0 || std::ranges::none_of(request.scores, is_sought))
     settings.erase("search");
+  if (!request.checks_baseline() || std::ranges::none_of(request.scores, may_read_baseline))
+    settings.erase(kOtherBaseline);
+  if (request.default_methods && !request.has_earlier_defaults) settings[kDefaultMethods] = kListOfDefaults;
   for (const char* key : {"command", "batch", "device", "version"}) settings.erase(key);
   for (Json& given : settings["attributions"]) given.erase("file");  // a map belongs to its input
   if (!model.fingerprint.empty()) settings["model"] = model.fingerprint;
@@ -162,9 +173,9 @@ std::vector<std::string> changed_entries(const Identity& one, const Identity& ot
 /// The argument that gives a setting its stored value, if the setting is one that the user types.
 std::optional<Phrase> argument_for(const std::string& name, const Json& settings) {
   static const std::set<std::string> typed{
-      "baseline",   "complete",   "features", "max_samples", "methods", "metrics", "mixture_sensitivity",
-      "negligible", "output",     "returns",  "samples",     "scores",  "search",  "seed",
-      "save_forms", "save_modes", "sweep",    "tolerance"};
+      "baseline",   "complete",   "features", "max_samples", "methods",     "metrics", "mixture_sensitivity",
+      "negligible", "output",     "returns",  "samples",     "scores",      "search",  "seed",
+      "save_forms", "save_modes", "sweep",    "tolerance",   kOtherBaseline};
   const Json value = settings.value(name, name == "search" ? Json(0) : Json());  // format 1 had no search
   if (!typed.contains(name) || value == "labels" || value == "given") return std::nullopt;
   const bool is_empty_text = value.is_string() && value.get<std::string>().empty();
@@ -179,7 +190,7 @@ std::optional<Phrase> argument_for(const std::string& name, const Json& settings
 
 Identity Identity::of_run(const ModelInfo& model, const ReportOptions& options, const Request& request,
                           std::vector<std::filesystem::path> files) {
-  const Json settings = settings_of(model, options);
+  const Json settings = settings_of(model, options, request);
   return {settings, fingerprint_of(settings, model, options, request), provenance_of(model, request, std::move(files))};
 }
 
@@ -188,6 +199,12 @@ Identity Identity::of_analysis(const AnalysisOptions& options, const std::vector
   settings["metrics"] = forms;
   return {settings, {{"model", "none"}, {"metrics", forms}}, Provenance{}};
 }
+
+bool Identity::has_earlier_defaults() const {
+  return settings.value("methods", Json()) == "default" && !fingerprint.contains(kDefaultMethods);
+}
+
+bool Identity::predates_other_baseline() const { return !settings.contains(kOtherBaseline); }
 
 std::vector<std::string> Identity::take_older_revisions(const Identity& other) {
   std::vector<std::string> corrected;
@@ -206,6 +223,12 @@ std::vector<std::string> differences(const Identity& one, const Identity& other)
   Json both = one.fingerprint;
   both.update(other.fingerprint);
   for (const char* key : {"model", "target", kNamedFiles}) both.erase(key);
+  // These two keys come and go with the methods and the scores, whose difference is named in any case.
+  const auto agree_on = [&](const char* key) {
+    return one.settings.value(key, Json()) == other.settings.value(key, Json());
+  };
+  if (!agree_on("methods")) both.erase(kDefaultMethods);
+  if (agree_on(kOtherBaseline)) both.erase(kOtherBaseline);
   for (const auto& setting : both.items()) {
     const std::string& key = setting.key();
     if (one.fingerprint.value(key, Json()) != other.fingerprint.value(key, Json())) changed.push_back(key);

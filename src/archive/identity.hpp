@@ -28,6 +28,10 @@ struct Identity {
   /// Whether a hash of its file or its weights stands for the model. A plain function has only its name.
   [[nodiscard]] bool knows_model() const { return fingerprint.value("model", "") != model_name(); }
 
+  /// These tell a run of an earlier release, which had fewer default methods and no other baseline.
+  [[nodiscard]] bool has_earlier_defaults() const;
+  [[nodiscard]] bool predates_other_baseline() const;
+
   /// Call this when results of the two runs go into one report. It returns the built-in entries that were corrected
   /// between them, and keeps the older revision of each, so that later runs still know that the results are mixed.
   std::vector<std::string> take_older_revisions(const Identity& other);

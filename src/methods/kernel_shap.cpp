@@ -1,6 +1,7 @@
 // KernelSHAP (Lundberg and Lee, 2017).
 #include "incompat/forms/quadratic_form.hpp"
 #include "methods/built_in.hpp"
+#include "methods/defaults.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -73,6 +74,20 @@ double work_of_kernel_shap(const Probe& probe, Options options) {
 
 }  // namespace
 
+std::optional<std::string> grid_for_usual_masks(const Probe& probe, const Options& options) {
+  if (work_of_kernel_shap(probe, options) <= options.number("samples")) return "auto";
+  // Each of these has about as many cells as the usual features of its kind of input.
+  const Geometry geometry(probe.input());
+  if (geometry.is_image) return "7";
+  if (geometry.is_volume) return "4";
+  if (!geometry.is_series || probe.input().layout == Layout::kTokens) return std::nullopt;
+  constexpr Index kUsualWindows = 48;
+  if (geometry.channels == 1 || probe.features().kind() == Features::Kind::kTime)
+    return fmt::format("1x{}", kUsualWindows);
+  if (geometry.channels > kUsualWindows) return std::nullopt;
+  return fmt::format("{}x{}", geometry.channels, kUsualWindows / geometry.channels);
+}
+
 Method kernel_shap_method() {
   return {
       .about = {.name = "kernel_shap",
@@ -82,6 +97,7 @@ Method kernel_shap_method() {
                      word_option("constraint", {"yes", "no"}, "whether the values must sum to f(x) - f(baseline)"),
                      seed_option()}),
                 .revision = 2},
+      .by_default = true,
       .work = work_of_kernel_shap,
       .run = run_kernel_shap,
       .values_are_effects = true};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "incompat/run/report.hpp"
+#include "study/request.hpp"
 
 namespace incompat::detail {
 
@@ -10,7 +11,8 @@ namespace incompat::detail {
 
 /// Runs `report` on a user's games, for a list of inputs.
 [[nodiscard]] Report report_on_games(const GameMaker& games, const std::vector<InputSource>& inputs,
-                                     const ReportOptions& options, const ModelInfo& model);
+                                     const ReportOptions& options, const ModelInfo& model,
+                                     std::optional<OtherRemoval> other_removal = {});
 
 /// Runs `write_report`, and returns the report as it is now stored in the folder.
 [[nodiscard]] Report written_report(const Report& report, const std::filesystem::path& folder, bool overwrite);

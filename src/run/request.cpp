@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "methods/defaults.hpp"
 #include "probe/readout.hpp"
 #include "study/study.hpp"
 #include "support/limits.hpp"
@@ -109,6 +110,15 @@ void require_valid_numbers(const ReportOptions& options) {
   require(options.worker.index >= 0 && options.worker.index < options.worker.count &&
               (options.worker.count == 1 || (options.wait_for_all && !options.folder.empty())),
           "workers need indices from 0, a folder to share, and wait_for_all.");
+}
+
+void require_other_baseline_differs(const ReportOptions& options) {
+  require(!options.other_baseline.empty(),
+          "the other baseline has no name. Give [[other_baseline]] auto, none or a baseline.");
+  const ProbeOptions& run = options.probe;
+  require(options.other_baseline != run.baseline || run.baseline_values || !run.background.empty(),
+          "the other baseline, {}, is the run's own. Give [[other_baseline]] another, or leave it out.",
+          printable(run.baseline));
 }
 
 bool sets_rate(const MetricChoice& metric, const std::string& option) {
@@ -233,7 +243,10 @@ ReportOptions settled(ReportOptions options) {
   if (takes_default_scores) {
     options.scores = {"deletion_auc", "insertion_auc", "deletion_correlation", "insertion_correlation"};
   }
-  if (!options.compare) options.search = Search{.passes = 0};
+  if (!options.compare) {
+    options.search = Search{.passes = 0};
+    options.other_baseline = kNoName;
+  }
   options.probe.spelling = options.spelling;
   return options;
 }
@@ -254,7 +267,8 @@ Request parse_request(const ReportOptions& options) {
                   .aims = parse_aims(options.analysis, names),
                   .traded = names.scores,
                   .search = options.search,
-                  .complete = options.complete};
+                  .complete = options.complete,
+                  .other_baseline = options.other_baseline};
   request.aims.compare = options.compare;
   request.aims.mixture_sensitivity = options.mixture_sensitivity;
   if (!options.compare) request.aims.renamed.clear();  // such a report has no attributions of its own to clash with
@@ -262,6 +276,7 @@ Request parse_request(const ReportOptions& options) {
   require(!options.metrics.empty() || !options.scores.empty(),
           "there is nothing to measure. Name a metric or a score.");
   require_valid_numbers(options);
+  require_other_baseline_differs(options);
   require_given_scores(options, names.methods);
   require_output_words(options.probe);
   for (const std::string& text : names.metrics) request.metrics.push_back(registry.metric(text));
@@ -279,6 +294,27 @@ Request parse_request(const ReportOptions& options) {
           "[[sweep]] repeats the pairs of quadratic metrics, and this report has no such pair. Name two [[metrics]]; "
           "or, for scores and methods, make a report at each value.");
   return request;
+}
+
+std::vector<Notice> keep_earlier_defaults(const Identity& begun, Request& request) {
+  std::vector<std::string> left_out;
+  if (request.default_methods && begun.has_earlier_defaults()) {
+    request.has_earlier_defaults = true;
+    std::erase_if(request.methods, [](const MethodChoice& method) {
+      return is_built_in(method, "kernel_shap") || is_built_in(method, "smooth_random");
+    });
+    left_out = {"kernel_shap", "smooth_random"};
+  }
+  if (begun.predates_other_baseline() && !request.names_other_baseline()) {
+    if (request.checks_baseline() && std::ranges::any_of(request.scores, may_read_baseline))
+      left_out.emplace_back("the other baseline");
+    request.other_baseline.clear();
+  }
+  if (left_out.empty()) return {};
+  return {
+      {.text = fmt::format("The folder was begun by an earlier release, so it goes on without these newer defaults: "
+                           "{}. Start another folder to get them.",
+                           fmt::join(left_out, ", "))}};
 }
 
 }  // namespace incompat::detail

@@ -1,6 +1,7 @@
 /// Parses the texts in a report's options, once, and refuses whatever would fail on every input.
 #pragma once
 
+#include "archive/identity.hpp"
 #include "incompat/study/options.hpp"
 #include "study/request.hpp"
 
@@ -11,6 +12,10 @@ namespace incompat::detail {
 
 /// Takes options that `settled` has returned.
 [[nodiscard]] Request parse_request(const ReportOptions& options);
+
+/// Takes out of the request the defaults that came after a folder was begun, so that all its inputs are studied alike.
+/// Returns a notice of any that it took out.
+[[nodiscard]] std::vector<Notice> keep_earlier_defaults(const Identity& begun, Request& request);
 
 /// The names of a study's metrics, methods and scores.
 struct Names {

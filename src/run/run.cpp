@@ -18,7 +18,7 @@ using namespace detail;  // NOLINT(google-build-using-namespace): this file is p
   throw first.after(inputs == 1 ? "" : fmt::format("all {} inputs failed. The first: ", inputs));
 }
 
-Report run_job(const Job& job) {
+Report run_job(Job job) {
   const ReportOptions& options = *job.options;
   const bool is_leader = options.worker.index == 0;
   const bool writes_pages = is_leader && options.write_pages && !options.folder.empty();
@@ -27,6 +27,8 @@ Report run_job(const Job& job) {
   };
 
   RunFolder folder(options.folder, options.worker.index);
+  if (const std::optional<Identity> begun = options.overwrite ? std::nullopt : folder.identity_of_results())
+    std::ranges::move(keep_earlier_defaults(*begun, job.request), std::back_inserter(job.notices));
   Runner runner(job, folder);
   if (writes_pages) folder.require_own_pages();
   if (is_leader) {
@@ -58,12 +60,20 @@ Report run_job(const Job& job) {
   return Report(std::make_shared<const ReportState>(std::move(state)));
 }
 
-Job job_of(GameMaker games, const ModelInfo& model, const ReportOptions& options) {
-  return {.games = std::move(games),
+Job job_of(GameMaker games, const ModelInfo& model, const ReportOptions& options,
+           std::optional<OtherRemoval> other_removal = {}) {
+  Job job{.games = std::move(games),
           .model = model,
           .options = &options,
           .notices = options.notices,
           .request = parse_request(options)};
+  if (job.request.names_other_baseline() && !other_removal) {
+    const BaselineChoice other = concerning(
+        "the other baseline", [&] { return BaselineChoice::parse(options.other_baseline, options.probe.encoding); });
+    if (!other.file.empty()) job.removal_files.push_back(other.file);
+  }
+  job.request.other_removal = std::move(other_removal);
+  return job;
 }
 
 /// Makes the job for a Model. It also records the background in `options`, so that a resumed run must match it.
@@ -94,7 +104,7 @@ Report run_on_list(Job job, const std::vector<InputSource>& inputs) {
   std::optional<RegionSource> regions;
   if (job.options->regions) job.regions = &regions.emplace(*job.options->regions, &inputs);
   if (const auto notice = regions ? regions->notice() : std::nullopt) job.notices.push_back(*notice);
-  return run_job(job);
+  return run_job(std::move(job));
 }
 
 Report run_on_stream(Job job, ExampleStream& examples) {
@@ -104,7 +114,7 @@ Report run_on_stream(Job job, ExampleStream& examples) {
   job.examples = &examples;
   std::optional<RegionSource> regions;
   if (job.options->regions) job.regions = &regions.emplace(*job.options->regions, nullptr);
-  return run_job(job);
+  return run_job(std::move(job));
 }
 
 }  // namespace
@@ -130,8 +140,9 @@ Report report(const std::shared_ptr<Game>& game, const ReportOptions& options) {
 }
 
 Report detail::report_on_games(const GameMaker& games, const std::vector<InputSource>& inputs,
-                               const ReportOptions& options, const ModelInfo& model) {
-  return run_on_list(job_of(games, model, settled(options)), inputs);
+                               const ReportOptions& options, const ModelInfo& model,
+                               std::optional<OtherRemoval> other_removal) {
+  return run_on_list(job_of(games, model, settled(options), std::move(other_removal)), inputs);
 }
 
 Report report(const GameMaker& games, ExampleStream& examples, const ReportOptions& options, const ModelInfo& model) {

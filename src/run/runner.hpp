@@ -24,7 +24,7 @@ struct Job {
   const ReportOptions* options = nullptr;
   std::vector<Notice> notices{};  ///< about the options
   Request request;
-  std::vector<std::filesystem::path> removal_files{};  ///< the files of the features and the baseline
+  std::vector<std::filesystem::path> removal_files{};  ///< the files of the features and the baselines
   std::shared_ptr<ModelVariants> variants{};  ///< copies of the model with other weights, which all inputs share
 };
 

@@ -1,5 +1,6 @@
 // The step "measure": the metrics' forms, the methods' attributions, and their scores.
 #include "metrics/measure.hpp"
+#include "methods/defaults.hpp"
 #include "probe/work.hpp"
 #include "scores/own_truth.hpp"
 #include "scores/score.hpp"
@@ -65,6 +66,11 @@ class Measurer {
 
  private:
   void add_remark(Remark remark) { result_.add_remark(*probe_, std::move(remark)); }
+
+  /// Returns whether the study goes on if this method refuses the input, or a noisy copy of it.
+  [[nodiscard]] bool is_dispensable(const MethodChoice* method) const {
+    return request_->default_methods && method != nullptr && may_refuse_input(*method);
+  }
 
   std::vector<MeasuredMethod> maps_on_features(const std::vector<Array>& maps) {
     require(maps.size() == request_->maps.size(), "the example has {} maps for {} attributions. Give one for each.",
@@ -151,8 +157,7 @@ class Measurer {
                                    .is_random = is_random(method)});
         ran.push_back(&method);
       } catch (const InvalidInput& error) {
-        // Only running a model shows whether it has a spatial layer.
-        if (!request_->default_methods || !method.entry->about.needs.layers) throw;
+        if (!is_dispensable(&method)) throw;
         add_remark(remark_on(error.after("Left out " + method.label + ": ")));
       }
     }
@@ -192,6 +197,23 @@ class Measurer {
     }
   }
 
+  /// A score of the explainer runs all methods again together, so one that refuses would take the others with it. From
+  /// the first refusal on, each method therefore goes alone.
+  Score score_of(const ScoreChoice& kind, Scored scored) {
+    if (kind.entry->of != ScoreKind::Of::kExplainer || !request_->default_methods) return score(*probe_, kind, scored);
+    for (;; goes_alone_ = true) {
+      if (goes_alone_) scored.beside = nullptr;
+      try {
+        return score(*probe_, kind, scored);
+      } catch (const InvalidInput& error) {
+        if (!goes_alone_) continue;
+        if (!is_dispensable(scored.method)) throw;
+        return {.reason = error.cause().text(probe_->options().spelling),
+                .higher_is_better = kind.entry->higher_is_better};
+      }
+    }
+  }
+
   /// Scores all methods in one stage of progress, because the first may do the work of the others.
   void add_scores(const ScoreChoice& kind, const std::vector<Scored>& all, const Example& example) {
     double work = 0;
@@ -201,7 +223,7 @@ class Measurer {
     for (std::size_t i = 0; i < all.size(); ++i) {
       MeasuredMethod& method = result_.methods[i];
       Score found =
-          entry.of == ScoreKind::Of::kGiven ? given_score(example, kind, method.name) : score(*probe_, kind, all[i]);
+          entry.of == ScoreKind::Of::kGiven ? given_score(example, kind, method.name) : score_of(kind, all[i]);
       method.scores.push_back({kind.label, std::move(found), entry.of == ScoreKind::Of::kExplainer, entry.family,
                                work_of(*probe_, kind, all[i].method)});
     }
@@ -210,7 +232,12 @@ class Measurer {
   void add_changes(MeasuredMethod& method, const Scored& scored) {
     if (request_->aims.mixture_sensitivity == 0 || method.control) return;
     tracker_->begin("mixture", work_of_changes(*probe_, *scored.method));
-    method.changes = changes_under_noise(*probe_, scored);
+    try {
+      method.changes = changes_under_noise(*probe_, scored);
+    } catch (const InvalidInput& error) {
+      if (!is_dispensable(scored.method)) throw;
+      add_remark(remark_on(error.after("The mixture leaves out " + method.name + ": ")));
+    }
   }
 
   Probe* probe_;
@@ -218,6 +245,7 @@ class Measurer {
   const Plan* plan_;
   Tracker* tracker_;
   WorkLedger ledger_;
+  bool goes_alone_ = false;
   Measurements result_;
 };
 

@@ -100,6 +100,7 @@ struct Measurements {
   std::vector<FormSet> swept{};  ///< one for each value of the sweep
   std::vector<MeasuredMethod> methods{};
   Tradeoffs tradeoffs{};
+  std::optional<OtherBaseline> other_baseline{};
   std::vector<Index> active{};  ///< the features that are not inert
   Index forward_passes = 0;
   Index gradient_passes = 0;

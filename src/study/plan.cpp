@@ -1,4 +1,5 @@
 // The step "plan": what will be run on this input, and how much work that is.
+#include "methods/defaults.hpp"
 #include "metrics/measure.hpp"
 #include "probe/work.hpp"
 #include "scores/score.hpp"
@@ -35,6 +36,30 @@ std::vector<Choice<Entry>> supported(const std::vector<Choice<Entry>>& choices, 
   return kept;
 }
 
+/// Leaves out a control that would only repeat another, and keeps kernel_shap to its usual masks.
+void fit_default_methods(const Probe& probe, Plan& plan) {
+  std::erase_if(plan.methods, [&](const MethodChoice& method) {
+    return is_built_in(method, "smooth_random") && !have_neighbours(probe);
+  });
+  const auto shap =
+      std::ranges::find_if(plan.methods, [](const MethodChoice& method) { return is_built_in(method, "kernel_shap"); });
+  if (shap == plan.methods.end()) return;
+  const std::optional<std::string> grid = grid_for_usual_masks(probe, shap->options);
+  if (!grid) {
+    plan.remarks.push_back(
+        {phrase("Left out kernel_shap: {} masks are too few for so many features. Name it in "
+                "[[methods]] to run it with more.",
+                shap->options.count("samples"))});
+    plan.methods.erase(shap);
+  } else if (*grid != "auto") {
+    shap->options.set("grid", parse_value(*grid, Option::Type::kGrid));
+    plan.remarks.push_back(
+        {phrase("kernel_shap works on {} cells, since {} masks are too few for so many features. Name "
+                "it in [[methods]] to run it with more.",
+                Cells(probe, shap->options).count(), shap->options.count("samples"))});
+  }
+}
+
 double work_of_metrics(const Probe& probe, const Request& request, const Plan& plan) {
   double work = 0;
   for (const MetricChoice& metric : plan.metrics) {
@@ -68,7 +93,10 @@ double work_of_methods(const Probe& probe, const Request& request, const Plan& p
 Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   Plan plan{request.metrics, request.methods, {}};
   if (request.default_metrics) plan.metrics = supported(request.metrics, probe.abilities(), plan.remarks);
-  if (request.default_methods) plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
+  if (request.default_methods) {
+    plan.methods = supported(request.methods, probe.abilities(), plan.remarks);
+    fit_default_methods(probe, plan);
+  }
   for (const auto& [from, to] : request.aims.renamed) plan.remarks.push_back(remark_on_renaming(from, to));
   if (const Sweep& sweep = request.sweep; !sweep.held.empty()) {
     plan.remarks.push_back(
@@ -79,9 +107,10 @@ Plan make_plan(const Probe& probe, const Request& request, Tracker& tracker) {
   for (const MetricChoice& metric : plan.metrics) require_abilities(metric.entry->about, probe.abilities());
   for (const MethodChoice& method : plan.methods) require_abilities(*method.entry, probe.abilities());
   for (const ScoreChoice& score : request.scores) require_abilities(score.entry->about, probe.abilities());
+  plan_other_baseline(probe, request, plan);
 
   tracker.plan(work_of_metrics(probe, request, plan) + work_of_methods(probe, request, plan) +
-               work_of_search(probe, request));
+               work_of_search(probe, request) + work_of_other_baseline(probe, request, plan));
   return plan;
 }
 

@@ -1,6 +1,7 @@
 /// What a study is asked for, after the user's texts have been parsed and checked.
 #pragma once
 
+#include "incompat/inputs/examples.hpp"
 #include "incompat/study/options.hpp"
 #include "methods/pooling.hpp"
 
@@ -41,6 +42,12 @@ struct Aims {
   }
 };
 
+/// A second way to remove features that only the maker of the games knows, as deleting words is to masking them.
+struct OtherRemoval {
+  std::string name;
+  std::function<std::shared_ptr<Game>(const Example&)> game_for;
+};
+
 struct Request {
   std::vector<MetricChoice> metrics{};
   std::vector<MethodChoice> methods{};
@@ -61,6 +68,16 @@ struct Request {
   std::vector<std::string> traded{};
   std::optional<Search> search{};  ///< when empty, each input gets the passes that are usual for its features
   bool complete = false;
+
+  /// As in ReportOptions. It is empty for a folder that was begun before there was such an option.
+  std::string other_baseline{};
+  std::optional<OtherRemoval> other_removal{};
+
+  /// Set for a folder that was begun before kernel_shap and smooth_random were among the default methods.
+  bool has_earlier_defaults = false;
+
+  [[nodiscard]] bool checks_baseline() const { return !other_baseline.empty() && other_baseline != kNoName; }
+  [[nodiscard]] bool names_other_baseline() const { return checks_baseline() && other_baseline != "auto"; }
 };
 
 }  // namespace incompat::detail

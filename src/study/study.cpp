@@ -16,15 +16,11 @@ Subject subject_of(Probe& probe, const Measurements& measured) {
           .inert_features = probe.features().count() - std::ssize(measured.active)};
 }
 
-/// Takes over the probe's count of passes and its last notices.
-void finish_with_model(Probe& probe, Measurements& measured) {
-  // A report's heading gives the target's probability. Reading it raises the notice of any guess that it rests on.
-  if (probe.target().probability) {
-    static_cast<void>(
-        probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), Reading::kProbability));
-  }
-  measured.count_passes(probe);
-  measured.take_notices(probe);
+/// A report's heading gives the target's probability. Reading it raises the notice of any guess that it rests on.
+void read_probability(Probe& probe) {
+  if (!probe.target().probability) return;
+  static_cast<void>(
+      probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), Reading::kProbability));
 }
 
 /// Runs the steps that need no model.
@@ -40,6 +36,7 @@ Study conclude(const std::string& name, Measurements measured, const Aims& aims,
   result.tradeoffs = std::move(measured.tradeoffs.pairs);
   result.all_scores = std::move(measured.tradeoffs.all);
   result.search_passes = measured.tradeoffs.search_passes;
+  result.other_baseline = std::move(measured.other_baseline);
   return {std::move(measured), std::move(result)};
 }
 
@@ -50,7 +47,10 @@ Study study_input(const Example& example, Probe& probe, const Request& request, 
   Measurements measured = take_measurements(probe, example, request, plan, tracker);
   if (request.aims.compare) trade_off(probe, request, tracker, measured);
   measure_sweep(probe, request, plan, tracker, measured);
-  finish_with_model(probe, measured);
+  read_probability(probe);
+  score_under_other_baseline(example, probe, request, plan, tracker, measured);
+  measured.count_passes(probe);
+  measured.take_notices(probe);
 
   tracker.begin("analysis", 0);
   Study study = conclude(example.input.name, std::move(measured), request.aims, request.sweep);

@@ -1,13 +1,14 @@
 /// The study of one input. `study_input` runs these steps, and each has a file of its name:
 ///
-///     plan       choose what this input can support
-///     measure    sample the metrics, run the methods, and score them
-///     trade off  find each score's best, and what one attribution can keep of several
-///     sweep      measure the metrics again at each value of a setting
-///     compare    find how far each pair of metrics conflicts
-///     rank       place the methods on each metric and score
+///     plan            choose what this input can support
+///     measure         sample the metrics, run the methods, and score them
+///     trade off       find each score's best, and what one attribution can keep of several
+///     sweep           measure the metrics again at each value of a setting
+///     other baseline  score the joint bests and the leading methods with features removed in another way
+///     compare         find how far each pair of metrics conflicts
+///     rank            place the methods on each metric and score
 ///
-/// The first four call the model. A last step, in summariser.hpp, summarises many inputs.
+/// The first five call the model. A last step, in summariser.hpp, summarises many inputs.
 #pragma once
 
 #include "study/measurements.hpp"
@@ -32,6 +33,7 @@ struct Plan {
   std::vector<MetricChoice> metrics;
   std::vector<MethodChoice> methods;
   std::vector<Remark> remarks;
+  std::string other_baseline{};  ///< empty if there is none
 };
 
 /// Chooses what to run, refuses what cannot run, and tells the tracker how much work there will be.
@@ -60,6 +62,17 @@ void trade_off(Probe& probe, const Request& request, Tracker& tracker, Measureme
 
 /// Fills in `measured.swept`.
 void measure_sweep(Probe& probe, const Request& request, const Plan& plan, Tracker& tracker, Measurements& measured);
+
+/// Returns false for a score that is known, without an input, not to be scored under another baseline.
+[[nodiscard]] bool may_read_baseline(const ScoreChoice& score);
+
+/// Fills in `plan.other_baseline`, and refuses a named one that does not suit the input.
+void plan_other_baseline(const Probe& probe, const Request& request, Plan& plan);
+[[nodiscard]] double work_of_other_baseline(const Probe& probe, const Request& request, const Plan& plan);
+
+/// Fills in `measured.other_baseline`.
+void score_under_other_baseline(const Example& example, Probe& probe, const Request& request, const Plan& plan,
+                                Tracker& tracker, Measurements& measured);
 
 /// Assesses each pair of metrics, and adds the metrics, pairs, set and sweep to the result.
 void compare_metrics(Measurements& measured, const Aims& aims, const Sweep& sweep, InputResult& result);

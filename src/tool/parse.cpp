@@ -150,11 +150,14 @@ void add_report(CLI::App& app, Arguments& given) {
                 "for report.html, report.json, paper/ and the arrays; the same command resumes")
       .repeated("--metrics", "LIST|none", given.metrics,
                 "[deletion_infidelity,insertion_infidelity,sensitivity,sparsity]")
-      .repeated("--methods", "LIST|none", given.methods,
-                "[gradient_input,integrated_gradients,smoothgrad,gradcam,occlusion,hsic and the two controls]")
+      .repeated(
+          "--methods", "LIST|none", given.methods,
+          "[gradient_input,integrated_gradients,smoothgrad,gradcam,occlusion,hsic,kernel_shap and the three controls]")
       .repeated("--scores", "LIST|none", given.scores,
                 "[without --metrics: deletion_auc,insertion_auc,deletion_correlation,insertion_correlation]")
       .add("--search", "N|exact", given.search, "passes in each input's search for the best orders; 0 is none [2048]")
+      .add("--other-baseline", "KIND", given.report.other_baseline,
+           "score the joint bests and the leading methods under this baseline too; auto or none [auto]")
       .add("--samples", "N", given.report.samples,
            "draws for each mask or noise metric, and the two correlations [1024]")
       .add("--tolerance", "X", given.report.tolerance, "draw until each relative index's interval is this narrow")

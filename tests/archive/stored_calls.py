@@ -25,6 +25,7 @@ SQUARES = np.array([[[1, 2], [3, 1]], [[2, -1], [1, 3]], [[-2, 1], [2, 2]]], flo
 DRAWS = (np.arange(300.0).reshape(100, 3) ** 2 % 17 - 8) / 4
 DRAW_TARGETS = DRAWS @ [1, -2, 0.5] + np.arange(100) % 7 / 4
 WEIGHTS = [2.0, -1.0, 0.5]  # of the exported model
+EARLIER_DEFAULTS = "gradient_input integrated_gradients smoothgrad gradcam occlusion hsic random input_magnitude".split()
 
 
 class Polynomial:
@@ -160,8 +161,10 @@ def tool_report():
     words += ["--scores", "deletion_auc,insertion_auc,mu_fidelity,average_sensitivity,gini_sparseness"]
     words += ["--weights", "deletion_infidelity=1,insertion_infidelity=2"]
     words += ["--attribution", f"ink={saved('ink.npy', DIGITS[3] * np.arange(28) - 0.25)}:pool=mean"]
-    tool(*words, "--out", "out")
-    return with_arrays("out")
+    tool(*words, "--methods", ",".join(EARLIER_DEFAULTS), "--other-baseline", "none", "--out", "out")
+    found = with_arrays("out")
+    found["report"]["settings"]["methods"] = "default"  # as they were when the report was stored
+    return found
 
 
 def python_report():
@@ -181,6 +184,7 @@ def python_report():
         tolerance=0.1,
         max_samples=512,
         mixture_sensitivity=0.5,
+        other_baseline="none",
         seed=3,
         out="out",
     )

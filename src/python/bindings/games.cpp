@@ -98,10 +98,22 @@ void bind_declared_entries(nb::module_& module) {
   module.def("with_entries", detail::with_entries);
 }
 
-Report report_on_python_games(std::function<std::shared_ptr<Game>(Input)> game_of, const ModelInfo& model,
-                              const std::vector<InputSource>& inputs, const ReportOptions& options) {
-  const auto make = from_python(std::move(game_of));
-  return detail::report_on_games([&](const Example& example) { return make(example.input); }, inputs, options, model);
+using GameOfInput = std::function<std::shared_ptr<Game>(Input)>;
+
+GameMaker game_maker_of(GameOfInput game_of) {
+  return [make = from_python(std::move(game_of))](const Example& example) { return make(example.input); };
+}
+
+Report report_on_python_games(GameOfInput game_of, const ModelInfo& model, const std::vector<InputSource>& inputs,
+                              const ReportOptions& options) {
+  return detail::report_on_games(game_maker_of(std::move(game_of)), inputs, options, model);
+}
+
+/// `other_game_of` makes the games of the removal that is named `other`.
+Report report_with_other_removal(GameOfInput game_of, const ModelInfo& model, const std::vector<InputSource>& inputs,
+                                 const ReportOptions& options, std::string other, GameOfInput other_game_of) {
+  return detail::report_on_games(game_maker_of(std::move(game_of)), inputs, options, model,
+                                 detail::OtherRemoval{std::move(other), game_maker_of(std::move(other_game_of))});
 }
 
 }  // namespace
@@ -127,6 +139,7 @@ void bind_games(nb::module_& module) {
     return game != nullptr ? game->object() : nb::none();
   });
   module.def("report_on_games", report_on_python_games, WithoutGil());
+  module.def("report_on_games", report_with_other_removal, WithoutGil());
 }
 
 }  // namespace incompat::python

@@ -169,6 +169,7 @@ void bind_report_options(nb::module_& module) {
       .def_rw("max_samples", &ReportOptions::max_samples)
       .def_rw("sweep", &ReportOptions::sweep)
       .def_rw("complete", &ReportOptions::complete)
+      .def_rw("other_baseline", &ReportOptions::other_baseline)
       .def_rw("mixture_sensitivity", &ReportOptions::mixture_sensitivity)
       .def_rw("save_forms", &ReportOptions::save_forms)
       .def_rw("folder", &ReportOptions::folder)

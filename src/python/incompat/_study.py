@@ -126,6 +126,14 @@ def _analysis(
     return options
 
 
+def _baseline_text(baseline: Any) -> str:
+    if is_path(baseline):
+        return str(os.fspath(baseline))
+    if isinstance(baseline, bool):  # False would be read as the baseline 0
+        raise TypeError
+    return repr(float(baseline))
+
+
 def _set_search(run: _core.ReportOptions, search: Any) -> None:
     if not isinstance(search, str):
         run.set_search(whole(search, "search"), False)
@@ -155,6 +163,7 @@ def report(
     pool: Pooling = "sum",
     scores: Any = None,
     search: int | str | None = None,
+    other_baseline: PathLike | float = "auto",
     samples: int = 1024,
     tolerance: float | None = None,
     max_samples: int = 16384,
@@ -192,6 +201,9 @@ def report(
         and the two correlations.
     search : int or "exact", optional
         The passes for each input's search over orders; 2,048 by default. "exact" runs every mask, and 0 runs none.
+    other_baseline : str, number or path
+        The joint bests and the leading methods are scored under this baseline too. "auto" chooses one that is unlike
+        the run's, and "none" saves those passes.
     samples : int
         The draws for each sampled metric, and for the two correlations.
     tolerance : float, optional
@@ -259,6 +271,8 @@ def report(
         _core.require_clear_order(run, setup.sources)
     if search is not None:
         _set_search(run, search)
+    with argument("other_baseline", other_baseline, '"auto", "none", the name of a baseline, a number or a path'):
+        run.other_baseline = _baseline_text(other_baseline)
     run.samples, run.max_samples = whole(samples, "samples"), whole(max_samples, "max_samples")
     assign(run, "sweep", sweep, 'a text such as "p=0.1,0.5"')
     assign(run, "tolerance", tolerance, "a number, or None")

@@ -205,10 +205,24 @@ class TextSetup(SetupWithEntries):
         """This only names the removal among a report's settings, since each sentence has its own baseline."""
         options.baseline = "delete" if self.caller.deletes else "mask"
 
-    def record_removal(self, run: _core.ReportOptions) -> None:
-        """Text has no background, and no file of features."""
+    def report(self, run: _core.ReportOptions) -> _core.Report:
+        """The other baseline of masking is deleting, and the reverse if the tokenizer has a mask token."""
+        other = "mask" if self.caller.deletes else "delete"
+        has_other = not self.caller.deletes or getattr(self.tokenizer, "mask_token_id", None) is not None
+        if run.other_baseline not in ("auto", "none", *([other] if has_other else [])):
+            remedy = f'Give "{other}" or "none".' if has_other else "These words can only be deleted, so leave it out."
+            raise InvalidInput(f"`other_baseline` is {run.other_baseline!r}.", remedy)
+        arguments = (self._core_game, _core.info_of(self.model), self.sources, run)
+        if has_other:
+            return _core.report_on_games(*arguments, other, self._other_core_game)
+        return _core.report_on_games(*arguments)
 
-    def game_at(self, position: int, given: _core.Input) -> GameWithEntries:
+    def _other_core_game(self, given: _core.Input) -> _core.Game:
+        game = self.game_at(self.positions[given.name], given)
+        game.caller = replace(self.caller, deletes=not self.caller.deletes)
+        return game.in_core()
+
+    def game_at(self, position: int, given: _core.Input) -> SentenceGame:
         sentence, removal = self.sentence_at(position), _core.ProbeOptions()
         removal.labels = sentence.word_of.astype(np.float64)
         masked = np.where(sentence.is_special, sentence.ids[sentence.inner], self.caller.filler)

@@ -43,6 +43,9 @@ class GameWithEntries(Game, ABC):
         """The input's entries in row 0, followed by the background's rows, or by the baseline."""
         return np.vstack([self.entries.values(), self.entries.background()])
 
+    def in_core(self) -> _core.Game:
+        return _core.with_entries(_core.PythonGame(self, self.background_size), self.entries)
+
     @abstractmethod
     def play(self, kept: Masks, background_rows: Positions) -> Floats:
         """The model's outputs for each mask, whose removed features come from the background row beside it."""
@@ -92,8 +95,7 @@ class SetupWithEntries(ModelSetup):
         return [_core.Source(name, partial(load, position, name)) for position, name in enumerate(names)]
 
     def _core_game(self, given: _core.Input) -> _core.Game:
-        game = self.game_at(self.positions[given.name], given)
-        return _core.with_entries(_core.PythonGame(game, game.background_size), game.entries)
+        return self.game_at(self.positions[given.name], given).in_core()
 
     def probe(self, position: int, options: _core.ProbeOptions) -> _core.Probe:
         if self.takes_one_array:
