@@ -25,7 +25,7 @@ SQUARES = np.array([[[1, 2], [3, 1]], [[2, -1], [1, 3]], [[-2, 1], [2, 2]]], flo
 DRAWS = (np.arange(300.0).reshape(100, 3) ** 2 % 17 - 8) / 4
 DRAW_TARGETS = DRAWS @ [1, -2, 0.5] + np.arange(100) % 7 / 4
 WEIGHTS = [2.0, -1.0, 0.5]  # of the exported model
-EARLIER_DEFAULTS = "gradient_input integrated_gradients smoothgrad gradcam occlusion hsic random input_magnitude".split()
+EARLIER_DEFAULTS = "gradient_input,integrated_gradients,smoothgrad,gradcam,occlusion,hsic,random,input_magnitude"
 
 
 class Polynomial:
@@ -161,7 +161,7 @@ def tool_report():
     words += ["--scores", "deletion_auc,insertion_auc,mu_fidelity,average_sensitivity,gini_sparseness"]
     words += ["--weights", "deletion_infidelity=1,insertion_infidelity=2"]
     words += ["--attribution", f"ink={saved('ink.npy', DIGITS[3] * np.arange(28) - 0.25)}:pool=mean"]
-    tool(*words, "--methods", ",".join(EARLIER_DEFAULTS), "--other-baseline", "none", "--out", "out")
+    tool(*words, "--methods", EARLIER_DEFAULTS, "--other-baseline", "none", "--out", "out")
     found = with_arrays("out")
     found["report"]["settings"]["methods"] = "default"  # as they were when the report was stored
     return found

@@ -31,6 +31,8 @@ def without_ranks_on_sparsity(part):
 @pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
 def test_a_report_and_its_arrays(call):
     stored = json.loads(gzip.decompress((STORED / f"{call.__name__}.json.gz").read_bytes()))
+    if stored["report"]["settings"].get("search") == 2048:  # the default, which now depends on the features
+        stored["report"]["settings"]["search"] = "default"
     found, stored = without_ranks_on_sparsity([call(), stored])
     assert_same_numbers(found, stored, FLOAT32 if call in (calls.tool_report, calls.tool_evaluate) else FLOAT64)
 

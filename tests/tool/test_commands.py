@@ -35,7 +35,7 @@ def test_the_demo_runs_from_any_folder_and_again():
         "sparsity",
     ]
     assert [metric["draws"] for metric in entry["metrics"]] == [1024, 1024, 32, 0]
-    assert len(entry["methods"]) == 8
+    assert len(entry["methods"]) == 10
     assert all(method["scores"]["average_sensitivity"] >= 0 for method in entry["methods"])
     for pair in entry["pairs"]:
         assert sum(mode["contribution"] for mode in pair["modes"]) == pytest.approx(pair["index"])

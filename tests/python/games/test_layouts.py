@@ -195,7 +195,11 @@ def test_a_gradient_that_does_not_arrive_leaves_the_black_box_methods():
             return super().forward(x.detach())
 
     report = incompat.report(Detached(3, 1), np.array([0.5, 1, 2]), **QUICK)
-    assert [method["name"] for method in report.data["inputs"][0]["methods"]][:2] == ["occlusion", "hsic"]
+    assert [method["name"] for method in report.data["inputs"][0]["methods"]][:3] == [
+        "occlusion",
+        "kernel_shap",
+        "hsic",
+    ]
 
 
 class Mixed(nn.Module):

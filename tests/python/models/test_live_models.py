@@ -126,14 +126,14 @@ def test_tables_figures_and_the_notebook_view():
     assert [step["features"] for step in found.data["inputs"][0]["sweep"]] == [4, 16]
     assert found.table()["index"].tolist() == indices(found.data)
     assert [len(found.table(kind)) for kind in ("methods", "metrics", "ranking")] == [
-        8 * (4 + 4),
+        10 * (4 + 4),
         4,
-        8 * (3 + 4) - 1,
+        10 * (3 + 4) - 1,
     ]  # sensitivity ranks none, and sparsity does not rank its reference
     for figure, panels in (
         (found.plot(), 2),
         (found.plot_pair("sparsity", "sensitivity"), 4),
-        (found.plot_methods(), 16),
+        (found.plot_methods(), 20),
     ):
         figure.savefig("figure.png")
         assert len(figure.axes) == panels  # each picture has its colour bar
