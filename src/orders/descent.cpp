@@ -15,6 +15,7 @@ constexpr Index kGradientsInRound = 4;
 
 /// The keys move by this much in the first round, and by a tenth of it in the last.
 constexpr double kFirstRate = 0.4;
+constexpr double kFirstRateNear = 0.15;
 constexpr double kLastOfRate = 0.1;
 
 /// With kUsualUnits units, those within half this width of the threshold are kept in part, and a gradient moves those
@@ -35,8 +36,8 @@ constexpr double kForgotten = 1e-4;
 
 class Descent {
  public:
-  Descent(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& start)
-      : seen_(&seen), level_(&level), goal_(&goal), order_(start), keys_(level.units()) {
+  Descent(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& start, double first_rate)
+      : seen_(&seen), level_(&level), goal_(&goal), order_(start), keys_(level.units()), first_rate_(first_rate) {
     const Index active = seen.space().active();
     for (Index half = 0; half <= 2 * active; ++half) {
       places_.push_back(place_at(static_cast<double>(half) / static_cast<double>(2 * active)));
@@ -60,7 +61,7 @@ class Descent {
       if (!alike.empty()) pull += pull_at(alike, first_width_ * std::pow(kLastOfWidth, progress), round);
     }
     if (pull.isZero(0)) return false;
-    keys_ += kFirstRate * std::pow(kLastOfRate, progress) / std::sqrt(kGradientsInRound) * pull;
+    keys_ += first_rate_ * std::pow(kLastOfRate, progress) / std::sqrt(kGradientsInRound) * pull;
     sort_by_keys();
     return true;
   }
@@ -165,6 +166,7 @@ class Descent {
   const Goal* goal_;
   UnitOrder order_;
   Vector keys_;
+  double first_rate_;
   std::vector<double> places_;  ///< at each half of a feature along the order
   double first_width_ = 0;
   double reach_ = 0;
@@ -174,10 +176,10 @@ class Descent {
 }  // namespace
 
 std::optional<UnitOrder> descend(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& start,
-                                 Index gradients, SearchRandom& random) {
+                                 Index gradients, bool is_near, SearchRandom& random) {
   // A model whose output is a step has no gradient anywhere, which a few rounds show.
   constexpr Index kRoundsToShowSlope = 3;
-  Descent descent(seen, level, goal, start);
+  Descent descent(seen, level, goal, start, is_near ? kFirstRateNear : tune("RATE",kFirstRate));
   const Index rounds = gradients / kGradientsInRound;
   bool has_moved = false;
   for (Index round = 0; round < rounds && seen.has_slopes() && (has_moved || round < kRoundsToShowSlope); ++round) {

@@ -22,6 +22,19 @@ constexpr Index kFinerRuns = 4;
 /// The coarsest level gets no more than a search on its groups alone would, beyond scoring its orders.
 constexpr Index kMostForCoarsest = 2048;
 
+/// The fractions of the passes for the coarsest grouping, without gradients and with them, and for each finer one.
+constexpr double kForCoarsest = 0.65;
+constexpr double kForCoarsestWithSlopes = 0.22;
+constexpr double kForFinerWithSlopes = 0.17;
+
+/// With fewer gradients than this, a finer grouping seldom beats the coarsest.
+constexpr Index kLeastForFiner = 100;
+
+/// A goal is sought only with the passes for so many of its orders, so earlier goals may leave later ones without.
+constexpr Index kLeastOrdersForGoal = 3;
+
+constexpr Index kSideGoalsOneIn = 8;
+
 /// An order that is within this of the bounds of a probability, in shares, cannot be beaten by more.
 constexpr double kAtTheBound = 0.002;
 
@@ -53,17 +66,17 @@ class RefiningSolver final : public SearchingSolver {
     if (given.empty()) std::erase(within = best_so_far(goal_of(space().all_scores())), kInertStep);
 
     const bool moves_features = seen().has_slopes() || space().active() <= kMostSwapped;
-    const Index for_side = side_goals.empty() || space().active() > kMostMovedSingly ? 0 : seen().left() / 8;
-    const Vector passes = divide(seen().left() - for_side, std::ssize(used), moves_features);
-    Index left_after = seen().left();
+    const Index for_side = side_goals.empty() || space().active() > kMostMovedSingly ? 0 : seen().left() / kSideGoalsOneIn;
+    const Order passes = divide(seen().left() - for_side, std::ssize(used), moves_features);
     for (std::size_t i = 0; i < used.size(); ++i) {
       Order labels;
       for (const Index feature : space().active_features()) labels.push_back(used[i].labels[feature]);
       const Level level(space(), labels, within);
-      left_after -= std::lround(passes[static_cast<Index>(i)]);
-      std::vector<Steps> found = i == 0 && level.units() <= kMostMovedSingly
-                                     ? search_groups(level, used[i], seen().left() - left_after)
-                                     : search_level(level, goals_of_groups(), seen().left() - left_after);
+      std::vector<Steps> found;
+      if (passes[i] > 0 && level.units() > 1) {
+        found = i == 0 && level.units() <= kMostMovedSingly ? search_groups(level, used[i], passes[i])
+                                                            : search_level(level, goals_of_groups(), passes[i]);
+      }
       if (!given.empty()) by_grouping_.push_back(std::move(found));
     }
     const Order all = indices_below(space().active());
@@ -72,21 +85,23 @@ class RefiningSolver final : public SearchingSolver {
   }
 
   /// Divides the passes between the groupings, and leaves the rest to the features. With gradients the features gain
-  /// most, and the groupings get little more than it takes to show what they reach.
-  [[nodiscard]] Vector divide(Index passes, Index groupings, bool moves_features) {
+  /// most. A finer grouping that would get too few passes to show what it can reach gets none.
+  [[nodiscard]] Order divide(Index passes, Index groupings, bool moves_features) {
     if (groupings == 0) return {};
-    const auto total = static_cast<double>(passes);
-    Vector parts(groupings);
+    const auto part = [&](double fraction) { return static_cast<Index>(fraction * static_cast<double>(passes)); };
+    const Index to_score = cost_of(goals_of_groups());
+    Order parts(groupings);
     if (seen().has_slopes()) {
-      parts.setConstant(total * (space().active() > kMostSwapped ? 0.15 : 0.1));
-      parts[0] = total * 0.22;
+      const Index each = part(kForFinerWithSlopes);
+      if (each >= to_score + kLeastForFiner * space().aids().passes_per_slope) std::ranges::fill(parts, each);
+      parts[0] = std::min(kMostForCoarsest + to_score, std::max(part(kForCoarsestWithSlopes), 3 * to_score));
+      parts[0] = std::min(parts[0], part(1 - kForCoarsest));
       return parts;
     }
-    const auto finer = static_cast<double>(groupings - (moves_features ? 0 : 1));
-    const auto whole_search = static_cast<double>(kMostForCoarsest + cost_of(main_goals()));
-    const double coarsest = finer == 0 ? total : std::min(whole_search, total * 0.65);
-    parts.setConstant((total - coarsest) / std::max(1.0, finer));
-    parts[0] = coarsest;
+    const Index coarsest = std::min(kMostForCoarsest + to_score, part(kForCoarsest));
+    const Index each = (passes - coarsest) / std::max<Index>(1, groupings - (moves_features ? 0 : 1));
+    if (each >= kLeastOrdersForGoal * to_score) std::ranges::fill(parts, each);
+    parts[0] = moves_features ? coarsest : passes - (groupings - 1) * parts.back();
     return parts;
   }
 
@@ -153,7 +168,6 @@ class RefiningSolver final : public SearchingSolver {
     if (goals.size() > 1 && level.units() == space().active()) goals.push_back(goals.front());
     for (; !goals.empty(); goals.erase(goals.begin())) {
       update_ceilings();
-      const bool is_first = found.empty();
       std::erase_if(goals, [&](const Goal& goal) {
         return level.units() == space().active() && room_above_best(goal) <= kAtTheBound;
       });
@@ -162,14 +176,17 @@ class RefiningSolver final : public SearchingSolver {
       const Index cost = cost_of({goals.front()});
       const Index part = left * cost / cost_of(goals);
       if (left < cost) continue;
-      // A goal that gets less than a few orders' worth would learn nothing, so the earlier goals come first.
-      const Index wanted = std::min(left, std::max(part, (is_first ? 5 : 3) * cost));
-      found.push_back(improve(level, goals.front(), wanted));
+      Index wanted = std::max(part, kLeastOrdersForGoal * cost);
+      // Among very many features one order is often at the bound of every score, so the first goal gets a whole descent.
+      if (found.empty() && level.units() > kMostSwapped)
+        wanted = std::max(wanted, cost + kGradientsInDescent * space().aids().passes_per_slope);
+      found.push_back(improve(level, goals.front(), std::min(left, wanted), !found.empty()));
     }
     return found;
   }
 
-  Steps improve(const Level& level, const Goal& in_shares, Index passes) {
+  /// `is_near` says that the best order so far comes from a descent on this level, so that smaller moves serve better.
+  Steps improve(const Level& level, const Goal& in_shares, Index passes, bool is_near) {
     const Index limit = seen().spent() + passes;
     const Index to_score = cost_of({in_shares});
     const Goal goal = in_score_units(in_shares);
@@ -181,7 +198,7 @@ class RefiningSolver final : public SearchingSolver {
       Index gradients = std::lround((swaps && is_features ? kForDescent : 1) * spare) / space().aids().passes_per_slope;
       if (!swaps && gradients > 3 * kGradientsInDescent / 2) gradients = kGradientsInDescent;
       std::optional<UnitOrder> next;
-      if (gradients >= kLeastGradients) next = descend(seen(), level, goal, order, gradients, random());
+      if (gradients >= kLeastGradients) next = descend(seen(), level, goal, order, gradients, std::exchange(is_near, true) && !swaps, random());
       if (!next) break;
       order = std::move(*next);
       if (!seen().run(seen().masks_of(level.steps_of(order), in_shares.scores())) || !is_features) break;

@@ -178,7 +178,7 @@ std::vector<Goal> SearchingSolver::pair_goals() const {
 bool SearchingSolver::begin() {
   const Index budget = seen_.left();
   if (floors_.empty()) {
-    floors_ = sample_floors(seen_, std::min(kMostForFloors, part_of_budget(kForFloors, budget)), random_);
+    floors_ = sample_floors(seen_, std::min(kMostForFloors, part_of_budget(tune("FL",kForFloors), budget)), random_);
   }
   if (floors_.empty() || !seen_.run(space().ends())) return false;
   const Index limit = seen_.spent() + part_of_budget(kForStarts, budget);
@@ -215,7 +215,7 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
     if (idle >= std::min(kMostPatience, 2 * space().active())) return;
 
     const Surrogate surrogate(seen_, focus, masks_to_fit(space().active(), effort_),
-                              kFalloffs.at(idle % kFalloffs.size()));
+                              idle % 3 == 0 ? Falloff{tune("FD",1.5),tune("FS",1)} : kFalloffs.at(idle % kFalloffs.size()));
     can_pay = false;
     for (GoalSearch& one : searches) {
       if (seen_.left() <= reserve) break;
@@ -225,7 +225,7 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
       const std::optional<double> fresh = try_order(seen_, surrogate, goal, steps, to_beat);
       if (!fresh) continue;
       can_pay = true;
-      const bool is_too_familiar = *fresh < kWantedNew;
+      const bool is_too_familiar = *fresh < tune("NEW",kWantedNew);
       one.exploration_noise = is_too_familiar ? std::min(kMostNoise, one.exploration_noise * kNoiseStep)
                                               : one.exploration_noise / kNoiseStep;
     }
@@ -235,12 +235,13 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
 void SearchingSolver::search(const std::vector<Goal>& side_goals) {
   const Index budget = seen_.left();
   if (!begin()) return;
-  try_effects();
+  if (tune("EFF",1)) try_effects();
   constexpr Index kEndless = std::numeric_limits<Index>::max();
   std::vector<GoalSearch> main;
-  for (Goal& goal : main_goals()) main.push_back({std::move(goal), kFirstNoise});
-  run_rounds(main, part_of_budget(kLeftForSideGoals, budget), kEndless);
-  try_side_goals(side_goals);
+  for (Goal& goal : main_goals()) main.push_back({std::move(goal), tune("NOISE",kFirstNoise)});
+  if (tune("JOINT",0)) main.resize(1);
+  run_rounds(main, part_of_budget(tune("SIDE",kLeftForSideGoals), budget), kEndless);
+  if (tune("ENDS",1)) try_side_goals(side_goals);
   run_rounds(main, 0, kEndless);
 }
 

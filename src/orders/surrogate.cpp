@@ -100,7 +100,7 @@ Matrix Surrogate::kernel() const {
       kernel(i, j) = by_distance_[distance] * by_sizes_(sizes_[i], sizes_[j]);
     }
   }
-  kernel.diagonal().array() += kRidge;
+  kernel.diagonal().array() += tune("RIDGE",kRidge);
   return kernel;
 }
 

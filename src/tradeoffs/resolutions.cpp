@@ -51,7 +51,7 @@ std::vector<Resolution> resolutions_of(const TradeoffProblem& problem, const Obj
           is_constant_on(grouping, search->game().seen(candidate.values), search->active_cells()))
         offer_candidate(candidate);
     }
-    if (best.scores.empty()) continue;
+    if (orders[level].empty() || best.scores.empty()) continue;
     found.push_back({std::ssize(std::set(grouping.labels.begin(), grouping.labels.end())), grouping.grid, best.share,
                      best.scores});
   }

@@ -120,14 +120,13 @@ std::map<std::string, std::vector<NamedValue>> score_bests_on_others(TradeoffPro
 }  // namespace
 }  // namespace detail
 
-/// Many features take passes to score each level's orders. While they are few enough to be tried singly, they also get
-/// one each for their effects, and more to be exchanged.
+/// Features that are too many for one search, but few enough to be tried singly, need the passes of a search on their
+/// groups, one each for their effects, and as many again to be exchanged. Still more are moved by gradients or in groups.
 Index usual_search_passes(const Probe& probe) {
   constexpr Index kUsualPasses = 2048;
-  constexpr Index kMorePasses = 1024;
   const Index active = std::ssize(probe.active(probe.features()));
-  if (active <= detail::kMostSearchedAtOnce) return kUsualPasses;
-  return kUsualPasses + kMorePasses + (active <= detail::kMostSwapped ? kMorePasses + active : 0);
+  const bool are_exchanged = active > detail::kMostSearchedAtOnce && active <= detail::kMostSwapped;
+  return are_exchanged ? 2 * kUsualPasses + active : kUsualPasses;
 }
 
 Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOptions& options) {
