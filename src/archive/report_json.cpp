@@ -1,6 +1,7 @@
 #include "archive/report_json.hpp"
 
 #include "archive/layout.hpp"
+#include "render/numbers.hpp"
 #include "render/paper.hpp"
 
 namespace incompat::detail {
@@ -64,6 +65,27 @@ Json method_json(const MethodSummary& method) {
   return json;
 }
 
+Json certainty_json(std::optional<Certainty> certainty) { return certainty ? Json(to_string(*certainty)) : Json(); }
+
+Json resolution_summary_json(const ResolutionSummary& resolution) {
+  return {{"cells", resolution.cells > 0 ? Json(resolution.cells) : Json()},
+          {"grid", resolution.grid},
+          {"share", statistics_json(resolution.share)}};
+}
+
+Json rescored_summary_json(const RescoredSummary& one) {
+  Json json{{"name", one.name},
+            {"score", one.score},
+            {"other_baseline", one.other_baseline},
+            {"own", statistics_json(one.own)},
+            {"other", statistics_json(one.other)},
+            {"rival_name", text_or_null(one.rival_name)}};
+  for (const auto& [key, values] :
+       {std::pair{"rival", &one.rival}, {"own_lead", &one.own_lead}, {"other_lead", &one.other_lead}})
+    json[key] = values->count > 0 ? statistics_json(*values) : Json();
+  return json;
+}
+
 Json ceiling_json(const CeilingSummary& ceiling) {
   const auto share_json = [](const ShareSummary& method) {
     return Json{{"name", method.name}, {"control", method.control}, {"share", statistics_json(method.share)}};
@@ -72,7 +94,14 @@ Json ceiling_json(const CeilingSummary& ceiling) {
           {"higher_is_better", ceiling.higher_is_better},
           {"floor", statistics_json(ceiling.floor)},
           {"best", statistics_json(ceiling.best)},
-          {"methods", list_of(ceiling.methods, share_json)}};
+          {"methods", list_of(ceiling.methods, share_json)},
+          {"certainty", certainty_json(least_certain(ceiling.certainties))},
+          {"certainties", counts_json(ceiling.certainties)},
+          {"has_signal", ceiling.without_signal < ceiling.floor.count},
+          {"has_room", ceiling.has_room},
+          {"without_signal", ceiling.without_signal},
+          {"without_room", ceiling.without_room},
+          {"resolutions", list_of(ceiling.resolutions, resolution_summary_json)}};
 }
 
 Json gap_summary_json(const GapSummary& gap) {
@@ -91,6 +120,11 @@ Json tradeoff_json(const TradeoffSummary& tradeoff) {
                {"finding", sentence_for(tradeoff)},
                {"verdicts", counts_json(tradeoff.verdicts)},
                {"certainties", counts_json(tradeoff.certainties)},
+               {"certainty", certainty_json(least_certain(tradeoff.certainties))},
+               {"joint_shares",
+                list_of(tradeoff.joint_shares, [](double share) { return std::isnan(share) ? Json() : Json(share); })},
+               {"without_room", tradeoff.without_room},
+               {"resolutions", list_of(tradeoff.resolutions, resolution_summary_json)},
                {"frontier", frontier_json(tradeoff.frontier)},
                {"methods", list_of(tradeoff.methods, gap_summary_json)},
                {"most_conflict", tradeoff.most_conflict},
@@ -104,11 +138,9 @@ Json warning_json(const WarningSummary& warning) {
 }
 
 Json score_summary_json(const ScoreSummary& score) {
-  return {{"name", score.name},
-          {"higher_is_better", score.higher_is_better},
-          {"family", to_string(score.family)},
-          {"passes", score.passes},
-          {"undefined", text_or_null(score.undefined)}};
+  return {
+      {"name", score.name},     {"higher_is_better", score.higher_is_better}, {"family", to_string(score.family)},
+      {"passes", score.passes}, {"undefined", text_or_null(score.undefined)}, {"output", text_or_null(score.output)}};
 }
 
 Json covers_json(const std::vector<Cover>& set) {
@@ -132,6 +164,7 @@ Json least_set_json(const LeastSet& set) {
                {"by_agreement", covers_json(set.by_agreement)},
                {"without_best", set.without_best},
                {"left_out", set.left_out},
+               {"without_room", set.without_room},
                {"evidence", list_of(set.evidence, redundancy_json)}});
   return json;
 }
@@ -175,11 +208,19 @@ Json captions_json(const ConflictCaptions& captions) {
 Json tradeoff_statement_json(const TradeoffStatement& statement) {
   Json json = statement_json(statement);
   json.update({{"searched", statement.searched},
+               {"joint_share", statement.joint_share},
+               {"usual_verdict", statement.usual_verdict},
+               {"shared_gap", statement.shared_gap},
                {"methods", list_of(statement.gaps, &GapSummary::name)},
                {"gap_caption", statement.gap_caption},
                {"frontier_caption", statement.frontier_caption},
                {"conflict", captions_json(statement.conflict)}});
   return json;
+}
+
+Json table_statement_json(const TableStatement& statement) {
+  if (statement.rows.empty()) return {};
+  return {{"title", statement.title}, {"text", statement.text}, {"rows", statement.rows}};
 }
 
 Json pair_statement_json(const PairStatement& statement) {
@@ -223,12 +264,17 @@ Json json_of(const Findings& findings) {
           {"subject", findings.subject},
           {"setting", findings.setting},
           {"own_methods", findings.own_methods},
+          {"best_standing", findings.best_standing},
+          {"score_notes", findings.score_notes},
+          {"share_legend", findings.share_legend},
           {"lead_pair", json_of(findings.lead_pair)},
           {"best_method", text_or_null(findings.best_method)},
           {"tradeoffs", list_of(findings.tradeoffs, tradeoff_statement_json)},
           {"selection", findings.selection},
           {"other_tradeoffs", list_of(findings.other_tradeoffs, tradeoff_statement_json)},
           {"without_frontier", list_of(findings.without_frontier, statement_json)},
+          {"resolutions", table_statement_json(findings.resolutions)},
+          {"other_baseline", table_statement_json(findings.other_baseline)},
           {"pairs", list_of(findings.pairs, pair_statement_json)},
           {"leaders", findings.leaders},
           {"method_notes", findings.method_notes},
@@ -244,17 +290,16 @@ Json summary_json(const Summary& summary) {
           {"methods", list_of(summary.methods, method_json)},
           {"warnings", list_of(summary.warnings, warning_json)},
           {"scores", list_of(summary.scores, score_summary_json)},
-          {"least_set", least_set_json(summary.least_set)}};
+          {"least_set", least_set_json(summary.least_set)},
+          {"other_baseline", list_of(summary.other_baseline, rescored_summary_json)}};
 }
 
 Json paper_json(const Summary& summary) {
   const PaperTable table = paper_table(summary);
   const auto cell_json = [](const PaperTable::Cell& cell) {
-    return Json{{"mean", json_of(cell.values.mean)},
-                {"low", json_of(cell.values.low)},
-                {"high", json_of(cell.values.high)},
-                {"bold", cell.bold},
-                {"text", text_of(cell)}};
+    return Json{{"mean", json_of(cell.values.mean)}, {"low", json_of(cell.values.low)},
+                {"high", json_of(cell.values.high)}, {"bold", cell.bold},
+                {"mark", text_or_null(cell.mark)},   {"text", text_of(cell)}};
   };
   const auto column_json = [](const PaperTable::Column& column) {
     return Json{{"name", column.name}, {"higher_is_better", column.higher_is_better}};
@@ -264,7 +309,9 @@ Json paper_json(const Summary& summary) {
   };
   return {{"columns", list_of(table.columns, column_json)},
           {"rows", list_of(table.rows, row_json)},
-          {"latex", latex_of(table)}};
+          {"captions", captions_of(table)},
+          {"latex", latex_of(table)},
+          {"csv", csv_of(table)}};
 }
 
 void write_json(const ReportState& state, const std::function<void(std::string_view)>& take) {

@@ -60,8 +60,7 @@ std::string page_of(const ReportState& state) {
   std::string html(embedded::page_html());
   // The markers are replaced from the last to the first, so that text already put in is never searched.
   const std::string data = for_script(page_data(state, detailed_inputs(state), kDetailBytes));
-  const std::string legends =
-      for_script(text_of(Json{{"share", kShareLegend}, {"index", kIndexLegend}, {"metric", kMetricLegend}}));
+  const std::string legends = for_script(text_of(Json{{"index", kIndexLegend}, {"metric", kMetricLegend}}));
   for (const auto& [marker, content] :
        {std::pair<std::string_view, std::string_view>{"/*SCRIPT*/", embedded::page_js()},
         {"/*LEGENDS*/", legends},

@@ -1,7 +1,10 @@
-// Puts the findings together, and makes those on the methods and on the least set of scores.
+// Puts the findings together, and makes the heading, the notes on the methods, and the finding on the least set.
 #include "render/findings.hpp"
 
 #include "render/numbers.hpp"
+#include "study/baseline_summariser.hpp"
+#include "study/outputs_read.hpp"
+#include "study/tradeoff_summariser.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -9,100 +12,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// A sentence counts the scores where it would have to name more than this.
-constexpr std::size_t kMostScoresNamed = 4;
-
 constexpr const char* kHeadlineOfScores = "Scores of the attributions";
-constexpr const char* kNotAboveControl = "not clearly better than a control";
-
-/// Names under keys, which keep the order in which they first came.
-struct NameGroups {
-  std::vector<std::pair<std::string, Names>> groups;
-
-  void add(const std::string& key, const std::string& name) {
-    auto group = std::ranges::find(groups, key, &std::pair<std::string, Names>::first);
-    if (group == groups.end()) group = groups.insert(group, {key, {}});
-    group->second.push_back(name);
-  }
-};
-
-std::string scores_named(const Names& scores) {
-  if (scores.size() > kMostScoresNamed) return fmt::format("{} scores", scores.size());
-  if (scores.size() == 1) return scores[0];
-  return fmt::format("{} and {}", fmt::join(scores.begin(), scores.end() - 1, ", "), scores.back());
-}
-
-std::string ordinal(Index place) {
-  constexpr std::array kEndings{"th", "st", "nd", "rd"};
-  return std::to_string(place) + kEndings.at(place % 10 > 3 || place % 100 / 10 == 1 ? 0 : place % 10);
-}
-
-/// The most inputs on which any method has a value of this score. A mean over fewer cannot be compared with the rest.
-Index most_values_of(const std::string& score, const std::vector<MethodSummary>& places) {
-  Index most = 0;
-  for (const MethodSummary& place : places) most = std::max(most, place.metric == score ? place.score.count : 0);
-  return most;
-}
-
-/// Says where a method stands: its places among the methods, how it compares with the controls, and its share.
-/// `places` are in the order of each score's ranking.
-std::string standing_of(const std::string& method, const std::vector<MethodSummary>& places,
-                        const std::set<std::string>& controls, const TradeoffStatement* lead) {
-  std::map<std::pair<Index, Index>, Names> by_rank;
-  NameGroups others;
-  std::size_t scores_with_value = 0;
-  for (const MethodSummary& own : places) {
-    if (own.name != method) continue;
-    ++scores_with_value;
-    if (own.score.count < most_values_of(own.metric, places)) {
-      others.add("lacks values on some inputs, and so has no rank, on", own.metric);
-      continue;
-    }
-    Index ahead = 0;
-    Index count = 0;
-    for (const MethodSummary& rival : places) {
-      if (rival.metric != own.metric || rival.score.count < own.score.count || controls.contains(rival.name)) continue;
-      ++count;
-      if (&rival < &own && rival.score.mean != own.score.mean) ++ahead;
-    }
-    if (count > 1) by_rank[{ahead + 1, count}].push_back(own.metric);
-    if (own.no_better_than_control == true) others.add(fmt::format("is {} on", kNotAboveControl), own.metric);
-    if (own.no_better_than_control == false) others.add("is better than the controls on", own.metric);
-  }
-  Names ranks;
-  for (const auto& [rank, scores] : by_rank)
-    ranks.push_back(fmt::format("{} of {} on {}", ordinal(rank.first), rank.second, scores_named(scores)));
-  Names claims;
-  if (!ranks.empty()) claims.push_back(fmt::format("ranks {}", fmt::join(ranks, "; ")));
-  for (const auto& [claim, scores] : others.groups) {
-    const bool are_all = scores.size() > 1 && scores.size() == scores_with_value;
-    claims.push_back(claim + " " + (are_all ? "every score" : scores_named(scores)));
-  }
-  for (std::size_t i = 0; lead != nullptr && i < lead->gaps.size(); ++i) {
-    const GapSummary& gap = lead->gaps[i];
-    if (gap.name != method || gap.own.count < lead->gaps[0].own.count) continue;
-    claims.push_back(fmt::format("has a mean share of {} on {}, where chance has 0 and the best 1",
-                                 two_decimals(1 - gap.unavoidable.mean.value_or(0) - gap.own.mean.value_or(0)),
-                                 lead->title));
-  }
-  return claims.empty() ? "" : fmt::format("Your method, {}, {}.", method, fmt::join(claims, ". It "));
-}
-
-void add_standings(const std::vector<MethodSummary>& places, const std::vector<MethodResult>& methods,
-                   const FindingContext& context, Findings& findings) {
-  std::set<std::string> controls;
-  for (const MethodResult& method : methods) {
-    if (method.control) controls.insert(method.name);
-  }
-  for (const MethodResult& method : methods) {
-    const bool is_users = method.given || context.users_methods.contains(method.name.substr(0, method.name.find(':')));
-    if (!is_users || method.control) continue;
-    std::string standing = standing_of(method.name, places, controls, lead_of(findings));
-    if (!standing.empty()) findings.own_methods.push_back(std::move(standing));
-  }
-  if (std::ranges::any_of(places, [](const MethodSummary& place) { return place.no_better_than_control == true; }))
-    findings.method_notes.push_back(fmt::format("† marks a method that is {}.", kNotAboveControl));
-}
 
 std::string sentence_on(const Winner& winner) {
   std::string_view lead = winner.clear ? "is best" : "is best, but within the error of the next";
@@ -194,7 +104,7 @@ void add_subject(const InputResult& result, Findings& findings) {
   if (target.probability) findings.subject += ", probability " + two_decimals(*target.probability);
   const Index inert = result.subject->inert_features;
   findings.setting =
-      fmt::format("{}{}; {} forward passes", result.setting,
+      fmt::format("{}{}; {} forward passes", setting_with_outputs(result),
                   inert > 0 ? fmt::format("; {} features equal the baseline", inert) : "", result.forward_passes);
 }
 
@@ -212,7 +122,75 @@ Names notices_of(Severity severity, const InputResult& result) {
   return lines;
 }
 
+/// As in "on the probability for deletion_auc, and on the logit for the rest".
+std::string outputs_in(const InputResult& result, const Target& target) {
+  const std::string of_run = output_of_run(target);
+  bool is_run_read = !result.metrics.empty();
+  NameGroups others;
+  for (const ScoreResult& score : scores_of(result)) {
+    const std::string output = output_read_by(score, target);
+    is_run_read = is_run_read || output == of_run;
+    if (!output.empty() && output != of_run) others.add(output, score.name);
+  }
+  if (others.groups.empty()) return "on the " + of_run;
+  Names parts;
+  for (const auto& [output, scores] : others.groups) {
+    const bool is_only = !is_run_read && others.groups.size() == 1;
+    parts.push_back("on the " + output + (is_only ? "" : " for " + scores_named(scores)));
+  }
+  if (is_run_read) return fmt::format("{}, and on the {} for the rest", fmt::join(parts, ", "), of_run);
+  const auto was_run = [](const MethodResult& method) { return !method.given && !method.control; };
+  return fmt::format("{}{}", fmt::join(parts, ", "),
+                     std::ranges::any_of(result.methods, was_run) ? "; the methods explain the " + of_run : "");
+}
+
+/// The heading names the run's baseline, which these scores do not use.
+std::string own_baselines_in(const InputResult& result) {
+  Names names;
+  for (const ScoreResult& score : scores_of(result)) {
+    const auto baseline = score.settings.find("baseline");
+    if (baseline != score.settings.end() && baseline->second != "auto") names.push_back(score.name);
+  }
+  if (names.empty()) return "";
+  return fmt::format("; {} {}", scores_named(names),
+                     names.size() == 1 ? "has its own baseline" : "have their own baselines");
+}
+
+/// One input as a data set of one, so that both get their findings from the same code.
+Summary summary_of_one(const InputResult& result) {
+  TradeoffSummariser tradeoffs;
+  BaselineSummariser baselines;
+  tradeoffs.add(result);
+  baselines.add(result);
+  Summary summary = tradeoffs.summary();
+  summary.other_baseline = baselines.summary();
+  for (const Ranking& ranking : result.rankings) {
+    for (const Place& place : ranking.places) {
+      summary.methods.push_back({.name = place.name,
+                                 .metric = ranking.metric,
+                                 .score = {.count = 1, .mean = place.score},
+                                 .no_better_than_control = place.no_better_than_control});
+    }
+  }
+  return summary;
+}
+
+void add_findings_on_bests(const Summary& summary, Index inputs, const InputResult& first,
+                           const FindingContext& context, Findings& findings) {
+  add_standings(summary, first.methods, context, findings);
+  add_score_notes(summary, inputs, findings);
+  add_resolutions(summary, first, findings);
+  add_other_baseline(summary, context.negligible, findings);
+}
+
 }  // namespace
+
+std::string setting_with_outputs(const InputResult& result) {
+  if (!result.subject) return result.setting;
+  // Older folders name the run's output there, whatever their scores read.
+  return fmt::format("{}, {}{}", result.setting.substr(0, result.setting.find(", on the ")),
+                     outputs_in(result, result.subject->target), own_baselines_in(result));
+}
 
 std::string sentence_for(const LeastSet& set) {
   if (set.methods == 0) return "There is no least set, since no method was scored.";
@@ -221,6 +199,12 @@ std::string sentence_for(const LeastSet& set) {
         "There is no least set: it needs at least {} methods and {} inputs, and the report has {} and {}.",
         kLeastMethodsForSet, kLeastInputsForSet, set.methods, set.inputs);
   }
+  const std::string without_room =
+      set.without_room.empty()
+          ? ""
+          : fmt::format(" Left out, with no signal or no room on any input: {}.", fmt::join(set.without_room, ", "));
+  if (set.scores.empty() && !without_room.empty())
+    return "There is no least set, since no score is worth reporting." + without_room;
   if (set.scores.empty()) {
     return fmt::format("There is no least set: no score has values for {} methods on {} inputs.", kLeastMethodsForSet,
                        kLeastInputsForSet);
@@ -231,6 +215,7 @@ std::string sentence_for(const LeastSet& set) {
       set.scores.size() == all.size()
           ? fmt::format("No score is shown to make another redundant, so report all {}.", all.size())
           : fmt::format("Report {} of the {} scores: {}.", set.scores.size(), all.size(), names_in(set.scores));
+  if (all.size() == 1) text = fmt::format("Report {}.", set.scores[0].score);
   if (set.by_agreement.size() < set.scores.size()) {
     text += fmt::format(" To order these {} methods alone, {} would do: {}.", set.methods, set.by_agreement.size(),
                         names_in(set.by_agreement));
@@ -238,7 +223,7 @@ std::string sentence_for(const LeastSet& set) {
   if (!set.without_best.empty())
     text += fmt::format(" Judged on agreement alone, having no best: {}.", fmt::join(set.without_best, ", "));
   if (!set.left_out.empty()) text += fmt::format(" Left out, with too few values: {}.", fmt::join(set.left_out, ", "));
-  return text;
+  return text + without_room;
 }
 
 std::string text_of(const WarningSummary& warning) {
@@ -253,18 +238,13 @@ Findings findings_of(const InputResult& result, const FindingContext& context) {
   add_subject(result, findings);
   add_pairs(result, findings);
   add_tradeoffs(result, context.negligible, findings);
-  std::vector<MethodSummary> places;
   for (const Ranking& ranking : result.rankings) {
     Names& leaders = findings.leaders.emplace_back();
     for (const Place& place : ranking.places) {
       if (!place.no_signal && place.behind_leader.low <= 0) leaders.push_back(place.name);
-      places.push_back({.name = place.name,
-                        .metric = ranking.metric,
-                        .score = {.count = 1, .mean = place.score},
-                        .no_better_than_control = place.no_better_than_control});
     }
   }
-  add_standings(places, result.methods, context, findings);
+  add_findings_on_bests(summary_of_one(result), 1, result, context, findings);
   add_method_notes(result, findings.method_notes);
   return findings;
 }
@@ -272,12 +252,12 @@ Findings findings_of(const InputResult& result, const FindingContext& context) {
 Findings findings_of(Index inputs, const Summary& summary, const InputResult& first, const FindingContext& context) {
   Findings findings{.headline = kHeadlineOfScores,
                     .subject = counted(inputs, "input"),
-                    .setting = "The first has " + first.setting,
+                    .setting = "The first has " + setting_with_outputs(first),
                     .notes = notices_of(Severity::kNote, first)};
   for (const WarningSummary& warning : summary.warnings) findings.warnings.push_back(text_of(warning));
   add_pairs(summary, inputs, findings);
   add_tradeoffs(summary, context.negligible, findings);
-  add_standings(summary.methods, first.methods, context, findings);
+  add_findings_on_bests(summary, inputs, first, context, findings);
   add_method_notes(summary, findings.method_notes);
   note_own_truths(first, findings.method_notes);
   return findings;

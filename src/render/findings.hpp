@@ -30,6 +30,20 @@ struct TradeoffStatement : Statement {
   std::string gap_caption{};
   std::string frontier_caption{};
   ConflictCaptions conflict{};
+
+  std::vector<std::string> scores{};
+  std::string joint_share{};    ///< for the table of pairs, as in "0.90 found"
+  std::string usual_verdict{};  ///< the verdict, or a data set's commonest with its count
+  std::string shared_gap{};     ///< what 1 minus the joint share is called: "unavoidable" or "not closed"
+  std::string scope{};          ///< the inputs that the shares are over, where some have no joint best
+};
+
+/// A table of words and printed numbers, with the sentence that goes above it. It has no rows if there is no finding.
+struct TableStatement {
+  std::string title{};
+  std::string text{};
+  std::vector<std::vector<std::string>> rows{};  ///< the first has the headings
+  std::size_t labels = 1;                        ///< the columns that name a row
 };
 
 /// A pair of metrics at one value of a swept setting.
@@ -52,6 +66,8 @@ struct Findings {
   std::string subject{};  ///< the input and its target, or the number of inputs
   std::string setting{};
   std::vector<std::string> own_methods{};  ///< where each of the user's own maps and methods stands
+  std::string best_standing{};             ///< the same of the best method, where the user has none
+  std::vector<std::string> score_notes{};  ///< on the scores that lack room, a signal or a best
 
   /// The pair of scores that the headline is about, and the method with the smallest gap on it.
   std::optional<std::size_t> lead_pair{};
@@ -62,6 +78,10 @@ struct Findings {
   std::string selection{};
   std::vector<TradeoffStatement> other_tradeoffs{};
   std::vector<Statement> without_frontier{};
+  TableStatement resolutions{};
+  TableStatement other_baseline{};
+
+  std::string share_legend{};  ///< it explains the word "found" if the report has it
 
   std::vector<PairStatement> pairs{};  ///< the largest conflict first, and all the metrics together last
 
@@ -76,9 +96,7 @@ struct Findings {
 inline constexpr const char* kHeadlineWithoutInputs = "No input was studied";
 
 // The terminal and the page explain their numbers with these legends.
-inline constexpr const char* kShareLegend =
-    "A share is 0 at the floor, the mean of random orders, and 1 at the best. The joint share is the largest mean of "
-    "its shares that one attribution has.";
+inline constexpr const char* kFoundLegend = "What is marked found comes from a search, so a better one may exist.";
 inline constexpr const char* kIndexLegend =
     "The joint share is the most of the metrics' gains that one attribution keeps. The level share is the part of an "
     "index that is only about the attribution's total.";
@@ -108,6 +126,23 @@ void add_pairs(const InputResult& result, Findings& findings);
 void add_pairs(const Summary& summary, Index inputs, Findings& findings);
 void add_tradeoffs(const InputResult& result, double negligible, Findings& findings);
 void add_tradeoffs(const Summary& summary, double negligible, Findings& findings);
+
+// The later steps read the trade-offs' findings. One input comes to them as a data set of one.
+void add_standings(const Summary& summary, const std::vector<MethodResult>& methods, const FindingContext& context,
+                   Findings& findings);
+void add_score_notes(const Summary& summary, Index inputs, Findings& findings);
+void add_resolutions(const Summary& summary, const InputResult& first, Findings& findings);
+void add_other_baseline(const Summary& summary, double negligible, Findings& findings);
+
+/// The most inputs on which any method has a value of this score. A mean over fewer cannot be compared with the rest.
+[[nodiscard]] Index most_values_of(const std::string& score, const std::vector<MethodSummary>& places);
+
+/// As in "a and b", or "All 4 scores".
+[[nodiscard]] std::string title_for(const std::vector<std::string>& scores);
+
+/// The input's setting, ending in the outputs that its scores and metrics read.
+[[nodiscard]] std::string setting_with_outputs(const InputResult& result);
+
 [[nodiscard]] ConflictCaptions captions_for(const ConflictMap& map, const std::string& first,
                                             const std::string& second);
 

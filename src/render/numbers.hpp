@@ -1,7 +1,10 @@
-/// Numbers as the sentences and the terminal's tables print them.
+/// Numbers and lists of names, as the sentences and the terminal's tables print them.
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "incompat/study/summary.hpp"
 
@@ -31,6 +34,45 @@ inline std::string with_interval(const Statistics& statistics, NumberFormat form
 /// As in "1 mode" and "3 modes".
 inline std::string counted(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// For a table's cell, as in "0.77 (0.74 to 0.80)". A share's interval need not be even about it.
+inline std::string share_cell(const Statistics& share) {
+  if (!share.mean) return "-";
+  if (!share.low || !share.high) return two_decimals(*share.mean);
+  return fmt::format("{} ({} to {})", two_decimals(*share.mean), two_decimals(*share.low), two_decimals(*share.high));
+}
+
+/// As in "a, b and c", or "7 scores" where they are too many to name.
+inline std::string scores_named(const std::vector<std::string>& scores) {
+  constexpr std::size_t kMostNamed = 4;
+  if (scores.size() > kMostNamed) return fmt::format("{} scores", scores.size());
+  if (scores.size() == 1) return scores[0];
+  return fmt::format("{} and {}", fmt::join(scores.begin(), scores.end() - 1, ", "), scores.back());
+}
+
+/// Names under keys, which keep the order in which they first came.
+struct NameGroups {
+  std::vector<std::pair<std::string, std::vector<std::string>>> groups;
+
+  void add(const std::string& key, const std::string& name) {
+    auto group = std::ranges::find(groups, key, &decltype(groups)::value_type::first);
+    if (group == groups.end()) group = groups.insert(group, {key, {}});
+    group->second.push_back(name);
+  }
+};
+
+/// A mean over inputs is as certain as the least certain of them.
+inline std::optional<Certainty> least_certain(const std::map<Certainty, Index>& counts) {
+  return counts.empty() ? std::nullopt : std::optional(counts.rbegin()->first);
+}
+
+inline bool was_searched(const std::map<Certainty, Index>& counts) { return counts.contains(Certainty::kFound); }
+
+/// "no signal" or "no room" for a score whose shares mean nothing on any input, and else empty.
+inline std::string lack_of(const CeilingSummary& score) {
+  if (score.without_signal == score.floor.count) return to_string(Outcome::kNoSignal);
+  return score.has_room ? "" : to_string(Outcome::kNoRoom);
 }
 
 }  // namespace incompat::detail

@@ -9,11 +9,15 @@ struct PaperTable {
   struct Column {
     std::string name;
     bool higher_is_better;
+    std::string output{};                  ///< as in ScoreSummary
+    std::optional<Certainty> certainty{};  ///< of its best; the least of the inputs'
+    std::string lack{};                    ///< "no signal" or "no room", if that holds on every input
   };
   struct Cell {
     Statistics values{};
-    bool bold = false;  ///< its lead is clear
-    int decimals = 0;   ///< the same in a whole column; negative for powers of ten
+    bool bold = false;   ///< its lead is clear
+    int decimals = 0;    ///< the same in a whole column; negative for powers of ten
+    std::string mark{};  ///< beside a best, as in "found" or "exact, no room"
   };
   struct Row {
     std::string name;
@@ -30,6 +34,9 @@ struct PaperTable {
 
 /// The mean and the half-width of its 95% interval, as in "0.31 ± 0.02", or a dash where there is no value.
 [[nodiscard]] std::string text_of(const PaperTable::Cell& cell);
+
+/// Says how to read the table: its intervals, its bounds, and the output that each score reads.
+[[nodiscard]] std::vector<std::string> captions_of(const PaperTable& table);
 
 [[nodiscard]] std::string latex_of(const PaperTable& table);
 [[nodiscard]] std::string csv_of(const PaperTable& table);

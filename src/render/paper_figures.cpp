@@ -1,4 +1,5 @@
 // Figures whose unit is the point, so that their text has its true size in a column of 3.25 inches.
+#include "render/numbers.hpp"
 #include "render/paper.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -13,8 +14,9 @@ constexpr std::size_t kLongestName = 30;
 /// Shares further below the floor than this sit on the border, so that one bad method does not squeeze the rest.
 constexpr double kLeastShare = -0.4;
 
-/// Okabe and Ito's colours stay apart under colour blindness, and the shapes do when printed in grey.
-constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"};
+/// Okabe and Ito's colours, and then Tol's, stay apart under colour blindness, and the shapes do when printed in grey.
+constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
+                              "#888888", "#332288", "#999933", "#882255", "#44aa99", "#aa4499"};
 constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0",
                              "m-2-2h4v4h-4z",
                              "m0-2.8l2.6 2.8l-2.6 2.8l-2.6-2.8z",
@@ -103,12 +105,15 @@ std::string shares_figure(const Summary& summary) {
   std::vector<CeilingSummary> scores = summary.ceilings;
   std::erase_if(scores, [](const CeilingSummary& score) { return score.methods.empty(); });
   if (scores.empty()) return "";
+  for (CeilingSummary& score : scores) {
+    if (!score.has_room) score.methods.clear();
+  }
   Scale x{0, 92, kPaperFigureWidth - 8};
   for (const CeilingSummary& score : scores) {
     for (const ShareSummary& method : score.methods) x.least = least_with(x.least, method.share);
   }
   Drawing drawing(summary.method_names);
-  const double row = 8 + 2 * static_cast<double>(summary.method_names.size());
+  const double row = std::max(2 * kLine, 8 + 2 * static_cast<double>(summary.method_names.size()));
   const double bottom = 2 + row * static_cast<double>(scores.size());
   for (const double tick : kTicks) {
     drawing.line(x(tick), 2, x(tick), bottom + 2, tick == 0 || tick == 1 ? "#000" : "#ddd");
@@ -116,7 +121,11 @@ std::string shares_figure(const Summary& summary) {
   }
   double top = 2;
   for (const CeilingSummary& score : scores) {
-    drawing.text(x.from - 4, top + row / 2 + 2.5, Drawing::shortened(score.score, 26), kToTheRight);
+    const bool is_found = was_searched(score.certainties);
+    const double middle = top + row / 2 + 2.5;
+    drawing.text(x.from - 4, middle - (is_found ? 4 : 0), Drawing::shortened(score.score, 26), kToTheRight);
+    if (is_found) drawing.text(x.from - 4, middle + 4, "(best found)", kToTheRight);
+    if (!score.has_room) drawing.text(x(0.5), middle, lack_of(score), kCentred);
     drawing.line(x.from, top + row, x.to, top + row, "#ddd");
     for (const auto& [name, control, share] : score.methods) {
       const double y = top + 5 + 2 * static_cast<double>(drawing.number_of(name));
@@ -155,7 +164,7 @@ std::string frontier_figure(const Summary& summary, const std::vector<std::strin
   }
   drawing.add(
       fmt::format(R"(<polyline points="{}" fill="none" stroke="#145096" stroke-width="1.2" stroke-dasharray="{}"/>)",
-                  edge, found->certainties.contains(Certainty::kFound) ? "4 2" : "none"));
+                  edge, was_searched(found->certainties) ? "4 2" : "none"));
   for (const GapSummary& method : found->methods) {
     const Statistics& first = method.shares[0];
     const Statistics& second = method.shares[1];
@@ -170,7 +179,11 @@ std::string frontier_figure(const Summary& summary, const std::vector<std::strin
   drawing.text(x(0.5), kBottom + 2 * kLine, "share of " + Drawing::shortened(found->scores[0], kLongestName), kCentred);
   drawing.text(-y(0.5), 8, "share of " + Drawing::shortened(found->scores[1], kLongestName),
                R"x(text-anchor="middle" transform="rotate(-90)")x");
-  return drawing.finished(kBottom + 2.4 * kLine);
+  if (!was_searched(found->certainties)) return drawing.finished(kBottom + 2.4 * kLine);
+  drawing.add(fmt::format(R"(<path d="M2 {:.1f}h10" stroke="#145096" stroke-width="1.2" stroke-dasharray="4 2"/>)",
+                          kBottom + 3.4 * kLine - 2.5));
+  drawing.text(14, kBottom + 3.4 * kLine, "frontier found by search; a better one may exist");
+  return drawing.finished(kBottom + 3.4 * kLine);
 }
 
 }  // namespace incompat::detail

@@ -1,3 +1,5 @@
+#include "render/findings.hpp"
+#include "render/numbers.hpp"
 #include "render/paper.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
@@ -26,11 +28,17 @@ void add_bounds(const Summary& summary, PaperTable& table) {
     PaperTable::Row row{name, false};
     while (std::ranges::find(table.rows, row.name, &PaperTable::Row::name) != table.rows.end())
       row.name += " (of any attribution)";
-    for (const PaperTable::Column& column : table.columns) {
+    for (PaperTable::Column& column : table.columns) {
       const auto ceiling = std::ranges::find(summary.ceilings, column.name, &CeilingSummary::score);
       // A metric's column is relative to an all-zero map, and its ceiling is not.
       const bool is_score = std::ranges::find(summary.scores, column.name, &ScoreSummary::name) != summary.scores.end();
-      row.cells.push_back({is_score && ceiling != summary.ceilings.end() ? (*ceiling).*bound : Statistics()});
+      Cell& cell = row.cells.emplace_back();
+      if (!is_score || ceiling == summary.ceilings.end()) continue;
+      cell.values = (*ceiling).*bound;
+      column.certainty = least_certain(ceiling->certainties);
+      column.lack = lack_of(*ceiling);
+      if (bound == &CeilingSummary::best && column.certainty)
+        cell.mark = to_string(*column.certainty) + (column.lack.empty() ? "" : ", " + column.lack);
     }
     table.rows.push_back(std::move(row));
   }
@@ -72,7 +80,9 @@ std::string latex_cell(const Cell& cell) {
   const std::string reach = values.high ? fmt::format(R"({{\scriptsize$\,\pm\,{}$}})",
                                                       latex_number(*values.high - *values.mean, cell.decimals))
                                         : "";
-  return (cell.bold ? fmt::format("\\textbf{{\\boldmath${}$}}", mean) : fmt::format("${}$", mean)) + reach;
+  const bool is_plain = cell.mark.empty() || cell.mark == to_string(Certainty::kExact);
+  const std::string mark = is_plain ? "" : fmt::format(R"( {{\scriptsize({})}})", cell.mark);
+  return (cell.bold ? fmt::format("\\textbf{{\\boldmath${}$}}", mean) : fmt::format("${}$", mean)) + reach + mark;
 }
 
 /// Quotes the text, and puts an apostrophe before any that a spreadsheet would run as a formula.
@@ -86,7 +96,7 @@ std::string csv_text(const std::string& text) {
 
 PaperTable paper_table(const Summary& summary, std::vector<std::string> names) {
   std::vector<PaperTable::Column> known;
-  for (const ScoreSummary& score : summary.scores) known.push_back({score.name, score.higher_is_better});
+  for (const ScoreSummary& score : summary.scores) known.push_back({score.name, score.higher_is_better, score.output});
   for (const MethodSummary& method : summary.methods) {
     if (std::ranges::find(known, method.metric, &PaperTable::Column::name) == known.end())
       known.push_back({method.metric, method.higher_is_better});
@@ -126,11 +136,28 @@ std::string text_of(const Cell& cell) {
          (values.high ? " ± " + number_text(*values.high - *values.mean, cell.decimals) : "");
 }
 
+std::vector<std::string> captions_of(const PaperTable& table) {
+  std::vector<std::string> captions{
+      "Means over the inputs, with the reach of their 95 percent intervals. Bold is a clear lead."};
+  if (std::ranges::any_of(table.columns, [](const PaperTable::Column& one) { return one.certainty.has_value(); }))
+    captions.emplace_back("The floor is the mean of random orders, and the best is that of any attribution.");
+  if (std::ranges::count(table.columns, Certainty::kFound, &PaperTable::Column::certainty) > 0)
+    captions.emplace_back(kFoundLegend);
+  NameGroups readers;
+  for (const PaperTable::Column& column : table.columns) {
+    if (!column.output.empty()) readers.add(column.output, column.name);
+  }
+  for (const auto& [output, scores] : readers.groups)
+    captions.push_back(fmt::format("On the {}: {}.", output, fmt::join(scores, ", ")));
+  return captions;
+}
+
 std::string latex_of(const PaperTable& table) {
-  std::string text = "% Means over the inputs, with the reach of their 95 percent intervals. Bold is a clear lead.\n";
+  std::string text;
+  for (const std::string& caption : captions_of(table)) text += "% " + printable(caption) + "\n";
   text += fmt::format("\\begin{{tabular}}{{l{}}}\n\\hline\nmethod", std::string(table.columns.size(), 'r'));
-  for (const auto& [name, higher_is_better] : table.columns) {
-    text += fmt::format(" & {} $\\{}arrow$", latex_text(name), higher_is_better ? "up" : "down");
+  for (const PaperTable::Column& column : table.columns) {
+    text += fmt::format(" & {} $\\{}arrow$", latex_text(column.name), column.higher_is_better ? "up" : "down");
   }
   text += " \\\\\n\\hline\n";
   bool among_methods = true;
@@ -147,15 +174,16 @@ std::string csv_of(const PaperTable& table) {
   const auto number_or_none = [](std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; };
   std::string text = "\xEF\xBB\xBFmethod";  // the byte order mark tells a spreadsheet that this is UTF-8
   for (const PaperTable::Column& column : table.columns) {
-    for (const char* suffix : {"", "_low", "_high", "_better", "_bold"}) text += "," + csv_text(column.name + suffix);
+    for (const char* suffix : {"", "_low", "_high", "_better", "_bold", "_certainty"})
+      text += "," + csv_text(column.name + suffix);
   }
   for (const PaperTable::Row& row : table.rows) {
     text += "\r\n" + csv_text(row.name);
     for (std::size_t i = 0; i < row.cells.size(); ++i) {
       const Statistics& values = row.cells[i].values;
-      text += fmt::format(",{},{},{},{},{}", number_or_none(values.mean), number_or_none(values.low),
+      text += fmt::format(",{},{},{},{},{},{}", number_or_none(values.mean), number_or_none(values.low),
                           number_or_none(values.high), table.columns[i].higher_is_better ? "higher" : "lower",
-                          row.cells[i].bold);
+                          row.cells[i].bold, row.cells[i].mark.empty() ? "" : csv_text(row.cells[i].mark));
     }
   }
   return text + "\r\n";

@@ -2,6 +2,7 @@
 
 #include "render/findings.hpp"
 #include "render/numbers.hpp"
+#include "study/outputs_read.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -116,8 +117,7 @@ std::string features_text(const FormSet& forms, const Probe& probe) {
 /// Names what a finding holds for: the features, the baseline and the output.
 std::string setting_of(const FormSet& forms, const Probe* probe) {
   if (probe == nullptr) return fmt::format("{} features", forms.features);
-  std::string output = probe->target().output;
-  std::ranges::replace(output, '_', ' ');
+  const std::string output = output_of_run(probe->target());
   if (!probe->abilities().entries) return fmt::format("{} features, on the {}", forms.features, output);
   const ProbeOptions& options = probe->options();
   const std::string removal = options.background.empty()
@@ -143,6 +143,7 @@ void describe_pairs(const FormSet& forms, const Probe* probe, std::vector<Pair>&
 void add_words(Study& study, const Probe* probe, Spelling spelling) {
   InputResult& result = study.result;
   result.setting = setting_of(study.measured.forms, probe);
+  result.setting = setting_with_outputs(result);
   for (const Remark& remark : study.measured.remarks)
     result.notices.push_back({remark.severity, remark.words.text(spelling)});
   describe_pairs(study.measured.forms, probe, result.pairs);

@@ -15,6 +15,9 @@ constexpr std::size_t kMostFailuresListed = 10;
 constexpr std::size_t kMostFrontierPoints = 7;
 constexpr std::size_t kMostWithoutFrontier = 15;
 
+/// The most characters in the names that start a row of findings, which leaves room for a column beside them.
+constexpr std::size_t kWidestLabels = 68;
+
 /// Counts characters, so UTF-8's continuation bytes are left out.
 std::size_t length_of(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
@@ -90,11 +93,6 @@ std::string estimate_cell(const std::optional<Estimate>& estimate, NumberFormat 
   return fmt::format("{} ({} to {})", format(estimate->value), format(estimate->low), format(estimate->high));
 }
 
-std::string share_cell(const Statistics& shares) {
-  if (!shares.mean) return "-";
-  return two_decimals(*shares.mean) + (shares.high ? " ± " + two_decimals(*shares.high - *shares.mean) : "");
-}
-
 std::string control_mark(std::optional<bool> no_better_than_control) {
   return no_better_than_control.value_or(false) ? "†" : " ";
 }
@@ -110,14 +108,57 @@ std::string table_of_columns(const TableRows& columns) {
   return table(std::move(rows));
 }
 
+/// Cuts the middle out of a long name, since names tend to differ at their ends.
+std::string elided(const std::string& name, std::size_t most) {
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (length_of(name.substr(i, 1)) == 1) starts.push_back(i);
+  }
+  if (starts.size() <= most) return name;
+  return name.substr(0, starts[most / 2]) + "…" + name.substr(starts[starts.size() - (most - 1) / 2]);
+}
+
+/// A table of findings, whose cells are words as much as numbers, and so are all aligned left.
+std::string table_of_words(TableRows rows, std::size_t labels) {
+  for (std::size_t i = 0; i < rows[0].size(); ++i) {
+    std::size_t width = 0;
+    for (auto& row : rows) {
+      row[i] = elided(printable(row[i]), i < labels ? kWidestLabels / labels : kTerminalWidth - kWidestLabels - 6);
+      width = std::max(width, length_of(row[i]));
+    }
+    for (auto& row : rows) row[i].append(width - length_of(row[i]), ' ');
+  }
+  return table(std::move(rows), labels);
+}
+
+std::string table_text(const TableStatement& statement) {
+  if (statement.rows.empty()) return "";
+  return section(statement.title, wrapped(statement.text, 2) + "\n" + table_of_words(statement.rows, statement.labels));
+}
+
+/// The table of pairs, and the sentence on the one that leads.
+std::string tradeoffs_text(const Findings& findings) {
+  if (findings.tradeoffs.empty()) return "";
+  TableRows rows{{"", "", "joint share", findings.tradeoffs[0].verdict.empty() ? "commonest verdict" : "verdict"}};
+  for (const TradeoffStatement& one : findings.tradeoffs) {
+    const bool is_pair = one.scores.size() == 2;
+    rows.push_back(
+        {is_pair ? one.scores[0] : one.title, is_pair ? one.scores[1] : "", one.joint_share, one.usual_verdict});
+  }
+  const TradeoffStatement* lead = lead_of(findings);
+  const TradeoffStatement& chosen = lead != nullptr ? *lead : findings.tradeoffs[0];
+  return section(
+      "Can one attribution be best on both scores?",
+      table_of_words(std::move(rows), 2) + "\n" + paragraphs({chosen.title + ": " + chosen.text, findings.selection}));
+}
+
 std::string opening_text(const Findings& findings) {
   std::string text = wrapped(findings.subject, 0) + wrapped(findings.setting, 0);
   for (const std::string& standing : findings.own_methods) text += "\n" + wrapped(standing, 0);
+  if (!findings.best_standing.empty()) text += "\n" + wrapped(findings.best_standing, 0);
   text += (text.empty() ? "" : "\n") + wrapped(findings.headline + ".", 0);
-  if (findings.tradeoffs.empty()) return text;
-  text += "\nCan one attribution be best on both scores?\n" + paragraphs({kShareLegend, findings.selection}) + "\n";
-  for (const Statement& statement : findings.tradeoffs) text += statement_text(statement);
-  return text;
+  return text + tradeoffs_text(findings) + paragraphs(findings.score_notes) + wrapped(findings.share_legend, 2) +
+         table_text(findings.resolutions) + table_text(findings.other_baseline);
 }
 
 /// A few points of the lead pair's frontier, its ends among them, and each method's gap on that pair.
@@ -155,12 +196,14 @@ std::string methods_text(const InputResult& result) {
     auto& column = bounded.emplace_back(std::vector{ceiling.score, direction_cell(ceiling.higher_is_better)});
     for (const MethodResult& method : result.methods) {
       const auto share = std::ranges::find(ceiling.shares, method.name, &NamedValue::name);
+      const bool has_share = ceiling.has_room && share != ceiling.shares.end();
       column.push_back(fmt::format("{}{:>7}", place_cell(result, ceiling.score, method.name),
-                                   share == ceiling.shares.end() ? "" : "(" + two_decimals(share->value) + ")"));
+                                   has_share ? "(" + two_decimals(share->value) + ")" : ""));
     }
     column.push_back(fmt::format("{} {:7}", three_digits(ceiling.floor), ""));
-    column.push_back(fmt::format("{} ({})", three_digits(ceiling.best),
-                                 ceiling.has_signal ? to_string(ceiling.certainty) : to_string(Outcome::kNoSignal)));
+    const std::string lack = to_string(ceiling.has_signal ? Outcome::kNoRoom : Outcome::kNoSignal);
+    column.push_back(fmt::format("{} ({}{})", three_digits(ceiling.best), to_string(ceiling.certainty),
+                                 ceiling.has_signal && ceiling.has_room ? "" : ", " + lack));
   }
   for (const Ranking& ranking : result.rankings) {
     if (std::ranges::count(result.ceilings, ranking.metric, &Ceiling::score) > 0 || result.methods.empty()) continue;
@@ -208,6 +251,10 @@ std::string means_text(const Summary& summary) {
                                    has_place ? fmt::format("({})", place->wins) : ""));
     }
   }
+  if (!summary.ceilings.empty()) {
+    columns[0].emplace_back("the best is");
+    for (std::size_t i = 0; i < names.size(); ++i) columns[i + 1].push_back(means.rows.back().cells[i].mark + "      ");
+  }
   const bool has_metrics = std::ranges::count(summary.scores, names.back(), &ScoreSummary::name) == 0;
   return section("Methods: means with 95% intervals, and the inputs that each wins; * marks a clear lead",
                  table_of_columns(columns)) +
@@ -215,17 +262,21 @@ std::string means_text(const Summary& summary) {
 }
 
 std::string shares_text(const Summary& summary) {
-  if (summary.method_names.empty()) return "";
   TableRows columns{{""}};
   columns[0].insert(columns[0].end(), summary.method_names.begin(), summary.method_names.end());
+  columns[0].emplace_back("the best is");
   for (const CeilingSummary& ceiling : summary.ceilings) {
+    const std::optional<Certainty> certainty = least_certain(ceiling.certainties);
+    if (!certainty || ceiling.methods.empty() || !ceiling.has_room) continue;
     auto& column = columns.emplace_back(std::vector{ceiling.score});
     for (const std::string& method : summary.method_names) {
       const auto found = std::ranges::find(ceiling.methods, method, &ShareSummary::name);
       column.push_back(found == ceiling.methods.end() ? "-" : share_cell(found->share));
     }
+    column.push_back(to_string(*certainty));
   }
-  return section("Methods between floor and best: mean shares, with 95% intervals", table_of_columns(columns));
+  return section("Methods between floor and best: the shares of those means, with 95% intervals",
+                 table_of_columns(columns));
 }
 
 std::string least_set_text(const Summary& summary) {
@@ -279,7 +330,8 @@ std::string input_text(const Findings& findings, const InputResult& result) {
                      paragraphs(findings.method_notes);
   if (const TradeoffStatement* lead = lead_of(findings)) {
     const Tradeoff& pair = result.tradeoffs[lead->position.value()];
-    text += section("Frontier of " + lead->title, lead_text(*lead, pair.scores, pair.frontier, three_digits));
+    text += section((lead->searched ? "Frontier found for " : "Frontier of ") + lead->title,
+                    lead_text(*lead, pair.scores, pair.frontier, three_digits));
   }
   return text + pairs_text(findings) + sweep_text(findings, result) +
          section("Notices", paragraphs(findings.warnings) + paragraphs(findings.notes));
@@ -290,7 +342,7 @@ std::string data_set_text(const Findings& findings, const Summary& summary) {
       opening_text(findings) + means_text(summary) + paragraphs(findings.method_notes) + shares_text(summary);
   if (const TradeoffStatement* lead = lead_of(findings)) {
     const TradeoffSummary& pair = summary.tradeoffs[lead->position.value()];
-    text += section("Mean frontier of " + lead->title + ", in shares",
+    text += section((lead->searched ? "Mean frontier found for " : "Mean frontier of ") + lead->title + ", in shares",
                     lead_text(*lead, pair.scores, pair.frontier, two_decimals));
   }
   std::string without_frontier;

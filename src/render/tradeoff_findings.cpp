@@ -1,4 +1,4 @@
-// The findings on the trade-offs between scores. All wording that tells a searched result from a certain one is here.
+// The findings on the trade-offs between scores. Only a gap that is exact or estimated is called unavoidable.
 #include "render/findings.hpp"
 #include "render/numbers.hpp"
 #include "support/require.hpp"
@@ -15,18 +15,48 @@ constexpr std::size_t kPairsShownOfMany = 6;
 
 /// One input's trade-off as that of a data set with one input, so that both are judged by the same code.
 TradeoffSummary as_summary(const Tradeoff& tradeoff, const InputResult& result) {
-  const auto once = [](std::optional<double> value) { return Statistics{.count = value ? 1 : 0, .mean = value}; };
+  const auto once = [](double value, const std::optional<Estimate>& error) {
+    Statistics statistics{.count = 1, .mean = value};
+    if (error) statistics.low = value - (error->value - error->low);
+    if (error) statistics.high = value + (error->high - error->value);
+    return statistics;
+  };
   TradeoffSummary summary{.scores = tradeoff.scores,
-                          .joint_share = once(tradeoff.joint_share),
                           .verdicts = {{tradeoff.verdict, 1}},
-                          .frontier = tradeoff.frontier};
+                          .frontier = tradeoff.frontier,
+                          .without_room = tradeoff.without_room};
+  if (!tradeoff.joint_share) return summary;
+  const std::optional<Estimate>& error = tradeoff.estimate;
+  summary.joint_share = once(*tradeoff.joint_share, error);
   if (tradeoff.certainty) summary.certainties[*tradeoff.certainty] = 1;
-  for (const MethodGap& gap : tradeoff.methods)
-    summary.methods.push_back({gap.name, result.method(gap.name).control, {}, once(gap.own), once(gap.unavoidable)});
+  const auto mirrored = error ? std::optional(Estimate{-error->value, -error->high, -error->low}) : std::nullopt;
+  for (const MethodGap& gap : tradeoff.methods) {
+    GapSummary& kept = summary.methods.emplace_back(GapSummary{
+        gap.name, result.method(gap.name).control, {}, once(gap.own, error), once(gap.unavoidable, mirrored)});
+    if (kept.own.low) kept.own.low = std::max(0.0, *kept.own.low);
+  }
   return summary;
 }
 
-bool was_searched(const TradeoffSummary& tradeoff) { return tradeoff.certainties.contains(Certainty::kFound); }
+/// The inputs that the shares are over, where that is not all.
+std::string scope_of(const TradeoffSummary& tradeoff) {
+  Index inputs = 0;
+  for (const auto& [verdict, count] : tradeoff.verdicts) inputs += count;
+  if (tradeoff.joint_share.count == 0 || tradeoff.joint_share.count == inputs) return "";
+  return fmt::format(" over the {} of {} inputs with a joint best", tradeoff.joint_share.count, inputs);
+}
+
+std::vector<std::string> verdict_counts(const TradeoffSummary& tradeoff) {
+  std::vector<std::pair<Outcome, Index>> counts(tradeoff.verdicts.begin(), tradeoff.verdicts.end());
+  std::ranges::stable_sort(counts, std::greater{}, &std::pair<Outcome, Index>::second);
+  std::vector<std::string> parts;
+  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} on {}", to_string(verdict), count));
+  return parts;
+}
+
+std::string left_out_of(const std::vector<std::string>& without_room) {
+  return without_room.empty() ? "" : fmt::format(" Left out, having no room: {}.", scores_named(without_room));
+}
 
 /// A method that lacks a value on some inputs has a mean over other inputs than its rivals, so it cannot be compared.
 bool lacks_values(const GapSummary& gap, const TradeoffSummary& tradeoff) {
@@ -44,7 +74,8 @@ const GapSummary* best_method_on(const TradeoffSummary& tradeoff) {
 
 /// The end of a trade-off's sentence, as in "joint share found is 0.90, and the best method, hsic, reaches 0.58".
 std::string shares_reached(const TradeoffSummary& tradeoff, const std::string& joint_share) {
-  std::string text = fmt::format("joint share {}is {}", was_searched(tradeoff) ? "found " : "", joint_share);
+  std::string text = fmt::format("joint share {}is {}{}", was_searched(tradeoff.certainties) ? "found " : "",
+                                 joint_share, scope_of(tradeoff));
   const GapSummary* best = best_method_on(tradeoff);
   if (best == nullptr) return text;
   return fmt::format("{}, and the best method, {}, reaches {}", text, best->name,
@@ -58,7 +89,9 @@ std::string scores_without_signal(const Tradeoff& tradeoff, const InputResult& r
 }
 
 std::string verdict_in_words(const Tradeoff& tradeoff) {
-  const std::string_view which = tradeoff.scores.size() == 2 ? "both" : "all";
+  const std::string_view which = tradeoff.scores.size() == 2     ? "both"
+                                 : tradeoff.without_room.empty() ? "all"
+                                                                 : "all with room";
   if (tradeoff.by_construction)
     return "Any order can be made as concentrated as one likes, so these are compatible by construction";
   if (tradeoff.verdict == Outcome::kConflict) return fmt::format("No attribution is best on {}", which);
@@ -70,23 +103,33 @@ std::string verdict_in_words(const Tradeoff& tradeoff) {
 }
 
 std::string_view is_unavoidable(const TradeoffSummary& tradeoff) {
-  return was_searched(tradeoff) ? "seems unavoidable" : "is unavoidable";
+  return was_searched(tradeoff.certainties) ? "is not closed by the search" : "is unavoidable";
 }
 
-/// Says whose fault the best method's gap is.
+double low_end(const Statistics& values) { return values.low.value_or(values.mean.value_or(0)); }
+double high_end(const Statistics& values) { return values.high.value_or(values.mean.value_or(0)); }
+
+/// Says whose fault the best method's gap is. One part is called the larger only if their intervals lie apart.
 std::string fault_for(const TradeoffSummary& pair, double negligible) {
   const GapSummary* best = best_method_on(pair);
   if (best == nullptr) return "the " + shares_reached(pair, two_decimals(pair.joint_share.mean.value_or(0)));
-  if (best->own.mean <= negligible)
-    return fmt::format("{} is about as good as any attribution{}", best->name, was_searched(pair) ? " found" : "");
-  return fmt::format("most of the best method's gap {}",
-                     best->own.mean > best->unavoidable.mean ? "is its own" : is_unavoidable(pair));
+  if (high_end(best->own) <= negligible) {
+    return fmt::format("{} is about as good as any attribution{}", best->name,
+                       was_searched(pair.certainties) ? " found" : "");
+  }
+  if (low_end(best->own) > high_end(best->unavoidable)) return "most of the best method's gap is its own";
+  const bool is_undecided = pair.verdicts.size() == 1 && pair.verdicts.contains(Outcome::kTooFewDraws);
+  if (low_end(best->unavoidable) > high_end(best->own) && !is_undecided)
+    return fmt::format("most of the best method's gap {}", is_unavoidable(pair));
+  return "it is not clear whether the larger part of the best method's gap is its own";
 }
 
 std::string gap_caption_for(const TradeoffSummary& tradeoff) {
-  std::string text = fmt::format("Of each method's gap to a mean share of 1, {} {}, and the rest is its own.",
-                                 two_decimals(1 - tradeoff.joint_share.mean.value_or(0)), is_unavoidable(tradeoff));
-  if (was_searched(tradeoff)) text += " A search may miss a better attribution.";
+  std::string text =
+      fmt::format("Of each method's gap to a mean share of 1{}, {} {}, and the rest is its own.", scope_of(tradeoff),
+                  two_decimals(1 - tradeoff.joint_share.mean.value_or(0)), is_unavoidable(tradeoff));
+  if (was_searched(tradeoff.certainties)) text += " A better attribution may exist, and close more.";
+  text += left_out_of(tradeoff.without_room);
   for (const GapSummary& gap : tradeoff.methods) {
     if (lacks_values(gap, tradeoff))
       text += fmt::format(" {} is not compared, since it has values on only {} of {}.", gap.name,
@@ -96,16 +139,21 @@ std::string gap_caption_for(const TradeoffSummary& tradeoff) {
 }
 
 TradeoffStatement stated(const TradeoffSummary& tradeoff, std::string verdict, std::string text) {
-  const std::vector<std::string>& scores = tradeoff.scores;
-  const std::string title =
-      scores.size() == 2 ? scores[0] + " and " + scores[1] : fmt::format("All {} scores", scores.size());
-  TradeoffStatement statement{{title, std::move(verdict), std::move(text)}, was_searched(tradeoff), tradeoff.methods};
+  const bool searched = was_searched(tradeoff.certainties);
+  TradeoffStatement statement{
+      {title_for(tradeoff.scores), std::move(verdict), std::move(text)}, searched, tradeoff.methods};
+  statement.scores = tradeoff.scores;
+  statement.joint_share = share_cell(tradeoff.joint_share) + (searched ? " found" : "");
+  statement.usual_verdict = statement.verdict.empty() ? verdict_counts(tradeoff).front() : statement.verdict;
+  statement.shared_gap = searched ? "not closed" : "unavoidable";
+  statement.scope = scope_of(tradeoff);
   std::ranges::stable_sort(statement.gaps, {},
                            [&](const GapSummary& gap) { return std::pair(lacks_values(gap, tradeoff), gap.own.mean); });
   if (!tradeoff.methods.empty()) statement.gap_caption = gap_caption_for(tradeoff);
   if (!tradeoff.frontier.empty()) {
-    statement.frontier_caption =
-        statement.searched ? "The search found nothing in the shaded part." : "No attribution reaches the shaded part.";
+    statement.frontier_caption = searched
+                                     ? "The search found nothing in the shaded part. The ring is the joint share found."
+                                     : "No attribution reaches the shaded part. The ring is the joint share.";
   }
   return statement;
 }
@@ -141,9 +189,16 @@ void arrange_pairs(const std::vector<TradeoffSummary>& pairs, std::vector<Tradeo
   }
 }
 
-constexpr const char* kHeadlineWithoutPair = "The methods between floor and best";
+std::string headline_without_pair(bool has_signal, bool has_room) {
+  if (!has_signal) return "No score tells a good attribution from a random one here";
+  return has_room ? "The methods between floor and best" : "No score has room between its floor and its best here";
+}
 
 }  // namespace
+
+std::string title_for(const std::vector<std::string>& scores) {
+  return scores.size() > 2 ? fmt::format("All {} scores", scores.size()) : scores_named(scores);
+}
 
 std::string sentence_for(const Tradeoff& tradeoff, const InputResult& result) {
   if (tradeoff.verdict == Outcome::kNoFrontier) {
@@ -153,14 +208,18 @@ std::string sentence_for(const Tradeoff& tradeoff, const InputResult& result) {
     return fmt::format("No attribution does better than a random one on {}, so there is nothing to trade.",
                        scores_without_signal(tradeoff, result));
   }
+  if (tradeoff.verdict == Outcome::kNoRoom) {
+    return fmt::format("There is no room between the floor and the best of {}, so there is nothing to trade.",
+                       fmt::join(tradeoff.without_room, " or "));
+  }
   if (!tradeoff.joint_share) {
     const std::string names = scores_without_signal(tradeoff, result);
     return names.empty() ? "The draws are too few to tell what is best from noise."
                          : fmt::format("The draws are too few to tell the best on {} from chance.", names);
   }
   const std::string joint_share = with_interval(*tradeoff.joint_share, tradeoff.estimate, two_decimals);
-  return fmt::format("{}: the {}.", verdict_in_words(tradeoff),
-                     shares_reached(as_summary(tradeoff, result), joint_share));
+  return fmt::format("{}: the {}.{}", verdict_in_words(tradeoff),
+                     shares_reached(as_summary(tradeoff, result), joint_share), left_out_of(tradeoff.without_room));
 }
 
 std::string sentence_for(const TradeoffSummary& tradeoff) {
@@ -172,20 +231,17 @@ std::string sentence_for(const TradeoffSummary& tradeoff) {
         "One of the scores has no best, so there is no frontier; the observed rank agreement over the methods is {}.",
         with_interval(tradeoff.rank_agreement, two_decimals));
   }
-  std::vector<std::pair<Outcome, Index>> counts(tradeoff.verdicts.begin(), tradeoff.verdicts.end());
-  std::ranges::stable_sort(counts, std::greater{}, &std::pair<Outcome, Index>::second);
-  std::vector<std::string> parts;
-  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} on {}", to_string(verdict), count));
+  const std::vector<std::string> parts = verdict_counts(tradeoff);
   if (tradeoff.joint_share.count == 0) return fmt::format("No input has a joint share: {}.", fmt::join(parts, ", "));
-  return fmt::format("The mean {}; {}.", shares_reached(tradeoff, with_interval(tradeoff.joint_share, two_decimals)),
-                     fmt::join(parts, ", "));
+  return fmt::format("The {}; {}.{}", shares_reached(tradeoff, with_interval(tradeoff.joint_share, two_decimals)),
+                     fmt::join(parts, ", "), left_out_of(tradeoff.without_room));
 }
 
 void add_tradeoffs(const InputResult& result, double negligible, Findings& findings) {
   if (result.ceilings.empty()) return;
-  findings.headline = std::ranges::any_of(result.ceilings, &Ceiling::has_signal)
-                          ? kHeadlineWithoutPair
-                          : "No score tells a good attribution from a random one here";
+  findings.headline = headline_without_pair(
+      std::ranges::any_of(result.ceilings, &Ceiling::has_signal),
+      std::ranges::any_of(result.ceilings, [](const Ceiling& one) { return one.has_signal && one.has_room; }));
   std::vector<TradeoffSummary> pairs;
   std::vector<TradeoffStatement> statements;
   for (const Tradeoff& pair : result.tradeoffs) {
@@ -198,7 +254,11 @@ void add_tradeoffs(const InputResult& result, double negligible, Findings& findi
 }
 
 void add_tradeoffs(const Summary& summary, double negligible, Findings& findings) {
-  if (!summary.ceilings.empty()) findings.headline = kHeadlineWithoutPair;
+  if (!summary.ceilings.empty()) {
+    findings.headline = headline_without_pair(
+        std::ranges::any_of(summary.ceilings, [](const auto& one) { return one.without_signal < one.floor.count; }),
+        std::ranges::any_of(summary.ceilings, [](const auto& one) { return lack_of(one).empty(); }));
+  }
   std::vector<TradeoffStatement> statements;
   for (const TradeoffSummary& pair : summary.tradeoffs) statements.push_back(stated(pair, "", sentence_for(pair)));
   arrange_pairs(summary.tradeoffs, std::move(statements), negligible, findings);

@@ -1,36 +1,16 @@
 #include "study/least_set.hpp"
 
-#include "forms/linalg.hpp"
-#include "sampling/random.hpp"
+#include "study/resampling.hpp"
 #include "study/statistics.hpp"
 #include "support/ranks.hpp"
 
 namespace incompat::detail {
 namespace {
 
-constexpr Index kResamples = 1000;
 constexpr double kCovering = 0.9;
 
 /// Means that are closer than this share of their size differ by rounding alone.
 constexpr double kEqualMeans = 1e-9;
-
-/// The sums of each column over the inputs, in the first row, and over each resample of them. Every call makes the
-/// same resamples.
-Matrix resampled_sums(const Matrix& by_input) {
-  constexpr Index kAtOnce = 50;
-  const Index inputs = by_input.rows();
-  Matrix sums(1 + kResamples, by_input.cols());
-  sums.row(0) = by_input.colwise().sum();
-  for (Index first = 0; first < kResamples; first += kAtOnce) {
-    Matrix counts = Matrix::Zero(inputs, kAtOnce);
-    for (Index i = 0; i < kAtOnce; ++i) {
-      Random random(hash_bytes("least set"), first + i);
-      for (Index drawn = 0; drawn < inputs; ++drawn) counts(random.below(inputs), i) += 1;
-    }
-    sums.middleRows(1 + first, kAtOnce) = product(counts, by_input, Transposed::kYes);
-  }
-  return sums;
-}
 
 /// A resample with nothing to judge by shows nothing, and so counts as 0.
 std::optional<Estimate> estimate_of(const Vector& numerators, const Vector& denominators) {
@@ -48,14 +28,14 @@ struct Resampled {
   Vector ranges{};
 };
 
-Resampled resampled(const ScoreTable& score) {
+Resampled resampled(const ScoreTable& score, Resampling& resampling) {
   const Index methods = score.of_methods.cols();
   const auto lacks = score.of_methods.array().isNaN();
   const Index more = score.ranges.size() > 0 ? 1 + score.at_bests.cols() : 0;
   Matrix columns(score.of_methods.rows(), 2 * methods + more);
   columns.leftCols(2 * methods) << lacks.select(0, score.of_methods), (!lacks).cast<double>().matrix();
   if (more > 0) columns.rightCols(more) << score.ranges, score.at_bests;
-  const Matrix sums = resampled_sums(columns);
+  const Matrix sums = resampling.sums(columns);
 
   const Eigen::ArrayXXd means = sums.leftCols(methods).array() / sums.middleCols(methods, methods).array();
   Resampled found{Matrix(sums.rows(), methods * (methods - 1) / 2)};
@@ -147,6 +127,13 @@ bool is_usable(const ScoreTable& score) {
   return ((!score.of_methods.array().isNaN()).colwise().count() >= kLeastInputsForSet).count() >= kLeastMethodsForSet;
 }
 
+bool tells_methods_apart(const ScoreTable& score) {
+  return std::ranges::any_of(indices_below(score.of_methods.rows()), [&](Index input) {
+    const double least = score.of_methods.row(input).minCoeff<Eigen::PropagateNumbers>();
+    return score.of_methods.row(input).maxCoeff<Eigen::PropagateNumbers>() - least > kEqualMeans * std::abs(least);
+  });
+}
+
 }  // namespace
 
 LeastSet least_set_of(std::vector<ScoreTable> scores) {
@@ -159,18 +146,24 @@ LeastSet least_set_of(std::vector<ScoreTable> scores) {
   Order columns;  // of the scores that stay, in `at_bests`
   std::vector<ScoreTable> usable;
   std::vector<Resampled> sums;
+  Resampling resampling(set.inputs);
   for (Index i = 0; i < std::ssize(scores); ++i) {
     if (!is_usable(scores[i])) {
       set.left_out.push_back(scores[i].name);
       continue;
     }
+    if (!scores[i].has_room.value_or(tells_methods_apart(scores[i]))) {
+      set.without_room.push_back(scores[i].name);
+      continue;
+    }
     if (scores[i].ranges.size() == 0) set.without_best.push_back(scores[i].name);
     columns.push_back(i);
-    sums.push_back(resampled(scores[i]));
+    sums.push_back(resampled(scores[i], resampling));
     usable.push_back({scores[i].name, scores[i].passes});
   }
 
   const Index count = std::ssize(usable);
+  if (count == 0) return set;
   Graph agrees = Matrix::Identity(count, count).cast<bool>();
   Graph covers = agrees;
   for (Index a = 0; a < count; ++a) {

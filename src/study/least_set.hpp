@@ -19,6 +19,8 @@ struct ScoreTable {
 
   Vector ranges{};    ///< its best less its floor, where it has a signal, and else 0; empty if it has no best
   Matrix at_bests{};  ///< in column A: its value at score A's best, less its floor; 0 where A has no best on that input
+
+  std::optional<bool> has_room{};  ///< and a signal, on some input; empty if it has no best
 };
 
 [[nodiscard]] LeastSet least_set_of(std::vector<ScoreTable> scores);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "study/outputs_read.hpp"
 #include "study/statistics.hpp"
 
 namespace incompat::detail {
@@ -45,6 +46,8 @@ void Standings::add(const InputResult& result) {
   for (const Ranking& ranking : result.rankings) add(ranking, result);
   for (const ScoreResult& score : result.scores) add(score, result);
   for (const Ceiling& ceiling : result.ceilings) {
+    std::optional<bool>& has_room = rankings_[position_of(ceiling.score)].has_room;
+    has_room = has_room.value_or(false) || (ceiling.has_signal && ceiling.has_room);
     if (!ceiling.has_signal || ceiling.on_others.empty()) continue;
     Range range{inputs_, ceiling.floor, ceiling.best};
     for (const auto& [other, value] : ceiling.on_others) range.on_others.emplace_back(position_of(other), value);
@@ -74,6 +77,7 @@ void Standings::add(const ScoreResult& score, const InputResult& result) {
   auto known = std::ranges::find(scores_, score.name, &ScoreSummary::name);
   if (known == scores_.end()) known = scores_.insert(known, {score.name, score.higher_is_better, score.family});
   known->passes += score.passes;
+  if (known->output.empty() && result.subject) known->output = output_read_by(score, result.subject->target);
   for (const MethodResult& method : result.methods) {
     const MethodScore& found = method.score(score.name);
     if (known->undefined.empty())
@@ -163,6 +167,7 @@ ScoreTable Standings::table_of(const RankedScores& score, const std::vector<cons
     for (const auto& [input, value] : score.methods.at(methods_[m]).by_input)
       table.of_methods(static_cast<Index>(input), m) = score.direction() * value;
   }
+  table.has_room = score.has_room;
   if (score.ranges.empty()) return table;
 
   Vector floors = table.ranges = Vector::Zero(inputs);

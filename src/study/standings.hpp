@@ -36,8 +36,9 @@ class Standings {
     std::string metric;
     bool higher_is_better = false;
     std::map<std::string, MethodScores> methods{};
-    std::vector<Range> ranges{};  ///< where it has a signal
-    double lead_by_noise = 0;     ///< the lead that the model's noise could give, summed over the inputs
+    std::vector<Range> ranges{};     ///< where it has a signal
+    double lead_by_noise = 0;        ///< the lead that the model's noise could give, summed over the inputs
+    std::optional<bool> has_room{};  ///< as in ScoreTable
 
     [[nodiscard]] double direction() const { return higher_is_better ? 1 : -1; }
     [[nodiscard]] Statistics gap_between(const std::string& one, const std::string& other) const;

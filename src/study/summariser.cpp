@@ -66,6 +66,7 @@ PairSummary summary_of(const PairRow& names, const std::vector<InputRow>& rows) 
 void Summariser::add(const InputResult& result) {
   standings_.add(result);
   tradeoffs_.add(result);
+  other_baseline_.add(result);
   for (const Notice& notice : result.notices) {
     if (notice.severity != Severity::kWarning) continue;
     const auto found = std::ranges::find(warnings_, notice.text, &WarningSummary::text);
@@ -95,6 +96,7 @@ void Summariser::add(const InputResult& result) {
 
 Summary Summariser::summary() const {
   Summary result = tradeoffs_.summary();
+  result.other_baseline = other_baseline_.summary();
   result.warnings = warnings_;
   std::set<std::pair<std::string_view, std::string_view>> seen;
   for (const InputRow& row : rows_) {

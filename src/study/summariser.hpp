@@ -1,6 +1,7 @@
 /// The step "summarise": from each input's result to the summary over all of them.
 #pragma once
 
+#include "study/baseline_summariser.hpp"
 #include "study/standings.hpp"
 #include "study/tradeoff_summariser.hpp"
 
@@ -42,6 +43,7 @@ class Summariser {
 
  private:
   TradeoffSummariser tradeoffs_;
+  BaselineSummariser other_baseline_;
   std::vector<WarningSummary> warnings_;
   std::vector<InputRow> rows_;
   Standings standings_;

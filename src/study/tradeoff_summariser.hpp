@@ -1,7 +1,11 @@
-/// Summarises the ceilings and trade-offs of many inputs. It keeps only a few numbers of each input.
+/// Summarises the ceilings and trade-offs of many inputs. A share is
+///
+///     (mean score - mean floor) / (mean best - mean floor),
+///
+/// all over the same inputs, since a mean of each input's own share can reverse the table that it stands beside.
 #pragma once
 
-#include "incompat/study/summary.hpp"
+#include "study/pooled_shares.hpp"
 
 namespace incompat::detail {
 
@@ -13,42 +17,12 @@ class TradeoffSummariser {
   [[nodiscard]] Summary summary() const;
 
  private:
-  using Series = std::vector<double>;
-
-  struct Shares {
-    std::string name;
-    bool control;
-    std::vector<Series> of_scores;
-    Series own{};
-    Series unavoidable{};
-  };
-
-  struct Range {
-    std::string score;
-    bool higher_is_better;
-    Series floors{};
-    Series bests{};
-    std::vector<Shares> methods{};
-  };
-
-  struct Joint {
-    std::vector<std::string> scores;
-    std::map<Outcome, Index> verdicts{};
-    std::map<Certainty, Index> certainties{};
-    std::vector<NamedValue> joint_shares{};  ///< by input
-    std::optional<Estimate> last_estimate{};
-    Matrix frontier_sums{};  ///< a row of two shares for each weighting
-    std::vector<Shares> methods{};
-    Series rank_agreements{};
-  };
-
-  static Shares& shares_for(std::vector<Shares>& methods, const MethodResult& method, std::size_t scores);
   void add(const Ceiling& ceiling, const InputResult& result);
   void add(const Tradeoff& tradeoff, const InputResult& result);
-  static TradeoffSummary summary_of(const Joint& joint);
 
-  std::vector<Range> ranges_;
-  std::vector<Joint> joints_;
+  KeptInputs kept_;
+  std::vector<KeptTradeoff> tradeoffs_;
+  std::map<std::vector<std::string>, std::size_t> positions_;  ///< of the trade-offs, by their scores
 };
 
 }  // namespace incompat::detail

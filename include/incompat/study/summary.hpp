@@ -15,7 +15,8 @@ struct Statistics {
   std::optional<double> mean{};
   std::optional<double> median{};
 
-  /// Student's 95% interval for the mean. With one input, an index has its own interval here, and a score none.
+  /// The 95% interval for the mean: Student's, or for a share, from resampling the inputs. With one input, an index has
+  /// its own interval here, and a score none.
   std::optional<double> low{};
   std::optional<double> high{};
 
@@ -69,6 +70,7 @@ struct ScoreSummary {
   Family family = Family::kOther;
   double passes = 0;        ///< the mean over the inputs of what it takes for one method
   std::string undefined{};  ///< why no method has a value, if none has
+  std::string output{};     ///< the one that it reads, as in "probability"; empty if none, or if that is not known
 };
 
 /// A least set needs so many methods, controls included, and so many inputs.
@@ -106,6 +108,7 @@ struct LeastSet {
   std::vector<std::string> left_out{};      ///< scores that too few methods or inputs have
   Index methods = 0;
   Index inputs = 0;
+  std::vector<std::string> without_room{};  ///< scores that have no signal or no room on any input
 };
 
 struct ShareSummary {
@@ -114,15 +117,15 @@ struct ShareSummary {
   Statistics share{};
 };
 
-/// A Resolution over the inputs that have it.
+/// A Resolution over the inputs that have it. The last stands for the features themselves.
 struct ResolutionSummary {
-  Index cells = 0;
+  Index cells = 0;  ///< 0 where the inputs differ in their number of features
   Shape grid{};
   Statistics share{};
 };
 
 /// A share's mean is (mean score - mean floor) / (mean best - mean floor), all over the same inputs, and its interval
-/// comes from resampling those. Its median and quartiles are of each input's own share.
+/// comes from resampling those. Its median and quartiles are of the own shares of the inputs with signal and room.
 struct CeilingSummary {
   std::string score;
   bool higher_is_better = false;
@@ -133,6 +136,7 @@ struct CeilingSummary {
   Index without_room = 0;                    ///< the inputs on which the score has none
   bool has_room = true;                      ///< false if it has none on any input that has a signal
   std::vector<ResolutionSummary> resolutions{};
+  Index without_signal = 0;  ///< the inputs on which the score has none
 };
 
 struct GapSummary {
@@ -140,17 +144,18 @@ struct GapSummary {
   bool control = false;
   std::vector<Statistics> shares{};  ///< one for each score
   Statistics own{};
-  Statistics unavoidable{};
+  Statistics unavoidable{};  ///< where any joint best was only found, this is merely not closed
 };
 
-/// A trade-off over the inputs that have a joint best. Its shares are ratios of means, as in CeilingSummary.
+/// A trade-off over the inputs that have a joint best. Its shares are ratios of means, as in CeilingSummary. The joint
+/// share is that of each input's joint best, or a method's where that is larger.
 struct TradeoffSummary {
   std::vector<std::string> scores;
   Statistics joint_share{};
   std::map<Outcome, Index> verdicts{};       ///< how many inputs got each
   std::map<Certainty, Index> certainties{};  ///< and each of these
 
-  /// For a pair, in shares: at each weighting of the two, the mean of the inputs' best trade-offs.
+  /// For a pair, in shares: at each weighting of the two, the best that one attribution for each input reaches.
   std::vector<std::array<double, 2>> frontier{};
   std::vector<GapSummary> methods{};
 
@@ -160,6 +165,12 @@ struct TradeoffSummary {
   /// Where there is no frontier: how alike the two scores were observed to rank the methods.
   Statistics rank_agreement{};
   std::vector<ResolutionSummary> resolutions{};
+
+  /// The shares that make up the joint share, one for each score; NaN for a score without room.
+  std::vector<double> joint_shares{};
+
+  /// The scores that have room on none of these inputs. The joint share and the gaps are means over the others.
+  std::vector<std::string> without_room{};
 };
 
 /// One attribution on one score, under the run's baseline and under another, over the inputs that have both.
@@ -169,6 +180,15 @@ struct RescoredSummary {
   std::string other_baseline;
   Statistics own{};
   Statistics other{};
+
+  /// For a joint best on one of its own scores: the best of the methods that were rescored on each input, over the same
+  /// inputs. It has a name if it is always the same method.
+  Statistics rival{};
+  std::string rival_name{};
+
+  /// How far the joint best is ahead of that rival under each baseline, paired by input.
+  Statistics own_lead{};
+  Statistics other_lead{};
 };
 
 /// A warning that some of the inputs got.

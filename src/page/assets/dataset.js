@@ -1,8 +1,8 @@
 // Many inputs: each pair's distribution, the methods' ranking, and a way into single inputs.
 
 function dataSetOpening({ findings, details }, standing, links) {
-  if (standing.ranges.length === 0) return [headlineOf(findings, "h1"), findings.warnings.map(warning)];
-  const opening = [headlineOf(findings, "h1"),
+  if (standing.ranges.length === 0) return [standingsOf(findings), headlineOf(findings, "h1"), findings.warnings.map(warning)];
+  const opening = [standingsOf(findings), headlineOf(findings, "h1"),
     html("div", { class: "inputs" }, details.slice(0, 8).filter((entry) => entry.view.image).map(inputPicture))];
   return firstScreen(standing, findings, opening, ({ position }) =>
     note("Least joint share: ", links(standing.pairs[position].most_conflict)));

@@ -21,10 +21,8 @@ const folded = (title, ...children) => html("details", {}, html("summary", {}, t
 const VERDICT_STYLES = { conflict: "conflict", "apparent conflict": "apparent" };
 const verdictTag = (verdict) => html("span", { class: `verdict ${VERDICT_STYLES[verdict] ?? ""}` }, verdict);
 const statementAt = (statements, position) => statements.find((statement) => statement.position === position);
-const statementItem = ({ verdict, title, text }, button) =>
-  html("li", {}, verdict && verdictTag(verdict), button || html("b", {}, title), ". ", text);
-const statementList = (statements, buttonFor = () => null) =>
-  html("ul", { class: "findings" }, statements.map((statement) => statementItem(statement, buttonFor(statement))));
+const statementList = (statements) => html("ul", { class: "findings" }, statements.map(({ verdict, title, text }) =>
+  html("li", {}, verdict && verdictTag(verdict), html("b", {}, title), ". ", text)));
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
 const smallest = (values) => values.reduce((least, value) => Math.min(least, value), Infinity);

@@ -1,7 +1,7 @@
 // Everything about one input.
 
-const headlineOf = ({ headline, subject, setting, own_methods: own }, heading) => [
-  html(heading, {}, headline), note(`${subject}.`, setting && ` ${setting}.`), own.map((text) => html("p", { class: "own" }, text))];
+const headlineOf = ({ headline, subject, setting }, heading) => [html(heading, {}, headline), note(`${subject}.`, setting && ` ${setting}.`)];
+const standingsOf = ({ own_methods: own, best_standing: best }) => [...own, best].map((text) => text && html("p", { class: "own" }, text));
 const controlMark = (place) => (place?.no_better_than_control ? " †" : "");
 const methodNotes = (findings) => findings.method_notes.map((text) => note(text));
 
@@ -23,7 +23,8 @@ function colouredSentence({ methods, view, findings }) {
 
 function opening(entry, heading) {
   const coloured = entry.view.kind === "text" && entry.view.names.length <= 60 && colouredSentence(entry);
-  return html("div", { class: "opening" }, html("div", {}, headlineOf(entry.findings, heading), coloured), !coloured && inputPicture(entry));
+  return [standingsOf(entry.findings),
+    html("div", { class: "opening" }, html("div", {}, headlineOf(entry.findings, heading), coloured), !coloured && inputPicture(entry))];
 }
 
 const metricStatements = ({ pairs }) => pairs.length > 0 && [

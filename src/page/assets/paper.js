@@ -3,17 +3,16 @@
 function paperSection({ paper, summary, findings }) {
   if (summary.scores.length === 0) return null;
   const heads = ["method", ...paper.columns.map((score) => `${score.name} ${arrowFor(score)}`)];
-  const cell = (method) => ({ mean, text, bold }, i) => {
+  const cell = (method) => ({ mean, text, bold, mark }, i) => {
     const place = summary.methods.find(({ name, metric }) => name === method && metric === paper.columns[i].name);
     const [value, reach] = text.split(" ± ");
-    return { value: mean, text: mean === null ? "–" : value.replace(/^-/, "−"), after: `${reach ? `± ${reach}` : ""}${controlMark(place)}`, best: bold };
+    return { value: mean, text: mean === null ? "–" : value.replace(/^-/, "−"), after: `${reach ? `± ${reach}` : ""}${controlMark(place)}${mark ? ` (${mark})` : ""}`, best: bold };
   };
   const rows = paper.rows.map((row) => [{ value: row.name, node: row.is_method ? null : html("i", {}, row.name) }, ...row.cells.map(cell(row.name))]);
   return [
     html("h2", {}, "The table for a paper"),
-    note("Means over the inputs, with their 95% intervals. A method is bold only where the paired intervals put it ahead of every other. " +
-      "The floor is the mean of random orders, and the best is the most that any attribution was found to reach."),
-    html("div", { class: "paper" }, table("paper", heads, rows, paper.latex)),
+    note(paper.captions.join(" "), " A lead is clear where the paired intervals put a method ahead of every other."),
+    html("div", { class: "paper" }, table("paper", heads, rows, paper)),
     methodNotes(findings)];
 }
 

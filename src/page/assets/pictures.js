@@ -3,7 +3,8 @@
 // Blue and orange stay apart under every common colour blindness. The series are Okabe and Ito's.
 const BLUE = [20, 80, 150];
 const ORANGE = [200, 70, 0];
-const SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"];
+const SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888", "#332288", "#999933",
+  "#882255", "#44aa99", "#aa4499"];
 const css = (colour, alpha = 1) => `rgba(${colour.join()},${alpha})`;
 
 function unpacked(picture) {

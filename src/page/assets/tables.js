@@ -26,8 +26,8 @@ function asLatex(rows, isText) {
   return [`\\begin{tabular}{${columns}}`, "\\hline", head, "\\hline", ...body, "\\hline", "\\end{tabular}", ""].join("\n");
 }
 
-/** A long table shows one page at a time, and is saved whole. `latex` replaces the LaTeX made from its cells. */
-function table(name, heads, given, latex = null) {
+/** A long table shows one page at a time, and is saved whole. `latex` and `csv` replace what is made from its cells. */
+function table(name, heads, given, { latex, csv } = {}) {
   const PAGE = 25;
   const rows = given.map((row) => row.map(cellOf));
   const all = [heads.map(cellOf), ...rows];
@@ -50,7 +50,7 @@ function table(name, heads, given, latex = null) {
     html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": name },
       html("table", { class: "numbers" }, html("thead", {}, head), body)),
     html("div", { class: "tools" }, rows.length > PAGE && [pager("Previous", -PAGE), pager("Next", PAGE), place],
-      saveButton("CSV", name, "csv", "text/csv", () => asCsv(all)),
+      saveButton("CSV", name, "csv", "text/csv", () => csv ?? asCsv(all)),
       saveButton("LaTeX", name, "tex", "text/x-tex", () => latex ?? asLatex(all, isText))));
 }
 

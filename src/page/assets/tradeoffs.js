@@ -28,20 +28,24 @@ function standingOfInput(entry) {
 function standingOfDataSet(summary, names) {
   const mean = ({ mean: value, low, high }) => ({ value, low, high });
   const ranges = summary.ceilings.map((ceiling) => ({ ...ceiling, floor: ceiling.floor.mean, best: ceiling.best.mean,
-    has_signal: true, methods: ceiling.methods.map((method) => ({ name: method.name, share: mean(method.share) })) }));
-  const pairOf = (pair) => ({ ...pair, joint_share: pair.mean,
+    methods: ceiling.methods.map((method) => ({ name: method.name, share: mean(method.share) })) }));
+  const pairOf = (pair) => ({ ...pair, joint_share: pair.mean, ring: pair.joint_shares,
     frontier: pair.frontier.map((point) => [point.first, point.second]),
     methods: pair.methods.map((gap) => ({ ...gap, shares: gap.shares.map(mean), own: mean(gap.own), unavoidable: mean(gap.unavoidable) })) });
   return { ranges, pairs: summary.tradeoffs.map(pairOf), all: summary.all_scores && pairOf(summary.all_scores),
     names: [...new Set([...names, ...summary.methods.map((method) => method.name)])], averaged: true };
 }
 
+/** Why a score has no shares, if so. Older folders do not say whether a score has room. */
+const lackOf = (range) => (!range.has_signal ? "no signal" : range.has_room === false ? "no room" : "");
+
 const withInterval = (estimate) => `${share(estimate.value)}${Number.isFinite(estimate.low) ? ` (${interval(estimate, share)})` : ""}`;
 
 /** One row for each score, from its floor to its best, with a mark for each method. */
 function rangesChart({ ranges, names, averaged }) {
   const [ROW, WIDTH] = [ranges.length > 5 ? 42 : 52, 520];
-  const low = Math.max(LEAST_SHARE, Math.min(0, smallest(ranges.flatMap((range) => range.methods.map((method) => method.share.value)))));
+  const marked = (range) => (lackOf(range) ? [] : range.methods);
+  const low = Math.max(LEAST_SHARE, Math.min(0, smallest(ranges.flatMap((range) => marked(range).map((method) => method.share.value)))));
   const x = (value) => 14 + ((WIDTH - 28) * (Math.min(1, Math.max(low, value)) - low)) / (1 - low);
   const soft = { fill: "#55606e", "font-size": 12 };
   return drawing(WIDTH, ROW * ranges.length + 4, ranges.map((range, row) => {
@@ -52,8 +56,8 @@ function rangesChart({ ranges, names, averaged }) {
       label(x(1), top - 5, `${how}floor ${number(range.floor)}, best ${number(Math.abs(range.best) < 1e-9 * Math.abs(range.floor) ? 0 : range.best)}${range.certainty ? ` (${range.certainty})` : ""}`, "end", soft),
       svg("rect", { x: x(0), y: top, width: x(1) - x(0), height, fill: css(BLUE, 0.07) }),
       [0, 1].map((end) => svg("line", { x1: x(end), x2: x(end), y1: top, y2: top + height, stroke: css(BLUE), "stroke-width": 2 })),
-      !range.has_signal && label(x(0.5), top + height / 2 + 4, "no signal", "middle", soft),
-      range.methods.map(({ name, share: estimate }) => {
+      lackOf(range) && label(x(0.5), top + height / 2 + 4, lackOf(range), "middle", soft),
+      marked(range).map(({ name, share: estimate }) => {
         const series = names.indexOf(name);
         const y = top + 5 + ((height - 10) * series) / Math.max(1, names.length - 1);
         return [Number.isFinite(estimate.low) && svg("line", { x1: x(estimate.low), x2: x(estimate.high), y1: y, y2: y, stroke: SERIES[series % SERIES.length] }),
@@ -62,7 +66,7 @@ function rangesChart({ ranges, names, averaged }) {
   }));
 }
 
-function sharesChart(pair, names, dashed) {
+function sharesChart(pair, names, searched) {
   const range = (axis) => {
     const values = [...pair.frontier.map((point) => point[axis]), ...pair.methods.map((method) => method.shares[axis].value)];
     return [Math.max(LEAST_SHARE, Math.min(0, smallest(values))), 1];
@@ -71,7 +75,8 @@ function sharesChart(pair, names, dashed) {
   const [[left, right], [bottom, top]] = [plot.across, plot.down];
   const edge = [[left, pair.frontier[0][1]], ...pair.frontier, [pair.frontier.at(-1)[0], bottom]].map((point) => plot.within(point));
   plot.add(svg("polygon", { points: plot.path([...edge, [right, bottom], [right, top], [left, top]]), fill: css(BLUE, 0.1) }));
-  plot.line(edge, css(BLUE), 2.5, { "stroke-dasharray": dashed ? "7 3" : null });
+  plot.line(edge, css(BLUE), 2.5, { "stroke-dasharray": searched ? "7 3" : null });
+  if (searched) plot.add(label(plot.box.x + 8, plot.box.y + plot.box.height - 8, "dashed: the frontier found", "start", { fill: css(BLUE), "font-size": 12 }));
   for (const method of pair.methods) {
     const series = names.indexOf(method.name);
     const [across, down] = method.shares;
@@ -82,55 +87,79 @@ function sharesChart(pair, names, dashed) {
     const [x, y] = plot.within([across.value, down.value]);
     plot.add(titled(marker(series, plot.x(x), plot.y(y)), `${method.name}: ${withInterval(across)} and ${withInterval(down)}`));
   }
-  const [x, y] = pair.frontier.reduce((best, point) => (point[0] + point[1] > best[0] + best[1] ? point : best));
+  const [x, y] = plot.within(pair.ring ?? pair.frontier.reduce((best, point) => (point[0] + point[1] > best[0] + best[1] ? point : best)));
   plot.add(titled(svg("circle", { cx: plot.x(x), cy: plot.y(y), r: 7, fill: "none", stroke: "#000", "stroke-width": 2 }),
-    `the joint share, ${share(pair.joint_share)}`));
+    `the joint share${searched ? " found" : ""}, ${share(pair.joint_share)}`));
   return plot.node;
 }
 
 function gapsTable(pair, statement) {
   if (pair.methods.length === 0) return null;
   const cell = (estimate) => ({ value: estimate.value, text: withInterval(estimate) });
-  const heads = pair.scores ?? [pair.first, pair.second];
-  return table(`gaps on ${statement.title}`, ["method", ...heads.map((score) => `share of ${score}`), "unavoidable", "its own"],
+  const scores = pair.scores ?? [pair.first, pair.second];
+  const withRoom = (items) => items.filter((_, i) => !pair.without_room?.includes(scores[i]));
+  return table(`gaps on ${statement.title}`, ["method", ...withRoom(scores).map((score) => `share of ${score}`), statement.shared_gap, "its own"],
     statement.methods.map((name) => pair.methods.find((method) => method.name === name)).map((method) =>
-      [{ value: method.name, after: method.control && "control" }, ...method.shares.map(cell), cell(method.unavoidable), cell(method.own)]));
+      [{ value: method.name, after: method.control && "control" }, ...withRoom(method.shares).map(cell), cell(method.unavoidable), cell(method.own)]));
 }
 
 function ceilingsTable(ranges) {
   return table("floors and bests", ["score", "floor", "low", "high", "best", "on new draws", "low", "high", "certainty"], ranges.map((range) =>
     [range.score, range.floor, range.floor_estimate?.low ?? null, range.floor_estimate?.high ?? null, range.best,
-      range.estimate?.value ?? null, range.estimate?.low ?? null, range.estimate?.high ?? null, range.has_signal ? range.certainty : "no signal"]));
+      range.estimate?.value ?? null, range.estimate?.low ?? null, range.estimate?.high ?? null, [range.certainty, lackOf(range)].filter(Boolean).join(", ")]));
 }
 
-/** `opening` goes above the statements. `detailOf` gives more on the pair that the reader chooses. */
+/** A row for each statement, with its joint share as a bar. */
+function tradeoffsTable(statements, pairOf, buttonFor) {
+  const row = (statement) => {
+    const filledTo = 100 * Math.max(0, pairOf(statement).joint_share ?? 0);
+    return html("tr", {}, html("th", { scope: "row" }, buttonFor(statement)),
+      html("td", { style: `background:linear-gradient(to right, ${css(BLUE, 0.16)} ${filledTo}%, transparent ${filledTo}%)` }, statement.joint_share),
+      html("td", {}, statement.verdict ? verdictTag(statement.verdict) : statement.usual_verdict));
+  };
+  const heads = ["Can one attribution be best on both?", "joint share", statements[0].verdict ? "verdict" : "commonest verdict"];
+  return html("table", { class: "findings" }, html("thead", {}, html("tr", {}, heads.map((head) => html("th", { scope: "col" }, head)))),
+    html("tbody", {}, statements.map(row)));
+}
+
+function statedTable(statement) {
+  return statement && html("section", { class: "stated" }, html("h2", {}, statement.title), html("p", {}, statement.text),
+    table(statement.title, statement.rows[0], statement.rows.slice(1)));
+}
+
+/** `opening` goes above the table of pairs. `detailOf` gives more on the pair that the reader chooses. */
 function firstScreen(standing, findings, opening, detailOf) {
   const { pairs, all, names } = standing;
-  const caption = note();
-  const frontier = figure("Frontier", null, caption);
+  const pairOf = ({ position }) => (position === null ? all : pairs[position]);
+  const [sentence, pictures] = [html("p", { class: "chosen", "aria-live": "polite" }), html("div")];
   const detail = html("section", { class: "tradeoff" });
   const buttons = new Map();
-  const choose = (statement) => {
-    const pair = pairs[statement.position];
-    buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === statement));
-    frontier.show(sharesChart(pair, names, statement.searched));
-    fill(caption, statement.frontier_caption, ` The ring is the ${standing.averaged ? "mean " : ""}joint share.`);
-    fill(detail, html("h2", {}, `Whose fault is the gap on ${statement.title}?`), note(statement.gap_caption),
-      gapsTable(pair, statement), detailOf(statement));
+  const draw = (statement) => {
+    const frontier = statement?.frontier_caption &&
+      figure(statement.searched ? "Frontier found" : "Frontier", sharesChart(pairOf(statement), names, statement.searched), note(statement.frontier_caption));
+    fill(pictures, frontier, figure("Methods between floor and best", rangesChart(standing), !frontier && legend(names)));
   };
-  const buttonFor = (statement) => statement.frontier_caption &&
+  const choose = (statement) => {
+    buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === statement));
+    fill(sentence, html("b", {}, statement.title), ": ", statement.text);
+    draw(statement);
+    fill(detail, statement.gap_caption && [html("h2", {}, `Whose fault is the gap on ${statement.title}?`), note(statement.gap_caption),
+      gapsTable(pairOf(statement), statement)], statement.frontier_caption && detailOf(statement));
+  };
+  const buttonFor = (statement) =>
     buttons.set(statement, html("button", { class: "choice", type: "button", onclick: () => choose(statement) }, statement.title)).get(statement);
-  const [shown, others] = [findings.tradeoffs, findings.other_tradeoffs].map((statements) => statementList(statements, buttonFor));
-  const hasLead = findings.lead_pair !== null;
-  if (hasLead) choose(statementAt(findings.tradeoffs, findings.lead_pair));
+  const [shown, others] = [findings.tradeoffs, findings.other_tradeoffs].map((statements) =>
+    statements.length > 0 && tradeoffsTable(statements, pairOf, buttonFor));
+  if (shown) choose(findings.lead_pair === null ? findings.tradeoffs[0] : statementAt(findings.tradeoffs, findings.lead_pair));
+  else draw(null);
   return [
     html("div", { class: "first-screen" },
-      html("div", {}, opening,
-        note(LEGENDS.share),
-        shown, findings.selection && [note(findings.selection), folded("The other pairs", others)], findings.warnings.map(warning)),
-      html("div", {}, hasLead && frontier, figure("Methods between floor and best", rangesChart(standing), !hasLead && legend(names)))),
+      html("div", {}, opening, shown, sentence, findings.selection && [note(findings.selection), folded("The other pairs", others)],
+        findings.score_notes.map((text) => note(text)), note(findings.share_legend), findings.warnings.map(warning)),
+      pictures),
     detail,
-    all?.methods.length > 0 && folded("The same on all the scores together", gapsTable(all, findings.tradeoffs.at(-1))),
+    statedTable(findings.resolutions),
+    statedTable(findings.other_baseline),
     findings.without_frontier.length > 0 &&
       folded("Pairs with a score that has no best, and so no frontier", statementList(findings.without_frontier))];
 }
@@ -143,19 +172,19 @@ function legend(names) {
 }
 
 /** The attributions that reach a pair's figures, and for two correlations, where they conflict. */
-function tradeoffPictures(entry, { position, conflict: captions }) {
+function tradeoffPictures(entry, { position, searched, conflict: captions }) {
   const [pair, view] = [entry.tradeoffs[position], entry.view];
   const pictures = view.tradeoffs[position];
   const bestOn = (score) => {
     const at = entry.ceilings.findIndex((ceiling) => ceiling.score === score);
-    return figure(`Best on ${score}`, featurePicture(view, view.ceilings[at], THUMBNAIL));
+    return figure(`Best ${entry.ceilings[at].certainty === "found" ? "found " : ""}on ${score}`, featurePicture(view, view.ceilings[at], THUMBNAIL));
   };
   return [
     folded("The attributions that reach these figures",
       note("A best attribution is a ceiling for its score, and may exploit the baseline. It is not offered as a better explanation. ",
         `Each is a .npy file in ${pair.attribution.file.replace(/[^/]*$/, "")}, beside this page.`),
       html("div", { class: "figures small" }, bestOn(pair.first),
-        figure("Best on both", featurePicture(view, pictures.frontier[0], THUMBNAIL)), bestOn(pair.second))),
+        figure(`Best ${searched ? "found " : ""}on both`, featurePicture(view, pictures.frontier[0], THUMBNAIL)), bestOn(pair.second))),
     pictures.map && folded("Where the two correlations conflict",
       captions.noise_warning && warning(captions.noise_warning),
       html("div", { class: "figures" }, conflictFigures(pair, captions, view, pictures)),

@@ -200,9 +200,9 @@ class Report:
         Parameters
         ----------
         kind : str
-            With rows for each input: "ceilings", "tradeoffs" or "gaps" of the scores, or "pairs", "sweep", "methods"
-            or "metrics". Over all inputs: the table for a "paper", the methods' "ranking", their mean ranks in the
-            "families" of scores, or the "evidence" for the least set.
+            With rows for each input: "ceilings", "tradeoffs", "gaps", "resolutions" or "other_baseline" of the scores,
+            or "pairs", "sweep", "methods" or "metrics". Over all inputs: the table for a "paper", the methods' "shares"
+            and their "ranking", their mean ranks in the "families" of scores, or the "evidence" for the least set.
 
         Examples
         --------
@@ -215,6 +215,8 @@ class Report:
 
         if kind == "paper":
             return _tables.paper(json.loads(_core.paper_table(self._report)))
+        if kind == "shares":
+            return _tables.shares(self._summary["ceilings"])
         if kind == "evidence":
             return pd.json_normalize(self.least_set["evidence"], sep="_")
         if kind == "families":
@@ -224,7 +226,7 @@ class Report:
         if kind not in _tables.ROW_MAKERS:
             raise InvalidInput(
                 f"'{kind}' is not a table.",
-                f"Use {', '.join(_tables.ROW_MAKERS)}, paper, ranking, families or evidence.",
+                f"Use {', '.join(_tables.ROW_MAKERS)}, paper, shares, ranking, families or evidence.",
             )
         return _tables.by_input(kind, map(self._entry, self._positions))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,7 +15,10 @@ _CLIPPED = 0.025  # the fraction of a score's values that `families` clips at ea
 
 def _ceiling_rows(entry: Json) -> list[Json]:
     keys = ("score", "floor", "best", "certainty", "has_signal")
-    return [{key: ceiling[key] for key in keys} for ceiling in entry.get("ceilings", [])]
+    return [
+        {key: ceiling[key] for key in keys} | {"has_room": ceiling.get("has_room", True)}
+        for ceiling in entry.get("ceilings", [])
+    ]
 
 
 def _tradeoff_rows(entry: Json) -> list[Json]:
@@ -26,6 +30,7 @@ def _tradeoff_rows(entry: Json) -> list[Json]:
 
 
 def _gap_rows(entry: Json) -> list[Json]:
+    """A gap that a search left may yet be closed, so it has a column of its own."""
     return [
         {
             "first": pair["first"],
@@ -33,11 +38,45 @@ def _gap_rows(entry: Json) -> list[Json]:
             "method": gap["name"],
             "first_share": gap["shares"][0],
             "second_share": gap["shares"][1],
-            "unavoidable": gap["unavoidable"],
+            "unavoidable": math.nan if pair["certainty"] == "found" else gap["unavoidable"],
+            "not_closed": gap["unavoidable"] if pair["certainty"] == "found" else math.nan,
             "own": gap["own"],
+            "certainty": pair["certainty"],
         }
         for pair in entry.get("tradeoffs", [])
         for gap in pair["methods"]
+    ]
+
+
+def _resolution_rows(entry: Json) -> list[Json]:
+    searched = [([ceiling["score"]], ceiling) for ceiling in entry.get("ceilings", []) if ceiling.get("has_room", True)]
+    searched += [([pair["first"], pair["second"]], pair) for pair in entry.get("tradeoffs", [])]
+    if together := entry.get("all_scores"):
+        searched.append((together["scores"], together))
+    return [
+        {
+            "scores": "+".join(scores),
+            "cells": resolution["cells"],
+            "grid": "x".join(map(str, resolution["grid"])) or None,
+            "share": resolution["share"],
+        }
+        for scores, found in searched
+        for resolution in found.get("resolutions", [])
+    ]
+
+
+def _other_baseline_rows(entry: Json) -> list[Json]:
+    other = entry.get("other_baseline") or {"attributions": []}
+    return [
+        {
+            "attribution": attribution["name"],
+            "score": score,
+            "other_baseline": other["baseline"],
+            "own": attribution["scores"].get(score),
+            "other": value,
+        }
+        for attribution in other["attributions"]
+        for score, value in attribution["other_scores"].items()
     ]
 
 
@@ -92,6 +131,8 @@ ROW_MAKERS = {
     "ceilings": _ceiling_rows,
     "tradeoffs": _tradeoff_rows,
     "gaps": _gap_rows,
+    "resolutions": _resolution_rows,
+    "other_baseline": _other_baseline_rows,
     "pairs": _pair_rows,
     "sweep": _sweep_rows,
     "methods": _method_rows,
@@ -114,7 +155,20 @@ def paper(table: Json) -> pd.DataFrame:
             columns[score["name"] + suffix] = pd.Series([cell[key] for cell in cells], names, float)
         columns[score["name"] + "_better"] = "higher" if score["higher_is_better"] else "lower"
         columns[score["name"] + "_bold"] = [cell["bold"] for cell in cells]
+        columns[score["name"] + "_certainty"] = [cell["mark"] for cell in cells]
     return pd.DataFrame(columns, names)
+
+
+def shares(ceilings: list[Json]) -> pd.DataFrame:
+    """Each method's share of each score that has room, as the means of the table for a paper give it."""
+    return pd.DataFrame(
+        {"score": ceiling["score"], "method": method["name"], "share": method["share"]["mean"]}
+        | {key: method["share"][key] for key in ("low", "high", "n")}
+        | {"certainty": ceiling["certainty"]}
+        for ceiling in ceilings
+        if ceiling["has_room"]
+        for method in ceiling["methods"]
+    )
 
 
 def families(values: pd.DataFrame, scores: list[Json]) -> pd.DataFrame:
