@@ -164,6 +164,7 @@ Summary summary_of_one(const InputResult& result) {
   baselines.add(result);
   Summary summary = tradeoffs.summary();
   summary.other_baseline = baselines.summary();
+  for (const ScoreResult& score : result.scores) summary.scores.push_back({score.name, score.higher_is_better});
   for (const Ranking& ranking : result.rankings) {
     for (const Place& place : ranking.places) {
       summary.methods.push_back({.name = place.name,

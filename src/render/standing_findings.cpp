@@ -24,8 +24,13 @@ class Standing {
     for (const MethodResult& method : methods) {
       if (method.control) controls_.insert(method.name);
     }
-    // A place on a score without room or signal says nothing.
+    // A place on a score without room or signal says nothing. Beside scores, the metrics are left to the tables.
+    const auto is_on_score = [&](const MethodSummary& place) {
+      return std::ranges::count(summary.scores, place.metric, &ScoreSummary::name) > 0;
+    };
+    const bool has_scores = std::ranges::any_of(summary.methods, is_on_score);
     for (const MethodSummary& place : summary.methods) {
+      if (has_scores && !is_on_score(place)) continue;
       const auto ceiling = std::ranges::find(summary.ceilings, place.metric, &CeilingSummary::score);
       if (ceiling == summary.ceilings.end() || lack_of(*ceiling).empty()) places_.push_back(place);
     }
@@ -80,15 +85,16 @@ class Standing {
       if (own.no_better_than_control == true) others.add(fmt::format("is {} on", kNotAboveControl), own.metric);
       if (own.no_better_than_control == false) others.add("is clearly better than the controls on", own.metric);
     }
+    const auto named = [&](const std::vector<std::string>& scores) {
+      const bool are_all = scores.size() > 2 && scores.size() == summary_->scores.size();
+      return are_all ? "every score" : scores_named(scores);
+    };
     std::vector<std::string> ranks;
     for (const auto& [rank, scores] : by_rank)
-      ranks.push_back(fmt::format("{} of {} on {}", ordinal(rank.first), rank.second, scores_named(scores)));
+      ranks.push_back(fmt::format("{} of {} on {}", ordinal(rank.first), rank.second, named(scores)));
     std::vector<std::string> claims;
     if (!ranks.empty()) claims.push_back(fmt::format("ranks {}", fmt::join(ranks, "; ")));
-    for (const auto& [claim, scores] : others.groups) {
-      const bool are_all = std::ssize(scores) == std::ranges::count(summary_->methods, method, &MethodSummary::name);
-      claims.push_back(claim + " " + (are_all && scores.size() > 1 ? "every score" : scores_named(scores)));
-    }
+    for (const auto& [claim, scores] : others.groups) claims.push_back(claim + " " + named(scores));
     return claims;
   }
 

@@ -157,8 +157,10 @@ std::string opening_text(const Findings& findings) {
   for (const std::string& standing : findings.own_methods) text += "\n" + wrapped(standing, 0);
   if (!findings.best_standing.empty()) text += "\n" + wrapped(findings.best_standing, 0);
   text += (text.empty() ? "" : "\n") + wrapped(findings.headline + ".", 0);
-  return text + tradeoffs_text(findings) + paragraphs(findings.score_notes) + wrapped(findings.share_legend, 2) +
-         table_text(findings.resolutions) + table_text(findings.other_baseline);
+  text += tradeoffs_text(findings);
+  if (!findings.share_legend.empty())
+    text += "\n" + paragraphs(findings.score_notes) + wrapped(findings.share_legend, 2);
+  return text + table_text(findings.resolutions) + table_text(findings.other_baseline);
 }
 
 /// A few points of the lead pair's frontier, its ends among them, and each method's gap on that pair.

@@ -18,7 +18,8 @@ from selenium.webdriver.common.keys import Keys
 
 import incompat
 from helpers import DIGIT_MODEL, DIGITS, QUICK, report_in, run_report, small_cnn, small_image, tool
-from shown_findings import STORED_RUNS, assert_shown, stored_run, with_a_rare_method
+from mask_models import AREAS, CORRELATIONS, network, study
+from shown_findings import STORED_RUNS, add_resolutions, assert_shown, edited, stored_run, take_room, with_a_rare_method
 
 ODD = '=</script><img src=x onerror=alert(1)>&"_%$'
 
@@ -87,9 +88,9 @@ def test_the_demo_page(browser):
     printed = " ".join(tool("demo", "--out", "out").stdout.split())
     page = Page(browser, "out")
     assert_shown(report_in("out")["findings"], page.text())
-    for legend in browser.execute_script("return [LEGENDS.share, LEGENDS.index]"):
-        assert legend in page.text()
-        assert legend in printed
+    legend = browser.execute_script("return LEGENDS.index")
+    assert legend in page.text()
+    assert legend in printed
     page.check()
     assert "most of the best method's gap is its own" in page.all("h1")[0].text
     assert page.all(".pair h3")[0].text == "sensitivity against sparsity"
@@ -128,13 +129,37 @@ def test_the_answer_is_on_the_first_screen(browser, kind, count):
         rows = np.random.default_rng(0).normal(size=(count, 6))
         incompat.report(lambda x: np.tanh(x[:, :3] * x[:, 3:] + x[:, 1:4]).sum(1), rows, out="out")
     page = Page(browser, "out", unfolded=False)
-    assert len(page.all("main > .first-screen .findings li")) == 7  # six pairs, and all four scores together
+    assert len(page.all("main > .first-screen .findings tbody tr")) == 7  # six pairs, and all four scores together
     titles = [figure.text.splitlines()[0] for figure in page.all("main > .first-screen figure")]
     assert [title.split()[0] for title in titles] == ["Frontier", "Methods"]
     assert page.all(".opening img, .opening svg") or count > 1
     area = page.all(".first-screen")[0].rect
     assert area["y"] + area["height"] <= 900
+    assert page.all(".own")[0].rect["y"] < page.all("h1")[0].rect["y"]
     assert not any(part.get_attribute("open") for part in page.all("details"))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_chosen_pair_shows_its_sentence_and_what_its_gap_is(browser, count):
+    def change(entry):
+        add_resolutions(entry)
+        take_room(entry, CORRELATIONS[1])
+
+    rows = np.random.default_rng(0).normal(size=(count, 10))
+    report = edited(study(network(10), rows, [*AREAS, *CORRELATIONS], stack=True, search=200), change)
+    report.save("out")
+    page = Page(browser, "out")
+    assert_shown(report.findings, page.text())
+    for button, statement in zip(page.all("table.findings button"), report.findings["tradeoffs"], strict=False):
+        button.click()
+        assert page.all(".chosen")[0].text == f"{statement['title']}: {statement['text']}"
+        assert ("not closed" in page.all(".tradeoff")[0].text) == statement["searched"]
+        assert "unavoidable" not in page.text()
+    assert "no room" in page.all(".first-screen figure")[-1].text
+    assert "(found)" in page.all(".first-screen figure")[-1].text
+    page.check()
+    page.resize(360, 700)
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
 
 
 @pytest.mark.parametrize(

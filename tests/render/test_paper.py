@@ -14,7 +14,7 @@ from pytest import approx  # noqa: PT013
 
 import incompat
 from helpers import DIGIT_MODEL, DIGITS, saved, tool
-from mask_models import AREAS
+from mask_models import AREAS, network, study
 
 ODD = r"=my_map 100% R&D \input{x} #1 $a^b$ ~[*"
 ROWS = np.random.default_rng(0).uniform(0.5, 1.5, (12, 5))
@@ -75,6 +75,23 @@ def test_the_files_keep_names_as_text_and_fit_a_column(report):
         figure = ElementTree.fromstring(drawn)
         assert figure.get("width") == "3.25in"
         assert ODD[:12] in "".join(figure.itertext())
+
+
+def test_a_best_that_any_input_only_found_says_so_everywhere(report):
+    # With five features that are not inert, the first input is enumerated. The others are searched.
+    rows = np.random.default_rng(0).normal(size=(3, 12))
+    rows[0, 5:] = 0
+    mixed = study(network(12), rows, AREAS, stack=True, search=200, out="mixed")
+    assert set(mixed.table("ceilings")["certainty"]) == {"exact", "found"}
+    assert mixed.table("paper").loc["best", f"{AREAS[0]}_certainty"] == "found"
+    assert next(line for line in mixed.latex().splitlines() if line.startswith("best")).count("(found)") == 2
+    for name in ("table.tex", "table.csv", "shares.svg", "frontier.svg"):
+        assert "found" in Path("mixed/paper", name).read_text()
+        assert "found" not in Path("out/paper", name).read_text()
+    assert "unavoidable" not in str(mixed)
+    assert "found" not in str(report)
+    gaps = mixed.table("gaps")
+    assert gaps["unavoidable"].notna().tolist() == gaps["not_closed"].isna().tolist() == [True] * 2 + [False] * 4
 
 
 def test_maps_can_share_one_scale(report):

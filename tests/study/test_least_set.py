@@ -8,6 +8,7 @@ from pytest import approx  # noqa: PT013
 
 import incompat
 from mask_models import AREAS, network
+from shown_findings import edited, take_room
 
 D = 6
 ROWS = np.random.default_rng(0).uniform(0.5, 1.5, (30, D))
@@ -105,6 +106,21 @@ def test_covering_is_not_symmetric_and_direction_counts():
     assert evidence(report, "coarse", "fine")["agreement"]["value"] == approx(3.03 / 3.07)
     assert len(report.least_set["scores"]) == 2
     assert "other" in report.least_set["scores"]
+
+
+@pytest.mark.parametrize("passes", [0, 2048], ids=["without bests", "with bests"])
+def test_a_score_that_never_has_a_signal_is_not_asked_for(passes):
+    options = {"methods": "none", "metrics": "none", "stack": True, "progress": False, "search": passes}
+    scores = [*AREAS, "gini_sparseness"]
+    found = incompat.report(
+        lambda x: np.ones(len(x)), ROWS[:10], attributions=graded(ROWS[:10]), scores=scores, **options
+    )
+    assert (found.least_set["scores"], found.least_set["without_room"]) == (["gini_sparseness"], list(AREAS))
+
+
+def test_a_score_that_never_has_room_is_not_asked_for():
+    report = edited(report_on(AREAS, network(D), ROWS[:10]), lambda entry: take_room(entry, AREAS[0]))
+    assert (report.least_set["scores"], report.least_set["without_room"]) == ([AREAS[1]], [AREAS[0]])
 
 
 def test_among_equals_the_cheaper_is_taken():
