@@ -76,7 +76,7 @@ def assert_shown(findings, text):
     for statement in findings["pairs"]:
         sentences += [statement["title"], statement["text"]]
     for statement in findings["tradeoffs"]:
-        sentences += [f"{statement['joint_share']} {statement['usual_verdict']}"]
+        sentences += [statement["joint_share"], statement["usual_verdict"]]
         if statement["position"] is not None and statement["position"] == findings["lead_pair"]:
             sentences += [statement["title"], statement["text"], statement["gap_caption"]]
     for table in filter(None, (findings["resolutions"], findings["other_baseline"])):

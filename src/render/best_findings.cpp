@@ -53,18 +53,23 @@ std::string name_of(const ResolutionSummary& resolution, bool is_finest, const I
 /// How a joint best compares with the best method under the other baseline, from the worst news to the best.
 enum class Hold : std::uint8_t { kExploits, kTrails, kLevel, kLeads };
 
-/// A lead counts if its whole interval is beyond the margin. Only a best that led under the run's baseline can have
-/// exploited it: a joint best may give up one score for another.
-Hold hold_of(const RescoredSummary& best, double margin) {
+/// A best that falls behind by less than this share of its score's range is not said to have exploited the baseline.
+constexpr double kLeastExploit = 0.05;
+
+/// A lead counts if its whole interval is beyond what is negligible. Only a best that led under the run's baseline can
+/// have exploited it, since a joint best may give up one score for another.
+Hold hold_of(const RescoredSummary& best, const CeilingSummary& score, double negligible) {
+  const double range = std::abs(score.best.mean.value_or(0) - score.floor.mean.value_or(0));
   const double mean = best.other_lead.mean.value_or(0);
-  if (best.other_lead.low.value_or(mean) > margin) return Hold::kLeads;
-  if (best.other_lead.high.value_or(mean) >= -margin) return Hold::kLevel;
-  return best.own_lead.mean > margin ? Hold::kExploits : Hold::kTrails;
+  if (best.other_lead.low.value_or(mean) > negligible * range) return Hold::kLeads;
+  if (best.other_lead.high.value_or(mean) >= -negligible * range) return Hold::kLevel;
+  const bool led = lack_of(score).empty() && best.own_lead.mean > negligible * range;
+  return led && mean < -kLeastExploit * range ? Hold::kExploits : Hold::kTrails;
 }
 
 constexpr std::array kHoldInTable{"exploits", "trails", "level", "leads"};
 constexpr std::array kHoldInWords{"falls behind a method on {}, so it has exploited the run's baseline there",
-                                  "trails a method on {}, where it had no clear lead under the run's baseline either",
+                                  "trails a method on {}, but only a little, or where it had no lead before either",
                                   "is not clearly ahead of the best method on {}, nor behind it",
                                   "still leads the methods on {}"};
 
@@ -163,7 +168,7 @@ void add_other_baseline(const Summary& summary, double negligible, Findings& fin
   if (summary.other_baseline.empty()) return;
   const std::string& baseline = summary.other_baseline[0].other_baseline;
   TableStatement table{.title = "Under another baseline: " + baseline,
-                       .rows = {{"best for", "score", "was", "is", "best method", "so it"}},
+                       .rows = {{"best for", "score", "before", "there", "best method", "verdict"}},
                        .labels = 2};
   Index exploiting = 0;
   for (const SoughtBest& best : bests_in(summary, findings.lead_pair)) {
@@ -173,7 +178,7 @@ void add_other_baseline(const Summary& summary, double negligible, Findings& fin
       const bool is_own_score = std::ranges::count(best.scores, one.score) > 0;
       if (one.name != name_of_best(best.scores) || !is_own_score || one.other_baseline != baseline) continue;
       const CeilingSummary& range = *std::ranges::find(summary.ceilings, one.score, &CeilingSummary::score);
-      const Hold hold = hold_of(one, negligible * std::abs(range.best.mean.value_or(0) - range.floor.mean.value_or(0)));
+      const Hold hold = hold_of(one, range, negligible);
       const bool is_compared = one.rival.count > 0;
       table.rows.push_back({inputs == 0 ? title_for(best.scores) : "", one.score, mean_cell(one.own),
                             mean_cell(one.other), mean_cell(one.rival),

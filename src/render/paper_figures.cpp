@@ -134,7 +134,7 @@ std::string shares_figure(const Summary& summary) {
     }
     top += row;
   }
-  drawing.text(x(0.5), bottom + 2 * kLine, "share of the way from floor to best", kCentred);
+  drawing.text((x.from + x.to) / 2, bottom + 2 * kLine, "share of the way from floor to best", kCentred);
   return drawing.finished(bottom + 2.4 * kLine);
 }
 

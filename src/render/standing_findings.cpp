@@ -85,16 +85,18 @@ class Standing {
       if (own.no_better_than_control == true) others.add(fmt::format("is {} on", kNotAboveControl), own.metric);
       if (own.no_better_than_control == false) others.add("is clearly better than the controls on", own.metric);
     }
-    const auto named = [&](const std::vector<std::string>& scores) {
+    const auto named = [&](const std::vector<std::string>& scores, bool is_denied = false) -> std::string {
       const bool are_all = scores.size() > 2 && scores.size() == summary_->scores.size();
-      return are_all ? "every score" : scores_named(scores);
+      if (!are_all) return scores_named(scores);
+      return is_denied ? "any score" : "every score";
     };
     std::vector<std::string> ranks;
     for (const auto& [rank, scores] : by_rank)
       ranks.push_back(fmt::format("{} of {} on {}", ordinal(rank.first), rank.second, named(scores)));
     std::vector<std::string> claims;
     if (!ranks.empty()) claims.push_back(fmt::format("ranks {}", fmt::join(ranks, "; ")));
-    for (const auto& [claim, scores] : others.groups) claims.push_back(claim + " " + named(scores));
+    for (const auto& [claim, scores] : others.groups)
+      claims.push_back(claim + " " + named(scores, claim.find(kNotAboveControl) != std::string::npos));
     return claims;
   }
 

@@ -120,13 +120,15 @@ std::string elided(const std::string& name, std::size_t most) {
 
 /// A table of findings, whose cells are words as much as numbers, and so are all aligned left.
 std::string table_of_words(TableRows rows, std::size_t labels) {
-  for (std::size_t i = 0; i < rows[0].size(); ++i) {
+  std::size_t left = kWidestLabels;
+  for (std::size_t i = rows[0].size(); i-- > 0;) {
     std::size_t width = 0;
     for (auto& row : rows) {
-      row[i] = elided(printable(row[i]), i < labels ? kWidestLabels / labels : kTerminalWidth - kWidestLabels - 6);
+      row[i] = elided(printable(row[i]), i < labels ? left / (i + 1) : kTerminalWidth - kWidestLabels - 6);
       width = std::max(width, length_of(row[i]));
     }
     for (auto& row : rows) row[i].append(width - length_of(row[i]), ' ');
+    if (i < labels) left -= width;
   }
   return table(std::move(rows), labels);
 }

@@ -23,6 +23,7 @@ const verdictTag = (verdict) => html("span", { class: `verdict ${VERDICT_STYLES[
 const statementAt = (statements, position) => statements.find((statement) => statement.position === position);
 const statementList = (statements) => html("ul", { class: "findings" }, statements.map(({ verdict, title, text }) =>
   html("li", {}, verdict && verdictTag(verdict), html("b", {}, title), ". ", text)));
+const breakable = (text) => text.split(/(?<=_)/).map((piece) => [piece, html("wbr")]);
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
 const smallest = (values) => values.reduce((least, value) => Math.min(least, value), Infinity);

@@ -44,8 +44,7 @@ function table(name, heads, given, { latex, csv } = {}) {
   };
   turn(0);
   const pager = (text, step) => html("button", { class: "plain", type: "button", onclick: () => turn(step) }, text);
-  const head = html("tr", {}, heads.map((text, i) => html("th", { scope: "col", class: isText[i] ? "text" : null },
-    text.split(/(?<=_)/).map((piece) => [piece, html("wbr")]))));
+  const head = html("tr", {}, heads.map((text, i) => html("th", { scope: "col", class: isText[i] ? "text" : null }, breakable(text))));
   return html("div", {},
     html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": name },
       html("table", { class: "numbers" }, html("thead", {}, head), body)),

@@ -76,7 +76,7 @@ function sharesChart(pair, names, searched) {
   const edge = [[left, pair.frontier[0][1]], ...pair.frontier, [pair.frontier.at(-1)[0], bottom]].map((point) => plot.within(point));
   plot.add(svg("polygon", { points: plot.path([...edge, [right, bottom], [right, top], [left, top]]), fill: css(BLUE, 0.1) }));
   plot.line(edge, css(BLUE), 2.5, { "stroke-dasharray": searched ? "7 3" : null });
-  if (searched) plot.add(label(plot.box.x + 8, plot.box.y + plot.box.height - 8, "dashed: the frontier found", "start", { fill: css(BLUE), "font-size": 12 }));
+  if (searched) plot.add(label(4, plot.box.y + plot.box.height + 36, "dashed: found", "start", { fill: css(BLUE), "font-size": 12 }));
   for (const method of pair.methods) {
     const series = names.indexOf(method.name);
     const [across, down] = method.shares;
@@ -147,7 +147,7 @@ function firstScreen(standing, findings, opening, detailOf) {
       gapsTable(pairOf(statement), statement)], statement.frontier_caption && detailOf(statement));
   };
   const buttonFor = (statement) =>
-    buttons.set(statement, html("button", { class: "choice", type: "button", onclick: () => choose(statement) }, statement.title)).get(statement);
+    buttons.set(statement, html("button", { class: "choice", type: "button", onclick: () => choose(statement) }, breakable(statement.title))).get(statement);
   const [shown, others] = [findings.tradeoffs, findings.other_tradeoffs].map((statements) =>
     statements.length > 0 && tradeoffsTable(statements, pairOf, buttonFor));
   if (shown) choose(findings.lead_pair === null ? findings.tradeoffs[0] : statementAt(findings.tradeoffs, findings.lead_pair));
