@@ -12,7 +12,7 @@ constexpr Index kSlopesForEffects = 16;
 constexpr Index kSlopesInBatch = 4;
 
 /// Effects at both ends get at most the first fraction of the passes that are left, and those at one mask the second.
-constexpr double kForBothEnds = 0.25;
+constexpr double kForBothEnds = 0.1;
 constexpr double kForOneMask = 0.4;
 
 /// So many features are tried at a mask, to see whether the output still moves there. It does if their median effect is

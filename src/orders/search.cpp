@@ -24,7 +24,7 @@ constexpr double kLeftForSideGoals = 0.3;
 
 /// The noise on untried masks starts here, in units of the outputs' spread. It grows while less than the fraction
 /// kWantedNew of a proposal's masks is new, and shrinks otherwise.
-constexpr double kFirstNoise = 0.01;
+constexpr double kFirstNoise = 0.1;
 constexpr double kNoiseStep = 1.5;
 constexpr double kMostNoise = 4;
 constexpr double kWantedNew = 0.2;
@@ -34,8 +34,8 @@ constexpr double kWantedNew = 0.2;
 constexpr double kLeastGain = 1e-4;
 constexpr Index kMostPatience = 36;
 
-/// The first kernel serves while the search gains. Once it stalls the kernels take turns, as each favours other orders.
-constexpr std::array<Falloff, 3> kFalloffs{{{1.5, 1}, {2.5, 8}, {6, 4}}};
+/// The first kernel, which is local and trusts no single mask, serves while the search gains. Once it stalls the kernels take turns, as each favours other orders.
+constexpr std::array<Kernel, 4> kKernels{{{5, 4, 1e-2}, {1.5, 1, 1e-3}, {2.5, 8, 1e-3}, {6, 4, 1e-3}}};
 
 /// With more scores than this, the pairs would take too many passes from the single bests, so they become side goals.
 constexpr std::size_t kMostWithPairs = 3;
@@ -178,7 +178,7 @@ std::vector<Goal> SearchingSolver::pair_goals() const {
 bool SearchingSolver::begin() {
   const Index budget = seen_.left();
   if (floors_.empty()) {
-    floors_ = sample_floors(seen_, std::min(kMostForFloors, part_of_budget(tune("FL",kForFloors), budget)), random_);
+    floors_ = sample_floors(seen_, std::min(kMostForFloors, part_of_budget(kForFloors, budget)), random_);
   }
   if (floors_.empty() || !seen_.run(space().ends())) return false;
   const Index limit = seen_.spent() + part_of_budget(kForStarts, budget);
@@ -215,7 +215,7 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
     if (idle >= std::min(kMostPatience, 2 * space().active())) return;
 
     const Surrogate surrogate(seen_, focus, masks_to_fit(space().active(), effort_),
-                              idle % 3 == 0 ? Falloff{tune("FD",1.5),tune("FS",1)} : kFalloffs.at(idle % kFalloffs.size()));
+                              kKernels.at(idle % kKernels.size()));
     can_pay = false;
     for (GoalSearch& one : searches) {
       if (seen_.left() <= reserve) break;
@@ -225,7 +225,7 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
       const std::optional<double> fresh = try_order(seen_, surrogate, goal, steps, to_beat);
       if (!fresh) continue;
       can_pay = true;
-      const bool is_too_familiar = *fresh < tune("NEW",kWantedNew);
+      const bool is_too_familiar = *fresh < kWantedNew;
       one.exploration_noise = is_too_familiar ? std::min(kMostNoise, one.exploration_noise * kNoiseStep)
                                               : one.exploration_noise / kNoiseStep;
     }
@@ -235,13 +235,12 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
 void SearchingSolver::search(const std::vector<Goal>& side_goals) {
   const Index budget = seen_.left();
   if (!begin()) return;
-  if (tune("EFF",1)) try_effects();
+  try_effects();
   constexpr Index kEndless = std::numeric_limits<Index>::max();
   std::vector<GoalSearch> main;
-  for (Goal& goal : main_goals()) main.push_back({std::move(goal), tune("NOISE",kFirstNoise)});
-  if (tune("JOINT",0)) main.resize(1);
-  run_rounds(main, part_of_budget(tune("SIDE",kLeftForSideGoals), budget), kEndless);
-  if (tune("ENDS",1)) try_side_goals(side_goals);
+  for (Goal& goal : main_goals()) main.push_back({std::move(goal), kFirstNoise});
+  run_rounds(main, part_of_budget(kLeftForSideGoals, budget), kEndless);
+  try_side_goals(side_goals);
   run_rounds(main, 0, kEndless);
 }
 

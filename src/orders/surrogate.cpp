@@ -8,7 +8,7 @@
 namespace incompat::detail {
 namespace {
 
-constexpr double kRidge = 1e-3;
+constexpr double kRidgeOfTrend = 1e-3;
 
 constexpr Index kTrendTerms = 5;
 
@@ -53,7 +53,7 @@ Order masks_to_fit(const SeenMasks& seen, const std::vector<BitRows>& focus, Ind
 
 }  // namespace
 
-Surrogate::Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most, Falloff falloff) {
+Surrogate::Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most, Kernel shape) {
   const Index features = seen.space().active();
   const Order numbers = masks_to_fit(seen, focus, most);
   masks_ = BitRows(std::ssize(numbers), features);
@@ -62,21 +62,21 @@ Surrogate::Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, I
     sizes_.push_back(size_of(masks_.words(n)));
   }
   const Eigen::ArrayXd fractions = Eigen::ArrayXd::LinSpaced(features + 1, 0, 1);
-  by_distance_ = (-falloff.with_distance * fractions).exp();
+  by_distance_ = (-shape.with_distance * fractions).exp();
   adding_ = by_distance_[1] + (1 / by_distance_[1] - by_distance_[1]) * masks_.dense().array();
   removing_ = by_distance_[1] + 1 / by_distance_[1] - adding_.array();
   // On this scale a step near either end is longer, as one feature matters more there.
   const Eigen::ArrayXd places = fractions.sqrt().asin() / (std::numbers::pi / 2);
   by_sizes_.resize(features + 1, features + 1);
   for (Index size = 0; size <= features; ++size)
-    by_sizes_.col(size) = (-falloff.with_size * (places - places[size]).square()).exp();
+    by_sizes_.col(size) = (-shape.with_size * (places - places[size]).square()).exp();
   Matrix powers(features + 1, kTrendTerms);
   for (Index power = 0; power < kTrendTerms; ++power)
     powers.col(power) = (2 * places - 1).pow(static_cast<double>(power));
   const Matrix at_masks = powers(sizes_, Eigen::placeholders::all);
-  const Matrix trend_root = cholesky(gram(at_masks) + kRidge * Matrix::Identity(kTrendTerms, kTrendTerms));
+  const Matrix trend_root = cholesky(gram(at_masks) + kRidgeOfTrend * Matrix::Identity(kTrendTerms, kTrendTerms));
 
-  const Matrix root = cholesky(kernel());
+  const Matrix root = cholesky(kernel(shape.ridge));
   const auto solved = [](const Matrix& T, const Vector& b) {
     return solve_upper(T, solve_upper(T, b, Transposed::kYes));
   };
@@ -92,7 +92,7 @@ Surrogate::Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, I
 }
 
 /// Only the upper triangle is filled.
-Matrix Surrogate::kernel() const {
+Matrix Surrogate::kernel(double ridge) const {
   Matrix kernel = Matrix::Zero(masks_.rows(), masks_.rows());
   for (Index j = 0; j < kernel.cols(); ++j) {
     for (Index i = 0; i <= j; ++i) {
@@ -100,7 +100,7 @@ Matrix Surrogate::kernel() const {
       kernel(i, j) = by_distance_[distance] * by_sizes_(sizes_[i], sizes_[j]);
     }
   }
-  kernel.diagonal().array() += tune("RIDGE",kRidge);
+  kernel.diagonal().array() += ridge;
   return kernel;
 }
 

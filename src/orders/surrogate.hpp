@@ -10,15 +10,16 @@ namespace incompat::detail {
 
 /// How quickly the kernel falls: by exp(-with_distance) between a mask and its complement, and by another
 /// exp(-with_size) between the least and the largest size.
-struct Falloff {
+struct Kernel {
   double with_distance;
   double with_size;
+  double ridge;  ///< is added to its diagonal
 };
 
 class Surrogate {
  public:
   /// If more than `most` masks have been seen, it is fitted to the latest and to those nearest to `focus`.
-  Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most, Falloff falloff);
+  Surrogate(const SeenMasks& seen, const std::vector<BitRows>& focus, Index most, Kernel shape);
 
   /// A prediction is a sum with one term for each fitted mask. Returns the terms of the empty or of the full mask.
   [[nodiscard]] Vector terms_at_end(bool is_full, Index column) const;
@@ -43,7 +44,7 @@ class Surrogate {
     Vector coefficients;
   };
 
-  [[nodiscard]] Matrix kernel() const;
+  [[nodiscard]] Matrix kernel(double ridge) const;
 
   Vector by_distance_;  ///< the kernel's two factors
   Matrix by_sizes_;

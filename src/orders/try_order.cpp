@@ -62,7 +62,7 @@ std::optional<double> try_order(SeenMasks& seen, const Surrogate& surrogate, con
   double unsettled = 0;
   for (const Term& term : terms) unsettled += term.uncertainty;
   std::size_t first = 0;
-  for (const double allowed = (1 - tune("FIRST",kUncertaintyRunFirst)) * unsettled;
+  for (const double allowed = (1 - kUncertaintyRunFirst) * unsettled;
        first < terms.size() && (first == 0 || unsettled > allowed);) {
     unsettled -= terms[first++].uncertainty;
   }
