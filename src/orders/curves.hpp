@@ -58,7 +58,8 @@ class GoalCurve {
 /// Follows the gradients of a goal in score units, and returns the order that they lead to, whose masks it has not run.
 /// Returns nothing if the game has no gradients that are of use. It moves less if the start `is_near` a good order.
 [[nodiscard]] std::optional<UnitOrder> descend(SeenMasks& seen, const Level& level, const Goal& goal,
-                                               const UnitOrder& start, Index gradients, bool is_near, SearchRandom& random);
+                                               const UnitOrder& start, Index gradients, bool is_near,
+                                               SearchRandom& random);
 
 /// Exchanges pairs of units while that gains, and runs the masks of the result, all within `passes`.
 [[nodiscard]] UnitOrder swap_units(SeenMasks& seen, const Level& level, const Goal& goal, UnitOrder start, Index passes,

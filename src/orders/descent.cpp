@@ -13,10 +13,12 @@ namespace {
 
 constexpr Index kGradientsInRound = 4;
 
-/// The keys move by this much in the first round, and by a tenth of it in the last.
-constexpr double kFirstRate = 0.4;
-constexpr double kFirstRateNear = 0.15;
-constexpr double kLastOfRate = 0.1;
+/// The keys move by this much in the first round, and by kLastOfRate of it in the last. From a start that is near a
+/// good order they move less, and fewer units are kept in part.
+constexpr double kFirstRate = 0.8;
+constexpr double kLastOfRate = 0.08;
+constexpr double kFirstRateNear = 0.25;
+constexpr double kWidthNear = 0.5;
 
 /// With kUsualUnits units, those within half this width of the threshold are kept in part, and a gradient moves those
 /// within about kUsualReach of it. More units get a narrower width and a longer reach.
@@ -26,7 +28,7 @@ constexpr double kLastOfWidth = 1.0 / 6;
 constexpr double kUsualReach = 0.5;
 constexpr Index kLeastKeptWhole = 4096;
 
-constexpr double kDescentTemperature = 2;
+constexpr double kDescentTemperature = 1.4;
 
 /// A point's merit is a mean of the outputs seen near it. They fade with this distance in keys, and with this fraction
 /// of the rounds. A point with less weight than kForgotten counts as sensitive again.
@@ -36,14 +38,20 @@ constexpr double kForgotten = 1e-4;
 
 class Descent {
  public:
-  Descent(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& start, double first_rate)
-      : seen_(&seen), level_(&level), goal_(&goal), order_(start), keys_(level.units()), first_rate_(first_rate) {
+  Descent(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& start, bool is_near)
+      : seen_(&seen),
+        level_(&level),
+        goal_(&goal),
+        order_(start),
+        keys_(level.units()),
+        first_rate_(is_near ? kFirstRateNear : kFirstRate) {
     const Index active = seen.space().active();
     for (Index half = 0; half <= 2 * active; ++half) {
       places_.push_back(place_at(static_cast<double>(half) / static_cast<double>(2 * active)));
     }
     const auto units = static_cast<double>(level.units());
     first_width_ = level.units() >= kLeastKeptWhole ? 0 : kUsualWidth * std::min(1.0, std::sqrt(kUsualUnits / units));
+    if (is_near) first_width_ *= kWidthNear;
     reach_ = kUsualReach * std::max(1.0, std::sqrt(units / kUsualUnits));
   }
 
@@ -179,7 +187,7 @@ std::optional<UnitOrder> descend(SeenMasks& seen, const Level& level, const Goal
                                  Index gradients, bool is_near, SearchRandom& random) {
   // A model whose output is a step has no gradient anywhere, which a few rounds show.
   constexpr Index kRoundsToShowSlope = 3;
-  Descent descent(seen, level, goal, start, is_near ? kFirstRateNear : tune("RATE",kFirstRate));
+  Descent descent(seen, level, goal, start, is_near);
   const Index rounds = gradients / kGradientsInRound;
   bool has_moved = false;
   for (Index round = 0; round < rounds && seen.has_slopes() && (has_moved || round < kRoundsToShowSlope); ++round) {

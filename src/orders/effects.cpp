@@ -94,7 +94,8 @@ std::optional<Vector> effects_by_slopes(SeenMasks& seen, Index column, SearchRan
 }
 
 /// At an end, the effects of a rising function are in exactly the order of the additive game's. In the middle, those
-/// that are added and those that are removed differ by its curvature, so the middle serves only where the ends are flat.
+/// that are added and those that are removed differ by its curvature, so the middle serves only where the ends are
+/// flat.
 std::optional<Vector> single_effects(SeenMasks& seen, Index column) {
   const Order all = indices_below(seen.space().active());
   const BitRows none(1, seen.space().active());

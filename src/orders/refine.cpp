@@ -24,14 +24,15 @@ constexpr Index kMostForCoarsest = 2048;
 
 /// The fractions of the passes for the coarsest grouping, without gradients and with them, and for each finer one.
 constexpr double kForCoarsest = 0.65;
-constexpr double kForCoarsestWithSlopes = 0.22;
-constexpr double kForFinerWithSlopes = 0.17;
+constexpr double kForCoarsestWithSlopes = 0.4;
+constexpr double kForFinerWithSlopes = 0.2;
 
-/// With fewer gradients than this, a finer grouping seldom beats the coarsest.
-constexpr Index kLeastForFiner = 100;
+/// A finer grouping with fewer passes than so many gradients take seldom beats the coarsest.
+constexpr Index kLeastForFiner = 200;
 
 /// A goal is sought only with the passes for so many of its orders, so earlier goals may leave later ones without.
 constexpr Index kLeastOrdersForGoal = 3;
+constexpr Index kLeastOrdersForAllGoals = 4;
 
 constexpr Index kSideGoalsOneIn = 8;
 
@@ -41,9 +42,12 @@ constexpr double kAtTheBound = 0.002;
 /// One descent takes at most so many gradients, as its result must be run before the next can learn from it.
 constexpr Index kGradientsInDescent = 200;
 constexpr Index kLeastGradients = 16;
+constexpr Index kLeastBeforeSwaps = 40;
 
 /// Where units can be exchanged, a goal's descent gets this fraction of its passes.
 constexpr double kForDescent = 0.5;
+
+Index part_of(Index passes, double fraction) { return static_cast<Index>(fraction * static_cast<double>(passes)); }
 
 class RefiningSolver final : public SearchingSolver {
  public:
@@ -58,56 +62,91 @@ class RefiningSolver final : public SearchingSolver {
     if (!begin()) return;
     try_effects();
     update_ceilings();
-    const std::vector<Grouping>& given = space().aids().groupings;
-    const std::vector<Grouping> groupings = given.empty() ? runs_of_best() : std::vector<Grouping>();
-    const std::vector<Grouping>& used = given.empty() ? groupings : given;
-    // Ties within a given cell are broken at random, as they would be for a map that has one value there.
-    Order within = random().permutation(space().active());
-    if (given.empty()) std::erase(within = best_so_far(goal_of(space().all_scores())), kInertStep);
-
-    const bool moves_features = seen().has_slopes() || space().active() <= kMostSwapped;
-    const Index for_side = side_goals.empty() || space().active() > kMostMovedSingly ? 0 : seen().left() / kSideGoalsOneIn;
-    const Order passes = divide(seen().left() - for_side, std::ssize(used), moves_features);
-    for (std::size_t i = 0; i < used.size(); ++i) {
-      Order labels;
-      for (const Index feature : space().active_features()) labels.push_back(used[i].labels[feature]);
-      const Level level(space(), labels, within);
-      std::vector<Steps> found;
-      if (passes[i] > 0 && level.units() > 1) {
-        found = i == 0 && level.units() <= kMostMovedSingly ? search_groups(level, used[i], passes[i])
-                                                            : search_level(level, goals_of_groups(), passes[i]);
-      }
-      if (!given.empty()) by_grouping_.push_back(std::move(found));
-    }
+    const Index for_side =
+        side_goals.empty() || space().active() > kMostMovedSingly ? 0 : seen().left() / kSideGoalsOneIn;
     const Order all = indices_below(space().active());
-    if (moves_features) search_level(Level(space(), all, all), main_goals(), seen().left() - for_side);
+    const Level features(space(), all, all);
+    if (seen().has_slopes() && space().active() > kMostSwapped) {
+      // Gradients on so many features gain nothing from a coarser start, and often reach the bounds early. So they come
+      // first, and the groupings get the rest, which is at least what it takes to run two orders.
+      const Index least = space().aids().groupings.empty() ? 0 : 2 * cost_of({main_goals().front()});
+      const Index by_fraction = part_of(seen().left(), space().aids().groupings.empty() ? 0 : kForFinerWithSlopes);
+      search_level(features, main_goals(), seen().left() - std::min(seen().left() / 3, std::max(least, by_fraction)));
+      search_groupings(seen().left(), false);
+      return;
+    }
+    const bool moves_features = space().active() <= kMostSwapped;
+    search_groupings(seen().left() - for_side, moves_features);
+    if (moves_features) search_level(features, main_goals(), seen().left() - for_side);
     if (for_side > 0) try_side_goals(side_goals);
   }
 
-  /// Divides the passes between the groupings, and leaves the rest to the features. With gradients the features gain
-  /// most. A finer grouping that would get too few passes to show what it can reach gets none.
-  [[nodiscard]] Order divide(Index passes, Index groupings, bool moves_features) {
-    if (groupings == 0) return {};
-    const auto part = [&](double fraction) { return static_cast<Index>(fraction * static_cast<double>(passes)); };
-    const Index to_score = cost_of(goals_of_groups());
-    Order parts(groupings);
-    if (seen().has_slopes()) {
-      const Index each = part(kForFinerWithSlopes);
-      if (each >= to_score + kLeastForFiner * space().aids().passes_per_slope) std::ranges::fill(parts, each);
-      parts[0] = std::min(kMostForCoarsest + to_score, std::max(part(kForCoarsestWithSlopes), 3 * to_score));
-      parts[0] = std::min(parts[0], part(1 - kForCoarsest));
-      return parts;
+  void search_groupings(Index passes, bool leaves_passes) {
+    const bool are_given = !space().aids().groupings.empty();
+    const std::vector<Grouping> runs = are_given ? std::vector<Grouping>() : runs_of_best();
+    const std::vector<Grouping>& groupings = are_given ? space().aids().groupings : runs;
+    // Ties within a given cell are broken at random, as they would be for a map that has one value there.
+    Order within = random().permutation(space().active());
+    if (!are_given) std::erase(within = best_so_far(main_goals().front()), kInertStep);
+
+    const Order parts = divide(passes, std::ssize(groupings), leaves_passes);
+    for (std::size_t i = 0; i < groupings.size(); ++i) {
+      Order labels;
+      for (const Index feature : space().active_features()) labels.push_back(groupings[i].labels[feature]);
+      const Level level(space(), labels, within);
+      by_grouping_.emplace_back();
+      if (parts[i] == 0 || level.units() < 2) continue;
+      if (i == 0 && level.units() <= kMostMovedSingly) {
+        search_groups(level, groupings[i], parts[i]);
+      } else {
+        search_level(level, goals_for(parts[i]), parts[i]);
+      }
     }
-    const Index coarsest = std::min(kMostForCoarsest + to_score, part(kForCoarsest));
-    const Index each = (passes - coarsest) / std::max<Index>(1, groupings - (moves_features ? 0 : 1));
-    if (each >= kLeastOrdersForGoal * to_score) std::ranges::fill(parts, each);
-    parts[0] = moves_features ? coarsest : passes - (groupings - 1) * parts.back();
+    if (!are_given) by_grouping_.clear();
+  }
+
+  /// Divides the passes between the groupings. A finer one that would get too few to show what it can reach gets none.
+  [[nodiscard]] Order divide(Index passes, Index groupings, bool leaves_passes) {
+    if (groupings == 0) return {};
+    const Index to_score = cost_of(main_goals());
+    const bool has_slopes = seen().has_slopes();
+    const Index coarsest =
+        std::min(kMostForCoarsest + to_score, part_of(passes, has_slopes ? kForCoarsestWithSlopes : kForCoarsest));
+    Index each = (passes - coarsest) / std::max<Index>(1, groupings - (leaves_passes ? 0 : 1));
+    if (has_slopes && leaves_passes) each = part_of(passes, kForFinerWithSlopes);
+    const Index least = has_slopes ? kLeastForFiner * space().aids().passes_per_slope : kLeastOrdersForGoal * to_score;
+    Order parts(groupings, each >= least ? each : 0);
+    parts[0] = leaves_passes ? coarsest : passes - (groupings - 1) * parts.back();
     return parts;
   }
 
-  /// With gradients the single bests come from the features, so the groups seek only the order for all scores.
-  [[nodiscard]] std::vector<Goal> goals_of_groups() {
-    return seen().has_slopes() ? std::vector{goal_of(space().all_scores())} : main_goals();
+  /// With few passes, a grouping seeks only the order for all scores.
+  [[nodiscard]] std::vector<Goal> goals_for(Index passes) const {
+    std::vector<Goal> goals = main_goals();
+    if (passes < kLeastOrdersForAllGoals * cost_of(goals)) goals.resize(1);
+    return goals;
+  }
+
+  /// Returns the best order of a level's units so far. For a grouping those are the orders of the groupings.
+  [[nodiscard]] UnitOrder best_on(const Level& level, const Goal& in_shares) const {
+    const Steps* chosen = nullptr;
+    double to_beat = -HUGE_VAL;
+    for (const std::vector<Steps>& orders : by_grouping_) {
+      for (const Steps& steps : orders) {
+        const double value = value_of(in_score_units(in_shares), steps);
+        if (value > to_beat) std::tie(chosen, to_beat) = std::pair(&steps, value);
+      }
+    }
+    return level.nearest_to(chosen != nullptr && !is_features(level) ? *chosen : best_so_far(in_shares));
+  }
+
+  [[nodiscard]] bool is_features(const Level& level) const { return level.units() == space().active(); }
+
+  /// Runs the masks of an order, and keeps it if it is one of a grouping.
+  void take(const Level& level, Steps steps, const Goal& goal) {
+    if (seen().run(seen().masks_of(steps, goal.scores())) && !is_features(level)) {
+      by_grouping_.back().push_back(std::move(steps));
+    }
   }
 
   [[nodiscard]] Steps best_so_far(const Goal& goal) const {
@@ -129,8 +168,8 @@ class RefiningSolver final : public SearchingSolver {
   /// Returns no grouping where the features themselves can be moved, since runs of one order say nothing of the model.
   [[nodiscard]] std::vector<Grouping> runs_of_best() {
     std::vector<Grouping> groupings;
-    if (seen().has_slopes() || space().active() <= kMostSwapped) return groupings;
-    Steps start = best_so_far(goal_of(space().all_scores()));
+    if (space().active() <= kMostSwapped) return groupings;
+    Steps start = best_so_far(main_goals().front());
     std::erase(start, kInertStep);
     for (const Index runs : {kUsualRuns, kUsualRuns * kFinerRuns}) {
       Order& labels = groupings.emplace_back(Grouping{Order(space().features())}).labels;
@@ -141,13 +180,14 @@ class RefiningSolver final : public SearchingSolver {
     return groupings;
   }
 
-  /// Returns by how much, in shares, any order could at most beat the best so far. Only probabilities set a bound.
-  [[nodiscard]] double room_above_best(const Goal& in_shares) {
+  /// Returns whether no order could beat the best so far by more than kAtTheBound. Only probabilities set a bound.
+  [[nodiscard]] bool is_at_the_bound(const Goal& in_shares) {
     const std::optional<Steps> steps = best(in_shares);
+    const Vector weights = in_score_units(in_shares).weights;
     double room = 0;
     for (const std::size_t s : in_shares.scores()) {
       const OrderScore& score = space().scores()[s];
-      if (!steps || !ceiling(s).has_signal || !Link(seen(), score.output).is_probability()) return HUGE_VAL;
+      if (!steps || !ceiling(s).has_signal || !Link(seen(), score.output).is_probability()) return false;
       const Index d = space().features();
       const auto at_end = [&](bool is_full) {
         return seen().find_output(is_full != score.removes ? seen().keys().of_all() : 0, score.output).value();
@@ -155,64 +195,59 @@ class RefiningSolver final : public SearchingSolver {
       const auto inner = score.weights.segment(1, d - 1).array();
       const double bound = score.weights[0] * at_end(false) + score.weights[d] * at_end(true) +
                            (score.higher_is_better ? inner.max(0).sum() : inner.min(0).sum());
-      room += std::abs(share_of(bound, s) - share_of(score_of(*steps, s).value(), s));
+      room += std::abs(weights[static_cast<Index>(s)] * (bound - score_of(*steps, s).value()));
     }
-    return room / static_cast<double>(in_shares.scores().size());
+    return room <= kAtTheBound * static_cast<double>(in_shares.scores().size());
   }
 
-  /// Gives each goal a part of the passes, by the masks that its orders take. Returns the orders that were run.
-  std::vector<Steps> search_level(const Level& level, std::vector<Goal> goals, Index passes) {
+  /// Gives each goal a part of the passes, by the masks that its orders take.
+  void search_level(const Level& level, std::vector<Goal> goals, Index passes) {
     const Index limit = seen().spent() + passes;
-    std::vector<Steps> found;
     // The first goal has all the scores. It comes again at the end, to profit from what the others found.
-    if (goals.size() > 1 && level.units() == space().active()) goals.push_back(goals.front());
-    for (; !goals.empty(); goals.erase(goals.begin())) {
+    if (goals.size() > 1 && is_features(level)) goals.push_back(goals.front());
+    for (bool is_first = true; !goals.empty(); goals.erase(goals.begin())) {
       update_ceilings();
-      std::erase_if(goals, [&](const Goal& goal) {
-        return level.units() == space().active() && room_above_best(goal) <= kAtTheBound;
-      });
+      std::erase_if(goals, [&](const Goal& goal) { return is_features(level) && is_at_the_bound(goal); });
       if (goals.empty()) break;
       const Index left = std::min(seen().left(), limit - seen().spent());
       const Index cost = cost_of({goals.front()});
-      const Index part = left * cost / cost_of(goals);
       if (left < cost) continue;
-      Index wanted = std::max(part, kLeastOrdersForGoal * cost);
-      // Among very many features one order is often at the bound of every score, so the first goal gets a whole descent.
-      if (found.empty() && level.units() > kMostSwapped)
+      Index wanted = std::max(left * cost / cost_of(goals), kLeastOrdersForGoal * cost);
+      // Among very many features one order is often at the bound of every score, so the first goal gets a whole
+      // descent.
+      if (is_first && level.units() > kMostSwapped) {
         wanted = std::max(wanted, cost + kGradientsInDescent * space().aids().passes_per_slope);
-      found.push_back(improve(level, goals.front(), std::min(left, wanted), !found.empty()));
+      }
+      improve(level, goals.front(), std::min(left, wanted), !std::exchange(is_first, false));
     }
-    return found;
   }
 
-  /// `is_near` says that the best order so far comes from a descent on this level, so that smaller moves serve better.
-  Steps improve(const Level& level, const Goal& in_shares, Index passes, bool is_near) {
+  /// `is_near` says that this level has been searched for another goal, so that smaller moves serve better.
+  void improve(const Level& level, const Goal& in_shares, Index passes, bool is_near) {
     const Index limit = seen().spent() + passes;
-    const Index to_score = cost_of({in_shares});
     const Goal goal = in_score_units(in_shares);
     const bool swaps = level.units() <= kMostSwapped;
-    UnitOrder order = level.nearest_to(best_so_far(in_shares));
     while (seen().has_slopes()) {
-      const auto spare = static_cast<double>(limit - seen().spent() - to_score);
-      const bool is_features = level.units() == space().active();
-      Index gradients = std::lround((swaps && is_features ? kForDescent : 1) * spare) / space().aids().passes_per_slope;
+      const Index spare = limit - seen().spent() - cost_of({in_shares});
+      Index gradients = part_of(spare, swaps ? kForDescent : 1) / space().aids().passes_per_slope;
       if (!swaps && gradients > 3 * kGradientsInDescent / 2) gradients = kGradientsInDescent;
-      std::optional<UnitOrder> next;
-      if (gradients >= kLeastGradients) next = descend(seen(), level, goal, order, gradients, std::exchange(is_near, true) && !swaps, random());
+      if (gradients < (swaps ? kLeastBeforeSwaps : kLeastGradients)) break;
+      const std::optional<UnitOrder> next =
+          descend(seen(), level, goal, best_on(level, in_shares), gradients, std::exchange(is_near, true), random());
       if (!next) break;
-      order = std::move(*next);
-      if (!seen().run(seen().masks_of(level.steps_of(order), in_shares.scores())) || !is_features) break;
+      take(level, level.steps_of(*next), in_shares);
       update_ceilings();
-      order = level.nearest_to(best_so_far(in_shares));
-      if (swaps || room_above_best(in_shares) <= kAtTheBound) break;
+      if (swaps || is_at_the_bound(in_shares)) break;
     }
-    if (swaps) order = swap_units(seen(), level, goal, std::move(order), limit - seen().spent(), random());
-    return level.steps_of(order);
+    if (!swaps) return;
+    const UnitOrder order =
+        swap_units(seen(), level, goal, best_on(level, in_shares), limit - seen().spent(), random());
+    take(level, level.steps_of(order), in_shares);
   }
 
-  std::vector<Steps> search_groups(const Level& level, const Grouping& grouping, Index passes) {
+  void search_groups(const Level& level, const Grouping& grouping, Index passes) {
     coarsest_groups_ = level.units();
-    const std::vector<Goal> goals = goals_of_groups();
+    const std::vector<Goal> goals = goals_for(passes);
     OrderOptions options = options_;
     options.passes = passes - std::min(cost_of(goals), passes / 2);
     const Index inert_groups = (space().inert() * level.units() + space().active() - 1) / space().active();
@@ -222,7 +257,8 @@ class RefiningSolver final : public SearchingSolver {
         if (grouping.known(row, level.label_of(unit))) options.known.set(row, unit);
       }
     }
-    for (const Goal& goal : goals) {
+    // The best orders of pixels say little of their cells, so with gradients the search starts from its own masks.
+    for (const Goal& goal : seen().has_slopes() && space().active() > kMostSwapped ? std::vector<Goal>() : goals) {
       const UnitOrder start = level.nearest_to(best_so_far(goal));
       Order& order = options.starts.emplace_back(start.units);
       const Order inert = indices_between(level.units(), level.units() + inert_groups);
@@ -236,14 +272,9 @@ class RefiningSolver final : public SearchingSolver {
     of_groups.solve();
     seen().charge(of_groups.passes());
 
-    std::vector<Steps> found;
     for (const Goal& goal : goals) {
-      const std::optional<Steps> steps = of_groups.best(goal);
-      if (!steps) continue;
-      found.push_back(on_features(level, *steps, inert_groups));
-      seen().run(seen().masks_of(found.back(), goal.scores()));
+      if (const auto steps = of_groups.best(goal)) take(level, on_features(level, *steps, inert_groups), goal);
     }
-    return found;
   }
 
   /// The inert features stand there as so many groups of the mean size.

@@ -15,7 +15,9 @@ namespace {
 constexpr double kForFloors = 0.08;
 constexpr double kForStarts = 0.25;
 
-/// The floors' error falls only as the root of their passes, so a large budget gives them no more than this.
+/// The floors' error falls only as the root of their passes, so a large budget gives them no more than this. Among
+/// many features, whose search needs all that it can get, their fraction of a budget beyond the usual one is halved.
+constexpr Index kUsualBudget = 2048;
 constexpr Index kMostForFloors = 2048;
 
 /// The side goals are searched when this fraction of the budget is left, so that they profit from a good surrogate and
@@ -34,7 +36,8 @@ constexpr double kWantedNew = 0.2;
 constexpr double kLeastGain = 1e-4;
 constexpr Index kMostPatience = 36;
 
-/// The first kernel, which is local and trusts no single mask, serves while the search gains. Once it stalls the kernels take turns, as each favours other orders.
+/// The first kernel, which is local and trusts no single mask, serves while the search gains. Once it stalls the
+/// kernels take turns, as each favours other orders.
 constexpr std::array<Kernel, 4> kKernels{{{5, 4, 1e-2}, {1.5, 1, 1e-3}, {2.5, 8, 1e-3}, {6, 4, 1e-3}}};
 
 /// With more scores than this, the pairs would take too many passes from the single bests, so they become side goals.
@@ -178,7 +181,10 @@ std::vector<Goal> SearchingSolver::pair_goals() const {
 bool SearchingSolver::begin() {
   const Index budget = seen_.left();
   if (floors_.empty()) {
-    floors_ = sample_floors(seen_, std::min(kMostForFloors, part_of_budget(kForFloors, budget)), random_);
+    const double fraction =
+        space().active() > kMostSearchedAtOnce && budget > kUsualBudget ? kForFloors / 2 : kForFloors;
+    const Index least = part_of_budget(kForFloors, std::min(budget, kUsualBudget));
+    floors_ = sample_floors(seen_, std::clamp(part_of_budget(fraction, budget), least, kMostForFloors), random_);
   }
   if (floors_.empty() || !seen_.run(space().ends())) return false;
   const Index limit = seen_.spent() + part_of_budget(kForStarts, budget);

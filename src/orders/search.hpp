@@ -44,6 +44,10 @@ class SearchingSolver : public OrderSolver {
 
   /// Returns the goals of all scores together, of each alone, and of each pair if the scores are few.
   [[nodiscard]] std::vector<Goal> main_goals() const;
+
+  /// Returns an order's weighted sum of scores, or NaN if there is no order or its masks have not been run.
+  [[nodiscard]] double value_of(const Goal& goal, const std::optional<Steps>& steps) const;
+
   [[nodiscard]] SeenMasks& seen() { return seen_; }
   [[nodiscard]] SearchRandom& random() { return random_; }
 
@@ -59,8 +63,6 @@ class SearchingSolver : public OrderSolver {
   void run_rounds(std::vector<GoalSearch>& searches, Index reserve, Index most_rounds);
   [[nodiscard]] bool depends_on_size_alone(std::size_t score) const;
 
-  /// Returns an order's weighted sum of scores, or NaN if there is no order or its masks have not been run.
-  [[nodiscard]] double value_of(const Goal& goal, const std::optional<Steps>& steps) const;
   [[nodiscard]] Steps with_inert_in_one_run(const Steps& steps, const Goal& goal) const;
 
   SeenMasks seen_;

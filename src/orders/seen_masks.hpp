@@ -68,8 +68,8 @@ class SeenMasks {
 /// Maps outputs to the scale on which they are closest to additive: the logit for a probability, and else the identity.
 class Link {
  public:
-  /// Probabilities that are nearer than `least` to 0 or 1 are not told apart. By default that is where they begin to give
-  /// the same score.
+  /// Probabilities that are nearer than `least` to 0 or 1 are not told apart. By default that is where they begin to
+  /// give the same score.
   Link(const SeenMasks& seen, Index column, double least = 1e-4)
       : is_probability_(seen.lowest(column) >= 0 && seen.highest(column) <= 1), least_(least) {}
 

@@ -53,7 +53,7 @@ std::unique_ptr<OrderSolver> OrderSolver::make(OrderProblem problem, const Order
   if (!options.groups.empty()) aids.groupings = {{options.groups}};
   OrderSpace space(std::move(problem), std::move(aids));
   if (enumerates(space, options.passes)) return exact_solver(std::move(space));
-  if (space.active() > tune("ATONCE",kMostSearchedAtOnce)) return refining_solver(std::move(space), options);
+  if (space.active() > kMostSearchedAtOnce) return refining_solver(std::move(space), options);
   return std::make_unique<SearchingSolver>(std::move(space), options);
 }
 

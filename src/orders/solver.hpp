@@ -9,7 +9,8 @@ namespace incompat::detail {
 class OrderSolver {
  public:
   /// Returns an exact solver if the budget covers every mask, and else one that searches when `solve` is called.
-  [[nodiscard]] static std::unique_ptr<OrderSolver> make(OrderProblem problem, const OrderOptions& options, SearchAids aids = {});
+  [[nodiscard]] static std::unique_ptr<OrderSolver> make(OrderProblem problem, const OrderOptions& options,
+                                                         SearchAids aids = {});
 
   explicit OrderSolver(OrderSpace space) : space_(std::move(space)) {}
   OrderSolver(const OrderSolver&) = delete;

@@ -6,7 +6,6 @@
 
 namespace incompat::detail {
 
-inline double tune(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
 /// An order as positions among the active features, with kInertStep wherever an inert one moves.
 using Steps = std::vector<Index>;
 inline constexpr Index kInertStep = -1;

@@ -88,7 +88,7 @@ class Swaps {
     CurvePoint of_curve;
   };
 
-  using Swap = std::array<Index, 2>;                     ///< two places in the order of units, the earlier first
+  using Swap = std::array<Index, 2>;                      ///< two places in the order of units, the earlier first
   using Changes = std::vector<std::pair<Index, double>>;  ///< a number at each of some points
 
   [[nodiscard]] Order swapped(const Swap& swap) const {
@@ -180,7 +180,8 @@ class Swaps {
       left -= std::ssize(level_->members(order_.units[inside]));
     }
     const auto falling = [&](Index count) -> Vector {
-      const double reach = std::max(1.0, std::min(kSwapReach * static_cast<double>(units), static_cast<double>(count) / 2));
+      const double reach =
+          std::max(1.0, std::min(kSwapReach * static_cast<double>(units), static_cast<double>(count) / 2));
       return (-Eigen::ArrayXd::LinSpaced(count, 0, static_cast<double>(count - 1)) / reach).exp();
     };
     std::array chances{falling(inside), falling(units - inside)};

@@ -22,7 +22,9 @@ std::optional<Slopes> slopes_at(Probe& probe, const Rows& kept, const Features& 
   // Whether the target leads is a step, so its probability stands in.
   const int position = family.readout->position_of(reading == Reading::kIsPredicted ? Reading::kProbability : reading);
   const Index first_turn = family.gradient_passes;
-  const auto removed = [&](Index mask) { return game.background().row((first_turn + mask) % game.background().rows()); };
+  const auto removed = [&](Index mask) {
+    return game.background().row((first_turn + mask) % game.background().rows());
+  };
 
   Slopes slopes{Vector::Constant(kept.rows(), NAN), Rows(kept.rows(), kept.cols())};
   const auto run = [&](Index first, Index count) {
@@ -30,7 +32,8 @@ std::optional<Slopes> slopes_at(Probe& probe, const Rows& kept, const Features& 
     for (Index i = 0; i < count; ++i) {
       Vector shares = features.to_entries(kept.row(first + i));
       shares(input.discrete) = shares(input.discrete).array().round().eval();  // a code cannot be kept in part
-      inputs.row(i) = removed(first + i) + shares.transpose().cwiseProduct(input.values.transpose() - removed(first + i));
+      inputs.row(i) =
+          removed(first + i) + shares.transpose().cwiseProduct(input.values.transpose() - removed(first + i));
     }
     return game.runner().gradient(input.shape, inputs, [&](const Rows& outputs) {
       require_rows(outputs.rows(), count);

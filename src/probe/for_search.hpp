@@ -14,6 +14,7 @@ namespace incompat::detail {
 
 /// A reading and its slopes, at masks that keep these features in part. The masks take a background's rows in turn.
 /// Returns nothing if an output or a gradient is not finite, since a model need not be defined between its inputs.
-[[nodiscard]] std::optional<Slopes> slopes_at(Probe& probe, const Rows& kept, const Features& features, Reading reading);
+[[nodiscard]] std::optional<Slopes> slopes_at(Probe& probe, const Rows& kept, const Features& features,
+                                              Reading reading);
 
 }  // namespace incompat::detail

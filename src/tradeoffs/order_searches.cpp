@@ -25,9 +25,9 @@ BitRows latest_of(const BitRows& masks) {
 OrderOptions options_of_search(const Probe& probe, const SharedOrderSearch& search, Index passes) {
   const Index each = search.game().terms().passes_per_mask;
   return {.passes = each > 2 ? std::max(passes / each, kLeastCostlyMasks) : passes / each,
-                       .known = latest_of(search.game().masks_run()),
-                       .seed = probe.stream("search"),
-                       .effort = std::min(1.0, static_cast<double>(probe.features().owner().size()) / kLargeInput)};
+          .known = latest_of(search.game().masks_run()),
+          .seed = probe.stream("search"),
+          .effort = std::min(1.0, static_cast<double>(probe.features().owner().size()) / kLargeInput)};
 }
 
 std::vector<std::vector<RankingScore>> grouped_by_game(const std::vector<RankingScore>& scores) {
@@ -67,7 +67,8 @@ OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scor
   for (SharedOrderSearch& search : by_game_) {
     const std::optional<Index> masks = search.game().is_additive() ? 0 : search.masks_to_enumerate(most);
     if (masks) {
-      search.make_solver({.passes = std::nullopt, .seed = probe.stream("search")}, {.negligible = options.negligible}, fills_pool);
+      search.make_solver({.passes = std::nullopt, .seed = probe.stream("search")}, {.negligible = options.negligible},
+                         fills_pool);
       left -= std::min(*masks, left / 2);
     } else {
       searching.push_back(&search);
@@ -80,7 +81,9 @@ OrderSearches::OrderSearches(Probe& probe, const std::vector<RankingScore>& scor
     const Index part = left * std::ssize(search->scores()) / searched_scores;
     search->make_solver(options_of_search(probe, *search, part), std::move(aids), false);
   }
-  if (joint_masks) combined_.emplace(std::move(joinable)).make_solver({.passes = std::nullopt}, {.negligible = options.negligible}, fills_pool);
+  if (joint_masks)
+    combined_.emplace(std::move(joinable))
+        .make_solver({.passes = std::nullopt}, {.negligible = options.negligible}, fills_pool);
 }
 
 const SharedOrderSearch& OrderSearches::of(std::size_t objective) const {

@@ -52,8 +52,8 @@ std::vector<Resolution> resolutions_of(const TradeoffProblem& problem, const Obj
         offer_candidate(candidate);
     }
     if (orders[level].empty() || best.scores.empty()) continue;
-    found.push_back({std::ssize(std::set(grouping.labels.begin(), grouping.labels.end())), grouping.grid, best.share,
-                     best.scores});
+    found.push_back(
+        {std::ssize(std::set(grouping.labels.begin(), grouping.labels.end())), grouping.grid, best.share, best.scores});
   }
   std::ranges::for_each(problem.candidates(), offer_candidate);
   if (!found.empty()) found.push_back({solver.space().features(), {}, best.share, best.scores});

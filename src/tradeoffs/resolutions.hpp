@@ -6,7 +6,8 @@
 namespace incompat::detail {
 
 /// Returns the best mean share at each partition that the set's search went through, and then at the features. It is
-/// empty unless one search served the whole set and went through some. `ceilings` has one for each objective of the set.
+/// empty unless one search served the whole set and went through some. `ceilings` has one for each objective of the
+/// set.
 [[nodiscard]] std::vector<Resolution> resolutions_of(const TradeoffProblem& problem, const ObjectiveSet& set,
                                                      const std::vector<const Ceiling*>& ceilings);
 

@@ -5,6 +5,7 @@
 
 #include "orders/solver.hpp"
 #include "probe/checks.hpp"
+#include "probe/for_search.hpp"
 #include "support/limits.hpp"
 #include "support/require.hpp"
 #include "tradeoffs/candidates.hpp"
@@ -120,13 +121,18 @@ std::map<std::string, std::vector<NamedValue>> score_bests_on_others(TradeoffPro
 }  // namespace
 }  // namespace detail
 
-/// Features that are too many for one search, but few enough to be tried singly, need the passes of a search on their
-/// groups, one each for their effects, and as many again to be exchanged. Still more are moved by gradients or in groups.
+/// Some features are too many for the surrogate, but few enough to be exchanged. They take twice the usual passes, one
+/// more each for their effects, and on an image those of a search on the coarsest cells. Single entries need no more
+/// than usual if they have gradients, which move them well, and neither do features that are only moved in groups.
 Index usual_search_passes(const Probe& probe) {
   constexpr Index kUsualPasses = 2048;
   const Index active = std::ssize(probe.active(probe.features()));
-  const bool are_exchanged = active > detail::kMostSearchedAtOnce && active <= detail::kMostSwapped;
-  return are_exchanged ? 2 * kUsualPasses + active : kUsualPasses;
+  const Features::Kind kind = probe.features().kind();
+  const bool are_entries = kind == Features::Kind::kPixels || kind == Features::Kind::kEntries;
+  if (active <= detail::kMostSearchedAtOnce || active > detail::kMostSwapped ||
+      (are_entries && detail::has_slopes(probe)))
+    return kUsualPasses;
+  return (probe.abilities().image ? 3 : 2) * kUsualPasses + active;
 }
 
 Tradeoffs solve(Probe& probe, const Objectives& objectives, const TradeoffOptions& options) {

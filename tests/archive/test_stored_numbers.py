@@ -28,12 +28,23 @@ def without_ranks_on_sparsity(part):
     return part
 
 
+def without_mean_shares(part, is_share=False):
+    """The stored summaries averaged each input's share. Its distribution is compared as before."""
+    if isinstance(part, list):
+        return [without_mean_shares(item, is_share) for item in part]
+    if not isinstance(part, dict):
+        return part
+    is_share = is_share or part.get("statistic") == "joint_share"
+    dropped = {"mean", "low", "high", "frontier"} if is_share else set()
+    return {key: without_mean_shares(value, is_share or key == "share") for key, value in part.items() if key not in dropped}
+
+
 @pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
 def test_a_report_and_its_arrays(call):
     stored = json.loads(gzip.decompress((STORED / f"{call.__name__}.json.gz").read_bytes()))
     if stored["report"]["settings"].get("search") == 2048:  # the default, which now depends on the features
         stored["report"]["settings"]["search"] = "default"
-    found, stored = without_ranks_on_sparsity([call(), stored])
+    found, stored = without_ranks_on_sparsity([call(), without_mean_shares(stored)])
     assert_same_numbers(found, stored, FLOAT32 if call in (calls.tool_report, calls.tool_evaluate) else FLOAT64)
 
 

@@ -214,10 +214,10 @@ def test_a_data_set_has_the_same_with_intervals():
     pairs = [entry["tradeoffs"][0] for entry in report.data["inputs"]]
     shares = [pair["joint_share"] for pair in pairs]
     (summary,) = report.data["summary"]["tradeoffs"]
-    interval = scipy.stats.ttest_1samp(shares, 0).confidence_interval()
-    assert (summary["mean"], summary["low"]) == approx((np.mean(shares), interval.low))
-    assert summary["methods"][0]["own"]["mean"] == approx(np.mean([pair["methods"][0]["own"] for pair in pairs]))
-    assert max((point["first"] + point["second"]) / 2 for point in summary["frontier"]) == approx(np.mean(shares))
+    assert summary["quartiles"] == approx(np.quantile(shares, [0, 0.25, 0.5, 0.75, 1]))
+    assert summary["low"] < summary["mean"] < summary["high"]
+    gap = summary["methods"][0]
+    assert gap["own"]["mean"] + np.mean([share["mean"] for share in gap["shares"]]) == approx(summary["mean"])
     assert len(report.table("tradeoffs")) == 12
     assert len(report.table("gaps")) == len(report.table("ceilings")) == 24
 

@@ -1,8 +1,9 @@
-"""The search for best orders, against greedy and beam search at equal passes; and the cost of enumerating."""
+"""The search for best orders, against its rivals at equal cost and against exact answers; and the cost of enumerating."""
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import multiprocessing
 import resource
 import sys
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import incompat
-from harness import export_resnet
+from rivals import Arena, annealing, beam, gradient_order, soft_masks
 
 PASSES = 2048
 AREAS = ("deletion_auc", "insertion_auc")
@@ -21,44 +22,14 @@ BOTH = "best-" + "+".join(AREAS)
 
 Model = Callable[[Any], Any]  # from masks to probabilities
 
-
-class Counted:
-    """A model that runs each mask once, and counts them."""
-
-    def __init__(self, model: Model, d: int) -> None:
-        self.model, self.d = model, d
-        self.seen: dict[frozenset[int], float] = {}
-
-    def __call__(self, sets: list[frozenset[int]]) -> Any:
-        if fresh := [kept for kept in dict.fromkeys(sets) if kept not in self.seen]:
-            masks = np.array([[i in kept for i in range(self.d)] for kept in fresh], float)
-            self.seen.update(zip(fresh, self.model(masks), strict=True))
-        return np.array([self.seen[kept] for kept in sets])
-
-
-def beam(model: Counted, weights: Any, width: int, choices: list[int], most_choices: int) -> list[int]:
-    """Grows the top set, keeping the `width` best ways. Each tries the first `most_choices` of `choices` that are left.
-
-    `weights` are on Deletion and Insertion. A width of 1 is greedy search.
-    """
-    everything = frozenset(choices)
-    ways: list[tuple[float, list[int]]] = [(0.0, [])]
-    for _ in choices:
-        moves = [
-            (sum_, [*order, i]) for sum_, order in ways for i in [j for j in choices if j not in order][:most_choices]
-        ]
-        tops = [frozenset(order) for _, order in moves]
-        earned = weights[0] * model([everything - top for top in tops]) + weights[1] * model(tops)
-        best: dict[frozenset[int], tuple[float, list[int]]] = {}
-        for top, (sum_, order), more in zip(tops, moves, earned, strict=True):
-            best[top] = max(best.get(top, (-np.inf, order)), (sum_ + more, order))
-        ways = sorted(best.values(), reverse=True)[:width]
-    return ways[0][1]
-
-
-def areas_of(model: Model, order: Any) -> Any:
-    tops = np.tri(len(order) + 1, len(order), -1)[:, np.argsort(order)]
-    return np.array([np.trapezoid(model(masks), dx=1 / len(order)) for masks in (1 - tops, tops)])
+# Every photograph that scikit-image ships in its package.
+PHOTOGRAPHS = (
+    *("chelsea", "astronaut", "coffee", "rocket", "hubble_deep_field", "immunohistochemistry", "retina"),
+    *("stereo_motorcycle", "camera", "moon", "coins", "brick", "grass", "gravel", "cell", "clock", "page", "text"),
+    "microaneurysms",
+)
+MODELS = {"resnet": "resnet18.a1_in1k", "vit": "vit_tiny_patch16_224.augreg_in21k_ft_in1k"}
+SIDES = (7, 14, 28, 224)
 
 
 def ranges_in(report: incompat.Report) -> tuple[Any, Any]:
@@ -92,13 +63,13 @@ def on_networks(count: int) -> bool:
         model = network(d, seed)
         exact, found = (areas_report(model, d, search) for search in ("exact", PASSES))
         floors, ranges = ranges_in(exact)
-        orders = {"ours": (found.data["inputs"][0]["search_passes"], np.argsort(-found.attribution(BOTH)))}
+        orders = {"ours": (found.input(0).search_passes, np.argsort(-found.attribution(BOTH)))}
         for name, width in (("greedy", 1), ("beam of 7", 7)):
-            counted = Counted(model, d)
-            order = beam(counted, 1 / ranges, width, list(range(d)), d)
-            orders[name] = len(counted.seen), np.array(order)
+            arena = Arena(model, None, d, 1 / ranges, PASSES)
+            order = beam(arena, np.arange(d), width)
+            orders[name] = arena.spent, order
         for name, (passes, ranked) in orders.items():
-            share = ((areas_of(model, ranked) - floors) / ranges).mean()
+            share = ((arena.areas(ranked) - floors) / ranges).mean()
             rows[name].append((passes, exact.tradeoff(*AREAS)["joint_share"] - share))
     print(f"| {count} networks of {d} features | passes | shortfall: mean | worst |\n|---|---|---|---|")
     for name, results in rows.items():
@@ -108,38 +79,114 @@ def on_networks(count: int) -> bool:
     return bool(ours.mean() <= 0.002 and ours.max() <= 0.01)
 
 
-def on_resnet(seeds: int) -> bool:
-    import timm
-    import torch
+class Photograph:
+    """A photograph under a trained model, on a grid with so many cells along each side, and our search's result."""
 
-    x = incompat.Probe(*export_resnet()).input.astype("f")
-    module = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True).eval()
-    began, in_model = [0.0], [0.0]
-    module.register_forward_pre_hook(lambda *_: began.append(time.perf_counter()))
-    module.register_forward_hook(lambda *_: in_model.append(time.perf_counter() - began[-1]))
-    probe = incompat.Probe(module, torch.tensor(x), output="probability")
+    def __init__(self, model: str, name: str, side: int) -> None:
+        import skimage.data
+        import timm
+        from PIL import Image
 
-    print("| ResNet-18, the cat | passes | Deletion | Insertion | outside the model |\n|---|---|---|---|---|")
-    for seed in range(seeds):
-        in_model.clear()
-        start = time.perf_counter()
-        report = incompat.report(module, x, metrics="none", methods="hsic", scores=AREAS, seed=seed, progress=False)
-        outside = 1 - sum(in_model) / (time.perf_counter() - start)
-        deletion, insertion = areas_of(probe.values, np.argsort(-report.attribution(BOTH)))
-        passes = report.data["inputs"][0]["search_passes"]
-        print(f"| ours, seed {seed} | {passes} | {deletion:.3f} | {insertion:.3f} | {outside:.0%} |", flush=True)
-
-    # A full step of either costs more than the budget allows, so they try the features that hsic ranks highest.
-    by_hsic = np.argsort(-report.attribution("hsic")).tolist()
-    print("| hsic | | {:.3f} | {:.3f} | |".format(*areas_of(probe.values, by_hsic)))
-    for name, width, most_choices in (("greedy", 1, 29), ("beam of 3", 3, 8)):
-        counted = Counted(probe.values, len(by_hsic))
-        order = beam(counted, 1 / ranges_in(report)[1], width, by_hsic, most_choices)
-        print(
-            "| {} | {} | {:.3f} | {:.3f} | |".format(name, len(counted.seen), *areas_of(probe.values, order)),
-            flush=True,
+        self.module = timm.create_model(f"hf-hub:timm/{MODELS[model]}", pretrained=True).eval().requires_grad_(False)
+        pixels = getattr(skimage.data, name)()
+        image = Image.fromarray(pixels[0] if isinstance(pixels, tuple) else pixels).convert("RGB")
+        self.x = timm.data.create_transform(**timm.data.resolve_model_data_config(self.module))(image)
+        self.side = side
+        options: dict[str, Any] = {"features": "pixels" if side == self.x.shape[-1] else f"grid:{side}"}
+        self.probe = incompat.Probe(self.module, self.x, output="probability", **options)
+        self.report = incompat.report(
+            self.module,
+            self.x,
+            metrics="none",
+            methods="occlusion",
+            scores=AREAS,
+            other_baseline="none",
+            progress=False,
+            **options,
         )
-    return outside < 0.15
+        self.result = self.report.input(0)
+        self.floors, self.ranges = ranges_in(self.report)
+        self.has_room = np.array([ceiling.has_room for ceiling in self.result.ceilings])
+
+    def slopes(self, kept: Any) -> Any:
+        import torch
+
+        shares = torch.tensor(kept, dtype=torch.float32, requires_grad=True)
+        masks = torch.nn.functional.interpolate(shares.view(-1, 1, self.side, self.side), self.x.shape[-2:])
+        logits = self.module((self.x * masks).contiguous(memory_format=torch.channels_last))
+        is_target = torch.arange(logits.shape[1]) == self.probe.target
+        log_odds = logits[:, self.probe.target] - logits[:, ~is_target].logsumexp(1)
+        return log_odds.detach().numpy(), torch.autograd.grad(log_odds.sum(), shares)[0].numpy()
+
+    def arena(self, aim: Any) -> Arena:
+        weights = np.asarray(aim) / np.where(self.has_room, self.ranges, np.sign(self.ranges))
+        return Arena(self.probe.values, self.slopes, self.side**2, weights, self.result.search_passes)
+
+    def shares(self, areas: Any) -> Any:
+        """The shares of the scores that have room."""
+        return ((np.asarray(areas) - self.floors) / self.ranges)[self.has_room]
+
+
+def against_rivals(model: str, name: str, side: int, wanted: list[str]) -> bool:
+    """Returns whether no rival has a share above 1.01, or a mean share more than 0.01 above ours."""
+    photograph = Photograph(model, name, side)
+    start = np.argsort(-photograph.report.attribution("occlusion").ravel(), kind="stable")
+    rivals: dict[str, tuple[Any, Callable[[Arena], Any]]] = {
+        "gradient order": ((1, 1), gradient_order),
+        "gradient order, for Deletion": ((1, 0), gradient_order),
+        "gradient order, for Insertion": ((0, 1), gradient_order),
+        "soft masks": ((1, 1), soft_masks),
+        "soft masks, for Deletion": ((1, 0), soft_masks),
+        "soft masks, for Insertion": ((0, 1), soft_masks),
+        "greedy": ((1, 1), lambda arena: beam(arena, start, 1)),
+        "beam of 3": ((1, 1), lambda arena: beam(arena, start, 3)),
+        "annealing": ((1, 1), lambda arena: annealing(arena, start)),
+    }
+
+    def row(title: str, passes: int, areas: Any) -> Any:
+        shares = photograph.shares(areas)
+        cells = f"{passes} | {areas[0]:.3f} | {areas[1]:.3f} | {shares.mean():.2f}"
+        print(f"| {model}, {name} | {side**2} | {title} | {cells} |", flush=True)
+        return shares
+
+    passes = photograph.result.search_passes
+    row("ours, each best", passes, photograph.floors + photograph.ranges)
+    ours = row("ours, one order", passes, photograph.result.tradeoffs[0].joint_scores).mean()
+    holds = True
+    for title, (aim, rival) in rivals.items():
+        if wanted and title not in wanted:
+            continue
+        arena = photograph.arena(aim)
+        order = rival(arena)
+        shares = row(title, arena.spent, arena.areas(order))
+        holds &= bool(shares.max() <= 1.01 and shares.mean() <= ours + 0.01)
+    return holds
+
+
+def against_the_bound(model: str, name: str) -> bool:
+    """No order's probability is below 0 or above 1 between its two ends, which bounds every rival on pixels at once."""
+    photograph = Photograph(model, name, SIDES[-1])
+    ends = (photograph.probe.value + photograph.probe.base_value) / 200
+    shares = photograph.shares([ends, ends + 0.99])
+    areas = photograph.result.tradeoffs[0].joint_scores
+    behind = shares.mean() - photograph.shares(areas).mean()
+    print(f"| {name} | {areas[0]:.3f} | {areas[1]:.3f} | {shares.max():.3f} | {behind:.3f} |", flush=True)
+    return bool(shares.max() <= 1.01 and behind <= 0.01)
+
+
+def on_photographs(given: argparse.Namespace) -> bool:
+    print("| | features | search | passes | Deletion | Insertion | mean share |\n|---|---|---|---|---|---|---|")
+    cases = itertools.product(given.models, given.photographs or PHOTOGRAPHS[:1], given.sides)
+    held = [against_rivals(*case, given.rivals) for case in cases]
+    return all(held)
+
+
+def on_bounds(given: argparse.Namespace) -> bool:
+    print(
+        "| photograph | Deletion | Insertion | the bound's largest share | its mean share, less ours |\n|---|---|---|---|---|"
+    )
+    held = [against_the_bound(given.models[0], name) for name in given.photographs or PHOTOGRAPHS]
+    return all(held)
 
 
 def enumeration_cost(d: int) -> tuple[float, float]:
@@ -169,14 +216,18 @@ def on_every_mask(d: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", choices=["exact", "networks", "resnet"], help="all by default")
+    parser.add_argument("parts", nargs="*", choices=["exact", "networks", "rivals", "bounds"], help="all by default")
     parser.add_argument("--networks", type=int, default=40)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS), help="bounds takes the first")
+    parser.add_argument("--photographs", nargs="+", choices=PHOTOGRAPHS, help="the cat for rivals, and all for bounds")
+    parser.add_argument("--sides", nargs="+", type=int, choices=SIDES, default=SIDES, help="cells along one side")
+    parser.add_argument("--rivals", nargs="+", default=[], help="by their titles; all by default")
     given = parser.parse_args()
     parts = {
         "exact": lambda: on_every_mask(20),
         "networks": lambda: on_networks(given.networks),
-        "resnet": lambda: on_resnet(given.seeds),
+        "rivals": lambda: on_photographs(given),
+        "bounds": lambda: on_bounds(given),
     }
     met = [parts[name]() for name in given.parts or parts]
     return int(not all(met))
