@@ -36,9 +36,17 @@ constexpr double kWantedNew = 0.2;
 constexpr double kLeastGain = 1e-4;
 constexpr Index kMostPatience = 36;
 
-/// The first kernel, which is local and trusts no single mask, serves while the search gains. Once it stalls the
-/// kernels take turns, as each favours other orders.
-constexpr std::array<Kernel, 4> kKernels{{{5, 4, 1e-2}, {1.5, 1, 1e-3}, {2.5, 8, 1e-3}, {6, 4, 1e-3}}};
+/// The first kernel serves while the search gains. Once it stalls the kernels take turns, as each favours other orders.
+constexpr std::array<Kernel, 3> kKernels{{{1.5, 1, 1e-3}, {2.5, 8, 1e-3}, {6, 4, 1e-3}}};
+
+/// Until the masks are four times as many as the pairs of features, a local kernel that trusts no single mask comes first.
+constexpr Kernel kWaryKernel{5, 4, 1e-2};
+
+Kernel kernel_for(Index idle_rounds, Index masks, Index features) {
+  const Index wary = masks < 2 * features * features ? 1 : 0;
+  const Index turn = idle_rounds % (std::ssize(kKernels) + wary);
+  return turn < wary ? kWaryKernel : kKernels.at(turn - wary);
+}
 
 /// With more scores than this, the pairs would take too many passes from the single bests, so they become side goals.
 constexpr std::size_t kMostWithPairs = 3;
@@ -221,7 +229,7 @@ void SearchingSolver::run_rounds(std::vector<GoalSearch>& searches, Index reserv
     if (idle >= std::min(kMostPatience, 2 * space().active())) return;
 
     const Surrogate surrogate(seen_, focus, masks_to_fit(space().active(), effort_),
-                              kKernels.at(idle % kKernels.size()));
+                              kernel_for(idle, seen_.size(), space().active()));
     can_pay = false;
     for (GoalSearch& one : searches) {
       if (seen_.left() <= reserve) break;

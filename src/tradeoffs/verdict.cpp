@@ -87,7 +87,7 @@ class SetJudge {
     for (const std::size_t i : set_) {
       if (!ceiling(i).has_room) result.without_room.push_back(ceiling(i).score);
     }
-    if (with_room_.size() < 2) return without_room(std::move(result));
+    if (with_room_.size() < 2) return without_room(std::move(result), negligible);
     std::vector<Point> points;
     if (closed_form_) {
       result.joint_share = closed_form_->joint_share;
@@ -171,23 +171,28 @@ class SetJudge {
     for (const std::size_t i : set_) result.joint_scores.push_back(candidate.scores[i].value());
   }
 
-  /// There is nothing to trade, but there is an attribution to give: the one that loses least, where a sliver counts by
-  /// its part of the span.
-  [[nodiscard]] Tradeoff without_room(Tradeoff result) const {
+  /// There is nothing to trade, but there is an attribution to give: one that is best on all, slivers included, or else
+  /// the one that loses least, where a sliver counts by its part of the span.
+  [[nodiscard]] Tradeoff without_room(Tradeoff result, double negligible) const {
     result.verdict = Outcome::kNoRoom;
-    double to_beat = -HUGE_VAL;
+    std::pair to_beat{false, -HUGE_VAL};
     for (const Candidate& candidate : problem_->candidates()) {
       const auto shares = shares_of(candidate);
       if (!shares) continue;
-      double sum = 0;
+      std::pair merit{!with_room_.empty() && std::ranges::min(*shares) >= 1 - negligible, 0.0};
       for (std::size_t i = 0; i < set_.size(); ++i) {
         const Ceiling& own = ceiling(set_[i]);
-        sum += (*shares)[i] * (own.has_room ? 1 : std::abs(own.best - own.floor) / range(set_[i]).span);
+        merit.second += (*shares)[i] * (own.has_room ? 1 : std::abs(own.best - own.floor) / range(set_[i]).span);
       }
-      if (sum < to_beat) continue;
-      to_beat = sum;
+      if (merit < to_beat) continue;
+      to_beat = merit;
       take_scores(candidate, result);
+      if (merit.first) result.joint_share = std::min(1.0, mean_share(*shares));
     }
+    if (!result.joint_share) return result;
+    result.verdict = Outcome::kCompatible;
+    if (set_.size() == 2) result.frontier = {{result.joint_scores[0], result.joint_scores[1]}};
+    result.methods = gaps(*result.joint_share);
     return result;
   }
 

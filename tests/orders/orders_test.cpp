@@ -152,7 +152,7 @@ TEST_CASE("a guide's reward is that of its values dealt out in the order") {
 }
 
 TEST_CASE("on networks of 17 features the search comes near the exact joint share, within its budget") {
-  Vector shortfalls(6);
+  Vector shortfalls(12);
   for (int seed = 0; seed < shortfalls.size(); ++seed) {
     const SetFunction v = network(17, seed);
     OrderProblem problem = two_areas(v, 17, 17);
@@ -197,8 +197,8 @@ TEST_CASE("a rising function of an additive model has a joint share of 1, and a 
   }
 }
 
-TEST_CASE("among many features the search moves groups, and is never worse than its start") {
-  constexpr Index kFeatures = 600;
+TEST_CASE("among very many features the search moves groups, and is never worse than its start") {
+  constexpr Index kFeatures = 2400;
   const Vector weights = Random(9, 0).normals(kFeatures);
   const SetFunction v = [&](const Vector& z) { return weights.dot(z); };
   const OrderProblem problem = two_areas(v, kFeatures, 50);
@@ -213,7 +213,7 @@ TEST_CASE("among many features the search moves groups, and is never worse than 
   // Groups of neighbours in the best order, under shuffled labels, lose only what lies within a group.
   OrderOptions options{.groups = Listing(kFeatures)};
   const Listing labels = Random(9, 1).permutation(30);
-  for (Index place = 0; place < kFeatures; ++place) options.groups[best[place]] = labels[place / 20];
+  for (Index place = 0; place < kFeatures; ++place) options.groups[best[place]] = labels[place / 80];
   const BestOrders grouped = best_orders(problem, options);
   CHECK(grouped.groups == 30);
   CHECK(grouped.scores[1].best == about(started.scores[1].best, 0.01));

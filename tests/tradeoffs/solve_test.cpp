@@ -108,6 +108,12 @@ TEST_CASE("on random games, floors, bests, joint shares and gaps equal those ove
     }
     const Tradeoff& pair = found.tradeoff("insertion_auc", "deletion_auc");
     CHECK(pair.certainty == Certainty::kExact);
+    // The steps between the two ends weigh 1 - 1 / features.
+    const double span = (table.maxCoeff() - table.minCoeff()) * (1 - 1 / static_cast<double>(features));
+    if ((bests - floors).abs().maxCoeff() < 0.02 * span) {
+      CHECK(pair.verdict == Outcome::kNoRoom);
+      continue;
+    }
     CHECK(pair.verdict == (joint_share >= 0.98 ? Outcome::kCompatible : Outcome::kConflict));
     CHECK(std::abs(pair.joint_share.value() - joint_share) < 1e-10);
     CHECK(std::abs(mean_share_of(pair.attribution) - joint_share) < 1e-10);

@@ -54,3 +54,18 @@ def test_the_exact_joint_share_equals_a_dynamic_programmes(path):
     assert [ceiling["best"] for ceiling in entry["ceilings"]] == approx(bests, rel=0, abs=1e-12)
     assert entry["tradeoffs"][0]["certainty"] == "exact"
     assert entry["tradeoffs"][0]["joint_share"] == approx(joint_share, rel=0, abs=1e-10)
+
+
+@pytest.mark.skipif(not GAMES, reason="shapiq's games are absent")
+@pytest.mark.parametrize(("passes", "models", "most"), [(2048, "distilbert resnet vit", 0.004), (256, "distilbert vit", 0.035)])
+def test_a_search_comes_near_the_exact_joint_share(passes, models, most):
+    shortfalls = []
+    for path in (path for path in GAMES if path.stem.split("_")[0] in models):
+        table, d = table_in(path)
+        floors, bests, joint_share = exact_answer(table, d)
+        for seed in range(1 if passes > 256 else 4):
+            options = {"metrics": "none", "methods": "none", "search": passes, "seed": seed, "progress": False}
+            result = incompat.report(incompat.Game(table, d), scores="deletion_auc,insertion_auc", **options).input(0)
+            shortfalls.append(joint_share - np.mean((result.tradeoffs[0].joint_scores - floors) / (bests - floors)))
+    assert min(shortfalls) > -1e-9
+    assert np.mean(shortfalls) < most

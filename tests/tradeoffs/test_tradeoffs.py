@@ -231,7 +231,7 @@ def test_the_search_keeps_to_its_budget_and_is_never_behind_a_method(passes):
     assert all(share <= 1 + 1e-12 for one in entry["ceilings"] for share in one["shares"].values())
 
 
-def test_many_features_are_searched_in_groups_and_the_report_says_so():
+def test_many_features_are_searched_from_coarse_to_fine():
     weights = np.random.default_rng(0).normal(size=(1, 21, 21))
     report = study(
         lambda x: np.tanh((x * weights).sum((1, 2, 3)) / 20),
@@ -240,7 +240,9 @@ def test_many_features_are_searched_in_groups_and_the_report_says_so():
         features="pixels",
         attributions={"exact": weights},
     )
-    assert any("49 groups" in notice for notice in entry_of(report)["notices"])
+    levels = report.tradeoff(*AREAS)["resolutions"]
+    assert (levels[0]["grid"], levels[-1]["cells"]) == ([7, 7], 441)
+    assert levels[0]["share"] < 0.95
     assert report.tradeoff(*AREAS)["joint_share"] == approx(1)
     assert ceiling(report, AREAS[0])["shares"]["exact"] == approx(1)
 
