@@ -67,6 +67,34 @@ std::vector<GoalCurve> curves_of(const SeenMasks& seen, const Goal& goal, Index 
   return curves;
 }
 
+BitRows mask_at(const GoalCurve& curve, const CurvePoint& point, const Level& level, const Order& units) {
+  const BitRows top = level.top_of(units, point.size);
+  return curve.removes() ? top.flipped() : top;
+}
+
+std::optional<Glance> glance_at(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& order) {
+  Glance glance;
+  for (const GoalCurve& curve : curves_of(seen, goal, order.above)) {
+    const Index count = std::ssize(curve.points());
+    Order chosen;
+    for (Index i = 0; 2 * i < count; i = std::max(i + 1, 5 * i / 2)) chosen.insert(chosen.end(), {i, count - 1 - i});
+    BitRows masks(std::ssize(chosen), seen.space().active());
+    for (Index row = 0; row < masks.rows(); ++row) {
+      std::ranges::copy(mask_at(curve, curve.points()[chosen[row]], level, order.units).words(0),
+                        masks.words(row).begin());
+    }
+    if (!seen.run(masks)) return std::nullopt;
+    for (Index i = 0; i < count; ++i) {
+      const Index nearest =
+          std::ranges::min_element(chosen, {}, [&](Index j) { return std::abs(j - i); }) - chosen.begin();
+      const double weight = curve.points()[i].weight;
+      glance.value += weight * seen.find_output(seen.keys().of(masks, nearest), curve.column()).value();
+      glance.bound += curve.is_probability() ? std::max(0.0, weight) : HUGE_VAL;
+    }
+  }
+  return glance;
+}
+
 /// This is Tukey's lambda law, which is within a hundredth or two of the normal one and has a closed form.
 double place_at(double fraction) { return 4.91 * (std::pow(1 - fraction, 0.14) - std::pow(fraction, 0.14)); }
 

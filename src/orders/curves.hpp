@@ -24,6 +24,7 @@ class GoalCurve {
   GoalCurve(const SeenMasks& seen, const OrderScore& score);
 
   [[nodiscard]] Index column() const { return column_; }
+  [[nodiscard]] bool is_probability() const { return link_.is_probability(); }
   [[nodiscard]] bool removes() const { return removes_; }
 
   /// By rising size, without the two ends, which no order changes.
@@ -54,6 +55,19 @@ class GoalCurve {
 
 /// Returns a position among the weights, for a number from 0 to 1, with a chance in proportion to each weight.
 [[nodiscard]] Index position_by_weight(const Vector& weights, double uniform);
+
+/// Returns the mask that a curve reads at one point of an order.
+[[nodiscard]] BitRows mask_at(const GoalCurve& curve, const CurvePoint& point, const Level& level, const Order& units);
+
+/// An order's value for a goal, from a few of its points. They lie closest at the ends, where most is won or lost.
+struct Glance {
+  double value = 0;
+  double bound = 0;  ///< the most that the value could be; infinite unless the outputs are probabilities
+};
+
+/// Returns nothing if the budget does not cover it.
+[[nodiscard]] std::optional<Glance> glance_at(SeenMasks& seen, const Level& level, const Goal& goal,
+                                              const UnitOrder& order);
 
 /// Follows the gradients of a goal in score units, and returns the order that they lead to, whose masks it has not run.
 /// Returns nothing if the game has no gradients that are of use. It moves less if the start `is_near` a good order.

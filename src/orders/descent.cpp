@@ -53,6 +53,7 @@ class Descent {
     first_width_ = level.units() >= kLeastKeptWhole ? 0 : kUsualWidth * std::min(1.0, std::sqrt(kUsualUnits / units));
     if (is_near) first_width_ *= kWidthNear;
     reach_ = kUsualReach * std::max(1.0, std::sqrt(units / kUsualUnits));
+    if (is_near) recall_start();
   }
 
   /// Returns whether the keys moved.
@@ -89,6 +90,18 @@ class Descent {
     double merit;
     Index round;
   };
+
+  /// The masks of the start that have been run tell the first rounds where it loses.
+  void recall_start() {
+    for (const GoalCurve& curve : curves_of(*seen_, *goal_, order_.above)) {
+      for (const CurvePoint& point : curve.points()) {
+        const std::uint64_t key = seen_->keys().of(mask_at(curve, point, *level_, order_.units), 0);
+        if (const std::optional<double> output = seen_->find_output(key, curve.column())) {
+          sightings_.push_back({curve.column(), curve.removes(), point.place, curve.merit_of(point, *output), 0});
+        }
+      }
+    }
+  }
 
   void settle_keys() {
     Index first = 0;

@@ -41,13 +41,15 @@ Steps Level::steps_of(const UnitOrder& order) const {
   return steps;
 }
 
-void Level::set_top(const Order& units, Index size, BitRows& sets, Index row) const {
+BitRows Level::top_of(const Order& units, Index size) const {
+  BitRows top(1, space_->active());
   for (const Index unit : units) {
     for (const Index feature : members(unit)) {
-      if (size-- == 0) return;
-      sets.set(row, feature);
+      if (size-- == 0) return top;
+      top.set(0, feature);
     }
   }
+  return top;
 }
 
 }  // namespace incompat::detail

@@ -28,8 +28,8 @@ class Level {
   [[nodiscard]] UnitOrder nearest_to(const Steps& steps) const;
   [[nodiscard]] Steps steps_of(const UnitOrder& order) const;
 
-  /// Sets the first `size` active features of an order in one row.
-  void set_top(const Order& units, Index size, BitRows& sets, Index row) const;
+  /// Returns the first `size` active features of an order, as one row.
+  [[nodiscard]] BitRows top_of(const Order& units, Index size) const;
 
  private:
   const OrderSpace* space_;

@@ -39,8 +39,10 @@ constexpr Index kSideGoalsOneIn = 8;
 /// An order that is within this of the bounds of a probability, in shares, cannot be beaten by more.
 constexpr double kAtTheBound = 0.002;
 
-/// One descent takes at most so many gradients, as its result must be run before the next can learn from it.
-constexpr Index kGradientsInDescent = 200;
+/// Among very many units, a first descent takes at most so many gradients, and each further one a third as many. The
+/// order for all scores is often at the bound of each, so it may take kGradientsForAll before any other goal gets one.
+constexpr Index kGradientsInDescent = 180;
+constexpr Index kGradientsForAll = 400;
 constexpr Index kLeastGradients = 16;
 constexpr Index kLeastBeforeSwaps = 40;
 
@@ -213,36 +215,56 @@ class RefiningSolver final : public SearchingSolver {
       const Index cost = cost_of({goals.front()});
       if (left < cost) continue;
       Index wanted = std::max(left * cost / cost_of(goals), kLeastOrdersForGoal * cost);
-      // Among very many features one order is often at the bound of every score, so the first goal gets a whole
-      // descent.
       if (is_first && level.units() > kMostSwapped) {
-        wanted = std::max(wanted, cost + kGradientsInDescent * space().aids().passes_per_slope);
+        wanted = std::max(wanted, cost + kGradientsForAll * space().aids().passes_per_slope);
       }
-      improve(level, goals.front(), std::min(left, wanted), !std::exchange(is_first, false));
+      const Index until = seen().spent() + std::min(left, wanted);
+      const bool is_near = !std::exchange(is_first, false);
+      if (level.units() > kMostSwapped) {
+        descend_repeatedly(level, goals.front(), until, is_near);
+      } else {
+        descend_and_swap(level, goals.front(), until, is_near);
+      }
     }
   }
 
+  /// Returns how many gradients can be taken before `limit` passes are spent, if the result is still to be scored.
+  [[nodiscard]] Index spare_gradients(const Goal& goal, Index limit) {
+    return seen().has_slopes() ? (limit - seen().spent() - cost_of({goal})) / space().aids().passes_per_slope : 0;
+  }
+
   /// `is_near` says that this level has been searched for another goal, so that smaller moves serve better.
-  void improve(const Level& level, const Goal& in_shares, Index passes, bool is_near) {
-    const Index limit = seen().spent() + passes;
+  void descend_and_swap(const Level& level, const Goal& in_shares, Index limit, bool is_near) {
     const Goal goal = in_score_units(in_shares);
-    const bool swaps = level.units() <= kMostSwapped;
-    while (seen().has_slopes()) {
-      const Index spare = limit - seen().spent() - cost_of({in_shares});
-      Index gradients = part_of(spare, swaps ? kForDescent : 1) / space().aids().passes_per_slope;
-      if (!swaps && gradients > 3 * kGradientsInDescent / 2) gradients = kGradientsInDescent;
-      if (gradients < (swaps ? kLeastBeforeSwaps : kLeastGradients)) break;
-      const std::optional<UnitOrder> next =
-          descend(seen(), level, goal, best_on(level, in_shares), gradients, std::exchange(is_near, true), random());
-      if (!next) break;
-      take(level, level.steps_of(*next), in_shares);
+    if (const Index gradients = part_of(spare_gradients(goal, limit), kForDescent); gradients >= kLeastBeforeSwaps) {
+      const auto order = descend(seen(), level, goal, best_on(level, in_shares), gradients, is_near, random());
+      if (order) take(level, level.steps_of(*order), goal);
       update_ceilings();
-      if (swaps || is_at_the_bound(in_shares)) break;
     }
-    if (!swaps) return;
     const UnitOrder order =
         swap_units(seen(), level, goal, best_on(level, in_shares), limit - seen().spent(), random());
-    take(level, level.steps_of(order), in_shares);
+    take(level, level.steps_of(order), goal);
+  }
+
+  /// Scoring an order whole costs as much as many gradients, so a glance tells whether a descent has gained.
+  void descend_repeatedly(const Level& level, const Goal& in_shares, Index limit, bool is_near) {
+    const Goal goal = in_score_units(in_shares);
+    const double tolerance = kAtTheBound * static_cast<double>(goal.scores().size());
+    UnitOrder order = best_on(level, in_shares);
+    std::optional<Glance> held;
+    while (!held || held->bound - held->value > tolerance) {
+      // The glance at an order that is not kept is lost, which takes about a quarter of its score's passes.
+      const Index spare = spare_gradients(goal, limit - (held ? cost_of({goal}) / 4 : 0));
+      const Index gradients = std::min(spare, held ? kGradientsInDescent / 3 : kGradientsInDescent);
+      if (gradients < kLeastGradients) break;
+      std::optional<UnitOrder> next = descend(seen(), level, goal, order, gradients, is_near || held, random());
+      const std::optional<Glance> glance = next ? glance_at(seen(), level, goal, *next) : std::nullopt;
+      if (!glance) break;
+      if (held && glance->value <= held->value) continue;
+      held = glance;
+      order = std::move(*next);
+    }
+    if (held) take(level, level.steps_of(order), goal);
   }
 
   void search_groups(const Level& level, const Grouping& grouping, Index passes) {

@@ -39,7 +39,8 @@ constexpr Index kMostPatience = 36;
 /// The first kernel serves while the search gains. Once it stalls the kernels take turns, as each favours other orders.
 constexpr std::array<Kernel, 3> kKernels{{{1.5, 1, 1e-3}, {2.5, 8, 1e-3}, {6, 4, 1e-3}}};
 
-/// Until the masks are four times as many as the pairs of features, a local kernel that trusts no single mask comes first.
+/// Until the masks are four times as many as the pairs of features, a local kernel that trusts no single mask comes
+/// first.
 constexpr Kernel kWaryKernel{5, 4, 1e-2};
 
 Kernel kernel_for(Index idle_rounds, Index masks, Index features) {

@@ -107,8 +107,8 @@ class Swaps {
   [[nodiscard]] BitRows masks_at(const Order& points, const Order& units) const {
     BitRows masks(std::ssize(points), seen_->space().active());
     for (Index row = 0; row < masks.rows(); ++row) {
-      level_->set_top(units, points_[points[row]].of_curve.size, masks, row);
-      if (points_[points[row]].curve->removes()) masks.flip(row);
+      const auto& [curve, point] = points_[points[row]];
+      std::ranges::copy(mask_at(*curve, point, *level_, units).words(0), masks.words(row).begin());
     }
     return masks;
   }

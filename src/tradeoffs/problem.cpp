@@ -64,7 +64,7 @@ void TradeoffProblem::divide_budget(const TradeoffOptions& options) {
     // A search runs its own best orders on all of its scores, so only the other objectives' bests add passes.
     const auto is_outside_search = [&](const auto& other) {
       const detail::RankedGame* other_game = other->structure().top_sets;
-      return other->has_best() && (other_game == nullptr || other_game->key() != game->key());
+      return other->has_best() && (other_game == nullptr ? !other->obstacle(*this) : other_game->key() != game->key());
     };
     if (options.score_bests_on_others) {
       const auto others = static_cast<double>(std::ranges::count_if(*objectives_, is_outside_search));
