@@ -182,24 +182,39 @@ class RefiningSolver final : public SearchingSolver {
     return groupings;
   }
 
-  /// Returns whether no order could beat the best so far by more than kAtTheBound. Only probabilities set a bound.
-  [[nodiscard]] bool is_at_the_bound(const Goal& in_shares) {
-    const std::optional<Steps> steps = best(in_shares);
-    const Vector weights = in_score_units(in_shares).weights;
-    double room = 0;
+  /// Returns the score that no order can beat because the outputs are probabilities, or nothing if they are not.
+  [[nodiscard]] std::optional<double> bound_of(std::size_t s) {
+    const OrderScore& score = space().scores()[s];
+    if (!Link(seen(), score.output).is_probability()) return std::nullopt;
+    const Index d = space().features();
+    const auto at_end = [&](bool is_full) {
+      return seen().find_output(is_full != score.removes ? seen().keys().of_all() : 0, score.output).value();
+    };
+    const auto inner = score.weights.segment(1, d - 1).array();
+    return score.weights[0] * at_end(false) + score.weights[d] * at_end(true) +
+           (score.higher_is_better ? inner.max(0).sum() : inner.min(0).sum());
+  }
+
+  /// Returns a goal in score units, with each score's range up to its bound. The best so far may be a sliver of that.
+  [[nodiscard]] Goal toward_bounds(const Goal& in_shares) {
+    Goal goal = in_score_units(in_shares);
     for (const std::size_t s : in_shares.scores()) {
-      const OrderScore& score = space().scores()[s];
-      if (!steps || !ceiling(s).has_signal || !Link(seen(), score.output).is_probability()) return false;
-      const Index d = space().features();
-      const auto at_end = [&](bool is_full) {
-        return seen().find_output(is_full != score.removes ? seen().keys().of_all() : 0, score.output).value();
-      };
-      const auto inner = score.weights.segment(1, d - 1).array();
-      const double bound = score.weights[0] * at_end(false) + score.weights[d] * at_end(true) +
-                           (score.higher_is_better ? inner.max(0).sum() : inner.min(0).sum());
-      room += std::abs(weights[static_cast<Index>(s)] * (bound - score_of(*steps, s).value()));
+      const double range = bound_of(s).value_or(NAN) - ceiling(s).floor.value;
+      if (std::abs(range) > space().aids().negligible * span_of(s)) {
+        goal.weights[static_cast<Index>(s)] = in_shares.weights[static_cast<Index>(s)] / range;
+      }
     }
-    return room <= kAtTheBound * static_cast<double>(in_shares.scores().size());
+    return goal;
+  }
+
+  /// Returns whether no order could beat the best so far by more than kAtTheBound.
+  [[nodiscard]] bool is_at_the_bound(const Goal& in_shares) {
+    const Goal goal = toward_bounds(in_shares);
+    double room = -value_of(goal, best(in_shares));
+    for (const std::size_t s : goal.scores()) {
+      room += ceiling(s).has_signal ? goal.weights[static_cast<Index>(s)] * bound_of(s).value_or(NAN) : NAN;
+    }
+    return room <= kAtTheBound * static_cast<double>(goal.scores().size());
   }
 
   /// Gives each goal a part of the passes, by the masks that its orders take.
@@ -248,7 +263,7 @@ class RefiningSolver final : public SearchingSolver {
 
   /// Scoring an order whole costs as much as many gradients, so a glance tells whether a descent has gained.
   void descend_repeatedly(const Level& level, const Goal& in_shares, Index limit, bool is_near) {
-    const Goal goal = in_score_units(in_shares);
+    const Goal goal = toward_bounds(in_shares);
     const double tolerance = kAtTheBound * static_cast<double>(goal.scores().size());
     UnitOrder order = best_on(level, in_shares);
     std::optional<Glance> held;

@@ -155,7 +155,8 @@ void add_report(CLI::App& app, Arguments& given) {
           "[gradient_input,integrated_gradients,smoothgrad,gradcam,occlusion,hsic,kernel_shap and the three controls]")
       .repeated("--scores", "LIST|none", given.scores,
                 "[without --metrics: deletion_auc,insertion_auc,deletion_correlation,insertion_correlation]")
-      .add("--search", "N|exact", given.search, "passes in each input's search for the best orders; 0 is none [2048]")
+      .add("--search", "N|exact", given.search,
+           "passes in each input's search for the best orders; 0 is none [2048 or more]")
       .add("--other-baseline", "KIND", given.report.other_baseline,
            "score the joint bests and the leading methods under this baseline too; auto or none [auto]")
       .add("--samples", "N", given.report.samples,

@@ -36,7 +36,9 @@ def without_mean_shares(part, is_share=False):
         return part
     is_share = is_share or part.get("statistic") == "joint_share"
     dropped = {"mean", "low", "high", "frontier"} if is_share else set()
-    return {key: without_mean_shares(value, is_share or key == "share") for key, value in part.items() if key not in dropped}
+    return {
+        key: without_mean_shares(value, is_share or key == "share") for key, value in part.items() if key not in dropped
+    }
 
 
 @pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)

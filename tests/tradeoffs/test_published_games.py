@@ -57,7 +57,9 @@ def test_the_exact_joint_share_equals_a_dynamic_programmes(path):
 
 
 @pytest.mark.skipif(not GAMES, reason="shapiq's games are absent")
-@pytest.mark.parametrize(("passes", "models", "most"), [(2048, "distilbert resnet vit", 0.004), (256, "distilbert vit", 0.035)])
+@pytest.mark.parametrize(
+    ("passes", "models", "most"), [(2048, "distilbert resnet vit", 0.004), (256, "distilbert vit", 0.035)]
+)
 def test_a_search_comes_near_the_exact_joint_share(passes, models, most):
     shortfalls = []
     for path in (path for path in GAMES if path.stem.split("_")[0] in models):

@@ -10,6 +10,9 @@ from scipy.special import expit
 
 PASSES_FOR_GRADIENT = 4
 
+# So few features have so many sets in common that a beam can try them all within our budget.
+FEW_FEATURES = 20
+
 
 class Arena:
     """A game with a budget. `weights` are on Deletion and Insertion, and a rival maximises their sum.
@@ -100,6 +103,7 @@ def beam(arena: Arena, start: Any, width: int) -> Any:
     ways: list[tuple[float, list[int]]] = [(0.0, [])]
     for step, count in enumerate(np.diff(arena.sizes)):
         choices = max(1, (arena.budget - arena.spent) // ((arena.steps - step) * len(ways) * len(arena.sides)))
+        choices = choices if arena.d > FEW_FEATURES else arena.d
         moves = []
         for sum_, order in ways:
             rest = start[~np.isin(start, order)].tolist()

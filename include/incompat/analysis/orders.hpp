@@ -62,8 +62,8 @@ struct OrderOptions {
   /// Masks that cost nothing, since the caller has their outputs already. A search reads them all.
   BitRows known{};
 
-  /// Past 256 features that are not inert, a search moves groups of them. This gives each feature's group; when it is
-  /// empty, neighbours in the best starting order are grouped.
+  /// Past 64 features that are not inert, a search moves groups of them first, and this gives each feature's group.
+  /// When it is empty and there are more than 2,048, neighbours in the best starting order are grouped.
   std::vector<Index> groups{};
   std::uint64_t seed = 0;
 
@@ -102,7 +102,7 @@ struct OrderPair {
 struct BestOrders {
   Certainty certainty = Certainty::kExact;
   Index passes = 0;  ///< the passes that were spent
-  Index groups = 0;  ///< how many groups the search moved; 0 if it moved single features
+  Index groups = 0;  ///< how many groups the search moved first; 0 if it moved only single features
   std::vector<OrderCeiling> scores{};
   std::vector<OrderPair> pairs{};
 

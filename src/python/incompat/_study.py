@@ -200,7 +200,8 @@ def report(
         (score, "lower") says that lower is better. With neither `metrics` nor `scores`, the scores are the two areas
         and the two correlations.
     search : int or "exact", optional
-        The passes for each input's search over orders; 2,048 by default. "exact" runs every mask, and 0 runs none.
+        The passes for each input's search over orders: by default 2,048, and more for some numbers of features.
+        "exact" runs every mask, and 0 runs none.
     other_baseline : str, number or path
         The joint bests and the leading methods are scored under this baseline too. "auto" chooses one that is unlike
         the run's, and "none" saves those passes.
