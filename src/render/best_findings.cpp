@@ -170,7 +170,10 @@ void add_other_baseline(const Summary& summary, double negligible, Findings& fin
   TableStatement table{.title = "Under another baseline: " + baseline,
                        .rows = {{"best for", "score", "before", "there", "best method", "verdict"}},
                        .labels = 2};
+  // Many scores have dozens of bests, so the table shows the first few, and the sentence counts the rest.
+  constexpr Index kMostShown = 6;
   Index exploiting = 0;
+  Index bests = 0;
   for (const SoughtBest& best : bests_in(summary, findings.lead_pair)) {
     std::map<Hold, std::vector<std::string>> holds;
     Index inputs = 0;
@@ -180,12 +183,14 @@ void add_other_baseline(const Summary& summary, double negligible, Findings& fin
       const CeilingSummary& range = *std::ranges::find(summary.ceilings, one.score, &CeilingSummary::score);
       const Hold hold = hold_of(one, range, negligible);
       const bool is_compared = one.rival.count > 0;
-      table.rows.push_back({inputs == 0 ? title_for(best.scores) : "", one.score, mean_cell(one.own),
-                            mean_cell(one.other), mean_cell(one.rival),
-                            is_compared ? kHoldInTable.at(static_cast<std::size_t>(hold)) : "-"});
+      if (bests < kMostShown)
+        table.rows.push_back({inputs == 0 ? title_for(best.scores) : "", one.score, mean_cell(one.own),
+                              mean_cell(one.other), mean_cell(one.rival),
+                              is_compared ? kHoldInTable.at(static_cast<std::size_t>(hold)) : "-"});
       if (is_compared) holds[hold].push_back(one.score + (one.rival_name.empty() ? "" : " (" + one.rival_name + ")"));
       inputs = one.own.count;
     }
+    bests += inputs > 0 ? 1 : 0;
     if (!table.text.empty() && holds.contains(Hold::kExploits)) ++exploiting;
     if (inputs == 0 || !table.text.empty()) continue;
     std::vector<std::string> claims;
@@ -200,6 +205,7 @@ void add_other_baseline(const Summary& summary, double negligible, Findings& fin
           fmt::format(" On each of {} inputs it is held against the best of that input's leading methods.", inputs);
   }
   if (exploiting > 0) table.text += fmt::format(" Of the other bests, {} exploited the run's baseline.", exploiting);
+  if (bests > kMostShown) table.text += fmt::format(" These are {} of the {} bests.", kMostShown, bests);
   if (table.rows.size() > 1) findings.other_baseline = std::move(table);
 }
 

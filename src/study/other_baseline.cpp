@@ -42,8 +42,11 @@ std::string automatic_baseline(const Probe& probe, const Request& request) {
   const ProbeOptions& run = probe.options();
   const std::string own = run.baseline_values || !run.background.empty() ? "" : run.baseline;
   std::string chosen = "zero";
-  if (!Geometry(input).is_plain()) {
-    if (!own.starts_with("blur") && !input.values.hasNaN()) chosen = "blur";
+  if (const Geometry geometry(input); !geometry.is_plain()) {
+    // The usual blur narrows with the image, and leaves a small one, such as a digit, as plain to the model as before.
+    constexpr Index kSmallImage = 112;
+    const bool is_small = geometry.is_image && std::max(geometry.height, geometry.width) < kSmallImage;
+    if (!own.starts_with("blur") && !input.values.hasNaN()) chosen = is_small ? "blur:10" : "blur";
   } else if (own != "mean" && input.column_means.size() == input.values.size()) {
     chosen = "mean";
   }

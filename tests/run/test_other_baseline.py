@@ -41,8 +41,8 @@ def removing_to(baseline, x):
     return lambda kept: model(np.where(kept, x.ravel(), np.ravel(baseline)))
 
 
-def blurred(image):
-    options = {"sigma": max(image.shape) / 22.4, "mode": "constant"}
+def blurred(image, sigma=10):
+    options = {"sigma": sigma, "mode": "constant"}
     return gaussian_filter(image, **options) / gaussian_filter(np.ones_like(image), **options)
 
 
@@ -71,7 +71,7 @@ def test_a_table(options, name, own, other):
     assert_scored_under(found, removing_to(own, TABLE[2]), removing_to(other, TABLE[2]), 2)
 
 
-@pytest.mark.parametrize("baseline", ["zero", "blur"])
+@pytest.mark.parametrize("baseline", ["zero", "blur:10"])
 def test_pixels_get_the_leaders_and_the_users_maps(baseline):
     maps = {f"map {i}": np.random.default_rng(i).random(IMAGE.shape) for i in range(7)}
     options = {"features": "pixels", "layout": "hw", "methods": "random", "attributions": maps, "baseline": baseline}
