@@ -67,12 +67,12 @@ std::vector<GoalCurve> curves_of(const SeenMasks& seen, const Goal& goal, Index 
   return curves;
 }
 
-BitRows mask_at(const GoalCurve& curve, const CurvePoint& point, const Level& level, const Order& units) {
+BitRows mask_at(const GoalCurve& curve, const CurvePoint& point, const UnitLevel& level, const Order& units) {
   const BitRows top = level.top_of(units, point.size);
   return curve.removes() ? top.flipped() : top;
 }
 
-std::optional<Glance> glance_at(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& order) {
+std::optional<Glance> glance_at(SeenMasks& seen, const UnitLevel& level, const Goal& goal, const UnitOrder& order) {
   Glance glance;
   for (const GoalCurve& curve : curves_of(seen, goal, order.above)) {
     const Index count = std::ssize(curve.points());

@@ -4,8 +4,8 @@
 /// spend their passes on the few points that are *sensitive*.
 #pragma once
 
-#include "orders/level.hpp"
 #include "orders/seen_masks.hpp"
+#include "orders/units.hpp"
 
 namespace incompat::detail {
 
@@ -57,7 +57,8 @@ class GoalCurve {
 [[nodiscard]] Index position_by_weight(const Vector& weights, double uniform);
 
 /// Returns the mask that a curve reads at one point of an order.
-[[nodiscard]] BitRows mask_at(const GoalCurve& curve, const CurvePoint& point, const Level& level, const Order& units);
+[[nodiscard]] BitRows mask_at(const GoalCurve& curve, const CurvePoint& point, const UnitLevel& level,
+                              const Order& units);
 
 /// An order's value for a goal, from a few of its points. They lie closest at the ends, where most is won or lost.
 struct Glance {
@@ -66,17 +67,17 @@ struct Glance {
 };
 
 /// Returns nothing if the budget does not cover it.
-[[nodiscard]] std::optional<Glance> glance_at(SeenMasks& seen, const Level& level, const Goal& goal,
+[[nodiscard]] std::optional<Glance> glance_at(SeenMasks& seen, const UnitLevel& level, const Goal& goal,
                                               const UnitOrder& order);
 
 /// Follows the gradients of a goal in score units, and returns the order that they lead to, whose masks it has not run.
 /// Returns nothing if the game has no gradients that are of use. It moves less if the start `is_near` a good order.
-[[nodiscard]] std::optional<UnitOrder> descend(SeenMasks& seen, const Level& level, const Goal& goal,
+[[nodiscard]] std::optional<UnitOrder> descend(SeenMasks& seen, const UnitLevel& level, const Goal& goal,
                                                const UnitOrder& start, Index gradients, bool is_near,
                                                SearchRandom& random);
 
 /// Exchanges pairs of units while that gains, and runs the masks of the result, all within `passes`.
-[[nodiscard]] UnitOrder swap_units(SeenMasks& seen, const Level& level, const Goal& goal, UnitOrder start, Index passes,
-                                   SearchRandom& random);
+[[nodiscard]] UnitOrder swap_units(SeenMasks& seen, const UnitLevel& level, const Goal& goal, UnitOrder start,
+                                   Index passes, SearchRandom& random);
 
 }  // namespace incompat::detail

@@ -38,7 +38,7 @@ constexpr double kForgotten = 1e-4;
 
 class Descent {
  public:
-  Descent(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& start, bool is_near)
+  Descent(SeenMasks& seen, const UnitLevel& level, const Goal& goal, const UnitOrder& start, bool is_near)
       : seen_(&seen),
         level_(&level),
         goal_(&goal),
@@ -183,7 +183,7 @@ class Descent {
   }
 
   SeenMasks* seen_;
-  const Level* level_;
+  const UnitLevel* level_;
   const Goal* goal_;
   UnitOrder order_;
   Vector keys_;
@@ -196,7 +196,7 @@ class Descent {
 
 }  // namespace
 
-std::optional<UnitOrder> descend(SeenMasks& seen, const Level& level, const Goal& goal, const UnitOrder& start,
+std::optional<UnitOrder> descend(SeenMasks& seen, const UnitLevel& level, const Goal& goal, const UnitOrder& start,
                                  Index gradients, bool is_near, SearchRandom& random) {
   // A model whose output is a step has no gradient anywhere, which a few rounds show.
   constexpr Index kRoundsToShowSlope = 3;

@@ -67,7 +67,7 @@ class RefiningSolver final : public SearchingSolver {
     const Index for_side =
         side_goals.empty() || space().active() > kMostMovedSingly ? 0 : seen().left() / kSideGoalsOneIn;
     const Order all = indices_below(space().active());
-    const Level features(space(), all, all);
+    const UnitLevel features(space(), all, all);
     if (seen().has_slopes() && space().active() > kMostSwapped) {
       // Gradients on so many features gain nothing from a coarser start, and often reach the bounds early. So they come
       // first, and the groupings get the rest, which is at least what it takes to run two orders.
@@ -95,7 +95,7 @@ class RefiningSolver final : public SearchingSolver {
     for (std::size_t i = 0; i < groupings.size(); ++i) {
       Order labels;
       for (const Index feature : space().active_features()) labels.push_back(groupings[i].labels[feature]);
-      const Level level(space(), labels, within);
+      const UnitLevel level(space(), labels, within);
       by_grouping_.emplace_back();
       if (parts[i] == 0 || level.units() < 2) continue;
       if (i == 0 && level.units() <= kMostMovedSingly) {
@@ -130,7 +130,7 @@ class RefiningSolver final : public SearchingSolver {
   }
 
   /// Returns the best order of a level's units so far. For a grouping those are the orders of the groupings.
-  [[nodiscard]] UnitOrder best_on(const Level& level, const Goal& in_shares) const {
+  [[nodiscard]] UnitOrder best_on(const UnitLevel& level, const Goal& in_shares) const {
     const Steps* chosen = nullptr;
     double to_beat = -HUGE_VAL;
     for (const std::vector<Steps>& orders : by_grouping_) {
@@ -142,10 +142,10 @@ class RefiningSolver final : public SearchingSolver {
     return level.nearest_to(chosen != nullptr && !is_features(level) ? *chosen : best_so_far(in_shares));
   }
 
-  [[nodiscard]] bool is_features(const Level& level) const { return level.units() == space().active(); }
+  [[nodiscard]] bool is_features(const UnitLevel& level) const { return level.units() == space().active(); }
 
   /// Runs the masks of an order, and keeps it if it is one of a grouping.
-  void take(const Level& level, Steps steps, const Goal& goal) {
+  void take(const UnitLevel& level, Steps steps, const Goal& goal) {
     if (seen().run(seen().masks_of(steps, goal.scores())) && !is_features(level)) {
       by_grouping_.back().push_back(std::move(steps));
     }
@@ -218,7 +218,7 @@ class RefiningSolver final : public SearchingSolver {
   }
 
   /// Gives each goal a part of the passes, by the masks that its orders take.
-  void search_level(const Level& level, std::vector<Goal> goals, Index passes) {
+  void search_level(const UnitLevel& level, std::vector<Goal> goals, Index passes) {
     const Index limit = seen().spent() + passes;
     // The first goal has all the scores. It comes again at the end, to profit from what the others found.
     if (goals.size() > 1 && is_features(level)) goals.push_back(goals.front());
@@ -249,7 +249,7 @@ class RefiningSolver final : public SearchingSolver {
   }
 
   /// `is_near` says that this level has been searched for another goal, so that smaller moves serve better.
-  void descend_and_swap(const Level& level, const Goal& in_shares, Index limit, bool is_near) {
+  void descend_and_swap(const UnitLevel& level, const Goal& in_shares, Index limit, bool is_near) {
     const Goal goal = in_score_units(in_shares);
     if (const Index gradients = part_of(spare_gradients(goal, limit), kForDescent); gradients >= kLeastBeforeSwaps) {
       const auto order = descend(seen(), level, goal, best_on(level, in_shares), gradients, is_near, random());
@@ -262,7 +262,7 @@ class RefiningSolver final : public SearchingSolver {
   }
 
   /// Scoring an order whole costs as much as many gradients, so a glance tells whether a descent has gained.
-  void descend_repeatedly(const Level& level, const Goal& in_shares, Index limit, bool is_near) {
+  void descend_repeatedly(const UnitLevel& level, const Goal& in_shares, Index limit, bool is_near) {
     const Goal goal = toward_bounds(in_shares);
     const double tolerance = kAtTheBound * static_cast<double>(goal.scores().size());
     UnitOrder order = best_on(level, in_shares);
@@ -282,7 +282,7 @@ class RefiningSolver final : public SearchingSolver {
     if (held) take(level, level.steps_of(order), goal);
   }
 
-  void search_groups(const Level& level, const Grouping& grouping, Index passes) {
+  void search_groups(const UnitLevel& level, const Grouping& grouping, Index passes) {
     coarsest_groups_ = level.units();
     const std::vector<Goal> goals = goals_for(passes);
     OrderOptions options = options_;
@@ -315,7 +315,7 @@ class RefiningSolver final : public SearchingSolver {
   }
 
   /// The inert features stand there as so many groups of the mean size.
-  [[nodiscard]] OrderProblem problem_on(const Level& level, const Grouping& grouping, Index inert_groups) const {
+  [[nodiscard]] OrderProblem problem_on(const UnitLevel& level, const Grouping& grouping, Index inert_groups) const {
     OrderProblem problem{.features = level.units() + inert_groups,
                          .scores = space().scores(),
                          .inert = indices_between(level.units(), level.units() + inert_groups)};
@@ -343,7 +343,7 @@ class RefiningSolver final : public SearchingSolver {
   }
 
   /// The inert features move in one run, where the middle one of their groups does.
-  [[nodiscard]] static Steps on_features(const Level& level, const Steps& of_groups, Index inert_groups) {
+  [[nodiscard]] static Steps on_features(const UnitLevel& level, const Steps& of_groups, Index inert_groups) {
     UnitOrder order;
     Index inert_seen = 0;
     Index moved = 0;

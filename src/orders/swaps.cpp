@@ -36,7 +36,7 @@ constexpr int kMostIdleBatches = 30;
 
 class Swaps {
  public:
-  Swaps(SeenMasks& seen, const Level& level, const Goal& goal, UnitOrder start)
+  Swaps(SeenMasks& seen, const UnitLevel& level, const Goal& goal, UnitOrder start)
       : seen_(&seen), level_(&level), curves_(curves_of(seen, goal, start.above)), order_(std::move(start)) {
     for (const GoalCurve& curve : curves_) {
       for (const CurvePoint& point : curve.points()) points_.push_back({&curve, point});
@@ -231,7 +231,7 @@ class Swaps {
   }
 
   SeenMasks* seen_;
-  const Level* level_;
+  const UnitLevel* level_;
   std::vector<GoalCurve> curves_;
   UnitOrder order_;
   std::vector<Point> points_;
@@ -241,7 +241,7 @@ class Swaps {
 
 }  // namespace
 
-UnitOrder swap_units(SeenMasks& seen, const Level& level, const Goal& goal, UnitOrder start, Index passes,
+UnitOrder swap_units(SeenMasks& seen, const UnitLevel& level, const Goal& goal, UnitOrder start, Index passes,
                      SearchRandom& random) {
   const Index limit = seen.spent() + std::min(passes, seen.left());
   Swaps swaps(seen, level, goal, std::move(start));

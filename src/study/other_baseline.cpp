@@ -18,7 +18,7 @@ constexpr Index kFewFeatures = 64;
 constexpr Index kLeadingMethods = 2;
 constexpr Index kUsersMethods = 3;
 
-/// A baseline is the run's own again if it is nearer to that than this fraction of the way to the input.
+/// A baseline is the run's own again, or the input, if it is nearer to that than this fraction of the way between them.
 constexpr double kSameBaseline = 0.01;
 
 bool has_few_features(const Probe& probe) { return probe.features().count() <= kFewFeatures; }
@@ -188,7 +188,7 @@ bool shows_nothing_new(const Probe& run, const Probe& other) {
   const TensorGame& own = *tensor_of(run.game());
   const Eigen::ArrayXd apart = (tensor_of(other.game())->baseline() - own.baseline()).array().abs();
   const double distance = apart.isNaN().select(0.0, apart).sum();
-  return other.active(other.features()).empty() ||
+  return tensor_of(other.game())->distances().sum() <= kSameBaseline * own.distances().sum() ||
          (own.rows_per_mask() == 1 && distance <= kSameBaseline * own.distances().sum());
 }
 

@@ -41,12 +41,33 @@ def without_mean_shares(part, is_share=False):
     }
 
 
+def without_searched(found, stored):
+    """A better search finds other orders. So what it finds is taken out, once it is shown to be about as good."""
+    new, old = (one["report"]["inputs"][0] for one in (found, stored))
+    for one, other in zip(new["ceilings"], old["ceilings"], strict=True):
+        assert one["floor"] == pytest.approx(other["floor"], rel=FLOAT64)
+        assert (one["best"] - other["floor"]) / (other["best"] - other["floor"]) > 0.996
+    for one, other in zip(new["tradeoffs"], old["tradeoffs"], strict=True):
+        assert one["joint_share"] > other["joint_share"] - 0.004
+    for entry in (new, old):
+        for key in ("ceilings", "tradeoffs"):
+            entry[key] = [one for one in entry[key] if one["certainty"] != "found"]
+        for key in ("all_scores", "search_passes", "forward_passes"):
+            del entry[key]
+    for one in (found, stored):
+        for key in ("ceilings", "tradeoffs", "all_scores"):
+            del one["report"]["summary"][key]
+        one["arrays"] = {path: array for path, array in one["arrays"].items() if "_auc" not in path}
+
+
 @pytest.mark.parametrize("call", calls.REPORTS, ids=lambda call: call.__name__)
 def test_a_report_and_its_arrays(call):
     stored = json.loads(gzip.decompress((STORED / f"{call.__name__}.json.gz").read_bytes()))
     if stored["report"]["settings"].get("search") == 2048:  # the default, which now depends on the features
         stored["report"]["settings"]["search"] = "default"
     found, stored = without_ranks_on_sparsity([call(), without_mean_shares(stored)])
+    if call is calls.searched_report:
+        without_searched(found, stored)
     assert_same_numbers(found, stored, FLOAT32 if call in (calls.tool_report, calls.tool_evaluate) else FLOAT64)
 
 

@@ -254,7 +254,7 @@ def test_an_earlier_folder_goes_on_as_it_began():
     with pytest.raises(InvalidInput, match="resumes with no `other_baseline`"):
         report(IMAGES, methods=None, out="out", other_baseline="max", **SMALL)
     fresh = report(IMAGES, methods=None, out="out", overwrite=True, **SMALL).data["inputs"]
-    assert [(len(entry["methods"]), entry["other_baseline"]["baseline"]) for entry in fresh] == [(6, "blur")] * 3
+    assert [(len(entry["methods"]), entry["other_baseline"]["baseline"]) for entry in fresh] == [(6, "blur:10")] * 3
 
 
 def test_shards_with_other_defaults_are_not_merged():

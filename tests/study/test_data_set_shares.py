@@ -46,7 +46,7 @@ def test_shares_and_gaps_are_ratios_of_means():
     assert [share["mean"] for share in gap["shares"]] == approx(shares)
     assert (gap["own"]["mean"], gap["unavoidable"]["mean"]) == approx((pair["mean"] - shares.mean(), 1 - pair["mean"]))
     assert gap["shares"][0]["median"] == approx(np.median(((mine - floor) / (best - floor))[:, 0]))
-    assert pair["frontier"][0]["second"] == pair["frontier"][-1]["first"] == approx(1)
+    assert [pair["frontier"][0]["second"], pair["frontier"][-1]["first"]] == approx([1, 1])
     assert max(point["first"] + point["second"] for point in pair["frontier"]) >= 2 * pair["mean"] - 1e-12
 
     plain = scipy.stats.bootstrap(

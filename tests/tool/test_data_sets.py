@@ -71,7 +71,7 @@ def test_two_mpi_ranks_end_like_one(run):
     words, expected = run
     launch = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", "incompat"]
     printed = subprocess.check_output([*launch, *words, "--out", "out"], text=True, timeout=300)
-    assert printed.count(f"{COUNT} inputs") == 1
+    assert printed.splitlines().count(f"{COUNT} inputs") == 1
     assert results_in("out") == expected
 
 

@@ -1,10 +1,10 @@
-#include "orders/level.hpp"
+#include "orders/units.hpp"
 
 #include "support/ranks.hpp"
 
 namespace incompat::detail {
 
-Level::Level(const OrderSpace& space, const Order& labels, const Order& within)
+UnitLevel::UnitLevel(const OrderSpace& space, const Order& labels, const Order& within)
     : space_(&space), unit_of_(space.active()), members_(within) {
   std::ranges::stable_sort(members_, {}, [&](Index feature) { return labels[feature]; });
   for (Index place = 0; place < space.active(); ++place) {
@@ -18,7 +18,7 @@ Level::Level(const OrderSpace& space, const Order& labels, const Order& within)
   firsts_.push_back(space.active());
 }
 
-UnitOrder Level::nearest_to(const Steps& steps) const {
+UnitOrder UnitLevel::nearest_to(const Steps& steps) const {
   Vector earliness = Vector::Zero(units());
   Index moved = 0;
   Index inert_moved = 0;
@@ -33,7 +33,7 @@ UnitOrder Level::nearest_to(const Steps& steps) const {
   return {descending_order(earliness), above};
 }
 
-Steps Level::steps_of(const UnitOrder& order) const {
+Steps UnitLevel::steps_of(const UnitOrder& order) const {
   Steps steps;
   steps.reserve(space_->features());
   for (const Index unit : order.units) std::ranges::copy(members(unit), std::back_inserter(steps));
@@ -41,7 +41,7 @@ Steps Level::steps_of(const UnitOrder& order) const {
   return steps;
 }
 
-BitRows Level::top_of(const Order& units, Index size) const {
+BitRows UnitLevel::top_of(const Order& units, Index size) const {
   BitRows top(1, space_->active());
   for (const Index unit : units) {
     for (const Index feature : members(unit)) {
