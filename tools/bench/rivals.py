@@ -17,7 +17,7 @@ FEW_FEATURES = 20
 class Arena:
     """A game with a budget. `weights` are on Deletion and Insertion, and a rival maximises their sum.
 
-    `values` maps masks to probabilities. `slopes` maps masks that keep features in part to log-odds and their gradients.
+    `values` maps masks to probabilities. `slopes` maps soft masks to log-odds and their gradients.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Arena:
         return total
 
     def slopes(self, tops: Any) -> tuple[Any, Any]:
-        """The log-odds on each side and their gradients. On both sides, a large one speaks for a place in the top set."""
+        """The log-odds on each side, and their gradients. A large one always speaks for a place in the top set."""
         assert self._slopes is not None
         self.spent += PASSES_FOR_GRADIENT * len(self.sides)
         log_odds, gradients = self._slopes(np.array([1 - tops, tops])[self.sides])
@@ -78,7 +78,7 @@ def gradient_order(arena: Arena) -> Any:
 def soft_masks(arena: Arena) -> Any:
     """Adam on a key for each feature, through sigmoid masks at random steps that harden as it goes.
 
-    It follows the log-odds wherever a probability is still to be won, since the probability's own gradient vanishes there.
+    It follows the log-odds wherever a probability is still to be won, since its own gradient vanishes there.
     """
     rng = np.random.default_rng(0)
     keys, mean, square = 0.01 * rng.normal(size=arena.d), np.zeros(arena.d), np.zeros(arena.d)
@@ -119,7 +119,7 @@ def beam(arena: Arena, start: Any, width: int) -> Any:
 
 
 def annealing(arena: Arena, start: Any) -> Any:
-    """Moves a step's worth of features a few steps, and keeps a loss with a chance that falls as the passes are spent."""
+    """Moves a step's worth of features a few steps, and keeps a loss with a chance that falls as it goes."""
     rng = np.random.default_rng(0)
     order, best = start, start
     value = to_beat = arena.earned(arena.tops(order)).sum()

@@ -1,4 +1,4 @@
-"""The search for best orders, against its rivals at equal cost and against exact answers; and the cost of enumerating."""
+"""The search for best orders, against rivals at equal cost and against exact answers; and enumeration's cost."""
 
 from __future__ import annotations
 
@@ -183,7 +183,8 @@ def on_photographs(given: argparse.Namespace) -> bool:
 
 def on_bounds(given: argparse.Namespace) -> bool:
     print(
-        "| photograph | Deletion | Insertion | the bound's largest share | its mean share, less ours |\n|---|---|---|---|---|"
+        "| photograph | Deletion | Insertion | the bound's largest share | its lead in mean share |"
+        "\n|---|---|---|---|---|"
     )
     held = [against_the_bound(given.models[0], name) for name in given.photographs or PHOTOGRAPHS]
     return all(held)
