@@ -1,5 +1,7 @@
 // A control that is as smooth as a typical map. Scattered removals harm a model more than compact ones, so beating
 // white noise on a score may show only that a map is smooth.
+#include <numbers>
+
 #include "methods/built_in.hpp"
 #include "methods/defaults.hpp"
 
@@ -38,7 +40,7 @@ Vector smooth_field(Random& random, Index slices, Index rows, Index columns) {
   }
   Matrix field(columns, slices * rows);
   for (Index x = 0; x < columns; ++x) field.row(x) = of_lines * bump_weights(x, columns);
-  return field.reshaped().unaryExpr([](double value) { return std::erfc(-value / std::sqrt(2.0)) / 2; });
+  return field.reshaped().unaryExpr([](double value) { return std::erfc(-value / std::numbers::sqrt2) / 2; });
 }
 
 Attribution run_smooth_random(Probe& probe, Options& options) {

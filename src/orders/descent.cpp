@@ -38,11 +38,11 @@ constexpr double kForgotten = 1e-4;
 
 class Descent {
  public:
-  Descent(SeenMasks& seen, const UnitLevel& level, const Goal& goal, const UnitOrder& start, bool is_near)
+  Descent(SeenMasks& seen, const UnitLevel& level, const Goal& goal, UnitOrder start, bool is_near)
       : seen_(&seen),
         level_(&level),
         goal_(&goal),
-        order_(start),
+        order_(std::move(start)),
         keys_(level.units()),
         first_rate_(is_near ? kFirstRateNear : kFirstRate) {
     const Index active = seen.space().active();

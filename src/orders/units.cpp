@@ -4,8 +4,8 @@
 
 namespace incompat::detail {
 
-UnitLevel::UnitLevel(const OrderSpace& space, const Order& labels, const Order& within)
-    : space_(&space), unit_of_(space.active()), members_(within) {
+UnitLevel::UnitLevel(const OrderSpace& space, const Order& labels, Order within)
+    : space_(&space), unit_of_(space.active()), members_(std::move(within)) {
   std::ranges::stable_sort(members_, {}, [&](Index feature) { return labels[feature]; });
   for (Index place = 0; place < space.active(); ++place) {
     const Index feature = members_[place];

@@ -15,7 +15,7 @@ class UnitLevel {
  public:
   /// `labels` has a group for each active feature. Within a unit, the features keep the order that they have in
   /// `within`, which lists them all. The space must outlive this.
-  UnitLevel(const OrderSpace& space, const Order& labels, const Order& within);
+  UnitLevel(const OrderSpace& space, const Order& labels, Order within);
 
   [[nodiscard]] Index units() const { return std::ssize(labels_); }
   [[nodiscard]] Index unit_of(Index feature) const { return unit_of_[feature]; }

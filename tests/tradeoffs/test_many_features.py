@@ -1,4 +1,4 @@
-"""The search among many features: bests that are known without it, a rival, its budget, and cases that must show nothing."""
+"""The search among many features: known bests, a rival, its budget, and cases that must show nothing."""
 
 import numpy as np
 import pytest

@@ -283,7 +283,7 @@ void bind_tradeoff_results(nb::module_& module) {
               "where there is no frontier: Spearman's correlation of the two scores over the methods");
   result_class<Rescored>(module, "Rescored", "An attribution's scores of the ranking under two baselines.",
                          {"name", "scores", "other_scores"})
-      .def_ro("name", &Rescored::name, R"(of a method, or of a joint best: "best-SCORE+SCORE")")
+      .def_ro("name", &Rescored::name, R"(of a method, or of a joint best, as in best-SCORE+SCORE)")
       .def_prop_ro("scores", dict_of(&Rescored::scores), "by score, under the run's baseline")
       .def_prop_ro("other_scores", dict_of(&Rescored::other_scores), "by score, under the other baseline");
   result_class<OtherBaseline>(module, "OtherBaseline",
