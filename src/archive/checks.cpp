@@ -143,13 +143,17 @@ FunctionChecks function_checks(const Measurements& measured, const Request& requ
       checks[label_of("method", method.name)] = {sketch_of(method.attribution.values)};
     }
   }
-  if (measured.methods.empty()) return checks;
-  for (const NamedScore& named : measured.methods[0].scores) {
-    if (!is_users(request.scores, named.name)) continue;
-    const Score& score = named.score;
-    const Eigen::Vector2d facts(static_cast<double>(score.value.has_value()),
-                                static_cast<double>(score.higher_is_better));
-    checks[label_of("score", named.name)] = {Vector::Constant(1, score.value.value_or(0)), facts};
+  // A score is checked on the first method and on the user's, which `run_functions` runs anyway.
+  for (const MeasuredMethod& method : measured.methods) {
+    if (&method != measured.methods.data() && !is_users(request.methods, method.name)) continue;
+    for (const NamedScore& named : method.scores) {
+      if (!is_users(request.scores, named.name)) continue;
+      const Score& score = named.score;
+      std::vector<Vector>& parts = checks[label_of("score", named.name)];
+      parts.emplace_back(Vector::Constant(1, score.value.value_or(0)));
+      parts.emplace_back(
+          Eigen::Vector2d(static_cast<double>(score.value.has_value()), static_cast<double>(score.higher_is_better)));
+    }
   }
   return checks;
 }

@@ -9,6 +9,10 @@
 
 namespace incompat::detail {
 
+/// Under this key of `ReportOptions::recorded`, a caller that can read the user's functions gives a hash of their code.
+/// It is no setting: other code is not refused, but checked on every input.
+inline constexpr const char* kCodeOfFunctions = "code of functions";
+
 /// Two hashes by which a stored record is matched to an input.
 struct InputKeys {
   std::string key;       ///< of the values, the target and the maps; format 1 stores only this

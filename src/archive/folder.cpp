@@ -138,7 +138,15 @@ void RunFolder::admit(const Manifest& run, bool overwrite, const LookAhead& look
     }
     replaces_ = !changed.empty();
     if (!replaces_) look_ahead(*home_);
-    if (!replaces_ && earlier && has_results(*home_)) resumed_ = earlier->identity;
+  }
+  // Results from before a correction must not meet new ones, so they are replaced as `overwrite` would replace them.
+  if (earlier && !overwrite && differences(*earlier, run).empty() && has_results(*home_)) {
+    if (const auto corrected = corrected_between(run.identity, earlier->identity); !corrected.empty()) {
+      replaces_ = true;
+      notices_.push_back(
+          {.text = fmt::format("The stored results were made again, since these have been corrected: {}.",
+                               fmt::join(corrected, ", "))});
+    }
   }
 
   for (const char* path :

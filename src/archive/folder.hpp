@@ -48,9 +48,6 @@ class RunFolder {
   [[nodiscard]] const std::shared_ptr<Store>& working() const { return replaces_ ? next_ : home_; }
   [[nodiscard]] bool replaces() const { return replaces_; }
 
-  /// The identity of the run that this one resumes. Only the leader knows it.
-  [[nodiscard]] const std::optional<Identity>& resumed() const { return resumed_; }
-
   /// Marks a file that the run reads. It is then never replaced or removed, even if an earlier run wrote it.
   void spare(const std::filesystem::path& file);
 
@@ -69,7 +66,7 @@ class RunFolder {
   [[nodiscard]] bool has_begun() const { return begun_; }
   void finish(const Manifest& run);
 
-  /// These notices say which files were left alone.
+  /// These notices say which files were left alone, and why results were made again.
   [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
 
  private:
@@ -88,7 +85,6 @@ class RunFolder {
   std::shared_ptr<Store> next_;
   Index worker_;
   Ledger ledger_;
-  std::optional<Identity> resumed_;
   bool replaces_ = false;
   bool begun_ = false;
   std::set<std::filesystem::path> spared_;

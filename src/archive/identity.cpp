@@ -64,6 +64,7 @@ Json settings_of(const ModelInfo& model, const ReportOptions& options, const Req
   if (options.complete) settings["complete"] = true;
   if (!probe.returns.empty()) settings["returns"] = probe.returns;
   settings.update(Json(options.recorded));
+  settings.erase(kCodeOfFunctions);
   // Writing replaces bytes that are not UTF-8, and the settings must equal those that are read back.
   return Json::parse(text_of(settings));
 }
@@ -206,13 +207,13 @@ bool Identity::has_earlier_defaults() const {
 
 bool Identity::predates_other_baseline() const { return !settings.contains(kOtherBaseline); }
 
-std::vector<std::string> Identity::take_older_revisions(const Identity& other) {
+std::vector<std::string> corrected_between(const Identity& one, const Identity& other) {
+  const std::optional<Provenance>& either = one.provenance ? one.provenance : other.provenance;
   std::vector<std::string> corrected;
-  if (!provenance) return corrected;
-  for (auto& [entry, revision] : provenance->revisions) {
-    const int of_other = revision_of(entry, other).value_or(revision);
-    if (of_other != revision) corrected.push_back(entry);
-    revision = std::min(revision, of_other);
+  if (!either) return corrected;
+  for (const auto& [entry, revision] : either->revisions) {
+    if (revision_of(entry, one).value_or(revision) != revision_of(entry, other).value_or(revision))
+      corrected.push_back(entry);
   }
   return corrected;
 }

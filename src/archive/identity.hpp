@@ -32,10 +32,6 @@ struct Identity {
   [[nodiscard]] bool has_earlier_defaults() const;
   [[nodiscard]] bool predates_other_baseline() const;
 
-  /// Call this when results of the two runs go into one report. It returns the built-in entries that were corrected
-  /// between them, and keeps the older revision of each, so that later runs still know that the results are mixed.
-  std::vector<std::string> take_older_revisions(const Identity& other);
-
   [[nodiscard]] Rounding rounding() const { return Rounding(settings.value("precision", "")); }
 
   Json settings;     ///< as the report shows them
@@ -47,6 +43,9 @@ struct Identity {
 /// an input, so it is not among them.
 [[nodiscard]] std::vector<std::string> differences(const Identity& one, const Identity& other);
 [[nodiscard]] bool have_one_target(const Identity& one, const Identity& other);
+
+/// The built-in entries that were corrected between the releases that made two runs, as in "score deletion_auc".
+[[nodiscard]] std::vector<std::string> corrected_between(const Identity& one, const Identity& other);
 
 /// The arguments that give the `changed` settings their values in `stored`, as in "--samples 64, no --sweep". It is
 /// empty if an argument alone cannot restore one of them, as with another model.

@@ -34,6 +34,11 @@ void require_same_settings(const Part& one, const Part& other) {
   std::vector<std::string> changed = differences(one.manifest.identity, other.manifest.identity);
   if (!have_one_target(one.manifest.identity, other.manifest.identity)) changed.emplace_back("the targets");
   require_no_difference(changed, one, other);
+  const std::vector<std::string> corrected = corrected_between(one.manifest.identity, other.manifest.identity);
+  require(corrected.empty(),
+          "{} and {} were made by releases between which these were corrected: {}. Run the older one's command again, "
+          "which makes its results anew.",
+          one.store->name(), other.store->name(), fmt::join(corrected, ", "));
 }
 
 /// The parts' splits, joined where they have the same number of shards.
@@ -178,17 +183,6 @@ ReportState merge_folders(const std::vector<std::filesystem::path>& folders, boo
   for (const Part& part : parts) require_same_settings(*fullest, part);
 
   Manifest merged{.identity = fullest->manifest.identity, .splits = joined_splits(parts), .notices = notices_of(parts)};
-  std::set<std::string> corrected;
-  for (const Part& part : parts) {
-    for (const std::string& entry : merged.identity.take_older_revisions(part.manifest.identity))
-      corrected.insert(entry);
-  }
-  for (const std::string& entry : corrected) {
-    merged.notices.push_back(
-        {Severity::kWarning, fmt::format("the {} was corrected between the releases that made these "
-                                         "folders. Make the older ones again to compare like with like.",
-                                         entry)});
-  }
   const std::vector<Copy> copies = best_copies(parts);
   std::erase_if(merged.splits, [](const Sharding& split) { return split.missing().empty(); });
   for (const Sharding& split : merged.splits) {

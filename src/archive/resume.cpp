@@ -1,12 +1,34 @@
 #include "archive/resume.hpp"
 
 #include "io/npy.hpp"
+#include "orders/solver.hpp"
 #include "support/hash.hpp"
 
 namespace incompat::detail {
 namespace {
 
 constexpr const char* kModel = "model";
+
+/// Functions whose code has not changed are run on one input of each target, for up to so many targets.
+constexpr std::size_t kTargetsChecked = 4;
+
+/// A stamp ends with this and the hash of the functions' code, where that could be read.
+constexpr char kBeforeCode = ':';
+
+bool has_other_code(const std::string& stamp, const std::string& code) {
+  const std::size_t place = stamp.find(kBeforeCode);
+  return place != std::string::npos && stamp.substr(place + 1) != code;
+}
+
+/// Before it went from coarse to fine, the search fell far short among many features. Its entries say nothing of room.
+bool has_outdated_search(const Record& record) {
+  const InputResult result = result_in(record.entry);
+  if (!result.subject || result.features - result.subject->inert_features <= kMostSearchedAtOnce) return false;
+  const Json ceilings = record.entry.value("ceilings", Json::array());
+  return std::any_of(ceilings.begin(), ceilings.end(), [](const Json& ceiling) {  // NOLINT(modernize-use-ranges)
+    return ceiling.at("certainty") == "found" && !ceiling.contains("has_room");
+  });
+}
 
 /// Format 1's key leaves out the names, and how the input was divided, but its entry shows them.
 bool has_same_heading(const Record& record, const Probe& probe) {
@@ -21,16 +43,17 @@ bool has_same_heading(const Record& record, const Probe& probe) {
 
 }  // namespace
 
-Checker::Checker(const Request& request, std::string folder, bool overwrite)
+Checker::Checker(const Request& request, const ReportOptions& options)
     : request_(&request),
-      folder_(std::move(folder)),
-      overwrite_(overwrite),
-      has_functions_(has_users_functions(request)) {}
+      folder_(options.folder.string()),
+      overwrite_(options.overwrite),
+      has_functions_(has_users_functions(request)),
+      code_(options.recorded.contains(kCodeOfFunctions) ? options.recorded.at(kCodeOfFunctions) : "") {}
 
 bool Checker::matches(const Store& store, const Record& record, const InputKeys& keys, const Probe& probe) {
   if (!record.has_result() || !record.is_of(keys) || damaged_file(store, record)) return false;
   try {
-    return has_same_heading(record, probe) || !record.keys.identity.empty();
+    return (!record.keys.identity.empty() || has_same_heading(record, probe)) && !has_outdated_search(record);
   } catch (const Json::exception&) {
     return false;  // its entry is damaged, and is made again
   }
@@ -55,17 +78,24 @@ bool Checker::has_same_model(const Record& record, const SpotChecks& stored, Pro
   if (rounding.agree(stored, fresh)) return true;
   if (!overwrite_ && (!fresh.steady || !rounding.agree(fresh, spot_checks(probe)))) {
     unsteady_.insert(kModel);
-    return true;
+    return false;
   }
   reject(phrase("{} holds results of another model: on {}, this one gives other outputs than were stored.", folder_,
                 record.name));
   return false;
 }
 
+/// After an edit of their code the functions are run on every input, since it may have changed any one of them.
+bool Checker::is_vouched_for(const Record& record, Index target) const {
+  const auto passed = passed_.find(record.stamp);
+  if (passed == passed_.end() || has_other_code(record.stamp, code_)) return false;
+  return passed->second.contains(target) || passed->second.size() >= kTargetsChecked;
+}
+
 bool Checker::has_same_functions(const Record& record, const FunctionChecks& stored, const Example& example,
                                  Probe& probe) {
-  // If the model is random, every function's result varies, so none can be checked.
-  if (!has_functions_ || passed_stamps_.contains(record.stamp) || unsteady_.contains(kModel)) return true;
+  if (!unsteady_.empty()) return false;
+  if (!has_functions_ || is_vouched_for(record, probe.target().index)) return true;
   const Rounding rounding(probe.model().precision);
   const auto run = [&] { return concerning(record.name, [&] { return run_functions(probe, example, *request_); }); };
   const FunctionChecks fresh = run();
@@ -80,14 +110,18 @@ bool Checker::has_same_functions(const Record& record, const FunctionChecks& sto
                   record.name, changed[0]));
     return false;
   }
-  passed_stamps_.insert(record.stamp);
-  if (stamp_.empty()) stamp_ = record.stamp;
+  if (!unsteady_.empty()) return false;
+  passed_[record.stamp].insert(probe.target().index);
+  if (stamp_.empty() && record.stamp.ends_with(code_) && !has_other_code(record.stamp, code_)) stamp_ = record.stamp;
   return true;
 }
 
 void Checker::add_checks(Record& record, Probe& probe, const Measurements& measured) {
   record.checks = Checks{spot_checks(probe), function_checks(measured, *request_)};
-  if (has_functions_ && stamp_.empty()) stamp_ = hex(hash_bytes(text_of(json_of(*record.checks).at("functions"))));
+  if (has_functions_ && stamp_.empty()) {
+    stamp_ = hex(hash_bytes(text_of(json_of(*record.checks).at("functions"))));
+    if (!code_.empty()) stamp_ += kBeforeCode + code_;
+  }
   record.stamp = stamp_;
 }
 
@@ -96,7 +130,7 @@ std::vector<Notice> Checker::notices() const {
   for (const std::string& label : unsteady_) {
     warnings.push_back({Severity::kWarning,
                         fmt::format("the {} gives another result each time, so it cannot be checked against the stored "
-                                    "results. They are kept. If it has changed, start over in another folder.",
+                                    "results, and they were made again. Seed it, and a run will resume.",
                                     label)});
   }
   if (!unread_.empty()) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "archive/record.hpp"
+#include "incompat/study/options.hpp"
 
 namespace incompat::detail {
 
@@ -16,14 +17,14 @@ class Outdated : public InvalidInput {
 class Checker {
  public:
   /// With `overwrite`, whatever does not pass is simply made again.
-  Checker(const Request& request, std::string folder, bool overwrite);
+  Checker(const Request& request, const ReportOptions& options);
 
   /// Whether the record is an undamaged result of this input. The model is not run.
   [[nodiscard]] static bool matches(const Store& store, const Record& record, const InputKeys& keys,
                                     const Probe& probe);
 
-  /// Repeats a matching record's spot checks, and runs the user's functions unless a record with the same stamp has
-  /// already passed. Throws Outdated if a result differs.
+  /// Repeats a matching record's spot checks, and runs the user's functions unless records with the same stamp vouch
+  /// for it. Throws Outdated if a result differs, and returns false if it cannot be checked.
   [[nodiscard]] bool passes(const Store& store, const Record& record, const Example& example, Probe& probe);
 
   /// Gives a new record its checks and its stamp.
@@ -39,13 +40,17 @@ class Checker {
   [[nodiscard]] bool has_same_model(const Record& record, const SpotChecks& stored, Probe& probe);
   [[nodiscard]] bool has_same_functions(const Record& record, const FunctionChecks& stored, const Example& example,
                                         Probe& probe);
+  [[nodiscard]] bool is_vouched_for(const Record& record, Index target) const;
   void reject(const Phrase& cause) const;
 
   const Request* request_;
   std::string folder_;
   bool overwrite_;
   bool has_functions_;
-  std::set<std::string> passed_stamps_;
+  std::string code_;  ///< a hash of their code, if it can be read
+
+  /// For each stamp, the targets of the records that have passed.
+  std::map<std::string, std::set<Index>> passed_;
   std::string stamp_;  ///< for new records
   std::set<std::string> unsteady_;
   std::vector<std::string> unread_;

@@ -30,7 +30,7 @@ Runner::Runner(const Job& job, RunFolder& folder)
     : job_(&job),
       folder_(&folder),
       identity_(Identity::of_run(job.model, *job.options, job.request, job.removal_files)),
-      checker_(job.request, job.options->folder.string(), job.options->overwrite),
+      checker_(job.request, *job.options),
       length_(job.examples->size()),
       files_read_(job.options->analysis.files_read) {
   const ReportOptions& options = *job.options;
@@ -58,16 +58,6 @@ Manifest Runner::manifest() const {
   Manifest manifest{.identity = identity_, .shard = shard, .inputs = names_, .notices = checker_.notices()};
   manifest.notices.insert(manifest.notices.end(), folder_->notices().begin(), folder_->notices().end());
   manifest.notices.insert(manifest.notices.end(), job_->notices.begin(), job_->notices.end());
-  if (const std::optional<Identity>& earlier = folder_->resumed()) {
-    const Severity severity = studied_ > 0 ? Severity::kWarning : Severity::kNote;
-    for (const std::string& entry : manifest.identity.take_older_revisions(*earlier)) {
-      manifest.notices.push_back(
-          {severity, phrase("The {} has been corrected since some of the stored results were made. "
-                            "They are kept as they are; pass [[overwrite]] to make them again.",
-                            entry)
-                         .text(job_->options->spelling)});
-    }
-  }
   if (shard.count == 1) return manifest;
   manifest.splits = {{shard.count, length_, {shard.index % shard.count}, survey_}};
   manifest.positions = positions_;
@@ -120,6 +110,7 @@ bool Runner::verify_first_stored(const Store& store) {
       if (!Checker::matches(store, *stored, keys_of(example, probe), probe)) continue;
       if (!checker_.passes(store, *stored, example, probe)) return false;
       verified_input_ = names_[i];
+      verified_in_ = &store;
       return true;
     } catch (const Outdated&) {
       throw;
@@ -208,8 +199,8 @@ bool Runner::keeps_unreadable_result(Index position, const std::optional<Record>
 }
 
 void Runner::reuse_or_study(Index position, const std::string& name, const LazyExample& lazy) {
-  if (name == verified_input_) return;
   const Store& store = *folder_->working();
+  if (name == verified_input_ && &store == verified_in_) return;
   const std::optional<Record> stored = read_record(store, name);
   try {
     static_cast<void>(lazy.get());

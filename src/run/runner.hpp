@@ -74,6 +74,7 @@ class Runner {
   std::vector<Index> positions_;
   std::optional<Index> length_;                ///< of the whole stream
   std::optional<std::string> verified_input_;  ///< the input whose stored result has been verified already
+  const Store* verified_in_ = nullptr;
   std::vector<std::filesystem::path> files_read_;
 
   bool has_succeeded_ = false;

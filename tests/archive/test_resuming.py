@@ -244,7 +244,7 @@ def test_a_kept_input_is_not_reused_after_its_run_was_overwritten():
 
 
 @pytest.mark.parametrize("unsteady", ["model", "method", "metric"])
-def test_what_disagrees_with_itself_resumes_with_a_warning(unsteady):
+def test_what_disagrees_with_itself_is_made_again(unsteady):
     rng = np.random.default_rng(0)
 
     def factor(part):
@@ -262,7 +262,7 @@ def test_what_disagrees_with_itself_resumes_with_a_warning(unsteady):
         stored = run(model, **functions).data["inputs"]
     with pytest.warns(UserWarning, match="cannot be checked"):
         report = run(model, **functions)
-    assert report.data["inputs"] == stored
+    assert all(new != old for new, old in zip(report.data["inputs"], stored, strict=True))
     assert any("cannot be checked" in str(notice) for notice in report_in("run")["notices"])
 
 

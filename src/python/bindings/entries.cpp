@@ -1,9 +1,11 @@
 // The Registry, through which a user's Python functions become methods, metrics and scores.
 #include <nanobind/stl/tuple.h>
 
+#include "archive/checks.hpp"
 #include "common.hpp"
 #include "incompat/metrics/registry.hpp"
 #include "methods/pooling.hpp"
+#include "support/hash.hpp"
 #include "support/options.hpp"
 #include "support/require.hpp"
 
@@ -28,12 +30,34 @@ About about_of(const std::string& name, const std::vector<Parameter>& parameters
   return about;
 }
 
+/// Makes an entry run with Python's global generators seeded, so that a report can be repeated and its results checked.
+/// The seed depends on the input's own values, so that a random method does not look stable on noisy copies of it.
+template <class Entry>
+Entry seeded(Entry entry) {
+  entry.run = [name = entry.about.name, run = std::move(entry.run)](Probe& probe, auto&&... others) {
+    const std::uint64_t seed = detail::hash_bytes(probe.game().identity(), probe.stream("own " + name));
+    const auto restore = in_python([&] {
+      const nb::object seed_generators = nb::module_::import_("incompat._seeding").attr("seed_generators");
+      return nb::cast<std::function<void()>>(seed_generators(seed));
+    });
+    try {
+      auto result = run(probe, others...);
+      restore();
+      return result;
+    } catch (...) {
+      restore();
+      throw;
+    }
+  };
+  return entry;
+}
+
 void add_metric(Registry& registry, const std::string& name, const std::vector<Parameter>& parameters,
                 std::function<SampledForm(Probe&, Settings)> function) {
-  registry.add(Metric{.about = about_of(name, parameters),
-                      .run = [call = from_python(std::move(function))](Probe& probe, Options& given) {
-                        return call(probe, given.settings());
-                      }});
+  registry.add(seeded(Metric{.about = about_of(name, parameters),
+                             .run = [call = from_python(std::move(function))](Probe& probe, Options& given) {
+                               return call(probe, given.settings());
+                             }}));
 }
 
 void add_method(Registry& registry, const std::string& name, const std::vector<Parameter>& parameters,
@@ -43,23 +67,23 @@ void add_method(Registry& registry, const std::string& name, const std::vector<P
     Vector values = detail::concerning(name, [&] { return detail::pooled(probe, map); });
     return Attribution{std::move(values), std::move(map)};
   };
-  registry.add(Method{.about = about_of(name, parameters), .run = run});
+  registry.add(seeded(Method{.about = about_of(name, parameters), .run = run}));
 }
 
 /// The function gets the input's name, its values and the target.
 void add_explainer(Registry& registry, const std::string& name,
                    std::function<Array(std::string, Array, Index)> function) {
-  registry.add(method_of(name, [call = from_python(std::move(function))](const Input& input, Index target) {
+  registry.add(seeded(method_of(name, [call = from_python(std::move(function))](const Input& input, Index target) {
     return call(input.name, {input.shape, input.values}, target);
-  }));
+  })));
 }
 
 /// The function gets the model's adapter first, which may be that of a copy with other weights.
 void add_model_explainer(Registry& registry, const std::string& name,
                          std::function<Array(nb::object, std::string, Array, Index)> function) {
-  registry.add(method_of(name, [call = std::move(function)](Model& model, const Input& input, Index target) {
+  registry.add(seeded(method_of(name, [call = std::move(function)](Model& model, const Input& input, Index target) {
     return in_python([&] { return call(adapter_of(model), input.name, {input.shape, input.values}, target); });
-  }));
+  })));
 }
 
 /// A value, or the reason why there is none. The method is empty for a fixed map.
@@ -83,12 +107,13 @@ void add_score(Registry& registry, const std::string& name, OwnScore function, b
     return Score{value, reason};
   };
   if (passes > 0) kind.work = [passes](const Probe&, const Options&, const MethodChoice*) { return passes; };
-  registry.add(std::move(kind));
+  registry.add(seeded(std::move(kind)));
 }
 
 }  // namespace
 
 void bind_entries(nb::module_& module) {
+  module.attr("CODE_OF_FUNCTIONS") = detail::kCodeOfFunctions;
   nb::class_<Registry>(module, "Registry")
       .def(nb::init<>())
       .def("add_method", add_method)

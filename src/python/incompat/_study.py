@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from incompat._games._choice import setup_for
+from incompat._games._fingerprint import hash_of_code
 from incompat._games._game import Game, are_games
 from incompat._games._join import with_names
 from incompat._games._regions import set_regions
@@ -296,6 +297,9 @@ def report(
         setup.take_fingerprint()
     if "result" in options:
         run.recorded = {"result": str(options["result"])}
+    if out is not None:
+        functions = [setup.options.get("explainers"), own_metrics, scores]
+        run.recorded = {**run.recorded, _core.CODE_OF_FUNCTIONS: hash_of_code(functions)}
     run.notices = known_before = list(setup.notices)
     bar = _Progress()
     if progress:

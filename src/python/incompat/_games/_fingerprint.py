@@ -125,6 +125,26 @@ class StateReader:
         return {name: self._read(part, seen, depth + 1) for name, part in sorted(parts.items())}
 
 
+def _code_in(item: Any, seen: dict[int, Any], depth: int) -> Iterator[str]:
+    if id(item) in seen or depth > _DEEPEST:
+        return
+    seen[id(item)] = item  # it is kept, so that no other object gets its id
+    if isinstance(item, CodeType):
+        yield repr(StateReader().read(item))
+    elif isinstance(item, list | tuple | dict):
+        for part in item.values() if isinstance(item, dict) else item:
+            if callable(part) or isinstance(part, tuple | dict):
+                yield from _code_in(part, seen, depth + 1)
+    else:
+        for part in (_parts_of(item) or {}).values():
+            yield from _code_in(part, seen, depth + 1)
+
+
+def hash_of_code(functions: Any) -> str:
+    """A hash of the user's code that these functions reach. It leaves out data, which calls may change."""
+    return _hash(repr(sorted(set(_code_in(functions, {}, 0)))).encode())[:16]
+
+
 def _unchanged(before: State, after: State) -> State:
     if isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys():
         return {name: _unchanged(before[name], after[name]) for name in before}

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ from incompat._errors import InvalidInput
 from incompat._games._model_setup import ModelSetup
 from incompat._games._setup import Setup
 from incompat._probe import Probe
+from incompat._seeding import seed_generators
 
 _FAMILIES = {"AXIOMATIC": "axioms"}
 _OF_DATA_SET = {
@@ -59,14 +59,11 @@ def _seeded(probe: Probe) -> Iterator[None]:
 
     The randomisation metrics also reseed torch's generators. All of them are put back.
     """
-    with contextlib.ExitStack() as stack:
-        if torch := sys.modules.get("torch"):
-            devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-            stack.enter_context(torch.random.fork_rng(devices))
-        generator: Any = np.random
-        stack.callback(generator.set_state, generator.get_state())
-        generator.seed(probe.random("quantus").integers(2**32))
+    restore = seed_generators(int(probe.random("quantus").integers(2**32)))
+    try:
         yield
+    finally:
+        restore()
 
 
 def _mean_of(result: Any) -> float:
