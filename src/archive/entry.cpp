@@ -355,6 +355,16 @@ Json frontier_json(const std::vector<std::array<double, 2>>& points) {
 
 Json json_of(const std::vector<Notice>& notices) { return list_of(notices, &Notice::line); }
 
+Json json_of(const std::vector<StepCost>& costs) {
+  return list_of(costs, [](const StepCost& cost) {
+    Json json{{"step", cost.step}, {"passes", cost.passes}, {"seconds", cost.seconds}};
+    if (!cost.method.empty()) json["method"] = cost.method;
+    if (!cost.score.empty()) json["score"] = cost.score;
+    if (cost.passes_alone) json["passes_alone"] = *cost.passes_alone;
+    return json;
+  });
+}
+
 std::vector<Notice> notices_in(const Json& lines) {
   const std::string mark = Notice{Severity::kWarning, ""}.line();
   return items_of(lines, [&](const Json& stored) {

@@ -34,6 +34,7 @@ inline constexpr std::array kDominantWords{"first", "second", "neither"};
 [[nodiscard]] Json json_of(const std::vector<Notice>& notices);
 [[nodiscard]] std::vector<Notice> notices_in(const Json& lines);
 
+[[nodiscard]] Json json_of(const std::vector<StepCost>& costs);
 [[nodiscard]] Json json_of(const View& view);
 
 }  // namespace incompat::detail

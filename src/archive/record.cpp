@@ -16,6 +16,7 @@ Record record_in(Json& json) {
     record.checks = checks_in(json["checks"]);
     record.stamp = json["checks"].at("stamp").get<std::string>();
   }
+  record.costs = std::move(json["costs"]);
   record.entry = std::move(json["entry"]);
   return record;
 }
@@ -72,6 +73,7 @@ std::string text_of(const Record& record) {
     json["checks"] = json_of(*record.checks);
     json["checks"]["stamp"] = record.stamp;
   }
+  if (!record.costs.is_null()) json["costs"] = record.costs;
   json["entry"] = record.entry;
   return text_of(json);
 }

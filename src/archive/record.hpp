@@ -25,6 +25,9 @@ struct Record {
   /// Why the last run failed on this input. An earlier entry stays beside it, out of the report.
   std::string error{};
 
+  /// What each step took, or null where that was not measured. Seconds vary, so they stay out of the entry.
+  Json costs{};
+
   std::uint64_t digest = 0;  ///< of the text that it was read from
 
   [[nodiscard]] bool has_result() const { return !entry.is_null(); }

@@ -58,8 +58,9 @@ Json method_json(const MethodSummary& method) {
   json.update(statistics_json(method.score));
   json.update(
       {{"rank", method.rank},
-       {"wins", method.wins},
-       {"behind_leader", {{"value", json_of(gap.mean)}, {"low", json_of(gap.low)}, {"high", json_of(gap.high)}}},
+       {"wins", method.wins == std::round(method.wins) ? Json(std::lround(method.wins)) : Json(method.wins)},
+       {"behind_leader",
+        {{"value", json_of(gap.mean)}, {"low", json_of(gap.low)}, {"high", json_of(gap.high)}, {"n", gap.count}}},
        {"no_better_than_control", json_of(method.no_better_than_control)},
        {"leads_clearly", method.leads_clearly}});
   return json;
@@ -294,12 +295,34 @@ Json summary_json(const Summary& summary) {
           {"other_baseline", list_of(summary.other_baseline, rescored_summary_json)}};
 }
 
+Json differences_json(const ReportState& state) {
+  Standings standings;
+  for (const Member& member : state.inputs) standings.add(result_in(member.record().entry));
+  return list_of(standings.differences(), [](const MethodDifference& one) {
+    return Json{{"score", one.score},
+                {"first", one.first},
+                {"second", one.second},
+                {"difference", json_of(one.difference.mean)},
+                {"low", json_of(one.difference.low)},
+                {"high", json_of(one.difference.high)},
+                {"p", json_of(one.p)},
+                {"p_holm", json_of(one.p_holm)},
+                {"p_holm_all", json_of(one.p_holm_all)},
+                {"n", one.difference.count},
+                {"higher_is_better", one.higher_is_better}};
+  });
+}
+
 Json paper_json(const Summary& summary) {
   const PaperTable table = paper_table(summary);
   const auto cell_json = [](const PaperTable::Cell& cell) {
-    return Json{{"mean", json_of(cell.values.mean)}, {"low", json_of(cell.values.low)},
-                {"high", json_of(cell.values.high)}, {"bold", cell.bold},
-                {"mark", text_or_null(cell.mark)},   {"text", text_of(cell)}};
+    return Json{{"mean", json_of(cell.values.mean)},
+                {"low", json_of(cell.values.low)},
+                {"high", json_of(cell.values.high)},
+                {"bold", cell.bold},
+                {"mark", text_or_null(cell.mark)},
+                {"text", text_of(cell)},
+                {"n", cell.values.count}};
   };
   const auto column_json = [](const PaperTable::Column& column) {
     return Json{{"name", column.name}, {"higher_is_better", column.higher_is_better}};

@@ -30,4 +30,7 @@ void write_json(const ReportState& state, const std::function<void(std::string_v
 /// Writes report.json, report.html and the files for a paper into a run's folder.
 void write_pages(const ReportState& state, std::string_view html, RunFolder& run);
 
+/// A row for each score and pair of methods. It reads the inputs' records, one at a time.
+[[nodiscard]] Json differences_json(const ReportState& state);
+
 }  // namespace incompat::detail

@@ -252,7 +252,7 @@ std::string means_text(const Summary& summary) {
       const bool has_place = place != summary.methods.end();
       column.push_back(fmt::format("{}{}{}{:>5}", row.cells[i].bold ? "* " : "", text_of(row.cells[i]),
                                    control_mark(has_place && place->no_better_than_control == true),
-                                   has_place ? fmt::format("({})", place->wins) : ""));
+                                   has_place ? fmt::format("({:.10g})", std::round(place->wins * 10) / 10) : ""));
     }
   }
   if (!summary.ceilings.empty()) {

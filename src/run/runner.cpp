@@ -241,6 +241,7 @@ void Runner::study(const Example& example, Probe& probe, const InputKeys& keys) 
   add_words(found, &probe, options.spelling);
   Entry entry = entry_of(found, view_of(found, &probe), options.save_forms);
   Record record{.name = name, .keys = keys, .files = marks_of(entry.files), .entry = std::move(entry.json)};
+  record.costs = json_of(found.measured.costs);
   checker_.add_checks(record, probe, found.measured);
   if (!folder_->has_begun()) folder_->begin(manifest());
   folder_->commit(std::move(record), std::move(entry.files));

@@ -32,27 +32,51 @@ Vector correlations(const Matrix& records) {
   return counted > 0 && z.rows() > 2 ? Vector(sum / counted) : Vector();
 }
 
+/// Where only equal records are neighbours, the inputs fall into groups, and no pair needs a look.
+Vector shares_among_equals(const Matrix& points, const std::vector<RecordedInput>& inputs) {
+  std::map<std::vector<double>, std::vector<Index>> groups;
+  for (Index i = 0; i < points.cols(); ++i)
+    groups[std::vector<double>(points.col(i).begin(), points.col(i).end())].push_back(i);
+  Vector shares(points.cols());
+  for (const auto& [record, members] : groups) {
+    std::map<Index, double> predictions;
+    for (const Index i : members) predictions[inputs[i].predicted] += 1;
+    const double others = std::max(1.0, static_cast<double>(members.size() - 1));
+    for (const Index i : members) shares[i] = (predictions[inputs[i].predicted] - 1) / others;
+  }
+  return shares;
+}
+
+/// Visits each pair of columns once. It goes block by block, so that the columns stay in the cache.
+void for_each_squared_distance(const Matrix& points, const auto& visit) {
+  constexpr Index kBlock = 32;
+  for (Index start = 0; start < points.cols(); start += kBlock) {
+    for (Index j = start + 1; j < points.cols(); ++j) {
+      for (Index i = start; i < std::min(j, start + kBlock); ++i)
+        visit(i, j, (points.col(i) - points.col(j)).squaredNorm());
+    }
+  }
+}
+
 /// Returns the fraction of each input's neighbours that get its prediction, or 0 if it has no neighbour.
 Vector shares_predicted_alike(const Matrix& records, const std::vector<RecordedInput>& inputs) {
   const DataSetRecord& first = inputs[0].record;
   const Matrix points = (first.reduction == Reduction::kEqualsAgree ? records : standardised(records)).transpose();
-  const auto distances_from = [&](Index i) -> Vector { return (points.colwise() - points.col(i)).colwise().norm(); };
+  if (first.reach == 0) return shares_among_equals(points, inputs);
   double largest = 0;
-  for (Index i = 0; i < points.cols() && first.reach > 0; ++i)
-    largest = std::max(largest, distances_from(i).maxCoeff());
-  Vector shares(points.cols());
-  for (Index i = 0; i < shares.size(); ++i) {
-    const Vector distances = distances_from(i);
-    double near = 0;
-    double alike = 0;
-    for (Index j = 0; j < shares.size(); ++j) {
-      if (j == i || distances[j] > first.reach * largest) continue;
-      near += 1;
-      alike += static_cast<double>(inputs[j].predicted == inputs[i].predicted);
-    }
-    shares[i] = alike / std::max(1.0, near);
-  }
-  return shares;
+  for_each_squared_distance(points, [&](Index, Index, double squared) { largest = std::max(largest, squared); });
+  const double squared_reach = first.reach * first.reach * largest;
+  Vector near = Vector::Zero(points.cols());
+  Vector alike = near;
+  for_each_squared_distance(points, [&](Index i, Index j, double squared) {
+    const auto is_near = static_cast<double>(squared <= squared_reach);
+    const double is_alike = is_near * static_cast<double>(inputs[i].predicted == inputs[j].predicted);
+    near[i] += is_near;
+    near[j] += is_near;
+    alike[i] += is_alike;
+    alike[j] += is_alike;
+  });
+  return alike.cwiseQuotient(near.cwiseMax(1.0));
 }
 
 }  // namespace

@@ -94,8 +94,12 @@ class Measurer {
   }
 
   MeasuredMetric sample(const MetricChoice& metric) {
-    ledger_.add(metric.options.name(), work_of(*probe_, metric, request_->samples));
-    return measure_metric(*probe_, metric, request_->samples, result_.forms, *tracker_);
+    const double work = work_of(*probe_, metric, request_->samples);
+    ledger_.add(metric.options.name(), work);
+    const CostMeter meter(*probe_);
+    MeasuredMetric measured = measure_metric(*probe_, metric, request_->samples, result_.forms, *tracker_);
+    result_.costs.push_back(meter.read({.step = "metric", .score = metric.label, .passes_alone = work}));
+    return measured;
   }
 
   /// Returns whether the metric now has more draws. They extend the same stream, and the pool has the earlier ones.
@@ -149,13 +153,16 @@ class Measurer {
   std::vector<const MethodChoice*> run_methods() {
     std::vector<const MethodChoice*> ran;
     for (const MethodChoice& method : plan_->methods) {
-      tracker_->begin(method.label, work_of(*probe_, method));
+      const double work = work_of(*probe_, method);
+      tracker_->begin(method.label, work);
+      const CostMeter meter(*probe_);
       try {
         result_.methods.push_back({.name = method.label,
                                    .attribution = explain(*probe_, method),
                                    .control = method.entry->is_control,
                                    .is_random = is_random(method)});
         ran.push_back(&method);
+        result_.costs.push_back(meter.read({"method", method.label, "", work}));
       } catch (const InvalidInput& error) {
         if (!is_dispensable(&method)) throw;
         add_remark(remark_on(error.after("Left out " + method.label + ": ")));
@@ -222,10 +229,12 @@ class Measurer {
     const ScoreKind& entry = *kind.entry;
     for (std::size_t i = 0; i < all.size(); ++i) {
       MeasuredMethod& method = result_.methods[i];
+      const CostMeter meter(*probe_);
       Score found =
           entry.of == ScoreKind::Of::kGiven ? given_score(example, kind, method.name) : score_of(kind, all[i]);
       method.scores.push_back({kind.label, std::move(found), entry.of == ScoreKind::Of::kExplainer, entry.family,
                                work_of(*probe_, kind, all[i].method)});
+      result_.costs.push_back(meter.read({"score", method.name, kind.label, method.scores.back().passes}));
     }
   }
 

@@ -6,6 +6,7 @@
 #include "forms/constraints.hpp"
 #include "incompat/study/results.hpp"
 #include "methods/built_in.hpp"
+#include "study/costs.hpp"
 #include "study/request.hpp"
 #include "support/require.hpp"
 
@@ -106,6 +107,7 @@ struct Measurements {
   Index gradient_passes = 0;
   std::vector<Remark> remarks{};  ///< with the probe's own notices, in the order in which they arose
   std::size_t notices_taken = 0;  ///< of the probe's
+  std::vector<StepCost> costs{};
 
   /// Adds the notices that the probe has gathered since the last call.
   void take_notices(const Probe& probe) {

@@ -1,6 +1,8 @@
 #include "study/standings.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <span>
 
 #include "study/outputs_read.hpp"
 #include "study/statistics.hpp"
@@ -10,6 +12,9 @@ namespace {
 
 /// A lead under this share of the score is rounding, however steady it is.
 constexpr double kLeastLead = 1e-6;
+
+/// So is one under this share of the largest value beside it, which matters where two values are all but 0.
+constexpr double kLeastOfLargest = 1e-12;
 
 /// Returns the divisor of a ranking's scores. A metric's scale differs from input to input, and the score of an
 /// all-zero attribution takes that out. Where b is 0, the ranked quotient has no such scale.
@@ -28,6 +33,13 @@ double lead_by_noise_in(const Ranking& ranking, const InputResult& result, doubl
     if (std::isfinite(place.score)) scale = std::max(scale, std::abs(place.score));
   }
   return result.model_noise * scale / unit;
+}
+
+void correct_family(std::span<MethodDifference> family, std::optional<double> MethodDifference::* into) {
+  std::vector<std::optional<double>> values;
+  for (const MethodDifference& one : family) values.push_back(one.p);
+  values = holm_corrected(std::move(values));
+  for (std::size_t i = 0; i < family.size(); ++i) family[i].*into = values[i];
 }
 
 }  // namespace
@@ -61,15 +73,17 @@ void Standings::add(const Ranking& ranking, const InputResult& result) {
   scores.higher_is_better = ranking.higher_is_better;
   const double unit = unit_of(ranking, result);
   scores.lead_by_noise += lead_by_noise_in(ranking, result, unit);
-  bool leads = true;
+  Scale& scale = scores.scales[inputs_] = {.largest = unit == 1 ? 0.0 : 1.0};
+  const auto ceiling = std::ranges::find(result.ceilings, ranking.metric, &Ceiling::score);
+  if (ceiling != result.ceilings.end() && ceiling->has_signal && ceiling->has_room)
+    scale.span = std::abs(ceiling->best - ceiling->floor) / unit;
   for (const Place& place : ranking.places) {
     if (!std::isfinite(place.score)) continue;
     MethodScores& method = scores.methods[place.name];
-    const bool is_new = method.by_input.emplace(inputs_, place.score / unit).second;  // a score may be named twice
-    if (leads && is_new) ++method.wins;
+    method.by_input.emplace(inputs_, place.score / unit);
+    scale.largest = std::max(scale.largest, std::abs(place.score / unit));
     method.control = result.method(place.name).control;
     method.is_yardstick = std::ranges::find(ranking.controls, place.name) != ranking.controls.end();
-    leads = false;
   }
 }
 
@@ -91,16 +105,56 @@ void Standings::add(const ScoreResult& score, const InputResult& result) {
 }
 
 void Standings::RankedScores::reduce_records() {
-  std::map<std::size_t, MethodScores*> leaders;
   for (auto& [name, method] : methods) {
-    if (method.records.empty()) continue;
-    method.by_input = reduced(method.records);
-    for (const auto& [input, value] : method.by_input) {
-      MethodScores*& leader = leaders[input];
-      if (leader == nullptr || direction() * (value - leader->by_input.at(input)) > 0) leader = &method;
-    }
+    if (!method.records.empty()) method.by_input = reduced(method.records);
   }
-  for (const auto& [input, leader] : leaders) ++leader->wins;
+}
+
+/// The span bounds the size, so that a large constant in the model's output does not make every method tie.
+bool Standings::RankedScores::are_tied(std::size_t input, double one, double other) const {
+  const Scale scale = scales.contains(input) ? scales.at(input) : Scale();
+  const double size = std::min(scale.span, std::max(std::abs(one), std::abs(other)));
+  return std::abs(one - other) <= kLeastLead * size + kLeastOfLargest * scale.largest;
+}
+
+std::map<std::string, double> Standings::RankedScores::wins() const {
+  std::map<std::size_t, std::vector<std::pair<double, const std::string*>>> by_input;
+  std::map<std::string, double> wins;
+  for (const auto& [name, method] : methods) {
+    wins[name] = 0;
+    for (const auto& [input, value] : method.by_input) by_input[input].emplace_back(direction() * value, &name);
+  }
+  for (auto& on_input : by_input) {
+    auto& values = on_input.second;
+    const double best = std::ranges::max(values | std::views::keys);
+    std::erase_if(values, [&](const auto& one) { return !are_tied(on_input.first, one.first, best); });
+    for (const auto& [value, name] : values) wins[*name] += 1 / static_cast<double>(values.size());
+  }
+  return wins;
+}
+
+MethodDifference Standings::RankedScores::difference_of(const std::string& first, const std::string& second) const {
+  MethodDifference found{metric, first, second, higher_is_better};
+  if (!methods.contains(first) || !methods.contains(second)) return found;
+  const MethodScores& one = methods.at(first);
+  const std::map<std::size_t, double>& others = methods.at(second).by_input;
+  std::vector<double> gaps;
+  bool is_rounding = true;
+  for (const auto& [input, value] : one.by_input) {
+    const auto other = others.find(input);
+    if (other == others.end()) continue;
+    gaps.push_back(value - other->second);
+    is_rounding = is_rounding && are_tied(input, value, other->second);
+  }
+  // A t-test is free of scale, so it would find a steady rounding error significant.
+  if (is_rounding) std::ranges::fill(gaps, 0.0);
+  found.difference = detail::statistics_of(gaps);
+  if (one.records.empty() || has_independent_values(one.records[0].record)) {
+    found.p = p_of_zero_mean(gaps);
+  } else {
+    found.difference.low = found.difference.high = std::nullopt;
+  }
+  return found;
 }
 
 bool Standings::RankedScores::leads_clearly(const std::string& method) const {
@@ -137,6 +191,7 @@ std::optional<bool> Standings::RankedScores::is_no_better_than_control(const std
 }
 
 std::vector<MethodSummary> Standings::RankedScores::ranked() const {
+  const std::map<std::string, double> won = wins();
   std::vector<MethodSummary> places;
   for (const auto& [name, method] : methods) {
     if (method.by_input.empty()) continue;
@@ -146,7 +201,7 @@ std::vector<MethodSummary> Standings::RankedScores::ranked() const {
                       .metric = metric,
                       .higher_is_better = higher_is_better,
                       .score = detail::statistics_of(std::move(values)),
-                      .wins = method.wins,
+                      .wins = won.at(name),
                       .no_better_than_control = is_no_better_than_control(name),
                       .leads_clearly = leads_clearly(name)});
   }
@@ -186,6 +241,27 @@ ScoreTable Standings::table_of(const RankedScores& score, const std::vector<cons
     }
   }
   return table;
+}
+
+std::vector<MethodDifference> Standings::differences() const {
+  std::vector<RankedScores> rankings = rankings_;
+  std::ranges::stable_sort(rankings, {}, [&](const RankedScores& one) {
+    return std::ranges::find(scores_, one.metric, &ScoreSummary::name) - scores_.begin();
+  });
+  std::vector<MethodDifference> all;
+  for (RankedScores& scores : rankings) {
+    const bool is_score = std::ranges::count(scores_, scores.metric, &ScoreSummary::name) > 0;
+    if (!is_score && scores.methods.empty()) continue;
+    scores.reduce_records();
+    const std::size_t start = all.size();
+    for (std::size_t i = 0; i < methods_.size(); ++i) {
+      for (std::size_t j = i + 1; j < methods_.size(); ++j)
+        all.push_back(scores.difference_of(methods_[i], methods_[j]));
+    }
+    correct_family(std::span(all).subspan(start), &MethodDifference::p_holm);
+  }
+  correct_family(all, &MethodDifference::p_holm_all);
+  return all;
 }
 
 void Standings::summarise(Summary& summary) const {

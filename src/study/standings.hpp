@@ -7,6 +7,18 @@
 
 namespace incompat::detail {
 
+/// The first method's value less the second's, on one metric or score, over the inputs that both have.
+struct MethodDifference {
+  std::string score;
+  std::string first;
+  std::string second;
+  bool higher_is_better = false;
+  Statistics difference{};
+  std::optional<double> p{};           ///< of a paired t-test
+  std::optional<double> p_holm{};      ///< corrected among the pairs on this score
+  std::optional<double> p_holm_all{};  ///< corrected among the pairs on all scores
+};
+
 class Standings {
  public:
   void add(const InputResult& result);
@@ -14,11 +26,13 @@ class Standings {
   /// Fills in the methods, the scores and the least set.
   void summarise(Summary& summary) const;
 
+  /// For each score and then each metric, every pair of methods in the order in which they were named.
+  [[nodiscard]] std::vector<MethodDifference> differences() const;
+
  private:
   struct MethodScores {
     std::map<std::size_t, double> by_input{};
     std::vector<RecordedInput> records{};  ///< for a score of the data set, until they are reduced to `by_input`
-    Index wins = 0;
     bool control = false;
     bool is_yardstick = false;  ///< a control that means something on this score
   };
@@ -31,16 +45,26 @@ class Standings {
     std::vector<std::pair<std::size_t, double>> on_others{};
   };
 
+  /// What the rounding of one input's values is judged against.
+  struct Scale {
+    double largest = 1;      ///< of the values, and of an all-zero attribution's on a metric
+    double span = INFINITY;  ///< from the floor to the best, where there is one
+  };
+
   /// All that was found on one metric or score.
   struct RankedScores {
     std::string metric;
     bool higher_is_better = false;
     std::map<std::string, MethodScores> methods{};
-    std::vector<Range> ranges{};     ///< where it has a signal
-    double lead_by_noise = 0;        ///< the lead that the model's noise could give, summed over the inputs
-    std::optional<bool> has_room{};  ///< as in ScoreTable
+    std::vector<Range> ranges{};            ///< where it has a signal
+    double lead_by_noise = 0;               ///< the lead that the model's noise could give, summed over the inputs
+    std::optional<bool> has_room{};         ///< as in ScoreTable
+    std::map<std::size_t, Scale> scales{};  ///< by input; a score of the data set has the default
 
     [[nodiscard]] double direction() const { return higher_is_better ? 1 : -1; }
+    [[nodiscard]] bool are_tied(std::size_t input, double one, double other) const;
+    [[nodiscard]] std::map<std::string, double> wins() const;
+    [[nodiscard]] MethodDifference difference_of(const std::string& first, const std::string& second) const;
     [[nodiscard]] Statistics gap_between(const std::string& one, const std::string& other) const;
     [[nodiscard]] std::optional<bool> is_no_better_than_control(const std::string& method) const;
     [[nodiscard]] bool leads_clearly(const std::string& method) const;

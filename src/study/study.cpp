@@ -23,6 +23,17 @@ void read_probability(Probe& probe) {
       probe.values(BitRows(1, probe.features().count()).flipped(), probe.features(), Reading::kProbability));
 }
 
+/// Adds what no step has claimed, so that the costs sum to the whole study's.
+void add_rest(const CostMeter& whole, Measurements& measured) {
+  StepCost rest = whole.read({"rest"});
+  rest.passes = measured.forward_passes;  // with those of other probes, and those that came before the study
+  for (const StepCost& step : measured.costs) {
+    rest.passes -= step.passes;
+    rest.seconds -= step.seconds;
+  }
+  measured.costs.push_back(std::move(rest));
+}
+
 /// Runs the steps that need no model.
 Study conclude(const std::string& name, Measurements measured, const Aims& aims, const Sweep& sweep) {
   InputResult result{.name = name,
@@ -43,9 +54,14 @@ Study conclude(const std::string& name, Measurements measured, const Aims& aims,
 }  // namespace
 
 Study study_input(const Example& example, Probe& probe, const Request& request, Tracker& tracker) {
+  const CostMeter whole(probe);
   const Plan plan = make_plan(probe, request, tracker);
   Measurements measured = take_measurements(probe, example, request, plan, tracker);
-  if (request.aims.compare) trade_off(probe, request, tracker, measured);
+  if (request.aims.compare) {
+    const CostMeter meter(probe);
+    trade_off(probe, request, tracker, measured);
+    measured.costs.push_back(meter.read({"search"}));
+  }
   measure_sweep(probe, request, plan, tracker, measured);
   read_probability(probe);
   score_under_other_baseline(example, probe, request, plan, tracker, measured);
@@ -56,6 +72,7 @@ Study study_input(const Example& example, Probe& probe, const Request& request, 
   Study study = conclude(example.input.name, std::move(measured), request.aims, request.sweep);
   study.result.subject = subject_of(probe, study.measured);
   study.result.model_noise = noise_of_model(probe).of_signal;
+  add_rest(whole, study.measured);
   return study;
 }
 

@@ -56,7 +56,7 @@ struct MethodSummary {
   bool higher_is_better = false;
   Statistics score{};
   Index rank = 0;              ///< by the mean, from 1
-  Index wins = 0;              ///< inputs on which it came first
+  double wins = 0;             ///< inputs on which it came first; k methods that tie for one get 1/k each
   Statistics behind_leader{};  ///< paired by input
   std::optional<bool> no_better_than_control{};
 

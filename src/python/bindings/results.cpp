@@ -367,6 +367,9 @@ void bind_input_readers(nb::module_& module) {
   module.def("input_json", [](const Report& report, std::size_t position) {
     return detail::text_of(report.state().inputs.at(position).record().entry);
   });
+  module.def("costs_json", [](const Report& report, std::size_t position) {
+    return detail::text_of(report.state().inputs.at(position).record().costs);
+  });
   module.def("findings_json", [](const Report& report) {
     return detail::text_of(detail::json_of(detail::findings_of(report.state())));
   });
@@ -384,6 +387,8 @@ void bind_results(nb::module_& module) {
   bind_tradeoff_results(module);
   bind_input_result(module);
   bind_input_readers(module);
+  module.def("differences_json",
+             [](const Report& report) { return detail::text_of(detail::differences_json(report.state())); });
 }
 
 }  // namespace incompat::python

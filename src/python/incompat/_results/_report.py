@@ -109,6 +109,13 @@ class Report:
         """One item of report.json's "inputs"."""
         return dict(json.loads(_core.input_json(self._report, self._position(which))))
 
+    def _costs(self, which: int | str) -> list[Json]:
+        """What each step took on one input. Older folders did not measure that."""
+        from . import _tables
+
+        measured = json.loads(_core.costs_json(self._report, self._position(which)))
+        return list(measured or _tables.unmeasured_steps(self._entry(which)))
+
     def _view(self, which: int | str) -> Json:
         return dict(json.loads(self._report.view(self._position(which))))
 
@@ -202,11 +209,13 @@ class Report:
         kind : str
             With rows for each input: "ceilings", "tradeoffs", "gaps", "resolutions" or "other_baseline" of the scores,
             or "pairs", "sweep", "methods" or "metrics". Over all inputs: the table for a "paper", the methods' "shares"
-            and their "ranking", their mean ranks in the "families" of scores, or the "evidence" for the least set.
+            and their "ranking", their mean ranks in the "families" of scores, the "evidence" for the least set, the
+            "differences" of each pair of methods by a paired t-test, or the "cost" of each method and score.
 
         Examples
         --------
         >>> report.table("gaps").groupby("method")["own"].mean()
+        >>> report.table("differences").query("p_holm < 0.05")
         """
         require_packages("a table", "pandas")
         import pandas as pd
@@ -217,6 +226,10 @@ class Report:
             return _tables.paper(json.loads(_core.paper_table(self._report)))
         if kind == "shares":
             return _tables.shares(self._summary["ceilings"])
+        if kind == "differences":
+            return _tables.differences(json.loads(_core.differences_json(self._report)))
+        if kind == "cost":
+            return _tables.cost(map(self._costs, self._positions))
         if kind == "evidence":
             return pd.json_normalize(self.least_set["evidence"], sep="_")
         if kind == "families":
@@ -224,10 +237,8 @@ class Report:
         if kind == "ranking":
             return pd.json_normalize(self._summary["methods"], sep="_")
         if kind not in _tables.ROW_MAKERS:
-            raise InvalidInput(
-                f"'{kind}' is not a table.",
-                f"Use {', '.join(_tables.ROW_MAKERS)}, paper, shares, ranking, families or evidence.",
-            )
+            of_all = "paper, shares, ranking, differences, cost, families or evidence"
+            raise InvalidInput(f"'{kind}' is not a table.", f"Use {', '.join(_tables.ROW_MAKERS)}, {of_all}.")
         return _tables.by_input(kind, map(self._entry, self._positions))
 
     def latex(self, scores: str | Sequence[str] = ()) -> str:

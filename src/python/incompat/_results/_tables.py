@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 Json = dict[str, Any]
 
+_STEPS = ("metric", "method", "score", "search", "rest")  # of a study, in the order in which they run
 _CLIPPED = 0.025  # the fraction of a score's values that `families` clips at each end
 
 
@@ -153,6 +155,7 @@ def paper(table: Json) -> pd.DataFrame:
         cells = [row["cells"][i] for row in table["rows"]]
         for suffix, key in (("", "mean"), ("_low", "low"), ("_high", "high")):
             columns[score["name"] + suffix] = pd.Series([cell[key] for cell in cells], names, float)
+        columns[score["name"] + "_n"] = [cell["n"] for cell in cells]
         columns[score["name"] + "_better"] = "higher" if score["higher_is_better"] else "lower"
         columns[score["name"] + "_bold"] = [cell["bold"] for cell in cells]
         columns[score["name"] + "_certainty"] = [cell["mark"] for cell in cells]
@@ -169,6 +172,49 @@ def shares(ceilings: list[Json]) -> pd.DataFrame:
         if ceiling["has_room"]
         for method in ceiling["methods"]
     )
+
+
+def differences(rows: list[Json]) -> pd.DataFrame:
+    """The core's paired tests. A number that is undefined becomes NaN."""
+    numbers = ["difference", "low", "high", "p", "p_holm", "p_holm_all"]
+    columns = ["score", "first", "second", *numbers, "n", "higher_is_better"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(numbers, float))
+
+
+def unmeasured_steps(entry: Json) -> list[Json]:
+    """The steps of an input whose record has no costs, with the estimates that its entry holds."""
+    steps = [{"step": "method", "method": one["name"]} for one in entry["methods"] if not one["given"]]
+    return steps + [
+        {"step": "score", "method": method["name"], "score": score["name"], "passes_alone": score.get("passes")}
+        for score in entry["scores"]
+        for method in entry["methods"]
+    ]
+
+
+def cost(inputs: Iterable[list[Json]]) -> pd.DataFrame:
+    """Each step's means over the inputs on which it was measured, of which there are `n`."""
+    names, numbers = ["step", "method", "score"], ["passes", "seconds", "passes_alone"]
+    sums: dict[tuple[str | None, ...], dict[str, float]] = {}
+    counts: Counter[tuple[tuple[str | None, ...], str]] = Counter()
+    for steps in inputs:
+        # Under a tolerance a metric is sampled in several rounds, and the last one's estimate covers them all.
+        own: dict[tuple[str | None, ...], dict[str, float]] = defaultdict(dict)
+        for step in steps:
+            values = own[tuple(map(step.get, names))]
+            for number in numbers:
+                if step.get(number) is not None:
+                    values[number] = step[number] + (0 if number == "passes_alone" else values.get(number, 0))
+        for key, values in own.items():
+            totals = sums.setdefault(key, dict.fromkeys(numbers, 0.0))
+            for number, value in values.items():
+                totals[number] += value
+                counts[key, number] += 1
+    rows = [
+        [*key, *(totals[number] / (counts[key, number] or math.nan) for number in numbers), counts[key, "seconds"]]
+        for key, totals in sums.items()
+    ]
+    rows.sort(key=lambda row: _STEPS.index(row[0]))
+    return pd.DataFrame(rows, columns=[*names, *numbers, "n"])
 
 
 def families(values: pd.DataFrame, scores: list[Json]) -> pd.DataFrame:
