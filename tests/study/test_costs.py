@@ -54,11 +54,11 @@ def test_a_metric_that_is_sampled_in_rounds_has_one_row():
 
 
 def test_costs_are_stored_beside_the_report_and_older_records_have_none():
-    report = run(folder="run")
+    report = run(out="run")
     table = report.table("cost")
     assert "seconds" not in Path("run/report.json").read_text()
     report.save("copy")
-    for again in (run(folder="run"), incompat.merge("copy"), pickle.loads(pickle.dumps(report))):
+    for again in (run(out="run"), incompat.merge("copy"), pickle.loads(pickle.dumps(report))):
         assert again.table("cost").equals(table)
 
     for left, path in zip((2, 1, 0), Path("run/done").iterdir(), strict=True):

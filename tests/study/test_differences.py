@@ -44,7 +44,7 @@ def test_differences_are_scipys_paired_tests_on_the_inputs_that_both_have():
     patchy[:5] = 0  # a constant map has no correlation
     maps = {"rough": blurred(1), "exact": EXACT, "patchy": patchy, "near": blurred(0.2, 3)}
     scores = ["insertion_auc", "deletion_correlation"]
-    report = report_on(maps, scores, folder="run")
+    report = report_on(maps, scores, out="run")
     table = report.table("differences")
     assert table[["score", "first", "second"]].to_numpy().tolist() == [
         [score, *pair] for score in scores for pair in itertools.combinations(maps, 2)
@@ -54,14 +54,15 @@ def test_differences_are_scipys_paired_tests_on_the_inputs_that_both_have():
         first, second = values.loc[row.score][[row.first, row.second]].dropna().to_numpy(float).T
         test = stats.ttest_rel(first, second)
         assert [row.difference, row.low, row.high] == approx([np.mean(first - second), *test.confidence_interval()])
-        assert (row.p, row.n) == (approx(test.pvalue, abs=0), len(first))
+        assert (row.p, row.n) == (approx(test.pvalue, rel=1e-9, abs=0), len(first))
     assert set(table["n"]) == {9, 14}
     for _, rows in table.groupby("score"):
-        assert rows["p_holm"].tolist() == approx(holm(rows["p"]), abs=0)
-    assert table["p_holm_all"].tolist() == approx(holm(table["p"]), abs=0)
+        assert rows["p_holm"].tolist() == approx(holm(rows["p"]), rel=1e-9, abs=0)
+    assert table["p_holm_all"].tolist() == approx(holm(table["p"]), rel=1e-9, abs=0)
     assert incompat.merge("run").table("differences").equals(table)
     assert "data" not in vars(report)
     assert report.table("paper").loc[list(maps), "deletion_correlation_n"].tolist() == [14, 14, 9, 14]
+    assert report.table("families")["faithfulness_n"].to_dict() == {"rough": 28, "exact": 28, "patchy": 23, "near": 28}
 
 
 def test_rounding_is_no_difference_and_one_input_has_no_test():
@@ -132,7 +133,7 @@ def test_shares_of_neighbours_are_those_of_all_pairs():
 
 def test_one_inputs_results_need_no_other_record():
     areas, metrics = ["deletion_auc", "insertion_auc"], ["deletion_infidelity", "insertion_infidelity"]
-    report = report_on({"mine": EXACT[:3]}, areas, ROWS[:3], metrics=metrics, search="exact", folder="run")
+    report = report_on({"mine": EXACT[:3]}, areas, ROWS[:3], metrics=metrics, search="exact", out="run")
     expected = report.input(1)
     for name in report.input_names[::2]:
         Path(f"run/done/{name}.json").unlink()

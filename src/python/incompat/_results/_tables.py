@@ -218,7 +218,11 @@ def cost(inputs: Iterable[list[Json]]) -> pd.DataFrame:
 
 
 def families(values: pd.DataFrame, scores: list[Json]) -> pd.DataFrame:
-    """LATEC's ranking: by each method's median of clipped values, with the ranks averaged over a family's scores."""
+    """LATEC's ranking: by each method's median of clipped values, with the ranks averaged over a family's scores.
+
+    Where the methods' ranks rest on unequal numbers of values, the column FAMILY_n has those numbers.
+    """
+    counts: dict[str, list[pd.Series]] = {}
     ranks: dict[str, list[pd.Series]] = {}
     for score in scores:
         rows = values[values["metric"] == score["name"]].dropna(subset="score")
@@ -226,4 +230,11 @@ def families(values: pd.DataFrame, scores: list[Json]) -> pd.DataFrame:
             found = rows["score"].astype(float)
             medians = found.clip(*found.quantile([_CLIPPED, 1 - _CLIPPED])).groupby(rows["method"], sort=False).median()
             ranks.setdefault(score["family"], []).append(medians.rank(ascending=not score["higher_is_better"]))
-    return pd.DataFrame({family: pd.concat(parts, axis=1).mean(axis=1) for family, parts in ranks.items()})
+            counts.setdefault(score["family"], []).append(rows["method"].value_counts())
+    columns = {}
+    for family, parts in ranks.items():
+        columns[family] = pd.concat(parts, axis=1).mean(axis=1)
+        totals = pd.concat(counts[family], axis=1).sum(axis=1).astype(int)
+        if totals.nunique() > 1:
+            columns[f"{family}_n"] = totals[columns[family].index]
+    return pd.DataFrame(columns)
