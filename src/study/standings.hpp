@@ -7,9 +7,17 @@
 
 namespace incompat::detail {
 
+/// Each method's value on each input, which is NaN where it has none.
+struct ValuesOnScore {
+  std::string score;
+  bool higher_is_better = false;
+  std::map<std::string, Vector> methods{};
+};
+
 class Standings {
  public:
   void add(const InputResult& result);
+  [[nodiscard]] std::vector<ValuesOnScore> values() const;
 
   /// Fills in the methods, the scores and the least set.
   void summarise(Summary& summary) const;

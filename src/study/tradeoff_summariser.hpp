@@ -16,6 +16,9 @@ class TradeoffSummariser {
   /// Returns a summary in which only the ceilings and trade-offs are filled in.
   [[nodiscard]] Summary summary() const;
 
+  [[nodiscard]] const KeptInputs& kept() const { return kept_; }
+  [[nodiscard]] const std::vector<KeptTradeoff>& kept_tradeoffs() const { return tradeoffs_; }
+
  private:
   void add(const Ceiling& ceiling, const InputResult& result);
   void add(const Tradeoff& tradeoff, const InputResult& result);

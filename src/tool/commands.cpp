@@ -11,6 +11,7 @@
 #include "archive/report_json.hpp"
 #include "games/removal.hpp"
 #include "incompat/render/figure.hpp"
+#include "incompat/run/comparison.hpp"
 #include "io/array_file.hpp"
 #include "io/encoding.hpp"
 #include "io/file.hpp"
@@ -254,6 +255,18 @@ int run_merge(const Arguments& arguments, Host& /*host*/) {
   return save_and_finish(merge(paths_in(arguments), {.partial = arguments.partial}), arguments);
 }
 
+int run_compare(const Arguments& arguments, Host& /*host*/) {
+  const std::vector<std::string>& runs = arguments.paths;
+  require(runs.size() == 2, "compare takes two run folders, and not {}. Join a run's shards with `merge` first.",
+          runs.size());
+  const Comparison found = compare_runs(merge({runs[0]}), merge({runs[1]}), {runs[0], runs[1]});
+  if (!arguments.out.empty()) found.save(arguments.out);
+  fmt::print("{}", arguments.json ? found.json + "\n" : found.text);
+  if (!arguments.out.empty() && !arguments.json)
+    fmt::print("\nWrote comparison.html and comparison.json in {}\n", printable(arguments.out));
+  return 0;
+}
+
 Matrix basis_in(const std::string& path, const std::string& encoding) {
   const Array basis = read_array(path, encoding);
   if (basis.shape.size() == 1) return basis.values;
@@ -301,9 +314,9 @@ int run(const std::vector<std::string>& arguments, Host& host) {
     if (const auto status = parse(arguments, parsed)) return *status;
     require_known_encoding(parsed.encoding);
     const std::map<std::string, int (*)(const Arguments&, Host&)> commands{
-        {"demo", run_demo},       {"report", run_report},     {"analyze", run_analyze},
-        {"explain", run_explain}, {"evaluate", run_evaluate}, {"merge", run_merge},
-        {"hsic", run_hsic},       {"export", run_export},     {"combine", run_combine}};
+        {"demo", run_demo},         {"report", run_report},  {"analyze", run_analyze}, {"explain", run_explain},
+        {"evaluate", run_evaluate}, {"merge", run_merge},    {"hsic", run_hsic},       {"export", run_export},
+        {"combine", run_combine},   {"compare", run_compare}};
     const int status = commands.at(parsed.command)(parsed, host);
     return std::fflush(stdout) == 0 ? status : fail(1, "cannot write to standard output.");
   } catch (const InvalidInput& error) {

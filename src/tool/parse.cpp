@@ -229,6 +229,11 @@ void add_other_commands(CLI::App& app, Arguments& given) {
       .flag("--json", given.json, "print report.json in place of the summary")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
 
+  Flags(app, "compare", "Find what changes between two runs on the same inputs, such as two models or baselines")
+      .required("runs", "DIR", given.paths, "the first and the second, as `report` wrote them")
+      .add("--out", "DIR", given.out, "for comparison.html and comparison.json")
+      .flag("--json", given.json, "print comparison.json in place of the summary");
+
   Flags(app, "export", "Write a timm or Hugging Face image classifier, or DETR, as a TorchScript file")
       .required("model", "NAME", given.model, "a hub name, such as timm/resnet18.a1_in1k, or a folder")
       .required("out", "FILE.pt", given.out, "the file to write")

@@ -36,6 +36,7 @@ void bind_rules(nb::module_& module);
 void bind_studies(nb::module_& module);
 void bind_scores(nb::module_& module);
 void bind_errors(nb::module_& module);
+void bind_comparison(nb::module_& module);
 void bind_tool(nb::module_& module);
 
 /// Wraps an adapter from _adapter.py as a model. It must be destroyed while the interpreter is held.

@@ -42,5 +42,6 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   incompat::python::bind_studies(module);
   incompat::python::bind_entries(module);
   incompat::python::bind_scores(module);
+  incompat::python::bind_comparison(module);
   incompat::python::bind_tool(module);
 }

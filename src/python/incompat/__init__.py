@@ -7,6 +7,7 @@ metric or score, and `Form` is a metric's algebra.
 from incompat._results._report import Report
 
 from . import _core
+from ._comparison import Comparison, Order, PairedChange, Swap, compare
 from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
 from ._errors import InvalidInput
 from ._export import export
@@ -23,6 +24,7 @@ __version__: str = _core.version()
 __all__ = [
     "Attribution",
     "Band",
+    "Comparison",
     "Estimate",
     "Form",
     "FrontierPoint",
@@ -31,11 +33,15 @@ __all__ = [
     "Incompatibility",
     "InvalidInput",
     "Mode",
+    "Order",
+    "PairedChange",
     "Probe",
     "Report",
     "Score",
     "SetIndex",
+    "Swap",
     "analyze",
+    "compare",
     "evaluate",
     "explain",
     "export",
