@@ -5,6 +5,7 @@
 #include "io/file.hpp"
 #include "render/change_findings.hpp"
 #include "render/numbers.hpp"
+#include "support/hash.hpp"
 #include "support/require.hpp"
 #include "support/text.hpp"
 
@@ -44,6 +45,18 @@ std::vector<std::array<std::string, 3>> settings_that_differ(const Identity& fir
   return settings;
 }
 
+/// A hash of the input as its view shows it, or the record's key where the view does not. A row's key also holds its
+/// table's means, which another row or another order changes.
+std::string shown_key_of(const Member& member, const Record& record) {
+  const std::optional<std::string> text = intact_file(*member.store, record, record.entry.value("view", ""));
+  const Json view = Json::parse(text.value_or(""), nullptr, /*allow_exceptions=*/false);
+  const bool is_tensor = record.keys.key != record.keys.identity;
+  for (const std::string_view key : {"input", "image", "shown"}) {
+    if (view.contains(key) && (is_tensor || key == "shown")) return hex(hash_bytes(text_of(view.at(key))));
+  }
+  return record.keys.key;
+}
+
 /// Judges whether the inputs of one name are the same. A record's key hashes the input as the model got it, with any
 /// target and maps that were given. So equal keys prove that, and unequal ones count only where nothing else explains
 /// them.
@@ -63,22 +76,30 @@ class SameInputCheck {
     has_maps_ = has_maps(first) || has_maps(second);
   }
 
-  void add(const std::string& name, const std::array<InputKeys, 2>& keys, const Subject& first, const Subject& second) {
-    first_names_.emplace(keys[0].key, name);
-    if (keys[0].key == keys[1].key) {
+  void add(const std::array<const Member*, 2>& members, const std::array<Record, 2>& records, const Subject& first,
+           const Subject& second) {
+    const std::string& name = members[0]->name;
+    const InputKeys& keys = records[0].keys;
+    if (keys.key == records[1].keys.key) {
       ++same_keys_;
       return;
     }
+    const std::array shown{shown_key_of(*members[0], records[0]), shown_key_of(*members[1], records[1])};
+    if (shown[0] == shown[1]) {
+      ++same_keys_;
+      return;
+    }
+    first_names_.emplace(shown[0], name);
     const bool one_target = first.target.index == second.target.index;
     const bool one_number = one_target && first.target.output == second.target.output;
     if (one_number && is_near(first.value, second.value)) return;
-    unconfirmed_.emplace_back(name, keys[1].key);
+    unconfirmed_.emplace_back(name, shown[1]);
     const bool chose_target =
         first.target.index != first.target.predicted || second.target.index != second.target.predicted;
-    if (!has_maps_ && (one_target || !chose_target)) unexplained_ = name;
+    if (shown[0] != keys.key || (!has_maps_ && (one_target || !chose_target))) unexplained_ = name;
 
     // Python does not record how it prepared an image, and a game of the user's own is its own model.
-    const bool is_tensor = keys[0].key != keys[0].identity;
+    const bool is_tensor = keys.key != keys.identity;
     const bool seems_one_model =
         one_model_ &&
         (knows_models_ || (is_tensor && (!one_target || is_near(first.baseline_value, second.baseline_value))));
@@ -97,7 +118,9 @@ class SameInputCheck {
           "them in the same order, or under the same names.",
           name, twin->second);
     }
-    const std::string& other = same_keys_ > 0 && !unexplained_.empty() ? unexplained_ : answered_otherwise_;
+    // Another preprocessing may leave a few inputs as they were, but not most.
+    const bool most_agree = same_keys_ >= std::ssize(unconfirmed_);
+    const std::string& other = most_agree && !unexplained_.empty() ? unexplained_ : answered_otherwise_;
     require(!read_alike_ || other.empty(),
             "the runs have different inputs: '{}' has other values in the second. Run both on the same inputs, and "
             "make any step that prepares them a part of the model.",
@@ -192,7 +215,7 @@ RunComparison compare_states(const ReportState& first, const ReportState& second
     const std::array records{member.record(), partners.at(member.name)->record()};
     const std::array results{result_in(records[0].entry), result_in(records[1].entry)};
     const std::array subjects{results[0].subject.value_or(Subject{}), results[1].subject.value_or(Subject{})};
-    check.add(member.name, {records[0].keys, records[1].keys}, subjects[0], subjects[1]);
+    check.add({&member, partners.at(member.name)}, records, subjects[0], subjects[1]);
     if (subjects[0].target.index != subjects[1].target.index) comparison.other_targets.push_back(member.name);
     numbers[0].add(results[0]);
     numbers[1].add(results[1]);

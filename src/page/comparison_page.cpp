@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* kComparisonStyle = R"(
 h1 { font-size: 23px; }
-.changes { width: 100%; min-width: 900px; table-layout: fixed; }
+.changes { width: 100%; min-width: 1080px; table-layout: fixed; }
 .changes th, .changes td { padding: 0 8px; border-bottom: 1px solid var(--rule); text-align: right; }
 .changes tr > :first-child { text-align: left; overflow-wrap: anywhere; }
 .changes tbody th { font-weight: 400; }
@@ -50,15 +50,17 @@ std::string change_picture(const PairedTest& change, double reach, const std::st
 
 std::string change_table(const std::string& heading, const ChangeRows& rows) {
   if (rows.empty()) return "";
-  double reach = 0;
+  // Shares have a scale, on which a sliver must not look large.
+  const bool are_shares = rows[0]->quantity == Quantity::kShare || rows[0]->quantity == Quantity::kJointShare;
+  double reach = are_shares ? 0.05 : 0;
   for (const RunChange* row : rows) {
     for (const double end : {row->change.value, row->change.low, row->change.high})
       reach = std::fmax(reach, std::abs(end));
   }
   std::string html = fmt::format(
       R"(<div class="scroll"><table class="changes"><thead><tr><th>{0}</th><th style="width:256px;text-align:center">)"
-      R"({1:.2g} to {2:+.2g}</th><th style="width:85px">first</th><th style="width:85px">second</th>)"
-      R"(<th style="width:320px">change</th><th style="width:65px">inputs</th><th style="width:85px">Holm's p</th>)"
+      R"({1:.2g} to {2:+.2g}</th><th style="width:105px">first</th><th style="width:105px">second</th>)"
+      R"(<th style="width:310px">change</th><th style="width:65px">inputs</th><th style="width:85px">Holm's p</th>)"
       "</tr></thead><tbody>",
       heading, 0 - reach, reach);
   for (const RunChange* row : rows) {

@@ -7,7 +7,7 @@ metric or score, and `Form` is a metric's algebra.
 from incompat._results._report import Report
 
 from . import _core
-from ._comparison import Comparison, Order, PairedChange, Swap, compare
+from ._comparison import Comparison, compare
 from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
 from ._errors import InvalidInput
 from ._export import export
@@ -33,13 +33,10 @@ __all__ = [
     "Incompatibility",
     "InvalidInput",
     "Mode",
-    "Order",
-    "PairedChange",
     "Probe",
     "Report",
     "Score",
     "SetIndex",
-    "Swap",
     "analyze",
     "compare",
     "evaluate",

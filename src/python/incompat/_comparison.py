@@ -121,7 +121,7 @@ class Comparison:
         Parameters
         ----------
         kind : str
-            All "changes", or those of the "scores", "shares", "ceilings" or "joint_shares"; the "orders"; or the "swaps".
+            All "changes", or those of the "scores", "shares", "ceilings" or "joint_shares"; "orders"; or "swaps".
 
         Examples
         --------
