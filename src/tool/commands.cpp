@@ -259,7 +259,9 @@ int run_compare(const Arguments& arguments, Host& /*host*/) {
   const std::vector<std::string>& runs = arguments.paths;
   require(runs.size() == 2, "compare takes two run folders, and not {}. Join a run's shards with `merge` first.",
           runs.size());
-  const Comparison found = compare_runs(merge({runs[0]}), merge({runs[1]}), {runs[0], runs[1]});
+  // What a folder lacks is left out of the comparison, which says so.
+  const Report first = merge({runs[0]}, {.partial = true});
+  const Comparison found = compare_runs(first, merge({runs[1]}, {.partial = true}), {runs[0], runs[1]});
   if (!arguments.out.empty()) found.save(arguments.out);
   fmt::print("{}", arguments.json ? found.json + "\n" : found.text);
   if (!arguments.out.empty() && !arguments.json)

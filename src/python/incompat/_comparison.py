@@ -174,7 +174,7 @@ def _opened(run: Report | PathLike) -> tuple[_core.Report, str]:
         return run._report, ""
     if not isinstance(run, str | os.PathLike):
         raise InvalidInput(f"a {type(run).__name__} is not a run.", "Give a Report, or the folder of one.")
-    return merge(run)._report, os.fsencode(run).decode(errors="replace")
+    return merge(run, partial=True)._report, os.fsencode(run).decode(errors="replace")
 
 
 def compare(first: Report | PathLike, second: Report | PathLike) -> Comparison:
