@@ -27,6 +27,7 @@ struct ReportState {
   Summary summary{};
   std::vector<InputRow> rows{};                     ///< one for each of `inputs`
   std::vector<std::filesystem::path> files_read{};  ///< which saving the report must spare
+  std::map<std::string, std::string> names{};       ///< what to print for methods and scores; never stored
 
   [[nodiscard]] Array array(const std::string& path) const;
 };

@@ -18,6 +18,7 @@ inline constexpr const char* kTableAsLatex = "paper/table.tex";
 inline constexpr const char* kTableAsCsv = "paper/table.csv";
 inline constexpr const char* kSharesFigure = "paper/shares.svg";
 inline constexpr const char* kFrontierFigure = "paper/frontier.svg";
+inline constexpr const char* kCurvesFigure = "paper/curves.svg";
 inline constexpr const char* kLock = ".lock";
 inline constexpr const char* kRecords = "done";
 

@@ -174,13 +174,15 @@ Json failures_json(const ReportState& state) {
 }
 
 /// A file for which this report has no content is left empty, which removes the file of an earlier report.
-Files files_for_paper(const Summary& summary) {
+Files files_for_paper(const ReportState& state) {
+  const Summary& summary = state.summary;
   const PaperTable table = paper_table(summary);
   const bool has_table = !summary.scores.empty();
-  return {{layout::kTableAsLatex, has_table ? latex_of(table) : ""},
+  return {{layout::kTableAsLatex, has_table ? latex_of(table, state.names) : ""},
           {layout::kTableAsCsv, has_table ? csv_of(table) : ""},
-          {layout::kSharesFigure, shares_figure(summary)},
-          {layout::kFrontierFigure, frontier_figure(summary)}};
+          {layout::kSharesFigure, shares_figure(summary, state.names)},
+          {layout::kFrontierFigure, frontier_figure(summary, state.names)},
+          {layout::kCurvesFigure, curves_figure(summary, state.names, curves_of(state))}};
 }
 
 Json row_json(const InputRow& row) {
@@ -294,7 +296,12 @@ Json summary_json(const Summary& summary) {
           {"other_baseline", list_of(summary.other_baseline, rescored_summary_json)}};
 }
 
-Json paper_json(const Summary& summary) {
+std::vector<MeanCurves> curves_of(const ReportState& state) {
+  return mean_curves(state.summary, state.inputs.size(),
+                     [&](std::size_t i) { return result_in(state.inputs[i].record().entry); });
+}
+
+Json paper_json(const Summary& summary, const PrintedNames& names) {
   const PaperTable table = paper_table(summary);
   const auto cell_json = [](const PaperTable::Cell& cell) {
     return Json{{"mean", json_of(cell.values.mean)}, {"low", json_of(cell.values.low)},
@@ -310,7 +317,7 @@ Json paper_json(const Summary& summary) {
   return {{"columns", list_of(table.columns, column_json)},
           {"rows", list_of(table.rows, row_json)},
           {"captions", captions_of(table)},
-          {"latex", latex_of(table)},
+          {"latex", latex_of(table, names)},
           {"csv", csv_of(table)}};
 }
 
@@ -347,13 +354,13 @@ std::string page_data(const ReportState& state, const std::vector<std::size_t>& 
                       {"summary", summary_json(state.summary)},
                       {"failures", failures_json(state)},
                       {"notices", json_of(state.manifest.notices)},
-                      {"paper", paper_json(state.summary)},
+                      {"paper", paper_json(state.summary, state.names)},
                       {"table", list_of(state.rows, row_json)},
                       {"details", std::move(details)}});
 }
 
 void write_pages(const ReportState& state, std::string_view html, RunFolder& run) {
-  run.put_beside(files_for_paper(state.summary));
+  run.put_beside(files_for_paper(state));
   const Store& folder = *run.home();
   Draft json(folder.place_of(layout::kReport));
   write_json(state, [&](std::string_view piece) { json.append(piece); });

@@ -3,6 +3,7 @@
 
 #include "archive/collection.hpp"
 #include "render/findings.hpp"
+#include "render/paper.hpp"
 
 namespace incompat::detail {
 
@@ -25,7 +26,10 @@ void write_json(const ReportState& state, const std::function<void(std::string_v
 [[nodiscard]] Json summary_json(const Summary& summary);
 
 /// The table for a paper, as the page and the Python package take it.
-[[nodiscard]] Json paper_json(const Summary& summary);
+[[nodiscard]] Json paper_json(const Summary& summary, const PrintedNames& names = {});
+
+/// The mean Deletion and Insertion curves. This reads every input.
+[[nodiscard]] std::vector<MeanCurves> curves_of(const ReportState& state);
 
 /// Writes report.json, report.html and the files for a paper into a run's folder.
 void write_pages(const ReportState& state, std::string_view html, RunFolder& run);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "archive/report_json.hpp"
+#include "render/latex.hpp"
 
 namespace incompat {
 namespace embedded {
@@ -19,6 +20,9 @@ namespace {
 // A page pictures at most this many inputs, in about this many bytes, so that it stays quick to open.
 constexpr std::size_t kMostDetailed = 12;
 constexpr std::size_t kDetailBytes = 12 << 20;
+
+/// Colours for the series that are no methods, such as an input's signals.
+constexpr std::size_t kSpareColours = 13;
 
 /// Chooses the inputs to picture: those with each pair's most and least conflict, and then the first ones.
 std::vector<std::size_t> detailed_inputs(const ReportState& state) {
@@ -60,7 +64,12 @@ std::string page_of(const ReportState& state) {
   std::string html(embedded::page_html());
   // The markers are replaced from the last to the first, so that text already put in is never searched.
   const std::string data = for_script(page_data(state, detailed_inputs(state), kDetailBytes));
-  const std::string legends = for_script(text_of(Json{{"index", kIndexLegend}, {"metric", kMetricLegend}}));
+  const std::string legends =
+      for_script(text_of(Json{{"index", kIndexLegend},
+                              {"metric", kMetricLegend},
+                              {"names", state.names},
+                              {"latex", latex_commands()},
+                              {"colours", series_colours(state.summary.method_names.size() + kSpareColours)}}));
   for (const auto& [marker, content] :
        {std::pair<std::string_view, std::string_view>{"/*SCRIPT*/", embedded::page_js()},
         {"/*LEGENDS*/", legends},

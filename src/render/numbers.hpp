@@ -36,6 +36,19 @@ inline std::string counted(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+/// Follows a mean over fewer inputs than the `most` that those beside it have, as in " (n = 2)". Otherwise it is empty.
+inline std::string count_note(Index count, Index most) {
+  return count > 0 && count < most ? fmt::format(" (n = {})", count) : "";
+}
+
+/// The most inputs that any mean of a score is over.
+inline Index most_inputs(const Summary& summary) {
+  Index most = 0;
+  for (const MethodSummary& method : summary.methods) most = std::max(most, method.score.count);
+  for (const CeilingSummary& score : summary.ceilings) most = std::max(most, score.best.count);
+  return most;
+}
+
 /// For a table's cell, as in "0.77 (0.74 to 0.80)". A share's interval need not be even about it.
 inline std::string share_cell(const Statistics& share) {
   if (!share.mean) return "-";

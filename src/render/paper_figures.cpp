@@ -14,9 +14,7 @@ constexpr std::size_t kLongestName = 30;
 /// Shares further below the floor than this sit on the border, so that one bad method does not squeeze the rest.
 constexpr double kLeastShare = -0.4;
 
-/// Okabe and Ito's colours, and then Tol's, stay apart under colour blindness, and the shapes do when printed in grey.
-constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
-                              "#888888", "#332288", "#999933", "#882255", "#44aa99", "#aa4499"};
+/// The shapes tell methods apart when they are printed in grey.
 constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0",
                              "m-2-2h4v4h-4z",
                              "m0-2.8l2.6 2.8l-2.6 2.8l-2.6-2.8z",
@@ -27,7 +25,8 @@ constexpr std::array kShapes{"m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0-4.4 0",
 
 class Drawing {
  public:
-  explicit Drawing(const std::vector<std::string>& methods) : methods_(&methods) {}
+  Drawing(const std::vector<std::string>& methods, const PrintedNames& names)
+      : methods_(&methods), names_(&names), colours_(series_colours(methods.size())) {}
 
   void add(const std::string& element) { body_ += element + "\n"; }
 
@@ -43,9 +42,7 @@ class Drawing {
   [[nodiscard]] std::size_t number_of(const std::string& method) const {
     return std::ranges::find(*methods_, method) - methods_->begin();
   }
-  [[nodiscard]] const char* colour_of(const std::string& method) const {
-    return kColours.at(number_of(method) % kColours.size());
-  }
+  [[nodiscard]] const std::string& colour_of(const std::string& method) const { return colours_.at(number_of(method)); }
 
   void mark(const std::string& method, double x, double y) {
     add(fmt::format(R"(<path d="M{:.1f} {:.1f}{}" fill="{}"/>)", x, y, kShapes.at(number_of(method) % kShapes.size()),
@@ -59,7 +56,7 @@ class Drawing {
       const double x = i % 2 == 0 ? 6 : kPaperFigureWidth / 2;
       if (i % 2 == 0) y += kLine;
       mark((*methods_)[i], x, y - 2.5);
-      text(x + 6, y, shortened((*methods_)[i], kLongestName));
+      text(x + 6, y, shortened(printed_name(*names_, (*methods_)[i]), kLongestName));
     }
     return fmt::format(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="3.25in" height="{:.3f}in" viewBox="0 0 {} {:.1f}" )"
@@ -77,6 +74,8 @@ class Drawing {
 
  private:
   const std::vector<std::string>* methods_;
+  const PrintedNames* names_;
+  std::vector<std::string> colours_;
   std::string body_;
 };
 
@@ -99,9 +98,72 @@ constexpr std::array kTicks{0.0, 0.25, 0.5, 0.75, 1.0};
 constexpr std::string_view kCentred = R"(text-anchor="middle")";
 constexpr std::string_view kToTheRight = R"(text-anchor="end")";
 
+/// Draws one area's mean curves below `top`, and returns where the panel ends.
+double add_curves(const MeanCurves& area, const PrintedNames& names, double top, Drawing& drawing) {
+  constexpr double kLeft = 40;
+  constexpr double kRight = kPaperFigureWidth - 36;
+  const double bottom = top + 112;
+  double low = area.floor.value_or(area.lines[0].outputs[0]);
+  double high = low;
+  for (const MeanCurves::Line& line : area.lines) {
+    low = std::min({low, line.outputs.minCoeff(), area.best.value_or(low)});
+    high = std::max({high, line.outputs.maxCoeff(), area.best.value_or(high)});
+  }
+  const double margin = high > low ? (high - low) / 25 : std::max(1.0, std::abs(low));
+  low -= margin;
+  high += margin;
+  const auto x = [&](double fraction) { return std::lerp(kLeft, kRight, fraction); };
+  const auto y = [&](double output) { return std::lerp(bottom, top + 12, (output - low) / (high - low)); };
+
+  drawing.text(x(0.5), top + 8, Drawing::shortened(printed_name(names, area.score), 2 * kLongestName), kCentred);
+  for (const double tick : kTicks) {
+    drawing.line(x(tick), y(high), x(tick), bottom + 2, tick == 0 ? "#000" : "#ddd");
+    drawing.text(x(tick), bottom + kLine, fmt::format("{}", tick), kCentred);
+  }
+  const double rough = (high - low) / 6;
+  double step = std::pow(10.0, std::floor(std::log10(rough)));
+  step *= rough > 5 * step ? 10 : (rough > 2 * step ? 5 : 2);
+  for (int i = 0; i <= 6; ++i) {
+    const double tick = (std::ceil(low / step) + i) * step;
+    if (tick > high) break;
+    drawing.line(kLeft - 2, y(tick), kRight, y(tick), "#ddd");
+    drawing.text(kLeft - 4, y(tick) + 2.5, four_digits(tick), kToTheRight);
+  }
+  drawing.line(kLeft, bottom, kRight, bottom, "#000");
+  drawing.text(x(0.5), bottom + 2 * kLine, area.across, kCentred);
+  drawing.text(-(top + 62), 8, area.down, R"x(text-anchor="middle" transform="rotate(-90)")x");
+
+  if (area.floor && area.best) {
+    for (const auto& [level, dashes] : {std::pair{*area.floor, "1 2"}, {*area.best, "4 2"}}) {
+      drawing.add(fmt::format(R"(<path d="M{} {:.1f}H{}" stroke="#000" stroke-width="0.7" stroke-dasharray="{}"/>)",
+                              kLeft, y(level), kRight, dashes));
+    }
+    // The floor's label gives way where the two would overlap.
+    const double best = y(*area.best) + 2.5;
+    const double gap = y(*area.floor) - y(*area.best);
+    drawing.text(kRight + 2, best, area.is_found ? "best found" : "best");
+    drawing.text(kRight + 2, best + std::copysign(std::max(7.0, std::abs(gap)), gap), "floor");
+  }
+  double end = bottom + 2 * kLine;
+  for (std::size_t i = 0; i < area.lines.size(); ++i) {
+    const auto& [method, outputs, count] = area.lines[i];
+    std::string points;
+    for (Index k = 0; k < outputs.size(); ++k)
+      points += fmt::format("{:.1f},{:.1f} ", x(area.fractions[k]), y(outputs[k]));
+    drawing.add(fmt::format(R"(<polyline points="{}" fill="none" stroke="{}" stroke-width="0.9"/>)", points,
+                            drawing.colour_of(method)));
+    const Index marked = outputs.size() * static_cast<Index>(i + 1) / (std::ssize(area.lines) + 1);
+    drawing.mark(method, x(area.fractions[marked]), y(outputs[marked]));
+    if (count.empty()) continue;
+    end += kLine;
+    drawing.text(kLeft, end, Drawing::shortened(printed_name(names, method), kLongestName) + count);
+  }
+  return end + kLine / 2;
+}
+
 }  // namespace
 
-std::string shares_figure(const Summary& summary) {
+std::string shares_figure(const Summary& summary, const PrintedNames& names) {
   std::vector<CeilingSummary> scores = summary.ceilings;
   std::erase_if(scores, [](const CeilingSummary& score) { return score.methods.empty(); });
   if (scores.empty()) return "";
@@ -112,7 +174,7 @@ std::string shares_figure(const Summary& summary) {
   for (const CeilingSummary& score : scores) {
     for (const ShareSummary& method : score.methods) x.least = least_with(x.least, method.share);
   }
-  Drawing drawing(summary.method_names);
+  Drawing drawing(summary.method_names, names);
   const double row = std::max(2 * kLine, 8 + 2 * static_cast<double>(summary.method_names.size()));
   const double bottom = 2 + row * static_cast<double>(scores.size());
   for (const double tick : kTicks) {
@@ -123,7 +185,8 @@ std::string shares_figure(const Summary& summary) {
   for (const CeilingSummary& score : scores) {
     const bool is_found = was_searched(score.certainties);
     const double middle = top + row / 2 + 2.5;
-    drawing.text(x.from - 4, middle - (is_found ? 4 : 0), Drawing::shortened(score.score, 26), kToTheRight);
+    drawing.text(x.from - 4, middle - (is_found ? 4 : 0), Drawing::shortened(printed_name(names, score.score), 26),
+                 kToTheRight);
     if (is_found) drawing.text(x.from - 4, middle + 4, "(best found)", kToTheRight);
     if (!score.has_room) drawing.text(x(0.5), middle, lack_of(score), kCentred);
     drawing.line(x.from, top + row, x.to, top + row, "#ddd");
@@ -138,7 +201,7 @@ std::string shares_figure(const Summary& summary) {
   return drawing.finished(bottom + 2.4 * kLine);
 }
 
-std::string frontier_figure(const Summary& summary, const std::vector<std::string>& pair) {
+std::string frontier_figure(const Summary& summary, const PrintedNames& names, const std::vector<std::string>& pair) {
   const auto found = std::ranges::find_if(summary.tradeoffs, [&](const TradeoffSummary& one) {
     return !one.frontier.empty() && (pair.empty() || std::ranges::is_permutation(pair, one.scores));
   });
@@ -150,7 +213,7 @@ std::string frontier_figure(const Summary& summary, const std::vector<std::strin
     x.least = least_with(x.least, method.shares[0]);
     y.least = least_with(y.least, method.shares[1]);
   }
-  Drawing drawing(summary.method_names);
+  Drawing drawing(summary.method_names, names);
   std::string edge = fmt::format("{:.1f},{:.1f}", x.from, y(found->frontier.front()[1]));
   for (const auto& [first, second] : found->frontier) edge += fmt::format(" {:.1f},{:.1f}", x(first), y(second));
   edge += fmt::format(" {:.1f},{:.1f}", x(found->frontier.back()[0]), y.from);
@@ -176,14 +239,26 @@ std::string frontier_figure(const Summary& summary, const std::vector<std::strin
       drawing.line(across, y(*second.low), across, y(*second.high), drawing.colour_of(method.name), 0.7);
     drawing.mark(method.name, across, down);
   }
-  drawing.text(x(0.5), kBottom + 2 * kLine, "share of " + Drawing::shortened(found->scores[0], kLongestName), kCentred);
-  drawing.text(-y(0.5), 8, "share of " + Drawing::shortened(found->scores[1], kLongestName),
+  drawing.text(x(0.5), kBottom + 2 * kLine,
+               "share of " + Drawing::shortened(printed_name(names, found->scores[0]), kLongestName), kCentred);
+  drawing.text(-y(0.5), 8, "share of " + Drawing::shortened(printed_name(names, found->scores[1]), kLongestName),
                R"x(text-anchor="middle" transform="rotate(-90)")x");
   if (!was_searched(found->certainties)) return drawing.finished(kBottom + 2.4 * kLine);
   drawing.add(fmt::format(R"(<path d="M2 {:.1f}h10" stroke="#145096" stroke-width="1.2" stroke-dasharray="4 2"/>)",
                           kBottom + 3.4 * kLine - 2.5));
   drawing.text(14, kBottom + 3.4 * kLine, "frontier found by search; a better one may exist");
   return drawing.finished(kBottom + 3.4 * kLine);
+}
+
+std::string curves_figure(const Summary& summary, const PrintedNames& names, const std::vector<MeanCurves>& areas) {
+  if (areas.empty()) return "";
+  Drawing drawing(summary.method_names, names);
+  double top = 0;
+  for (const MeanCurves& area : areas) top = add_curves(area, names, top, drawing);
+  if (std::ranges::none_of(areas, [](const MeanCurves& area) { return area.best.has_value(); }))
+    return drawing.finished(top);
+  drawing.text(4, top + kLine, "A level line has the mean area of the floor or of the best.");
+  return drawing.finished(top + kLine);
 }
 
 }  // namespace incompat::detail

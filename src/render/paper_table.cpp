@@ -1,4 +1,5 @@
 #include "render/findings.hpp"
+#include "render/latex.hpp"
 #include "render/numbers.hpp"
 #include "render/paper.hpp"
 #include "support/require.hpp"
@@ -49,23 +50,6 @@ std::string number_text(double value, int decimals) {
   return fmt::format("{:.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
 }
 
-std::string latex_text(std::string_view text) {
-  static const std::map<char, std::string_view> words{{'\\', "\\textbackslash{}"},
-                                                      {'~', "\\textasciitilde{}"},
-                                                      {'^', "\\textasciicircum{}"},
-                                                      {'<', "\\textless{}"},
-                                                      {'>', "\\textgreater{}"},
-                                                      {'|', "\\textbar{}"},
-                                                      {'[', "{[}"},
-                                                      {'*', "{*}"}};
-  std::string escaped;
-  for (const char letter : printable(text)) {
-    if (std::string_view("&%$#_{}").find(letter) != std::string_view::npos) escaped += '\\';
-    escaped += words.contains(letter) ? words.at(letter) : std::string_view(&letter, 1);
-  }
-  return escaped;
-}
-
 std::string latex_number(double value, int decimals) {
   std::string text = number_text(value, decimals);
   const std::size_t power = text.find('e');
@@ -82,7 +66,9 @@ std::string latex_cell(const Cell& cell) {
                                         : "";
   const bool is_plain = cell.mark.empty() || cell.mark == to_string(Certainty::kExact);
   const std::string mark = is_plain ? "" : fmt::format(R"( {{\scriptsize({})}})", cell.mark);
-  return (cell.bold ? fmt::format("\\textbf{{\\boldmath${}$}}", mean) : fmt::format("${}$", mean)) + reach + mark;
+  const std::string count = cell.count.empty() ? "" : fmt::format(R"( {{\scriptsize{}}})", trim(cell.count));
+  return (cell.bold ? fmt::format("\\textbf{{\\boldmath${}$}}", mean) : fmt::format("${}$", mean)) + reach + count +
+         mark;
 }
 
 /// Quotes the text, and puts an apostrophe before any that a spreadsheet would run as a formula.
@@ -122,9 +108,14 @@ PaperTable paper_table(const Summary& summary, std::vector<std::string> names) {
     }
   }
   add_bounds(summary, table);
+  const Index most = most_inputs(summary);
   for (std::size_t column = 0; column < names.size(); ++column) {
     const int decimals = decimals_for(table, column);
-    for (PaperTable::Row& row : table.rows) row.cells[column].decimals = decimals;
+    for (PaperTable::Row& row : table.rows) {
+      Cell& cell = row.cells[column];
+      cell.decimals = decimals;
+      if (cell.values.mean) cell.count = count_note(cell.values.count, most);
+    }
   }
   return table;
 }
@@ -133,7 +124,7 @@ std::string text_of(const Cell& cell) {
   const Statistics& values = cell.values;
   if (!values.mean) return "-";
   return number_text(*values.mean, cell.decimals) +
-         (values.high ? " ± " + number_text(*values.high - *values.mean, cell.decimals) : "");
+         (values.high ? " ± " + number_text(*values.high - *values.mean, cell.decimals) : "") + cell.count;
 }
 
 std::vector<std::string> captions_of(const PaperTable& table) {
@@ -143,6 +134,11 @@ std::vector<std::string> captions_of(const PaperTable& table) {
     captions.emplace_back("The floor is the mean of random orders, and the best is that of any attribution.");
   if (std::ranges::count(table.columns, Certainty::kFound, &PaperTable::Column::certainty) > 0)
     captions.emplace_back(kFoundLegend);
+  const auto has_count = [](const PaperTable::Row& row) {
+    return std::ranges::any_of(row.cells, [](const Cell& cell) { return !cell.count.empty(); });
+  };
+  if (std::ranges::any_of(table.rows, has_count))
+    captions.emplace_back("A mean with an n is over only that many inputs, so it cannot be compared with the others.");
   NameGroups readers;
   for (const PaperTable::Column& column : table.columns) {
     if (!column.output.empty()) readers.add(column.output, column.name);
@@ -152,9 +148,11 @@ std::vector<std::string> captions_of(const PaperTable& table) {
   return captions;
 }
 
-std::string latex_of(const PaperTable& table) {
+std::string latex_of(PaperTable table, const PrintedNames& names) {
+  for (PaperTable::Column& column : table.columns) column.name = printed_name(names, column.name);
+  for (PaperTable::Row& row : table.rows) row.name = printed_name(names, row.name);
   std::string text;
-  for (const std::string& caption : captions_of(table)) text += "% " + printable(caption) + "\n";
+  for (const std::string& caption : captions_of(table)) text += latex_comment(caption);
   text += fmt::format("\\begin{{tabular}}{{l{}}}\n\\hline\nmethod", std::string(table.columns.size(), 'r'));
   for (const PaperTable::Column& column : table.columns) {
     text += fmt::format(" & {} $\\{}arrow$", latex_text(column.name), column.higher_is_better ? "up" : "down");
@@ -174,16 +172,17 @@ std::string csv_of(const PaperTable& table) {
   const auto number_or_none = [](std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; };
   std::string text = "\xEF\xBB\xBFmethod";  // the byte order mark tells a spreadsheet that this is UTF-8
   for (const PaperTable::Column& column : table.columns) {
-    for (const char* suffix : {"", "_low", "_high", "_better", "_bold", "_certainty"})
+    for (const char* suffix : {"", "_low", "_high", "_better", "_bold", "_certainty", "_n"})
       text += "," + csv_text(column.name + suffix);
   }
   for (const PaperTable::Row& row : table.rows) {
     text += "\r\n" + csv_text(row.name);
     for (std::size_t i = 0; i < row.cells.size(); ++i) {
       const Statistics& values = row.cells[i].values;
-      text += fmt::format(",{},{},{},{},{},{}", number_or_none(values.mean), number_or_none(values.low),
-                          number_or_none(values.high), table.columns[i].higher_is_better ? "higher" : "lower",
-                          row.cells[i].bold, row.cells[i].mark.empty() ? "" : csv_text(row.cells[i].mark));
+      text +=
+          fmt::format(",{},{},{},{},{},{},{}", number_or_none(values.mean), number_or_none(values.low),
+                      number_or_none(values.high), table.columns[i].higher_is_better ? "higher" : "lower",
+                      row.cells[i].bold, row.cells[i].mark.empty() ? "" : csv_text(row.cells[i].mark), values.count);
     }
   }
   return text + "\r\n";

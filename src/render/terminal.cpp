@@ -275,7 +275,9 @@ std::string shares_text(const Summary& summary) {
     auto& column = columns.emplace_back(std::vector{ceiling.score});
     for (const std::string& method : summary.method_names) {
       const auto found = std::ranges::find(ceiling.methods, method, &ShareSummary::name);
-      column.push_back(found == ceiling.methods.end() ? "-" : share_cell(found->share));
+      column.push_back(found == ceiling.methods.end()
+                           ? "-"
+                           : share_cell(found->share) + count_note(found->share.count, most_inputs(summary)));
     }
     column.push_back(to_string(*certainty));
   }

@@ -14,6 +14,12 @@ namespace incompat::detail {
                                      const ReportOptions& options, const ModelInfo& model,
                                      std::optional<OtherRemoval> other_removal = {});
 
+/// The same report, which prints these names for methods and scores, beside those that it has already.
+[[nodiscard]] Report named_report(const Report& report, const std::map<std::string, std::string>& names);
+
+/// Refuses, before a run, a name for something that its report cannot have. `named_report` checks the rest.
+void require_possible_names(const std::map<std::string, std::string>& names, const ReportOptions& options);
+
 /// Runs `write_report`, and returns the report as it is now stored in the folder.
 [[nodiscard]] Report written_report(const Report& report, const std::filesystem::path& folder, bool overwrite);
 

@@ -1,9 +1,12 @@
 // Reads a report's results, and writes it out.
+#include <set>
+
 #include "archive/report_json.hpp"
 #include "page/page.hpp"
 #include "render/paper.hpp"
 #include "render/terminal.hpp"
 #include "run/calls.hpp"
+#include "support/text.hpp"
 
 namespace incompat {
 
@@ -47,16 +50,49 @@ std::string summary_text(const Report& report) {
 }
 
 std::string latex(const Report& report, const std::vector<std::string>& scores) {
-  return latex_of(paper_table(report.summary(), scores));
+  return latex_of(paper_table(report.summary(), scores), report.state().names);
 }
 
 std::string page(const Report& report) { return page_of(report.state()); }
+
+Report detail::named_report(const Report& report, const PrintedNames& names) {
+  if (names.empty()) return report;
+  const auto state = std::make_shared<ReportState>(report.state());
+  for (const auto& [key, name] : names) state->names[key] = name;
+  // A shard may have no input, and then has nothing to print.
+  if (report.size() > 0) require_names(state->names, state->summary);
+  return Report(state);
+}
+
+void detail::require_possible_names(const PrintedNames& names, const ReportOptions& options) {
+  std::set<std::string> possible;
+  const auto add = [&](const std::string& label) { possible.insert(split(label, ':')[0]); };
+  for (const auto& entry : options.registry.scores()) add(entry->about.name);
+  for (const auto& entry : options.registry.metrics()) add(entry->about.name);
+  if (options.methods) {
+    std::ranges::for_each(*options.methods, add);
+  } else {
+    for (const auto& entry : options.registry.methods()) add(entry->about.name);
+  }
+  std::ranges::for_each(options.scores, add);
+  for (const std::string& metric : options.metrics) {
+    add(metric);
+    add(std::filesystem::path(metric).stem().string());
+  }
+  for (const GivenAttribution& given : options.analysis.attributions) add(given.name);
+  for (const auto& [key, name] : names) {
+    require(possible.contains(split(key, ':')[0]),
+            "the report has no method or score '{}' to name. Check its spelling.", key);
+    require(!trim(name).empty(), "the name for '{}' is empty.", key);
+  }
+}
 
 Report detail::written_report(const Report& report, const std::filesystem::path& folder, bool overwrite) {
   require(!folder.empty(), "a run folder needs a name.");
   RunFolder target(folder);
   target.require_own_pages();
-  const auto saved = std::make_shared<const ReportState>(save(report.state(), target, overwrite));
+  const auto saved = std::make_shared<ReportState>(save(report.state(), target, overwrite));
+  saved->names = report.state().names;
   write_pages(*saved, page_of(*saved), target);
   return Report(saved);
 }

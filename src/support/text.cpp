@@ -109,6 +109,18 @@ std::string escape_markup(std::string_view text) {
 std::string printable(std::string_view text) {
   std::string result = as_utf8(text);
   std::ranges::replace_if(result, [](unsigned char letter) { return letter < 0x20 || letter == 0x7F; }, '?');
+  // Valid UTF-8 has these bytes only as U+0080 to U+009F, U+2028 to U+202E and U+2066 to U+2069: more controls, line
+  // separators, and the overrides that reverse the text after them.
+  for (std::size_t at = 0; at < result.size(); ++at) {
+    const std::string_view two = std::string_view(result).substr(at, 2);
+    const std::string_view three = std::string_view(result).substr(at, 3);
+    if (two >= "\xC2\x80" && two <= "\xC2\x9F") {
+      result.replace(at, 2, "?");
+    } else if ((three >= "\xE2\x80\xA8" && three <= "\xE2\x80\xAE") ||
+               (three >= "\xE2\x81\xA6" && three <= "\xE2\x81\xA9")) {
+      result.replace(at, 3, "?");
+    }
+  }
   return result;
 }
 

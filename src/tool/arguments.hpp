@@ -38,6 +38,7 @@ struct Arguments {
   std::vector<std::string> scores;
   std::vector<std::string> attributions;
   std::vector<std::string> weights;
+  std::map<std::string, std::string> names;
   std::string search;
   std::string targets;
   std::string regions;

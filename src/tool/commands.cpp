@@ -142,8 +142,10 @@ int report_on_files(const Arguments& arguments, Host& host, ReportOptions option
   if (!arguments.targets.empty()) add_targets(arguments, inputs, model->info().labels, options);
   for (const std::string& text : arguments.score_values) add_score_values(text, arguments, inputs, options);
   require_clear_order(arguments, inputs, options);
+  require_possible_names(arguments.names, options);
   const bool leads = options.worker.index == 0;
   const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
+  if (leads && !arguments.names.empty()) write_report(named_report(result, arguments.names), options.folder);
   if (leads) return finish(result, arguments, options.folder);
   print_notices(result.notices());  // about the inputs that this worker studied
   return 0;
@@ -251,7 +253,8 @@ int run_export(const Arguments& arguments, Host& host) {
 }
 
 int run_merge(const Arguments& arguments, Host& /*host*/) {
-  return save_and_finish(merge(paths_in(arguments), {.partial = arguments.partial}), arguments);
+  return save_and_finish(named_report(merge(paths_in(arguments), {.partial = arguments.partial}), arguments.names),
+                         arguments);
 }
 
 Matrix basis_in(const std::string& path, const std::string& encoding) {

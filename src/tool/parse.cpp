@@ -74,6 +74,28 @@ class Flags {
     return *this;
   }
 
+  /// Adds --names. A key may hold "=" only in an option, as in hsic:samples=99, so the name follows the first other
+  /// one.
+  Flags& names(std::map<std::string, std::string>& names) {
+    const auto take = [&names](const std::vector<std::string>& texts) {
+      for (const std::string& given : texts) {
+        const std::string text = detail::as_utf8(given);
+        std::size_t end = 0;
+        for (bool in_option = false; end < text.size() && (text[end] != '=' || in_option); ++end) {
+          if (text[end] == ':' || text[end] == '=') in_option = text[end] == ':';
+        }
+        if (end == text.size()) throw CLI::ValidationError("--names takes KEY=NAME, and not '" + text + "'");
+        names[text.substr(0, end)] = text.substr(end + 1);
+      }
+    };
+    command_
+        ->add_option_function<std::vector<std::string>>(
+            "--names", take, "what to print for methods and scores, as in gradcam=Grad-CAM deletion_auc=Deletion")
+        ->type_name("KEY=NAME")
+        ->group(group_);
+    return *this;
+  }
+
   Flags& flag(const std::string& name, bool& value, const std::string& help) {
     command_->add_flag(name, value, help)->group(group_);
     return *this;
@@ -172,6 +194,7 @@ void add_report(CLI::App& app, Arguments& given) {
       .add("--regions", "PATH", given.regions, kRegionsHelp)
       .repeated("--score-values", "NAME=FILE", given.score_values,
                 "a score from elsewhere: a table with a column for each method; add :lower if that is better")
+      .names(given.names)
       .add("--shard", "I/N", given.shard, "take every N-th input, for `merge` to join")
       .flag("--save-forms", given.report.save_forms, "write forms/<input>/<metric>.npz, which `analyze` reads");
   add_analysis_flags(flags, given);
@@ -225,6 +248,7 @@ void add_other_commands(CLI::App& app, Arguments& given) {
   Flags(app, "merge", "Join the folders of shards, or of runs with the same settings, into one report")
       .required("folders", "DIR", given.paths, "that `report` wrote")
       .required("--out", "DIR", given.out, "for the whole report")
+      .names(given.names)
       .flag("--partial", given.partial, "go on without missing shards and inputs, and exit 3")
       .flag("--json", given.json, "print report.json in place of the summary")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");

@@ -11,7 +11,8 @@
 
 namespace incompat::tool {
 
-/// A bar on stderr that is redrawn in place on a terminal. In a log, it adds a line now and then.
+/// A bar on stderr that is redrawn in place on a terminal. In a log, it adds a line for each tenth of the work,
+/// and one each hour to show that the run is alive.
 class ProgressBar {
  public:
   ProgressBar() = default;
@@ -29,6 +30,8 @@ class ProgressBar {
     }
     const auto now = Clock::now();
     if (now < next_) return;
+    if (!on_terminal_ && drawn_ && progress.fraction < logged_ + 0.1 && now < next_ + std::chrono::hours(1)) return;
+    logged_ = progress.fraction;
     next_ = now + std::chrono::milliseconds(on_terminal_ ? 100 : 10'000);
     constexpr std::size_t kLength = 20;
     const std::string filled(static_cast<std::size_t>(progress.fraction * kLength), '#');
@@ -54,6 +57,7 @@ class ProgressBar {
 
   bool on_terminal_ = ::isatty(STDERR_FILENO) != 0;
   Clock::time_point next_ = Clock::now() + std::chrono::seconds(on_terminal_ ? 0 : 1);
+  double logged_ = 0;
   bool drawn_ = false;
   bool has_told_cost_ = false;
 };

@@ -28,14 +28,17 @@ function rankingsSection({ summary, findings }) {
   const places = summary.methods;
   if (places.length === 0) return null;
   const metrics = [...new Set(places.map((place) => place.metric))];
+  const hasMetrics = metrics.some((metric) => !summary.scores.some(({ name }) => name === metric));
+  const most = largest([...places.map((place) => place.n), ...summary.ceilings.map((score) => score.best.n)]);
+  const count = ({ n }) => (n > 0 && n < most ? ` (n = ${n})` : "");
   return [
-    note(LEGENDS.metric, " Intervals behind the leader are paired by input. Bold is a clear lead."),
+    note(hasMetrics && `${LEGENDS.metric} `, "Intervals behind the leader are paired by input. Bold is a clear lead."),
     methodNotes(findings),
     html("div", { class: "figures" }, metrics.map((metric) => {
       const rows = places.filter((place) => place.metric === metric);
       return html("div", { style: "min-width:0" }, html("h3", {}, `${metric} ${arrowFor(rows[0])}`),
         table(`ranking on ${metric}`, ["method", "mean", "wins", "behind: low", "high"], rows.map((place) => [
-          { value: place.name, text: `${place.name}${controlMark(place)}` },
+          { value: place.name, text: `${place.name}${controlMark(place)}${count(place)}` },
           { value: place.mean, best: place.leads_clearly, title: interval(place) }, whole(place.wins),
           place.behind_leader.low, place.behind_leader.high])));
     }))];

@@ -80,8 +80,8 @@ function methodsSection(entry) {
   const { methods } = entry;
   if (methods.length === 0) return null;
   return [
-    note("On a quadratic metric each method is at its best multiple. Bold is the leader, and whatever the draws cannot tell " +
-      "from it. Methods are never ranked on sensitivity, which favours its own reference."),
+    note("Bold is the leader, and whatever the draws cannot tell from it.", entry.metrics.length > 0 &&
+      " On a quadratic metric each method is at its best multiple. Methods are never ranked on sensitivity, which favours its own reference."),
     rankingTable(entry), methodNotes(entry.findings),
     entry.metrics.length > 0 && folded("Scores as given, multiples and paired intervals", givenScoresTable(entry)),
     methodMaps(entry),

@@ -1,10 +1,9 @@
 // One value for each feature, drawn over an image, a series or a sentence, or as bars or lines.
 
-// Blue and orange stay apart under every common colour blindness. The series are Okabe and Ito's.
+// Blue and orange stay apart under every common colour blindness.
 const BLUE = [20, 80, 150];
 const ORANGE = [200, 70, 0];
-const SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888", "#332288", "#999933",
-  "#882255", "#44aa99", "#aa4499"];
+const SERIES = LEGENDS.colours;
 const css = (colour, alpha = 1) => `rgba(${colour.join()},${alpha})`;
 
 function unpacked(picture) {

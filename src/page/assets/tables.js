@@ -14,11 +14,10 @@ function asCsv(rows) {
 }
 
 function asLatex(rows, isText) {
-  const words = { "\\": "\\textbackslash{}", "~": "\\textasciitilde{}", "^": "\\textasciicircum{}", "<": "\\textless{}",
-    ">": "\\textgreater{}", "|": "\\textbar{}", "[": "{[}", "*": "{*}", "−": "$-$", "–": "--", "×": "$\\times$", "μ": "$\\mu$",
-    "↑": "$\\uparrow$", "↓": "$\\downarrow$", "†": "\\dag{}", "\n": " " };
+  const code = (letter) => `{[U+${letter.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}]}`;
+  const command = (letter) => LEGENDS.latex[letter] ?? (/[ -~]/.test(letter) ? letter : code(letter));
   const field = (cell) => {
-    const text = [...textOf(cell)].map((letter) => words[letter] ?? ("&%$#_{}".includes(letter) ? `\\${letter}` : letter)).join("");
+    const text = [...textOf(cell).normalize().replace(/\s/g, " ")].map(command).join("");
     return cell.best ? `\\textbf{${text}}` : text;
   };
   const [head, ...body] = rows.map((row) => `${row.map(field).join(" & ")} \\\\`);

@@ -100,9 +100,10 @@ void bind_scores(nb::module_& module) {
   module.def("paper_table", [](const Report& report) { return detail::text_of(detail::paper_json(report.summary())); });
   module.def("summary_json",
              [](const Report& report) { return detail::text_of(detail::summary_json(report.summary())); });
-  module.def("shares_figure", [](const Report& report) { return detail::shares_figure(report.summary()); });
+  module.def("shares_figure",
+             [](const Report& report) { return detail::shares_figure(report.summary(), report.state().names); });
   module.def("frontier_figure", [](const Report& report, const std::vector<std::string>& pair) {
-    return detail::frontier_figure(report.summary(), pair);
+    return detail::frontier_figure(report.summary(), report.state().names, pair);
   });
 }
 

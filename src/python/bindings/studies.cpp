@@ -1,4 +1,4 @@
-#include "archive/collection.hpp"
+#include "archive/report_json.hpp"
 #include "common.hpp"
 #include "incompat/render/figure.hpp"
 #include "inputs/geometry.hpp"
@@ -187,6 +187,29 @@ void bind_report_options(nb::module_& module) {
            });
 }
 
+void bind_print(nb::module_& module) {
+  using detail::MeanCurves;
+  nb::class_<MeanCurves::Line>(module, "MeanCurve")
+      .def_ro("method", &MeanCurves::Line::method)
+      .def_ro("outputs", &MeanCurves::Line::outputs, nb::rv_policy::copy)
+      .def_ro("count", &MeanCurves::Line::count);
+  nb::class_<MeanCurves>(module, "MeanCurves")
+      .def_ro("score", &MeanCurves::score)
+      .def_ro("across", &MeanCurves::across)
+      .def_ro("down", &MeanCurves::down)
+      .def_ro("fractions", &MeanCurves::fractions, nb::rv_policy::copy)
+      .def_ro("lines", &MeanCurves::lines)
+      .def_ro("floor", &MeanCurves::floor)
+      .def_ro("best", &MeanCurves::best)
+      .def_ro("is_found", &MeanCurves::is_found);
+  module.def("mean_curves", [](const Report& report) { return detail::curves_of(report.state()); });
+  module.def("curves_figure", [](const Report& report) {
+    return detail::curves_figure(report.summary(), report.state().names, detail::curves_of(report.state()));
+  });
+  module.def("series_colours", detail::series_colours);
+  module.def("require_possible_names", detail::require_possible_names);
+}
+
 Report analyze_pairs(const std::vector<std::pair<std::string, SampledForm>>& pairs, const AnalysisOptions& options) {
   std::vector<NamedForm> forms;
   forms.reserve(pairs.size());
@@ -205,6 +228,9 @@ void bind_studies(nb::module_& module) {
       .def("array", &Report::array)
       .def("view", [](const Report& self, std::size_t input) { return self.state().inputs.at(input).view(); })
       .def("warnings", warnings_of)
+      .def("named", detail::named_report)
+      .def("names", [](const Report& self) { return self.state().names; })
+      .def("method_names", [](const Report& self) { return self.summary().method_names; })
       .def("__getstate__",
            [](const Report& self) {
              const std::string bytes = detail::pack(self.state());
@@ -217,6 +243,7 @@ void bind_studies(nb::module_& module) {
       .def("text", summary_text)
       .def("page", page)
       .def("write", write_report, WithoutGil());
+  bind_print(module);
   module.def("report", nb::overload_cast<Model&, const std::vector<InputSource>&, const ReportOptions&>(report),
              WithoutGil());
   module.def("analyze", analyze_pairs, WithoutGil());

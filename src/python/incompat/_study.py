@@ -17,7 +17,7 @@ from incompat._games._join import with_names
 from incompat._games._regions import set_regions
 from incompat._games._setup import Setup
 from incompat._interop._maps import all_maps
-from incompat._results._report import Report
+from incompat._results._report import Report, printed_names
 
 from . import _core
 from ._arrays import Floats, PathLike, floats, is_path
@@ -36,20 +36,30 @@ Pooling = str | Mapping[str, str]  # one way for all attributions, or one for ea
 
 
 class _Progress:
-    """One line on stderr, which appears only once a run has taken a second."""
+    """Shows on stderr how far a run is, once it has taken a second.
+
+    A terminal has one line, which is redrawn. A log gets a line for each tenth of the work, and at least one an hour.
+    """
 
     def __init__(self) -> None:
         self.due, self.width = time.monotonic() + 1, 0
+        self.logged = -1.0
+        # A notebook's stream is no terminal, but it redraws a line as one does.
+        self.redraws = type(sys.stderr).__module__.startswith("ipykernel") or getattr(sys.stderr, "isatty", bool)()
 
     def __call__(self, stage: str, fraction: float, seconds_left: float | None, cost: str) -> None:
         if cost:
             print(cost, file=sys.stderr, flush=True)
-        if time.monotonic() < self.due:
+        now = time.monotonic()
+        if now < self.due:
             return
-        self.due = time.monotonic() + 0.25
         line = f"{fraction:4.0%}  {stage}" + ("" if seconds_left is None else f", {seconds_left:.0f} s left")
-        print("\r" + line.ljust(self.width), end="", file=sys.stderr, flush=True)
-        self.width = len(line)
+        if self.redraws:
+            print("\r" + line.ljust(self.width), end="", file=sys.stderr, flush=True)
+            self.due, self.width = now + 0.25, len(line)
+        elif fraction >= self.logged + 0.1 or now > self.due + 3600:
+            print(line, file=sys.stderr, flush=True)
+            self.due, self.logged = now + 10, fraction
 
     def clear(self) -> None:
         if self.width:
@@ -172,6 +182,7 @@ def report(
     weights: Mapping[str, float] | None = None,
     negligible: float = 0.02,
     mixture_sensitivity: float = 0.0,
+    names: Mapping[str, str] | None = None,
     out: PathLike | None = None,
     save_forms: bool = False,
     save_modes: bool = False,
@@ -221,6 +232,9 @@ def report(
         An index, or a loss of joint share, under this counts as negligible.
     mixture_sensitivity : float
         The mixture of methods also minimises its own sensitivity, with this weight.
+    names : mapping of str to str, optional
+        What the paper's table, its figures and the plots print for a method or a score, as in {"gradcam": "Grad-CAM"}.
+        No key or result changes, so a folder resumes with other names.
     out : path, optional
         A folder for the page, the JSON and each finished input. The same call resumes from it.
     save_forms : bool
@@ -284,6 +298,7 @@ def report(
     assign(run, "overwrite", overwrite, "True or False")
     with argument("shard", shard, "a pair such as (0, 4)"):
         run.set_shard(*shard)
+    _core.require_possible_names(printed_names(names), run)
     changed = [name for name in defaults if _as_typed(typed[name]) != _as_typed(defaults[name])]
     arguments = [_as_typed(value) if is_path(value) else name for name, value in (("model", model), ("x", x))]
     if are_games(model):
@@ -307,6 +322,10 @@ def report(
         bar.clear()
     for notice in setup.notices[len(known_before) :]:  # on maps that were read in their turn
         warn(notice.text)
+    if names:
+        result = result.named(printed_names(names))
+        if out is not None:
+            result.write(Path(out), False)
     return _passing_on_warnings(result)
 
 

@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
+from incompat import _core
 from incompat._arrays import Floats
 from incompat._errors import InvalidInput
 
@@ -19,14 +20,41 @@ Json = dict[str, Any]
 BLUE, RED = "#2166ac", "#b2182b"
 
 
-# Control characters, and the others that XML forbids. They would spoil a figure that is saved as SVG.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+# Control characters, overrides of the text's direction, and what XML forbids, which would spoil a figure saved as SVG.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _NAME_WIDTH = 32  # letters on a line; a longer name would squeeze the axes away
+_LEGEND_ROWS = 18
 
 
 def _plain(text: str, width: int = _NAME_WIDTH) -> str:
     """Wraps a label, replaces its control characters, and escapes the dollar signs that would start a formula."""
     return textwrap.fill(_UNPRINTABLE.sub("?", text), width).replace("$", r"\$")
+
+
+class Legend:
+    """The names that a report prints, and each method's mark, which is the one that the page and the paper give it."""
+
+    def __init__(self, report: _core.Report) -> None:
+        self._names, self._methods = report.names(), report.method_names()
+
+    def name(self, key: str, width: int = _NAME_WIDTH) -> str:
+        return _plain(self._names.get(key, key), width)
+
+    def mark(self, method: str) -> Json:
+        if method not in self._methods:
+            self._methods.append(method)
+        number = self._methods.index(method)
+        return {"color": _core.series_colours(number + 1)[-1], "marker": "osD^v<>"[number % 7]}
+
+
+def _add_legend(axes: Any, labels: list[str], title: str | None = None) -> None:
+    # A legend leaves out labels that start with an underscore, so it gets them only once it is made.
+    lines = axes.get_lines()
+    place = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": -(-len(lines) // _LEGEND_ROWS)}
+    legend = axes.legend(lines, ["-"] * len(lines), fontsize=8, title=title, **place)
+    for line, text, label in zip(lines, legend.get_texts(), labels, strict=True):
+        line.set_label(label)
+        text.set_text(label)
 
 
 def _unpacked(picture: Json) -> Floats:
@@ -82,7 +110,7 @@ def _draw_values(axes: Any, view: Json, values: Floats, reach: float) -> Any:
     return shown
 
 
-def matrix(pairs: list[Json]) -> Figure:
+def matrix(pairs: list[Json], legend: Legend) -> Figure:
     names = list(dict.fromkeys(pair[key] for pair in pairs for key in ("first", "second")))
     if not names:
         raise InvalidInput("the report has no pair to draw.", "Give it two metrics or more.")
@@ -96,44 +124,81 @@ def matrix(pairs: list[Json]) -> Figure:
     for i, j in np.argwhere(~np.isnan(values)):
         colour = "white" if values[i, j] > 0.6 * top else "black"
         axes.text(j, i, f"{values[i, j]:.3f}", ha="center", va="center", color=colour)
-    labels = [_plain(name) for name in names]
+    labels = [legend.name(name) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
     axes.set_yticks(range(len(names)), labels)
     return figure
 
 
-def pair(found: Json, statement: Json, view: Json) -> Figure:
+def _against(first: str, second: str, legend: Legend) -> str:
+    return f"{legend.name(first, 60)} against {legend.name(second, 60)}"
+
+
+def pair(found: Json, statement: Json, view: Json, legend: Legend) -> Figure:
     """`found` has the pair's numbers, and `statement` what the report's findings say of it."""
     figure, (where, spectrum, frontier) = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
-    figure.suptitle(_plain(f"{statement['title']}: {statement['verdict']}", width=120))
+    figure.suptitle(f"{_against(found['first'], found['second'], legend)}: {statement['verdict']}")
     conflict_map = view["pairs"][statement["position"]]["map"]
     _draw(where, view, conflict_map, "mostly noise" if found["pictures_are_noise"] else "conflict")
     modes = found["modes"]
     spectrum.vlines([mode["mu"] for mode in modes], 0, [mode["contribution"] for mode in modes], color=BLUE)
     spectrum.set(xlabel="μ", ylabel="part of the index", xlim=(-0.02, 1.02))
     points = found["frontier"]
-    frontier.plot([point["first"] for point in points], [point["second"] for point in points], "k", label="frontier")
-    for point, marker in zip(found["points"], "os^vDPX*" * len(found["points"]), strict=False):
+    frontier.plot([point["first"] for point in points], [point["second"] for point in points], "k")
+    for point in found["points"]:
         has_signal = point["name"] not in statement["without_signal"]
         place = (has_signal and point["best"]) or point["given"]
-        frontier.plot(place["first"], place["second"], marker, label=_plain(point["name"]))
-    frontier.set(xlabel=_plain(found["first"]), ylabel=_plain(found["second"]))
-    # A legend leaves out labels that start with an underscore, so it gets them only once it is made.
-    lines = frontier.get_lines()
-    legend = frontier.legend(
-        lines, ["-"] * len(lines), fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5), title="at the best multiple"
-    )
-    for text, name in zip(legend.get_texts(), ["frontier", *(point["name"] for point in found["points"])], strict=True):
-        text.set_text(_plain(name))
+        frontier.plot(place["first"], place["second"], linestyle="", **legend.mark(point["name"]))
+    frontier.set(xlabel=legend.name(found["first"]), ylabel=legend.name(found["second"]))
+    _add_legend(frontier, ["frontier", *(legend.name(one["name"]) for one in found["points"])], "at the best multiple")
     return figure
 
 
-def sweep(steps: list[Json], position: int) -> Figure:
+def tradeoff(result: _core.InputResult, first: str, second: str, legend: Legend) -> Figure:
+    """The frontier of two scores, in their own units, with `first` across."""
+    found = result.tradeoff(first, second)
+    if not found.frontier:
+        raise InvalidInput(f"{first} and {second} have no frontier on this input.", found.finding)
+    points = np.array(found.frontier)[:, [found.scores.index(first), found.scores.index(second)]]
+    is_found = found.certainty == "found"
+    figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
+    figure.suptitle(f"{_against(first, second, legend)}: {found.verdict}")
+    # The frontier of scores that agree is one point, which only a mark shows.
+    axes.plot(points[:, 0], points[:, 1], "k+--" if is_found else "k+-")
+    labels = ["frontier found" if is_found else "frontier"]
+    for method in result.methods:
+        values = {score.name: score.value for score in method.scores if score.value is not None}
+        if first in values and second in values:
+            axes.plot(values[first], values[second], linestyle="", **legend.mark(method.name))
+            labels.append(legend.name(method.name))
+    arrows = {score.name: "↑" if score.higher_is_better else "↓" for score in result.scores}
+    axes.set(xlabel=f"{legend.name(first)} {arrows[first]}", ylabel=f"{legend.name(second)} {arrows[second]}")
+    _add_legend(axes, labels)
+    return figure
+
+
+def curves(areas: list[_core.MeanCurves], legend: Legend) -> Figure:
+    figure, panels = plt.subplots(len(areas), figsize=(7, 3.6 * len(areas)), layout="constrained", squeeze=False)
+    for axes, area in zip(panels[:, 0], areas, strict=True):
+        for i, line in enumerate(area.lines):
+            marked = [len(area.fractions) * (i + 1) // (len(area.lines) + 1)]
+            axes.plot(area.fractions, line.outputs, markevery=marked, **legend.mark(line.method))
+        labels = [legend.name(line.method) + line.count for line in area.lines]
+        if area.floor is not None and area.best is not None:
+            axes.axhline(area.floor, color="k", linestyle=":", linewidth=1)
+            axes.axhline(area.best, color="k", linestyle="--", linewidth=1)
+            labels += ["floor's area", "best area found" if area.is_found else "best area"]
+        axes.set(title=legend.name(area.score, 60), xlabel=area.across, ylabel=area.down)
+        _add_legend(axes, labels)
+    return figure
+
+
+def sweep(steps: list[Json], position: int, legend: Legend) -> Figure:
     if not steps:
         raise InvalidInput("the report has no sweep to draw.", 'Make it with one, as in sweep="p=0.1,0.2,0.5".')
     pairs = [step["pairs"][position] for step in steps]
     figure, panels = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
-    figure.suptitle(_plain(f"{pairs[0]['first']} against {pairs[0]['second']}", width=80))
+    figure.suptitle(_against(pairs[0]["first"], pairs[0]["second"], legend))
     for axes, (key, estimate) in zip(panels, [("index", "estimate"), ("joint_share", "joint_estimate")], strict=True):
         found = [{} if one["underdetermined"] else one.get(estimate) or {"value": one.get(key)} for one in pairs]
         value, low, high = (np.array([one.get(end) for one in found], float) for end in ("value", "low", "high"))
@@ -143,7 +208,7 @@ def sweep(steps: list[Json], position: int) -> Figure:
     return figure
 
 
-def methods(entry: Json, view: Json, shared_scale: bool, width: float | None) -> Figure:
+def methods(entry: Json, view: Json, shared_scale: bool, width: float | None, legend: Legend) -> Figure:
     count = len(entry["methods"])
     if count == 0:
         raise InvalidInput("the report has no method to draw.", "Give it `methods` or `attributions`.")
@@ -158,7 +223,7 @@ def methods(entry: Json, view: Json, shared_scale: bool, width: float | None) ->
     panels = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
     shown = None
     for axes, method, values, reach in zip(panels, entry["methods"], pictures, reaches, strict=True):
-        axes.set_title(_plain(method["name"], _NAME_WIDTH if width is None else int(18 * side)), fontsize=size)
+        axes.set_title(legend.name(method["name"], _NAME_WIDTH if width is None else int(18 * side)), fontsize=size)
         shown = _draw_values(axes, view, values, max(reaches) if shared_scale else reach)
         if shared_scale and shown is None:
             (axes.set_ylim if view["kind"] == "lines" else axes.set_xlim)(-max(reaches), max(reaches))

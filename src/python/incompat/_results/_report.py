@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import json
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,8 +21,19 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Json = dict[str, Any]
+Names = Mapping[str, str] | None
 
 _NAMES_SHOWN = 5  # of the inputs, in the message on an unknown one
+_NO_CURVES = "the report has no curves.", "Make it with a method, and the score deletion_auc or insertion_auc."
+
+
+def printed_names(names: object) -> dict[str, str]:
+    """The argument `names`, as the core takes it."""
+    if names is None:
+        return {}
+    if not isinstance(names, Mapping) or not all(isinstance(text, str) for item in names.items() for text in item):
+        raise InvalidInput(f"`names` is {names!r}.", 'It must map keys to texts, as in {"gradcam": "Grad-CAM"}.')
+    return dict(names)
 
 
 def _pair_position(entry: Json, first: str, second: str, key: str = "pairs") -> int:
@@ -56,8 +67,11 @@ class Report:
     >>> report.save("out")
     """
 
-    def __init__(self, report: _core.Report) -> None:
-        self._report = report
+    def __init__(self, report: _core.Report, names: Names = None) -> None:
+        self._report = report.named(printed_names(names))
+
+    def _named(self, names: Names) -> _core.Report:
+        return self._report.named(printed_names(names))
 
     @cached_property
     def data(self) -> Json:
@@ -230,33 +244,43 @@ class Report:
             )
         return _tables.by_input(kind, map(self._entry, self._positions))
 
-    def latex(self, scores: str | Sequence[str] = ()) -> str:
+    def latex(self, scores: str | Sequence[str] = (), *, names: Names = None) -> str:
         """The table for a paper, as a LaTeX tabular that needs no package.
 
         Parameters
         ----------
         scores : str or list of str
             The scores that get a column. By default all do.
+        names : mapping of str to str, optional
+            What to print for a method or a score, beside the `names` that the report was made with.
 
         Examples
         --------
         >>> print(report.latex(["deletion_auc", "insertion_auc"]))
         """
-        return _core.latex(self._report, [scores] if isinstance(scores, str) else list(scores))
+        return _core.latex(self._named(names), [scores] if isinstance(scores, str) else list(scores))
 
-    def svg(self, *pair: str) -> str:
+    def svg(self, *pair: str, names: Names = None) -> str:
         """A figure for a paper's column, as the text of an SVG file.
 
         Parameters
         ----------
         *pair : str
-            Two scores, whose mean frontier is drawn. Without them, the figure has each method's share of each score.
+            Two scores, whose mean frontier is drawn, or "curves" for the mean Deletion and Insertion curves. Without
+            them, the figure has each method's share of each score.
+        names : mapping of str to str, optional
+            What to print for a method or a score, beside the `names` that the report was made with.
 
         Examples
         --------
         >>> Path("frontier.svg").write_text(report.svg("deletion_auc", "insertion_auc"))
         """
-        drawn = _core.frontier_figure(self._report, list(pair)) if pair else _core.shares_figure(self._report)
+        report = self._named(names)
+        if pair == ("curves",):
+            if drawn := _core.curves_figure(report):
+                return drawn
+            raise InvalidInput(*_NO_CURVES)
+        drawn = _core.frontier_figure(report, list(pair)) if pair else _core.shares_figure(report)
         if not drawn:
             what = f"frontier of {' and '.join(pair)}" if pair else "score with a floor and a best"
             raise InvalidInput(
@@ -264,22 +288,54 @@ class Report:
             )
         return drawn
 
-    def plot(self) -> Figure:
-        """Draws the matrix of the pairs of metrics: each one's corrected relative index, averaged over the inputs."""
+    def plot(self, *, names: Names = None) -> Figure:
+        """Draws the matrix of the pairs of metrics: each one's corrected relative index, averaged over the inputs.
+
+        Parameters
+        ----------
+        names : mapping of str to str, optional
+            What to print for a method or a score, beside the `names` that the report was made with.
+
+        Examples
+        --------
+        >>> report.plot(names={"sparsity": "Sparsity"})
+        """
         require_packages("a plot", "matplotlib")
         from . import _figures
 
-        return _figures.matrix(self._summary["pairs"])
+        return _figures.matrix(self._summary["pairs"], _figures.Legend(self._named(names)))
 
-    def plot_pair(self, first: str, second: str, input: int | str = 0) -> Figure:
-        """Draws a pair's conflict over the input, its spectrum, and its frontier with the methods.
+    def plot_curves(self, *, names: Names = None) -> Figure:
+        """Draws the methods' mean Deletion and Insertion curves, with the floor's and the best's areas as level lines.
+
+        Parameters
+        ----------
+        names : mapping of str to str, optional
+            What to print for a method or a score, beside the `names` that the report was made with.
+
+        Examples
+        --------
+        >>> report.plot_curves(names={"gradcam": "Grad-CAM"}).savefig("curves.pdf")
+        """
+        require_packages("a plot", "matplotlib")
+        from . import _figures
+
+        legend = _figures.Legend(self._named(names))
+        if not (areas := _core.mean_curves(self._report)):
+            raise InvalidInput(*_NO_CURVES)
+        return _figures.curves(areas, legend)
+
+    def plot_pair(self, first: str, second: str, input: int | str = 0, *, names: Names = None) -> Figure:
+        """Draws a pair's frontier with the methods, and for two metrics also its conflict and its spectrum.
 
         Parameters
         ----------
         first, second : str
-            The metrics' names, in either order.
+            The scores' or the metrics' names, in either order.
         input : int or str
             The input's position or name.
+        names : mapping of str to str, optional
+            What to print for a method or a score, beside the `names` that the report was made with.
 
         Examples
         --------
@@ -289,12 +345,17 @@ class Report:
         from . import _figures
 
         entry = self._entry(input)
+        legend = _figures.Legend(self._named(names))
+        metrics = {metric["name"] for metric in entry["metrics"]}
+        if not metrics & {first, second} and (entry.get("tradeoffs") or not entry["pairs"]):
+            _pair_position(entry, first, second, "tradeoffs")  # refuses an unknown pair
+            return _figures.tradeoff(self.input(input), first, second, legend)
         position = _pair_position(entry, first, second)
         statements = json.loads(_core.findings_json(self._report, self._position(input)))["pairs"]
         statement = next(one for one in statements if one["position"] == position)
-        return _figures.pair(entry["pairs"][position], statement, self._view(input))
+        return _figures.pair(entry["pairs"][position], statement, self._view(input), legend)
 
-    def plot_sweep(self, first: str, second: str, input: int | str = 0) -> Figure:
+    def plot_sweep(self, first: str, second: str, input: int | str = 0, *, names: Names = None) -> Figure:
         """Draws a pair's index and joint share at each value of the sweep, with their intervals.
 
         Parameters
@@ -303,6 +364,8 @@ class Report:
             The metrics' names, in either order.
         input : int or str
             The input's position or name.
+        names : mapping of str to str, optional
+            What to print for a method or a score, beside the `names` that the report was made with.
 
         Examples
         --------
@@ -313,9 +376,13 @@ class Report:
         from . import _figures
 
         entry = self._entry(input)
-        return _figures.sweep(entry.get("sweep", []), _pair_position(entry, first, second))
+        return _figures.sweep(
+            entry.get("sweep", []), _pair_position(entry, first, second), _figures.Legend(self._named(names))
+        )
 
-    def plot_methods(self, input: int | str = 0, *, shared_scale: bool = False, width: float | None = None) -> Figure:
+    def plot_methods(
+        self, input: int | str = 0, *, shared_scale: bool = False, width: float | None = None, names: Names = None
+    ) -> Figure:
         """Draws each method's attribution over the input.
 
         Parameters
@@ -326,6 +393,8 @@ class Report:
             Whether all methods have one colour scale. By default each has its own.
         width : float, optional
             The figure's width in inches.
+        names : mapping of str to str, optional
+            What to print for a method or a score, beside the `names` that the report was made with.
 
         Examples
         --------
@@ -334,7 +403,9 @@ class Report:
         require_packages("a plot", "matplotlib")
         from . import _figures
 
-        return _figures.methods(self._entry(input), self._view(input), shared_scale, width)
+        return _figures.methods(
+            self._entry(input), self._view(input), shared_scale, width, _figures.Legend(self._named(names))
+        )
 
     def html(self) -> str:
         """The page, which needs no network."""
@@ -358,7 +429,7 @@ class Report:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds every array, so it needs no folder."""
-        return Report, (self._report,)
+        return Report, (self._report, self._report.names())
 
     def __repr__(self) -> str:
         return self._report.text()

@@ -1,0 +1,88 @@
+#include "render/curves.hpp"
+
+#include <set>
+
+#include "render/numbers.hpp"
+#include "support/text.hpp"
+
+namespace incompat::detail {
+namespace {
+
+/// A mean curve with more corners than this is sampled evenly, which no printer can tell from the whole.
+constexpr Index kMostCurvePoints = 1025;
+
+/// One method's curves on one score. Those with the same steps are added up, so that memory does not grow with inputs.
+struct CurveSums {
+  std::map<std::vector<double>, Vector> by_steps;
+  Index inputs = 0;
+
+  void add(const MethodScore& score) {
+    if (score.curve.size() < 2 || !score.curve.allFinite()) return;
+    const std::vector<double> steps(score.fractions.begin(), score.fractions.end());
+    by_steps.try_emplace(steps, Vector::Zero(score.curve.size())).first->second += score.curve;
+    ++inputs;
+  }
+
+  [[nodiscard]] double mean_at(double fraction) const {
+    double sum = 0;
+    for (const auto& [steps, outputs] : by_steps) {
+      const Index after = std::lower_bound(steps.begin() + 1, steps.end() - 1, fraction) - steps.begin();
+      const double part = (fraction - steps[after - 1]) / (steps[after] - steps[after - 1]);
+      sum += std::lerp(outputs[after - 1], outputs[after], std::clamp(part, 0.0, 1.0));
+    }
+    return sum / static_cast<double>(inputs);
+  }
+};
+
+Vector common_steps(const std::map<std::string, CurveSums>& methods) {
+  std::set<double> all;
+  for (const auto& [method, sums] : methods) {
+    for (const auto& [steps, outputs] : sums.by_steps) all.insert(steps.begin(), steps.end());
+  }
+  if (std::ssize(all) > kMostCurvePoints) return Vector::LinSpaced(kMostCurvePoints, *all.begin(), *all.rbegin());
+  Vector steps(std::ssize(all));
+  std::ranges::copy(all, steps.data());
+  return steps;
+}
+
+}  // namespace
+
+std::vector<MeanCurves> mean_curves(const Summary& summary, std::size_t inputs,
+                                    const std::function<InputResult(std::size_t)>& input) {
+  std::vector<MeanCurves> areas;
+  std::map<std::string, std::map<std::string, CurveSums>> sums;  // by score, and then by method
+  for (const ScoreSummary& score : summary.scores) {
+    const std::string kind = split(score.name, ':')[0];
+    if (kind != "deletion_auc" && kind != "insertion_auc") continue;
+    areas.push_back({score.name,
+                     kind == "deletion_auc" ? "share of the features removed" : "share of the features inserted",
+                     "mean " + (score.output.empty() ? "output" : score.output)});
+    sums.try_emplace(score.name);
+  }
+  for (std::size_t i = 0; i < inputs && !areas.empty(); ++i) {
+    const InputResult result = input(i);
+    for (const MethodResult& method : result.methods) {
+      for (const MethodScore& score : method.scores) {
+        if (sums.contains(score.name)) sums[score.name][method.name].add(score);
+      }
+    }
+  }
+  for (MeanCurves& area : areas) {
+    area.fractions = common_steps(sums[area.score]);
+    for (const std::string& method : summary.method_names) {
+      const CurveSums& own = sums[area.score][method];
+      if (own.inputs > 0)
+        area.lines.push_back({method, area.fractions.unaryExpr([&](double at) { return own.mean_at(at); }),
+                              count_note(own.inputs, static_cast<Index>(inputs))});
+    }
+    const auto ceiling = std::ranges::find(summary.ceilings, area.score, &CeilingSummary::score);
+    if (ceiling == summary.ceilings.end()) continue;
+    area.floor = ceiling->floor.mean;
+    area.best = ceiling->best.mean;
+    area.is_found = was_searched(ceiling->certainties);
+  }
+  std::erase_if(areas, [](const MeanCurves& area) { return area.lines.empty(); });
+  return areas;
+}
+
+}  // namespace incompat::detail
