@@ -101,7 +101,7 @@ constexpr std::string_view kToTheRight = R"(text-anchor="end")";
 /// Draws one area's mean curves below `top`, and returns where the panel ends.
 double add_curves(const MeanCurves& area, const PrintedNames& names, double top, Drawing& drawing) {
   constexpr double kLeft = 40;
-  constexpr double kRight = kPaperFigureWidth - 36;
+  constexpr double kRight = kPaperFigureWidth - 42;
   const double bottom = top + 112;
   double low = area.floor.value_or(area.lines[0].outputs[0]);
   double high = low;

@@ -65,24 +65,22 @@ Report detail::named_report(const Report& report, const PrintedNames& names) {
 }
 
 void detail::require_possible_names(const PrintedNames& names, const ReportOptions& options) {
-  std::set<std::string> possible;
-  const auto add = [&](const std::string& label) { possible.insert(split(label, ':')[0]); };
-  for (const auto& entry : options.registry.scores()) add(entry->about.name);
-  for (const auto& entry : options.registry.metrics()) add(entry->about.name);
+  std::set<std::string> possible(options.scores.begin(), options.scores.end());
+  const auto add_all = [&](const auto& entries) {
+    for (const auto& entry : entries) possible.insert(entry->about.name);
+  };
+  if (options.scores.empty()) add_all(options.registry.scores());
   if (options.methods) {
-    std::ranges::for_each(*options.methods, add);
+    possible.insert(options.methods->begin(), options.methods->end());
   } else {
-    for (const auto& entry : options.registry.methods()) add(entry->about.name);
+    add_all(options.registry.methods());
   }
-  std::ranges::for_each(options.scores, add);
-  for (const std::string& metric : options.metrics) {
-    add(metric);
-    add(std::filesystem::path(metric).stem().string());
-  }
-  for (const GivenAttribution& given : options.analysis.attributions) add(given.name);
+  add_all(options.registry.metrics());
+  possible.insert(options.metrics.begin(), options.metrics.end());
+  for (const GivenAttribution& given : options.analysis.attributions) possible.insert(given.name);
   for (const auto& [key, name] : names) {
-    require(possible.contains(split(key, ':')[0]),
-            "the report has no method or score '{}' to name. Check its spelling.", key);
+    require(possible.contains(key),
+            "the report has no method or score '{}' to name. Write it as it is listed, with its options.", key);
     require(!trim(name).empty(), "the name for '{}' is empty.", key);
   }
 }

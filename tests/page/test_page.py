@@ -211,7 +211,7 @@ def test_names_stay_text_in_a_table_and_in_what_is_saved(browser):
     row = list(csv.reader(page.save("methods as CSV").splitlines()))[-1]
     assert row[0] == "'" + ODD
     assert float(row[1]) == found.data["inputs"][0]["methods"][-1]["best_scores"]["deletion_infidelity"]
-    assert r'\textgreater{}\&"\_\%\$ &' in page.save("methods as LaTeX")
+    assert r"\textgreater{}\&\texttt{\char34}\_\%\$ &" in page.save("methods as LaTeX")
 
 
 def test_a_saved_picture_is_well_formed_whatever_the_names(browser):
@@ -308,3 +308,16 @@ def test_the_table_for_a_paper_and_the_least_set(browser):
     assert page.save("paper as LaTeX") == report.latex()
     assert "insertion_auc stands for least_first_auc" in page.text()
     assert "pointing_game has no value: the input has no region" in page.text()
+
+
+def test_the_page_prints_names_and_counts_and_leaves_out_what_the_report_lacks(browser):
+    rows = np.random.default_rng(0).normal(size=(4, 6))
+    maps = {"ε中\u202e": rows * [[1], [1], [0], [0]]}
+    report = study(network(6), rows, CORRELATIONS, attributions=maps, stack=True, names={"random": "Noise"})
+    report.save("out")
+    page = Page(browser, "out")
+    lines = [row.text for row in page.all(".paper tbody tr")]
+    assert [line.split()[0] for line in lines[:3]] == ["occlusion", "Noise", "ε中?"]
+    assert ["(n = 2)" in line for line in lines[:3]] == [False, False, True]
+    assert page.save("paper as LaTeX") == report.latex()
+    assert not re.search("quadratic|best multiple", page.all("main")[0].get_attribute("textContent"))

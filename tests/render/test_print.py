@@ -17,15 +17,23 @@ from pytest import approx  # noqa: PT013
 import incompat
 from helpers import DIGIT_MODEL, DIGITS, saved, tool
 from incompat import InvalidInput, _study
-from mask_models import AREAS, network, study
+from mask_models import network, study
 
 ROWS = np.random.default_rng(0).uniform(0.5, 1.5, (6, 5))
 WEIGHTS = np.array([3, -2, 1, 0.5, 2])
+AREAS = ["deletion_auc", "insertion_auc"]
 NAMES = {"mine": "Ours-β", "deletion_auc": "Deletion"}
 
 
 def linear(maps=None, **options):
-    options = {"methods": "random", "metrics": "none", "scores": AREAS, "stack": True, "progress": False} | options
+    options = {
+        "methods": "random",
+        "metrics": "none",
+        "scores": AREAS,
+        "returns": "values",
+        "stack": True,
+        "progress": False,
+    } | options
     return incompat.report(lambda x: x @ WEIGHTS, ROWS, attributions=maps or {"mine": ROWS * WEIGHTS}, **options)
 
 
@@ -76,7 +84,7 @@ def test_forty_methods_have_forty_colours_in_every_figure():
 
 
 def test_two_scores_are_plotted_with_their_frontier():
-    report = study(network(6), np.random.default_rng(0).normal(size=6), AREAS)
+    report = study(network(6), np.random.default_rng(0).normal(size=6), AREAS, returns="values")
     frontier = np.array(report.input().tradeoff(*AREAS).frontier)
     assert report.plot_pair(*AREAS).axes[0].lines[0].get_xydata() == approx(frontier)
     assert report.plot_pair(*AREAS[::-1]).axes[0].lines[0].get_xydata() == approx(frontier[:, ::-1])
@@ -125,7 +133,7 @@ def test_names_are_printed_and_change_no_key():
 
 
 def test_a_wrong_name_is_refused():
-    for names in ({"gradcam": "G"}, {"deletion": "D"}):
+    for names in ({"gradcam": "G"}, {"deletion": "D"}, {"road": "R"}):
         with pytest.raises(InvalidInput, match="no method or score"):
             linear(names=names, out="never")
     assert not Path("never").exists()

@@ -10,6 +10,7 @@
 #include "render/terminal.hpp"
 #include "run/calls.hpp"
 #include "support/options.hpp"
+#include "support/text.hpp"
 
 namespace incompat::python {
 namespace {
@@ -178,13 +179,13 @@ void bind_report_options(nb::module_& module) {
       .def_rw("notices", &ReportOptions::notices)
       .def("set_search", [](ReportOptions& self, Index passes, bool exact) { self.search = Search{passes, exact}; })
       .def("set_shard", [](ReportOptions& self, Index index, Index count) { self.shard = {index, count}; })
-      .def("set_progress",
-           [](ReportOptions& self, std::function<void(std::string, double, std::optional<double>, std::string)> show) {
-             self.on_progress = [show = std::move(show), has_told_cost = false](const Progress& now) mutable {
-               const bool tells_cost = now.passes > 0 && !std::exchange(has_told_cost, true);
-               show(now.stage, now.fraction, now.seconds_left, tells_cost ? detail::cost_text(now) : "");
-             };
-           });
+      .def("set_progress", [](ReportOptions& self,
+                              std::function<void(std::string, double, std::optional<double>, std::string)> show) {
+        self.on_progress = [show = std::move(show), has_told_cost = false](const Progress& now) mutable {
+          const bool tells_cost = now.passes > 0 && !std::exchange(has_told_cost, true);
+          show(detail::printable(now.stage), now.fraction, now.seconds_left, tells_cost ? detail::cost_text(now) : "");
+        };
+      });
 }
 
 void bind_print(nb::module_& module) {
