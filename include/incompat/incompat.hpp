@@ -12,5 +12,6 @@
 #include "incompat/forms/structured_form.hpp"
 #include "incompat/probe/tensor_probe.hpp"
 #include "incompat/render/figure.hpp"
+#include "incompat/run/comparison.hpp"
 #include "incompat/run/report.hpp"
 #include "incompat/tradeoffs/solve.hpp"

@@ -4,6 +4,7 @@
 #include <boost/math/distributions/students_t.hpp>
 
 #include "study/resampling.hpp"
+#include "study/statistics.hpp"
 #include "support/require.hpp"
 
 namespace incompat::detail {
@@ -52,10 +53,11 @@ PairedTest mean_change_of(const Vector& first, const Vector& second) {
 
 /// `tests` are some of a family, whose other members have a p of 1.
 template <class Test>
-void correct_within_family(std::vector<Test*> tests, Index family) {
-  std::ranges::sort(tests, {}, &Test::p);
-  double least = 0;
-  for (Test* test : tests) test->p_holm = least = std::clamp(static_cast<double>(family--) * test->p, least, 1.0);
+void correct_within_family(const std::vector<Test*>& tests, Index family) {
+  std::vector<std::optional<double>> ps(family, 1.0);
+  std::ranges::transform(tests, ps.begin(), &Test::p);
+  ps = holm_corrected(std::move(ps));
+  for (std::size_t i = 0; i < tests.size(); ++i) tests[i]->p_holm = ps[i].value_or(1);
 }
 
 template <class Item, class Name>

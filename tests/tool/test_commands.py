@@ -44,7 +44,7 @@ def test_the_demo_runs_from_any_folder_and_again():
     assert DIGIT_MODEL.stat().st_size < 500_000
 
 
-@pytest.mark.parametrize("command", ["demo", "report", "analyze", "explain", "evaluate", "merge", "hsic"])
+@pytest.mark.parametrize("command", ["demo", "report", "analyze", "explain", "evaluate", "merge", "compare", "hsic"])
 def test_help(command):
     assert f"incompat {command}" in tool(command, "--help").stdout
     assert "--help" in refusal(command, "--no-such-flag")
