@@ -33,7 +33,7 @@ std::vector<std::array<std::string, 3>> settings_that_differ(const Identity& fir
     if (name == "methods" || name == "scores" || name == "metrics") continue;  // the findings name what is not shared
     const auto shown = [&](const Identity& run) {
       const Json value = run.settings.value(name, Json());
-      if (value.is_null() || value == "") return std::string("the default");
+      if (value.is_null() || (value.is_string() && value.get<std::string>().empty())) return std::string("the default");
       return value.is_string() ? value.get<std::string>() : text_of(value);
     };
     // Two models may have one name, and a file may have changed under its name.

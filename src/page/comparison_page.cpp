@@ -1,15 +1,11 @@
 #include "page/comparison_page.hpp"
 
 #include "archive/comparison.hpp"
+#include "page/embedded.hpp"
 #include "render/change_findings.hpp"
 #include "support/text.hpp"
 
 namespace incompat {
-namespace embedded {
-
-std::string_view page_css();  // NOLINT(readability-redundant-declaration): each file compiles alone too
-
-}  // namespace embedded
 
 namespace detail {
 namespace {

@@ -3,16 +3,10 @@
 #include <set>
 
 #include "archive/report_json.hpp"
+#include "page/embedded.hpp"
 #include "render/latex.hpp"
 
 namespace incompat {
-namespace embedded {
-
-std::string_view page_html();
-std::string_view page_css();
-std::string_view page_js();
-
-}  // namespace embedded
 
 namespace detail {
 namespace {

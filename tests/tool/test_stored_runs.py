@@ -118,12 +118,12 @@ def test_a_file_added_to_a_folder_or_a_bad_one_removed_costs_nothing_else():
     assert results(report) == results(run("inputs", out="unbroken"))
 
 
-def test_a_model_that_disagrees_with_itself_resumes_with_a_notice():
+def test_a_model_that_disagrees_with_itself_is_studied_again():
     traced("model.pt", Function(lambda x: cubic(x) + torch.rand_like(x[:, :1]) / 10), np.ones((2, 3), "f"))
     stored = run()["inputs"]
     done = tool(*words())
     assert "cannot be checked" in " ".join((done.stdout + done.stderr).split())
-    assert report_in("run")["inputs"] == stored
+    assert report_in("run")["inputs"] != stored
     assert any("cannot be checked" in str(notice) for notice in report_in("run")["notices"])
 
 
