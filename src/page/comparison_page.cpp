@@ -5,9 +5,7 @@
 #include "render/change_findings.hpp"
 #include "support/text.hpp"
 
-namespace incompat {
-
-namespace detail {
+namespace incompat::detail {
 namespace {
 
 constexpr const char* kComparisonStyle = R"(
@@ -113,5 +111,4 @@ std::string comparison_page(const RunComparison& comparison) {
       marked_up("p", "note", findings.notes), change_sections(comparison.found));
 }
 
-}  // namespace detail
-}  // namespace incompat
+}  // namespace incompat::detail

@@ -6,9 +6,7 @@
 #include "page/embedded.hpp"
 #include "render/latex.hpp"
 
-namespace incompat {
-
-namespace detail {
+namespace incompat::detail {
 namespace {
 
 // A page pictures at most this many inputs, in about this many bytes, so that it stays quick to open.
@@ -74,5 +72,4 @@ std::string page_of(const ReportState& state) {
   return html;
 }
 
-}  // namespace detail
-}  // namespace incompat
+}  // namespace incompat::detail
