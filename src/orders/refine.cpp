@@ -4,7 +4,6 @@
 // The coarsest groups are few enough for the surrogate, in a smaller search of their own. Each finer level follows the
 // gradients, if there are any, and then exchanges units.
 #include <algorithm>
-#include <numeric>
 
 #include "orders/curves.hpp"
 #include "orders/effects.hpp"
@@ -34,6 +33,7 @@ constexpr Index kLeastForFiner = 200;
 constexpr Index kLeastOrdersForGoal = 3;
 constexpr Index kLeastOrdersForAllGoals = 4;
 
+/// The side goals get one in so many passes, where the surrogate can serve them.
 constexpr Index kSideGoalsOneIn = 8;
 
 /// An order that is within this of the bounds of a probability, in shares, cannot be beaten by more.
@@ -48,8 +48,6 @@ constexpr Index kLeastBeforeSwaps = 40;
 
 /// Where units can be exchanged, a goal's descent gets this fraction of its passes.
 constexpr double kForDescent = 0.5;
-
-Index part_of(Index passes, double fraction) { return static_cast<Index>(fraction * static_cast<double>(passes)); }
 
 class RefiningSolver final : public SearchingSolver {
  public:

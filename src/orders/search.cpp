@@ -68,10 +68,6 @@ Index masks_to_fit(Index features, double effort) {
   return std::min(count, std::max<Index>(100, features * features));  // twice the pairs of features suffice
 }
 
-Index part_of_budget(double fraction, Index budget) {
-  return static_cast<Index>(fraction * static_cast<double>(budget));
-}
-
 }  // namespace
 
 SearchingSolver::SearchingSolver(OrderSpace given, const OrderOptions& options)
@@ -192,11 +188,11 @@ bool SearchingSolver::begin() {
   if (floors_.empty()) {
     const double fraction =
         space().active() > kMostSearchedAtOnce && budget > kUsualBudget ? kForFloors / 2 : kForFloors;
-    const Index least = part_of_budget(kForFloors, std::min(budget, kUsualBudget));
-    floors_ = sample_floors(seen_, std::clamp(part_of_budget(fraction, budget), least, kMostForFloors), random_);
+    const Index least = part_of(std::min(budget, kUsualBudget), kForFloors);
+    floors_ = sample_floors(seen_, std::clamp(part_of(budget, fraction), least, kMostForFloors), random_);
   }
   if (floors_.empty() || !seen_.run(space().ends())) return false;
-  const Index limit = seen_.spent() + part_of_budget(kForStarts, budget);
+  const Index limit = seen_.spent() + part_of(budget, kForStarts);
   for (const Steps& start : starts_) {
     if (seen_.spent() < limit) seen_.run(seen_.masks_of(start, space().all_scores()));
   }
@@ -254,7 +250,7 @@ void SearchingSolver::search(const std::vector<Goal>& side_goals) {
   constexpr Index kEndless = std::numeric_limits<Index>::max();
   std::vector<GoalSearch> main;
   for (Goal& goal : main_goals()) main.push_back({std::move(goal), kFirstNoise});
-  run_rounds(main, part_of_budget(kLeftForSideGoals, budget), kEndless);
+  run_rounds(main, part_of(budget, kLeftForSideGoals), kEndless);
   try_side_goals(side_goals);
   run_rounds(main, 0, kEndless);
 }

@@ -8,6 +8,10 @@
 
 namespace incompat::detail {
 
+[[nodiscard]] inline Index part_of(Index passes, double fraction) {
+  return static_cast<Index>(fraction * static_cast<double>(passes));
+}
+
 /// Answers with the best paths through the masks that it has seen. To choose those masks well, it fits a surrogate to
 /// them, lets the surrogate propose an order for each goal, runs those orders, and repeats.
 ///
