@@ -3,7 +3,8 @@ set(core_rooms ${INCOMPAT_ROOMS})
 list(REMOVE_ITEM core_rooms tool)
 incompat_add_rooms(incompat_core ${core_rooms})
 # Highway includes each of these once for every instruction set, so they must stand alone.
-set_source_files_properties(accel/kernels.cpp accel/winograd.cpp forms/bit_gram.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(accel/kernels.cpp accel/winograd.cpp forms/bit_gram.cpp forms/column_products.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(incompat::core ALIAS incompat_core)
 set_target_properties(incompat_core PROPERTIES EXPORT_NAME core)
 incompat_defaults(incompat_core)

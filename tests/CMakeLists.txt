@@ -27,6 +27,14 @@ add_test(NAME nist COMMAND core_tests --test-case=NIST*)
 set_tests_properties(nist PROPERTIES SKIP_REGULAR_EXPRESSION "files are absent")
 set_tests_properties(${rooms} nist PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
 
+# ThreadSanitizer needs a build of its own, so it gets only the tests that start threads.
+if(INCOMPAT_SANITIZE STREQUAL "thread")
+  add_executable(workers_tests main.cpp run/workers_test.cpp)
+  incompat_defaults(workers_tests)
+  target_include_directories(workers_tests PRIVATE .)
+  target_link_libraries(workers_tests PRIVATE incompat::core doctest::doctest hwy::hwy)
+endif()
+
 # Without the sanitizers, the fuzz targets are only here to be linted.
 foreach(parser npy form text image)
   add_executable(fuzz_${parser} EXCLUDE_FROM_ALL fuzz/${parser}.cpp fuzz/entry.cpp)

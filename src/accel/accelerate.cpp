@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <utility>
 
 #include "io/npy.hpp"
+#include "model/model_at_input.hpp"
 #include "support/hash.hpp"
 #include "support/ranks.hpp"
 #include "support/require.hpp"
@@ -46,7 +48,7 @@ bool are_close(const Rows& found, const Rows& expected, double tolerance, double
 
 /// A rewrite is compared with the original on this trial: the input, its baseline and two masked copies, run at most
 /// `batch` at once.
-Rows trial_outputs(Model& model, const ExplainedInput& explained, Index batch) {
+Rows trial_outputs(const ModelAtInput& model, const ExplainedInput& explained, Index batch) {
   const Index features = std::ranges::max(explained.owner) + 1;
   // The masks keep about a tenth, nothing, everything, and about half. The first two are alike and always share a
   // batch, so the baseline reuses pixels of the image before it, and the trial tests that reuse too.
@@ -74,7 +76,7 @@ Rows trial_outputs(Model& model, const ExplainedInput& explained, Index batch) {
 bool trial_covers(Index tried_batch, Index batch) { return tried_batch >= std::min<Index>(batch, 2); }
 
 /// Returns the gradient of a fixed weighted sum of all outputs, at the input.
-Rows trial_gradient(Model& model, const ExplainedInput& explained) {
+Rows trial_gradient(const ModelAtInput& model, const ExplainedInput& explained) {
   return model.gradient(explained.shape, explained.input.transpose(), [](const Rows& outputs) -> Rows {
     return Rows::NullaryExpr(outputs.rows(), outputs.cols(), [](Index /*row*/, Index k) { return std::cos(k * k); });
   });
@@ -98,7 +100,7 @@ enum class Use : std::uint8_t { kForward, kGradient };
 
 struct Rewrite {
   bool is_made = false;
-  std::shared_ptr<Model> model;  ///< null if the model offers none, or once it has been dropped
+  std::shared_ptr<Model> model;  ///< null if the model offers none, or once the input has dropped it
   bool is_split = false;
   bool gives_gradients = true;
 
@@ -112,7 +114,9 @@ struct Choice {
   Rewrite* rewrite = nullptr;  ///< null for the original
 };
 
+/// An input that drops a rewrite drops it for itself alone, so that no result depends on the inputs before it.
 struct InputState {
+  std::array<Rewrite, 2> rewrites;  ///< the split model, which is faster, and the rearranged one
   Choice forward;
   Choice gradient;
   std::optional<Rows> expected;                     ///< the original's outputs in the trial
@@ -123,71 +127,119 @@ BitRows rows_from(const BitRows& kept, Index first) { return kept.select(indices
 
 Rows rows_from(const Rows& kept, Index first) { return kept.bottomRows(kept.rows() - first); }
 
+using Explained = std::shared_ptr<const ExplainedInput>;
+
+void drop(Rewrite& rewrite, Use use, const ExplainedInput& explained) {
+  if (rewrite.model == nullptr) return;
+  explained.notices.push_back(
+      {Severity::kNote,
+       fmt::format("The model did not give the same {} {}, so that quicker way of running it is not used.",
+                   use == Use::kForward ? "outputs" : "gradients",
+                   rewrite.is_split ? "in incompat's own convolutions" : "when rearranged")});
+  rewrite.gives_gradients = false;
+  if (use == Use::kForward) rewrite.model = nullptr;
+}
+
+bool keep_if(Rewrite& rewrite, Use use, const ExplainedInput& explained, const std::function<bool()>& agrees) {
+  try {
+    if (agrees()) return true;
+  } catch (const InvalidInput&) {
+    // Many models call `view`, which fails on channels last. That is too common to deserve a notice.
+    if (!rewrite.is_split) rewrite.model = nullptr;
+  }
+  drop(rewrite, use, explained);
+  return false;
+}
+
+/// Several workers may call this at once, each on an input of its own, once the first pass has been made.
 class AcceleratedModel final : public Model {
  public:
-  AcceleratedModel(std::shared_ptr<Rewritable> original, bool may_rewrite)
-      : Model(original->info()), original_(std::move(original)), may_rewrite_(may_rewrite) {}
+  AcceleratedModel(std::shared_ptr<Rewritable> original, bool may_rewrite, bool has_run)
+      : Model(original->info()), original_(std::move(original)), may_rewrite_(may_rewrite), has_run_(has_run) {}
 
   Rewritable& original() { return *original_; }
 
-  void set_explained_input(const std::shared_ptr<const ExplainedInput>& input) override {
+  bool is_thread_safe() const override { return true; }
+
+  void set_explained_input(const Explained& input) override {
+    const std::scoped_lock lock(mutex_);
     std::erase_if(states_, [](const auto& entry) { return entry.first.expired(); });
-    explained_ = input;
+    std::erase_if(explained_, [](const auto& entry) { return entry.second.expired(); });
+    explained_[working_thread()] = input;
   }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
     return run(Use::kForward, shape, inputs.rows(), inputs.rows(),
-               [&](Model& model) { return model.forward(shape, inputs); });
+               [&](const ModelAtInput& model) { return model.forward(shape, inputs); });
   }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
     return run(Use::kGradient, shape, inputs.rows(), inputs.rows(),
-               [&](Model& model) { return model.gradient(shape, inputs, weights); });
+               [&](const ModelAtInput& model) { return model.gradient(shape, inputs, weights); });
   }
 
   void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
-    run_masks(&Model::forward_masked, masked, kept, sink);
+    run_masks(&ModelAtInput::forward_masked, masked, kept, sink);
   }
 
   void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) override {
-    run_masks(&Model::forward_blended, masked, kept, sink);
+    run_masks(&ModelAtInput::forward_blended, masked, kept, sink);
   }
 
   LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
                                const std::string& layer) override {
-    return original_->layer_gradient(shape, input, weights, layer);
+    return ModelAtInput(*original_, explained()).layer_gradient(shape, input, weights, layer);
   }
 
-  std::vector<WeightTensor> weights() override { return original_->weights(); }
-  Vector values_of_weights(const std::string& name) override { return original_->values_of_weights(name); }
+  Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer) override {
+    return ModelAtInput(*original_, explained()).activations(shape, inputs, layer);
+  }
+
+  std::vector<WeightTensor> weights() override {
+    return on_calling_thread([&] { return original_->weights(); });
+  }
+
+  Vector values_of_weights(const std::string& name) override {
+    return on_calling_thread([&] { return original_->values_of_weights(name); });
+  }
 
   std::shared_ptr<Model> with_weights(const std::map<std::string, Vector>& replaced) override {
     Index count = 0;
     for (const WeightTensor& tensor : weights()) count += count_of(tensor.shape);
-    return std::make_shared<AcceleratedModel>(std::dynamic_pointer_cast<Rewritable>(original_->with_weights(replaced)),
-                                              count <= kMaxWeightsOfRewrittenCopy);
-  }
-
-  Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer) override {
-    return original_->activations(shape, inputs, layer);
+    const std::shared_ptr<Model> copy = on_calling_thread([&] { return original_->with_weights(replaced); });
+    return std::make_shared<AcceleratedModel>(std::dynamic_pointer_cast<Rewritable>(copy),
+                                              count <= kMaxWeightsOfRewrittenCopy, has_run_);
   }
 
  private:
+  [[nodiscard]] Explained explained() {
+    const std::scoped_lock lock(mutex_);
+    return explained_[working_thread()].lock();
+  }
+
+  [[nodiscard]] InputState& state_of(const Explained& input) {
+    const std::scoped_lock lock(mutex_);
+    return states_[input];
+  }
+
   /// If the chosen rewrite fails, the original repeats the call, so that only the model's own errors are reported.
   template <class Call>
-  std::invoke_result_t<Call, Model&> run(Use use, const Shape& shape, Index passes, Index batch, const Call& call) {
-    Rewrite* rewrite = choose(use, shape, passes, batch);
+  std::invoke_result_t<Call, ModelAtInput> run(Use use, const Shape& shape, Index passes, Index batch,
+                                               const Call& call) {
+    const Explained input = explained();
+    Rewrite* rewrite = may_rewrite_ && input && input->shape == shape ? choose(use, input, passes, batch) : nullptr;
     if (rewrite != nullptr) {
       try {
-        return call(*rewrite->model);
+        return call({*rewrite->model, input});
       } catch (const InvalidInput& error) {
         if (error.fault() != Fault::kModel) throw;
       }
     }
-    auto result = call(*original_);
-    if (rewrite != nullptr) drop(*rewrite, use);
-    if (!std::exchange(has_run_, true)) {
+    auto result = call({*original_, input});
+    if (rewrite != nullptr) drop(*rewrite, use, *input);
+    if (!has_run_) {
       // A runtime learns from the first pass what its model takes and returns.
+      has_run_ = true;
       original_->set_fingerprint(info().fingerprint);
       mutable_info() = original_->info();
     }
@@ -196,108 +248,91 @@ class AcceleratedModel final : public Model {
 
   /// A repeated call goes on after the masks whose outputs the sink already has.
   template <class Masks>
-  void run_masks(void (Model::*method)(const MaskedInput&, const Masks&, const OutputSink&), const MaskedInput& masked,
-                 const Masks& kept, const OutputSink& sink) {
+  void run_masks(void (ModelAtInput::*method)(const MaskedInput&, const Masks&, const OutputSink&) const,
+                 const MaskedInput& masked, const Masks& kept, const OutputSink& sink) {
     Index done = 0;
     const OutputSink counting = [&](const Outputs& outputs) {
       sink(outputs);
       done += outputs.values.rows();
     };
-    run(Use::kForward, *masked.shape, kept.rows(), masked.batch, [&](Model& model) {
+    run(Use::kForward, *masked.shape, kept.rows(), masked.batch, [&](const ModelAtInput& model) {
       (model.*method)(masked, done == 0 ? kept : rows_from(kept, done), counting);
       return done;
     });
   }
 
-  void drop(Rewrite& rewrite, Use use) {
-    if (rewrite.model == nullptr) return;
-    mutable_info().notices.push_back(
-        {Severity::kNote,
-         fmt::format("The model did not give the same {} {}, so that quicker way of running it is not used.",
-                     use == Use::kForward ? "outputs" : "gradients",
-                     rewrite.is_split ? "in incompat's own convolutions" : "when rearranged")});
-    rewrite.gives_gradients = false;
-    if (use == Use::kForward) rewrite.model = nullptr;
-  }
-
   /// Returns the rewrite to use for the next `passes`, or null for the original.
-  Rewrite* choose(Use use, const Shape& shape, Index passes, Index batch) {
-    const std::shared_ptr<const ExplainedInput> explained = explained_.lock();
-    if (!may_rewrite_ || !explained || explained->shape != shape) return nullptr;
-    InputState& state = states_[explained];
+  Rewrite* choose(Use use, const Explained& input, Index passes, Index batch) {
+    InputState& state = state_of(input);
     Choice& choice = use == Use::kForward ? state.forward : state.gradient;
     choice.passes += passes;
     if (choice.passes < (use == Use::kForward ? kForwardPassesToRepay : kGradientsToRepay)) return nullptr;
     if (!trial_covers(choice.checked_batch, batch) || (choice.rewrite != nullptr && !choice.rewrite->serves(use))) {
-      choice.rewrite = first_that_agrees(use, *explained, state, batch);
+      choice.rewrite = first_that_agrees(use, input, state, batch);
       choice.checked_batch = batch;
     }
     return choice.rewrite;
   }
 
-  void make(Rewrite& rewrite, const Shape& shape, bool is_split) {
-    if (std::exchange(rewrite.is_made, true)) return;
+  /// Each rewrite is made once for all inputs of a shape.
+  Rewrite made(const Shape& shape, bool is_split) {
+    Rewrite& rewrite = rewrites_[{shape, is_split}];
+    if (std::exchange(rewrite.is_made, true)) return rewrite;
     rewrite.is_split = is_split;
     if (!is_split) {
       rewrite.model = original_->rearranged(shape);
     } else if (std::optional<TrunkAndHead> parts = original_->split(shape)) {
       rewrite.model = split_model(std::move(*parts));
     }
+    return rewrite;
   }
 
-  Rewrite* first_that_agrees(Use use, const ExplainedInput& explained, InputState& state, Index batch) {
+  Rewrite* first_that_agrees(Use use, const Explained& input, InputState& state, Index batch) {
+    const ModelAtInput original(*original_, input);
     std::optional<Rows> expected_gradient;
-    std::array<Rewrite, 2>& rewrites = rewrites_[explained.shape];
-    for (Rewrite& rewrite : rewrites) {
-      make(rewrite, explained.shape, /*is_split=*/&rewrite == &rewrites.front());
+    for (Rewrite& rewrite : state.rewrites) {
+      const bool is_split = &rewrite == &state.rewrites.front();
+      if (!rewrite.is_made) rewrite = on_calling_thread([&] { return made(input->shape, is_split); });
       if (!rewrite.serves(use)) continue;
       try {
-        if (!state.expected) state.expected = trial_outputs(*original_, explained, batch);
-        if (use == Use::kGradient && !expected_gradient) expected_gradient = trial_gradient(*original_, explained);
+        if (!state.expected) state.expected = trial_outputs(original, *input, batch);
+        if (use == Use::kGradient && !expected_gradient) expected_gradient = trial_gradient(original, *input);
       } catch (const InvalidInput&) {
         return nullptr;  // there is nothing to compare with, and the real work will report the error if it matters
       }
       if (state.expected->size() == 0 || !state.expected->allFinite()) return nullptr;
       if (expected_gradient && !expected_gradient->allFinite()) return nullptr;
 
+      const ModelAtInput rewritten(*rewrite.model, input);
       if (!trial_covers(state.agreed_at_batch[&rewrite], batch)) {
         const auto agrees = [&] {
-          return outputs_agree(trial_outputs(*rewrite.model, explained, batch), *state.expected, info());
+          return outputs_agree(trial_outputs(rewritten, *input, batch), *state.expected, info());
         };
-        if (!keep_if(rewrite, Use::kForward, agrees)) continue;
+        if (!keep_if(rewrite, Use::kForward, *input, agrees)) continue;
         state.agreed_at_batch[&rewrite] = batch;
       }
       const auto agrees = [&] {
-        return gradients_agree(trial_gradient(*rewrite.model, explained), *expected_gradient, info());
+        return gradients_agree(trial_gradient(rewritten, *input), *expected_gradient, info());
       };
-      if (use == Use::kForward || keep_if(rewrite, Use::kGradient, agrees)) return &rewrite;
+      if (use == Use::kForward || keep_if(rewrite, Use::kGradient, *input, agrees)) return &rewrite;
     }
     return nullptr;
   }
 
-  bool keep_if(Rewrite& rewrite, Use use, const std::function<bool()>& agrees) {
-    try {
-      if (agrees()) return true;
-    } catch (const InvalidInput&) {
-      // Many models call `view`, which fails on channels last. That is too common to deserve a notice.
-      if (!rewrite.is_split) rewrite.model = nullptr;
-    }
-    drop(rewrite, use);
-    return false;
-  }
-
   std::shared_ptr<Rewritable> original_;
   bool may_rewrite_;
-  bool has_run_ = false;
-  std::map<Shape, std::array<Rewrite, 2>> rewrites_;  ///< the split model, which is faster, and the rearranged one
-  std::weak_ptr<const ExplainedInput> explained_;
+  bool has_run_;
+  std::map<std::pair<Shape, bool>, Rewrite> rewrites_;  ///< only the calling thread uses these
+
+  std::mutex mutex_;  ///< guards the two maps below; an input's state is used by one thread at a time
+  std::map<std::thread::id, std::weak_ptr<const ExplainedInput>> explained_;
   std::map<std::weak_ptr<const ExplainedInput>, InputState, std::owner_less<>> states_;
 };
 
 }  // namespace
 
 std::unique_ptr<Model> accelerate(std::shared_ptr<Rewritable> original) {
-  return std::make_unique<AcceleratedModel>(std::move(original), true);
+  return std::make_unique<AcceleratedModel>(std::move(original), /*may_rewrite=*/true, /*has_run=*/false);
 }
 
 Rewritable& original_of(Model& accelerated) { return dynamic_cast<AcceleratedModel&>(accelerated).original(); }

@@ -3,7 +3,8 @@
 /// A rewrite is a faster form of a model: its convolutional trunk in our CPU kernels with shared activations, or the
 /// same graph rearranged for its own runtime. An unusual model can break a rewrite's assumptions, and only for some
 /// inputs: rounding that turns an exact zero into noise matters only where zeros occur. So the decorator compares a
-/// rewrite with the original on each explained input before it uses it there, and drops one that disagrees.
+/// rewrite with the original on each explained input before it uses it there, and drops it for an input on which
+/// they disagree.
 #pragma once
 
 #include "accel/recorder.hpp"

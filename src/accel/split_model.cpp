@@ -1,7 +1,9 @@
 // A model whose trunk runs in our kernels.
 #include "accel/accelerate.hpp"
 #include "accel/shared_activations.hpp"
+#include "support/calling_thread.hpp"
 #include "support/convert.hpp"
+#include "support/threads.hpp"
 
 namespace incompat::detail::accel {
 namespace {
@@ -51,6 +53,16 @@ MaskedImage image_of(const MaskedInput& masked, const Extent& extent) {
   return image;
 }
 
+struct Tables {
+  std::weak_ptr<const ExplainedInput> input;
+  std::optional<SharedActivations> shared;
+
+  [[nodiscard]] bool are_for(const std::weak_ptr<const ExplainedInput>& explained, const MaskedImage& image) const {
+    return shared && input.lock() == explained.lock() && shared->image().input == image.input &&
+           shared->image().baseline == image.baseline && shared->image().owner == image.owner;
+  }
+};
+
 class SplitModel final : public Model {
  public:
   explicit SplitModel(TrunkAndHead parts)
@@ -58,35 +70,50 @@ class SplitModel final : public Model {
         head_(std::move(parts.head)),
         head_shape_{network_.result().channels, network_.result().height, network_.result().width} {}
 
+  void set_explained_input(const std::shared_ptr<const ExplainedInput>& input) override { explained_ = input; }
+
   Outputs forward(const Shape& /*shape*/, const Rows& inputs) override {
     const auto fill = [&](Index /*value*/, float* pixels) { to_pixels(inputs, input(), pixels); };
-    return finish(network_.forward(inputs.rows(), fill), inputs.rows());
+    return through_both(inputs.rows(), [&] { return network_.forward(inputs.rows(), fill); });
   }
 
   Rows gradient(const Shape& /*shape*/, const Rows& inputs, const OutputWeights& weights) override {
     const auto fill = [&](Index /*value*/, float* pixels) { to_pixels(inputs, input(), pixels); };
+    const int threads_of_head = threads();
+    const ThreadScope of_trunk(spare_threads());
     const auto through_head = [&](const float* result, float* gradient) {
       const Extent& extent = network_.result();
       const Rows values = from_pixels(result, inputs.rows(), extent);
-      to_pixels(head_ ? head_->gradient(head_shape_, values, weights) : weights(values), extent, gradient);
+      const auto of_head = [&] {
+        const ThreadScope as_given(threads_of_head);
+        return head_->gradient(head_shape_, values, weights);
+      };
+      to_pixels(head_ ? of_head() : weights(values), extent, gradient);
     };
     return from_pixels(network_.gradient(inputs.rows(), fill, through_head), inputs.rows(), input());
   }
 
   void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
+    // Tables round otherwise than the layers do, so an input never takes over those of an equal one.
+    std::erase_if(tables_, [](const auto& entry) { return entry.second.input.expired(); });
+    Tables& own = tables_[working_thread()];
     MaskedImage image = image_of(masked, input());
     std::optional<SharedActivations> temporary;
-    auto* shared = &shared_;
-    if (!shared_ || shared_->image().input != image.input || shared_->image().baseline != image.baseline ||
-        shared_->image().owner != image.owner) {
-      if (shared_ && kept.rows() < kMinMasksToReplaceTables) shared = &temporary;
-      shared->emplace(network_, std::move(image));
+    if (!own.are_for(explained_, image)) {
+      if (kept.rows() < kMinMasksToReplaceTables) {
+        temporary.emplace(network_, std::move(image));
+      } else {
+        own.input = explained_;
+        own.shared.emplace(network_, std::move(image));
+      }
     }
-    SharedActivations& activations = shared->value();
-    activations.prepare_for(kept.rows());
+    SharedActivations& activations = temporary ? *temporary : own.shared.value();
     for (Index first = 0; first < kept.rows(); first += masked.batch) {
       const Index count = std::min(masked.batch, kept.rows() - first);
-      sink(finish(activations.forward(kept, first, count), count));
+      sink(through_both(count, [&] {
+        if (first == 0) activations.prepare_for(kept.rows());
+        return activations.forward(kept, first, count);
+      }));
     }
   }
 
@@ -104,15 +131,20 @@ class SplitModel final : public Model {
           }
         }
       };
-      sink(finish(network_.forward(count, fill), count));
+      sink(through_both(count, [&] { return network_.forward(count, fill); }));
     }
   }
 
  private:
   [[nodiscard]] const Extent& input() const { return network_.extent_of(0); }
 
-  Outputs finish(const float* result, Index count) {
-    Rows values = from_pixels(result, count, network_.result());
+  /// The trunk leaves their cores to the workers. The head keeps its threads, since its rounding may depend on them.
+  Outputs through_both(Index count, const std::function<const float*()>& run_trunk) {
+    Rows values;
+    {
+      const ThreadScope of_trunk(spare_threads());
+      values = from_pixels(run_trunk(), count, network_.result());
+    }
     if (head_) return head_->forward(head_shape_, values);
     return {std::move(values), {network_.result().size()}};
   }
@@ -120,7 +152,8 @@ class SplitModel final : public Model {
   Network network_;
   std::shared_ptr<Model> head_;
   Shape head_shape_;
-  std::optional<SharedActivations> shared_;
+  std::weak_ptr<const ExplainedInput> explained_;
+  std::map<std::thread::id, Tables> tables_;  ///< for the input that each worker studies
 };
 
 }  // namespace

@@ -24,6 +24,8 @@ class Checker {
   /// With `overwrite`, whatever does not pass is simply made again.
   Checker(const Request& request, const ReportOptions& options);
 
+  [[nodiscard]] bool has_functions() const { return !functions_.empty(); }
+
   /// Repeats a record's spot checks. Throws Outdated if the outputs differ, and returns false if they cannot be
   /// checked.
   [[nodiscard]] bool has_same_model(const Record& record, Probe& probe);

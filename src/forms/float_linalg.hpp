@@ -8,9 +8,10 @@ namespace incompat::detail {
 using FloatMatrix = Eigen::MatrixXf;
 using FloatVector = Eigen::VectorXf;
 
-/// Sets `result`, which has the right shape already, to left * right.
-void multiply(const Eigen::Ref<const FloatMatrix>& left, const Eigen::Ref<const FloatMatrix>& right,
-              Eigen::Ref<FloatMatrix> result);
+/// Sets result(i, j) to the product of column i of `left` and column j of `right`, for each chosen i. On a few columns
+/// this is several times as fast as BLAS, which first copies both sides.
+void column_products(const FloatMatrix& left, const std::vector<Index>& chosen,
+                     const Eigen::Ref<const FloatMatrix>& right, FloatMatrix& result);
 
 /// The Cholesky factor of a definite matrix that gains rows and columns. Adding k to n costs O(n² k), and not O(n³).
 class GrowingCholesky {

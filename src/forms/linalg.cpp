@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "forms/float_linalg.hpp"
-#include "support/fork.hpp"
+#include "support/threads.hpp"
 
 #define lapack_complex_float std::complex<float>    // NOLINT(readability-identifier-naming): LAPACKE's name
 #define lapack_complex_double std::complex<double>  // NOLINT(readability-identifier-naming)
@@ -59,7 +59,7 @@ Matrix product(const MatrixView& left, const MatrixView& right, Transposed of_le
 Vector times(const MatrixView& M, const Vector& x, Transposed transposed) {
   if (M.size() < kWorthBlas) return transposed == Transposed::kYes ? Vector(M.transpose() * x) : Vector(M * x);
   Vector result = Vector::Zero(transposed == Transposed::kYes ? M.cols() : M.rows());
-  const BlasScope scope(M.size());
+  const BlasScope scope(M.size() * BlasScope::kForVector);
   cblas_dgemv(CblasColMajor, blas_flag(transposed), narrow(M.rows()), narrow(M.cols()), 1, M.data(), stride_of(M),
               x.data(), 1, 1, result.data(), 1);
   return result;
@@ -67,7 +67,7 @@ Vector times(const MatrixView& M, const Vector& x, Transposed transposed) {
 
 Vector upper_times(const MatrixView& T, Vector x, Transposed transposed) {
   if (T.size() < kWorthBlas || T.rows() != T.cols()) return times(T, x, transposed);
-  const BlasScope scope(T.size() / 2);
+  const BlasScope scope(T.size() / 2 * BlasScope::kForVector);
   cblas_dtrmv(CblasColMajor, CblasUpper, blas_flag(transposed), CblasNonUnit, narrow(x.size()), T.data(), stride_of(T),
               x.data(), 1);
   return x;
@@ -105,7 +105,7 @@ Matrix gram(const MatrixView& M) {
 
 Vector solve_upper(const MatrixView& T, Vector x, Transposed transposed) {
   if (x.size() == 0) return x;
-  const BlasScope scope(T.size() / 2);
+  const BlasScope scope(T.size() / 2 * BlasScope::kForVector);
   cblas_dtrsv(CblasColMajor, CblasUpper, blas_flag(transposed), CblasNonUnit, narrow(x.size()), T.data(), stride_of(T),
               x.data(), 1);
   return x;
@@ -141,14 +141,6 @@ Matrix cholesky(Matrix A) {
   return A;
 }
 
-void multiply(const Eigen::Ref<const FloatMatrix>& left, const Eigen::Ref<const FloatMatrix>& right,
-              Eigen::Ref<FloatMatrix> result) {
-  const BlasScope scope(result.size() * left.cols());
-  cblas_sgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, narrow(result.rows()), narrow(result.cols()),
-              narrow(left.cols()), 1, left.data(), stride_of(left), right.data(), stride_of(right), 0, result.data(),
-              stride_of(result));
-}
-
 /// With the new columns (B, C), the factor gains (T'^-1 B) above the factor of what that leaves of C.
 bool GrowingCholesky::grow(Index count) {
   if (count == 0) return true;
@@ -168,7 +160,7 @@ bool GrowingCholesky::grow(Index count) {
 }
 
 FloatVector GrowingCholesky::solve(FloatVector x) const {
-  const BlasScope scope(size_ * size_);
+  const BlasScope scope(size_ * size_ * BlasScope::kForVector);
   for (const auto flag : {CblasTrans, CblasNoTrans})
     cblas_strsv(CblasColMajor, CblasUpper, flag, CblasNonUnit, narrow(size_), factor_.data(), stride_of(factor_),
                 x.data(), 1);
@@ -188,7 +180,7 @@ std::optional<Matrix> cholesky_if_clearly_definite(Matrix A, double least_eigenv
 }
 
 Qr::Qr(Matrix M, Pivoting pivoting) : packed_(std::move(M)), tau_(std::min(packed_.rows(), packed_.cols())) {
-  const BlasScope scope;
+  const BlasScope scope(2 * packed_.size() * size());
   const int rows = narrow(packed_.rows());
   const int columns = narrow(packed_.cols());
   std::vector<lapack_int> pivots(columns, 0);
@@ -206,7 +198,7 @@ Matrix Qr::R(Index rows) const { return packed_.topRows(rows).triangularView<Eig
 Matrix Qr::Q(Index columns) const {
   Matrix Q = packed_.leftCols(columns);
   if (columns == 0) return Q;
-  const BlasScope scope;
+  const BlasScope scope(2 * Q.size() * columns);
   check(
       LAPACKE_dorgqr(kLayout, narrow(Q.rows()), narrow(columns), narrow(columns), Q.data(), stride_of(Q), tau_.data()),
       "dorgqr");
@@ -252,7 +244,7 @@ SymmetricEigen::SymmetricEigen(Matrix M)
     : reflections_(std::move(M)), tau_(reflections_.rows()), values_(tau_.size()), vectors_(tau_.size(), tau_.size()) {
   const int size = narrow(values_.size());
   if (size == 0) return;
-  const BlasScope scope(reflections_.size() * size);
+  const BlasScope scope(4 * reflections_.size() * size);
   Vector beside(size);
   check(LAPACKE_dsytrd(kLayout, 'U', size, reflections_.data(), size, values_.data(), beside.data(), tau_.data()),
         "dsytrd");
@@ -293,7 +285,7 @@ RightSingular right_singular(Matrix M) {
   RightSingular result{Vector::Zero(columns), Matrix::Identity(columns, columns),
                        Matrix(rows, std::min(rows, columns))};
   if (M.size() == 0) return result;
-  const BlasScope scope;
+  const BlasScope scope(8 * M.size() * std::min(rows, columns));
   Matrix& left = result.left;
   Matrix spare = M;
   if (LAPACKE_dgesdd(kLayout, rows < columns ? 'A' : 'S', rows, columns, M.data(), rows, result.values.data(),

@@ -42,7 +42,7 @@ void check_description(const Input& input, const Features& features) {
 
 /// Refuses rows that hold a missing value, unless the model takes those.
 void require_model_takes_missing(Model& model, const Input& input, const Rows& rows, std::string_view what) {
-  if (takes_missing_values(model, input.shape, rows)) return;
+  if (!rows.hasNaN() || on_calling_thread([&] { return takes_missing_values(model, input.shape, rows); })) return;
   const auto values = rows.row(row_with_most_missing(rows));
   Index first = 0;
   values.array().isNaN().maxCoeff(&first);
@@ -94,11 +94,6 @@ TensorGame::TensorGame(Parts parts)
         (is_code_ || values.isNaN() || other.isNaN()).select(differ.cast<double>(), (values - other).abs());
   }
   distances_ /= static_cast<double>(background().rows());
-}
-
-Model& TensorGame::runner() const {
-  parts_.model->set_explained_input(parts_.replacement->explained);
-  return *parts_.model;
 }
 
 /// The bytes are those of floats, with -0 as 0 and one kind of NaN, so that the type in which an input was saved does
@@ -201,7 +196,7 @@ std::shared_ptr<Game> baseline_game(Model& model, Input input, const Removal& re
 }
 
 std::shared_ptr<TensorGame> with_baseline(const TensorGame& game, BaselineChoice baseline, std::uint64_t seed) {
-  return game_on(game.runner(), game.input(), std::make_shared<Features>(game.partition()),
+  return game_on(*game.parts().model, game.input(), std::make_shared<Features>(game.partition()),
                  {.features = {}, .baseline = std::move(baseline), .seed = seed});
 }
 

@@ -47,8 +47,7 @@ std::vector<std::int32_t> removed_pixels(const std::vector<std::vector<std::int3
 /// An exception, such as a lack of memory, would end the process if it left an OpenMP loop, so it is thrown afterwards.
 void for_each_in_parallel(Index count, const std::function<void(Index)>& work) {
   std::vector<std::exception_ptr> errors(count);
-  const BlasScope safe_after_fork;
-#pragma omp parallel for schedule(dynamic) if (count > 1)
+#pragma omp parallel for schedule(dynamic) if (count > 1 && !blas_locks_are_stale())
   for (Index i = 0; i < count; ++i) {
     try {
       work(i);

@@ -5,6 +5,7 @@
 
 #include "incompat/probe/features.hpp"
 #include "incompat/probe/game.hpp"
+#include "model/model_at_input.hpp"
 
 namespace incompat::detail {
 
@@ -32,7 +33,7 @@ class TensorGame : public Game {
   [[nodiscard]] const Parts& parts() const { return parts_; }
 
   /// The model as a function of the entries.
-  [[nodiscard]] Model& runner() const;
+  [[nodiscard]] ModelAtInput runner() const { return {*parts_.model, parts_.replacement->explained}; }
 
   /// The entries, and the feature to which each belongs.
   [[nodiscard]] const Input& input() const { return parts_.input; }
@@ -96,5 +97,11 @@ class TensorGame : public Game {
 
 /// Returns null for a game that has no entries.
 [[nodiscard]] inline TensorGame* tensor_of(Game& game) { return dynamic_cast<TensorGame*>(&game); }
+
+/// These call a game's `play`, `play_batches` and `blend_batches` on a thread that it allows. A user's own game runs on
+/// the calling thread, whereas one with entries sends only its model's calls there.
+[[nodiscard]] Outputs play_once(Game& game, const BitRows& kept);
+void play_masks(Game& game, const BitRows& kept, Index batch, const OutputSink& sink);
+void play_blends(Game& game, const Rows& kept, Index batch, const OutputSink& sink);
 
 }  // namespace incompat::detail

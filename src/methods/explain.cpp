@@ -32,7 +32,9 @@ Method method_of(const std::string& name, ModelExplainer explainer) {
           .work = [](const Probe&, const Options&) { return 1.0; },
           .run =
               [name, call = std::move(explainer)](Probe& probe, Options&) {
-                Array map = call(detail::tensor_of(probe.game())->runner(), probe.input(), probe.target().index);
+                Array map = detail::tensor_of(probe.game())->runner().with([&](Model& model) {
+                  return call(model, probe.input(), probe.target().index);
+                });
                 Vector values = detail::concerning(name, [&] { return detail::pooled(probe, map); });
                 return Attribution{std::move(values), std::move(map), {{"pool", "sum"}}};
               }};

@@ -2,6 +2,7 @@
 
 #include "io/npy.hpp"
 #include "sampling/random.hpp"
+#include "support/calling_thread.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -32,6 +33,7 @@ Vector drawn(const WeightedLayer& layer, const WeightTensor& tensor, const Rando
 }  // namespace
 
 const std::vector<WeightedLayer>& ModelVariants::layers() {
+  if (is_worker_thread()) return *on_calling_thread([&] { return &layers(); });
   if (layers_) return *layers_;
   std::vector<WeightedLayer> found;
   for (WeightTensor& tensor : model_->weights()) {
@@ -43,6 +45,7 @@ const std::vector<WeightedLayer>& ModelVariants::layers() {
 }
 
 Model& ModelVariants::randomised(const Randomisation& how, Index layers) {
+  if (is_worker_thread()) return *on_calling_thread([&] { return &randomised(how, layers); });
   auto& made = randomised_[fmt::format("{} {} {}", how.from_output, how.on_unit_interval, how.seed)];
   if (made.contains(layers)) return *made.at(layers);
 
@@ -61,6 +64,7 @@ Model& ModelVariants::randomised(const Randomisation& how, Index layers) {
 }
 
 Model* ModelVariants::undoing_shift(double shift) {
+  if (is_worker_thread()) return on_calling_thread([&] { return undoing_shift(shift); });
   if (shifted_.contains(shift)) return shifted_.at(shift).get();
   if (layers().empty()) return nullptr;
   const WeightedLayer& first = layers().front();

@@ -33,10 +33,6 @@ class ModelVariants {
   /// The model whose first bias undoes a shift of every entry of the input. Null if its first layer has no bias.
   [[nodiscard]] Model* undoing_shift(double shift);
 
-  /// Whether a copy's outputs follow its weights; empty until that has been tried. They do not if it calls the
-  /// original.
-  std::optional<bool> weights_matter;
-
  private:
   Model* model_;
   std::optional<std::vector<WeightedLayer>> layers_;

@@ -51,9 +51,9 @@ class Beam {
       const OrderScore& score = space_->scores()[s];
       const bool adds = grows != score.removes;
       const FloatMatrix& factors = surrogate.factors(adds);
-      Curve& curve = curves_.emplace_back(Curve{s, goal.weights[static_cast<Index>(s)] * weights_by_count(*space_, s),
-                                                &factors, factors.transpose(), FloatMatrix(factors.rows(), width_),
-                                                FloatMatrix(factors.cols(), width_)});
+      Curve& curve =
+          curves_.emplace_back(Curve{s, goal.weights[static_cast<Index>(s)] * weights_by_count(*space_, s), &factors,
+                                     FloatMatrix(factors.rows(), width_), FloatMatrix(factors.cols(), width_)});
       curve.terms.col(0) = surrogate.terms_at_end(!adds, score.output);
       scratch_.resize(factors.rows(), width_);
     }
@@ -63,12 +63,13 @@ class Beam {
   void run(SetGraph& graph) {
     for (Index step = 1; step < space_->active(); ++step) {
       const Index size = grows_ ? step : space_->active() - step;
+      const Order movable = movable_features();
       for (Curve& curve : curves_) {
         curve.kept = space_->scores()[curve.score].removes ? space_->active() - size : size;
         const Index partials = tops_.rows();
         scratch_.leftCols(partials).noalias() =
             surrogate_->weights_at(curve.kept).asDiagonal() * curve.terms.leftCols(partials);
-        multiply(curve.factors_by_row, scratch_.leftCols(partials), curve.sums.leftCols(partials));
+        column_products(*curve.factors, movable, scratch_.leftCols(partials), curve.sums);
       }
       advance(best_moves(size), graph);
     }
@@ -80,7 +81,6 @@ class Beam {
     std::size_t score;
     Vector weights;
     const FloatMatrix* factors;
-    FloatMatrix factors_by_row;  ///< their transpose, which BLAS packs much more quickly
     FloatMatrix terms;
     FloatMatrix sums;  ///< of the terms after each feature's move
     Index kept = 0;    ///< the size of the masks after that move
@@ -99,6 +99,17 @@ class Beam {
     Partial to;
     double promise;
   };
+
+  /// Returns the features that some partial order has not moved yet.
+  [[nodiscard]] Order movable_features() const {
+    Order movable;
+    for (Index feature = 0; feature < space_->active(); ++feature) {
+      Index from = 0;
+      while (from < tops_.rows() && tops_(from, feature) == grows_) ++from;
+      if (from < tops_.rows()) movable.push_back(feature);
+    }
+    return movable;
+  }
 
   /// Returns the true output if the mask has been seen, and else the surrogate's with noise.
   [[nodiscard]] double output_after(const Curve& curve, const Move& move) const {

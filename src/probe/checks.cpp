@@ -173,7 +173,7 @@ void run_masks_again(Probe& probe) {
 }  // namespace
 
 Matrix replay(const Probe& probe, const BitRows& kept) {
-  const auto play = [&](const OutputSink& sink) { probe.game().play_batches(kept, probe.batch(), sink); };
+  const auto play = [&](const OutputSink& sink) { play_masks(probe.game(), kept, probe.batch(), sink); };
   const auto found = probe.state().family->read_masks(kept.rows(), probe.game().rows_per_mask(), play, Counted::kNo);
   Matrix result(kept.rows(), 2);
   for (Index row = 0; row < result.rows(); ++row) result.row(row) << found[row][0], found[row][1];

@@ -58,7 +58,7 @@ Probe probe_for_class(const Probe& probe, Index target) {
 }
 
 ModelVariants& variants_of(const Probe& probe) {
-  Model& model = probe.state().required_tensor().runner();
+  Model& model = *probe.state().required_tensor().parts().model;
   std::shared_ptr<ModelVariants>& variants = probe.state().family->variants;
   if (!variants) variants = std::make_shared<ModelVariants>(model);
   return *variants;

@@ -41,7 +41,7 @@ OutputReach reach_on_masks(const ProbeState& state, Rows seen) {
     Random(state.family->stream_key, trial).bernoulli(kept, 0, 0.5);
     add_outputs(seen, [&] {
       Outputs last;
-      state.game->play_batches(kept, state.family->batch, [&](const Outputs& batch) { last = batch; });
+      play_masks(*state.game, kept, state.family->batch, [&](const Outputs& batch) { last = batch; });
       return last;
     });
   }

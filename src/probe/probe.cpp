@@ -69,8 +69,8 @@ std::vector<Outputs> outputs_at_mask(ProbeState& state, const BitRows& mask) {
   Game& game = *state.game;
   const Index rows = game.rows_per_mask();
   std::vector<Outputs> batches;
-  if (rows == 1) batches.push_back(game.play(mask));
-  if (rows > 1) game.play_batches(mask, state.family->batch, [&](const Outputs& batch) { batches.push_back(batch); });
+  if (rows == 1) batches.push_back(play_once(game, mask));
+  if (rows > 1) play_masks(game, mask, state.family->batch, [&](const Outputs& batch) { batches.push_back(batch); });
   const Index first = batches.empty() ? 0 : batches[0].values.rows();
   if (rows == 1 || first == 0) require_rows(first, rows);
   state.family->count_passes(rows, false, rows);
@@ -178,6 +178,9 @@ void Probe::notice(const std::string& text, Severity severity) { state_->family-
 
 const std::vector<Notice>& Probe::notices() const {
   // A model may gain a notice while it runs, as when it gives up a rewrite.
+  if (state_->tensor != nullptr) {
+    for (const Notice& notice : state_->tensor->parts().replacement->explained->notices) state_->family->notice(notice);
+  }
   for (const Notice& notice : model().notices) state_->family->notice(notice);
   return state_->family->notices;
 }
@@ -206,11 +209,11 @@ Vector Probe::values(const BitRows& kept, const Features& features, Reading read
   const auto play = [&](const std::vector<Index>& fresh, const OutputSink& sink) {
     const BitRows masks = kept.select(fresh);
     if (state_->is_own(features)) {
-      game().play_batches(masks, batch(), sink);
+      play_masks(game(), masks, batch(), sink);
     } else if (state_->tensor != nullptr) {
       state_->tensor->play_on(features, masks, batch(), sink);
     } else {
-      game().play_batches(ungrouped(masks, features), batch(), sink);
+      play_masks(game(), ungrouped(masks, features), batch(), sink);
     }
   };
   const std::uint64_t of_features = state_->key_of(features, kept.columns());
@@ -223,7 +226,7 @@ Vector Probe::values(const Rows& kept, const Features& features, Reading reading
   const std::vector<std::uint64_t> keys = keys_of_blends(kept, ~state_->key_of(features, kept.cols()));
   return read_through_pool(*this, keys, reading, [&](const std::vector<Index>& fresh, const OutputSink& sink) {
     if (state_->tensor == nullptr) {
-      game().blend_batches(kept(fresh, features.owner()), batch(), sink);
+      play_blends(game(), kept(fresh, features.owner()), batch(), sink);
     } else if (std::ssize(fresh) == kept.rows()) {
       state_->tensor->blend_on(features, kept, batch(), sink);
     } else {
@@ -255,7 +258,7 @@ Matrix Probe::readings(const BitRows& kept, const std::vector<Reading>& wanted, 
   for (const Reading reading : wanted) family.admit(reading);
   const std::vector<Readings> found =
       run_or_replay(*this, keys, fresh, [&](const std::vector<Index>& rows, const OutputSink& sink) {
-        game().play_batches(kept.select(rows), batch(), sink);
+        play_masks(game(), kept.select(rows), batch(), sink);
       });
   for (std::size_t i = 0; i < fresh.size(); ++i) put(fresh[i], found[i]);
   return result;

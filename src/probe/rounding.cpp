@@ -16,7 +16,7 @@ const RoundingGauge& settled_gauge(const Probe& probe) {
   std::vector<double> along_line;
   try {
     const Rows blends = blends_on_a_line(probe.features().count());
-    const auto play = [&](const OutputSink& sink) { game.blend_batches(blends, probe.batch(), sink); };
+    const auto play = [&](const OutputSink& sink) { play_blends(game, blends, probe.batch(), sink); };
     for (const Readings& one : family.read_masks(blends.rows(), game.rows_per_mask(), play))
       along_line.push_back(one[0]);
   } catch (const InvalidInput&) {

@@ -5,6 +5,7 @@
 #include "model/batches.hpp"
 #include "probe/checks.hpp"
 #include "probe/state.hpp"
+#include "support/memory.hpp"
 #include "support/require.hpp"
 
 namespace incompat {
@@ -48,6 +49,7 @@ class InputBatches {
  private:
   void make(Index first, Index count, Rows& batch) const {
     batch.resize(count, entries_);
+    prefer_huge_pages(batch.data(), batch.size());
     for (Index i = 0; i < count; ++i) (*fill_)(first + i, batch.row(i));
   }
 

@@ -2,6 +2,7 @@
 
 #include "io/file.hpp"
 #include "scores/built_in.hpp"
+#include "support/calling_thread.hpp"
 
 namespace incompat {
 namespace detail {
@@ -59,11 +60,41 @@ bool can_run(const ScoreKind& score) {
   return score.run || score.terms || score.draws || score.of == ScoreKind::Of::kGiven;
 }
 
+template <class Result, class... Arguments>
+void keep_on_calling_thread(std::function<Result(Arguments...)>& function) {
+  if (!function) return;
+  function = [own = std::move(function)](Arguments... arguments) {
+    return on_calling_thread([&] { return own(arguments...); });
+  };
+}
+
+void keep_all_on_calling_thread(auto&... functions) { (keep_on_calling_thread(functions), ...); }
+
+/// A user's functions need not be thread-safe.
+void keep_on_calling_thread(Method& method) {
+  keep_all_on_calling_thread(method.work, method.run, method.run_nearby, method.run_together);
+}
+
+void keep_on_calling_thread(Metric& metric) { keep_all_on_calling_thread(metric.work, metric.run, metric.set_rate); }
+
+void keep_on_calling_thread(ScoreKind& score) {
+  if (score.terms) {
+    score.terms = [own = std::move(score.terms)](const Probe& probe, Options& options) {
+      RankingTerms terms = own(probe, options);
+      keep_on_calling_thread(terms.values);
+      return terms;
+    };
+  }
+  keep_all_on_calling_thread(score.work, score.run, score.terms, score.draws, score.has_terms, score.optimum,
+                             score.work_key);
+}
+
 template <class Entry>
 void add_entry(Entries<Entry>& entries, Entry entry, std::string_view kind) {
   require(!entry.about.name.empty(), "a {} has no name. Give it one.", kind);
   require(can_run(entry), "the {} '{}' has nothing to run. Set its `run`.", kind, entry.about.name);
   entry.about.built_in = false;  // even if it began as a copy of a built-in entry
+  keep_on_calling_thread(entry);
   entries.push_back(std::make_shared<const Entry>(std::move(entry)));
 }
 

@@ -115,7 +115,10 @@ void require_valid_numbers(const ReportOptions& options) {
           options.shard.count);
   require(options.worker.index >= 0 && options.worker.index < options.worker.count &&
               (options.worker.count == 1 || (options.wait_for_all && !options.folder.empty())),
-          "workers need indices from 0, a folder to share, and wait_for_all.");
+          "processes that work together need indices from 0, a folder to share, and wait_for_all.");
+  require(options.workers.value_or(1) >= 1 && options.workers.value_or(1) <= limits::kWorkers,
+          "[[workers]] is {}. Give from 1 to {}, or leave it out to have it chosen.", options.workers.value_or(1),
+          limits::kWorkers);
 }
 
 void require_other_baseline_differs(const ReportOptions& options) {

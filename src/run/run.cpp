@@ -1,4 +1,4 @@
-// The `report` calls. A run checks its folder, lets each worker go through the inputs, and collects the results.
+// The `report` calls. A run checks its folder, lets each process go through the inputs, and collects the results.
 #include "archive/report_json.hpp"
 #include "games/removal.hpp"
 #include "methods/built_in.hpp"
@@ -48,7 +48,7 @@ Report run_job(Job job) {
   ReportState state = collect(manifest, {count, folder.working()});
   if (count > 0 && state.inputs.empty()) refuse_all(count, InvalidInput(state.failures[0].error));
 
-  // With `overwrite`, the leader now moves the new results into place. No other worker may read them during the move.
+  // With `overwrite`, the leader now moves the new results into place. No other process may read them during the move.
   const bool moves_results = folder.replaces();
   if (moves_results) wait_for_all();
   if (is_leader) folder.finish(manifest);

@@ -2,6 +2,7 @@
 
 #include "archive/layout.hpp"
 #include "incompat/tradeoffs/solve.hpp"
+#include "probe/checks.hpp"
 #include "probe/derived_probes.hpp"
 #include "render/sentences.hpp"
 #include "support/memory.hpp"
@@ -9,7 +10,7 @@
 namespace incompat::detail {
 namespace {
 
-/// Returns how many of `total` items fall to one shard or worker.
+/// Returns how many of `total` items fall to one shard or process.
 Index size_of_part(Index total, const Share& share) {
   return (total + share.count - 1 - share.index % share.count) / share.count;
 }
@@ -47,7 +48,31 @@ void keep_checks(const RecordFiles& stored, Record& record) {
     record.stamps[function_of_check(key)] = stored.record().stamp_of(function_of_check(key));
 }
 
+/// What the outputs mean is a fact about the model. Leaving out the inputs that show the doubt would bias the means.
+bool ends_run(const InvalidInput& error) {
+  const std::vector<Argument> asked = error.remedy().arguments();
+  return std::ranges::find(asked, "returns", &Argument::name) != asked.end();
+}
+
+/// Returns the number of inputs that this process takes, or 0 if that is unknown.
+Index inputs_of_process(const Job& job) {
+  return size_of_part(size_of_part(job.examples->size().value_or(0), job.options->shard), job.options->worker);
+}
+
 }  // namespace
+
+struct Runner::Task {
+  Example example;
+  TrackedProbe tracked;
+  InputKeys keys;
+  std::optional<Record> stored{};  ///< the input's record, if some of it can be reused
+  Cache cache{};
+
+  std::optional<InvalidInput> error{};
+  Study found{};
+  Entry entry{};
+  SpotChecks spots{};
+};
 
 Runner::Runner(const Job& job, RunFolder& folder)
     : job_(&job),
@@ -55,7 +80,9 @@ Runner::Runner(const Job& job, RunFolder& folder)
       identity_(Identity::of_run(job.model, *job.options, job.request, job.removal_files)),
       checker_(job.request, *job.options),
       length_(job.examples->size()),
-      files_read_(job.options->analysis.files_read) {
+      files_read_(job.options->analysis.files_read),
+      progress_(job.options->on_progress, inputs_of_process(job)),
+      queue_([this] { progress_.report(); }) {
   const ReportOptions& options = *job.options;
   for (const GivenAttribution& given : options.analysis.attributions) files_read_.push_back(given.file);
   if (options.regions) files_read_.push_back(options.regions->file);
@@ -112,15 +139,15 @@ Example Runner::with_run_options(Example example, Index position, const std::str
   return example;
 }
 
-Probe Runner::probe_for(const Example& example) {
-  tracker_ = Tracker();  // it has no listener until `study` sets one
+Runner::TrackedProbe Runner::probe_for(const Example& example) const {
+  const auto tracker = std::make_shared<Tracker>();
   ProbeOptions options = job_->options->probe;
   options.target = example.target;
   options.region = example.region;
-  options.on_work = [this](double work) { tracker_.advance(work); };
+  options.on_work = [tracker](double work) { tracker->advance(work); };
   Probe probe = concerning(example.input.name, [&] { return Probe(job_->games(example), options); });
   share_variants(probe, job_->variants);
-  return probe;
+  return {probe, tracker};
 }
 
 bool Runner::verify_first_stored(const Store& store) {
@@ -129,10 +156,11 @@ bool Runner::verify_first_stored(const Store& store) {
     if (!stored || !stored->is_finished()) continue;
     try {
       const Example example = with_run_options(job_->listed->at(positions_[i]), positions_[i], names_[i]);
-      Probe probe = probe_for(example);
+      TrackedProbe tracked = probe_for(example);
+      Probe& probe = tracked.probe;
       if (!is_of_game(RecordFiles(store, *stored), example, keys_of(example, probe), probe)) continue;
       if (!checker_.has_same_model(*stored, probe)) return false;
-      verified_ = {names_[i], &store, probe};
+      verified_ = {names_[i], &store, tracked};
       return true;
     } catch (const Outdated&) {
       throw;
@@ -144,12 +172,28 @@ bool Runner::verify_first_stored(const Store& store) {
 }
 
 void Runner::run() {
+  try {
+    try {
+      take_all();
+    } catch (const InvalidInput&) {
+      queue_.finish_all();  // the inputs before the one that ends the run
+      throw;
+    }
+    queue_.finish_all();
+  } catch (...) {
+    queue_.stop();
+    throw;
+  }
+}
+
+void Runner::take_all() {
   const Share& worker = job_->options->worker;
   std::optional<Surveyor> surveyor;
   if (job_->options->shard.count > 1 && worker.index == 0) surveyor.emplace(job_->listed, length_);
   std::set<std::string> seen;
   std::vector<std::string> names;
   std::vector<Index> positions;
+  Index taken = 0;
   Index position = 0;
   for (; const std::optional<std::string> name = job_->examples->next(); ++position) {
     require(seen.insert(*name).second, "two inputs are named '{}'. Rename one.", *name);
@@ -163,7 +207,7 @@ void Runner::run() {
     if (!is_mine) continue;
     take_input(position, *name, lazy);
     constexpr Index kInputsBetweenReleases = 32;
-    if (++done_ % kInputsBetweenReleases == 0) release_free_memory();
+    if (++taken % kInputsBetweenReleases == 0) release_free_memory();
   }
   require(position > 0, "there is no input. Give at least one.");
   require_one_for_each(*job_, position);  // a stream may not have known its length
@@ -173,19 +217,53 @@ void Runner::run() {
   if (surveyor) survey_ = surveyor->survey();
 }
 
-void Runner::take_input(Index position, const std::string& name, const LazyExample& lazy) {
+void Runner::take_input(Index position, const std::string& name, const LazyExample& lazy, bool is_again) {
+  std::shared_ptr<Task> task;
+  std::optional<InvalidInput> refusal;
   try {
-    reuse_or_study(position, name, lazy);
-    has_succeeded_ = true;
+    task = task_for(position, name, lazy);
   } catch (const Outdated&) {
     throw;
   } catch (const InvalidInput& error) {
-    // What the outputs mean is a fact about the model. Leaving out the inputs that show the doubt would bias the means.
-    const std::vector<Argument> asked = error.remedy().arguments();
-    if (std::ranges::find(asked, "returns", &Argument::name) != asked.end()) throw;
-    if (!first_error_) first_error_ = error;
-    pending_failures_.push_back({name, error.message(job_->options->spelling)});
+    if (ends_run(error)) throw;
+    refusal = error;
   }
+  if (!task) return queue_.add([=, this] { end_input(name, refusal, is_again); });
+
+  const WorkerLimit limit = worker_limit_for(task->tracked.probe);
+  progress_.begin(name, *task->tracked.tracker);
+  const auto attempt = [task, name](const auto& step) {
+    try {
+      if (!task->error) concerning(name, step);
+    } catch (const InvalidInput& error) {
+      task->error = error;
+    }
+  };
+  queue_.add(
+      limit, [=, this] { attempt([&] { study(*task); }); },
+      [=, this] {
+        attempt([&] { commit(*task); });
+        end_input(name, task->error, is_again);
+      });
+}
+
+WorkerLimit Runner::worker_limit_for(const Probe& probe) {
+  // A random model's draws would depend on the order in which the inputs' calls arrive.
+  is_model_random_ = is_model_random_ || !is_deterministic(probe);
+  if (is_model_random_ || inputs_of_process(*job_) == 1) return {};
+  const std::optional<Index> asked = job_->options->workers;
+  return asked ? WorkerLimit{*asked} : usual_worker_limit(probe, job_->request);
+}
+
+void Runner::end_input(const std::string& name, const std::optional<InvalidInput>& error, bool is_again) {
+  if (error && ends_run(*error)) {
+    queue_.abandon();
+    throw InvalidInput(*error);
+  }
+  progress_.end(name, !is_again);
+  has_succeeded_ = has_succeeded_ || !error;
+  if (!first_error_) first_error_ = error;
+  if (error) pending_failures_.push_back({name, error->message(job_->options->spelling)});
   record_failures();
 }
 
@@ -202,12 +280,13 @@ void Runner::take_doubted_again() {
   for (std::size_t i = 0; !doubted.empty() && i < names_.size(); ++i) {
     if (!doubted.contains(names_[i])) continue;
     const auto load = [&] { return with_run_options(job_->listed->at(positions_[i]), positions_[i], names_[i]); };
-    take_input(positions_[i], names_[i], std::async(std::launch::deferred, load));
+    take_input(positions_[i], names_[i], std::async(std::launch::deferred, load), /*is_again=*/true);
+    queue_.finish_all();
   }
 }
 
 /// Writes failures to the folder only after a success, since a run where everything fails was probably mistyped and
-/// should leave no files. With several workers, none can know that, so they write at once.
+/// should leave no files. With several processes, none can know that, so they write at once.
 void Runner::record_failures() {
   if (!has_succeeded_ && job_->options->worker.count == 1) return;
   for (const auto& [name, error] : pending_failures_) folder_->set_error(name, error);
@@ -221,7 +300,7 @@ void Runner::survey(Surveyor& surveyor, Index position, const std::string& name,
   try {
     surveyor.see_sample(position, lazy.get());
     if (!surveyor.wants_witness()) return;
-    Probe probe = probe_for(lazy.get());
+    Probe probe = probe_for(lazy.get()).probe;
     surveyor.see_witness(lazy.get(), probe, job_->request);
   } catch (const InvalidInput&) {
     return;  // the shard that has this input will record why it fails
@@ -240,83 +319,78 @@ bool Runner::keeps_unreadable_result(Index position, const std::optional<Record>
          checker_.accepts_unread(*stored);
 }
 
-void Runner::reuse_or_study(Index position, const std::string& name, const LazyExample& lazy) {
+std::shared_ptr<Runner::Task> Runner::task_for(Index position, const std::string& name, const LazyExample& lazy) {
   const Store& store = *folder_->working();
-  const std::optional<Record> stored = read_record(store, name);
+  std::optional<Record> stored = read_record(store, name);
+  // Whether a user's function has changed is judged from the inputs before this one too.
+  if (stored && checker_.has_functions()) queue_.finish_all();
   try {
     static_cast<void>(lazy.get());
   } catch (const InvalidInput& error) {
-    if (keeps_unreadable_result(position, stored, error)) return;
+    if (keeps_unreadable_result(position, stored, error)) return nullptr;
     throw;
   }
   const Example& example = lazy.get();
   const bool is_verified = verified_ && verified_->name == name && verified_->store == &store;
-  Probe probe = is_verified ? verified_->probe : probe_for(example);
+  TrackedProbe tracked = is_verified ? verified_->tracked : probe_for(example);
   if (is_verified) verified_.reset();
+  Probe& probe = tracked.probe;
   const InputKeys keys = keys_of(example, probe);
-  if (!stored) return concerning(name, [&] { study(example, probe, keys); });
+  const auto task_with = [&](std::optional<Record> reused, Cache cache, const std::set<EntryLabel>& changed) {
+    const Recipes& recipes = folder_->recipes();
+    cache.drop_outdated(job_->request, recipes.all.at(recipes.current).basis, changed);
+    if (job_->options->folder.empty()) cache.work.tape.reset();
+    return std::make_shared<Task>(Task{example, tracked, keys, std::move(reused), std::move(cache)});
+  };
+  if (!stored) return task_with({}, {}, {});
 
   const RecordFiles files(store, *stored);
   if (!is_of_game(files, example, keys, probe) || !(is_verified || checker_.has_same_model(*stored, probe)))
-    return concerning(name, [&] { study(example, probe, keys); });
+    return task_with({}, {}, {});
 
   const Index passes_before = probe.forward_passes();
   const std::set<EntryLabel> changed = checker_.changed_functions(files, example, probe);
   take_doubted_again();
   if (changed.empty() && stored->is_of(keys) && folder_->is_up_to_date(*stored)) {
     if (!stored->error.empty()) folder_->set_error(name, "");
-    return;
+    return nullptr;
   }
   // What the functions ran for their checks is in the probe's pool, where the tape would miss it.
-  if (probe.forward_passes() > passes_before) probe = probe_for(example);
-  concerning(name, [&] { study(example, probe, keys, &files, changed); });
+  if (probe.forward_passes() > passes_before) tracked = probe_for(example);
+  return concerning(name, [&] {
+    return task_with(stored, cache_of(files, folder_->recipes().find(stored->recipe), usual_search_passes(probe)),
+                     changed);
+  });
 }
 
-void Runner::study(const Example& example, Probe& probe, const InputKeys& keys, const RecordFiles* stored,
-                   const std::set<EntryLabel>& changed) {
+void Runner::study(Task& task) const {
   const ReportOptions& options = *job_->options;
-  const std::string& name = example.input.name;
-  if (studied_ == 0) start_ = Clock::now();
-  tracker_.listen([&](const std::string& stage, double fraction) { report_progress(name, stage, fraction); });
-  const Recipes& recipes = folder_->recipes();
-  Cache cache = stored != nullptr ? cache_of(*stored, recipes.find(stored->record().recipe), usual_search_passes(probe))
-                                  : Cache();
-  cache.drop_outdated(job_->request, recipes.all.at(recipes.current).basis, changed);
-  if (options.folder.empty()) cache.work.tape.reset();
-  Study found = study_input(example, probe, job_->request, cache.work, tracker_);
-  tracker_ = Tracker();
+  Probe& probe = task.tracked.probe;
+  task.found = study_input(task.example, probe, job_->request, task.cache.work, *task.tracked.tracker);
+  task.tracked.tracker->listen(nullptr);
 
-  add_words(found, &probe, options.spelling);
-  Entry entry = entry_of(found, view_of(found, &probe), options.save_forms);
-  if (cache.work.is_stored()) entry.files[layout::cache_file_of(name)] = encode_cache(cache, found.result);
-  if (stored != nullptr) entry.files.merge(maps_no_longer_listed(*stored, found.result));
-  Record record{.name = name, .keys = keys, .files = marks_of(entry.files), .entry = std::move(entry.json)};
-  record.costs = json_of(found.measured.costs);
-  const bool has_checks = stored != nullptr && stored->record().checks;
-  record.checks = Checks{has_checks ? stored->record().spots() : spot_checks(probe)};
-  if (stored != nullptr) keep_checks(*stored, record);
-  checker_.add_checks(record, found.measured);
+  add_words(task.found, &probe, options.spelling);
+  task.entry = entry_of(task.found, view_of(task.found, &probe), options.save_forms);
+  if (task.cache.work.is_stored())
+    task.entry.files[layout::cache_file_of(task.example.input.name)] = encode_cache(task.cache, task.found.result);
+  task.spots = task.stored && task.stored->checks ? task.stored->spots() : spot_checks(probe);
+}
+
+void Runner::commit(Task& task) {
+  Entry& entry = task.entry;
+  std::optional<RecordFiles> stored;
+  if (task.stored) stored.emplace(*folder_->working(), *task.stored);
+  if (stored) entry.files.merge(maps_no_longer_listed(*stored, task.found.result));
+  Record record{.name = task.example.input.name,
+                .keys = task.keys,
+                .files = marks_of(entry.files),
+                .entry = std::move(entry.json)};
+  record.costs = json_of(task.found.measured.costs);
+  record.checks = Checks{std::move(task.spots)};
+  if (stored) keep_checks(*stored, record);
+  checker_.add_checks(record, task.found.measured);
   if (!folder_->has_begun()) folder_->begin(manifest());
   folder_->commit(std::move(record), std::move(entry.files));
-  ++studied_;
-}
-
-void Runner::report_progress(const std::string& input, const std::string& stage, double fraction) const {
-  const ReportOptions& options = *job_->options;
-  if (!options.on_progress) return;
-  Progress progress{input, stage, done_, 0, fraction, {}, tracker_.planned()};
-  if (length_) {
-    progress.inputs = std::max(done_ + 1, size_of_part(size_of_part(*length_, options.shard), options.worker));
-    progress.fraction = (static_cast<double>(done_) + fraction) / static_cast<double>(progress.inputs);
-    // Reused inputs took no time, so they are left out of the pace.
-    const double worked = static_cast<double>(studied_) + fraction;
-    const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    constexpr double kMinWorkForEstimate = 0.02;  // of one input; its first passes include the set-up
-    if (worked > kMinWorkForEstimate && seconds > 0.5) {
-      progress.seconds_left = seconds / worked * (static_cast<double>(progress.inputs - done_) - fraction);
-    }
-  }
-  options.on_progress(progress);
 }
 
 }  // namespace incompat::detail

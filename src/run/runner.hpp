@@ -1,8 +1,7 @@
-/// One worker's loop over a stream of examples. It reuses what is stored, computes the rest, and records failures
+/// One process's loop over a stream of examples. It reuses what is stored, computes the rest, and records failures
 /// without stopping.
 #pragma once
 
-#include <chrono>
 #include <future>
 
 #include "archive/cache.hpp"
@@ -11,7 +10,8 @@
 #include "incompat/run/report.hpp"
 #include "inputs/regions.hpp"
 #include "model/variants.hpp"
-#include "study/tracker.hpp"
+#include "run/progress_meter.hpp"
+#include "run/study_queue.hpp"
 
 namespace incompat::detail {
 
@@ -48,33 +48,46 @@ class Runner {
   [[nodiscard]] const std::vector<std::filesystem::path>& files_read() const { return files_read_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
+  /// A probe, and the tracker that its work is reported to.
+  struct TrackedProbe {
+    Probe probe;
+    std::shared_ptr<Tracker> tracker;
+  };
+
+  /// One input's study, from what it is given to what it leaves for the folder.
+  struct Task;
 
   /// The stream's current example. The first `get` loads it, and later ones give the same example or the same error.
   using LazyExample = std::shared_future<Example>;
 
   [[nodiscard]] bool is_in_shard(Index position) const;
   [[nodiscard]] Example with_run_options(Example example, Index position, const std::string& name);
-  [[nodiscard]] Probe probe_for(const Example& example);
+  [[nodiscard]] TrackedProbe probe_for(const Example& example) const;
+  void take_all();
   void survey(Surveyor& surveyor, Index position, const std::string& name, const LazyExample& lazy);
-  void take_input(Index position, const std::string& name, const LazyExample& lazy);
-  void reuse_or_study(Index position, const std::string& name, const LazyExample& lazy);
+
+  /// `is_again` is set for an input that has had its turn already.
+  void take_input(Index position, const std::string& name, const LazyExample& lazy, bool is_again = false);
+
+  /// Returns null if the stored result stands as it is.
+  [[nodiscard]] std::shared_ptr<Task> task_for(Index position, const std::string& name, const LazyExample& lazy);
   void take_doubted_again();
   [[nodiscard]] bool keeps_unreadable_result(Index position, const std::optional<Record>& stored,
                                              const InvalidInput& error);
+  [[nodiscard]] WorkerLimit worker_limit_for(const Probe& probe);
 
-  /// `stored` is the input's record if some of it can be reused, and `changed` the functions whose results cannot.
-  void study(const Example& example, Probe& probe, const InputKeys& keys, const RecordFiles* stored = nullptr,
-             const std::set<EntryLabel>& changed = {});
+  /// This alone may run on a worker's thread.
+  void study(Task& task) const;
+
+  void commit(Task& task);
+  void end_input(const std::string& name, const std::optional<InvalidInput>& error, bool is_again);
   void record_failures();
-  void report_progress(const std::string& input, const std::string& stage, double fraction) const;
 
   const Job* job_;
   RunFolder* folder_;
   Identity identity_;
   Checker checker_;
   std::optional<Survey> survey_;  ///< of a sharded run, once the stream has ended
-  Tracker tracker_;
 
   std::vector<std::string> names_;  ///< of this shard's inputs
   std::vector<Index> positions_;
@@ -85,18 +98,18 @@ class Runner {
   struct Verified {
     std::string name;
     const Store* store;
-    Probe probe;
+    TrackedProbe tracked;
   };
   std::optional<Verified> verified_;
   std::vector<std::filesystem::path> files_read_;
 
+  bool is_model_random_ = false;
   bool has_succeeded_ = false;
   std::optional<InvalidInput> first_error_;
   std::vector<Failure> pending_failures_;
 
-  Clock::time_point start_;
-  Index done_ = 0;
-  Index studied_ = 0;
+  ProgressMeter progress_;
+  StudyQueue queue_;  ///< last, since its workers use the other members
 };
 
 }  // namespace incompat::detail

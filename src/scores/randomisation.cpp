@@ -22,18 +22,16 @@ Index layers_of(const Probe& probe) {
 
 void need_weights(Probe& probe) {
   const Index layers = layers_of(probe);
-  ModelVariants& variants = variants_of(probe);
-  if (!variants.weights_matter) {
-    // This runs once for the model and bypasses the probe, so that no input's count of passes depends on its position.
+  // The outputs do not follow a copy's weights if it calls the original. This check counts as no pass.
+  const bool weights_matter = remembered(probe, "weights matter", [&] {
     const auto outputs_of = [&](Model& model) {
-      return model.forward(probe.input().shape, probe.input().values.transpose()).values;
+      return ModelAtInput(model, nullptr).forward(probe.input().shape, probe.input().values.transpose()).values;
     };
-    const Rows own = outputs_of(tensor_of(probe.game())->runner());
-    const Rows random = outputs_of(variants.randomised({.seed = combine(probe.options().seed, 0)}, layers));
-    variants.weights_matter = own.size() != random.size() || own != random;
-  }
-  applies_if(variants.weights_matter == true,
-             "a copy of the model with other weights gives the same outputs, so it does not use them");
+    const Rows own = outputs_of(*tensor_of(probe.game())->parts().model);
+    const Rows random = outputs_of(variants_of(probe).randomised({.seed = combine(probe.options().seed, 0)}, layers));
+    return own.size() != random.size() || own != random;
+  });
+  applies_if(weights_matter, "a copy of the model with other weights gives the same outputs, so it does not use them");
 }
 
 Randomisation randomisation_in(const Probe& probe, const Options& options) {

@@ -1,9 +1,8 @@
 /// What the steps of one input's study took. Seconds differ from run to run, so these are no part of its result.
 #pragma once
 
-#include <chrono>
-
 #include "probe/tape.hpp"
+#include "support/calling_thread.hpp"
 
 namespace incompat::detail {
 
@@ -39,7 +38,7 @@ class CostMeter {
   [[nodiscard]] StepCost read(StepCost step) const {
     step.passes = passes();
     step.gradient_passes = probe_->gradient_passes() - gradient_passes_;
-    step.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    step.seconds = seconds_of_own_work() - start_;
     return step;
   }
 
@@ -51,7 +50,7 @@ class CostMeter {
   Index gradient_passes_;
   Index taped_;
   Index replayed_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double start_ = seconds_of_own_work();
 };
 
 }  // namespace incompat::detail

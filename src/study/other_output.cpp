@@ -1,4 +1,5 @@
 // A map that was computed for another class scores worse than chance, which looks like a finding about its method.
+#include "games/tensor_game.hpp"
 #include "sampling/random.hpp"
 #include "study/study.hpp"
 #include "support/ranks.hpp"
@@ -57,7 +58,7 @@ std::vector<Remark> maps_of_other_outputs(Probe& probe, const std::vector<Measur
   BitRows kept(kMasks, probe.features().count());
   for (Index row = 0; row < kMasks; ++row) Random(probe.stream("other outputs"), row).bernoulli(kept, row, 0.5);
   std::vector<Vector> rows;
-  probe.game().play_batches(kept, probe.batch(), [&](const Outputs& batch) {
+  play_masks(probe.game(), kept, probe.batch(), [&](const Outputs& batch) {
     for (Index row = 0; row < batch.values.rows(); ++row) rows.emplace_back(batch.values.row(row));
   });
   const Index turns = probe.game().rows_per_mask();

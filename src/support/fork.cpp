@@ -18,7 +18,7 @@ namespace incompat::detail {
 namespace {
 
 /// Written only in a new child, which has one thread.
-bool blas_locks_are_stale = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+bool has_stale_locks = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 bool has_llvm_runtime() noexcept { return kmp_get_blocktime != nullptr; }
 
@@ -50,7 +50,7 @@ void before_fork() {
 /// A runtime that was neither paused nor restarted is held to one thread, so that it needs no workers.
 void in_child() {
   // In restarting, LLVM's forgets every lock. OpenBLAS still holds one, which it uses only when it has several threads.
-  blas_locks_are_stale = has_llvm_runtime();
+  has_stale_locks = has_llvm_runtime();
   // Unlike omp_set_num_threads, this holds for new threads too.
   if (has_llvm_runtime() && !kLlvmRestarts) kmp_set_defaults("OMP_NUM_THREADS=1");
   if (!has_llvm_runtime() && kPause == nullptr) omp_set_num_threads(1);
@@ -60,22 +60,12 @@ void in_child() {
 
 }  // namespace
 
-BlasScope::BlasScope(std::optional<std::ptrdiff_t> multiplications) {
-  constexpr std::ptrdiff_t kWorthThreads = 10'000'000;  // about a millisecond
-  if (!blas_locks_are_stale && multiplications.value_or(kWorthThreads) >= kWorthThreads) return;
-  threads_to_restore_ = omp_get_max_threads();
-  omp_set_num_threads(1);
-}
-
-BlasScope::~BlasScope() {
-  if (threads_to_restore_ > 0) omp_set_num_threads(threads_to_restore_);
-}
+bool blas_locks_are_stale() { return has_stale_locks; }
 
 }  // namespace incompat::detail
 
 #else
 
-incompat::detail::BlasScope::BlasScope(std::optional<std::ptrdiff_t> /*multiplications*/) {}
-incompat::detail::BlasScope::~BlasScope() = default;
+bool incompat::detail::blas_locks_are_stale() { return false; }
 
 #endif

@@ -11,6 +11,7 @@ inline constexpr std::int64_t kInputEntries = std::int64_t{1} << 25;
 inline constexpr std::int64_t kFeatures = std::int64_t{1} << 22;
 inline constexpr std::int64_t kDenseFeatures = 8192;
 inline constexpr std::int64_t kInputs = 10'000'000;
+inline constexpr std::int64_t kWorkers = 256;
 inline constexpr std::int64_t kDraws = 10'000'000;
 inline constexpr std::int64_t kSearchPasses = std::int64_t{1} << 24;
 inline constexpr std::int64_t kMaskBits = std::int64_t{1} << 34;

@@ -1,10 +1,6 @@
 // The commands, and the call that dispatches to them. Each command returns the exit status.
 #include "tool/commands.hpp"
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include <thread>
 
 #include "archive/layout.hpp"
@@ -22,6 +18,7 @@
 #include "render/sentences.hpp"
 #include "run/calls.hpp"
 #include "support/text.hpp"
+#include "support/threads.hpp"
 #include "tool/progress.hpp"
 #include "tool/table_rows.hpp"
 #include "tool/tasks.hpp"
@@ -42,10 +39,8 @@ std::optional<int> settle_threads(std::optional<int> asked, Share on_machine) {
   require(asked.value_or(1) >= 1 && asked.value_or(1) <= 1024, "[[threads]] must lie from 1 to 1024.");
   if (!asked && on_machine.count == 1) return std::nullopt;
   int threads = asked.value_or(std::max(1, static_cast<int>(std::thread::hardware_concurrency() / on_machine.count)));
-#ifdef _OPENMP
-  if (!asked) threads = std::min(threads, omp_get_max_threads());  // the launcher may have bound it to fewer
-  omp_set_num_threads(threads);
-#endif
+  if (!asked) threads = std::min(threads, detail::threads());  // the launcher may have bound it to fewer
+  set_threads(threads);
   return threads;
 }
 

@@ -85,6 +85,8 @@ class DigitModel final : public Model {
                {file, "classes", 1, {.side = 1}}};
   }
 
+  bool is_thread_safe() const override { return true; }
+
   Outputs forward(const Shape& shape, const Rows& inputs) override { return {outputs_of(run(shape, inputs))}; }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {

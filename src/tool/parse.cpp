@@ -8,6 +8,7 @@ namespace incompat::tool {
 namespace {
 
 constexpr const char* kRegionsHelp = "where attributions belong: masks, a folder of them by name, or a table of boxes";
+constexpr const char* kWorkersHelp = "inputs that are studied at once [up to 8, while the model is idle]";
 constexpr const char* kEncodingHelp = "of every text file that is read, such as cp1252 or utf-16 [utf-8]";
 
 std::string traits_of(const auto& /*entry*/) { return ""; }
@@ -198,6 +199,7 @@ void add_report(CLI::App& app, Arguments& given) {
       .repeated("--score-values", "NAME=FILE", given.score_values,
                 "a score from elsewhere: a table with a column for each method; add :lower if that is better")
       .names(given.names)
+      .add("--workers", "N", given.report.workers, kWorkersHelp)
       .add("--shard", "I/N", given.shard, "take every N-th input, for `merge` to join")
       .flag("--loose-files", given.report.loose_files, "write a .npy file for each array, and no packed/<input>.npz")
       .flag("--save-forms", given.report.save_forms, "write forms/<input>/<metric>.npz, which `analyze` reads");
@@ -226,6 +228,7 @@ void add_single_commands(CLI::App& app, Arguments& given) {
       .repeated("--metrics,--scores", "LIST", given.metrics, "[deletion_auc,insertion_auc,mu_fidelity]")
       .add("--samples", "N", given.report.samples, "draws for each mask or noise metric [1024]")
       .add("--regions", "PATH", given.regions, kRegionsHelp)
+      .add("--workers", "N", given.report.workers, kWorkersHelp)
       .add("--out", "DIR", given.out, "also write a page with the curves")
       .flag("--json", given.json, "print JSON, with the curves")
       .flag("--overwrite", given.report.overwrite, "replace the run that is in the folder");
@@ -299,6 +302,7 @@ std::optional<int> parse(const std::vector<std::string>& words, Arguments& argum
       .add("--out", "DIR", arguments.out, "[incompat-demo]")
       .add("--digits", "N", arguments.digits, "how many of the 100 bundled digits to take [1]")
       .add("--threads", "N", arguments.runtime.threads, "[one for each core]")
+      .add("--workers", "N", arguments.report.workers, kWorkersHelp)
       .flag("--json", arguments.json, "print report.json in place of the summary")
       .flag("--quiet", arguments.quiet, "show no progress");
   add_report(app, arguments);

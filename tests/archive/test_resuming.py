@@ -317,7 +317,7 @@ def test_an_interrupted_overwrite_leaves_the_old_run_and_is_resumed():
     stored, before = run(Cubic()).data["inputs"], files_in("run")
     with pytest.raises(KeyboardInterrupt):
         # The fourth input is new, so it stops the run after three, and no check of the old run can.
-        run(Cubic(2, stop_at=TABLE[3]), TABLE, overwrite=True)
+        run(Cubic(2, stop_at=TABLE[3]), TABLE, overwrite=True, workers=1)
     assert before.items() <= files_in("run").items()
     assert incompat.merge("run").data["inputs"] == stored
 
@@ -344,7 +344,7 @@ def test_finished_inputs_outlast_an_own_function_that_raises():
                 raise ZeroDivisionError
             return batch
 
-        return run(model, methods=[mine])
+        return run(model, methods=[mine], workers=1)
 
     with pytest.raises(ZeroDivisionError):
         call(Cubic(), fails=True)

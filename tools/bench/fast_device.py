@@ -1,7 +1,8 @@
-"""How busy a report keeps a fast device. A stand-in that sleeps takes its place, so that no GPU is needed."""
+"""How busy a report keeps a fast device, and two cores. A stand-in that sleeps takes a GPU's place."""
 
 from __future__ import annotations
 
+import json
 import threading
 import time
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 import torch
 
 import incompat
-from harness import Bench, timed
+from harness import DIGIT_MODEL, Bench, digits, saved, timed, tool
 from own_work import NearlyFree
 
 SECONDS_FOR_A_CALL, SECONDS_FOR_AN_INPUT = 3e-3, 1e-4
@@ -53,6 +54,17 @@ def stand_in(bench: Bench, count: int = 12) -> None:
         busy.append(StandIn.busy)
     work = f"a default report on {count} inputs at 224×224, on the stand-in"
     bench.row(work, "the time that it is busy", whole, busy, 0.6, "")
+
+
+def workers(bench: Bench) -> None:
+    words = ["report", "--model", DIGIT_MODEL, "--input", saved("digits.npy", digits()), "--json", "--overwrite"]
+    bench.race(
+        "a default report on 100 inputs of the demo model, through the tool",
+        tool(*words, "--out", "chosen"),
+        {"one worker on one thread": (tool(*words, "--out", "alone", "--workers", 1, threads=1), 1.7)},
+        0,
+        lambda ours, theirs: float(json.loads(ours)["inputs"] != json.loads(theirs)["inputs"]),
+    )
 
 
 def road(bench: Bench) -> None:

@@ -181,6 +181,7 @@ GROUPS = {
     "algebra": own_work.algebra,
     "inputs": own_work.each_input,
     "device": fast_device.stand_in,
+    "workers": fast_device.workers,
     "road": fast_device.road,
     "demo": Rows.demo,
     "scoring": Rows.scoring,

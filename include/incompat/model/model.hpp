@@ -97,6 +97,8 @@ struct ExplainedInput {
   Vector input;
   Vector baseline;
   std::vector<std::int32_t> owner;
+
+  mutable std::vector<Notice> notices{};  ///< a model may add remarks on how it ran this input, which the report shows
 };
 
 /// One tensor of learnt weights. Its layer is its name up to the last dot.
@@ -139,6 +141,10 @@ class Model {
   /// Tells the model which input the next calls explain. A model that checks or caches something for each input can key
   /// it by this pointer, which expires when the input is done with. By default nothing happens.
   virtual void set_explained_input(const std::shared_ptr<const ExplainedInput>& /*input*/) {}
+
+  /// A report may study several inputs at once. It still makes one call of the model at a time, on the thread that
+  /// called the report, unless this says that several threads may call it together.
+  [[nodiscard]] virtual bool is_thread_safe() const { return false; }
 
   /// The randomisation tests need these three. `weights` lists the tensors from the input to the output, and none by
   /// default. `with_weights` returns a copy with new values in the named tensors, which should share all the others.

@@ -143,6 +143,11 @@ struct ReportOptions {
   /// A hash of the code of each of your entries, by kind and name, as in "method mine". Stored results of an entry are
   /// made again when its hash changes.
   std::map<std::string, std::string> code_hashes{};
+
+  /// How many inputs are studied at once, each on a thread of its own. The model, a game's masks and your own entries
+  /// are still run one call at a time, on the thread that called `report`, and the results are the same. When empty,
+  /// inputs are added while the model is idle, up to 8.
+  std::optional<Index> workers{};
 };
 
 }  // namespace incompat

@@ -15,6 +15,7 @@
 
 #include "incompat/io/array.hpp"
 #include "incompat/model/model.hpp"
+#include "support/calling_thread.hpp"
 
 namespace incompat::python {
 
@@ -29,7 +30,6 @@ void bind_hsic(nb::module_& module);
 void bind_entries(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_games(nb::module_& module);
-void bind_masks(nb::module_& module);
 void bind_trunks(nb::module_& module);
 void bind_inputs(nb::module_& module);
 void bind_rules(nb::module_& module);
@@ -39,7 +39,7 @@ void bind_errors(nb::module_& module);
 void bind_comparison(nb::module_& module);
 void bind_tool(nb::module_& module);
 
-/// Wraps an adapter from _adapter.py as a model. It must be destroyed while the interpreter is held.
+/// Wraps an adapter from _adapter.py as a model.
 [[nodiscard]] std::unique_ptr<Model> model_of(nb::object adapter, const std::string& description,
                                               std::string fingerprint);
 
@@ -55,16 +55,19 @@ void bind_tool(nb::module_& module);
 /// Throws the core's InvalidInput if this is the package's, and else returns.
 void rethrow_if_invalid_input(const nb::python_error& error);
 
-/// Runs Python code from the core. Its InvalidInput becomes ours, so that a run records it and goes on.
+/// Runs Python code from the core, on the thread that called it. Its InvalidInput becomes ours, so that a run records
+/// it and goes on.
 template <class Call>
 auto in_python(const Call& call) {
-  const nb::gil_scoped_acquire gil;
-  try {
-    return call();
-  } catch (const nb::python_error& error) {
-    rethrow_if_invalid_input(error);
-    throw;
-  }
+  return detail::on_calling_thread([&] {
+    const nb::gil_scoped_acquire gil;
+    try {
+      return call();
+    } catch (const nb::python_error& error) {
+      rethrow_if_invalid_input(error);
+      throw;
+    }
+  });
 }
 
 template <class Result, class... Arguments>

@@ -2,6 +2,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "accel/accelerate.hpp"
+#include "batch_memory.hpp"
 #include "common.hpp"
 #include "model/batches.hpp"
 #include "model/files.hpp"
@@ -11,6 +12,7 @@
 #include "model/metadata.hpp"
 #include "model/outputs.hpp"
 #include "support/convert.hpp"
+#include "support/memory.hpp"
 #include "support/require.hpp"
 
 namespace incompat::python {
@@ -26,32 +28,29 @@ Array batch_of(const Shape& shape, const Rows& inputs) {
   return batch;
 }
 
-nb::object empty_floats(Index count, const Shape& shape) {
-  Shape whole{count};
-  whole.insert(whole.end(), shape.begin(), shape.end());
-  return nb::module_::import_("numpy").attr("empty")(whole, "float32");
-}
+using FloatArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
-float* data_of(const nb::object& floats) { return nb::cast<nb::ndarray<float>>(floats).data(); }
-
-/// Converts a batch straight to float32, which saves copying it as doubles first.
-nb::object floats_of(const Shape& shape, const Rows& inputs) {
-  nb::object batch = empty_floats(inputs.rows(), shape);
-  detail::convert(inputs.data(), inputs.size(), data_of(batch));
-  return batch;
-}
-
-/// Reads an array of floats or of doubles.
-Rows rows_of(const nb::object& batch) {
-  nb::ndarray<const float, nb::c_contig, nb::device::cpu> floats;
-  if (!nb::try_cast(batch, floats, /*convert=*/false) || floats.ndim() == 0 || floats.size() == 0) {
-    return outputs_of(nb::cast<Array>(batch)).values;
+/// A batch's gradients as Python returned them. Floats are converted later, while the model serves another input.
+struct Gradients {
+  explicit Gradients(const nb::object& batch) {
+    if (nb::try_cast(batch, floats, /*convert=*/false) && floats.ndim() > 0 && floats.size() > 0) return;
+    floats = {};
+    doubles = outputs_of(nb::cast<Array>(batch)).values;
   }
-  Rows rows(floats.shape(0), floats.size() / floats.shape(0));
-  detail::convert(floats.data(), rows.size(), rows.data());
-  return rows;
-}
 
+  [[nodiscard]] Rows rows() && {
+    if (!floats.is_valid()) return std::move(doubles);
+    Rows all(floats.shape(0), floats.size() / floats.shape(0));
+    detail::prefer_huge_pages(all.data(), all.size());
+    detail::convert(floats.data(), all.size(), all.data());
+    return all;
+  }
+
+  FloatArray floats;
+  Rows doubles;
+};
+
+/// Workers make their batches themselves, and `in_python` sends only the adapter's calls to the calling thread.
 class PythonModel final : public Rewritable {
  public:
   PythonModel(nb::object adapter, const std::string& description) : adapter_(std::move(adapter)) {
@@ -63,14 +62,24 @@ class PythonModel final : public Rewritable {
     info.precision = nb::cast<std::string>(given.attr("precision"));
     info.is_plain_function = nb::cast<bool>(given.attr("is_plain_function"));
     info.batch = nb::cast<std::optional<Index>>(adapter_.attr("usual_batch"));
-    expands_masks_ = nb::cast<bool>(adapter_.attr("expands_masks"));
     read_first_pass();
   }
 
+  PythonModel(const PythonModel&) = delete;
+  PythonModel& operator=(const PythonModel&) = delete;
+
+  /// A run may destroy the model while it does not hold the interpreter.
+  ~PythonModel() override {
+    const nb::gil_scoped_acquire gil;
+    adapter_.reset();
+  }
+
+  bool is_thread_safe() const override { return true; }
+
   Outputs forward(const Shape& shape, const Rows& inputs) override {
+    if (batches_.are_floats) return forward_floats(floats_of(inputs), inputs.rows(), shape, false);
     return in_python([&] {
-      const nb::object batch = takes_float32() ? floats_of(shape, inputs) : nb::cast(batch_of(shape, inputs));
-      Outputs outputs = outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch)));
+      Outputs outputs = outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch_of(shape, inputs))));
       // The info is written only once, since other threads may read it later.
       if (!std::exchange(has_run_, true)) read_first_pass();
       return outputs;
@@ -78,10 +87,13 @@ class PythonModel final : public Rewritable {
   }
 
   Rows gradient(const Shape& shape, const Rows& inputs, const OutputWeights& weights) override {
-    return in_python([&] {
-      const nb::object batch = takes_float32() ? floats_of(shape, inputs) : nb::cast(batch_of(shape, inputs));
-      return rows_of(adapter_.attr("gradient")(batch, weights));
-    });
+    std::shared_ptr<float> floats = batches_.are_floats ? floats_of(inputs) : nullptr;
+    const auto call = [&] {
+      const nb::object batch =
+          floats ? array_on(std::move(floats), inputs.rows(), shape, false) : nb::cast(batch_of(shape, inputs));
+      return Gradients(adapter_.attr("gradient")(batch, weights));
+    };
+    return in_python(call).rows();
   }
 
   LayerGradient layer_gradient(const Shape& shape, const Rows& input, const OutputWeights& weights,
@@ -94,18 +106,19 @@ class PythonModel final : public Rewritable {
   }
 
   void forward_masked(const MaskedInput& masked, const BitRows& kept, const OutputSink& sink) override {
-    if (!expands_masks_) {
-      if (!takes_float32()) return Model::forward_masked(masked, kept, sink);
-      return run_on_floats(detail::MaskPainter<float>(masked), masked, kept, sink);
+    if (!batches_.are_made_by_adapter) {
+      if (!batches_.are_floats) return Model::forward_masked(masked, kept, sink);
+      const bool channels_last = batches_.have_channels_last;
+      return run_on_floats(detail::MaskPainter<float>(masked, channels_last), channels_last, masked, kept, sink);
     }
     const auto width = static_cast<std::size_t>(8 * kept.words_per_row());
     run_masks<std::uint8_t>(masked, kept.words(0).data(), kept.rows(), width, sink);
   }
 
   void forward_blended(const MaskedInput& masked, const Rows& kept, const OutputSink& sink) override {
-    if (!expands_masks_) {
-      if (!takes_float32()) return Model::forward_blended(masked, kept, sink);
-      return run_on_floats(detail::MaskBlender(masked), masked, kept, sink);
+    if (!batches_.are_made_by_adapter) {
+      if (!batches_.are_floats) return Model::forward_blended(masked, kept, sink);
+      return run_on_floats(detail::MaskBlender(masked), false, masked, kept, sink);
     }
     run_masks<double>(masked, kept.data(), kept.rows(), kept.cols(), sink);
   }
@@ -157,20 +170,30 @@ class PythonModel final : public Rewritable {
   [[nodiscard]] const nb::object& adapter() const { return adapter_; }
 
  private:
+  struct Batches {
+    bool are_made_by_adapter = false;
+    bool are_floats = false;
+    bool have_channels_last = false;
+  };
+
   PythonModel(nb::object adapter, const PythonModel& like)
-      : Rewritable(like.info()), adapter_(std::move(adapter)), expands_masks_(like.expands_masks_), has_run_(true) {}
+      : Rewritable(like.info()), adapter_(std::move(adapter)), memory_(like.memory_), has_run_(true) {
+    read_batches();
+  }
 
   [[nodiscard]] std::shared_ptr<Model> with_adapter(nb::object adapter) const {
-    // A run may destroy the model while it does not hold the GIL.
-    const auto release = [](PythonModel* other) {
-      const nb::gil_scoped_acquire gil;
-      delete other;
-    };
-    return {new PythonModel(std::move(adapter), *this), release};
+    return std::shared_ptr<Model>(new PythonModel(std::move(adapter), *this));
+  }
+
+  void read_batches() {
+    batches_ = {nb::cast<bool>(adapter_.attr("expands_masks")()),
+                has_run_ && nb::cast<bool>(adapter_.attr("takes_float32")()),
+                nb::cast<bool>(adapter_.attr("takes_channels_last")())};
   }
 
   /// Reads what an adapter may learn only from its first pass.
   void read_first_pass() {
+    read_batches();
     ModelInfo& info = mutable_info();
     info.rounding = nb::cast<std::optional<double>>(adapter_.attr("rounding"));
     info.has_gradients = nb::cast<bool>(adapter_.attr("has_gradients"));
@@ -182,19 +205,26 @@ class PythonModel final : public Rewritable {
     }
   }
 
-  [[nodiscard]] bool takes_float32() const {
-    return has_run_ && in_python([&] { return nb::cast<bool>(adapter_.attr("takes_float32")()); });
+  [[nodiscard]] std::shared_ptr<float> floats_of(const Rows& inputs) const {
+    std::shared_ptr<float> floats = memory_->take(inputs.size());
+    detail::convert(inputs.data(), inputs.size(), floats.get());
+    return floats;
   }
 
-  /// Each batch is a new array, since a function may keep it or write to it.
+  Outputs forward_floats(std::shared_ptr<float> floats, Index count, const Shape& shape, bool channels_last) {
+    return in_python([&] {
+      const nb::object batch = array_on(std::move(floats), count, shape, channels_last);
+      return outputs_of(nb::cast<Array>(adapter_.attr("consume")(batch)));
+    });
+  }
+
   template <class Painter, class Masks>
-  void run_on_floats(const Painter& painter, const MaskedInput& masked, const Masks& kept, const OutputSink& sink) {
+  void run_on_floats(const Painter& painter, bool channels_last, const MaskedInput& masked, const Masks& kept,
+                     const OutputSink& sink) {
     const auto run = [&](Index first, Index count) {
-      return in_python([&] {
-        const nb::object batch = empty_floats(count, *masked.shape);
-        painter.paint(kept, first, count, data_of(batch));
-        return outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch)));
-      });
+      std::shared_ptr<float> floats = memory_->take(count * masked.input->size());
+      painter.paint(kept, first, count, floats.get());
+      return forward_floats(std::move(floats), count, *masked.shape, channels_last);
     };
     Index batch = masked.batch;
     detail::in_batches(kept.rows(), batch, run, [&](Index /*first*/, const Outputs& outputs) { sink(outputs); });
@@ -215,7 +245,8 @@ class PythonModel final : public Rewritable {
   }
 
   nb::object adapter_;
-  bool expands_masks_ = false;
+  std::shared_ptr<BatchMemory> memory_ = std::make_shared<BatchMemory>();
+  Batches batches_;
   bool has_run_ = false;
 };
 

@@ -35,7 +35,6 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   incompat::python::bind_hsic(module);
   incompat::python::bind_rules(module);
   incompat::python::bind_models(module);
-  incompat::python::bind_masks(module);
   incompat::python::bind_trunks(module);
   incompat::python::bind_inputs(module);
   incompat::python::bind_games(module);

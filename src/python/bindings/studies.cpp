@@ -174,6 +174,7 @@ void bind_report_options(nb::module_& module) {
       .def_rw("mixture_sensitivity", &ReportOptions::mixture_sensitivity)
       .def_rw("save_forms", &ReportOptions::save_forms)
       .def_rw("causes", &ReportOptions::causes, nb::arg().none())
+      .def_rw("workers", &ReportOptions::workers, nb::arg().none())
       .def_rw("merges", &ReportOptions::merges)
       .def_rw("loose_files", &ReportOptions::loose_files)
       .def_rw("code_hashes", &ReportOptions::code_hashes)

@@ -22,6 +22,7 @@ class PythonHost final : public tool::Host {
     try {
       in_python([&] { host_.attr("export")(std::filesystem::path(name), file, size); });
     } catch (const nb::python_error& error) {
+      const nb::gil_scoped_acquire gil;
       if (!error.matches(PyExc_OSError)) throw;
       throw std::runtime_error(nb::str(error.value()).c_str());  // a full disk needs no traceback
     }
@@ -42,6 +43,7 @@ void bind_tool(nb::module_& module) {
     tool::take_over_process();
     spelling() = as_flag;
     PythonHost hosted(std::move(host));
+    const nb::gil_scoped_release for_workers;
     return tool::run(arguments, hosted);
   });
 }

@@ -201,6 +201,7 @@ def report(
     loose_files: bool = False,
     overwrite: bool = False,
     shard: tuple[int, int] = (0, 1),
+    workers: int | None = None,
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Report:
@@ -266,6 +267,9 @@ def report(
         Replaces a run with other settings that is in `out`, where that would be refused.
     shard : tuple of int
         (i, n) takes every n-th input from the i-th on. `merge` joins the folders.
+    workers : int, optional
+        How many inputs are studied at once. The model and your functions still get one call at a time, on this thread,
+        and the results are the same. By default inputs are added while the model is idle, up to 8.
     progress : bool
         Whether a line on stderr shows the progress.
     {options}
@@ -312,6 +316,7 @@ def report(
         run.other_baseline = _baseline_text(other_baseline)
     run.samples, run.max_samples = whole(samples, "samples"), whole(max_samples, "max_samples")
     run.causes, run.merges = None if causes is None else whole(causes, "causes"), whole(merges, "merges")
+    run.workers = None if workers is None else whole(workers, "workers")
     assign(run, "sweep", sweep, 'a text such as "p=0.1,0.5"')
     assign(run, "tolerance", tolerance, "a number, or None")
     assign(run, "mixture_sensitivity", mixture_sensitivity, "a number")

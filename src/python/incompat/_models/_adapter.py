@@ -76,7 +76,6 @@ class Adapter(ABC):
     """
 
     takes_objects = False  # whether it can be given data frames, strings and sparse matrices
-    expands_masks = False  # whether `run_masks` works
     usual_batch: int | None = None  # its preferred batch size
 
     # The first pass may correct these three, and the core reads them again after it.
@@ -124,6 +123,18 @@ class Adapter(ABC):
 
     def takes_float32(self) -> bool:
         """Whether the core may build batches in float32, which saves converting them."""
+        return False
+
+    def takes_channels_last(self) -> bool:
+        """Whether a batch of images is best stored with its channels last. Its axes stay in their order."""
+        return False
+
+    def consume(self, batch: NDArray[Any]) -> Floats:
+        """As `forward`, for a batch in float32 that nothing else reads, so that the model needs no copy of it."""
+        return self.forward(batch)
+
+    def expands_masks(self) -> bool:
+        """Whether masks go to `run_masks`. Otherwise the core builds the masked inputs."""
         return False
 
     def run_masks(

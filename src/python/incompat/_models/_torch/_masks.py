@@ -6,9 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from incompat import _core
-from incompat._arrays import Floats
-
 
 class MaskExpander:
     """Builds masked inputs on any device. Only the masks are sent there for each batch."""
@@ -32,17 +29,3 @@ class MaskExpander:
         if packed:
             return torch.where((spread & self.bit).bool().view(self.shape), self.x, self.baseline)
         return torch.addcmul(self.baseline, self.x - self.baseline, spread.view(self.shape))
-
-
-class HostExpander:
-    """Builds float32 inputs on the CPU from packed masks. The core does that faster than PyTorch."""
-
-    def __init__(self, x: Floats, baseline: Floats, owner: NDArray[np.int32], channels_last: bool) -> None:
-        self.painter = _core.MaskPainter(x, baseline, owner, channels_last)
-        self.shape, self.channels_last = x.shape, channels_last
-
-    def __call__(self, masks: NDArray[Any]) -> torch.Tensor:
-        order = torch.channels_last if self.channels_last else torch.contiguous_format
-        batch = torch.empty((len(masks), *self.shape), dtype=torch.float32, device="cpu", memory_format=order)
-        self.painter.paint(masks, (batch.permute(0, 2, 3, 1) if self.channels_last else batch).numpy())
-        return batch

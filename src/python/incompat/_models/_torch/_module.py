@@ -20,7 +20,7 @@ from incompat._models._adapter import Adapter, Call, Info, OutputWeights, Signat
 from incompat._models._outputs import ResultReader
 
 from . import _autograd, _internals, _layers, _modes, _order, _shared_state, _trunk, _weights
-from ._masks import HostExpander, MaskExpander
+from ._masks import MaskExpander
 from ._placement import Placement, copy_on, default_device
 from ._wrappers import Calling, Unpacking
 
@@ -49,8 +49,6 @@ def _is_vision_transformer(module: torch.nn.Module) -> bool:
 
 
 class Torch(Adapter):
-    expands_masks = True
-
     def __init__(
         self,
         module: torch.nn.Module,
@@ -257,6 +255,19 @@ class Torch(Adapter):
     def takes_float32(self) -> bool:
         return self.placement.dtype == torch.float32
 
+    def takes_channels_last(self) -> bool:
+        return self.placement.channels_last
+
+    def consume(self, batch: NDArray[Any]) -> Floats:
+        if not self.is_examined:
+            return self.forward(batch)
+        with self.running(batch.shape[1:]):
+            return self._read(self._call(torch.from_numpy(batch).to(self.placement.device)), len(batch))
+
+    def expands_masks(self) -> bool:
+        """On the CPU, the core builds float32 inputs faster than PyTorch, and while the module runs another input."""
+        return self.placement.device.type != "cpu" or not self.takes_float32()
+
     def run_masks(
         self,
         x: Floats,
@@ -268,11 +279,7 @@ class Torch(Adapter):
     ) -> None:
         pending: deque[Callable[[], Floats]] = deque()
         with self.running(x.shape):
-            expand: Callable[[NDArray[Any]], torch.Tensor]
-            if masks.dtype == np.uint8 and self.placement.device.type == "cpu" and self.takes_float32():
-                expand = HostExpander(x, baseline, owner, self.placement.channels_last)
-            else:
-                expand = MaskExpander(self._tensor(x[None]), self._tensor(baseline[None]), owner)
+            expand = MaskExpander(self._tensor(x[None]), self._tensor(baseline[None]), owner)
             while len(masks):
                 part = masks[:batch_size]
                 try:
