@@ -28,6 +28,13 @@ void require_precision(std::string_view text, bool on_cpu);
 /// Whether an error's text says that a smaller batch may work. The runtimes' types of error do not tell.
 [[nodiscard]] bool is_out_of_memory(std::string_view message);
 
+/// Whether a model on the CPU is called on one thread. A small model's threads would mostly wait for each other, and
+/// far longer while workers have the cores. Threads change its rounding, so the rule does not look at the workers.
+[[nodiscard]] inline bool runs_on_one_thread(Index weights, Index entries) {
+  constexpr double kMostWeightsTimesEntries = 5e8;
+  return weights > 0 && static_cast<double>(weights) * static_cast<double>(entries) <= kMostWeightsTimesEntries;
+}
+
 /// This is the notice for a model whose graph was recorded while it trained.
 inline constexpr const char* kTracedInTraining =
     "The model was traced in training mode, and is run as after eval(): normalisation uses its stored statistics, and "

@@ -54,4 +54,9 @@ class BlasScope {
   int mkl_threads_to_restore_;
 };
 
+/// Holds OpenMP and BLAS to one thread, and with them a runtime that uses the same.
+struct OneThread : BlasScope {
+  OneThread() : BlasScope(0) {}
+};
+
 }  // namespace incompat::detail

@@ -4,6 +4,7 @@
 #include "accel/accelerate.hpp"
 #include "batch_memory.hpp"
 #include "common.hpp"
+#include "io/npy.hpp"
 #include "model/batches.hpp"
 #include "model/files.hpp"
 #include "model/layers.hpp"
@@ -14,6 +15,7 @@
 #include "support/convert.hpp"
 #include "support/memory.hpp"
 #include "support/require.hpp"
+#include "support/threads.hpp"
 
 namespace incompat::python {
 namespace {
@@ -79,6 +81,7 @@ class PythonModel final : public Rewritable {
   Outputs forward(const Shape& shape, const Rows& inputs) override {
     if (batches_.are_floats) return forward_floats(floats_of(inputs), inputs.rows(), shape, false);
     return in_python([&] {
+      const auto threads = threads_for(shape);
       Outputs outputs = outputs_of(nb::cast<Array>(adapter_.attr("forward")(batch_of(shape, inputs))));
       // The info is written only once, since other threads may read it later.
       if (!std::exchange(has_run_, true)) read_first_pass();
@@ -91,6 +94,7 @@ class PythonModel final : public Rewritable {
     const auto call = [&] {
       const nb::object batch =
           floats ? array_on(std::move(floats), inputs.rows(), shape, false) : nb::cast(batch_of(shape, inputs));
+      const auto threads = threads_for(shape);
       return Gradients(adapter_.attr("gradient")(batch, weights));
     };
     return in_python(call).rows();
@@ -178,14 +182,15 @@ class PythonModel final : public Rewritable {
 
   PythonModel(nb::object adapter, const PythonModel& like)
       : Rewritable(like.info()), adapter_(std::move(adapter)), memory_(like.memory_), has_run_(true) {
-    read_batches();
+    read_how_to_call();
   }
 
   [[nodiscard]] std::shared_ptr<Model> with_adapter(nb::object adapter) const {
     return std::shared_ptr<Model>(new PythonModel(std::move(adapter), *this));
   }
 
-  void read_batches() {
+  void read_how_to_call() {
+    weights_on_cpu_ = nb::cast<Index>(adapter_.attr("weights_on_cpu")());
     batches_ = {nb::cast<bool>(adapter_.attr("expands_masks")()),
                 has_run_ && nb::cast<bool>(adapter_.attr("takes_float32")()),
                 nb::cast<bool>(adapter_.attr("takes_channels_last")())};
@@ -193,7 +198,7 @@ class PythonModel final : public Rewritable {
 
   /// Reads what an adapter may learn only from its first pass.
   void read_first_pass() {
-    read_batches();
+    read_how_to_call();
     ModelInfo& info = mutable_info();
     info.rounding = nb::cast<std::optional<double>>(adapter_.attr("rounding"));
     info.has_gradients = nb::cast<bool>(adapter_.attr("has_gradients"));
@@ -205,6 +210,11 @@ class PythonModel final : public Rewritable {
     }
   }
 
+  [[nodiscard]] std::optional<detail::OneThread> threads_for(const Shape& shape) const {
+    if (!detail::runs_on_one_thread(weights_on_cpu_, detail::count_of(shape))) return std::nullopt;
+    return std::make_optional<detail::OneThread>();
+  }
+
   [[nodiscard]] std::shared_ptr<float> floats_of(const Rows& inputs) const {
     std::shared_ptr<float> floats = memory_->take(inputs.size());
     detail::convert(inputs.data(), inputs.size(), floats.get());
@@ -214,6 +224,7 @@ class PythonModel final : public Rewritable {
   Outputs forward_floats(std::shared_ptr<float> floats, Index count, const Shape& shape, bool channels_last) {
     return in_python([&] {
       const nb::object batch = array_on(std::move(floats), count, shape, channels_last);
+      const auto threads = threads_for(shape);
       return outputs_of(nb::cast<Array>(adapter_.attr("consume")(batch)));
     });
   }
@@ -235,6 +246,7 @@ class PythonModel final : public Rewritable {
   void run_masks(const MaskedInput& masked, const void* masks, std::size_t rows, std::size_t width,
                  const OutputSink& sink) {
     in_python([&] {
+      const auto threads = threads_for(*masked.shape);
       const std::function<void(const Array&)> take = [&](const Array& batch) { sink(outputs_of(batch)); };
       adapter_.attr("run_masks")(
           Array{*masked.shape, *masked.input}, Array{*masked.shape, *masked.baseline},
@@ -247,6 +259,7 @@ class PythonModel final : public Rewritable {
   nb::object adapter_;
   std::shared_ptr<BatchMemory> memory_ = std::make_shared<BatchMemory>();
   Batches batches_;
+  Index weights_on_cpu_ = 0;
   bool has_run_ = false;
 };
 

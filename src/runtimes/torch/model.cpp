@@ -8,6 +8,7 @@
 #include <map>
 
 #include "accel/accelerate.hpp"
+#include "io/npy.hpp"
 #include "model/batches.hpp"
 #include "model/outputs.hpp"
 #include "runtimes/torch/graphs.hpp"
@@ -97,10 +98,11 @@ class TorchModel final : public accel::Rewritable {
     // LibTorch keeps the first inlined graph that it makes, and with the optimiser off it inlines only one level.
     const torch::jit::GraphOptimizerEnabledGuard inlining(true);
     torch::jit::toGraphFunction(module.get_method("forward").function()).optimized_graph();
+    for (const at::Tensor& tensor : module.parameters()) weight_count_ += tensor.numel();
   }
 
   Outputs forward(const Shape& shape, const Rows& inputs) override {
-    const auto settings = settings_for(Use::kForward);
+    const auto settings = settings_for(Use::kForward, shape);
     Variant& variant = for_forward(shape);
     if (variant.placement.type == at::kLong) require_whole_numbers(inputs);
     const c10::InferenceMode inference;
@@ -159,7 +161,7 @@ class TorchModel final : public accel::Rewritable {
   }
 
   Rows activations(const Shape& shape, const Rows& inputs, const std::string& layer) override {
-    const auto settings = settings_for(Use::kForward);
+    const auto settings = settings_for(Use::kForward, shape);
     const c10::InferenceMode inference;
     return guarded(shape, [&]() -> Rows {
       const at::Tensor batch = plain_.placement.upload(inputs.data(), inputs.rows(), shape);
@@ -210,12 +212,15 @@ class TorchModel final : public accel::Rewritable {
   [[nodiscard]] std::shared_ptr<TorchModel> with_module(const torch::jit::Module& module, Placement placement) const {
     auto model = std::make_shared<TorchModel>(module, info(), placement, result_);
     model->is_examined_ = is_examined_;
+    model->weight_count_ = weight_count_;  // a frozen module has no parameters
     model->avoids_cudnn_ = avoids_cudnn_;
     return model;
   }
 
-  [[nodiscard]] std::unique_ptr<CallSettings> settings_for(Use use) const {
+  [[nodiscard]] std::unique_ptr<CallSettings> settings_for(Use use, const Shape& shape) const {
     auto settings = std::make_unique<CallSettings>();
+    if (plain_.placement.device.is_cpu() && runs_on_one_thread(weight_count_, count_of(shape)))
+      settings->use_one_thread();
     if (plain_.placement.device.is_cuda()) settings->allow_tf32(info().precision == "tf32");
     if (use == Use::kGradient && avoids_cudnn_) settings->avoid_cudnn();
     return settings;
@@ -225,7 +230,7 @@ class TorchModel final : public accel::Rewritable {
   template <class Call>
   std::invoke_result_t<Call> with_gradients(const Shape& shape, const Call& call) {
     const auto attempt = [&] {
-      const auto settings = settings_for(Use::kGradient);
+      const auto settings = settings_for(Use::kGradient, shape);
       const at::AutoGradMode recording(true);
       return guarded(shape, call);
     };
@@ -274,7 +279,7 @@ class TorchModel final : public accel::Rewritable {
 
   template <class Expander, class Masks>
   void run_masks(const MaskedInput& masked, const Masks& kept, const OutputSink& sink) {
-    const auto settings = settings_for(Use::kForward);
+    const auto settings = settings_for(Use::kForward, *masked.shape);
     Variant& variant = for_forward(*masked.shape);
     require(variant.placement.type != at::kLong,
             "the model takes whole numbers, and the input holds others. Save it as integers.");
@@ -331,6 +336,7 @@ class TorchModel final : public accel::Rewritable {
   bool is_examined_ = false;
   bool is_copy_ = false;  ///< copies with other weights are many, so they are not frozen and share the rest
   bool avoids_cudnn_ = false;
+  Index weight_count_ = 0;
   std::map<std::pair<Shape, std::string>, TappedLayer> taps_;
   Index largest_batch_ = std::numeric_limits<Index>::max();
 };

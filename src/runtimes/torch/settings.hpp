@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <vector>
+#include "support/threads.hpp"
 
 namespace incompat::detail {
 
@@ -31,6 +32,8 @@ class CallSettings {
     context.setAllowTF32CuDNN(allowed);
     context.setAllowTF32CuBLAS(allowed);
   }
+
+  void use_one_thread() { one_thread_.emplace(); }
 
   void avoid_cudnn() {
     undo_.emplace_back(
@@ -75,6 +78,7 @@ class CallSettings {
   // The executor would profile and recompile for each new batch size, and gain nothing on a frozen graph.
   torch::jit::GraphOptimizerEnabledGuard unoptimised_{false};
   std::vector<std::function<void()>> undo_;
+  std::optional<OneThread> one_thread_;
 };
 
 }  // namespace incompat::detail

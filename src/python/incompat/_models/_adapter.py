@@ -129,6 +129,10 @@ class Adapter(ABC):
         """Whether a batch of images is best stored with its channels last. Its axes stay in their order."""
         return False
 
+    def weights_on_cpu(self) -> int:
+        """The number of weights of a model on the CPU, by which the core judges its size; 0 if that is unknown."""
+        return 0
+
     def consume(self, batch: NDArray[Any]) -> Floats:
         """As `forward`, for a batch in float32 that nothing else reads, so that the model needs no copy of it."""
         return self.forward(batch)

@@ -258,6 +258,11 @@ class Torch(Adapter):
     def takes_channels_last(self) -> bool:
         return self.placement.channels_last
 
+    def weights_on_cpu(self) -> int:
+        if self.placement.device.type != "cpu":
+            return 0
+        return sum(one.numel() for one in self.module.parameters() if not torch.nn.parameter.is_lazy(one))
+
     def consume(self, batch: NDArray[Any]) -> Floats:
         if not self.is_examined:
             return self.forward(batch)

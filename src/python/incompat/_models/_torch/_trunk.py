@@ -135,6 +135,9 @@ class Head(Wrapper):
         super().__init__(whole)
         self.module, self.running, self.shape, self.steps = module, running, shape, steps
 
+    def weights_on_cpu(self) -> int:
+        return self.inner.weights_on_cpu()
+
     def _call(self, batch: Floats, gradients: bool) -> tuple[Any, torch.Tensor]:
         x = torch.empty(len(batch), *self.shape, dtype=torch.float32, device="cpu")
         torch.set_grad_enabled(False)  # until the trunk ends; `running` puts the caller's setting back
