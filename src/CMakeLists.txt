@@ -22,7 +22,7 @@ target_link_libraries(incompat_core PUBLIC Eigen3::Eigen
                                             Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 target_precompile_headers(incompat_core PRIVATE <Eigen/Core> <fmt/format.h> <fmt/ranges.h> <filesystem> <map> <mutex>)
 
-set(scripts dom pictures charts tables pair sweep tradeoffs input paper dataset main)
+set(scripts dom pictures charts tables pair sweep tradeoffs context input paper dataset main)
 list(TRANSFORM scripts REPLACE "(.+)" "page/assets/\\1.js")
 incompat_embed(incompat_core page_js ${scripts})
 incompat_embed(incompat_core page_css page/assets/page.css)

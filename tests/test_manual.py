@@ -122,6 +122,10 @@ def test_the_guide_to_causes():
     follow((DOCS / "causes.md").read_text(), {})
 
 
+def test_the_guide_to_language_models():
+    follow((DOCS / "language-models.md").read_text(), {})
+
+
 def test_the_tutorial_quotes_only_figures_that_it_printed():
     page = (DOCS / "tutorial.md").read_text()
     printed = " ".join(block for language, block in FENCED.findall(page) if language == "text")

@@ -47,6 +47,7 @@ Json json_of(const View& view) {
   if (!view.shown.empty()) json["shown"] = view.shown;
   if (!view.slices.empty()) json["slices"] = view.slices;
   if (view.steps > 0) json["steps"] = view.steps;
+  if (view.answer) json["answer"] = {{"question", view.answer->question}, {"text", view.answer->text}};
   json["pairs"] = list_of(view.pairs, pair_view_json);
   json["methods"] = list_of(view.methods, packed);
   json["takeaways"] = list_of(view.takeaways, packed);

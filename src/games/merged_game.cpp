@@ -19,6 +19,7 @@ class GameOnGroups final : public Game, public GameOfMembers {
   Index rows_per_mask() const override { return game_->rows_per_mask(); }
   std::vector<std::string> feature_names() const override { return joined_names(game_->feature_names(), group_of()); }
   const ModelInfo& model() const override { return game_->model(); }
+  std::optional<Answer> answer() const override { return game_->answer(); }
   bool can_blend() const override { return game_->can_blend(); }
 
   std::vector<Index> inert_features() const override {

@@ -2,6 +2,7 @@
 #include "forms/factor.hpp"
 #include "incompat/forms/quadratic_form.hpp"
 #include "methods/built_in.hpp"
+#include "methods/lasso.hpp"
 
 namespace incompat::detail {
 namespace {
@@ -12,20 +13,6 @@ constexpr double kMinMaskVariance = 1e-4;
 
 /// A mask counts as informative if it has at least this fraction of the largest weight.
 constexpr double kMinRelativeWeight = 1e-3;
-
-/// Minimises phi' A phi / 2 - b' phi + penalty |phi|_1, one coordinate at a time.
-Vector lasso(const Matrix& A, const Vector& b, double penalty) {
-  Vector phi = Vector::Zero(b.size());
-  for (int sweep = 0; sweep < 10'000; ++sweep) {
-    const Vector before = phi;
-    for (Index i = 0; i < phi.size(); ++i) {
-      const double partial_fit = b[i] - A.col(i).dot(phi) + A(i, i) * phi[i];
-      phi[i] = A(i, i) > 0 ? std::copysign(std::max(0.0, std::abs(partial_fit) - penalty), partial_fit) / A(i, i) : 0;
-    }
-    if ((phi - before).norm() <= 1e-12 * phi.norm()) break;
-  }
-  return phi;
-}
 
 Attribution run_lime(Probe& probe, Options& options) {
   const Cells cells(probe, options);

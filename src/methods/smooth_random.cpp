@@ -52,7 +52,7 @@ Attribution run_smooth_random(Probe& probe, Options& options) {
     return plain.entry->run(probe, plain.options);
   }
   Random random(stream_for(probe, options), 0);
-  if (probe.input().layout == Layout::kTokens) {
+  if (probe.input().layout == Layout::kTokens || probe.game().answer()) {
     const Vector of_words = smooth_field(random, 1, 1, features.count());
     return {of_words, {features.shape(), of_words}};
   }
@@ -74,6 +74,7 @@ Attribution run_smooth_random(Probe& probe, Options& options) {
 }  // namespace
 
 bool have_neighbours(const Probe& probe) {
+  if (probe.game().answer()) return true;
   const Features& features = probe.features();
   const bool are_whole_channels = features.kind() == Features::Kind::kChannels ||
                                   (features.kind() == Features::Kind::kTimeAndChannels && features.shape().back() == 1);

@@ -157,6 +157,7 @@ Probe::Probe(std::shared_ptr<Game> game, const ProbeOptions& options) {
   for (const std::string& text : input().notices) notice(text);
   for (const std::string& text : input().warnings) notice(text, Severity::kWarning);
   if (options.region) state_->family->region = shares_in(*this, *options.region);
+  if (const auto answer = state_->game->answer()) state_->family->gauge.allow_for_log_odds(answer->error);
   settle_readout(*state_);
 }
 

@@ -178,7 +178,8 @@ Vector RoundingGauge::errors_in(const ModelInfo& model, const Readout& readout, 
     // These are products and quotients, so a small one has a small error.
     return (error > 0 ? error / own_.largest() : 0) * values.cwiseAbs();
   }
-  return Vector::Constant(values.size(), error);
+  // The slope of log p in the log-odds is 1 - p, which is at most 1 and at most |log p|.
+  return (error_of_log_odds_ * values.array().abs().min(1)).max(error);
 }
 
 }  // namespace incompat::detail

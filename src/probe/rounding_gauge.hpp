@@ -71,6 +71,9 @@ class RoundingGauge {
   /// Takes the standard deviation of a random model's answers, which hides as much as a rounding error of that size.
   void allow_for_noise(double deviation) { model_noise_ = deviation; }
 
+  /// Says that the output is a log-probability, whose log-odds have this error.
+  void allow_for_log_odds(double error) { error_of_log_odds_ = error; }
+
   /// The largest error in any value so far, and the error in one value.
   [[nodiscard]] double largest_error(const ModelInfo& model, const Readout& readout, Reading reading) const;
   [[nodiscard]] Vector errors_in(const ModelInfo& model, const Readout& readout, Reading reading,
@@ -85,6 +88,7 @@ class RoundingGauge {
   double nearest_half_ = 0;  ///< of the probabilities, where a softmax is steepest
   double measured_noise_ = 0;
   double model_noise_ = 0;
+  double error_of_log_odds_ = 0;
   bool tried_blends_ = false;
   bool blended_ = false;
 };

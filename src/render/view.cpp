@@ -109,6 +109,7 @@ PairView view_of_tradeoff(const Tradeoff& tradeoff, const Canvas& canvas) {
 
 void add_input(const Probe& probe, const Canvas& canvas, View& view) {
   const Input& input = probe.input();
+  view.answer = probe.game().answer();
   Vector active = Vector::Zero(probe.features().count());
   active(probe.active(probe.features())).setOnes();
   if (active.minCoeff() == 0) view.active = canvas.arrange(active, kFineSide);

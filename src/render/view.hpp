@@ -39,6 +39,7 @@ struct View {
   std::vector<std::string> shown{};  ///< a table's row, as text
   std::vector<Index> slices{};       ///< the slices of a volume that the image shows
   Index steps = 0;                   ///< the length of a series
+  std::optional<Answer> answer{};    ///< of a language model, whose sources are the names
   std::vector<PairView> pairs{};
   std::vector<Rows> methods{};
   std::vector<Rows> takeaways{};

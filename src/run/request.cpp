@@ -83,13 +83,14 @@ void require_given_scores(const ReportOptions& options, std::vector<std::string>
 }
 
 /// Returns the default methods, without any whose name a given attribution has taken.
-std::vector<std::string> default_methods(const Registry& registry, const std::vector<GivenAttribution>& given) {
-  std::vector<std::string> names;
+std::vector<std::string> default_methods(const Registry& registry, const std::vector<GivenAttribution>& given,
+                                         const ModelInfo& model) {
+  std::vector<std::string> names = model.usual_methods;
   for (const auto& method : registry.methods()) {
-    const std::string& name = method->about.name;
-    const bool is_given = std::ranges::find(given, name, &GivenAttribution::name) != given.end();
-    if (method->by_default && !is_given && !contains(names, name)) names.push_back(name);
+    const bool is_usual = method->by_default && (model.usual_methods.empty() || !method->about.built_in);
+    if (is_usual && !contains(names, method->about.name)) names.push_back(method->about.name);
   }
+  for (const GivenAttribution& map : given) std::erase(names, map.name);
   return names;
 }
 
@@ -244,14 +245,16 @@ std::vector<GivenMap> parse_maps(const AnalysisOptions& options) {
   return maps;
 }
 
-ReportOptions settled(ReportOptions options) {
-  const bool takes_default_scores =
-      options.compare && options.scores.empty() && options.metrics == ReportOptions().metrics;
+ReportOptions settled(ReportOptions options, const ModelInfo& model) {
+  const bool has_default_metrics = options.metrics == ReportOptions().metrics;
+  const bool takes_default_scores = options.compare && options.scores.empty() && has_default_metrics;
   for (std::vector<std::string>* names : {&options.metrics, &options.scores}) std::erase(*names, kNoName);
   if (options.methods) std::erase(*options.methods, kNoName);
   if (takes_default_scores) {
     options.scores = {"deletion_auc", "insertion_auc", "deletion_correlation", "insertion_correlation"};
+    if (!model.usual_scores.empty()) options.scores = model.usual_scores;
   }
+  if (has_default_metrics && !model.usual_scores.empty() && !options.scores.empty()) options.metrics.clear();
   if (!options.compare) {
     options.search = Search{.passes = 0};
     options.other_baseline = kNoName;
@@ -260,9 +263,10 @@ ReportOptions settled(ReportOptions options) {
   return options;
 }
 
-Request parse_request(const ReportOptions& options) {
+Request parse_request(const ReportOptions& options, const ModelInfo& model) {
   const Registry registry = registry_of(options);
-  Names names{options.metrics, options.methods.value_or(default_methods(registry, options.analysis.attributions))};
+  Names names{options.metrics,
+              options.methods.value_or(default_methods(registry, options.analysis.attributions, model))};
   for (const std::string& text : options.scores) {
     if (!contains(names.scores, text)) names.scores.push_back(text);
     if (!registry.is_score(text) && !contains(names.metrics, text)) names.metrics.push_back(text);

@@ -8,10 +8,10 @@
 namespace incompat::detail {
 
 /// Fills in the defaults that depend on other options, and drops each "none" from the lists of names.
-[[nodiscard]] ReportOptions settled(ReportOptions options);
+[[nodiscard]] ReportOptions settled(ReportOptions options, const ModelInfo& model);
 
 /// Takes options that `settled` has returned.
-[[nodiscard]] Request parse_request(const ReportOptions& options);
+[[nodiscard]] Request parse_request(const ReportOptions& options, const ModelInfo& model);
 
 /// Takes out of the request the defaults that came after a folder was begun, so that all its inputs are studied alike.
 /// Returns a notice of any that it took out.

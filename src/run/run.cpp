@@ -67,7 +67,7 @@ Job job_of(GameMaker games, const ModelInfo& model, const ReportOptions& options
           .model = model,
           .options = &options,
           .notices = options.notices,
-          .request = parse_request(options)};
+          .request = parse_request(options, model)};
   if (job.request.names_other_baseline() && !other_removal) {
     const BaselineChoice other = concerning(
         "the other baseline", [&] { return BaselineChoice::parse(options.other_baseline, options.probe.encoding); });
@@ -121,7 +121,7 @@ Report run_on_stream(Job job, ExampleStream& examples) {
 }  // namespace
 
 Report report(Model& model, const std::vector<InputSource>& inputs, const ReportOptions& options) {
-  ReportOptions given = settled(options);
+  ReportOptions given = settled(options, model.info());
   return run_on_list(job_on_model(model, given), inputs);
 }
 
@@ -130,24 +130,24 @@ Report report(Model& model, const Input& input, const ReportOptions& options) {
 }
 
 Report report(Model& model, ExampleStream& examples, const ReportOptions& options) {
-  ReportOptions given = settled(options);
+  ReportOptions given = settled(options, model.info());
   return run_on_stream(job_on_model(model, given), examples);
 }
 
 Report report(const std::shared_ptr<Game>& game, const ReportOptions& options) {
   require(game != nullptr, "a report needs a game. Make one with std::make_shared.");
-  return run_on_list(job_of([&](const Example&) { return game; }, game->model(), settled(options)),
+  return run_on_list(job_of([&](const Example&) { return game; }, game->model(), settled(options, game->model())),
                      {InputSource{Input().name, [] { return Input(); }}});
 }
 
 Report detail::report_on_games(const GameMaker& games, const std::vector<InputSource>& inputs,
                                const ReportOptions& options, const ModelInfo& model,
                                std::optional<OtherRemoval> other_removal) {
-  return run_on_list(job_of(games, model, settled(options), std::move(other_removal)), inputs);
+  return run_on_list(job_of(games, model, settled(options, model), std::move(other_removal)), inputs);
 }
 
 Report report(const GameMaker& games, ExampleStream& examples, const ReportOptions& options, const ModelInfo& model) {
-  return run_on_stream(job_of(games, model, settled(options)), examples);
+  return run_on_stream(job_of(games, model, settled(options, model)), examples);
 }
 
 }  // namespace incompat

@@ -60,8 +60,11 @@ PairCounts count_pairs(const Vector& one, const Vector& other) {
 }
 
 Score score_of_correlation(const CorrelationDraws& draws, const Order& active, const Vector& attribution) {
-  const CorrelationValue found =
-      correlation_of(draws, active, draws.sets.times(attribution), rounding_of_sums(attribution));
+  const Vector sums = draws.sets.times(attribution);
+  const double rounding = rounding_of_sums(attribution);
+  const Vector ranks = draws.ranks_sums ? ranks_of(sums, rounding) : Vector();
+  const CorrelationValue found = draws.ranks_sums ? correlation_of(draws, active, ranks, rounding_of_sums(ranks))
+                                                  : correlation_of(draws, active, sums, rounding);
   if (found.lack == CorrelationValue::Lack::kNothing)
     return {.value = found.value, .pseudo_values = found.pseudo_values};
   if (found.lack == CorrelationValue::Lack::kEffectsAreEven) {

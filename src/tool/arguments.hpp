@@ -14,6 +14,9 @@ struct Arguments {
   std::string command;
   std::vector<std::string> paths;  ///< inputs, forms, folders or a table
   std::string model;
+  std::vector<std::string> games;
+  std::string prompt_template;
+  std::string removal;
   std::string out;
   RuntimeOptions runtime;
   ReportOptions report;

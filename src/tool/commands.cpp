@@ -20,6 +20,7 @@
 #include "support/text.hpp"
 #include "support/threads.hpp"
 #include "tool/progress.hpp"
+#include "tool/subjects.hpp"
 #include "tool/table_rows.hpp"
 #include "tool/tasks.hpp"
 
@@ -74,10 +75,10 @@ std::vector<std::filesystem::path> paths_in(const Arguments& arguments) {
   return {arguments.paths.begin(), arguments.paths.end()};
 }
 
-Report run_with_progress(Model& model, const std::vector<InputSource>& inputs, ReportOptions options, bool quiet) {
+Report run_with_progress(const std::function<Report(const ReportOptions&)>& run, ReportOptions options, bool quiet) {
   ProgressBar bar;
   if (!quiet) options.on_progress = [&](const Progress& progress) { bar.show(progress); };
-  return report(model, inputs, options);
+  return run(options);
 }
 
 void print_notices(const std::vector<Notice>& notices) {
@@ -126,21 +127,22 @@ int run_demo(const Arguments& arguments, Host& /*host*/) {
   // An earlier demo may be replaced, and a run of the user's may not.
   const std::optional<Manifest> earlier = read_manifest(Store(options.folder));
   options.overwrite = earlier && earlier->identity.model_name() == model->info().name;
-  return finish(run_with_progress(*model, inputs, options, arguments.quiet), arguments, options.folder);
+  const auto run = [&](const ReportOptions& given) { return report(*model, inputs, given); };
+  return finish(run_with_progress(run, options, arguments.quiet), arguments, options.folder);
 }
 
 /// Loads the model and reports on the inputs, for `report` and `evaluate`.
 int report_on_files(const Arguments& arguments, Host& host, ReportOptions options) {
-  const auto model = host.load_model(arguments.model, runtime_options(arguments));
-  const auto inputs = find_inputs(paths_in(arguments), *model, input_options(arguments, model->info()));
   require(arguments.targets.empty() || arguments.target.empty(), "give --target or --targets, and not both.");
-  complete_for(*model, arguments, options);
-  if (!arguments.targets.empty()) add_targets(arguments, inputs, model->info().labels, options);
+  const Subjects subjects(arguments, host, runtime_options(arguments), options);
+  const std::vector<InputSource>& inputs = subjects.inputs();
+  if (!arguments.targets.empty()) add_targets(arguments, inputs, subjects.info().labels, options);
   for (const std::string& text : arguments.score_values) add_score_values(text, arguments, inputs, options);
   require_clear_order(arguments, inputs, options);
   require_possible_names(arguments.names, options);
   const bool leads = options.worker.index == 0;
-  const Report result = run_with_progress(*model, inputs, options, arguments.quiet || !leads);
+  const Report result =
+      run_with_progress(std::bind_front(&Subjects::report, &subjects), options, arguments.quiet || !leads);
   if (leads && !arguments.names.empty()) write_report(named_report(result, arguments.names), options.folder);
   if (leads) return finish(result, arguments, options.folder);
   print_notices(result.notices());  // about the inputs that this worker studied
@@ -179,7 +181,8 @@ bool is_own_picture(const std::filesystem::path& path) {
 }
 
 int run_explain(const Arguments& arguments, Host& host) {
-  require(arguments.paths.size() == 1 && arguments.methods.size() == 1,
+  const std::vector<std::string>& paths = arguments.games.empty() ? arguments.paths : arguments.games;
+  require(paths.size() <= 1 && arguments.methods.size() == 1,
           "explain takes one input and one method. Use `report` for more.");
   const std::filesystem::path out = arguments.out;
   require(out.has_filename() && !std::filesystem::is_directory(out),
@@ -189,8 +192,8 @@ int run_explain(const Arguments& arguments, Host& host) {
   require(picture != out && (picture == "none" || extension_of(picture) == ".svg"),
           "the array goes to FILE.npy, and the picture to FILE.svg.");
   std::error_code ignored;
-  require(!std::filesystem::equivalent(out, arguments.paths[0], ignored),
-          "--out names the input. Choose another file.");
+  for (const std::string& path : paths)
+    require(!std::filesystem::equivalent(out, path, ignored), "--out names the input. Choose another file.");
   require(!arguments.picture.empty() || !std::filesystem::exists(picture, ignored) || is_own_picture(picture),
           "{} was not written by incompat, so it is left alone. Name the picture's file with --picture, or pass "
           "--picture none.",
@@ -198,11 +201,10 @@ int run_explain(const Arguments& arguments, Host& host) {
   prepare_folder(out.has_parent_path() ? out.parent_path() : ".");
 
   const MethodChoice method = arguments.report.registry.method(arguments.methods[0]);
-  const auto model = host.load_model(arguments.model, runtime_options(arguments));
   ReportOptions given = report_options(arguments);
-  complete_for(*model, arguments, given);
+  const Subjects subjects(arguments, host, runtime_options(arguments), given);
   ProbeOptions& options = given.probe;
-  require_abilities(*method.entry, abilities_of(model->info(), options));
+  require_abilities(*method.entry, abilities_of(subjects.info(), options));
   std::optional<ProgressBar> bar(std::in_place);
   const auto start = std::chrono::steady_clock::now();
   double planned = 0;
@@ -215,7 +217,7 @@ int run_explain(const Arguments& arguments, Host& host) {
                .fraction = fraction,
                .seconds_left = seconds * (1 - fraction) / fraction});
   };
-  Probe probe(*model, read_input(arguments.paths[0], *model, input_options(arguments, model->info())), options);
+  Probe probe = subjects.probe_on_only_input(paths[0], options);
   planned = work_of(probe, method);
   const Attribution attribution = explain(probe, method);
   bar.reset();

@@ -111,10 +111,12 @@ class Flags {
 
 void add_model_flags(Flags& flags, Arguments& given) {
   ProbeOptions& probe = given.report.probe;
-  flags.required(
-      "--model", "FILE|NAME", given.model,
-      "TorchScript or ONNX; with Python, also .pt2 or a timm or Hugging Face name. Load only what you trust");
-  flags.required("--input", "PATH", given.paths, "images, .npy, .npz, CSV or TSV; folders; .txt lists of paths");
+  flags
+      .add("--model", "FILE|NAME", given.model,
+           "TorchScript or ONNX; with Python, also .pt2 or a timm or Hugging Face name. Load only what you trust")
+      .add("--input", "PATH", given.paths,
+           "images, .npy, .npz, CSV or TSV; folders; .txt lists of paths; .jsonl questions for a language model")
+      .add("--game", "FILE.npz", given.games, "tables of every mask's value, in place of --model and --input");
   flags.group("What is explained")
       .add("--features", "KIND", probe.features,
            "grid:N, grid:RxC, pixels, entries, slic:N, time:N, channels, time_and_channels:N or a file of labels "
@@ -144,6 +146,10 @@ void add_model_flags(Flags& flags, Arguments& given) {
       .add("--header", "yes|no", given.header, "whether a table's first row names its columns")
       .add("--decimal", "point|comma", given.decimal, "a table's decimal mark, where it is in doubt")
       .add("--encoding", "NAME", given.encoding, kEncodingHelp);
+  flags.group("Language models")
+      .add("--template", "TEXT", given.prompt_template, "the prompt, with {context} and {question} [the chat template]")
+      .add("--removal", "delete|hide", given.removal,
+           "a source leaves the prompt, or is hidden from attention [delete]");
   flags.group("Running the model")
       .add("--device", "KIND", given.runtime.device, "auto, cpu, cuda or cuda:K [auto]")
       .add("--precision", "KIND", given.runtime.precision, "fp32, bf16 (never for gradients), or tf32 on a GPU [fp32]")

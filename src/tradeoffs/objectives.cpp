@@ -8,6 +8,7 @@
 #include "scores/work.hpp"
 #include "tradeoffs/candidates.hpp"
 #include "tradeoffs/order_searches.hpp"
+#include "tradeoffs/rank_correlation.hpp"
 #include "tradeoffs/result_helpers.hpp"
 
 namespace incompat {
@@ -280,6 +281,7 @@ std::shared_ptr<const Objective> objective_for(Probe& probe, const ScoreChoice& 
     }
   }
   if (const auto draws = entry.higher_is_better ? draws_of(probe, entry, options) : std::nullopt) {
+    if (draws->ranks_sums) return rank_correlation_objective(probe, choice.label, *draws);
     const bool input_has_effect = std::abs(probe.value() - probe.base_value()) > probe.rounding();
     return std::make_shared<CorrelationObjective>(
         probe, choice, Correlation(*draws, probe.active(probe.features()), input_has_effect));

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import transformers
 from PIL import Image
 from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
@@ -367,3 +368,23 @@ def test_causes_and_moves_are_drawn_and_stated(browser, kind):
     assert len(page.all(".causes .cause.redundant")) == len(page.all(".causes .cause")) == 1
     assert len(page.all(".moves figure")) == 1
     page.check()
+
+
+def test_a_language_models_page_shows_question_answer_and_sources_as_text(browser):
+    name = "google/flan-t5-small"
+    loaded = (
+        loader.from_pretrained(name) for loader in (transformers.AutoModelForSeq2SeqLM, transformers.AutoTokenizer)
+    )
+    sources = [f"The town lies on a river. {ODD}", "Its mill burned down in 1902.", "Markets are held on Fridays."]
+    game = incompat.ContextGame(*loaded, sources, f"When did the mill burn down? {ODD}", f"1902 {ODD}")
+    incompat.report(game, attributions={"mine": [0, -1, 2]}, out="out", progress=False)
+    page = Page(browser, "out")
+    assert [one.text for one in page.all(".context dd")[:2]] == [game.question, game.answer]
+    assert [one.text for one in page.all(".source")] == sources
+    assert not page.all(".context img")
+    page.all(".context select")[0].send_keys("mine")
+    colours = [one.value_of_css_property("background-color") for one in page.all(".source")]
+    assert colours == ["rgba(200, 70, 0, 0)", "rgba(20, 80, 150, 0.25)", "rgba(200, 70, 0, 0.5)"]
+    page.check()
+    page.resize(360, 700)
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360

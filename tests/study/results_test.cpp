@@ -52,7 +52,7 @@ TEST_CASE("a result that is stored and read again is written the same, key for k
     detail::KeptWork kept;
     const std::vector<Array> maps(options.analysis.attributions.size(), Array::of(Vector::Zero(8)));
     detail::Study study = detail::study_input({.input = {}, .maps = maps}, probe,
-                                              detail::parse_request(detail::settled(options)), kept, tracker);
+                                              detail::parse_request(detail::settled(options, {}), {}), kept, tracker);
     probe.notice("something", Severity::kWarning);
     study.measured.take_notices(probe);
     detail::add_words(study, &probe, as_flag);

@@ -12,6 +12,7 @@ import torch
 
 import fast_device
 import incompat
+import language_models
 import own_work
 import passes
 import peers
@@ -183,6 +184,7 @@ GROUPS = {
     "device": fast_device.stand_in,
     "workers": fast_device.workers,
     "road": fast_device.road,
+    "language": language_models.masks,
     "demo": Rows.demo,
     "scoring": Rows.scoring,
     "captum": Rows.captum,

@@ -23,6 +23,10 @@ struct CorrelationDraws {
 
   /// Whether the sets' law treats all features alike. Its matrix is then known, and fewer draws suffice.
   bool is_exchangeable = false;
+
+  /// The sums are replaced by their ranks. With ranks as the effects, and equal weights, that is Spearman's
+  /// correlation. Its best has no closed form, and is searched for.
+  bool ranks_sums = false;
 };
 
 }  // namespace incompat

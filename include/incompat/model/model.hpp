@@ -61,6 +61,11 @@ struct ModelInfo {
 
   std::optional<Index> batch{};   ///< the model's preferred batch size, if it has one
   std::vector<Notice> notices{};  ///< remarks on how the model was loaded, which every report shows
+
+  /// What a report runs if it names none, where this model's field has its own. With scores here, it has no metrics
+  /// by default.
+  std::vector<std::string> usual_scores{};
+  std::vector<std::string> usual_methods{};
 };
 
 /// What a model returns for a batch.

@@ -27,6 +27,17 @@ struct Abilities {
   bool noise = false;      ///< some of its entries are quantities, to which noise can be added
 };
 
+/// Describes a game whose features are the sources of a language model's context, and whose one output is the
+/// log-probability of an answer.
+struct Answer {
+  std::string question;
+  std::string text;
+  Index tokens = 1;
+
+  /// The rounding error of the answer's log-odds. The output's own bits cannot show it, since it comes from logits.
+  double error = 0;
+};
+
 class Game {
  public:
   Game() = default;
@@ -59,6 +70,8 @@ class Game {
 
   /// The model's name, its labels and the kind of its outputs.
   [[nodiscard]] virtual const ModelInfo& model() const;
+
+  [[nodiscard]] virtual std::optional<Answer> answer() const { return {}; }
 
   /// A game that can keep a fraction of a feature, between 0 and 1, overrides both of these.
   [[nodiscard]] virtual bool can_blend() const { return false; }

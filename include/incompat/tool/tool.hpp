@@ -11,9 +11,25 @@
 #pragma once
 
 #include "incompat/model/runtime_options.hpp"
-#include "incompat/study/options.hpp"
+#include "incompat/run/report.hpp"
 
 namespace incompat::tool {
+
+/// Questions for a language model, in JSON Lines files.
+struct Questions {
+  std::filesystem::path model;  ///< its name or its folder
+  std::vector<std::filesystem::path> files;
+  std::string encoding{};
+  std::string prompt_template{};  ///< these two are empty for the defaults
+  std::string removal{};
+};
+
+/// Inputs that are games. An input needs only its name, and values that differ where the games do.
+struct GameInputs {
+  ModelInfo model;
+  std::vector<InputSource> inputs;
+  GameMaker games;
+};
 
 class Host {
  public:
@@ -24,6 +40,9 @@ class Host {
 
   [[nodiscard]] virtual std::unique_ptr<Model> load_model(const std::filesystem::path& file,
                                                           const RuntimeOptions& options) = 0;
+
+  /// Makes a game of each question. By default that is refused.
+  [[nodiscard]] virtual GameInputs load_questions(const Questions& questions, const RuntimeOptions& options);
 
   /// For the command `export`, which by default is refused. `size` is empty, one side, or a height and a width.
   virtual void export_model(const std::string& name, const std::filesystem::path& file, const Shape& size);

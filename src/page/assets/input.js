@@ -15,14 +15,18 @@ function inputPicture({ view, name }) {
   return view.input && filled(featurePicture(view, view.input, THUMBNAIL), { "aria-label": `The input, ${name}` }, []);
 }
 
-/** A sentence is shown in the colours of the best method, or of the first where there is no best. */
-function colouredSentence({ methods, view, findings }) {
-  const shown = methods.find(({ name }) => name === findings.best_method) ?? methods.find(({ control }) => !control) ?? methods[0];
+/** Text is shown in the colours of the best method, or of the first where there is no best. */
+const colouringMethod = ({ methods, findings }) =>
+  methods.find(({ name }) => name === findings.best_method) ?? methods.find(({ control }) => !control) ?? methods[0];
+
+function colouredSentence(entry) {
+  const [{ methods, view }, shown] = [entry, colouringMethod(entry)];
   return shown && html("div", { class: "sentence" }, sentence(view, view.methods[methods.indexOf(shown)], {}), note(`Coloured by ${shown.name}.`));
 }
 
 function opening(entry, heading) {
-  const coloured = entry.view.kind === "text" && entry.view.names.length <= 60 && colouredSentence(entry);
+  const coloured = entry.view.answer ? colouredContext(entry, colouringMethod(entry))
+    : entry.view.kind === "text" && entry.view.names.length <= 60 && colouredSentence(entry);
   return [standingsOf(entry.findings),
     html("div", { class: "opening" }, html("div", {}, headlineOf(entry.findings, heading), coloured), !coloured && inputPicture(entry))];
 }

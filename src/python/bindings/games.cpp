@@ -4,10 +4,14 @@
 #include "common.hpp"
 #include "games/labels.hpp"
 #include "games/removal.hpp"
+#include "games/table_game.hpp"
+#include "io/encoding.hpp"
+#include "io/file.hpp"
 #include "model/batches.hpp"
 #include "model/metadata.hpp"
 #include "probe/options.hpp"
 #include "run/calls.hpp"
+#include "support/require.hpp"
 
 namespace incompat::python {
 namespace {
@@ -18,11 +22,13 @@ using detail::TensorGame;
 /// interpreter's lock held.
 class PythonGame final : public Game {
  public:
-  PythonGame(nb::object game, const nb::bytes& identity, std::string fingerprint, const ModelInfo& model)
+  PythonGame(nb::object game, const nb::bytes& identity, std::string fingerprint, const ModelInfo& model,
+             std::optional<Answer> answer)
       : PythonGame(std::move(game), 1) {
     identity_.assign(identity.c_str(), identity.size());
     fingerprint_ = std::move(fingerprint);
     model_ = model;
+    answer_ = std::move(answer);
   }
 
   /// This game is for `with_entries`, which takes the identity and the model's description from the entries.
@@ -37,6 +43,7 @@ class PythonGame final : public Game {
   std::string fingerprint() const override { return fingerprint_; }
   std::vector<std::string> feature_names() const override { return names_; }
   const ModelInfo& model() const override { return model_; }
+  std::optional<Answer> answer() const override { return answer_; }
   Index rows_per_mask() const override { return rows_per_mask_; }
 
   Outputs play(const BitRows& kept) override { return run(kept, 0, kept.rows() * rows_per_mask()); }
@@ -73,6 +80,7 @@ class PythonGame final : public Game {
   std::string identity_;
   std::string fingerprint_;
   ModelInfo model_;
+  std::optional<Answer> answer_;
 };
 
 std::shared_ptr<TensorGame> declared_entries(Model& model, Input input, const detail::Removal& removal) {
@@ -136,13 +144,27 @@ void bind_games(nb::module_& module) {
                 ModelInfo{.name = std::move(name), .precision = "fp64", .is_plain_function = true, .batch = batch};
             detail::read_metadata(description, *self);
           },
-          nb::arg(), nb::arg(), nb::arg().none());
+          nb::arg(), nb::arg(), nb::arg().none())
+      .def_rw("name", &ModelInfo::name)
+      .def_rw("device", &ModelInfo::device)
+      .def_rw("precision", &ModelInfo::precision)
+      .def_rw("fingerprint", &ModelInfo::fingerprint)
+      .def_rw("batch", &ModelInfo::batch)
+      .def_rw("usual_scores", &ModelInfo::usual_scores)
+      .def_rw("usual_methods", &ModelInfo::usual_methods);
+  nb::class_<Answer>(module, "Answer").def(nb::init<std::string, std::string, Index, double>());
+  module.def("read_game_table", detail::read_game_table, WithoutGil());
+  module.def("read_text", [](const std::filesystem::path& path, const std::string& encoding) {
+    const std::string bytes = detail::read_file(path, limits::kTextBytes);
+    return detail::concerning(path.string(), [&] { return detail::decode_text(bytes, encoding); });
+  });
   module.def("info_of", [](const Model& model) { return model.info(); });
   nb::class_<Game>(module, "Game");  // NOLINT(bugprone-unused-raii): making it registers it
   bind_declared_entries(module);
   bind_labels(module);
   nb::class_<PythonGame, Game>(module, "PythonGame")
-      .def(nb::init<nb::object, const nb::bytes&, std::string, const ModelInfo&>())
+      .def(nb::init<nb::object, const nb::bytes&, std::string, const ModelInfo&, std::optional<Answer>>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def(nb::init<nb::object, Index>());
   module.def("game_behind", [](const Probe& probe) {
     const auto* game = dynamic_cast<const PythonGame*>(&detail::unmerged_game(probe.game()));

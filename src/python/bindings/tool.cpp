@@ -18,6 +18,17 @@ class PythonHost final : public tool::Host {
     });
   }
 
+  tool::GameInputs load_questions(const tool::Questions& questions, const RuntimeOptions& options) override {
+    return in_python([&] {
+      const nb::object loaded =
+          host_.attr("questions")(questions.model, questions.files, questions.encoding, questions.prompt_template,
+                                  questions.removal, RuntimeOptions(options));
+      const auto game_named = from_python(nb::cast<std::function<std::shared_ptr<Game>(std::string)>>(loaded[2]));
+      return tool::GameInputs{nb::cast<ModelInfo>(loaded[0]), nb::cast<std::vector<InputSource>>(loaded[1]),
+                              [game_named](const Example& example) { return game_named(example.input.name); }};
+    });
+  }
+
   void export_model(const std::string& name, const std::filesystem::path& file, const Shape& size) override {
     try {
       in_python([&] { host_.attr("export")(std::filesystem::path(name), file, size); });

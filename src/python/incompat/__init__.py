@@ -12,6 +12,7 @@ from ._core import Band, Estimate, FrontierPoint, Incompatibility, Mode
 from ._errors import InvalidInput
 from ._export import export
 from ._forms import Form, incompatibility
+from ._games._context import ContextGame
 from ._games._game import Game
 from ._hsic import Hsic
 from ._probe import Attribution, Probe, Score, explain, quantus_explain
@@ -25,6 +26,7 @@ __all__ = [
     "Attribution",
     "Band",
     "Comparison",
+    "ContextGame",
     "Estimate",
     "Form",
     "FrontierPoint",

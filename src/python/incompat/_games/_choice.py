@@ -43,6 +43,16 @@ def _require_no_sentence(x: Any) -> None:
         raise InvalidInput(f"{x[:40]!r} is no file.", "For a sentence, pass `tokenizer`, or a pipeline as the model.")
 
 
+def _require_no_language_model(model: Any) -> None:
+    kind = type(model)
+    generates = kind.__name__.endswith(("ForCausalLM", "LMHeadModel", "TextGenerationPipeline"))
+    if generates and kind.__module__.startswith("transformers."):
+        raise InvalidInput(
+            f"a {kind.__name__} does not give one score for each class.",
+            "To explain its answer, pass incompat.ContextGame(model, tokenizer, sources, question) alone.",
+        )
+
+
 def setup_for(model: Any, x: Any, options: Options) -> Setup:
     _options.check(options)
     if are_games(model):
@@ -51,6 +61,7 @@ def setup_for(model: Any, x: Any, options: Options) -> Setup:
         raise InvalidInput("`x` is a game, which takes the place of both `model` and `x`.", "Leave the model out.")
     if x is None:
         raise InvalidInput("there is no input.", "Give `x` after the model, or an incompat.Game in place of both.")
+    _require_no_language_model(model)
     if options.get("baseline", "") is None:
         options = options.copy()
         del options["baseline"]

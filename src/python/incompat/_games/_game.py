@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from incompat._arrays import Floats, floats, numbers
+from incompat import _core
+from incompat._arrays import Floats, PathLike, floats, numbers
 from incompat._errors import InvalidInput, argument
 
 Masks = NDArray[np.bool_]
 
 _KINDS_OF_OUTPUT = ("values", "logits", "probabilities", "independent_logits", "independent_probabilities")
+
+#: A table is looked up so quickly that the call itself is the cost.
+_BATCH_OF_TABLE = 8192
 
 
 def _count_and_names(features: Any) -> tuple[int, list[str]]:
@@ -101,6 +106,21 @@ class Game:
         self.labels = None if labels is None else [str(label) for label in labels]
         self._source = values if values is None or callable(values) else _table_of(values, self.features)
 
+    @staticmethod
+    def load(path: PathLike) -> Game:
+        """Reads a table of every mask's value, so that a report needs no model. The game is named after the file.
+
+        Parameters
+        ----------
+        path : path
+            A .npz file as shapiq's `save_values` writes it, with `values` at the rows of `coalitions`. Without
+            `coalitions`, bit i of a value's position keeps feature i.
+        """
+        with argument("path", path, "the path of a .npz file"):
+            file = Path(path)
+        table = _core.read_game_table(file)
+        return Game(table, len(table).bit_length() - 1, name=file.stem.encode(errors="backslashreplace").decode())
+
     def values(self, masks: Any) -> Any:
         """The game's outputs: one number for each mask, or one row.
 
@@ -121,6 +141,19 @@ class Game:
         if self._source is None:
             raise InvalidInput("the game has no `values`.", "Do not call `super().values` without a function or table.")
         return self._source(kept)
+
+    # The package's own kinds of game tell the core more about themselves.
+
+    def _identity_and_fingerprint(self) -> tuple[bytes, str] | None:
+        """None means that they are found from the game's outputs and its code."""
+        return None
+
+    def _answer(self) -> _core.Answer | None:
+        return None
+
+    def _describe(self, info: _core.ModelInfo) -> None:
+        if isinstance(self._source, np.ndarray):
+            info.batch = _BATCH_OF_TABLE
 
 
 def are_games(given: Any) -> bool:

@@ -31,9 +31,6 @@ _OPTIONS_THAT_APPLY = (
     "explainers",
 )
 
-#: A table is looked up so quickly that the call itself is the cost.
-_BATCH_OF_TABLE = 8192
-
 #: The identity holds a few outputs in steps of this fraction of the largest, so that rounding hardly ever changes it.
 _IDENTITY_STEP = 1 / 64
 
@@ -82,6 +79,8 @@ class _CheckedGame:
     def identity_and_fingerprint(self) -> tuple[bytes, str]:
         """The identity keys the random draws. It comes from outputs alone, so that a table and a function that agree
         get the same report, wherever they stand in a list. Outputs that differ from call to call are left out."""
+        if known := self.given._identity_and_fingerprint():
+            return known
         before = self.reader.read(self.given)
         first, second = self._rough_outputs(), self._rough_outputs()
         identity = f"{self.features} {self.feature_names}".encode() + (first if first == second else b"")
@@ -144,7 +143,7 @@ class GameSetup(Setup):
 
     def probe_options(self) -> _core.ProbeOptions:
         options = super().probe_options()
-        self.set_features(options)  # for a run folder to know; the game is merged in `_game_at`
+        self.set_features(options)  # for a run folder to know; the game is merged in `game_at`
         return options
 
     def add_explainer(self, registry: _core.Registry, name: str, explainer: Explainer, read_map: MapReader) -> None:
@@ -157,17 +156,20 @@ class GameSetup(Setup):
 
     def _info_of(self, game: Game) -> _core.ModelInfo:
         description = _metadata.encode(None, None, self.labels or None, game.returns)
-        batch = _BATCH_OF_TABLE if isinstance(game._source, np.ndarray) else None
-        return _core.ModelInfo(type(game).__name__, description, batch)
+        info = _core.ModelInfo(type(game).__name__, description, None)
+        game._describe(info)
+        return info
 
-    def _game_at(self, position: int) -> _core.Game:
+    def game_at(self, position: int) -> _core.Game:
         checked = self.games[position]
-        game = _core.PythonGame(checked, *checked.identity_and_fingerprint, self._info_of(checked.given))
+        game = _core.PythonGame(
+            checked, *checked.identity_and_fingerprint, self._info_of(checked.given), checked.given._answer()
+        )
         return game if self.groups is None else _core.merged_game(game, self.groups)
 
     def probe(self, position: int, options: _core.ProbeOptions) -> _core.Probe:
-        return _core.Probe(self._game_at(position), options)
+        return _core.Probe(self.game_at(position), options)
 
     def report(self, run: _core.ReportOptions) -> _core.Report:
         info = self._info_of(self.games[0].given)
-        return _core.report_on_games(lambda given: self._game_at(self.positions[given.name]), info, self.sources, run)
+        return _core.report_on_games(lambda given: self.game_at(self.positions[given.name]), info, self.sources, run)

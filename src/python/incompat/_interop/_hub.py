@@ -1,10 +1,14 @@
 """Pretrained models from timm and Hugging Face, by name or folder."""
 
+import contextlib
 import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from incompat import _core
 from incompat._errors import InvalidInput, first_line, require_packages
 from incompat._models import _metadata, _processors
 
@@ -54,7 +58,8 @@ def _from_transformers(name: str, configuration: _metadata.Json) -> Pretrained:
     if not detects and "ForImageClassification" not in kinds:
         raise InvalidInput(
             f"{name} is a {kinds or 'model without a head'}, not an image classifier or DETR.",
-            "Wrap it in a module that returns scores, and pass that to incompat.export.",
+            "Wrap it in a module that returns scores, and pass that to incompat.export. A language model takes "
+            "questions, from a .jsonl file or as an incompat.ContextGame.",
         )
     loader: Any = transformers.AutoModelForObjectDetection if detects else transformers.AutoModelForImageClassification
     processors: Any = transformers.AutoImageProcessor
@@ -69,16 +74,10 @@ def _from_transformers(name: str, configuration: _metadata.Json) -> Pretrained:
     return Pretrained(Logits(model), shape, steps, known.get("labels"), known.get("output"), is_exact)
 
 
-def load(name: str) -> Pretrained:
-    """`name` is a hub name such as timm/resnet18.a1_in1k, a timm name, or a folder that one was saved to."""
+@contextlib.contextmanager
+def _loading(name: str) -> Iterator[None]:
     try:
-        is_folder = Path(name).is_dir()
-        if "/" not in name and not is_folder:
-            return _from_timm(name)
-        configuration = _configuration(name)
-        if "architecture" in configuration and configuration.get("model_type") is None:
-            return _from_timm(f"{'local-dir' if is_folder else 'hf-hub'}:{name}")
-        return _from_transformers(name, configuration)
+        yield
     except InvalidInput:
         raise
     except ImportError as error:  # a model may need more than its library does, as DETR needs timm
@@ -89,3 +88,41 @@ def load(name: str) -> Pretrained:
         raise InvalidInput(
             f"{name} cannot be loaded ({first_line(error)}).", "Check the name or path, and the network."
         ) from error
+
+
+def load(name: str) -> Pretrained:
+    """`name` is a hub name such as timm/resnet18.a1_in1k, a timm name, or a folder that one was saved to."""
+    with _loading(name):
+        is_folder = Path(name).is_dir()
+        if "/" not in name and not is_folder:
+            return _from_timm(name)
+        configuration = _configuration(name)
+        if "architecture" in configuration and configuration.get("model_type") is None:
+            return _from_timm(f"{'local-dir' if is_folder else 'hf-hub'}:{name}")
+        return _from_transformers(name, configuration)
+
+
+def load_language_model(name: str, runtime: _core.RuntimeOptions) -> tuple[Any, Any]:
+    """Returns the model and its tokenizer. It is in float32, whatever its files hold, unless bf16 is asked for."""
+    require_packages(name, "torch", "transformers")
+    import torch
+    import transformers
+
+    from incompat._models._torch._loading import device_for
+
+    if runtime.precision not in ("fp32", "bf16"):
+        raise InvalidInput(f"a language model does not run in '{runtime.precision}'.", "Use fp32 or bf16.")
+    device, dtype = device_for(runtime), torch.bfloat16 if runtime.precision == "bf16" else torch.float32
+    with _loading(name):
+        configuration = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        # A classifier or a masked model would load too, with an output layer that was never trained for this.
+        kinds = " ".join(configuration.architectures or [])
+        if kinds and not re.search("ForCausalLM|LMHeadModel|ForConditionalGeneration", kinds):
+            raise InvalidInput(
+                f"{name} is a {kinds}, which generates no text.", "Name a causal or encoder-decoder model."
+            )
+        is_causal = not configuration.is_encoder_decoder
+        loader: Any = transformers.AutoModelForCausalLM if is_causal else transformers.AutoModelForSeq2SeqLM
+        tokenizers: Any = transformers.AutoTokenizer
+        model = loader.from_pretrained(name, dtype=dtype, trust_remote_code=False).to(device)
+        return model, tokenizers.from_pretrained(name, trust_remote_code=False)

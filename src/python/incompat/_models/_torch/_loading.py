@@ -110,7 +110,7 @@ def from_module(module: torch.nn.Module, runtime: _core.RuntimeOptions) -> Torch
         module, description["output"] = Detections(module), "detections"
     if runtime.device in ("auto", str(device), device.type):
         return _adapter(module, name, str(device), description, runtime)
-    return _adapter(module, name, _device_for(runtime), description, runtime, home=device)
+    return _adapter(module, name, device_for(runtime), description, runtime, home=device)
 
 
 def from_function(function: Callable[..., Any], name: str, reader: ResultReader, like: Any) -> Torch:
@@ -122,7 +122,7 @@ def from_function(function: Callable[..., Any], name: str, reader: ResultReader,
     return Torch(Calling(function), info, ResultReader(info.notices, reader.wanted, reader.detects), placement)
 
 
-def _device_for(runtime: _core.RuntimeOptions) -> str:
+def device_for(runtime: _core.RuntimeOptions) -> str:
     gpu = _core.gpu_for(runtime, torch.cuda.device_count() if torch.cuda.is_available() else 0, "PyTorch")
     return "cpu" if gpu is None else f"cuda:{gpu}"
 
@@ -135,7 +135,7 @@ def _cannot_load(path: Path, error: Exception) -> InvalidInput:
 
 
 def from_script_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
-    device, extras = _device_for(runtime), {_metadata.FILE_NAME: ""}
+    device, extras = device_for(runtime), {_metadata.FILE_NAME: ""}
     try:
         module = _jit.load(str(path), device, extras)
     except (RuntimeError, ValueError) as error:
@@ -158,7 +158,7 @@ def _batch_sizes(program: Any, size: Any) -> tuple[int, int | None]:
 
 def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
     """Loads a .pt2 file. It runs unflattened, so that its layers have their names."""
-    device, extras = _device_for(runtime), {_metadata.FILE_NAME: ""}
+    device, extras = device_for(runtime), {_metadata.FILE_NAME: ""}
     try:
         # PyTorch takes a path only if it ends in .pt2, so it gets an open file.
         with _shared_state.ignoring_warnings(), path.open("rb") as file:
@@ -189,7 +189,7 @@ def from_program_file(path: Path, runtime: _core.RuntimeOptions) -> Torch:
 
 
 def from_hub(name: str, found: Pretrained, runtime: _core.RuntimeOptions) -> Torch:
-    device = _device_for(runtime)
+    device = device_for(runtime)
     description = {
         "input_shape": [found.shape[0], -1, -1] if found.output == "detections" else found.shape,
         "preprocessing": found.preprocessing if found.is_exact else None,
