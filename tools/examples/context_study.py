@@ -19,7 +19,7 @@ import transformers
 
 import incompat
 
-SCORES = ["top_k_drop:k=1", "top_k_drop:k=3", "lds", "deletion_auc", "insertion_auc"]
+SCORES = ["top_k_drop:k=3", "lds", "top_k_drop:k=1", "deletion_auc", "insertion_auc"]
 BUDGETED = [f"{method}:samples={passes}" for method in ("context_cite", "kernel_shap") for passes in (32, 64)]
 
 
@@ -40,15 +40,16 @@ def games_in(file: Path, name: str) -> Iterator[incompat.ContextGame]:
                 yield game
 
 
-def top_three(values: Any) -> set[int]:
-    return set(np.argsort(-values)[:3])
+def top(count: int, result: Any, score: str) -> set[int]:
+    """The leading sources of the best attribution on a score."""
+    return set(np.argsort(-result.ceiling(score).attribution)[:count])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("questions", type=Path)
     parser.add_argument("--model", default="google/flan-t5-small")
-    parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--count", type=int, default=22)
     parser.add_argument("--out", default="context-study")
     arguments = parser.parse_args()
     games = list(islice(games_in(arguments.questions, arguments.model), arguments.count))
@@ -56,17 +57,16 @@ def main() -> None:
     report = incompat.report(games, methods=methods, scores=SCORES, search="exact", out=arguments.out)
     print(report)
 
-    # Why: a drop is measured beside all the other sources, and lds beside half of them.
+    # These show why the scores agree or not.
     results = [report.input(i) for i in range(len(report.input_names))]
-    bests = [(one.ceiling("top_k_drop:k=3").attribution, one.ceiling("lds").attribution) for one in results]
-    same_first = sum(
-        np.argmax(one.ceiling(SCORES[0]).attribution) == np.argmax(one.ceiling("lds").attribution) for one in results
-    )
-    same_three = sum(top_three(of_drop) == top_three(of_lds) for of_drop, of_lds in bests)
-    first_of_three = np.median([one.ceiling(SCORES[0]).best / one.ceiling(SCORES[1]).best for one in results])
-    print(f"Of {len(results)} questions, the best on lds has the source of the best top-1 drop first on {same_first},")
-    print(f"and the sources of the best top-3 drop on {same_three}.")
-    print(f"The best top-1 drop is a median {first_of_three:.0%} of the best top-3 drop.")
+    first, three = "top_k_drop:k=1", "top_k_drop:k=3"
+    for count, drop in ((1, first), (3, three)):
+        same = sum(top(count, one, drop) == top(count, one, "lds") for one in results)
+        print(f"The bests on {drop} and on lds lead with the same sources on {same} of {len(results)} questions.")
+    part = np.median([one.ceiling(first).best / one.ceiling(three).best for one in results])
+    print(f"The best top-1 drop is a median {part:.0%} of the best top-3 drop.")
+    redundant = sum(one.ceiling(first).best < one.ceiling(three).best / 2 for one in results)
+    print(f"It is under half of that on {redundant} questions, where other sources stand in for the first.")
 
 
 if __name__ == "__main__":

@@ -202,7 +202,7 @@ def test_a_module_is_copied_to_another_device_and_left_where_it_was():
 @pytest.fixture
 def pretended_gpu(monkeypatch):
     """The device "cuda" becomes the CPU, so that a copy can be run."""
-    monkeypatch.setattr(_loading, "_device_for", lambda runtime: "cpu")
+    monkeypatch.setattr(_loading, "device_for", lambda runtime: "cpu")
 
 
 def test_a_copy_runs_for_us_and_the_original_for_a_users_method(pretended_gpu):

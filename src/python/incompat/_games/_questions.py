@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from incompat import _core
-from incompat._errors import InvalidInput
+from incompat._errors import InvalidInput, require_packages
 from incompat._interop._hub import load_language_model
 from incompat._models import _metadata
 
@@ -79,8 +79,11 @@ def games_for_command(
     for question in (one for file in files for one in questions_in(file, encoding)):
         if questions.setdefault(question.name, question) is not question:
             raise InvalidInput(f"two questions are named '{question.name}'.", "Give each line an id of its own.")
-    model, tokenizer = load_language_model(str(model_name), runtime)
+    require_packages(str(model_name), "torch", "transformers")
     from incompat._models._torch._language_model import LanguageModel
+    from incompat._models._torch._loading import device_for
+
+    model, tokenizer = load_language_model(str(model_name), device_for(runtime), runtime.precision)
 
     @lru_cache(maxsize=1)
     def setup_of(name: str) -> GameSetup:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from incompat import _core
 from incompat._errors import InvalidInput, first_line, require_packages
 from incompat._models import _metadata, _processors
 
@@ -102,17 +101,14 @@ def load(name: str) -> Pretrained:
         return _from_transformers(name, configuration)
 
 
-def load_language_model(name: str, runtime: _core.RuntimeOptions) -> tuple[Any, Any]:
+def load_language_model(name: str, device: str, precision: str) -> tuple[Any, Any]:
     """Returns the model and its tokenizer. It is in float32, whatever its files hold, unless bf16 is asked for."""
-    require_packages(name, "torch", "transformers")
     import torch
     import transformers
 
-    from incompat._models._torch._loading import device_for
-
-    if runtime.precision not in ("fp32", "bf16"):
-        raise InvalidInput(f"a language model does not run in '{runtime.precision}'.", "Use fp32 or bf16.")
-    device, dtype = device_for(runtime), torch.bfloat16 if runtime.precision == "bf16" else torch.float32
+    if precision not in ("fp32", "bf16"):
+        raise InvalidInput(f"a language model does not run in '{precision}'.", "Use fp32 or bf16.")
+    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
     with _loading(name):
         configuration = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         # A classifier or a masked model would load too, with an output layer that was never trained for this.
