@@ -26,7 +26,7 @@ void ProgressMeter::end(const std::string& name, bool counts) {
   done_ += counts ? 1 : 0;
 }
 
-void ProgressMeter::report() const {
+void ProgressMeter::report() {
   if (begun_.empty() || begun_.front().stage.empty()) return;
   const Begun& first = begun_.front();
   Progress progress{first.name, first.stage, done_, 0, first.fraction, {}, first.passes};
@@ -34,7 +34,9 @@ void ProgressMeter::report() const {
     double in_hand = 0;
     for (const Begun& input : begun_) in_hand += input.fraction;
     progress.inputs = std::max(done_ + std::ssize(begun_), inputs_);
-    progress.fraction = (static_cast<double>(done_) + in_hand) / static_cast<double>(progress.inputs);
+    // The sum rounds otherwise once an input has ended, and the fraction must not fall back.
+    fraction_ = std::max(fraction_, (static_cast<double>(done_) + in_hand) / static_cast<double>(progress.inputs));
+    progress.fraction = fraction_;
     const double worked = static_cast<double>(studied_) + in_hand;
     const double seconds = seconds_of_own_work() - start_;
     constexpr double kMinWorkForEstimate = 0.02;  // of one input; its first passes include the set-up

@@ -23,7 +23,7 @@ class ProgressMeter {
   void end(const std::string& name, bool counts);
 
   /// Reports the stage of the first input that has not ended, and the fraction of all work that is done.
-  void report() const;
+  void report();
 
  private:
   struct Begun {
@@ -38,6 +38,7 @@ class ProgressMeter {
   std::list<Begun> begun_;
   Index done_ = 0;
   Index studied_ = 0;  ///< reused inputs took no time, so the pace comes from these
+  double fraction_ = 0;
   double start_ = 0;
 };
 
