@@ -169,8 +169,13 @@ class ContextGame(Game):
 
     @cached_property
     def _error(self) -> float:
-        """The second mask shares a prefix with the whole prompt, and then departs from it."""
-        trial = np.stack([np.ones(self.features, bool), np.arange(self.features) % 2 == (self.features == 1)])
+        """Checks the model on the whole prompt and on a shorter one, and returns the log-odds' rounding error.
+
+        The second prompt keeps every other source, so it shares a prefix with the first and then departs from it.
+        A lone source is removed, since the two prompts would otherwise be the same.
+        """
+        every_other = np.arange(self.features) % 2 == 0 if self.features > 1 else np.zeros(1, bool)
+        trial = np.stack([np.ones(self.features, bool), every_other])
         with blaming_model([], lambda error: f"the model failed on the prompt: {first_line(error)}"):
             return self._model.examine(self._prompts(trial), self.answer_tokens)
 

@@ -57,7 +57,7 @@ class Prompts:
     def __init__(
         self, tokenizer: Any, sources: Sequence[str], question: str, template: str | None, removal: str
     ) -> None:
-        self.tokenizer, self.sources, self.question, self.removal = tokenizer, sources, question, removal
+        self.tokenizer, self.sources, self.question = tokenizer, sources, question
         self.is_chat = template is None and bool(getattr(tokenizer, "chat_template", None))
         self.template = template if template is not None else _MESSAGE if self.is_chat else _PLAIN_TEMPLATE
         self.is_plain = template is None and not self.is_chat
@@ -81,7 +81,7 @@ class Prompts:
         return str(self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True))
 
     def _encoded(self, texts: list[str], **options: Any) -> Any:
-        """A chat template writes its special tokens itself."""
+        """Tokenizes the texts. A chat template has already written its special tokens, so none are added to it."""
         return self.tokenizer(texts, add_special_tokens=not self.is_chat, truncation=False, verbose=False, **options)
 
     def _tokens_of(self, texts: list[str]) -> list[NDArray[np.int64]]:
